@@ -1,0 +1,103 @@
+package model
+
+import (
+	"slices"
+	"time"
+)
+
+// Alteration changes a table's schema, all or none.
+type Alteration struct {
+	Families  []FamilyChange `json:"families,omitempty"` // applied in order
+	Protected *bool          `json:"protected,omitempty"`
+}
+
+// FamilyAction says what a FamilyChange does.
+type FamilyAction string
+
+// The actions. The zero action creates the family or, if it exists, updates it.
+const (
+	FamilyPut    FamilyAction = ""
+	FamilyCreate FamilyAction = "create" // ErrAlreadyExists if it exists
+	FamilyUpdate FamilyAction = "update" // ErrNotFound if it does not
+	FamilyDrop   FamilyAction = "drop"   // ErrNotFound if it does not
+)
+
+// FamilyChange creates, updates or drops one family. An option that is nil keeps its value, or takes the default.
+type FamilyChange struct {
+	Name   string       `json:"name"`
+	Action FamilyAction `json:"action,omitempty"`
+
+	Layout        *Layout        `json:"layout,omitempty"`
+	Compression   *Compression   `json:"compression,omitempty"`
+	Rule          *Rule          `json:"rule,omitempty"` // replaces the whole rule, before the next two apply
+	MaxVersions   *int           `json:"max_versions,omitempty"`
+	TTL           *time.Duration `json:"ttl,omitempty"`
+	Aggregate     *Aggregate     `json:"aggregate,omitempty"`
+	BitmapIndexes *[]string      `json:"bitmap_indexes,omitempty"`
+	Projections   *[]Projection  `json:"projections,omitempty"`
+}
+
+// Applied returns family with the change's name and options.
+func (c FamilyChange) Applied(family Family) Family {
+	family.Name = c.Name
+	assign(&family.Layout, c.Layout)
+	assign(&family.Compression, c.Compression)
+	assign(&family.Rule, c.Rule)
+	assign(&family.Rule.MaxVersions, c.MaxVersions)
+	assign(&family.Rule.TTL, c.TTL)
+	assign(&family.Aggregate, c.Aggregate)
+	assign(&family.BitmapIndexes, c.BitmapIndexes)
+	assign(&family.Projections, c.Projections)
+	return family
+}
+
+func assign[T any](option, value *T) {
+	if value != nil {
+		*option = *value
+	}
+}
+
+// Altered returns the table's next version.
+func (t Table) Altered(alteration Alteration) (Table, error) {
+	t.Version++
+	t.Families = slices.Clone(t.Families)
+	assign(&t.Protected, alteration.Protected)
+	for _, change := range alteration.Families {
+		if err := t.changeFamily(change); err != nil {
+			return Table{}, err
+		}
+	}
+	return t, nil
+}
+
+func (t *Table) changeFamily(change FamilyChange) error {
+	family, missing := t.Family(change.Name)
+	switch change.Action {
+	case FamilyPut, FamilyCreate:
+		if missing != nil {
+			return t.addFamily(change.Applied(Family{}))
+		}
+		if change.Action == FamilyCreate {
+			return ErrAlreadyExists.Errorf("table %q already has a family %q", t.Name, change.Name)
+		}
+	case FamilyUpdate, FamilyDrop:
+		if missing != nil {
+			return missing
+		}
+	default:
+		return ErrInvalid.Errorf("unknown action %s on family %s", Quote(string(change.Action)), Quote(change.Name))
+	}
+	if change.Action == FamilyDrop {
+		if t.Protected {
+			return ErrFailedPrecondition.Errorf("table %q is protected against deletion", t.Name)
+		}
+		t.Families = slices.DeleteFunc(t.Families, func(f Family) bool { return f.Name == change.Name })
+		return nil
+	}
+	changed := change.Applied(*family)
+	if changed.Aggregate != family.Aggregate {
+		return ErrInvalid.Errorf("the aggregate of family %q is immutable", change.Name)
+	}
+	*family = changed
+	return family.settle()
+}

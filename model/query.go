@@ -1,0 +1,41 @@
+package model
+
+// Query is a SQL statement and the values of its ? parameters.
+type Query struct {
+	SQL    string
+	Params []Value
+}
+
+// ValueKind is the type of a Value.
+type ValueKind uint8
+
+// The kinds of value.
+const (
+	KindNull   ValueKind = iota
+	KindText             // any bytes; stored values are always text
+	KindNumber           // Text is a number in JSON's syntax, so no precision is lost
+	KindBool             // Text is "true" or "false"
+)
+
+// Value is a parameter of a query or a field of its result. The zero Value is NULL.
+type Value struct {
+	Kind ValueKind
+	Text string
+}
+
+// QueryBatch is a run of result rows. A query that succeeds yields at least one batch, which may have no rows.
+type QueryBatch struct {
+	Columns []string // the same in every batch
+	Rows    [][]Value
+}
+
+// QueryStats counts the work behind a query.
+type QueryStats struct {
+	BytesRead     int64    `json:"bytes_read"` // stored bytes of the blocks that were used, cached or not
+	BlocksRead    int64    `json:"blocks_read"`
+	BlocksSkipped int64    `json:"blocks_skipped"`
+	RowsScanned   int64    `json:"rows_scanned"`
+	RowsMerged    int64    `json:"rows_merged"` // rows that took the slower path through the merge of all layers
+	Indexes       []string `json:"indexes,omitempty"`
+	Warnings      []string `json:"warnings,omitempty"`
+}

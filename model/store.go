@@ -1,0 +1,55 @@
+package model
+
+import "context"
+
+// Store is a Tartan database: a node in this process, or a client of one. It is safe for concurrent use. It validates
+// every request, so a front end only translates. A table or family that does not exist is ErrNotFound.
+type Store interface {
+	Schema
+	Data
+	Operations
+}
+
+// Schema creates, changes and lists tables. A change returns once every region of the table has it.
+type Schema interface {
+	// CreateTable starts a table with a region between each pair of splits. A name in use is ErrAlreadyExists.
+	CreateTable(ctx context.Context, table Table, splits []string) (Table, error)
+	AlterTable(ctx context.Context, table string, alteration Alteration) (Table, error)
+	DropTable(ctx context.Context, table string) error
+	// DescribeTable and ListTables see every change that returned before they began. The list is sorted by name.
+	DescribeTable(ctx context.Context, table string) (Table, error)
+	ListTables(ctx context.Context) ([]Table, error)
+}
+
+// Data reads and writes rows.
+type Data interface {
+	// Write returns a result for each write, once it is durable. Each row succeeds or fails alone, and writes to one row
+	// apply in order. An error means that the whole call was refused and nothing was written. The store keeps no
+	// reference to the slices.
+	Write(ctx context.Context, table string, writes []Write) ([]WriteResult, error)
+	// DeleteRange removes the rows in keys, atomically in each region.
+	DeleteRange(ctx context.Context, table string, keys Range) error
+	// Read calls yield for each row in order, and for each piece of a row that is too wide for one Row. An error from
+	// yield ends the read and is returned as it is. Row.Cells is reused after yield returns; its strings may be kept.
+	Read(ctx context.Context, table string, read Read, yield func(Row) error) (ReadStats, error)
+	// Query streams the result of a SQL statement. An error from yield ends it and is returned as it is.
+	Query(ctx context.Context, query Query, yield func(QueryBatch) error) (QueryStats, error)
+}
+
+// Operations are an operator's calls. Each returns when its work is done.
+type Operations interface {
+	Flush(ctx context.Context, table string) error
+	// Compact flushes, then rewrites each family as one sorted run under its current options.
+	Compact(ctx context.Context, table string) error
+	// Split makes key the start of a region. It does nothing if it is one already.
+	Split(ctx context.Context, table, key string) error
+	// Usage lists the table's families by name.
+	Usage(ctx context.Context, table string) ([]FamilyUsage, error)
+	// Regions lists the table's regions in key order.
+	Regions(ctx context.Context, table string) ([]Region, error)
+	// CheckReplicas compares the contents of each region's replicas. A difference is ErrCorrupt.
+	CheckReplicas(ctx context.Context, table string) error
+	Nodes(ctx context.Context) ([]Node, error)
+	// RemoveNode moves every replica off a node, and then bars it from the cluster.
+	RemoveNode(ctx context.Context, id string) error
+}

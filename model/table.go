@@ -1,0 +1,103 @@
+package model
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Table is a schema. Its slices are shared, so treat a Table from a Store as read-only.
+type Table struct {
+	Name     string   `json:"name"`
+	Families []Family `json:"families"` // sorted by name
+	// Protected refuses dropping the table or one of its families.
+	Protected bool `json:"protected,omitempty"`
+	// Milliseconds restricts timestamps to whole milliseconds, as Bigtable does by default.
+	Milliseconds bool `json:"milliseconds,omitempty"`
+
+	// The store assigns the rest.
+	ID           uint64 `json:"id"`      // never reused
+	Version      uint64 `json:"version"` // rises with every change
+	LastFamilyID uint32 `json:"last_family_id"`
+}
+
+// Family returns the family with this name, or ErrNotFound.
+func (t *Table) Family(name string) (*Family, error) {
+	if i, found := t.familyIndex(name); found {
+		return &t.Families[i], nil
+	}
+	return nil, ErrNotFound.Errorf("table %q has no family %s", t.Name, Quote(name))
+}
+
+// familyIndex is written out because slices.BinarySearchFunc would copy a Family for each probe of each mutation.
+func (t *Table) familyIndex(name string) (index int, found bool) {
+	low, high := 0, len(t.Families)
+	for low < high {
+		middle := (low + high) / 2
+		switch probe := t.Families[middle].Name; {
+		case probe == name:
+			return middle, true
+		case probe < name:
+			low = middle + 1
+		default:
+			high = middle
+		}
+	}
+	return low, false
+}
+
+// Equal reports whether two tables have the same name, families and options. It ignores what the store assigns.
+func (t Table) Equal(other Table) bool {
+	return t.Name == other.Name && t.Protected == other.Protected && t.Milliseconds == other.Milliseconds &&
+		slices.EqualFunc(t.Families, other.Families, Family.Equal)
+}
+
+// A slash and a colon are allowed so that Bigtable's projects and instances fit in a name.
+var tableName = regexp.MustCompile(`^[_a-zA-Z0-9][-_.:/a-zA-Z0-9]*$`)
+
+// Created checks a table as a user described it, and returns its first version, with defaults and family ids.
+func (t Table) Created(id uint64) (Table, error) {
+	if len(t.Name) > MaxTableNameBytes || !tableName.MatchString(t.Name) {
+		return Table{}, ErrInvalid.Errorf(
+			"table name %s must be 1 to %d letters, digits, '_', '-', '.', ':' or '/', and start with one of the first three",
+			Quote(t.Name), MaxTableNameBytes)
+	}
+	families := slices.SortedFunc(slices.Values(t.Families), func(a, b Family) int { return strings.Compare(a.Name, b.Name) })
+	t.ID, t.Version, t.LastFamilyID, t.Families = id, 1, 0, nil
+	for _, family := range families {
+		if _, found := t.familyIndex(family.Name); found {
+			return Table{}, ErrInvalid.Errorf("family %q is given twice", family.Name)
+		}
+		if err := t.addFamily(family); err != nil {
+			return Table{}, err
+		}
+	}
+	return t, nil
+}
+
+func (t *Table) addFamily(family Family) error {
+	if len(t.Families) >= MaxFamilies {
+		return ErrTooLarge.Errorf("table %q would be over the limit of %d families", t.Name, MaxFamilies)
+	}
+	if err := family.settle(); err != nil {
+		return err
+	}
+	t.LastFamilyID++
+	family.ID = t.LastFamilyID
+	i, _ := t.familyIndex(family.Name)
+	t.Families = slices.Insert(t.Families, i, family)
+	return nil
+}
+
+func (t *Table) validateTimestamp(timestamp int64) error {
+	switch {
+	case timestamp == ServerTime:
+		return nil
+	case timestamp < 0 || timestamp > MaxTimestamp:
+		return ErrInvalid.Errorf("timestamp %d is out of range", timestamp)
+	case t.Milliseconds && timestamp%1000 != 0:
+		return ErrInvalid.Errorf("table %q keeps whole milliseconds, so timestamp %d must be a multiple of 1000",
+			t.Name, timestamp)
+	}
+	return nil
+}
