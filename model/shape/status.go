@@ -1,0 +1,80 @@
+package shape
+
+import "github.com/tartandb/tartan/model"
+
+// Usage is the space that a table's families take.
+type Usage struct {
+	Families map[string]FamilyUsage `json:"families"`
+}
+
+// FamilyUsage is a model.FamilyUsage.
+type FamilyUsage struct {
+	DiskBytes int64         `json:"disk_bytes"`
+	RawBytes  int64         `json:"raw_bytes"`
+	Files     int           `json:"files"`
+	Columns   []ColumnUsage `json:"columns"`
+}
+
+// ColumnUsage is a model.ColumnUsage.
+type ColumnUsage struct {
+	Name      Bytes    `json:"name"`
+	DiskBytes int64    `json:"disk_bytes"`
+	RawBytes  int64    `json:"raw_bytes"`
+	Encodings []string `json:"encodings"`
+}
+
+// NewUsage describes the usage of a table.
+func NewUsage(families []model.FamilyUsage, encoding Encoding) Usage {
+	usage := Usage{Families: map[string]FamilyUsage{}}
+	for _, family := range families {
+		columns := convert(family.Columns, func(c model.ColumnUsage) ColumnUsage {
+			return ColumnUsage{encoding.Bytes(c.Qualifier), c.DiskBytes, c.RawBytes, c.Encodings}
+		})
+		usage.Families[family.Name] = FamilyUsage{family.DiskBytes, family.RawBytes, family.Files, columns}
+	}
+	return usage
+}
+
+// Regions is a table's regions in key order.
+type Regions struct {
+	Regions []Region `json:"regions"`
+}
+
+// Region is a model.Region.
+type Region struct {
+	ID       uint64   `json:"id"`
+	Start    Bytes    `json:"start"`
+	End      Bytes    `json:"end"`
+	Leader   string   `json:"leader"`
+	Replicas []string `json:"replicas"`
+	Bytes    int64    `json:"bytes"`
+}
+
+// NewRegions describes a table's regions.
+func NewRegions(regions []model.Region, encoding Encoding) Regions {
+	return Regions{convert(regions, func(r model.Region) Region {
+		return Region{r.ID, encoding.Bytes(r.Range.Start), encoding.Bytes(r.Range.End), r.Leader, r.Replicas, r.Bytes}
+	})}
+}
+
+// Cluster is the nodes of a cluster.
+type Cluster struct {
+	Nodes []Node `json:"nodes"`
+}
+
+// Node is a model.Node.
+type Node struct {
+	ID      string          `json:"id"`
+	HTTP    string          `json:"http"`
+	GRPC    string          `json:"grpc"`
+	Gossip  string          `json:"gossip,omitempty"`
+	State   model.NodeState `json:"state"`
+	Regions int             `json:"regions"`
+	Leaders int             `json:"leaders"`
+	Bytes   int64           `json:"bytes"`
+}
+
+// NewCluster describes a cluster.
+func NewCluster(nodes []model.Node) Cluster {
+	return Cluster{convert(nodes, func(n model.Node) Node { return Node(n) })}
+}
