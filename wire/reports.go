@@ -1,0 +1,77 @@
+package wire
+
+import "github.com/tartandb/tartan/model"
+
+// FromReadStats returns the message for the work behind a read.
+func FromReadStats(s model.ReadStats) *ReadStats {
+	return &ReadStats{RowsSeen: s.RowsSeen, CellsSeen: s.CellsSeen, BytesRead: s.BytesRead}
+}
+
+// Model undoes FromReadStats.
+func (s *ReadStats) Model() model.ReadStats {
+	return model.ReadStats{RowsSeen: s.RowsSeen, CellsSeen: s.CellsSeen, BytesRead: s.BytesRead}
+}
+
+// FromQueryStats returns the message for the work behind a query.
+func FromQueryStats(s model.QueryStats) *QueryStats {
+	return &QueryStats{
+		BytesRead: s.BytesRead, BlocksRead: s.BlocksRead, BlocksSkipped: s.BlocksSkipped, RowsScanned: s.RowsScanned,
+		RowsMerged: s.RowsMerged, Indexes: s.Indexes, Warnings: s.Warnings,
+	}
+}
+
+// Model undoes FromQueryStats.
+func (s *QueryStats) Model() model.QueryStats {
+	return model.QueryStats{
+		BytesRead: s.BytesRead, BlocksRead: s.BlocksRead, BlocksSkipped: s.BlocksSkipped, RowsScanned: s.RowsScanned,
+		RowsMerged: s.RowsMerged, Indexes: s.Indexes, Warnings: s.Warnings,
+	}
+}
+
+// FromUsage returns the message for a family's space.
+func FromUsage(u model.FamilyUsage) *FamilyUsage {
+	return &FamilyUsage{
+		Name: u.Name, DiskBytes: u.DiskBytes, RawBytes: u.RawBytes, Files: int64(u.Files),
+		Columns: Each(u.Columns, func(c model.ColumnUsage) *ColumnUsage {
+			return &ColumnUsage{Qualifier: c.Qualifier, DiskBytes: c.DiskBytes, RawBytes: c.RawBytes, Encodings: c.Encodings}
+		}),
+	}
+}
+
+// Model undoes FromUsage.
+func (u *FamilyUsage) Model() model.FamilyUsage {
+	return model.FamilyUsage{
+		Name: u.Name, DiskBytes: u.DiskBytes, RawBytes: u.RawBytes, Files: int(u.Files),
+		Columns: Each(u.Columns, func(c *ColumnUsage) model.ColumnUsage {
+			return model.ColumnUsage{Qualifier: c.Qualifier, DiskBytes: c.DiskBytes, RawBytes: c.RawBytes, Encodings: c.Encodings}
+		}),
+	}
+}
+
+// FromRegion returns a region's message.
+func FromRegion(r model.Region) *Region {
+	return &Region{Id: r.ID, Start: r.Range.Start, End: r.Range.End, Leader: r.Leader, Replicas: r.Replicas, Bytes: r.Bytes}
+}
+
+// Model undoes FromRegion.
+func (r *Region) Model() model.Region {
+	return model.Region{
+		ID: r.Id, Range: model.Range{Start: r.Start, End: r.End}, Leader: r.Leader, Replicas: r.Replicas, Bytes: r.Bytes,
+	}
+}
+
+// FromNode returns a node's message.
+func FromNode(n model.Node) *Node {
+	return &Node{
+		Id: n.ID, Http: n.HTTP, Grpc: n.GRPC, Gossip: n.Gossip, State: string(n.State),
+		Regions: int64(n.Regions), Leaders: int64(n.Leaders), Bytes: n.Bytes,
+	}
+}
+
+// Model undoes FromNode.
+func (n *Node) Model() model.Node {
+	return model.Node{
+		ID: n.Id, HTTP: n.Http, GRPC: n.Grpc, Gossip: n.Gossip, State: model.NodeState(n.State),
+		Regions: int(n.Regions), Leaders: int(n.Leaders), Bytes: n.Bytes,
+	}
+}
