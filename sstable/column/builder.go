@@ -1,0 +1,265 @@
+package column
+
+import (
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/tartandb/tartan/model"
+)
+
+const (
+	// sampleSize is about how many values are looked at to choose a type or an encoding.
+	sampleSize = 32
+	// A vector keeps its type while at most one value in misfitShare is a misfit.
+	misfitShare = 4
+	// boundBytes is how much of the least and greatest value Stats keeps.
+	boundBytes = 48
+)
+
+// Builder makes vectors. The zero Builder is ready, and it reuses its memory from one vector to the next.
+type Builder struct {
+	rows   []int32
+	values []string
+
+	slots, places []int64 // one for each value
+	byRow         []int64
+	codes         map[string]int64
+}
+
+// Add gives a row its value. Rows must ascend, and those left out are absent.
+func (b *Builder) Add(row int, value string) {
+	b.rows, b.values = append(b.rows, int32(row)), append(b.values, value)
+}
+
+// Build returns a vector of 1 to MaxRows rows that holds the values added since the last Build.
+func (b *Builder) Build(rows int) *Vector {
+	if len(b.values) == 0 {
+		return Absent(rows)
+	}
+	b.slots = resized(b.slots, len(b.values))
+	stats := Stats{Rows: rows, Count: len(b.values)}
+	var present Bitmap
+	if stats.Count < rows {
+		present = NewBitmap(rows)
+		for _, row := range b.rows {
+			present.Set(int(row))
+		}
+	}
+	v := &Vector{Stats: stats, Present: present}
+	if !b.buildTyped(v) {
+		*v = Vector{Stats: stats, Present: present}
+		b.buildText(v)
+	}
+	clear(b.values)
+	b.rows, b.values = b.rows[:0], b.values[:0]
+	return v
+}
+
+func resized(numbers []int64, length int) []int64 { return slices.Grow(numbers[:0], length)[:length] }
+
+// parseInt64 accepts integers of up to 56 bits, which leaves out text that happens to be 8 bytes long.
+func parseInt64(text string) (int64, bool) {
+	if len(text) != 8 || (text[0] != 0 && text[0] != 0xff) {
+		return 0, false
+	}
+	return int64(bits.ReverseBytes64(load64(text, 0))), true
+}
+
+// guessType returns the type of most of a sample of the values.
+func (b *Builder) guessType() (guess Type, format timeFormat) {
+	var votes [Time + 1]int
+	for i := 0; i < len(b.values); i += 1 + len(b.values)/sampleSize {
+		value, vote := b.values[i], Text
+		candidate := timeFormatOf(value)
+		if _, _, ok := parseDecimal(value); ok {
+			vote = Decimal
+		} else if _, ok := parseInt64(value); ok {
+			vote = Int64
+		} else if _, ok := parseDate(value); ok {
+			vote = Date
+		} else if _, ok := candidate.parse(value); ok {
+			vote = Time
+			if votes[Time] == 0 || candidate.digits > format.digits {
+				format = candidate
+			}
+		}
+		if votes[vote]++; votes[vote] > votes[guess] {
+			guess = vote
+		}
+	}
+	return guess, format
+}
+
+// buildTyped reports false, and leaves v spoiled, if too few of the values share a type.
+func (b *Builder) buildTyped(v *Vector) bool {
+	switch v.Type, v.format = b.guessType(); v.Type {
+	case Text:
+		return false
+	case Decimal:
+		b.fitDecimals(v)
+	case Int64:
+		b.fit(v, parseInt64)
+	case Date:
+		b.fit(v, parseDate)
+	case Time:
+		b.fit(v, v.format.parse)
+	}
+	if v.MisfitCount*misfitShare > v.Count {
+		return false
+	}
+	if v.Misfits != nil {
+		misfits := make([]string, 0, v.MisfitCount)
+		for i, row := range b.rows {
+			if v.Misfits.Has(int(row)) {
+				misfits = append(misfits, b.values[i])
+			}
+		}
+		v.setMisfits(NewStrings(misfits))
+	}
+	slots := b.spread(v, b.slots)
+	v.slots = NewInts(slots)
+	v.summarize(slots)
+	if (v.Type == Date || v.Type == Time) && v.Misfits == nil {
+		v.Texts = textRange(string(v.AppendSlot(nil, v.Min)), string(v.AppendSlot(nil, v.Max)))
+	} else {
+		v.Texts = textRangeOf(b.values)
+	}
+	return true
+}
+
+func (b *Builder) fit(v *Vector, parse func(string) (int64, bool)) {
+	for i, value := range b.values {
+		var ok bool
+		if b.slots[i], ok = parse(value); !ok {
+			b.markMisfit(v, i)
+		}
+	}
+}
+
+func (b *Builder) markMisfit(v *Vector, i int) {
+	if v.Misfits == nil {
+		v.Misfits = NewBitmap(v.Rows)
+	}
+	v.Misfits.Set(int(b.rows[i]))
+	v.MisfitCount++
+}
+
+func (v *Vector) setMisfits(values *Strings) {
+	v.misfitValues, v.misfitRows = values, v.Misfits.AppendRows(make([]int32, 0, values.Len()), 0, v.Rows)
+}
+
+// spread turns a number for each value into one for each row. A row that is absent or a misfit repeats its neighbour's,
+// so that a sparse column is a few long runs. The result is good until the next call.
+func (b *Builder) spread(v *Vector, numbers []int64) []int64 {
+	if v.Present == nil && v.Misfits == nil {
+		return numbers
+	}
+	b.byRow = resized(b.byRow, v.Rows)
+	clear(b.byRow)
+	for i := len(b.rows) - 1; i >= 0; i-- {
+		if row := int(b.rows[i]); !v.isMisfit(row) {
+			end := row + 1
+			for end < v.Rows && (!v.Has(end) || v.isMisfit(end)) {
+				end++
+			}
+			fill(b.byRow[row:end], numbers[i])
+		}
+	}
+	if first := slices.IndexFunc(b.rows, func(row int32) bool { return !v.isMisfit(int(row)) }); first >= 0 {
+		fill(b.byRow[:b.rows[first]], numbers[first])
+	}
+	return b.byRow
+}
+
+// summarize sets Min, Max and Sum from each row's slot.
+func (v *Vector) summarize(slots []int64) {
+	low, high := slots[0], slots[0]
+	var sum, carries int64
+	dense := v.Present == nil && v.Misfits == nil
+	for row, slot := range slots {
+		low, high = min(low, slot), max(high, slot)
+		if dense || (v.Has(row) && !v.isMisfit(row)) {
+			total, carry := bits.Add64(uint64(sum), uint64(slot), 0)
+			sum, carries = int64(total), carries+int64(carry)+slot>>63
+		}
+	}
+	v.Min, v.Max, v.Sum = low, high, 0
+	if v.HasSum = (v.Type == Decimal || v.Type == Int64) && carries == sum>>63; v.HasSum {
+		v.Sum = sum
+	}
+}
+
+func (b *Builder) buildText(v *Vector) {
+	distinct := b.assignCodes()
+	if distinct == nil {
+		byRow := b.values
+		if v.Present != nil {
+			byRow = make([]string, v.Rows)
+			for i, row := range b.rows {
+				byRow[row] = b.values[i]
+			}
+		}
+		v.Plain, v.Texts = NewStrings(byRow), textRangeOf(b.values)
+		return
+	}
+	slices.Sort(distinct)
+	sorted := make([]int64, len(distinct))
+	for position, value := range distinct {
+		sorted[b.codes[value]] = int64(position)
+	}
+	clear(b.codes)
+	for i, code := range b.slots {
+		b.slots[i] = sorted[code]
+	}
+	v.Dictionary, v.slots, v.Max = NewStrings(distinct), NewInts(b.spread(v, b.slots)), int64(len(distinct)-1)
+	v.Texts = textRange(distinct[0], distinct[v.Max])
+}
+
+// assignCodes numbers the distinct values in order of appearance, and puts each value's number in slots. It gives up,
+// and returns nil, once values repeat too seldom for a dictionary to pay.
+func (b *Builder) assignCodes() (distinct []string) {
+	const trial = 1024
+	if b.codes == nil {
+		b.codes = map[string]int64{}
+	}
+	for i, value := range b.values {
+		code, found := b.codes[value]
+		if !found {
+			if len(distinct) > len(b.values)/2 || (i >= trial && len(distinct) > i-i/32) {
+				clear(b.codes)
+				return nil
+			}
+			code, distinct = int64(len(distinct)), append(distinct, value)
+			b.codes[value] = code
+		}
+		b.slots[i] = code
+	}
+	return distinct
+}
+
+func textRangeOf(values []string) model.Range {
+	// The first byte settles most comparisons without a call.
+	least, greatest := values[0], values[0]
+	for _, value := range values {
+		if value != "" && least != "" && value[0] > least[0] && value[0] < greatest[0] {
+			continue
+		}
+		if value < least {
+			least = value
+		} else if value > greatest {
+			greatest = value
+		}
+	}
+	return textRange(least, greatest)
+}
+
+func textRange(least, greatest string) model.Range {
+	r := model.Range{Start: strings.Clone(least[:min(len(least), boundBytes)])}
+	if len(greatest) > boundBytes {
+		r.End = model.Prefix(greatest[:boundBytes]).End
+	} else {
+		r.End = model.After(greatest)
+	}
+	return r
+}

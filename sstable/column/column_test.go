@@ -1,0 +1,374 @@
+package column
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/tartandb/tartan/model/codec"
+)
+
+// cells is a column in the plainest form: nil is an absent row.
+type cells []*string
+
+func (c cells) build() *Vector {
+	var b Builder
+	for row, value := range c {
+		if value != nil {
+			b.Add(row, *value)
+		}
+	}
+	return b.Build(len(c))
+}
+
+func generated(rows int, value func(row int) string) cells {
+	c := make(cells, rows)
+	for row := range c {
+		c[row] = new(value(row))
+	}
+	return c
+}
+
+var awkward = []string{
+	"", "NA", "007", "+7", "-0", "-0.0", "0.0", ".5", "5.", "1e3", "1.2.3", "-", "999999999999999999", "9223372036854775807",
+	"0.000000000000000001", "-0.00000000000000001", "2023-02-29", "2024-02-29", "0000-01-01", "9999-12-31", "2023-13-01",
+	"2023-01-01T24:00:00Z", "2023-01-01T00:00:60Z", "0000-01-01T00:00:00Z", "2023-01-01T00:00:00.Z", "\xff\xff\xff\xff\xff\xff\xff\xff",
+	strings.Repeat("\xff", 60), "DELIVERY",
+}
+
+var valueKinds = []func(n int64) string{
+	func(n int64) string { return fmt.Sprint(n) },
+	func(n int64) string { return fmt.Sprintf("%.2f", float64(n)/100) },
+	func(n int64) string { return fmt.Sprint(float64(n) / 8) },
+	func(n int64) string { return fmt.Sprintf("%.*f", int(n&3), float64(n)/4) },
+	func(n int64) string { return string(binary.BigEndian.AppendUint64(nil, uint64(n))) },
+	func(n int64) string { return time.Unix(n%700000*daySeconds, 0).UTC().Format(time.DateOnly) },
+	func(n int64) string { return time.Unix(n%1e10*3, 0).UTC().Format(time.RFC3339) },
+	func(n int64) string { return time.UnixMilli(n % 1e13).UTC().Format("2006-01-02 15:04:05.000+01") },
+	func(n int64) string { return fmt.Sprintf("customer/%012d", n) },
+	func(n int64) string { return fmt.Sprintf("%x said so", n*n) },
+}
+
+func drawCells(t *rapid.T) cells {
+	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+	kind := valueKinds[rapid.IntRange(0, len(valueKinds)-1).Draw(t, "kind")]
+	spread := int64(1) << rapid.IntRange(0, 61).Draw(t, "spread")
+	ascending, repeats := rapid.Bool().Draw(t, "ascending"), rapid.SampledFrom([]int{1, 1, 40}).Draw(t, "repeats")
+	absent := rapid.SampledFrom([]float64{0, 0, 0.1, 0.98}).Draw(t, "absent")
+	misfits := rapid.SampledFrom([]float64{0, 0, 0.05, 0.6}).Draw(t, "misfits")
+	c := make(cells, rapid.SampledFrom([]int{1, 2, 63, 64, 65, 300, 1500}).Draw(t, "rows"))
+	var n int64
+	for row := range c {
+		if next := random.Int64N(spread); random.IntN(repeats) == 0 && ascending {
+			n += next
+		} else if !ascending && random.IntN(repeats) == 0 {
+			n = next - spread/2
+		}
+		switch {
+		case random.Float64() < absent:
+		case random.Float64() < misfits:
+			c[row] = &awkward[random.IntN(len(awkward))]
+		default:
+			c[row] = new(kind(n))
+		}
+	}
+	return c
+}
+
+func store(v *Vector) []byte {
+	return v.AppendTo(v.Stats.AppendTo(binary.AppendUvarint(nil, uint64(v.Rows))))
+}
+
+func load(stored []byte) (*Vector, error) {
+	r := codec.NewReader(string(stored))
+	stats, err := ReadStats(r, int(r.Uvarint()))
+	if err != nil {
+		return nil, err
+	}
+	return ReadVector(r, stats)
+}
+
+func checkVector(t rapid.TB, v *Vector, want cells) {
+	count, sum := 0, new(big.Int)
+	slots := make([]int64, v.Rows)
+	if v.HasSlots() {
+		v.Slots(slots, 0)
+	}
+	for row, value := range want {
+		if v.HasSlots() && (slots[row] != v.Slot(row) || slots[row] < v.Min || slots[row] > v.Max) {
+			t.Fatalf("row %d has slot %d or %d, with %+v", row, slots[row], v.Slot(row), v.Stats)
+		}
+		if v.Has(row) != (value != nil) {
+			t.Fatalf("row %d: Has is %v", row, v.Has(row))
+		}
+		if value == nil {
+			continue
+		}
+		count++
+		if got := v.Value(row); got != *value || !v.Texts.Contains(got) {
+			t.Fatalf("row %d is %q, want %q, within %v", row, got, *value, v.Texts)
+		}
+		if v.HasSlots() && !v.isMisfit(row) {
+			sum.Add(sum, big.NewInt(slots[row]))
+			if v.Canonical() && string(v.AppendSlot(nil, slots[row])) != *value {
+				t.Fatalf("slot %d does not print as %q", slots[row], *value)
+			}
+		}
+	}
+	if count != v.Count || v.Rows != len(want) || (v.HasSum && sum.Cmp(big.NewInt(v.Sum)) != 0) {
+		t.Fatalf("%+v, want count %d and sum %v", v.Stats, count, sum)
+	}
+}
+
+func TestValuesComeBackExactly(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		for range 5 {
+			want := drawCells(t)
+			v := want.build()
+			checkVector(t, v, want)
+			loaded, err := load(store(v))
+			if err != nil {
+				t.Fatal(err)
+			}
+			checkVector(t, loaded, want)
+		}
+	})
+}
+
+func TestGather(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		source := drawCells(t)
+		rows := rapid.SliceOfN(rapid.Int32Range(-1, int32(len(source)-1)), 1, 200).Draw(t, "picked")
+		want := make(cells, len(rows))
+		for i, row := range rows {
+			if row >= 0 {
+				want[i] = source[row]
+			}
+		}
+		checkVector(t, source.build().Gather(rows), want)
+	})
+}
+
+func TestFiltersAgreeWithValues(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c := drawCells(t)
+		v, anyRow := c.build(), rapid.IntRange(0, len(c)-1)
+		check := func(name string, keep func(Bitmap), passes func(row int) bool) {
+			mask := FullBitmap(v.Rows)
+			mask.ClearRange(anyRow.Draw(t, "from"), anyRow.Draw(t, "to"))
+			before := slices.Clone(mask)
+			keep(mask)
+			for row := range c {
+				if want := before.Has(row) && v.Has(row) && (v.isMisfit(row) || passes(row)); mask.Has(row) != want {
+					t.Fatalf("%s on %s: row %d kept is not %v", name, v.Encoding(), row, want)
+				}
+			}
+		}
+		text := rapid.SampledFrom(awkward).Draw(t, "text")
+		if value := c[anyRow.Draw(t, "row")]; value != nil {
+			text = *value
+		}
+		if !v.HasSlots() {
+			part := text[len(text)/2:] + rapid.SampledFrom([]string{"", "c", "1"}).Draw(t, "more")
+			check("KeepContaining", func(m Bitmap) { v.KeepContaining(m, part) },
+				func(row int) bool { return strings.Contains(*c[row], part) })
+			return
+		}
+		low := v.Slot(anyRow.Draw(t, "low")) + rapid.Int64Range(-1, 1).Draw(t, "nudge")
+		for _, high := range []int64{low, v.Slot(anyRow.Draw(t, "high")), math.MaxInt64} {
+			check("KeepRange", func(m Bitmap) { v.KeepRange(m, low, high) },
+				func(row int) bool { return v.Slot(row) >= low && v.Slot(row) <= high })
+		}
+		if v.Max-v.Min < 5000 {
+			wanted, every := make([]bool, v.Max-v.Min+1), rapid.IntRange(1, 9).Draw(t, "every")
+			for i := range wanted {
+				wanted[i] = i/2%every == 0
+			}
+			check("KeepSet", func(m Bitmap) { v.KeepSet(m, wanted) }, func(row int) bool { return wanted[v.Slot(row)-v.Min] })
+		}
+		if first, past, ok := v.Locate(text); ok {
+			check("before", func(m Bitmap) { v.KeepRange(m, math.MinInt64, first-1) }, func(row int) bool { return *c[row] < text })
+			check("equal", func(m Bitmap) { v.KeepRange(m, first, past-1) }, func(row int) bool { return *c[row] == text })
+		}
+	})
+}
+
+func TestEveryWidth(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for width := range 65 {
+		values := make([]int64, 203)
+		for i := range values {
+			values[i] = int64(random.Uint64()>>uint(64-width)) - 5
+		}
+		s := NewInts(values)
+		for _, from := range []int{0, 3, 8, 64, 200} {
+			got := make([]int64, len(values)-from)
+			if s.Unpack(got, from); !slices.Equal(got, values[from:]) {
+				t.Fatalf("width %d from %d: got %v, want %v", width, from, got, values[from:])
+			}
+		}
+		low, high, mask := min(values[1], values[2]), max(values[1], values[2]), FullBitmap(len(values))
+		s.KeepRange(mask, low, high)
+		for i, value := range values {
+			if mask.Has(i) != (value >= low && value <= high) {
+				t.Fatalf("width %d: row %d, %d, against %d to %d", width, i, value, low, high)
+			}
+		}
+	}
+}
+
+func TestEncodingsAndSizes(t *testing.T) {
+	const rows = 8192
+	random := rand.New(rand.NewPCG(3, 4))
+	pick := func(values ...string) func(int) string {
+		return func(int) string { return values[random.IntN(len(values))] }
+	}
+	for _, test := range []struct {
+		value    func(row int) string
+		encoding string
+		bits     float64 // for each row, at most
+	}{
+		{pick("same"), "text constant", 0.1},
+		{pick("AIR", "RAIL", "SHIP", "DELIVERY"), "text dictionary bit-packed", 2.2},
+		{func(row int) string { return fmt.Sprint("shop ", row/500) }, "text dictionary run-length", 0.3},
+		{pick("1.5", "2", "1.50", "3.25"), "decimal bit-packed", 5.2},
+		{func(row int) string { return fmt.Sprint(1e9 + row*7) }, "decimal delta", 0.2},
+		{func(row int) string {
+			if row%100 == 0 {
+				return "NA"
+			}
+			return fmt.Sprint(random.IntN(256))
+		}, "decimal bit-packed", 9.3},
+		{func(int) string { return valueKinds[4](random.Int64N(1024) - 512) }, "int64 bit-packed", 10.2},
+		{func(int) string { return valueKinds[5](random.Int64N(2048)) }, "date bit-packed", 11.2},
+		{func(int) string { return valueKinds[6](random.Int64N(256) * 1200) }, "time bit-packed", 8.2},
+		{func(row int) string { return valueKinds[8](int64(row)) }, "text prefix", 15},
+		{func(int) string { return fmt.Sprintf("%016x", random.Uint64()) }, "text plain", 128.2},
+	} {
+		v := generated(rows, test.value).build()
+		if bits := float64(8*len(store(v))) / rows; v.Encoding() != test.encoding || bits > test.bits {
+			t.Errorf("%q: %s in %.2f bits a row, want %s in %v", v.Value(1), v.Encoding(), bits, test.encoding, test.bits)
+		}
+	}
+}
+
+func TestIndexFindsEachValuesRows(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c := append(drawCells(t), new("last"))
+		built, err := NewIndex(c.build())
+		if err != nil {
+			t.Fatal(err)
+		}
+		x, err := ReadIndex(codec.NewReader(string(built.AppendTo(nil))), len(c))
+		if err != nil {
+			t.Fatal(err)
+		}
+		chosen, wanted := NewBitmap(x.Values.Rows), map[string]bool{}
+		for _, i := range rapid.SliceOfN(rapid.IntRange(0, x.Values.Rows-1), 0, 4).Draw(t, "chosen") {
+			chosen.Set(i)
+			wanted[x.Values.Value(i)] = true
+		}
+		rows, err := x.Rows(chosen)
+		for row, value := range c {
+			if err != nil || rows.Has(row) != (value != nil && wanted[*value]) {
+				t.Fatalf("row %d: %v", row, err)
+			}
+		}
+	})
+}
+
+func FuzzValues(f *testing.F) {
+	f.Add(strings.Join(awkward, "|"))
+	f.Add("1.5|2|1.50|-3")
+	f.Add("2020-01-01T10:00:00.120Z|2020-01-01T10:00:01.000Z")
+	f.Fuzz(func(t *testing.T, joined string) {
+		values := strings.SplitN(joined, "|", MaxRows)
+		want := generated(len(values), func(row int) string { return values[row] })
+		v, err := load(store(want.build()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		checkVector(t, v, want)
+	})
+}
+
+func FuzzChunk(f *testing.F) {
+	for _, kind := range valueKinds {
+		c := generated(70, func(row int) string { return kind(int64(row / 9 * row)) })
+		c[3], c[5] = nil, new("NA")
+		f.Add(store(c.build()))
+	}
+	f.Fuzz(func(_ *testing.T, stored []byte) {
+		v, err := load(stored)
+		if err != nil {
+			return
+		}
+		for row := 0; row < v.Rows; row += 1 + v.Rows/100 {
+			v.Value(row)
+		}
+		v.Gather([]int32{0, -1, int32(v.Rows - 1)})
+		v.Locate("5")
+		if v.HasSlots() && v.Max-v.Min < 1000 {
+			v.KeepSet(FullBitmap(v.Rows), make([]bool, v.Max-v.Min+1))
+		}
+	})
+}
+
+func FuzzIndex(f *testing.F) {
+	x, err := NewIndex(generated(100, func(row int) string { return fmt.Sprint(row / 40 * (row % 3)) }).build())
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(x.AppendTo(nil))
+	f.Fuzz(func(t *testing.T, stored []byte) {
+		if x, err := ReadIndex(codec.NewReader(string(stored)), 100); err == nil {
+			if _, err := x.Rows(FullBitmap(x.Values.Rows)); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
+const benchmarkRows = 16384
+
+func BenchmarkBuild(b *testing.B) {
+	for _, kind := range valueKinds {
+		c := generated(benchmarkRows, func(int) string { return kind(rand.Int64N(2000)) })
+		b.Run(c.build().Encoding(), func(b *testing.B) {
+			var builder Builder
+			b.ReportAllocs()
+			for b.Loop() {
+				for row, value := range c {
+					builder.Add(row, *value)
+				}
+				builder.Build(len(c))
+			}
+		})
+	}
+}
+
+func BenchmarkKernels(b *testing.B) {
+	v := generated(benchmarkRows, func(int) string { return fmt.Sprint(rand.IntN(2500)) }).build()
+	mask, slots := NewBitmap(v.Rows), make([]int64, 1024)
+	b.Run("KeepRange", func(b *testing.B) {
+		for b.Loop() {
+			mask.SetRange(0, v.Rows)
+			v.KeepRange(mask, 100, 900)
+		}
+	})
+	b.Run("Slots", func(b *testing.B) {
+		for b.Loop() {
+			for from := 0; from < v.Rows; from += len(slots) {
+				v.Slots(slots, from)
+			}
+		}
+	})
+}

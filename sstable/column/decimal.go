@@ -1,0 +1,114 @@
+package column
+
+// maxDigits is how many digits a Decimal slot holds, so that adding two cannot overflow.
+const maxDigits = 18
+
+var powersOfTen = [maxDigits + 1]int64{
+	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
+}
+
+// parseDecimal returns text's digits as an integer, and how many of them follow the point. It accepts only text that
+// appendDecimal prints back exactly, so not "007", "+7", "-0", ".5", "5." or "1e3".
+func parseDecimal(text string) (digits int64, scale int, ok bool) {
+	negative := len(text) > 1 && text[0] == '-'
+	if negative {
+		text = text[1:]
+	}
+	if len(text) == 0 || len(text) > maxDigits+1 || (len(text) > 1 && text[0] == '0' && text[1] != '.') {
+		return 0, 0, false
+	}
+	for i := range len(text) {
+		switch digit := text[i] - '0'; {
+		case digit <= 9:
+			digits = digits*10 + int64(digit)
+		case text[i] == '.' && scale == 0 && i > 0 && i < len(text)-1:
+			scale = len(text) - 1 - i
+		default:
+			return 0, 0, false
+		}
+	}
+	if (scale == 0 && len(text) > maxDigits) || (negative && digits == 0) {
+		return 0, 0, false
+	}
+	if negative {
+		digits = -digits
+	}
+	return digits, scale, true
+}
+
+// appendDecimal prints slot/10^scale. It drops zeros from the end of the fraction until places digits are left.
+func appendDecimal(dst []byte, slot int64, scale, places int) []byte {
+	rest := uint64(slot)
+	if slot < 0 {
+		dst, rest = append(dst, '-'), -rest
+	}
+	for scale > places && rest%10 == 0 {
+		rest, scale = rest/10, scale-1
+	}
+	var text [maxDigits + 4]byte
+	at := len(text)
+	for printed := 0; rest > 0 || printed <= scale; printed++ {
+		if printed == scale && scale > 0 {
+			at--
+			text[at] = '.'
+		}
+		at--
+		text[at], rest = '0'+byte(rest%10), rest/10
+	}
+	return append(dst, text[at:]...)
+}
+
+// fitDecimals parses the values into slots at one scale, marks those that do not fit, and records in v how to print
+// them. It needs at least one value that parses.
+func (b *Builder) fitDecimals(v *Vector) {
+	b.places = resized(b.places, len(b.values))
+	var byScale [maxDigits + 1]int
+	for i, value := range b.values {
+		digits, scale, ok := parseDecimal(value)
+		if !ok {
+			b.markMisfit(v, i)
+			scale = -1
+		} else {
+			byScale[scale]++
+		}
+		b.slots[i], b.places[i] = digits, int64(scale)
+	}
+	v.Scale = commonScale(&byScale, len(b.values))
+	fewest, mostPadded := v.Scale, 0 // the fewest places of any value, and the most of one that ends in a zero
+	for i, places := range b.places {
+		digits, scale := b.slots[i], int(places)
+		if scale < 0 {
+			continue
+		}
+		if scale > v.Scale || max(digits, -digits) >= powersOfTen[maxDigits-(v.Scale-scale)] {
+			b.markMisfit(v, i)
+			continue
+		}
+		b.slots[i] = digits * powersOfTen[v.Scale-scale]
+		fewest = min(fewest, scale)
+		if scale > mostPadded && digits%10 == 0 {
+			mostPadded = scale
+		}
+	}
+	v.places = Ints{count: v.Rows, values: packed{base: int64(fewest), step: 1}}
+	if mostPadded > fewest {
+		v.places = NewInts(b.spread(v, b.places))
+	}
+}
+
+// commonScale returns the largest scale, unless very few values have one much longer than the rest. Those become
+// misfits, since they would widen every slot.
+func commonScale(byScale *[maxDigits + 1]int, count int) int {
+	largest := maxDigits
+	for byScale[largest] == 0 {
+		largest--
+	}
+	common, longer := largest, 0
+	for common > 0 && (longer+byScale[common])*256 < count {
+		common, longer = common-1, longer+byScale[common]
+	}
+	if largest-common > 4 {
+		return common
+	}
+	return largest
+}

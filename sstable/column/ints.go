@@ -1,0 +1,244 @@
+package column
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"sort"
+
+	"github.com/tartandb/tartan/model/codec"
+)
+
+type intsEncoding byte
+
+const (
+	encodingPacked intsEncoding = iota
+	encodingRuns
+	encodingDelta
+)
+
+// Ints is an immutable, encoded sequence of integers, any one of which can be read without decoding the rest.
+type Ints struct {
+	encoding intsEncoding
+	count    int
+	values   packed // each integer, each run's integer, or each integer's difference from the one before
+	marks    packed // where each run ends, or every 64th integer of a delta encoding
+	runs     int
+}
+
+// NewInts encodes values, of which there are 1 to MaxRows.
+func NewInts(values []int64) Ints {
+	s := Ints{count: len(values), values: planPacked(values)}
+	if s.values.width == 0 {
+		return s
+	}
+	runs, lowDelta, highDelta := 1, values[1]-values[0], values[1]-values[0]
+	for i := 1; i < len(values); i++ {
+		delta := values[i] - values[i-1]
+		lowDelta, highDelta = min(lowDelta, delta), max(highDelta, delta)
+		if delta != 0 {
+			runs++
+		}
+	}
+	// Bit-packed integers are the quickest to filter, so another encoding must save a quarter.
+	packedBits := s.count * s.values.width * 3 / 4
+	runBits := runs * (s.values.width + bits.Len(uint(s.count)))
+	deltaBits := s.count*bits.Len64(uint64(highDelta-lowDelta)/s.values.step) + s.count/wordRows*s.values.width
+	switch {
+	case packedBits <= min(runBits, deltaBits)+8*packedPadding:
+		s.values = s.values.filled(values)
+		return s
+	case runBits <= deltaBits:
+		return encodeRuns(values, runs)
+	default:
+		return encodeDeltas(values)
+	}
+}
+
+func encodeRuns(values []int64, runs int) Ints {
+	heads, ends := make([]int64, 0, runs), make([]int64, 0, runs)
+	for i, value := range values {
+		if i+1 == len(values) || values[i+1] != value {
+			heads, ends = append(heads, value), append(ends, int64(i+1))
+		}
+	}
+	return Ints{encoding: encodingRuns, count: len(values), values: pack(heads), marks: pack(ends), runs: runs}
+}
+
+func encodeDeltas(values []int64) Ints {
+	deltas, anchors := make([]int64, len(values)), make([]int64, 0, len(values)/wordRows+1)
+	for i := 1; i < len(values); i++ {
+		deltas[i] = values[i] - values[i-1]
+	}
+	deltas[0] = deltas[1] // never read, so it only has to fit the width
+	for i := 0; i < len(values); i += wordRows {
+		anchors = append(anchors, values[i])
+	}
+	return Ints{encoding: encodingDelta, count: len(values), values: pack(deltas), marks: pack(anchors)}
+}
+
+// At returns integer i.
+func (s *Ints) At(i int) int64 {
+	switch s.encoding {
+	case encodingRuns:
+		return s.values.at(s.runOf(i))
+	case encodingDelta:
+		var block [wordRows]int64
+		s.Unpack(block[:i%wordRows+1], i-i%wordRows)
+		return block[i%wordRows]
+	default:
+		return s.values.at(i)
+	}
+}
+
+func (s *Ints) runOf(i int) int {
+	return sort.Search(s.runs, func(run int) bool { return s.marks.at(run) > int64(i) })
+}
+
+// Unpack fills dst with the integers that start at from. It is quickest when from is a multiple of 64.
+func (s *Ints) Unpack(dst []int64, from int) {
+	switch s.encoding {
+	case encodingRuns:
+		for run := s.runOf(from); len(dst) > 0; run++ {
+			length := min(int(s.marks.at(run))-from, len(dst))
+			fill(dst[:length], s.values.at(run))
+			dst, from = dst[length:], from+length
+		}
+	case encodingDelta:
+		s.values.unpack(dst, from)
+		for len(dst) > 0 {
+			sum := s.marks.at(from / wordRows)
+			for i := from - from%wordRows + 1; i <= from; i++ {
+				sum += s.values.at(i)
+			}
+			block := dst[:min(len(dst), wordRows-from%wordRows)]
+			block[0] = sum
+			for i := 1; i < len(block); i++ {
+				sum += block[i]
+				block[i] = sum
+			}
+			dst, from = dst[len(block):], from+len(block)
+		}
+	default:
+		s.values.unpack(dst, from)
+	}
+}
+
+// word returns the integers of the rows in word w of a Bitmap, using block for room.
+func (s *Ints) word(block *[wordRows]int64, w int) []int64 {
+	values := block[:min(wordRows, s.count-w*wordRows)]
+	s.Unpack(values, w*wordRows)
+	return values
+}
+
+func (s *Ints) gather(dst []int64, rows []int32) {
+	if s.encoding == encodingPacked {
+		s.values.gather(dst, rows)
+		return
+	}
+	var block [wordRows]int64
+	loaded := -1
+	for i, row := range rows {
+		if w := int(row) / wordRows; w != loaded {
+			s.word(&block, w)
+			loaded = w
+		}
+		dst[i] = block[row%wordRows]
+	}
+}
+
+// KeepRange clears from mask the rows whose integer is below low or above high.
+func (s *Ints) KeepRange(mask Bitmap, low, high int64) {
+	switch {
+	case low > high:
+		clear(mask)
+	case s.encoding == encodingPacked:
+		s.values.keepRange(mask, s.count, low, high)
+	case s.encoding == encodingRuns:
+		for run, start := 0, 0; run < s.runs; run++ {
+			end := int(s.marks.at(run))
+			if value := s.values.at(run); value < low || value > high {
+				mask.ClearRange(start, end)
+			}
+			start = end
+		}
+	default:
+		var block [wordRows]int64
+		for w := range mask {
+			if mask[w] == 0 {
+				continue
+			}
+			var outside uint64
+			for i, value := range s.word(&block, w) {
+				_, borrow := bits.Sub64(uint64(high-low), uint64(value-low), 0)
+				outside |= borrow << (i & 63)
+			}
+			mask[w] &^= outside
+		}
+	}
+}
+
+func (s *Ints) constant() bool { return s.encoding == encodingPacked && s.values.width == 0 }
+
+func (s *Ints) encodingName() string {
+	if s.constant() {
+		return "constant"
+	}
+	return [...]string{"bit-packed", "run-length", "delta"}[s.encoding]
+}
+
+// Size is the number of bytes of memory that the sequence holds.
+func (s *Ints) Size() int { return len(s.values.codes) + len(s.marks.codes) }
+
+// AppendTo appends the stored form of the sequence, which leaves out its length.
+func (s *Ints) AppendTo(dst []byte) []byte {
+	dst = append(dst, byte(s.encoding))
+	if s.encoding == encodingRuns {
+		dst = binary.AppendUvarint(dst, uint64(s.runs))
+	}
+	dst = s.values.appendTo(dst)
+	if s.encoding != encodingPacked {
+		dst = s.marks.appendTo(dst)
+	}
+	return dst
+}
+
+// ReadInts reads what AppendTo wrote for count integers, and checks that each lies from low to high.
+func ReadInts(r *codec.Reader, count int, low, high int64) (s Ints, err error) {
+	s = Ints{encoding: intsEncoding(r.Byte()), count: count}
+	values, marks := count, (count+wordRows-1)/wordRows
+	if s.encoding == encodingRuns {
+		s.runs = int(min(r.Uvarint(), MaxRows))
+		values, marks = s.runs, s.runs
+	}
+	if s.encoding > encodingDelta || count < 1 || count > MaxRows {
+		return s, errMalformed
+	}
+	if s.values, err = readPacked(r, values); err != nil {
+		return s, err
+	}
+	if s.encoding != encodingPacked {
+		if s.marks, err = readPacked(r, marks); err != nil {
+			return s, err
+		}
+	}
+	if s.encoding == encodingRuns && !s.runsCoverAll() {
+		return s, errMalformed
+	}
+	inside := FullBitmap(count)
+	if s.KeepRange(inside, low, high); inside.Count() != count {
+		return s, errMalformed
+	}
+	return s, nil
+}
+
+func (s *Ints) runsCoverAll() bool {
+	var start int64
+	for run := range s.runs {
+		end := s.marks.at(run)
+		if end <= start {
+			return false
+		}
+		start = end
+	}
+	return start == int64(s.count)
+}

@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package column
+
+func (p *packed) unpackWide([]int64, int) (done int) { return 0 }
+
+func (p *packed) keepWide(Bitmap, uint64, uint64) (done int) { return 0 }
