@@ -89,7 +89,12 @@ func TestWritesRoundTrip(t *testing.T) {
 		data := String(AppendWrites(nil, writes))
 		got, err := decoder.Decode(data)
 		checkDecoded(t, writes, got, err)
-		if _, err := decoder.Decode(data[:rapid.IntRange(0, len(data)-1).Draw(t, "cut")]); !errors.Is(err, model.ErrCorrupt) {
+		got, err = decoder.Decode(data + data)
+		checkDecoded(t, slices.Concat(writes, writes), got, err)
+		if len(writes) == 0 {
+			return
+		}
+		if _, err := decoder.Decode(data[:rapid.IntRange(1, len(data)-1).Draw(t, "cut")]); !errors.Is(err, model.ErrCorrupt) {
 			t.Fatalf("a truncated batch gave %v", err)
 		}
 	})

@@ -92,21 +92,34 @@ type WriteDecoder struct {
 	history   history
 }
 
-// Decode returns the writes in a batch. Its slices are reused by the next call.
+// Decode returns the writes in any number of batches that lie end to end. Its slices are reused by the next call.
 func (d *WriteDecoder) Decode(data string) ([]model.Write, error) {
 	d.Reset()
-	writes, mutations, filters := d.quota("rows", model.MaxMutations), d.quota("mutations", model.MaxMutations),
-		d.quota("filters", maxFilters)
+	quotas := writeQuotas{
+		d.quota("rows", model.MaxMutations), d.quota("mutations", model.MaxMutations), d.quota("filters", maxFilters),
+	}
 	r := NewReader(data)
-	for left := writes.count(r); left > 0 && r.Err() == nil; left-- {
+	for r.Len() > 0 {
+		d.readBatch(r, &quotas)
+	}
+	if r.Err() != nil {
+		return nil, r.Err()
+	}
+	return d.writes, nil
+}
+
+type writeQuotas struct{ writes, mutations, filters quota }
+
+func (d *WriteDecoder) readBatch(r *Reader, quotas *writeQuotas) {
+	for left := quotas.writes.count(r); left > 0 && r.Err() == nil; left-- {
 		w := model.Write{Key: r.Text()}
 		flags := r.flags(writeFlags)
-		w.Mutations = d.readMutations(r, mutations.count(r))
+		w.Mutations = d.readMutations(r, quotas.mutations.count(r))
 		if flags&writeElse != 0 {
-			w.Else = d.readMutations(r, mutations.count(r))
+			w.Else = d.readMutations(r, quotas.mutations.count(r))
 		}
 		if flags&writeIf != 0 {
-			w.If = &model.Condition{Filter: readFilter(r, &filters, 1), Negate: flags&writeNegate != 0}
+			w.If = &model.Condition{Filter: readFilter(r, &quotas.filters, 1), Negate: flags&writeNegate != 0}
 		}
 		if flags&writeToken != 0 {
 			w.Token = r.Text()
@@ -116,10 +129,7 @@ func (d *WriteDecoder) Decode(data string) ([]model.Write, error) {
 		}
 		d.writes = append(d.writes, w)
 	}
-	if err := r.Finish(); err != nil {
-		return nil, err
-	}
-	return d.writes, nil
+	d.history.reset()
 }
 
 // Reset ends the life of the last batch's slices, so that an idle decoder does not keep that batch in memory.
@@ -127,7 +137,6 @@ func (d *WriteDecoder) Reset() {
 	clear(d.writes)
 	clear(d.mutations)
 	d.writes, d.mutations = d.writes[:0], d.mutations[:0]
-	d.history.reset()
 }
 
 func (d *WriteDecoder) quota(what string, limit int) quota {
