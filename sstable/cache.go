@@ -1,0 +1,119 @@
+package sstable
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tartandb/tartan/model/layer"
+)
+
+// Cache bounds the memory that decoded parts of files take. It has no lookup table: each part has a Slot in the index
+// that leads to it, so a hit is one atomic load. Eviction is first in, first out, with a second chance for what was used.
+type Cache struct {
+	capacity int64
+	bytes    atomic.Int64
+
+	mu    sync.Mutex
+	queue []resident // oldest first
+}
+
+type resident struct {
+	slot  evictable
+	owner *Reader
+	bytes int64
+}
+
+type evictable interface {
+	spare() bool // reports whether the value was used since the last call
+	evict()
+}
+
+// residentBytes is about what the cache spends on keeping track of a value.
+const residentBytes = 96
+
+// NewCache returns a cache that holds up to capacity bytes.
+func NewCache(capacity int64) *Cache { return &Cache{capacity: capacity} }
+
+// Bytes returns the memory in use.
+func (c *Cache) Bytes() int64 { return c.bytes.Load() }
+
+func (c *Cache) hasRoom(bytes int64) bool { return c.bytes.Load()+bytes+residentBytes <= c.capacity }
+
+// admit makes room for a value. c.mu is held.
+func (c *Cache) admit(newcomer resident) {
+	for chances := len(c.queue); c.bytes.Load()+newcomer.bytes > c.capacity; chances-- {
+		oldest := c.queue[0]
+		c.queue[0] = resident{}
+		c.queue = c.queue[1:]
+		if chances > 0 && oldest.slot.spare() {
+			c.queue = append(c.queue, oldest)
+		} else {
+			c.remove(oldest)
+		}
+	}
+	c.queue = append(c.queue, newcomer)
+	c.bytes.Add(newcomer.bytes)
+}
+
+func (c *Cache) remove(r resident) {
+	r.slot.evict()
+	c.bytes.Add(-r.bytes)
+}
+
+func (c *Cache) forget(owner *Reader) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.queue = slices.DeleteFunc(c.queue, func(r resident) bool {
+		if r.owner == owner {
+			c.remove(r)
+		}
+		return r.owner == owner
+	})
+}
+
+// Slot is the place of one cached value, which must never change. The zero Slot is empty.
+type Slot[T any] struct {
+	value atomic.Pointer[T]
+	used  atomic.Bool
+}
+
+// Get returns the value, or nil if it is not cached.
+func (s *Slot[T]) Get() *T {
+	value := s.value.Load()
+	if value != nil && !s.used.Load() {
+		s.used.Store(true)
+	}
+	return value
+}
+
+// Put caches a part of owner's file that takes this much memory, unless it would crowd out too much else.
+func (s *Slot[T]) Put(owner *Reader, value *T, bytes int64) {
+	cache := owner.cache
+	if bytes += residentBytes; bytes > cache.capacity/4 {
+		return
+	}
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if s.value.Load() == nil {
+		cache.admit(resident{s, owner, bytes})
+		s.value.Store(value)
+	}
+}
+
+// Load returns the value, calling read on a miss for it and the memory that it takes.
+func (s *Slot[T]) Load(owner *Reader, access *layer.Access, read func() (*T, int64, error)) (*T, error) {
+	if value := s.Get(); value != nil {
+		access.CacheHits++
+		return value, nil
+	}
+	access.CacheMisses++
+	value, bytes, err := read()
+	if err == nil && !access.Once {
+		s.Put(owner, value, bytes)
+	}
+	return value, err
+}
+
+func (s *Slot[T]) spare() bool { return s.used.Swap(false) }
+func (s *Slot[T]) evict()      { s.value.Store(nil) }

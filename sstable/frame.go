@@ -1,0 +1,135 @@
+package sstable
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"slices"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
+)
+
+// A file is a sequence of frames and then a trailer. A frame is:
+//
+//	payload | packing (1 byte) | CRC-32C of both, seeded with the frame's offset (4 bytes, little-endian)
+const frameSuffixBytes = 5
+
+// maxPayloadBytes bounds what a frame may unpack to: the largest value with room to spare.
+const maxPayloadBytes = 2 * model.MaxValueBytes
+
+// packing says how a frame's payload is compressed.
+type packing byte
+
+const (
+	packingNone packing = iota
+	packingS2
+)
+
+var (
+	castagnoli   = crc32.MakeTable(crc32.Castagnoli)
+	errChecksum  = errors.New("checksum mismatch")
+	errMalformed = errors.New("malformed contents")
+)
+
+// handle locates a frame in its file.
+type handle struct {
+	offset, size int64
+}
+
+func (h handle) end() int64 { return h.offset + h.size }
+
+func (h handle) append(dst []byte) []byte {
+	return binary.AppendUvarint(binary.AppendUvarint(dst, uint64(h.offset)), uint64(h.size))
+}
+
+// readHandle leaves checking the handle to Reader.readStored.
+func readHandle(r *codec.Reader) handle { return handle{int64(r.Uvarint()), int64(r.Uvarint())} }
+
+// frameWriter appends frames to a file. Its first failure sticks.
+type frameWriter struct {
+	file     io.Writer
+	pending  []byte
+	offset   int64  // of the next frame
+	checksum uint32 // of all that has left pending
+	err      error
+
+	packed []byte
+	// Data that did not compress is likely to go on that way, so attempts thin out until one succeeds.
+	failures, skips int
+}
+
+const (
+	writeBufferBytes = 256 << 10
+	maxSkippedFrames = 16
+)
+
+// write stores payload, compressed if that is asked for and saves an eighth.
+func (w *frameWriter) write(payload []byte, compression model.Compression) handle {
+	how := packingNone
+	if compression != model.CompressionNone {
+		payload, how = w.pack(payload)
+	}
+	start := len(w.pending)
+	w.pending = append(append(w.pending, payload...), byte(how))
+	w.pending = binary.LittleEndian.AppendUint32(w.pending, crc32.Update(uint32(w.offset), castagnoli, w.pending[start:]))
+	at := handle{w.offset, int64(len(w.pending) - start)}
+	w.offset = at.end()
+	if len(w.pending) >= writeBufferBytes {
+		w.flush()
+	}
+	return at
+}
+
+func (w *frameWriter) pack(payload []byte) ([]byte, packing) {
+	if w.skips > 0 {
+		w.skips--
+		return payload, packingNone
+	}
+	w.packed = s2.Encode(w.packed[:cap(w.packed)], payload)
+	if len(w.packed) > len(payload)-len(payload)/8 {
+		w.failures++
+		w.skips = min(w.failures/2, maxSkippedFrames)
+		return payload, packingNone
+	}
+	w.failures = 0
+	return w.packed, packingS2
+}
+
+func (w *frameWriter) flush() {
+	if w.err == nil {
+		w.checksum = crc32.Update(w.checksum, castagnoli, w.pending) // first, since a vfs.File may change the buffer
+		_, w.err = w.file.Write(w.pending)
+	}
+	w.pending = w.pending[:0]
+}
+
+// unframe checks a frame that was stored at offset and returns its payload, which is part of frame unless it was packed.
+func unframe(frame []byte, offset int64) (payload []byte, packed bool, err error) {
+	if len(frame) < frameSuffixBytes {
+		return nil, false, errMalformed
+	}
+	checked := len(frame) - 4
+	if crc32.Update(uint32(offset), castagnoli, frame[:checked]) != binary.LittleEndian.Uint32(frame[checked:]) {
+		return nil, false, errChecksum
+	}
+	payload = frame[:checked-1]
+	switch packing(frame[checked-1]) {
+	case packingNone:
+		return payload, false, nil
+	case packingS2:
+		size, err := s2.DecodedLen(payload)
+		if err != nil || size > maxPayloadBytes {
+			return nil, false, errMalformed
+		}
+		payload, err = s2.Decode(allocate(size), payload)
+		return payload, true, err
+	}
+	return nil, false, errMalformed
+}
+
+// allocate returns a buffer whose capacity is the memory that it really takes.
+func allocate(size int) []byte { return slices.Grow([]byte(nil), size)[:size] }

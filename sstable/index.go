@@ -1,0 +1,105 @@
+package sstable
+
+import (
+	"unsafe"
+
+	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/model/layer"
+)
+
+// A sorted section has two levels of index: a root that leads to pages, and pages that lead to row blocks. The root
+// stays in memory; pages go through the cache. Both are row blocks themselves, with a cell for each child. The cell's
+// key is the child's first key, and its value is the child's handle and then a byte: 1 if the child starts a row.
+type (
+	rootIndex = index[pageIndex]
+	pageIndex = index[block]
+)
+
+const pageBlocks = 128
+
+type index[Child any] struct {
+	entries  []indexEntry
+	children []Slot[Child] // apart from entries, since the cache keeps these alive after it has evicted the index
+}
+
+type indexEntry struct {
+	first     layer.Key
+	at        handle
+	startsRow bool
+}
+
+func (e *indexEntry) addTo(builder *blockBuilder) {
+	var buffer [24]byte
+	value := append(e.at.append(buffer[:0]), 0)
+	if e.startsRow {
+		value[len(value)-1] = 1
+	}
+	builder.add(e.first.Row, false, e.first.Qualifier, e.first.Timestamp, string(value))
+}
+
+func decodeIndex[Child any](encoded string) (*index[Child], error) {
+	decoded, err := decodeBlock(encoded)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]indexEntry, decoded.segmentCount())
+	cursor := blockCursor{block: decoded}
+	for i := range entries {
+		if !cursor.enter(i) {
+			return nil, errMalformed
+		}
+		fields := codec.NewReader(cursor.value)
+		entries[i] = indexEntry{cursor.key, readHandle(fields), fields.Byte() == 1}
+		if fields.Err() != nil || (i > 0 && !entries[i-1].first.Less(&cursor.key)) {
+			return nil, errMalformed
+		}
+	}
+	return &index[Child]{entries, make([]Slot[Child], len(entries))}, nil
+}
+
+// memory returns the bytes that the index takes beside its encoded form.
+func (x *index[Child]) memory() int64 {
+	return int64(len(x.entries)) * int64(unsafe.Sizeof(indexEntry{})+unsafe.Sizeof(Slot[Child]{}))
+}
+
+// countBefore returns the number of children that start before key.
+func (x *index[Child]) countBefore(key *layer.Key) int {
+	low, high := 0, len(x.entries)
+	for low < high {
+		if middle := (low + high) / 2; x.entries[middle].first.Less(key) {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low
+}
+
+// find returns the child in which a seek for key begins.
+func (x *index[Child]) find(key *layer.Key) int {
+	next := x.countBefore(key)
+	if next == 0 || (next < len(x.entries) && x.entries[next].begins(key)) {
+		return next
+	}
+	return next - 1
+}
+
+// begins reports whether no earlier child can hold a cell at or after key, given that this one does not start before key.
+func (e *indexEntry) begins(key *layer.Key) bool {
+	return e.first.Row == key.Row && (e.startsRow || e.first == *key)
+}
+
+func (r *Reader) page(root *rootIndex, i int, access *layer.Access) (*pageIndex, error) {
+	return root.children[i].Load(r, access, func() (*pageIndex, int64, error) {
+		entry := &root.entries[i]
+		payload, err := r.readFrame(entry.at)
+		if err != nil {
+			return nil, 0, err
+		}
+		page, err := decodeIndex[block](codec.String(payload))
+		if err != nil || page.entries[0].first != entry.first {
+			return nil, 0, r.damaged(entry.at, errMalformed)
+		}
+		return page, int64(cap(payload)) + page.memory(), nil
+	})
+}

@@ -1,0 +1,136 @@
+package sstable
+
+import (
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+)
+
+// rowsCursor is the layer.Cursor of a sorted section. At the start of a block its head comes from the index, so it
+// reads no block until a cell of it is wanted.
+type rowsCursor struct {
+	reader *Reader
+	root   *rootIndex // nil for an empty section
+	access *layer.Access
+
+	page            *pageIndex // page number pageAt, or nil if it has not been fetched
+	pageAt, blockAt int
+	cells           blockCursor
+	onCell          bool        // cells stands on the next cell; otherwise that is the first of block blockAt
+	held            *indexEntry // of the block in cells, if any
+	fetcher         blockFetcher
+	err             error
+}
+
+func (c *rowsCursor) reset(reader *Reader, root *rootIndex, access *layer.Access) {
+	c.reader, c.root, c.access = reader, root, access
+	c.page, c.onCell, c.held, c.fetcher, c.err = nil, false, nil, blockFetcher{}, nil
+}
+
+func (c *rowsCursor) Err() error { return c.err }
+
+func (c *rowsCursor) Seek(key layer.Key) *layer.Key {
+	if c.root == nil || c.err != nil {
+		return nil
+	}
+	if c.onCell && c.cells.key.Less(&key) {
+		if next := c.nextEntry(); next == nil || (key.Less(&next.first) && !next.begins(&key)) {
+			return c.moved(c.cells.advance(&key))
+		}
+	}
+	c.onCell = false
+	if !c.openPage(c.root.find(&key)) {
+		return nil
+	}
+	c.blockAt = c.page.find(&key)
+	if first := &c.page.entries[c.blockAt].first; !first.Less(&key) {
+		return first
+	}
+	if !c.openBlock() {
+		return nil
+	}
+	return c.moved(c.cells.seek(&key))
+}
+
+func (c *rowsCursor) Take(cells []model.Cell, limit *layer.Key, most int) ([]model.Cell, *layer.Key) {
+	if !c.onCell {
+		if !c.openPage(c.pageAt) || !c.openBlock() {
+			return cells, nil
+		}
+		if !c.cells.enter(0) || c.cells.key != c.held.first {
+			c.cells.broken = true
+			return cells, c.moved(false)
+		}
+	}
+	if limit != nil && limit.Row != c.cells.key.Row {
+		limit = nil
+	}
+	cells, more := c.cells.take(cells, c.access.Family, limit, most)
+	return cells, c.moved(more)
+}
+
+func (c *rowsCursor) Before(key layer.Key) (layer.Key, bool) {
+	if c.root == nil || c.err != nil {
+		return layer.Key{}, false
+	}
+	c.onCell = false
+	pages := c.root.countBefore(&key)
+	if pages == 0 || !c.openPage(pages-1) {
+		return layer.Key{}, false
+	}
+	c.blockAt = c.page.countBefore(&key) - 1
+	if !c.openBlock() {
+		return layer.Key{}, false
+	}
+	last := c.cells.before(&key)
+	if c.cells.broken || !last.Less(&key) {
+		c.err = c.reader.damaged(c.held.at, errMalformed)
+	}
+	return last, c.err == nil
+}
+
+// moved returns the head after a move within the block.
+func (c *rowsCursor) moved(onCell bool) *layer.Key {
+	if c.onCell = onCell; onCell {
+		return &c.cells.key
+	}
+	if c.cells.broken {
+		c.err = c.reader.damaged(c.held.at, errMalformed)
+		return nil
+	}
+	next := c.nextEntry()
+	if next == nil {
+		return nil
+	}
+	if c.blockAt++; c.blockAt == len(c.page.entries) {
+		c.page, c.pageAt, c.blockAt = nil, c.pageAt+1, 0
+	}
+	return &next.first
+}
+
+// nextEntry describes the block after the current one, or is nil.
+func (c *rowsCursor) nextEntry() *indexEntry {
+	switch {
+	case c.blockAt+1 < len(c.page.entries):
+		return &c.page.entries[c.blockAt+1]
+	case c.pageAt+1 < len(c.root.entries):
+		return &c.root.entries[c.pageAt+1]
+	}
+	return nil
+}
+
+func (c *rowsCursor) openPage(i int) bool {
+	if c.page == nil || c.pageAt != i {
+		c.page, c.err = c.reader.page(c.root, i, c.access)
+		c.pageAt = i
+	}
+	return c.err == nil
+}
+
+func (c *rowsCursor) openBlock() bool {
+	if entry := &c.page.entries[c.blockAt]; entry != c.held {
+		c.access.BytesRead += entry.at.size
+		c.cells.block, c.err = c.fetcher.fetch(c.reader, c.page, c.blockAt, c.access)
+		c.held, c.cells.broken = entry, false
+	}
+	return c.err == nil
+}
