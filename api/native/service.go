@@ -1,0 +1,83 @@
+// Package native serves Tartan's own gRPC service, which the Go client speaks, from a model.Store.
+package native
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/grpc"
+
+	"github.com/tartandb/tartan/api/auth"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/wire"
+)
+
+// Scopes gives the scope that each method needs, by its full name.
+var Scopes = map[string]auth.Scope{
+	wire.Tartan_DescribeTable_FullMethodName: auth.Read,
+	wire.Tartan_ListTables_FullMethodName:    auth.Read,
+	wire.Tartan_Read_FullMethodName:          auth.Read,
+	wire.Tartan_ReadPipeline_FullMethodName:  auth.Read,
+	wire.Tartan_Query_FullMethodName:         auth.Read,
+	wire.Tartan_Usage_FullMethodName:         auth.Read,
+	wire.Tartan_Regions_FullMethodName:       auth.Read,
+	wire.Tartan_Nodes_FullMethodName:         auth.Read,
+
+	wire.Tartan_Write_FullMethodName:         auth.Write,
+	wire.Tartan_WritePipeline_FullMethodName: auth.Write,
+	wire.Tartan_DeleteRange_FullMethodName:   auth.Write,
+
+	wire.Tartan_CreateTable_FullMethodName:   auth.Admin,
+	wire.Tartan_AlterTable_FullMethodName:    auth.Admin,
+	wire.Tartan_DropTable_FullMethodName:     auth.Admin,
+	wire.Tartan_Flush_FullMethodName:         auth.Admin,
+	wire.Tartan_Compact_FullMethodName:       auth.Admin,
+	wire.Tartan_Split_FullMethodName:         auth.Admin,
+	wire.Tartan_CheckReplicas_FullMethodName: auth.Admin,
+	wire.Tartan_RemoveNode_FullMethodName:    auth.Admin,
+}
+
+// Register adds the service to a server, which should have wire.ServerOptions.
+func Register(server *grpc.Server, store model.Store) {
+	wire.RegisterTartanServer(server, newService(store))
+}
+
+type service struct {
+	wire.UnimplementedTartanServer
+	store   model.Store
+	workers workers
+	uploads *semaphore.Weighted // bytes of large writes that are being received or applied
+
+	// patience is how long a client may keep the server's memory tied up by sending or reading nothing.
+	patience time.Duration
+}
+
+func newService(store model.Store) *service {
+	return &service{
+		store: store, workers: workers{idle: make(chan job)}, uploads: semaphore.NewWeighted(wire.MaxRequestBytes),
+		patience: 30 * time.Second,
+	}
+}
+
+// within returns a context that ends a little before the client stops waiting, so that the client hears the store's
+// reason for failing rather than only its own deadline.
+func within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, timeout-min(timeout/20, 100*time.Millisecond))
+}
+
+// beforeDeadline is within for the deadline of a gRPC call.
+func beforeDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	if deadline, found := ctx.Deadline(); found {
+		return within(ctx, time.Until(deadline))
+	}
+	return ctx, func() {}
+}
+
+// malformed blames the client for a request that could not be decoded.
+func malformed(err error) error {
+	if model.CodeOf(err) == model.ErrCorrupt {
+		return model.ErrInvalid.Errorf("malformed request: %v", err)
+	}
+	return err
+}

@@ -1,0 +1,100 @@
+package remote
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/wire"
+)
+
+// endpoint is the connection to one address.
+type endpoint struct {
+	cluster       *cluster
+	addr          string
+	conn          *grpc.ClientConn
+	rpc           wire.TartanClient
+	reads, writes pipelines
+
+	verified atomic.Bool // it has answered as a member of this cluster, and has not failed since
+	probing  atomic.Bool
+}
+
+func (c *cluster) newEndpoint(addr string) (*endpoint, error) {
+	conn, err := grpc.NewClient("passthrough:///"+addr, c.options.dialOptions()...)
+	if err != nil {
+		return nil, model.ErrInvalid.Errorf("server address %s: %w", model.Quote(addr), err)
+	}
+	e := &endpoint{cluster: c, addr: addr, conn: conn, rpc: wire.NewTartanClient(conn)}
+	e.reads.endpoint, e.reads.open = e, e.rpc.ReadPipeline
+	e.writes.endpoint, e.writes.open = e, e.rpc.WritePipeline
+	return e, nil
+}
+
+// usable reports whether a call would go straight to a server that is known to be right. After a reconnection, the
+// address may belong to another cluster.
+func (e *endpoint) usable() bool {
+	if !e.verified.Load() {
+		return false
+	}
+	if e.conn.GetState() != connectivity.Ready {
+		e.verified.Store(false)
+		return false
+	}
+	return true
+}
+
+func (e *endpoint) nodes(ctx context.Context) ([]*wire.Node, error) {
+	list, err := e.rpc.Nodes(ctx, new(emptypb.Empty))
+	return list.GetNodes(), err
+}
+
+// probe verifies the endpoint if it knows the node with this id, and so is in the same cluster.
+func (e *endpoint) probe(ctx context.Context, id string) {
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	if nodes, _ := e.nodes(ctx); slices.ContainsFunc(nodes, func(n *wire.Node) bool { return n.Id == id }) {
+		e.verified.Store(true)
+	}
+	e.probing.Store(false)
+}
+
+// failed turns the error of a gRPC call into one with a model.Code, and steers later calls away if the node is to blame.
+func (e *endpoint) failed(ctx context.Context, err error) error {
+	if wire.Answered(err) {
+		return e.refused(wire.FromStatus(err))
+	}
+	s := status.Convert(err)
+	switch {
+	case e.cluster.ctx.Err() != nil:
+		return model.ErrFailedPrecondition.Errorf("the database is closed")
+	case ctx.Err() == context.Canceled:
+		return contextError(ctx)
+	case s.Code() == codes.Unimplemented:
+		return model.ErrFailedPrecondition.Errorf("%s is not a Tartan server, or is too old: %s", e.addr, s.Message())
+	case s.Code() == codes.ResourceExhausted:
+		return model.ErrTooLarge.Errorf("%s", s.Message())
+	}
+	// A live server answers before the deadline, so silence counts against it too.
+	e.verified.Store(false)
+	e.cluster.avoid(e)
+	if ctx.Err() != nil || s.Code() == codes.DeadlineExceeded {
+		return model.ErrDeadlineExceeded.Errorf("no answer from %s: %w", e.addr, context.DeadlineExceeded)
+	}
+	return model.ErrUnavailable.Errorf("cannot reach %s: %s", e.addr, s.Message())
+}
+
+// refused returns a server's refusal. A node that cannot serve may be cut off from the others, so it is avoided.
+func (e *endpoint) refused(err error) error {
+	if model.CodeOf(err) == model.ErrUnavailable {
+		e.cluster.avoid(e)
+	}
+	return err
+}

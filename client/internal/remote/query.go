@@ -1,0 +1,82 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/wire"
+)
+
+// Query tries again only while it has yielded nothing.
+func (s *Store) Query(ctx context.Context, query model.Query, yield func(model.QueryBatch) error) (model.QueryStats, error) {
+	request := &wire.QueryRequest{Sql: query.SQL, Params: new(wire.Values)}
+	request.Params.Add(query.Params)
+	result := queryResult{yield: yield}
+	var lateErr error
+	err := s.retry(ctx, func() error {
+		err := result.stream(ctx, s.cluster.anyNode(), request)
+		if result.begun {
+			lateErr = err
+			return nil
+		}
+		return err
+	})
+	if err == nil {
+		err = lateErr
+	}
+	return result.stats, err
+}
+
+// queryResult turns a query's responses into batches.
+type queryResult struct {
+	yield   func(model.QueryBatch) error
+	begun   bool
+	columns []string
+	stats   model.QueryStats
+}
+
+func (q *queryResult) stream(ctx context.Context, e *endpoint, request *wire.QueryRequest) error {
+	streamCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := e.rpc.Query(streamCtx, request)
+	for err == nil {
+		var response *wire.QueryResponse
+		if response, err = stream.Recv(); err != nil {
+			break
+		}
+		if err := q.take(response); err != nil {
+			return err
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return e.failed(ctx, err)
+}
+
+func (q *queryResult) take(response *wire.QueryResponse) error {
+	if response.Stats != nil {
+		q.stats = response.Stats.Model()
+	}
+	if response.Values == nil {
+		return nil
+	}
+	if !q.begun {
+		q.begun, q.columns = true, response.Columns
+	}
+	values, err := response.Values.Model()
+	if err != nil {
+		return err
+	}
+	batch := model.QueryBatch{Columns: q.columns}
+	if len(values) > 0 {
+		if len(q.columns) == 0 || len(values)%len(q.columns) != 0 {
+			return model.ErrInternal.Errorf("the server sent %d values for %d columns", len(values), len(q.columns))
+		}
+		batch.Rows = slices.Collect(slices.Chunk(values, len(q.columns)))
+	}
+	return q.yield(batch)
+}

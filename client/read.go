@@ -1,0 +1,174 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/tartandb/tartan/client/internal/remote"
+	"github.com/tartandb/tartan/model"
+)
+
+// ErrNoRow is the error of Get and Load for a row that has none of the cells asked for. It is not ErrNotFound, so a
+// misspelt table or family never passes for a missing row.
+var ErrNoRow = errors.New("no such row")
+
+// errStop ends a read whose consumer has left its loop.
+var errStop = errors.New("the loop has ended")
+
+// A ReadOption narrows or orders a read. With none, a read returns the newest version of every column.
+type ReadOption func(*Read)
+
+// Columns chooses whole families ("info") and single columns ("info:name"). Other families are not even opened.
+func Columns(names ...string) ReadOption {
+	return func(r *Read) {
+		for _, name := range names {
+			r.Columns = append(r.Columns, model.ParseColumns(name))
+		}
+	}
+}
+
+// ColumnRange chooses a range of one family's qualifiers. It adds to other choices of columns.
+func ColumnRange(family string, qualifiers Range) ReadOption {
+	return func(r *Read) { r.Columns = append(r.Columns, model.Columns{Family: family, Qualifiers: qualifiers}) }
+}
+
+// ColumnLimit returns at most this many columns of each row.
+func ColumnLimit(columns int) ReadOption { return func(r *Read) { r.ColumnLimit = columns } }
+
+// Versions returns up to this many versions of each column, newest first.
+func Versions(versions int) ReadOption { return func(r *Read) { r.Versions = versions } }
+
+// AllVersions returns every version that the family's rule keeps.
+func AllVersions() ReadOption { return Versions(model.AllVersions) }
+
+// Between looks only at versions from start up to but not including end. A zero time is no bound.
+func Between(start, end time.Time) ReadOption {
+	return func(r *Read) {
+		r.Times = TimeRange{Start: max(start.UnixMicro(), 0)}
+		if !end.IsZero() {
+			if r.Times.End = end.UnixMicro(); r.Times.End <= 0 {
+				r.Times = TimeRange{Start: 1, End: 1} // nothing is that old, and a zero End would be no bound
+			}
+		}
+	}
+}
+
+// Where passes each row's cells through a filter on the server, after the other options have chosen them. Several
+// filters apply one after another.
+func Where(filter Filter) ReadOption {
+	return func(r *Read) {
+		if r.Filter.Kind == FilterPassAll {
+			r.Filter = filter
+		} else {
+			r.Filter = Filter{Kind: FilterChain, Filters: []Filter{r.Filter, filter}}
+		}
+	}
+}
+
+// Limit returns at most this many rows. Zero is no limit.
+func Limit(rows int) ReadOption { return func(r *Read) { r.Limit = rows } }
+
+// Reverse returns rows in descending order of key.
+func Reverse() ReadOption { return func(r *Read) { r.Reverse = true } }
+
+// ReverseColumns returns each family's columns in descending order of qualifier.
+func ReverseColumns() ReadOption { return func(r *Read) { r.ReverseColumns = true } }
+
+// OneInstant reads each region at one instant: a scan that breaks fails, rather than resuming at a later one.
+func OneInstant() ReadOption { return func(r *Read) { r.OneInstant = true } }
+
+func withOptions(read Read, options []ReadOption) Read {
+	if len(options) == 0 {
+		return read // which then stays off the heap
+	}
+	changed := read
+	for _, option := range options {
+		option(&changed)
+	}
+	return changed
+}
+
+// Get returns one row, or ErrNoRow.
+func (t *Table) Get(ctx context.Context, key string, options ...ReadOption) (Row, error) {
+	rows := gatherer{}
+	if err := rows.read(ctx, t, withOptions(Read{Keys: []string{key}}, options)); err != nil {
+		return Row{}, err
+	}
+	if rows.row.Key == "" {
+		return Row{}, ErrNoRow
+	}
+	return rows.row, nil
+}
+
+// GetMany returns those of the rows that exist, each once, in order of key.
+func (t *Table) GetMany(ctx context.Context, keys []string, options ...ReadOption) ([]Row, error) {
+	if len(keys) == 0 {
+		return nil, nil // a Read with no keys would be the whole table
+	}
+	var rows []Row
+	for row, err := range t.Read(ctx, withOptions(Read{Keys: keys}, options)) {
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
+
+// Scan streams the rows in a range of keys; the zero Range is the whole table. An error is the last thing yielded, and
+// leaving the loop stops the scan. A broken connection is resumed with no gap or repeat.
+//
+// The rows are the caller's to keep, but their strings share memory with neighbouring rows'. To keep a few strings from
+// a large scan, use strings.Clone.
+func (t *Table) Scan(ctx context.Context, keys Range, options ...ReadOption) iter.Seq2[Row, error] {
+	return t.Read(ctx, withOptions(Read{Ranges: []Range{keys}}, options))
+}
+
+// Read is the general form of Scan, which takes any set of keys and ranges.
+func (t *Table) Read(ctx context.Context, read Read) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		rows := gatherer{yield: yield}
+		if err := rows.read(ctx, t, read); err != nil && !errors.Is(err, errStop) {
+			yield(Row{}, err)
+		}
+	}
+}
+
+// gatherer joins the pieces of each row, in memory that the store will not reuse.
+type gatherer struct {
+	yield func(Row, error) bool // nil leaves the last row in row
+	row   Row
+	size  int
+}
+
+func (g *gatherer) read(ctx context.Context, t *Table, read Read) (err error) {
+	if store, isRemote := t.store.(*remote.Store); isRemote {
+		_, err = store.ReadRestartingRows(ctx, t.name, read, g.add, g.restart)
+	} else {
+		_, err = t.store.Read(ctx, t.name, read, g.add)
+	}
+	return err
+}
+
+func (g *gatherer) restart() { g.row, g.size = Row{}, 0 }
+
+func (g *gatherer) add(piece Row) error {
+	if piece.Partial || g.size > 0 {
+		if g.size += piece.Size(); g.size > model.MaxRowBytes {
+			return ErrTooLarge.Errorf("row %s is over the limit of %d bytes for one Row: read it with Cells or Page",
+				model.Quote(piece.Key), model.MaxRowBytes)
+		}
+	}
+	g.row.Key, g.row.Cells = piece.Key, append(g.row.Cells, piece.Cells...)
+	if piece.Partial || g.yield == nil {
+		return nil
+	}
+	row := g.row
+	g.restart()
+	if !g.yield(row, nil) {
+		return errStop
+	}
+	return nil
+}
