@@ -33,7 +33,7 @@ type Family struct {
 	Aggregate     *model.Aggregate    `json:"aggregate,omitzero"`
 	BitmapIndexes *[]string           `json:"bitmap_indexes,omitzero"`
 	Projections   *[]model.Projection `json:"projections,omitzero"`
-	DiskBytes     int64               `json:"disk_bytes"` // ignored in a request
+	DiskBytes     *int64              `json:"disk_bytes,omitzero"` // nil if it is not known; ignored in a request
 }
 
 // Rule is a model.Rule with readable durations.
@@ -57,6 +57,14 @@ func NewTable(table model.Table, usage []model.FamilyUsage) Table {
 	return described
 }
 
+// ForgetSizes leaves out the sizes, for when they could not be found.
+func (t Table) ForgetSizes() {
+	for name, family := range t.Families {
+		family.DiskBytes = nil
+		t.Families[name] = family
+	}
+}
+
 func newFamily(family model.Family, diskBytes int64) Family {
 	described := Family{
 		Layout:      &family.Layout,
@@ -64,7 +72,7 @@ func newFamily(family model.Family, diskBytes int64) Family {
 		MaxVersions: unlessZero(family.Rule.MaxVersions),
 		TTL:         unlessZero(Duration(family.Rule.TTL)),
 		Aggregate:   unlessZero(family.Aggregate),
-		DiskBytes:   diskBytes,
+		DiskBytes:   &diskBytes,
 	}
 	if len(family.Rule.AnyOf)+len(family.Rule.AllOf) > 0 {
 		described.Rule = new(newRule(family.Rule))

@@ -1,0 +1,478 @@
+openapi: 3.0.3
+info:
+  title: Tartan
+  version: "1"
+  description: >-
+    A table is a sorted map from row key, family, qualifier and timestamp to bytes. A body is JSON whatever its
+    Content-Type. Names, keys and qualifiers in a URL are percent-encoded, and may hold any bytes. Unknown fields and
+    parameters are refused. On a server with tokens, x-scope is the scope that a call needs.
+  license: {name: Apache-2.0}
+security: [{}, {token: []}]
+paths:
+  /v1/tables:
+    get:
+      operationId: listTables
+      summary: List the tables by name
+      x-scope: read
+      responses:
+        "200":
+          description: The tables
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tables]
+                properties:
+                  tables: {type: array, items: {$ref: "#/components/schemas/Table"}}
+        default: &error {$ref: "#/components/responses/Error"}
+  /v1/tables/{table}:
+    parameters: [&table {$ref: "#/components/parameters/table"}]
+    get:
+      operationId: getTable
+      summary: Describe a table
+      x-scope: read
+      responses: &tableReply {"200": {$ref: "#/components/responses/Table"}, default: *error}
+    put:
+      operationId: createTable
+      summary: Create a table
+      description: Succeeds if the table exists just as described, and is 409 if it exists otherwise.
+      x-scope: admin
+      parameters: [&encoding {$ref: "#/components/parameters/encoding"}]
+      requestBody: &tableBody
+        content: {application/json: {schema: {$ref: "#/components/schemas/Table"}}}
+      responses: *tableReply
+    patch:
+      operationId: alterTable
+      summary: Add or change several families, or the protection, all or none
+      x-scope: admin
+      requestBody: *tableBody
+      responses: *tableReply
+    delete:
+      operationId: dropTable
+      summary: Drop a table with its rows
+      x-scope: admin
+      responses: &done {"204": {description: Done}, default: *error}
+  /v1/tables/{table}/families/{family}:
+    parameters: [*table, &family {$ref: "#/components/parameters/family"}]
+    put:
+      operationId: putFamily
+      summary: Add a family, or change the options that the body names
+      x-scope: admin
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Family"}}}
+      responses: *tableReply
+    delete:
+      operationId: dropFamily
+      summary: Drop a family with its cells
+      x-scope: admin
+      responses: *tableReply
+  /v1/tables/{table}/rows:
+    parameters: [*table]
+    get:
+      operationId: scanRows
+      summary: Read rows in order of key
+      description: >-
+        Returns a page, or with "Accept: application/x-ndjson" every row, one a line. A failure after the reply has begun
+        adds an error as the last line and cuts the connection.
+      x-scope: read
+      parameters:
+        - &prefix {$ref: "#/components/parameters/prefix"}
+        - &start {$ref: "#/components/parameters/start"}
+        - &end {$ref: "#/components/parameters/end"}
+        - {name: key, in: query, description: Only these keys, schema: {type: array, items: {type: string}}}
+        - &limit {$ref: "#/components/parameters/limit"}
+        - &reverse {$ref: "#/components/parameters/reverse"}
+        - &columns {$ref: "#/components/parameters/columns"}
+        - &versions {$ref: "#/components/parameters/versions"}
+        - {name: column_limit, in: query, description: The most columns of each row, schema: {type: integer, minimum: 1}}
+        - &cursor {$ref: "#/components/parameters/cursor"}
+        - *encoding
+      responses:
+        "200":
+          description: The rows
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [rows]
+                properties:
+                  rows: {type: array, items: &row {$ref: "#/components/schemas/Row"}}
+                  next: &next {type: string, description: The cursor of the next page; absent on the last}
+            application/x-ndjson: {schema: *row}
+        default: *error
+    post:
+      operationId: loadRows
+      summary: Write a stream of rows, one a line
+      description: A bad line stops the load there. The error gives its number and the count of rows written.
+      x-scope: write
+      parameters: [*encoding]
+      requestBody:
+        required: true
+        content: {application/x-ndjson: {schema: *row}}
+      responses:
+        "200":
+          description: Every row is written
+          content:
+            application/json:
+              schema: {type: object, required: [written], properties: {written: {type: integer}}}
+        default: *error
+    delete:
+      operationId: deleteRows
+      summary: Delete a range of rows, atomically in each region
+      description: At least one bound is needed.
+      x-scope: admin
+      parameters: [*prefix, *start, *end, *encoding]
+      responses: *done
+  /v1/tables/{table}/rows/{key}:
+    parameters: [*table, &key {$ref: "#/components/parameters/key"}]
+    get:
+      operationId: getRow
+      summary: Read a row
+      x-scope: read
+      parameters: [*columns, *versions, *encoding]
+      responses:
+        "200": {description: The row, content: {application/json: {schema: *row}}}
+        default: *error
+    put:
+      operationId: putRow
+      summary: Set columns of a row, and keep the others
+      x-scope: write
+      parameters:
+        - {name: timestamp, in: query, description: In place of the server's time, schema: &timestamp {$ref: "#/components/schemas/Timestamp"}}
+        - *encoding
+      requestBody:
+        required: true
+        content: {application/json: {schema: &cells {$ref: "#/components/schemas/Cells"}}}
+      responses: *done
+    post:
+      operationId: mutateRow
+      summary: Apply mutations to a row, all or none, perhaps under a condition
+      x-scope: write
+      parameters: [*encoding]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Write"}}}
+      responses:
+        "200":
+          description: Whether the condition held, and the cells that were incremented or appended to
+          content:
+            application/json:
+              schema: {type: object, required: [matched, cells], properties: {matched: {type: boolean}, cells: *cells}}
+        default: *error
+    delete:
+      operationId: deleteRow
+      summary: Delete a row, or some of its families, columns or versions
+      x-scope: write
+      parameters:
+        - *columns
+        - {name: timestamp, in: query, description: Only this version of each listed column, schema: *timestamp}
+        - *encoding
+      responses: *done
+  /v1/tables/{table}/rows/{key}/{family}:
+    parameters: [*table, *key, *family]
+    get:
+      operationId: pageColumns
+      summary: Read a page of one family's columns in a wide row
+      x-scope: read
+      parameters: [*prefix, *start, *end, *limit, *reverse, *cursor, *encoding]
+      responses:
+        "200":
+          description: The newest version of each column
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [columns]
+                properties:
+                  columns:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, timestamp, value]
+                      properties: {name: {type: string}, timestamp: *timestamp, value: &bytes {$ref: "#/components/schemas/Bytes"}}
+                  next: *next
+        default: *error
+    delete:
+      operationId: deleteColumns
+      summary: Delete a range of one family's columns, at the cost of deleting one
+      x-scope: write
+      parameters: [*prefix, *start, *end, *encoding]
+      responses: *done
+  /v1/query:
+    post:
+      operationId: query
+      summary: Run a SQL query
+      x-scope: read
+      parameters: [*encoding]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [sql]
+              properties:
+                sql: {type: string}
+                params: {type: array, items: &field {$ref: "#/components/schemas/Field"}}
+      responses:
+        "200": {description: The result, content: {application/json: {schema: {$ref: "#/components/schemas/Result"}}}}
+        default: *error
+  /v1/tables/{table}/flush:
+    parameters: [*table]
+    post: {operationId: flush, summary: Write recent changes to SSTables, x-scope: admin, responses: *done}
+  /v1/tables/{table}/compact:
+    parameters: [*table]
+    post: {operationId: compact, summary: Rewrite each family under its current options, x-scope: admin, responses: *done}
+  /v1/tables/{table}/check:
+    parameters: [*table]
+    post: {operationId: checkReplicas, summary: Compare the replicas of each region, x-scope: admin, responses: *done}
+  /v1/tables/{table}/split:
+    parameters: [*table]
+    post:
+      operationId: split
+      summary: Start a region at a key
+      x-scope: admin
+      parameters: [*encoding]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [key], properties: {key: *bytes}}}}
+      responses: *done
+  /v1/tables/{table}/usage:
+    parameters: [*table]
+    get:
+      operationId: getUsage
+      summary: Report the size and encodings of each family and column
+      x-scope: read
+      parameters: [*encoding]
+      responses:
+        "200": {description: The sizes, content: {application/json: {schema: {$ref: "#/components/schemas/Usage"}}}}
+        default: *error
+  /v1/tables/{table}/regions:
+    parameters: [*table]
+    get:
+      operationId: listRegions
+      summary: List a table's regions in order of key
+      x-scope: read
+      parameters: [*encoding]
+      responses:
+        "200":
+          description: The regions
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [regions]
+                properties:
+                  regions: {type: array, items: {$ref: "#/components/schemas/Region"}}
+        default: *error
+  /v1/cluster:
+    get:
+      operationId: getCluster
+      summary: List the nodes
+      x-scope: read
+      responses:
+        "200":
+          description: The nodes
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [nodes]
+                properties:
+                  nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+        default: *error
+  /v1/cluster/nodes/{node}:
+    parameters: [{name: node, in: path, required: true, schema: {type: string}}]
+    delete: {operationId: removeNode, summary: Move every replica off a node and bar it, x-scope: admin, responses: *done}
+  /healthz:
+    get:
+      operationId: health
+      summary: Answer while the process runs
+      x-scope: public
+      responses: &ok {"200": {description: Success}, default: *error}
+  /readyz:
+    get: {operationId: readiness, summary: Answer 200 once requests can be served, x-scope: public, responses: *ok}
+  /metrics:
+    get: {operationId: metrics, summary: Metrics for Prometheus, x-scope: read, responses: *ok}
+  /openapi.json:
+    get: {operationId: openAPI, summary: This document, x-scope: public, responses: *ok}
+  /:
+    get: {operationId: console, summary: The console, x-scope: public, responses: *ok}
+  /console/{file}:
+    parameters: [{name: file, in: path, required: true, schema: {type: string}}]
+    get: {operationId: consoleFile, summary: A script or style of the console, x-scope: public, responses: *ok}
+  /debug/pprof/{profile}:
+    parameters: [{name: profile, in: path, required: true, schema: {type: string}}]
+    get: {operationId: profile, summary: A Go profile; only with --profiling, x-scope: admin, responses: *ok}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  parameters:
+    table: {name: table, in: path, required: true, schema: {type: string}}
+    key: {name: key, in: path, required: true, schema: {type: string}}
+    family: {name: family, in: path, required: true, schema: {type: string}}
+    prefix: {name: prefix, in: query, schema: {type: string}}
+    start: {name: start, in: query, description: "The inclusive lower bound, also in reverse", schema: {type: string}}
+    end: {name: end, in: query, description: "The exclusive upper bound, also in reverse", schema: {type: string}}
+    limit: {name: limit, in: query, description: The most items; 1000 for a page if absent, schema: {type: integer, minimum: 1}}
+    reverse: {name: reverse, in: query, schema: {type: boolean}}
+    cursor: {name: cursor, in: query, description: The "next" of the page before; keep the same bounds, schema: {type: string}}
+    columns:
+      name: columns
+      in: query
+      description: Families and columns, such as "info,orders:2027-01-02". A backslash escapes a comma.
+      schema: {type: string}
+    versions:
+      name: versions
+      in: query
+      description: A number or "all". Each value is then a list of versions, newest first.
+      schema: {type: string, pattern: "^([0-9]+|all)$"}
+    encoding:
+      name: encoding
+      in: query
+      description: Puts every key, qualifier and value in the body and the reply in base64.
+      schema: {type: string, enum: [base64]}
+  responses:
+    Table: {description: The table, content: {application/json: {schema: {$ref: "#/components/schemas/Table"}}}}
+    Error: {description: A failure, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
+  schemas:
+    Timestamp: {type: integer, format: int64, minimum: 0, description: Microseconds since 1970}
+    Bytes:
+      description: A number or boolean is stored as the text that it was written with, and comes back as a string.
+      anyOf: &scalars
+        - {type: string}
+        - {type: number}
+        - {type: boolean}
+        - {type: object, required: [base64], additionalProperties: false, properties: {base64: {type: string}}}
+    Field: {nullable: true, anyOf: *scalars}
+    Cells:
+      description: Values by family and qualifier
+      type: object
+      additionalProperties:
+        type: object
+        additionalProperties:
+          anyOf:
+            - *bytes
+            - type: array
+              items: {type: object, required: [timestamp, value], properties: {timestamp: *timestamp, value: *bytes}}
+    Row: {type: object, required: [key, cells], properties: {key: *bytes, cells: *cells}}
+    Write:
+      type: object
+      additionalProperties: false
+      properties:
+        if:
+          description: Has either equals or exists
+          type: object
+          required: [column]
+          properties: {column: {type: string}, equals: *bytes, exists: {type: boolean}}
+        then: &branch {type: array, items: {$ref: "#/components/schemas/Mutation"}}
+        else: *branch
+        token: {type: string, description: For 15 minutes a write to this row with the same token only repeats the reply}
+    Mutation:
+      description: One of set, delete, increment, append and accumulate names a column as family:qualifier.
+      type: object
+      additionalProperties: false
+      properties:
+        set: {type: string, description: "Needs value, and takes timestamp"}
+        delete: {type: string, description: "Takes timestamp, or names a whole family"}
+        increment: {type: string, description: Takes by}
+        append: {type: string, description: Needs value}
+        accumulate: {type: string, description: "In an aggregate family; needs timestamp, and takes by"}
+        value: *bytes
+        by: {type: integer, format: int64, default: 1}
+        timestamp: *timestamp
+    Table:
+      type: object
+      additionalProperties: false
+      properties:
+        name: {type: string}
+        families: {type: object, additionalProperties: {$ref: "#/components/schemas/Family"}}
+        protected: {type: boolean, description: Refuses dropping the table or a family}
+        milliseconds: {type: boolean, description: Keeps timestamps to whole milliseconds}
+        splits: {type: array, items: *bytes, writeOnly: true, description: Keys at which the first regions start}
+    Family:
+      type: object
+      additionalProperties: false
+      properties:
+        layout: {type: string, enum: [row, column, both]}
+        compression: {type: string, enum: [fast, high, none]}
+        max_versions: &maxVersions {type: integer, minimum: 0, description: 0 keeps every version}
+        ttl: &ttl {type: string, example: 720h, description: '"0" keeps versions of any age'}
+        rule: &rule {$ref: "#/components/schemas/Rule"}
+        aggregate: {type: string, enum: [sum, min, max]}
+        bitmap_indexes: &names {type: array, items: {type: string}}
+        projections:
+          type: array
+          items: {type: object, required: [order_by], properties: {order_by: *names, columns: *names}}
+        disk_bytes: {type: integer, readOnly: true, description: Absent while a region cannot be asked}
+    Rule:
+      description: Hides a version when any part says so. In a request it replaces the whole rule.
+      type: object
+      properties:
+        max_versions: *maxVersions
+        ttl: *ttl
+        any_of: {type: array, items: *rule}
+        all_of: {type: array, items: *rule}
+    Result:
+      type: object
+      required: [columns, rows, stats]
+      properties:
+        columns: *names
+        rows: {type: array, items: {type: array, items: *field}}
+        stats:
+          type: object
+          properties:
+            bytes_read: &count {type: integer, format: int64}
+            blocks_read: *count
+            blocks_skipped: *count
+            rows_scanned: *count
+            rows_merged: *count
+            indexes: *names
+            warnings: *names
+    Usage:
+      type: object
+      required: [families]
+      properties:
+        families:
+          type: object
+          additionalProperties:
+            type: object
+            properties:
+              disk_bytes: *count
+              raw_bytes: *count
+              files: *count
+              columns:
+                type: array
+                items: {type: object, properties: {name: *bytes, disk_bytes: *count, raw_bytes: *count, encodings: *names}}
+    Region:
+      type: object
+      required: [id, start, end, leader, replicas]
+      properties: {id: *count, start: *bytes, end: *bytes, leader: {type: string}, replicas: *names, bytes: *count}
+    Node:
+      type: object
+      required: [id, http, grpc, state]
+      properties:
+        id: {type: string}
+        http: {type: string}
+        grpc: {type: string}
+        gossip: {type: string}
+        state: {type: string, enum: [alive, draining, dead]}
+        regions: *count
+        leaders: *count
+        bytes: *count
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error:
+          type: object
+          required: [code, message]
+          properties:
+            code:
+              type: string
+              enum: [invalid_argument, unauthenticated, permission_denied, not_found, method_not_allowed, already_exists,
+                failed_precondition, too_large, busy, canceled, internal, corrupt, unavailable, outcome_unknown,
+                deadline_exceeded, disk_full]
+            message: {type: string}
+            line: {type: integer, description: Where a load stopped}
+        written: {type: integer, description: The rows that a load wrote}

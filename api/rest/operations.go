@@ -1,0 +1,50 @@
+package rest
+
+import (
+	"context"
+
+	"github.com/tartandb/tartan/model/shape"
+)
+
+// onTable serves an operation that needs only a table's name.
+func onTable(operation func(ctx context.Context, table string) error) func(*call) error {
+	return func(c *call) error { return c.reply.done(operation(c.ctx, c.table())) }
+}
+
+func split(c *call) error {
+	body, err := c.readBody(maxDocumentBytes)
+	if err != nil {
+		return err
+	}
+	key, err := c.decoder.Key(body)
+	if err != nil {
+		return err
+	}
+	return c.reply.done(c.Store.Split(c.ctx, c.table(), key))
+}
+
+func getUsage(c *call) error {
+	usage, err := c.Store.Usage(c.ctx, c.table())
+	if err != nil {
+		return err
+	}
+	return replyWith(&c.reply, shape.NewUsage(usage, c.encoding))
+}
+
+func listRegions(c *call) error {
+	regions, err := c.Store.Regions(c.ctx, c.table())
+	if err != nil {
+		return err
+	}
+	return replyWith(&c.reply, shape.NewRegions(regions, c.encoding))
+}
+
+func getCluster(c *call) error {
+	nodes, err := c.Store.Nodes(c.ctx)
+	if err != nil {
+		return err
+	}
+	return replyWith(&c.reply, shape.NewCluster(nodes))
+}
+
+func removeNode(c *call) error { return c.reply.done(c.Store.RemoveNode(c.ctx, c.segment("node"))) }

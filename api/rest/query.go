@@ -1,0 +1,30 @@
+package rest
+
+import (
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/shape"
+)
+
+func runQuery(c *call) error {
+	body, err := c.readBody(maxDocumentBytes)
+	if err != nil {
+		return err
+	}
+	query, err := c.decoder.Query(body)
+	if err != nil {
+		return err
+	}
+	c.room.Release() // a slow query must not hold up writers
+	encoder := shape.ResultEncoder{Encoding: c.encoding}
+	return c.withinTimeLimit(func() error {
+		stats, err := c.Store.Query(c.ctx, query, func(batch model.QueryBatch) error {
+			c.reply.buffer = encoder.Append(c.reply.buffer, batch)
+			return c.reply.spill()
+		})
+		if err != nil {
+			return err
+		}
+		c.reply.buffer = encoder.Finish(c.reply.buffer, stats)
+		return c.reply.finish()
+	})
+}

@@ -1,0 +1,80 @@
+package rest
+
+import (
+	"net/http"
+
+	"github.com/tartandb/tartan/api/auth"
+	"github.com/tartandb/tartan/api/console"
+)
+
+// route is one call of the API.
+type route struct {
+	method, path string
+	name         string // in metrics, logs and the OpenAPI document
+	scope        auth.Scope
+	params       []string // the query parameters that it takes; nil leaves them unchecked
+	serve        func(*call) error
+}
+
+func takes(params ...string) []string { return append([]string{}, params...) }
+
+// routes lists the API. The router tries the paths in this order, so the busiest come first.
+func (h *handler) routes() []route {
+	const (
+		get, put, post, patch, del = http.MethodGet, http.MethodPut, http.MethodPost, http.MethodPatch, http.MethodDelete
+
+		table   = "/v1/tables/{table}"
+		rows    = table + "/rows"
+		row     = rows + "/{key}"
+		columns = row + "/{family}"
+		family  = table + "/families/{family}"
+	)
+	page := func(more ...string) []string {
+		return append(takes("prefix", "start", "end", "limit", "reverse", "cursor", "encoding"), more...)
+	}
+	routes := []route{
+		{get, row, "getRow", auth.Read, takes("columns", "versions", "encoding"), getRow},
+		{put, row, "putRow", auth.Write, takes("timestamp", "encoding"), putRow},
+		{post, row, "mutateRow", auth.Write, takes("encoding"), mutateRow},
+		{del, row, "deleteRow", auth.Write, takes("columns", "timestamp", "encoding"), deleteRow},
+		{get, rows, "scanRows", auth.Read, page("key", "columns", "versions", "column_limit"), scanRows},
+		{post, rows, "loadRows", auth.Write, takes("encoding"), loadRows},
+		{del, rows, "deleteRows", auth.Admin, takes("prefix", "start", "end", "encoding"), deleteRows},
+		{get, columns, "pageColumns", auth.Read, page(), pageColumns},
+		{del, columns, "deleteColumns", auth.Write, takes("prefix", "start", "end", "encoding"), deleteColumns},
+		{post, "/v1/query", "query", auth.Read, takes("encoding"), runQuery},
+
+		{get, "/v1/tables", "listTables", auth.Read, takes(), listTables},
+		{get, table, "getTable", auth.Read, takes(), getTable},
+		{put, table, "createTable", auth.Admin, takes("encoding"), createTable},
+		{patch, table, "alterTable", auth.Admin, takes(), alterTable},
+		{del, table, "dropTable", auth.Admin, takes(), dropTable},
+		{put, family, "putFamily", auth.Admin, takes(), putFamily},
+		{del, family, "dropFamily", auth.Admin, takes(), dropFamily},
+
+		{post, table + "/flush", "flush", auth.Admin, takes(), onTable(h.Store.Flush)},
+		{post, table + "/compact", "compact", auth.Admin, takes(), onTable(h.Store.Compact)},
+		{post, table + "/check", "checkReplicas", auth.Admin, takes(), onTable(h.Store.CheckReplicas)},
+		{post, table + "/split", "split", auth.Admin, takes("encoding"), split},
+		{get, table + "/usage", "getUsage", auth.Read, takes("encoding"), getUsage},
+		{get, table + "/regions", "listRegions", auth.Read, takes("encoding"), listRegions},
+		{get, "/v1/cluster", "getCluster", auth.Read, takes(), getCluster},
+		{del, "/v1/cluster/nodes/{node}", "removeNode", auth.Admin, takes(), removeNode},
+
+		{get, "/healthz", "health", auth.Public, takes(), reportHealth},
+		{get, "/readyz", "readiness", auth.Public, takes(), reportReadiness},
+		{get, metricsPath, "metrics", auth.Read, nil, delegate(h.Metrics.Handler())},
+		{get, "/openapi.json", "openAPI", auth.Public, takes(), describeAPI},
+		{get, "/", "console", auth.Public, nil, delegate(console.Handler())},
+		{get, "/console/{file}", "consoleFile", auth.Public, nil, delegate(console.Handler())},
+	}
+	if h.Profiling {
+		routes = append(routes, route{get, "/debug/pprof/{profile}", "profile", auth.Admin, nil, delegate(profiles())})
+	}
+	return routes
+}
+
+const metricsPath = "/metrics"
+
+// limited reports whether the route counts against the limit on requests. An overloaded server must still be watched.
+func (r *route) limited() bool { return r.scope != auth.Public && r.path != metricsPath }
