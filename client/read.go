@@ -14,9 +14,6 @@ import (
 // misspelt table or family never passes for a missing row.
 var ErrNoRow = errors.New("no such row")
 
-// errStop ends a read whose consumer has left its loop.
-var errStop = errors.New("the loop has ended")
-
 // A ReadOption narrows or orders a read. With none, a read returns the newest version of every column.
 type ReadOption func(*Read)
 
@@ -92,7 +89,7 @@ func withOptions(read Read, options []ReadOption) Read {
 
 // Get returns one row, or ErrNoRow.
 func (t *Table) Get(ctx context.Context, key string, options ...ReadOption) (Row, error) {
-	rows := gatherer{}
+	var rows gatherer
 	if err := rows.read(ctx, t, withOptions(Read{Keys: []string{key}}, options)); err != nil {
 		return Row{}, err
 	}
@@ -107,14 +104,7 @@ func (t *Table) GetMany(ctx context.Context, keys []string, options ...ReadOptio
 	if len(keys) == 0 {
 		return nil, nil // a Read with no keys would be the whole table
 	}
-	var rows []Row
-	for row, err := range t.Read(ctx, withOptions(Read{Keys: keys}, options)) {
-		if err != nil {
-			return nil, err
-		}
-		rows = append(rows, row)
-	}
-	return rows, nil
+	return Collect(t.Read(ctx, withOptions(Read{Keys: keys}, options)))
 }
 
 // Scan streams the rows in a range of keys; the zero Range is the whole table. An error is the last thing yielded, and
@@ -128,28 +118,18 @@ func (t *Table) Scan(ctx context.Context, keys Range, options ...ReadOption) ite
 
 // Read is the general form of Scan, which takes any set of keys and ranges.
 func (t *Table) Read(ctx context.Context, read Read) iter.Seq2[Row, error] {
-	return func(yield func(Row, error) bool) {
-		rows := gatherer{yield: yield}
-		if err := rows.read(ctx, t, read); err != nil && !errors.Is(err, errStop) {
-			yield(Row{}, err)
-		}
-	}
+	return sequenceOf(func(emit func(Row) error) error { return (&gatherer{emit: emit}).read(ctx, t, read) })
 }
 
 // gatherer joins the pieces of each row, in memory that the store will not reuse.
 type gatherer struct {
-	yield func(Row, error) bool // nil leaves the last row in row
-	row   Row
-	size  int
+	emit func(Row) error // nil leaves the last row in row
+	row  Row
+	size int
 }
 
-func (g *gatherer) read(ctx context.Context, t *Table, read Read) (err error) {
-	if store, isRemote := t.store.(*remote.Store); isRemote {
-		_, err = store.ReadRestartingRows(ctx, t.name, read, g.add, g.restart)
-	} else {
-		_, err = t.store.Read(ctx, t.name, read, g.add)
-	}
-	return err
+func (g *gatherer) read(ctx context.Context, t *Table, read Read) error {
+	return t.readPieces(ctx, read, g.add, g.restart)
 }
 
 func (g *gatherer) restart() { g.row, g.size = Row{}, 0 }
@@ -162,13 +142,20 @@ func (g *gatherer) add(piece Row) error {
 		}
 	}
 	g.row.Key, g.row.Cells = piece.Key, append(g.row.Cells, piece.Cells...)
-	if piece.Partial || g.yield == nil {
+	if piece.Partial || g.emit == nil {
 		return nil
 	}
 	row := g.row
 	g.restart()
-	if !g.yield(row, nil) {
-		return errStop
+	return g.emit(row)
+}
+
+// readPieces is Store.Read. If a connection breaks inside a row, it calls restart and yields that row again.
+func (t *Table) readPieces(ctx context.Context, read Read, yield func(Row) error, restart func()) (err error) {
+	if store, isRemote := t.store.(*remote.Store); isRemote {
+		_, err = store.ReadRestartingRows(ctx, t.name, read, yield, restart)
+	} else {
+		_, err = t.store.Read(ctx, t.name, read, yield)
 	}
-	return nil
+	return err
 }

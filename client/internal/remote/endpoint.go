@@ -88,7 +88,7 @@ func (e *endpoint) failed(ctx context.Context, err error) error {
 	if ctx.Err() != nil || s.Code() == codes.DeadlineExceeded {
 		return model.ErrDeadlineExceeded.Errorf("no answer from %s: %w", e.addr, context.DeadlineExceeded)
 	}
-	return model.ErrUnavailable.Errorf("cannot reach %s: %s", e.addr, s.Message())
+	return model.ErrUnavailable.Errorf("%w %s: %s", errUnreachable, e.addr, s.Message())
 }
 
 // refused returns a server's refusal. A node that cannot serve may be cut off from the others, so it is avoided.

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -16,6 +17,8 @@ const (
 	maxRetrying = model.TokenLifetime / 3
 )
 
+var errUnreachable = errors.New("cannot reach")
+
 // transient reports whether err is a failure that did nothing, and that another attempt may not meet.
 func transient(err error) bool {
 	code := model.CodeOf(err)
@@ -25,15 +28,16 @@ func transient(err error) bool {
 // outcomeUnknown is the error of a change that was sent and never answered. It keeps only the text of its cause, so
 // that errors.Is cannot mistake it for a refusal.
 func outcomeUnknown(cause error) error {
-	return model.ErrOutcomeUnknown.Errorf("the change may or may not have been made: %v", cause)
+	return model.ErrOutcomeUnknown.Errorf("the change may or may not have been made: %v%.0w", cause, errUnreachable)
 }
 
 // backoff paces the attempts of one call.
 type backoff struct {
-	ctx    context.Context
-	giveUp time.Time
-	delay  time.Duration // none before the second attempt, which usually goes to another node
-	reason error         // why the last finished attempt failed
+	ctx     context.Context
+	began   time.Time
+	timeout time.Duration
+	delay   time.Duration // none before the second attempt, which usually goes to another node
+	reason  error         // why the last finished attempt failed
 }
 
 func (s *Store) newBackoff(ctx context.Context) backoff {
@@ -41,18 +45,22 @@ func (s *Store) newBackoff(ctx context.Context) backoff {
 	if _, bounded := ctx.Deadline(); !bounded || s.retryTimeout <= 0 {
 		timeout = min(timeout, s.retryTimeout)
 	}
-	return backoff{ctx: ctx, giveUp: time.Now().Add(timeout)}
+	return backoff{ctx: ctx, began: time.Now(), timeout: timeout}
 }
 
 // wait reports, after a pause, whether there is time for another attempt.
 func (b *backoff) wait(reason error) bool {
+	timeout := b.timeout
+	if b.reason == nil && timeout > 0 && errors.Is(reason, errUnreachable) {
+		timeout = maxRetrying // noticing that a node has vanished may itself have taken all the time
+	}
 	b.reason = reason
 	select {
 	case <-b.ctx.Done():
 	case <-time.After(b.delay/2 + rand.N(b.delay/2+1)):
 	}
 	b.delay = min(max(2*b.delay, firstBackoff), maxBackoff)
-	return b.ctx.Err() == nil && time.Now().Before(b.giveUp)
+	return b.ctx.Err() == nil && time.Since(b.began) < timeout
 }
 
 // explain returns the error with which the call gives up. If its context ended, that says both so and what was wrong.

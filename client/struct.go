@@ -1,0 +1,166 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Marshal returns the mutations that store a struct, or a pointer to one, in a row. Only tagged fields count:
+//
+//	type User struct {
+//		ID     string           `tartan:"_key"`               // set by Unmarshal, ignored by Marshal
+//		Name   string           `tartan:"info:name"`          // one column
+//		Phone  *string          `tartan:"info:phone"`         // nil deletes the column
+//		Age    int              `tartan:"info:age,omitempty"` // so does the zero value, with omitempty
+//		Orders map[string]Order `tartan:"orders"`             // a column for each entry
+//	}
+//
+// Strings and byte slices are stored as they are; numbers and booleans as their usual text; a type that has MarshalText
+// and UnmarshalText, such as time.Time, as that text; and anything else as JSON. A map's keys are [Ordered].
+//
+// A map only adds and replaces columns, so saving a struct never loses ones that were not loaded. To remove a column,
+// give its entry a nil pointer, or use DeleteColumn.
+func Marshal(value any) ([]Mutation, error) {
+	v := reflect.Indirect(reflect.ValueOf(value))
+	if !v.IsValid() {
+		return nil, ErrInvalid.Errorf("cannot store a nil %T", value)
+	}
+	layout, err := layoutOf(v.Type())
+	if err != nil {
+		return nil, err
+	}
+	mutations := make([]Mutation, 0, len(layout.fields))
+	for i := range layout.fields {
+		field := &layout.fields[i]
+		for qualifier, content := range field.columns(v.FieldByIndex(field.index)) {
+			if layout.fieldFor(field.family, qualifier) != field {
+				return nil, ErrInvalid.Errorf("the map of family %q has the key %q, whose column belongs to another field", field.family, qualifier)
+			}
+			mutation, err := field.mutation(qualifier, content)
+			if err != nil {
+				return nil, err
+			}
+			mutations = append(mutations, mutation)
+		}
+	}
+	return mutations, nil
+}
+
+// columns yields the qualifier and the Go value of each column in a field.
+func (f *structField) columns(v reflect.Value) iter.Seq2[string, reflect.Value] {
+	return func(yield func(string, reflect.Value) bool) {
+		if !f.dynamic {
+			yield(f.qualifier, v)
+			return
+		}
+		for entries := v.MapRange(); entries.Next() && yield(formatQualifier(entries.Key()), entries.Value()); {
+		}
+	}
+}
+
+func (f *structField) mutation(qualifier string, v reflect.Value) (Mutation, error) {
+	if f.omitEmpty && v.IsZero() {
+		return DeleteColumn(f.family, qualifier), nil
+	}
+	text, err := formatValue(v)
+	switch {
+	case errors.Is(err, errNil):
+		return DeleteColumn(f.family, qualifier), nil
+	case err != nil:
+		return Mutation{}, ErrInvalid.Errorf("column %q: %w", f.family+":"+qualifier, err)
+	}
+	return Set(f.family, qualifier, text), nil
+}
+
+// Unmarshal sets the tagged fields of the struct that target points to from the newest values in a row. A field whose
+// column is missing becomes zero. See Marshal for the tags.
+func Unmarshal(row Row, target any) error {
+	v, layout, err := structTarget(target)
+	if err != nil {
+		return err
+	}
+	return layout.fill(v, row)
+}
+
+func structTarget(target any) (reflect.Value, *structLayout, error) {
+	pointer := reflect.ValueOf(target)
+	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
+		return reflect.Value{}, nil, ErrInvalid.Errorf("a row is read through a pointer to a struct that is not nil, not into %T", target)
+	}
+	layout, err := layoutOf(pointer.Type().Elem())
+	return pointer.Elem(), layout, err
+}
+
+func (l *structLayout) fill(v reflect.Value, row Row) error {
+	if l.key != nil {
+		v.FieldByIndex(l.key).SetString(strings.Clone(row.Key))
+	}
+	for i := range l.fields {
+		v.FieldByIndex(l.fields[i].index).SetZero()
+	}
+	for i := range row.Cells {
+		cell := &row.Cells[i]
+		field := l.fieldFor(cell.Family, cell.Qualifier)
+		if older := i > 0 && cell.Qualifier == row.Cells[i-1].Qualifier && cell.Family == row.Cells[i-1].Family; older || field == nil {
+			continue
+		}
+		if err := field.set(v.FieldByIndex(field.index), cell); err != nil {
+			return columnError(row.Key, cell.Family, cell.Qualifier, err)
+		}
+	}
+	return nil
+}
+
+func (f *structField) set(v reflect.Value, cell *Cell) error {
+	if !f.dynamic {
+		return parseValue(cell.Value, v)
+	}
+	key, element := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+	if err := errors.Join(parseQualifier(cell.Qualifier, key), parseValue(cell.Value, element)); err != nil {
+		return err
+	}
+	if v.IsNil() {
+		v.Set(reflect.MakeMap(v.Type()))
+	}
+	v.SetMapIndex(key, element)
+	return nil
+}
+
+// Save stores a struct in a row, all or none, and leaves the row's other columns alone. See Marshal for the tags.
+func (t *Table) Save(ctx context.Context, key string, value any) error {
+	mutations, err := Marshal(value)
+	if err != nil || len(mutations) == 0 {
+		return err
+	}
+	return t.Apply(ctx, key, mutations...)
+}
+
+// Load reads a row into the struct that target points to, or returns ErrNoRow. It reads only the struct's columns, or
+// those that the options choose.
+func (t *Table) Load(ctx context.Context, key string, target any, options ...ReadOption) error {
+	v, layout, err := structTarget(target)
+	if err != nil {
+		return err
+	}
+	row, err := t.Get(ctx, key, append(slices.Clip(options), layout.narrow)...)
+	if err != nil {
+		return err
+	}
+	return layout.fill(v, row)
+}
+
+// ScanAs is Table.Scan with each row read into a struct, as by Table.Load.
+func ScanAs[T any](ctx context.Context, t *Table, keys Range, options ...ReadOption) iter.Seq2[T, error] {
+	layout, err := layoutOf(reflect.TypeFor[T]())
+	if err != nil {
+		return failure[T](err)
+	}
+	return convert(t.Scan(ctx, keys, append(slices.Clip(options), layout.narrow)...), func(row Row) (value T, err error) {
+		err = layout.fill(reflect.ValueOf(&value).Elem(), row)
+		return value, err
+	})
+}
