@@ -33,6 +33,7 @@ type FamilyChange struct {
 	MaxVersions   *int           `json:"max_versions,omitempty"`
 	TTL           *time.Duration `json:"ttl,omitempty"`
 	Aggregate     *Aggregate     `json:"aggregate,omitempty"`
+	ValueType     *string        `json:"value_type,omitempty"`
 	BitmapIndexes *[]string      `json:"bitmap_indexes,omitempty"`
 	Projections   *[]Projection  `json:"projections,omitempty"`
 }
@@ -46,6 +47,7 @@ func (c FamilyChange) Applied(family Family) Family {
 	assign(&family.Rule.MaxVersions, c.MaxVersions)
 	assign(&family.Rule.TTL, c.TTL)
 	assign(&family.Aggregate, c.Aggregate)
+	assign(&family.ValueType, c.ValueType)
 	assign(&family.BitmapIndexes, c.BitmapIndexes)
 	assign(&family.Projections, c.Projections)
 	return family

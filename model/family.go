@@ -68,7 +68,8 @@ type Family struct {
 	Layout        Layout       `json:"layout"`
 	Compression   Compression  `json:"compression"`
 	Rule          Rule         `json:"rule,omitzero"`
-	Aggregate     Aggregate    `json:"aggregate,omitempty"` // fixed when the family is created
+	Aggregate     Aggregate    `json:"aggregate,omitempty"`  // fixed when the family is created
+	ValueType     string       `json:"value_type,omitempty"` // a Bigtable client's label for the values; nothing else reads it
 	BitmapIndexes []string     `json:"bitmap_indexes,omitempty"`
 	Projections   []Projection `json:"projections,omitempty"`
 }
@@ -76,8 +77,8 @@ type Family struct {
 // Equal reports whether two families have the same name and options. It ignores ID.
 func (f Family) Equal(other Family) bool {
 	return f.Name == other.Name && f.Layout == other.Layout && f.Compression == other.Compression &&
-		f.Rule.Equal(other.Rule) && f.Aggregate == other.Aggregate && slices.Equal(f.BitmapIndexes, other.BitmapIndexes) &&
-		slices.EqualFunc(f.Projections, other.Projections, Projection.Equal)
+		f.Rule.Equal(other.Rule) && f.Aggregate == other.Aggregate && f.ValueType == other.ValueType &&
+		slices.Equal(f.BitmapIndexes, other.BitmapIndexes) && slices.EqualFunc(f.Projections, other.Projections, Projection.Equal)
 }
 
 var familyName = regexp.MustCompile(`^[-_.a-zA-Z0-9]+$`)
