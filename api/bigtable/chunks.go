@@ -1,0 +1,89 @@
+package bigtable
+
+import (
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/tartandb/tartan/model"
+)
+
+// Tags of ReadRowsResponse, its CellChunk, and the wrapper around a family or qualifier. Each takes one byte.
+const (
+	tagChunk     = 1<<3 | byte(protowire.BytesType)
+	tagRowKey    = 1<<3 | byte(protowire.BytesType)
+	tagFamily    = 2<<3 | byte(protowire.BytesType)
+	tagQualifier = 3<<3 | byte(protowire.BytesType)
+	tagTimestamp = 4<<3 | byte(protowire.VarintType)
+	tagLabel     = 5<<3 | byte(protowire.BytesType)
+	tagValue     = 6<<3 | byte(protowire.BytesType)
+	tagCommitRow = 9<<3 | byte(protowire.VarintType)
+	tagWrapped   = 1<<3 | byte(protowire.BytesType)
+)
+
+// chunkEncoder writes cells as the chunks of a ReadRowsResponse. The generated types would cost several allocations
+// for each cell, which is most of the time that a scan takes.
+type chunkEncoder struct {
+	encoded           []byte
+	inRow             bool
+	family, qualifier string // of the row's last chunk
+}
+
+// add appends a cell, leaving out the names that it shares with the one before.
+func (e *chunkEncoder) add(key string, cell *model.Cell, commit bool) {
+	newFamily := !e.inRow || cell.Family != e.family
+	newColumn := newFamily || cell.Qualifier != e.qualifier
+	if e.inRow {
+		key = ""
+	}
+	size := textSize(key) + 1 + protowire.SizeVarint(uint64(cell.Timestamp)) + textSize(cell.Label) + textSize(cell.Value)
+	if newFamily {
+		size += wrappedSize(cell.Family)
+	}
+	if newColumn {
+		size += wrappedSize(cell.Qualifier)
+	}
+	if commit {
+		size += 2
+	}
+
+	b := e.encoded
+	if needed := 1 + protowire.SizeBytes(size); needed > cap(b)-len(b) {
+		b = slices.Grow(b, max(needed, len(b))) // doubling copies a wide row less than append's growth would
+	}
+	b = protowire.AppendVarint(append(b, tagChunk), uint64(size))
+	b = appendText(b, tagRowKey, key)
+	if newFamily {
+		b = appendWrapped(b, tagFamily, cell.Family)
+	}
+	if newColumn {
+		b = appendWrapped(b, tagQualifier, cell.Qualifier)
+	}
+	b = protowire.AppendVarint(append(b, tagTimestamp), uint64(cell.Timestamp))
+	b = appendText(b, tagLabel, cell.Label)
+	b = appendText(b, tagValue, cell.Value)
+	if commit {
+		b = append(b, tagCommitRow, 1)
+	}
+	e.encoded, e.inRow, e.family, e.qualifier = b, !commit, cell.Family, cell.Qualifier
+}
+
+func textSize(text string) int {
+	if text == "" {
+		return 0
+	}
+	return 1 + protowire.SizeBytes(len(text))
+}
+
+func appendText(b []byte, tag byte, text string) []byte {
+	if text == "" {
+		return b
+	}
+	return protowire.AppendString(append(b, tag), text)
+}
+
+func wrappedSize(text string) int { return 1 + protowire.SizeBytes(textSize(text)) }
+
+func appendWrapped(b []byte, tag byte, text string) []byte {
+	return appendText(protowire.AppendVarint(append(b, tag), uint64(textSize(text))), tagWrapped, text)
+}
