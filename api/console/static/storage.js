@@ -1,0 +1,52 @@
+// Shows the tables, and what each family and column takes on disk.
+import * as api from "./api.js";
+import { badge, el, grid, href, note, numeric } from "./dom.js";
+import { size, stored } from "./format.js";
+
+export function diskBytes(table) {
+  const sizes = Object.values(table.families).map((family) => family.disk_bytes);
+  return sizes.includes(undefined) ? null : sizes.reduce((sum, bytes) => sum + bytes, 0);
+}
+
+export function tablesPage(tables) {
+  const families = (table) => Object.entries(table.families).map(([name, { layout }]) => el("span", { class: "chip" }, name, " ", badge(layout)));
+  return [
+    el("h1", {}, "Overview"),
+    tables.length
+      ? grid(["Table", numeric("On disk"), "Families"], tables.map((table) =>
+        [el("a", { href: href({ table: table.name }) }, table.name), size(diskBytes(table)), el("span", {}, families(table))]))
+      : [note("There are no tables yet. Load a file to make one:"), el("pre", {}, "tartan import people people.csv --key id")],
+  ];
+}
+
+const ratio = (usage) => (usage?.disk_bytes ? `${(usage.raw_bytes / usage.disk_bytes).toFixed(1)}×` : "");
+
+function retention({ rule, max_versions: versions, ttl }) {
+  if (rule) return JSON.stringify(rule);
+  return [versions && `newest ${versions}`, ttl && `for ${ttl}`].filter(Boolean).join(", ") || "every version";
+}
+
+const indexes = ({ bitmap_indexes: bitmaps = [], projections = [] }) =>
+  [...bitmaps.map((name) => `bitmap(${name})`), ...projections.map(({ order_by: order }) => `projection(${order.join(", ")})`)].join(", ");
+
+function columnsSection(family, columns) {
+  const largest = columns.reduce((most, column) => Math.max(most, column.disk_bytes), 1);
+  const bar = (column) => el("div", { class: "meter" }, el("div", { style: { width: `${(100 * column.disk_bytes) / largest}%` } }));
+  return [
+    el("h2", {}, `Columns of ${family}`),
+    grid(["Column", "Encodings", numeric("On disk"), numeric("Raw"), numeric("Ratio"), ""], columns.map((column) =>
+      [stored(atob(column.name)), column.encodings.join(", "), size(column.disk_bytes), size(column.raw_bytes), ratio(column), bar(column)])),
+  ];
+}
+
+export async function storagePage(table) {
+  const usage = await api.usage(table.name);
+  return el("div", {},
+    grid(["Family", "Layout", "Compression", "Keeps", "Indexes", numeric("On disk"), numeric("Raw"), numeric("Ratio"), numeric("Files")],
+      Object.entries(table.families).map(([name, family]) => [
+        name, badge(family.layout), family.compression, retention(family), indexes(family),
+        size(usage[name]?.disk_bytes), size(usage[name]?.raw_bytes), ratio(usage[name]), usage[name]?.files,
+      ])),
+    note("Sizes count one replica, and leave out recent writes that are not yet flushed."),
+    Object.entries(usage).filter(([, { columns }]) => columns.length).map(([name, { columns }]) => columnsSection(name, columns)));
+}
