@@ -1,0 +1,106 @@
+package group
+
+import (
+	"slices"
+
+	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/value"
+	"github.com/tartandb/tartan/query/vector"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+// extreme is a minimum, or a maximum if its key descends.
+type extreme struct {
+	key     plan.SortKey
+	best    []value.Value
+	held    int64    // bytes in best
+	leaders []leader // by group, during one batch
+}
+
+// leader is the best row so far of a batch.
+type leader struct {
+	rank int64
+	row  int32 // plus one, or zero for none
+}
+
+func (x *extreme) grow(groups int) { x.best = extended(x.best, groups) }
+
+func (x *extreme) bytes() int64 {
+	return x.held + int64(cap(x.best)*value.Null.Size()+16*cap(x.leaders))
+}
+
+func (x *extreme) add(group int32, v value.Value) {
+	best := &x.best[group]
+	if v.IsNull() || v == *best {
+		return
+	}
+	if best.IsNull() || (x.key.Order.Total(v, *best) > 0) == x.key.Descending {
+		x.held += int64(v.Size() - best.Size())
+		*best = v.Clone()
+	}
+}
+
+func (x *extreme) merge(group int32, result value.Value, _ int64) { x.add(group, result) }
+func (x *extreme) result(group int32, _ int64) value.Value        { return x.best[group] }
+
+// addBatch adds nothing itself, but leaves few rows to be added: the best that it can rank in each group.
+func (x *extreme) addBatch(b *batch) column.Bitmap {
+	if b.groups == nil && x.outranks(b) {
+		return nil
+	}
+	s := b.Ranks(x.key.Expr, b.mask)
+	plain, _, odd := s.Split(b.mask)
+	contenders := column.NewBitmap(b.Rows())
+	contenders.Or(odd)
+	if b.groups == nil && s.Slots != nil {
+		if row, found := x.findBound(s.Slots, plain); found {
+			contenders.Set(row)
+			return contenders
+		}
+	}
+	var touched []int32
+	x.leaders = extended(x.leaders, len(x.best))
+	var flip int64 // complements the ranks of a maximum
+	if x.key.Descending {
+		flip = -1
+	}
+	for w := range b.Windows(plain) {
+		for entry, rank := range s.Values(w) {
+			row := w.Row(entry)
+			group := b.groupOf(row)
+			if l := &x.leaders[group]; (l.row == 0 || rank^flip < l.rank) && !w.IsHole(entry) {
+				if l.row == 0 {
+					touched = append(touched, group)
+				}
+				*l = leader{rank ^ flip, int32(row + 1)}
+			}
+		}
+	}
+	for _, group := range touched {
+		contenders.Set(int(x.leaders[group].row - 1))
+		x.leaders[group] = leader{}
+	}
+	return contenders
+}
+
+// outranks reports whether statistics show that no row of the batch reaches the best so far.
+func (x *extreme) outranks(b *batch) bool {
+	if x.key.Expr.Sole < 0 || b.Stats(x.key.Expr.Sole) == nil {
+		return false
+	}
+	reaches := plan.Reaches([]plan.SortKey{x.key}, []value.Value{x.best[0]})
+	return reaches != nil && !vector.MayMatch(reaches, b.Stats(x.key.Expr.Sole))
+}
+
+// findBound looks for a row that holds the vector's own minimum or maximum.
+func (x *extreme) findBound(v *column.Vector, mask column.Bitmap) (row int, found bool) {
+	bound, rows := v.Min, slices.Clone(mask)
+	if x.key.Descending {
+		bound = v.Max
+	}
+	v.KeepRange(rows, bound, bound)
+	for row := range rows.All() {
+		return row, true
+	}
+	return 0, false
+}

@@ -1,0 +1,122 @@
+package group
+
+import (
+	"strings"
+
+	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/query/value"
+)
+
+// A token is an int64 that stands for one value of a key. Its top bits are a tag, and the rest are a payload that is
+// offset so that neighbouring numbers have neighbouring tokens. Decimals need no dictionary, whether they are numbers
+// or text.
+const (
+	payloadBits = 57
+	payloadZero = 1 << (payloadBits - 1)
+
+	nullToken = 0
+
+	tagText    = 1                                 // the payload is a place in the dictionary
+	tagEncoded = 2                                 // likewise, of an encoded value that is not text
+	tagNumber  = 3                                 // plus the scale of a normalised number; the payload is its coefficient
+	tagDigits  = tagNumber + value.SmallDigits + 1 // the same, for text that prints as that coefficient at that scale
+)
+
+func token(tag int, payload int64) int64 { return int64(tag)<<payloadBits + payloadZero + payload }
+
+func untoken(t int64) (tag int, payload int64) {
+	return int(t >> payloadBits), t&(1<<payloadBits-1) - payloadZero
+}
+
+func inline(coefficient int64, scale int) bool {
+	return coefficient > -payloadZero && coefficient < payloadZero && scale <= value.SmallDigits
+}
+
+// dictionary gives values their tokens.
+type dictionary struct {
+	places  map[string]int64
+	entries []string
+	bytes   int64
+}
+
+func (d *dictionary) tokenOf(v value.Value) int64 {
+	switch v.Kind() {
+	case value.KindNull:
+		return nullToken
+	case value.KindText:
+		return d.tokenOfText(v.String())
+	}
+	v = v.Normalized()
+	if coefficient, scale, ok := v.Small(); ok && inline(coefficient, scale) {
+		return token(tagNumber+scale, coefficient)
+	}
+	var room [32]byte
+	return token(tagEncoded, d.place(string(v.Append(room[:0]))))
+}
+
+func (d *dictionary) tokenOfText(text string) int64 {
+	var room [32]byte
+	if len(text) < len(room) {
+		number, _ := value.ParseNumber(text)
+		if coefficient, scale, ok := number.Small(); ok && inline(coefficient, scale) && string(number.AppendNumber(room[:0])) == text {
+			return token(tagDigits+scale, coefficient)
+		}
+	}
+	return token(tagText, d.place(text))
+}
+
+func (d *dictionary) place(text string) int64 {
+	const entryBytes = 64 // in the map and the list
+	place, found := d.places[text]
+	if !found {
+		if d.places == nil {
+			d.places = map[string]int64{}
+		}
+		text, place = strings.Clone(text), int64(len(d.entries))
+		d.places[text], d.entries = place, append(d.entries, text)
+		d.bytes += int64(len(text)) + entryBytes
+	}
+	return place
+}
+
+func (d *dictionary) valueOf(t int64) value.Value {
+	switch tag, payload := untoken(t); {
+	case t == nullToken:
+		return value.Null
+	case tag == tagText:
+		return value.Text(d.entries[payload])
+	case tag == tagEncoded:
+		return value.Read(codec.NewReader(d.entries[payload]))
+	case tag < tagDigits:
+		return value.Decimal(payload, tag-tagNumber)
+	default:
+		var room [32]byte
+		return value.Text(string(value.Decimal(payload, tag-tagDigits).AppendNumber(room[:0])))
+	}
+}
+
+// adopt turns a token of another dictionary into one of this.
+func (d *dictionary) adopt(other *dictionary, t int64) int64 {
+	if tag, payload := untoken(t); tag == tagText || tag == tagEncoded {
+		return token(tag, d.place(other.entries[payload]))
+	}
+	return t
+}
+
+// decimalTokens turns coefficients at a scale into tokens, dropping zeros from their end until so many places are left.
+func decimalTokens(coefficients []int64, tag, scale, places int) {
+	if scale == places {
+		zero := token(tag+scale, 0)
+		for i := range coefficients {
+			coefficients[i] += zero
+		}
+		return
+	}
+	for i, n := range coefficients {
+		kept := scale
+		for ; kept > places && n%10 == 0; kept-- {
+			n /= 10
+		}
+		coefficients[i] = token(tag+kept, n)
+	}
+}

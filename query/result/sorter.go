@@ -1,0 +1,188 @@
+package result
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/value"
+	"github.com/tartandb/tartan/query/vector"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+// Sorter keeps the rows that come first in a plan's order, as many as its OFFSET and LIMIT need. One goroutine uses it.
+//
+// It lets twice that many gather and then cuts them down. The last one kept is the bar that later rows must beat.
+type Sorter struct {
+	plan    *plan.Plan
+	raise   Raise
+	keep    int
+	eager   bool // a key after the first can fail, so each row's keys must all be computed
+	records []record
+	bytes   int64
+	bar     []value.Value
+	reaches *plan.Expr // the bar as a condition, once it has been needed
+	ranks   []value.Value
+	encoded []byte
+}
+
+type record struct {
+	ranks []value.Value
+	row   string
+}
+
+func (r *record) size() int64 {
+	size := 2*40 + len(r.row) // in a list that may be half empty
+	for _, rank := range r.ranks {
+		size += rank.Size()
+	}
+	return int64(size)
+}
+
+// NewSorter returns an empty sorter.
+func NewSorter(p *plan.Plan, raise Raise) *Sorter {
+	s := &Sorter{plan: p, raise: raise, keep: int(p.Offset + p.Limit), ranks: make([]value.Value, len(p.Sort))}
+	if p.Distinct {
+		s.keep = plan.NoLimit
+	}
+	for i, key := range p.Sort {
+		s.eager = s.eager || (i > 0 && key.Expr.Fallible)
+	}
+	return s
+}
+
+// Bytes is about the memory that the sorter holds.
+func (s *Sorter) Bytes() int64 { return s.bytes }
+
+// AddRow offers one row, or returns the failure of one of its keys.
+func (s *Sorter) AddRow(row plan.Row) value.Value {
+	order := 0
+	for i := range s.plan.Sort {
+		key := &s.plan.Sort[i]
+		if s.ranks[i] = key.Rank(row); s.ranks[i].Failed() {
+			return s.ranks[i]
+		}
+		if s.bar != nil && order == 0 {
+			order = key.Compare(s.ranks[i], s.bar[i])
+		}
+		if order > 0 && !s.eager {
+			break
+		}
+	}
+	if order <= 0 {
+		s.encoded = AppendRow(s.encoded[:0], s.plan, row, s.raise)
+		s.admit(s.ranks, string(s.encoded))
+	}
+	return value.Null
+}
+
+func (s *Sorter) admit(ranks []value.Value, row string) {
+	kept := record{ranks: make([]value.Value, len(ranks)), row: row}
+	for i, rank := range ranks {
+		kept.ranks[i] = rank.Clone()
+	}
+	s.records, s.bytes = append(s.records, kept), s.bytes+kept.size()
+	if len(s.records) > 2*s.keep {
+		s.cut()
+	}
+}
+
+// cut sorts the records and drops those that cannot be in the result.
+func (s *Sorter) cut() {
+	slices.SortFunc(s.records, func(a, b record) int {
+		for i := range a.ranks {
+			if order := s.plan.Sort[i].Compare(a.ranks[i], b.ranks[i]); order != 0 {
+				return order
+			}
+		}
+		return 0
+	})
+	if len(s.records) < s.keep || s.keep == 0 {
+		return
+	}
+	for _, dropped := range s.records[s.keep:] {
+		s.bytes -= dropped.size()
+	}
+	s.records = slices.Delete(s.records, s.keep, len(s.records))
+	s.bar, s.reaches = s.records[s.keep-1].ranks, nil
+}
+
+// AddBatch offers the rows of mask, which it changes. If it returns a failure, the frame stands on the row that failed.
+func (s *Sorter) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
+	if !s.eager {
+		if s.reaches == nil && s.bar != nil {
+			s.reaches = plan.Reaches(s.plan.Sort, s.bar)
+		}
+		if s.reaches != nil {
+			mask.Or(f.Filter(s.reaches, mask))
+		}
+		f.KeepLeading(&s.plan.Sort[0], mask, s.keep)
+	}
+	before := len(s.records)
+	for range f.Each(mask) {
+		if failure := s.AddRow(f); failure.Failed() {
+			return failure
+		}
+	}
+	if len(s.records) != before && len(s.records) >= s.keep && s.keep <= f.Rows()/64 {
+		s.cut()
+	}
+	return value.Null
+}
+
+// Merge adds the rows of another worker, which must not be used again.
+func (s *Sorter) Merge(other *Sorter) {
+	s.records, s.bytes = append(s.records, other.records...), s.bytes+other.bytes
+	if len(s.records) > 2*s.keep {
+		s.cut()
+	}
+}
+
+// Rows yields the encoded rows in order. Under DISTINCT it leaves out repeats.
+func (s *Sorter) Rows() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		s.cut()
+		seen := map[string]bool{}
+		for _, r := range s.records {
+			if s.plan.Distinct {
+				if seen[r.row] {
+					continue
+				}
+				seen[r.row] = true
+			}
+			if !yield(r.row) {
+				return
+			}
+		}
+	}
+}
+
+// Records yields the rows with their ranks, encoded for another node. Each record is valid until the next.
+func (s *Sorter) Records() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if len(s.records) > s.keep {
+			s.cut()
+		}
+		for _, r := range s.records {
+			s.encoded = s.encoded[:0]
+			for _, rank := range r.ranks {
+				s.encoded = rank.Append(s.encoded)
+			}
+			if s.encoded = codec.AppendText(s.encoded, r.row); !yield(s.encoded) {
+				return
+			}
+		}
+	}
+}
+
+// MergeRecord reads and adds one record that Records yielded under the same plan. It fails the reader if it cannot.
+func (s *Sorter) MergeRecord(r *codec.Reader) {
+	for i := range s.ranks {
+		s.ranks[i] = value.Read(r)
+	}
+	if row := r.Text(); r.Err() == nil {
+		s.admit(s.ranks, strings.Clone(row))
+	}
+}

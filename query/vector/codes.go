@@ -1,0 +1,115 @@
+package vector
+
+import (
+	"slices"
+
+	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/value"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+// Codes returns integers such that rows with the same one have the same value of e. So do all the rows in Null, though
+// that value need not be NULL. For an expression of type Number the result is that of Numbers.
+func (f *Frame) Codes(e *plan.Expr, wanted column.Bitmap) Series {
+	if e.Op == plan.Const && e.Type != plan.Number {
+		return Series{}
+	}
+	if e.Type == plan.Number {
+		return f.Numbers(e, wanted)
+	}
+	if e.Op == plan.Case && e.Size() <= maxSeriesSize && hasConstantResults(e) {
+		s, _ := f.branches(e, wanted, func(place int, _ column.Bitmap) Series { return Series{Low: int64(place), High: int64(place)} })
+		return s
+	}
+	if e.Sole >= 0 {
+		if v := f.Vector(e.Sole); v.HasSlots() && v.Canonical() {
+			return slotsOf(v)
+		}
+	}
+	return Series{Odd: wanted}
+}
+
+func hasConstantResults(choice *plan.Expr) bool {
+	for i, arg := range choice.Args {
+		if (i%2 == 1 || i == len(choice.Args)-1) && arg.Op != plan.Const {
+			return false
+		}
+	}
+	return true
+}
+
+// Presence returns a series of which only Null and Odd count.
+func (f *Frame) Presence(e *plan.Expr, wanted column.Bitmap) Series {
+	if e.Op != plan.Input {
+		return f.Numbers(e, wanted)
+	}
+	switch stats := f.Stats(e.Index); {
+	case stats != nil && stats.Count == stats.Rows:
+		return Series{}
+	case stats != nil && stats.Count == 0:
+		return Series{Null: wanted}
+	}
+	return Series{Null: absent(f.Vector(e.Index))}
+}
+
+// Ranks returns integers that rank as the values of e do in its type's order, and are equal only for the same value.
+func (f *Frame) Ranks(e *plan.Expr, wanted column.Bitmap) Series {
+	if e.Type == plan.Number {
+		return f.Numbers(e, wanted)
+	}
+	if e.Op == plan.Input && e.Type == plan.Stored {
+		if v := f.Vector(e.Index); (v.Type == column.Decimal && v.Canonical()) || slotsAreWords(v) {
+			return slotsOf(v)
+		}
+	}
+	return Series{Odd: wanted}
+}
+
+// slotsAreWords reports whether v has slots that order as bytes do, and none that stands for a number.
+func slotsAreWords(v *column.Vector) bool {
+	if v.Dictionary == nil {
+		return v.Type == column.Date || v.Type == column.Time
+	}
+	for i := v.Dictionary.Search("+"); i < v.Dictionary.Len() && v.Dictionary.At(i) < ":"; i++ {
+		if _, isNumber := value.ParseNumber(v.Dictionary.At(i)); isNumber {
+			return false
+		}
+	}
+	return true
+}
+
+// KeepLeading clears from mask rows that come after at least count others of it by one sort key. It searches for a rank
+// that cuts the mask short, so its cost does not depend on the order of the rows.
+func (f *Frame) KeepLeading(key *plan.SortKey, mask column.Bitmap, count int) {
+	if mask.Count() <= 2*count {
+		return
+	}
+	s := f.Ranks(key.Expr, mask)
+	plain, null, odd := s.Split(mask)
+	if plain.Count() < count {
+		return
+	}
+	leading, trial := slices.Clone(plain), slices.Clone(plain)
+	for low, high := s.Low, s.High; low < high && leading.Count() > 2*count; {
+		middle := low + int64(uint64(high-low)/2)
+		better := interval{s.Low, middle}
+		if key.Descending {
+			better = interval{middle + 1, s.High}
+		}
+		copy(trial, leading)
+		f.keepBetween(&s, trial, better)
+		enough := trial.Count() >= count
+		if enough {
+			copy(leading, trial)
+		}
+		if enough != key.Descending {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	if leading.Or(odd); key.NullsFirst {
+		leading.Or(null)
+	}
+	copy(mask, leading)
+}

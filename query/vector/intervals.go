@@ -1,0 +1,196 @@
+package vector
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/value"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+// interval is the integers from low to high, both included. Lists of them ascend and do not overlap.
+type interval struct{ low, high int64 }
+
+// numericIntervals returns the integers within bounds that make a Compare or In true as its first operand at a scale.
+// It reports false if the test is not against constant numbers.
+func numericIntervals(e *plan.Expr, scale int, bounds interval) (kept []interval, ok bool) {
+	if bounds.low < math.MinInt64+3 || bounds.high > math.MaxInt64-3 { // Bracket stops short of these
+		return nil, false
+	}
+	if e.Op == plan.In && e.Args[0].Type == plan.Number {
+		members := e.Set.Members
+		first, _ := slices.BinarySearchFunc(members, value.Decimal(bounds.low, scale), value.Value.Compare)
+		for _, member := range members[first:] {
+			below, above := member.Bracket(scale)
+			if above > bounds.high {
+				break
+			}
+			kept = bounds.appendClipped(kept, interval{above, below})
+		}
+		return bounds.complementIf(e.Negated, kept), true
+	}
+	if e.Op != plan.Compare || e.Args[1].Op != plan.Const {
+		return nil, false
+	}
+	constant := e.Order.Key(e.Args[1].Value)
+	if constant.Kind() != value.KindNumber {
+		return nil, false
+	}
+	below, above := constant.Bracket(scale)
+	return bounds.related(e.Relation, above, below+1), true
+}
+
+// related returns the integers within bounds that stand in a relation to a value. Those before equal are less than it,
+// and those from greater on are greater.
+func (bounds interval) related(relation value.Relation, equal, greater int64) (kept []interval) {
+	for i, part := range [...]interval{{bounds.low, equal - 1}, {equal, greater - 1}, {greater, bounds.high}} {
+		if relation.Holds(i - 1) {
+			kept = bounds.appendClipped(kept, part)
+		}
+	}
+	return kept
+}
+
+func (bounds interval) appendClipped(list []interval, next interval) []interval {
+	next = interval{max(next.low, bounds.low), min(next.high, bounds.high)}
+	switch last := len(list) - 1; {
+	case next.low > next.high:
+		return list
+	case last >= 0 && list[last].high+1 == next.low:
+		list[last].high = next.high
+		return list
+	}
+	return append(list, next)
+}
+
+func (bounds interval) complementIf(negated bool, list []interval) (others []interval) {
+	if !negated {
+		return list
+	}
+	from := bounds.low
+	for _, part := range list {
+		others, from = bounds.appendClipped(others, interval{from, part.low - 1}), part.high+1
+	}
+	return bounds.appendClipped(others, interval{from, bounds.high})
+}
+
+// textIntervals returns the slots that make a test of a column's bytes true. It reports false if it cannot tell.
+func textIntervals(e *plan.Expr, v *column.Vector) (kept []interval, ok bool) {
+	const mostMembers = 64
+	bounds := interval{v.Min, v.Max}
+	switch {
+	case e.Op == plan.Compare && e.Args[1].Op == plan.Const && e.Args[1].Value.Kind() == value.KindText:
+		text := e.Args[1].Value.String()
+		if e.Order == value.MixedOrder && !slotsAreWords(v) {
+			return nil, false
+		}
+		if e.Order.Key(e.Args[1].Value).Kind() == value.KindNumber {
+			return bounds.related(e.Relation, v.Min, v.Min), true
+		}
+		if equal, greater, ok := v.Locate(text); ok {
+			return bounds.related(e.Relation, equal, greater), true
+		}
+		if e.Relation == value.Equal || e.Relation == value.NotEqual {
+			return slotsEqual(v, []value.Value{e.Args[1].Value}, e.Relation == value.NotEqual)
+		}
+	case e.Op == plan.In && e.Args[0].Type.IsText() && len(e.Set.Members) <= mostMembers:
+		return slotsEqual(v, e.Set.Members, e.Negated)
+	case e.Op == plan.Like && e.Pattern.OnlyPrefix():
+		texts := model.Prefix(e.Pattern.Prefix())
+		from, _, ok := v.Locate(texts.Start)
+		to := v.Max + 1
+		if texts.End != "" {
+			to, _, _ = v.Locate(texts.End)
+		}
+		return bounds.complementIf(e.Negated, bounds.appendClipped(nil, interval{from, to - 1})), ok
+	}
+	return nil, false
+}
+
+// slotsEqual returns the slots that stand for one of some texts, or for none.
+func slotsEqual(v *column.Vector, texts []value.Value, negated bool) (kept []interval, ok bool) {
+	bounds := interval{v.Min, v.Max}
+	var slots []int64
+	for _, text := range texts {
+		slot, greater, located := v.Locate(text.String())
+		if !located && (v.Type != column.Decimal || !v.Canonical()) {
+			return nil, false
+		}
+		if number, isNumber := value.ParseNumber(text.String()); !located && isNumber {
+			if slot, _ = number.Bracket(v.Scale); slot >= v.Min && slot <= v.Max && SlotText(v, slot) == text.String() {
+				greater = slot + 1
+			} else {
+				greater = slot
+			}
+		}
+		if slot < greater {
+			slots = append(slots, slot)
+		}
+	}
+	slices.Sort(slots)
+	for _, slot := range slots {
+		kept = bounds.appendClipped(kept, interval{slot, slot})
+	}
+	return bounds.complementIf(negated, kept), true
+}
+
+// keepWithin narrows mask to the rows whose integer lies in one of the intervals, and returns its odd rows.
+func (f *Frame) keepWithin(s *Series, mask column.Bitmap, intervals []interval) (odd column.Bitmap) {
+	const mostPasses = 6
+	odd = Take(mask, s.Odd)
+	mask.AndNot(s.Null)
+	switch {
+	case len(intervals) == 1:
+		f.keepBetween(s, mask, intervals[0])
+	case len(intervals) == 0 || (s.Slots != nil && len(intervals) <= mostPasses):
+		before, part := slices.Clone(mask), make(column.Bitmap, len(mask))
+		clear(mask)
+		for _, one := range intervals {
+			copy(part, before)
+			f.keepBetween(s, part, one)
+			mask.Or(part)
+		}
+	default:
+		membership := mapped(*s, 0, 1, memberOf(intervals, f.rows))
+		f.keepBetween(&membership, mask, interval{1, 1})
+	}
+	return odd
+}
+
+// memberOf returns a function that is 1 inside the intervals and 0 elsewhere. It will be called for so many rows.
+func memberOf(intervals []interval, rows int) func(int64) int64 {
+	low, span := intervals[0].low, uint64(intervals[len(intervals)-1].high-intervals[0].low)
+	if span >= uint64(rows)*256 {
+		return func(n int64) int64 {
+			i := sort.Search(len(intervals), func(i int) bool { return intervals[i].high >= n })
+			if i < len(intervals) && intervals[i].low <= n {
+				return 1
+			}
+			return 0
+		}
+	}
+	members := column.NewBitmap(int(span) + 2)
+	for _, one := range intervals {
+		members.SetRange(int(one.low-low), int(one.high-low)+1)
+	}
+	return func(n int64) int64 {
+		at := min(uint64(n-low), span+1)
+		return int64(members[at>>6] >> (at & 63) & 1)
+	}
+}
+
+// keepBetween narrows a mask that has no odd or NULL rows.
+func (f *Frame) keepBetween(s *Series, mask column.Bitmap, wanted interval) {
+	switch {
+	case wanted.low <= s.Low && wanted.high >= s.High:
+	case s.Slots != nil:
+		s.Slots.KeepRange(mask, wanted.low, wanted.high)
+	default:
+		for w := range f.Windows(mask) {
+			w.keep(s.Values(w), wanted.low, wanted.high)
+		}
+	}
+}

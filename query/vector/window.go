@@ -1,0 +1,184 @@
+package vector
+
+import (
+	"iter"
+	"math/bits"
+
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+// WindowRows is the most entries in a Window. A few arrays of this length stay in the fastest cache.
+const WindowRows = 1024
+
+// Window is some neighbouring rows of a mask, numbered from zero. Where most rows are in the mask it has an entry for
+// every row, and those that are not are its holes, since unpacking them all costs less than picking.
+type Window struct {
+	Len int
+
+	from    int
+	rows    []int32       // nil if there is an entry for every row
+	mask    column.Bitmap // the words that cover the window
+	picked  []int32
+	buffers [][]int64
+	used    int
+}
+
+// Windows covers the rows of a mask. The loop may change the mask in the window that it was given.
+func (f *Frame) Windows(mask column.Bitmap) iter.Seq[*Window] {
+	return func(yield func(*Window) bool) {
+		w := &f.window
+		for w.from = 0; w.from < f.rows; w.from += WindowRows {
+			w.Len, w.rows, w.used = min(WindowRows, f.rows-w.from), nil, 0
+			w.mask = w.words(mask, w.Len)
+			count := w.mask.Count()
+			if count == 0 {
+				continue
+			}
+			if count*5 < w.Len*3 {
+				w.picked = mask.AppendRows(w.picked[:0], w.from, w.from+w.Len)
+				w.rows, w.Len = w.picked, count
+			}
+			if !yield(w) {
+				return
+			}
+		}
+	}
+}
+
+func (w *Window) words(mask column.Bitmap, rows int) column.Bitmap {
+	return mask[w.from/64 : (w.from+rows+63)/64]
+}
+
+// Buffer returns room for an integer for each entry. It lasts until the next window.
+func (w *Window) Buffer() []int64 {
+	if w.used == len(w.buffers) {
+		w.buffers = append(w.buffers, make([]int64, WindowRows))
+	}
+	w.used++
+	return w.buffers[w.used-1][:w.Len]
+}
+
+// release gives back the last Buffer.
+func (w *Window) release() { w.used-- }
+
+// Row returns the row of an entry.
+func (w *Window) Row(entry int) int {
+	if w.rows != nil {
+		return int(w.rows[entry])
+	}
+	return w.from + entry
+}
+
+// First returns the first entry that is not a hole.
+func (w *Window) First() int {
+	if w.rows == nil {
+		for entry := range w.mask.All() {
+			return entry
+		}
+	}
+	return 0
+}
+
+// Holes yields the entries whose rows are not in the mask.
+func (w *Window) Holes() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		if w.rows != nil {
+			return
+		}
+		for i, word := range w.mask {
+			for word = ^word; word != 0; word &= word - 1 {
+				if entry := i*64 + bits.TrailingZeros64(word); entry >= w.Len || !yield(entry) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Plug sets the holes among values to filler.
+func (w *Window) Plug(values []int64, filler int64) {
+	for entry := range w.Holes() {
+		values[entry] = filler
+	}
+}
+
+// Set gives filler to the entries whose rows are in a set, which may be nil.
+func (w *Window) Set(values []int64, rows column.Bitmap, filler int64) {
+	switch {
+	case rows == nil:
+	case w.rows == nil:
+		for entry := range w.words(rows, w.Len).All() {
+			values[entry] = filler
+		}
+	default:
+		for entry, row := range w.rows {
+			if rows.Has(int(row)) {
+				values[entry] = filler
+			}
+		}
+	}
+}
+
+// blend copies from src to dst the entries whose rows are in a set.
+func (w *Window) blend(dst, src []int64, rows column.Bitmap) {
+	if w.rows == nil {
+		for entry := range w.words(rows, w.Len).All() {
+			dst[entry] = src[entry]
+		}
+		return
+	}
+	for entry, row := range w.rows {
+		chosen := -int64(rows[row>>6] >> (row & 63) & 1)
+		dst[entry] ^= (dst[entry] ^ src[entry]) & chosen
+	}
+}
+
+// Pick returns the window's part of an array that has an element for each row. If the two are not the same memory, the
+// part is a copy in room, and Put writes it back.
+func (w *Window) Pick(byRow, room []int32) []int32 {
+	if w.rows == nil {
+		return byRow[w.from : w.from+w.Len]
+	}
+	for entry, row := range w.rows {
+		room[entry] = byRow[row]
+	}
+	return room[:w.Len]
+}
+
+// Put stores the changes that were made to a result of Pick.
+func (w *Window) Put(byRow, part []int32) {
+	for entry, row := range w.rows {
+		byRow[row] = part[entry]
+	}
+}
+
+// keep clears from the window's mask the rows whose value is not from low to high.
+func (w *Window) keep(values []int64, low, high int64) {
+	if w.rows != nil {
+		for entry, row := range w.rows {
+			_, outside := bits.Sub64(uint64(high-low), uint64(values[entry]-low), 0)
+			w.mask[(int(row)-w.from)>>6] &^= outside << (row & 63)
+		}
+		return
+	}
+	for i := range w.mask {
+		var outside uint64
+		word := values[i*64 : min(i*64+64, len(values))]
+		for entry := len(word) - 1; entry >= 0; entry-- {
+			_, borrow := bits.Sub64(uint64(high-low), uint64(word[entry]-low), 0)
+			outside, _ = bits.Add64(outside, outside, borrow)
+		}
+		w.mask[i] &^= outside
+	}
+}
+
+func (w *Window) unpack(dst []int64, v *column.Vector) {
+	if w.rows == nil {
+		v.Slots(dst, w.from)
+	} else {
+		v.SlotsAt(dst, w.rows)
+	}
+}
+
+// IsHole reports whether an entry's row is not in the mask.
+func (w *Window) IsHole(entry int) bool { return w.rows == nil && !w.mask.Has(entry) }
