@@ -31,7 +31,7 @@ func (t *Table) Alter(ctx context.Context, changes ...FamilyChange) error {
 func (t *Table) AddFamily(ctx context.Context, f Family) error {
 	return t.Alter(ctx, FamilyChange{
 		Name: f.Name, Action: FamilyCreate, Layout: &f.Layout, Compression: &f.Compression, Rule: &f.Rule,
-		Aggregate: &f.Aggregate, BitmapIndexes: &f.BitmapIndexes, Projections: &f.Projections,
+		Aggregate: &f.Aggregate, ValueType: &f.ValueType, BitmapIndexes: &f.BitmapIndexes, Projections: &f.Projections,
 	})
 }
 

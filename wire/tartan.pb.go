@@ -168,6 +168,7 @@ type Family struct {
 	Aggregate     string                 `protobuf:"bytes,6,opt,name=aggregate" json:"aggregate,omitempty"`
 	BitmapIndexes []string               `protobuf:"bytes,7,rep,name=bitmap_indexes,json=bitmapIndexes" json:"bitmap_indexes,omitempty"`
 	Projections   []*Projection          `protobuf:"bytes,8,rep,name=projections" json:"projections,omitempty"`
+	ValueType     string                 `protobuf:"bytes,9,opt,name=value_type,json=valueType" json:"value_type,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -256,6 +257,13 @@ func (x *Family) GetProjections() []*Projection {
 		return x.Projections
 	}
 	return nil
+}
+
+func (x *Family) GetValueType() string {
+	if x != nil {
+		return x.ValueType
+	}
+	return ""
 }
 
 type Rule struct {
@@ -547,6 +555,7 @@ type FamilyChange struct {
 	Aggregate     *string                   `protobuf:"bytes,8,opt,name=aggregate" json:"aggregate,omitempty"`
 	BitmapIndexes *FamilyChange_Indexes     `protobuf:"bytes,9,opt,name=bitmap_indexes,json=bitmapIndexes" json:"bitmap_indexes,omitempty"`
 	Projections   *FamilyChange_Projections `protobuf:"bytes,10,opt,name=projections" json:"projections,omitempty"`
+	ValueType     *string                   `protobuf:"bytes,11,opt,name=value_type,json=valueType" json:"value_type,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -649,6 +658,13 @@ func (x *FamilyChange) GetProjections() *FamilyChange_Projections {
 		return x.Projections
 	}
 	return nil
+}
+
+func (x *FamilyChange) GetValueType() string {
+	if x != nil && x.ValueType != nil {
+		return *x.ValueType
+	}
+	return ""
 }
 
 type ReadRequest struct {
@@ -2107,7 +2123,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\fmilliseconds\x18\x04 \x01(\bR\fmilliseconds\x12\x0e\n" +
 	"\x02id\x18\x05 \x01(\x04R\x02id\x12\x18\n" +
 	"\aversion\x18\x06 \x01(\x04R\aversion\x12$\n" +
-	"\x0elast_family_id\x18\a \x01(\rR\flastFamilyId\"\x89\x02\n" +
+	"\x0elast_family_id\x18\a \x01(\rR\flastFamilyId\"\xa8\x02\n" +
 	"\x06Family\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\rR\x02id\x12\x16\n" +
@@ -2116,7 +2132,9 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x04rule\x18\x05 \x01(\v2\x0f.tartan.v1.RuleR\x04rule\x12\x1c\n" +
 	"\taggregate\x18\x06 \x01(\tR\taggregate\x12%\n" +
 	"\x0ebitmap_indexes\x18\a \x03(\tR\rbitmapIndexes\x127\n" +
-	"\vprojections\x18\b \x03(\v2\x15.tartan.v1.ProjectionR\vprojections\"\x96\x01\n" +
+	"\vprojections\x18\b \x03(\v2\x15.tartan.v1.ProjectionR\vprojections\x12\x1d\n" +
+	"\n" +
+	"value_type\x18\t \x01(\tR\tvalueType\"\x96\x01\n" +
 	"\x04Rule\x12!\n" +
 	"\fmax_versions\x18\x01 \x01(\x03R\vmaxVersions\x12\x1b\n" +
 	"\tttl_nanos\x18\x02 \x01(\x03R\bttlNanos\x12&\n" +
@@ -2134,7 +2152,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x11AlterTableRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x123\n" +
 	"\bfamilies\x18\x02 \x03(\v2\x17.tartan.v1.FamilyChangeR\bfamilies\x12#\n" +
-	"\tprotected\x18\x03 \x01(\bB\x05\xaa\x01\x02\b\x01R\tprotected\"\x9c\x04\n" +
+	"\tprotected\x18\x03 \x01(\bB\x05\xaa\x01\x02\b\x01R\tprotected\"\xc2\x04\n" +
 	"\fFamilyChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x1d\n" +
@@ -2146,7 +2164,9 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\taggregate\x18\b \x01(\tB\x05\xaa\x01\x02\b\x01R\taggregate\x12F\n" +
 	"\x0ebitmap_indexes\x18\t \x01(\v2\x1f.tartan.v1.FamilyChange.IndexesR\rbitmapIndexes\x12E\n" +
 	"\vprojections\x18\n" +
-	" \x01(\v2#.tartan.v1.FamilyChange.ProjectionsR\vprojections\x1a)\n" +
+	" \x01(\v2#.tartan.v1.FamilyChange.ProjectionsR\vprojections\x12$\n" +
+	"\n" +
+	"value_type\x18\v \x01(\tB\x05\xaa\x01\x02\b\x01R\tvalueType\x1a)\n" +
 	"\aIndexes\x12\x1e\n" +
 	"\n" +
 	"qualifiers\x18\x01 \x03(\tR\n" +
