@@ -73,12 +73,16 @@ func (r *Reader) MayHoldRow(access *layer.Access) (bool, error) {
 	if len(r.bloom) == 0 {
 		return false, nil
 	}
-	part := &r.bloom[bloomPartition(access.RowHash, len(r.bloom))]
+	return r.bloomHolds(r.bloom, access.RowHash, access)
+}
+
+func (r *Reader) bloomHolds(parts []bloomPart, hash uint64, access *layer.Access) (bool, error) {
+	part := &parts[bloomPartition(hash, len(parts))]
 	filter, err := part.filter.Load(r, access, func() (*bloom.BloomFilter, int64, error) { return r.readBloom(part.at) })
 	if err != nil {
 		return false, err
 	}
-	key := bloomKey(access.RowHash)
+	key := bloomKey(hash)
 	return filter.Test(key[:]), nil
 }
 

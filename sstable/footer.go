@@ -25,9 +25,12 @@ const (
 type sectionID uint64
 
 const (
-	sectionRows       sectionID = iota + 1 // the root index of the cells in row blocks
-	sectionTombstones                      // the root index of the tombstones
-	sectionBloom                           // the handles of the Bloom filter's partitions
+	sectionRows        sectionID = iota + 1 // the root index of the cells in row blocks
+	sectionTombstones                       // the root index of the tombstones
+	sectionBloom                            // the handles of the Bloom filter's partitions
+	sectionGroups                           // the directory of groups
+	sectionProjections                      // each projection's columns, and the handle of its directory
+	sectionQualifiers                       // every qualifier in the file, if they are few
 )
 
 // footer holds the root of each section that the file has. It is stored as pairs of an id and a length-prefixed root.

@@ -27,6 +27,7 @@ type packing byte
 const (
 	packingNone packing = iota
 	packingS2
+	packingZstd
 )
 
 var (
@@ -67,12 +68,26 @@ const (
 	maxSkippedFrames = 16
 )
 
-// write stores payload, compressed if that is asked for and saves an eighth.
+// write stores a row block, compressed if that is asked for and saves an eighth.
 func (w *frameWriter) write(payload []byte, compression model.Compression) handle {
-	how := packingNone
-	if compression != model.CompressionNone {
-		payload, how = w.pack(payload)
+	if compression == model.CompressionNone || compression == model.CompressionHigh {
+		return w.writeChunk(payload, compression)
 	}
+	return w.store(w.pack(payload))
+}
+
+// writeChunk is write for a part of a group. Those are large enough for zstd to unpack as quickly as S2 would.
+func (w *frameWriter) writeChunk(payload []byte, compression model.Compression) handle {
+	if compression == model.CompressionNone {
+		return w.store(payload, packingNone)
+	}
+	if w.packed = packZstd(w.packed[:0], payload, compression); len(w.packed) >= len(payload)-len(payload)/16 {
+		return w.store(payload, packingNone)
+	}
+	return w.store(w.packed, packingZstd)
+}
+
+func (w *frameWriter) store(payload []byte, how packing) handle {
 	start := len(w.pending)
 	w.pending = append(append(w.pending, payload...), byte(how))
 	w.pending = binary.LittleEndian.AppendUint32(w.pending, crc32.Update(uint32(w.offset), castagnoli, w.pending[start:]))
@@ -126,6 +141,9 @@ func unframe(frame []byte, offset int64) (payload []byte, packed bool, err error
 			return nil, false, errMalformed
 		}
 		payload, err = s2.Decode(allocate(size), payload)
+		return payload, true, err
+	case packingZstd:
+		payload, err = unpackZstd(payload)
 		return payload, true, err
 	}
 	return nil, false, errMalformed

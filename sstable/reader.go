@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"sort"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
@@ -20,11 +19,18 @@ type Reader struct {
 
 	rows, tombstones *rootIndex // nil if the file has none
 	bloom            []bloomPart
+	qualifiers       []string // sorted; nil if they are too many to list
+
+	groups      []*Group
+	rowCopy     bool // the row blocks hold every cell, and not just the groups' remainders
+	projections []*Projection
+	overlaps    overlapCache
 }
 
 // Open reads the footer of a file of this size.
 func Open(file io.ReaderAt, name string, size int64, cache *Cache) (*Reader, error) {
 	r := &Reader{file: file, name: name, size: size, cache: cache}
+	r.overlaps.serial = lastSerial.Add(1)
 	sections, err := r.readFooter()
 	if err != nil {
 		return nil, err
@@ -37,6 +43,12 @@ func Open(file io.ReaderAt, name string, size int64, cache *Cache) (*Reader, err
 			r.tombstones, err = decodeIndex[pageIndex](root)
 		case sectionBloom:
 			r.bloom, err = decodeBloomRoot(root)
+		case sectionGroups:
+			err = r.decodeGroups(root)
+		case sectionProjections:
+			err = r.decodeProjections(root)
+		case sectionQualifiers:
+			r.qualifiers, err = decodeQualifiers(root)
 		default:
 			err = errMalformed
 		}
@@ -53,13 +65,17 @@ func (r *Reader) Evict() { r.cache.forget(r) }
 // Scratch is the memory of one cursor and one finder of tombstones, to be reused from file to file.
 type Scratch struct {
 	rows       rowsCursor
+	groups     groupsCursor
 	tombstones tombstoneCursor
 }
 
 // Cursor returns a cursor over the file's cells. It is valid until scratch makes another.
 func (r *Reader) Cursor(scratch *Scratch, access *layer.Access) layer.Cursor {
-	scratch.rows.reset(r, r.rows, access)
-	return &scratch.rows
+	if r.HasGroups() && !r.rowCopy {
+		scratch.groups.reset(r, access)
+		return &scratch.groups
+	}
+	return r.RowsCursor(scratch, access)
 }
 
 // Tombstones returns a finder of the file's tombstones. It is valid until scratch makes another.
@@ -67,44 +83,6 @@ func (r *Reader) Tombstones(scratch *Scratch, access *layer.Access) layer.Tombst
 	scratch.tombstones.rows.reset(r, r.tombstones, access)
 	return &scratch.tombstones
 }
-
-// Offset estimates how many of the file's bytes are spent on cells before key. It reads only indexes.
-func (r *Reader) Offset(key layer.Key) (int64, error) {
-	if r.rows == nil {
-		return 0, nil
-	}
-	pages := r.rows.countBefore(&key)
-	if pages == 0 {
-		return 0, nil
-	}
-	page, err := r.page(r.rows, pages-1, &layer.Access{})
-	if err != nil {
-		return 0, err
-	}
-	blocks := page.countBefore(&key)
-	if pages == len(r.rows.entries) && blocks == len(page.entries) {
-		return r.size, nil
-	}
-	return page.entries[blocks-1].at.end(), nil
-}
-
-// RowAt is the inverse of Offset: it returns a row whose cells lie about there, or false if the file has no cell.
-func (r *Reader) RowAt(offset int64) (row string, found bool, err error) {
-	if r.rows == nil {
-		return "", false, nil
-	}
-	reaching := func(entries []indexEntry) int {
-		return sort.Search(len(entries)-1, func(i int) bool { return entries[i].at.end() > offset })
-	}
-	page, err := r.page(r.rows, reaching(r.rows.entries), &layer.Access{})
-	if err != nil {
-		return "", false, err
-	}
-	return page.entries[reaching(page.entries)].first.Row, true, nil
-}
-
-// ColumnUsage lists the columns that the file stores as chunks. The row layout has none.
-func (r *Reader) ColumnUsage() ([]model.ColumnUsage, error) { return nil, nil }
 
 // Copy streams a whole file to dst, and then reports damage unless its size and checksum were those in info.
 func Copy(dst io.Writer, file io.Reader, name string, info Info) error {

@@ -22,7 +22,11 @@ type Options struct {
 // DefaultFileBytes is the default of Options.FileBytes.
 const DefaultFileBytes = 64 << 20
 
-const defaultBlockBytes = 8 << 10
+const (
+	defaultBlockBytes = 8 << 10
+	// highBlockBytes lets similar large values share a block, which still unpacks in a millisecond or two.
+	highBlockBytes = 2 << 20
+)
 
 // Info describes a finished file.
 type Info struct {
@@ -41,7 +45,9 @@ type Info struct {
 type Writer struct {
 	frames     frameWriter
 	rows       rowsWriter
+	groups     *groupsWriter // nil in the row layout
 	tombstones rowsWriter
+	qualifiers qualifierSet
 	rowHashes  []uint64
 	fileBytes  int64
 
@@ -56,6 +62,12 @@ func NewWriter(file io.Writer, options Options) *Writer {
 	blockBytes := cmp.Or(options.BlockBytes, defaultBlockBytes)
 	w.rows = rowsWriter{frames: &w.frames, blockBytes: blockBytes, compression: options.Family.Compression}
 	w.tombstones = rowsWriter{frames: &w.frames, blockBytes: blockBytes, compression: model.CompressionFast}
+	if options.Family.Compression == model.CompressionHigh {
+		w.rows.blockBytes = cmp.Or(options.BlockBytes, highBlockBytes)
+	}
+	if layout := options.Family.Layout; layout == model.LayoutColumn || layout == model.LayoutBoth {
+		w.groups = newGroupsWriter(&w.rows, options)
+	}
 	return w
 }
 
@@ -78,7 +90,12 @@ func (w *Writer) Add(row string, cells []model.Cell) error {
 	last := &cells[len(cells)-1]
 	w.last = layer.Key{Row: row, Qualifier: last.Qualifier, Timestamp: last.Timestamp}
 
-	w.rows.add(row, cells)
+	w.qualifiers.add(cells)
+	if w.groups != nil {
+		w.groups.add(row, cells)
+	} else {
+		w.rows.add(row, cells)
+	}
 	return w.frames.err
 }
 
@@ -91,15 +108,26 @@ func (w *Writer) AddTombstone(span layer.Span) error {
 }
 
 // Full reports whether the file should end before the next cell or tombstone, which is in this row. A file ends between
-// rows, unless one row makes it twice its size.
+// rows, and between groups, unless that would make it twice its size.
 func (w *Writer) Full(row string) bool {
 	size := w.frames.offset + 8*int64(len(w.rowHashes)) // the hashes count, which bounds their memory
-	return size >= w.fileBytes && (row != w.last.Row || size >= 2*w.fileBytes)
+	if w.groups == nil {
+		return size >= w.fileBytes && (row != w.last.Row || size >= 2*w.fileBytes)
+	}
+	pending := w.groups.pendingBytes()
+	if row == w.last.Row {
+		return size >= 2*w.fileBytes
+	}
+	return size+pending >= w.fileBytes && (size+pending >= 2*w.fileBytes || w.groups.endsBefore(row))
 }
 
 // Finish writes the rest of the file.
 func (w *Writer) Finish() (Info, error) {
 	sections := footer{}
+	if w.groups != nil {
+		w.groups.finish(sections)
+	}
+	w.qualifiers.finish(sections)
 	w.rows.finish(sections, sectionRows)
 	w.tombstones.finish(sections, sectionTombstones)
 	info := w.info

@@ -44,6 +44,22 @@ type Stats struct {
 	Texts       model.Range // holds the bytes of every value
 }
 
+// Hull returns statistics that bound the rows of both a and b, with no Sum. It is nil if either is, or if their slots
+// cannot be compared.
+func Hull(a, b *Stats) *Stats {
+	if a == nil || b == nil || a.Type != b.Type || a.Scale != b.Scale {
+		return nil
+	}
+	hull := &Stats{
+		Rows: a.Rows + b.Rows, Count: a.Count + b.Count, MisfitCount: a.MisfitCount + b.MisfitCount,
+		Type: a.Type, Scale: a.Scale, Min: min(a.Min, b.Min), Max: max(a.Max, b.Max),
+	}
+	if hull.Texts.Start = min(a.Texts.Start, b.Texts.Start); a.Texts.End != "" && b.Texts.End != "" {
+		hull.Texts.End = max(a.Texts.End, b.Texts.End)
+	}
+	return hull
+}
+
 // Vector is the values of one column in a group of rows. It is immutable.
 //
 // Unless it is Plain, every row has a slot from Min to Max, even a row that is absent or a misfit, whose slot means

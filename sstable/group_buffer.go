@@ -1,0 +1,133 @@
+package sstable
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+)
+
+const (
+	// cellOverheadBytes is what a cell counts for beside its value, which bounds the number of cells in a group.
+	cellOverheadBytes = 8
+	// maxChunkedBytes is the largest average size of a chunk's values. Longer ones gain little from a chunk, and a get
+	// would have to unpack megabytes for one.
+	maxChunkedBytes = 1 << 10
+)
+
+type bufferedCell struct {
+	qualifier, value string
+	timestamp        int64
+}
+
+// groupBuffer holds the rows of a group until it is known which qualifiers are common among them.
+type groupBuffer struct {
+	keys   []string
+	starts []int // of each row in cells
+	cells  []bufferedCell
+	bytes  int
+
+	lastRowBytes int
+}
+
+func (b *groupBuffer) rows() int { return len(b.keys) }
+
+func (b *groupBuffer) row(i int) []bufferedCell {
+	if i+1 == len(b.starts) {
+		return b.cells[b.starts[i]:]
+	}
+	return b.cells[b.starts[i]:b.starts[i+1]]
+}
+
+func (b *groupBuffer) startRow(key string) {
+	b.keys, b.starts = append(b.keys, key), append(b.starts, len(b.cells))
+	b.bytes, b.lastRowBytes = b.bytes+len(key), 0
+}
+
+// add appends cells to the last row. It panics unless they sort after the row's others.
+func (b *groupBuffer) add(cells []model.Cell) {
+	size, start := 0, b.starts[len(b.starts)-1]
+	for i := range cells {
+		cell := &cells[i]
+		if len(b.cells) > start {
+			if last := &b.cells[len(b.cells)-1]; last.qualifier >= cell.Qualifier &&
+				(last.qualifier != cell.Qualifier || last.timestamp <= cell.Timestamp) {
+				panic(fmt.Sprintf("sstable: column %s is out of order", model.Quote(cell.Qualifier)))
+			}
+		}
+		b.cells = append(b.cells, bufferedCell{cell.Qualifier, cell.Value, cell.Timestamp})
+		size += len(cell.Value) + cellOverheadBytes
+	}
+	b.bytes, b.lastRowBytes = b.bytes+size, b.lastRowBytes+size
+}
+
+// takeLastRow removes the last row and returns its cells.
+func (b *groupBuffer) takeLastRow() []model.Cell {
+	last := b.rows() - 1
+	cells := appendCells(nil, b.row(last)...)
+	b.keys, b.cells, b.starts = b.keys[:last], b.cells[:b.starts[last]], b.starts[:last]
+	return cells
+}
+
+func appendCells(cells []model.Cell, buffered ...bufferedCell) []model.Cell {
+	for i := range buffered {
+		cells = layer.AppendCell(cells, "", buffered[i].qualifier, buffered[i].timestamp, buffered[i].value)
+	}
+	return cells
+}
+
+func (b *groupBuffer) reset() {
+	*b = groupBuffer{keys: b.keys[:0], starts: b.starts[:0], cells: b.cells[:0]}
+}
+
+type qualifierTally struct{ rows, bytes int }
+
+// commonQualifiers returns the qualifiers that deserve a chunk, in no order. It judges from a sample of the rows, so
+// that a group in which none does costs little more to write than row blocks.
+func (b *groupBuffer) commonQualifiers() []string {
+	tallies, sampled, columns := b.sample()
+	// A chunk costs about a hundred bytes, so it needs 16 cells, or else a small group that is plainly a table.
+	needed := max(3, 16*sampled/b.rows())
+	if len(tallies) <= 64 {
+		needed = min(needed, sampled/2+1)
+	}
+	maps.DeleteFunc(tallies, func(_ string, t qualifierTally) bool {
+		return t.rows < needed || t.bytes > t.rows*maxChunkedBytes
+	})
+	common := slices.SortedFunc(maps.Keys(tallies), func(x, y string) int {
+		return cmp.Or(cmp.Compare(tallies[y].rows, tallies[x].rows), cmp.Compare(x, y))
+	})
+	// A get visits every chunk, so their number stays in proportion to the width of a row. If that leaves out most of
+	// the cells, the rows are not a table at all.
+	common = common[:min(len(common), 32+4*columns/sampled)]
+	covered := 0
+	for _, qualifier := range common {
+		covered += tallies[qualifier].rows
+	}
+	if len(common) < len(tallies) && covered < columns/2 {
+		common = slices.DeleteFunc(common, func(qualifier string) bool { return tallies[qualifier].rows < sampled/4 })
+	}
+	return common
+}
+
+// sample tallies the columns of some rows, and returns how many rows and columns it saw.
+func (b *groupBuffer) sample() (tallies map[string]qualifierTally, sampled, columns int) {
+	tallies = map[string]qualifierTally{}
+	stride := min(1+b.rows()/64, 32)
+	for first := 0; first < b.rows(); first += stride {
+		// The choice is by hash, since a fixed stride could fall in step with the data.
+		cells := b.row(first + int(HashRow(b.keys[first])%uint64(min(stride, b.rows()-first))))
+		for i, cell := range cells {
+			if i == 0 || cell.qualifier != cells[i-1].qualifier {
+				tally := tallies[cell.qualifier]
+				tallies[cell.qualifier] = qualifierTally{tally.rows + 1, tally.bytes + len(cell.value)}
+				columns++
+			}
+		}
+		sampled++
+	}
+	return tallies, sampled, columns
+}

@@ -1,0 +1,266 @@
+package sstable
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+func storeRows(t rapid.TB, options Options, rows []model.Row) []byte {
+	var file bytes.Buffer
+	w := NewWriter(&file, options)
+	for _, row := range rows {
+		for cells := range slices.Chunk(row.Cells, 700) {
+			if err := w.Add(row.Key, cells); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	if _, err := w.Finish(); err != nil {
+		t.Fatal(err)
+	}
+	return file.Bytes()
+}
+
+func openStored(t rapid.TB, stored []byte) *Reader {
+	r, err := Open(bytes.NewReader(stored), "test.sst", int64(len(stored)), NewCache(256<<20))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+// tableRows mixes common, rare and versioned columns with the odd wide row.
+func tableRows(random *rand.Rand, count int) []model.Row {
+	rows := make([]model.Row, count)
+	for i := range rows {
+		row := &rows[i]
+		row.Key = fmt.Sprintf("row%05d", 2*i)
+		add := func(chance int, qualifier, value string) {
+			for timestamp := int64(100 + random.IntN(10)/9); random.IntN(100) < chance; timestamp, chance = timestamp-7, 10 {
+				row.Cells = append(row.Cells, model.Cell{Qualifier: qualifier, Timestamp: timestamp, Value: value})
+				value += "0"
+			}
+		}
+		add(30, "", "")
+		add(100, "amount", fmt.Sprint(float64(random.IntN(900))/4))
+		add(90, "city", []string{"Oslo", "Lima", "Pune"}[random.IntN(3)])
+		add(60, "day", fmt.Sprintf("2024-02-%02d", 1+random.IntN(30)))
+		add(20, fmt.Sprint("rare", random.IntN(1000)), "x")
+		if random.IntN(150) == 0 {
+			for n := range maxRowCells {
+				add(100, fmt.Sprintf("wide%04d", n), "w")
+			}
+		}
+	}
+	return rows
+}
+
+type keyedCell struct {
+	key   layer.Key
+	value string
+}
+
+func flatten(rows []model.Row) (cells []keyedCell) {
+	for _, row := range rows {
+		for _, cell := range row.Cells {
+			cells = append(cells, keyedCell{layer.Key{Row: row.Key, Qualifier: cell.Qualifier, Timestamp: cell.Timestamp}, cell.Value})
+		}
+	}
+	return cells
+}
+
+func readCells(cursor layer.Cursor, from layer.Key, limit *layer.Key, most int) (got []keyedCell) {
+	var cells []model.Cell
+	for head := cursor.Seek(from); head != nil && (limit == nil || head.Less(limit)); {
+		row := head.Row
+		cells, head = cursor.Take(cells[:0], limit, most)
+		got = append(got, flatten([]model.Row{{Key: row, Cells: cells}})...)
+	}
+	return got
+}
+
+func drawColumnOptions(t *rapid.T) Options {
+	return Options{
+		Family: model.Family{
+			Layout:        rapid.SampledFrom([]model.Layout{model.LayoutColumn, model.LayoutColumn, model.LayoutBoth}).Draw(t, "layout"),
+			Compression:   rapid.SampledFrom([]model.Compression{model.CompressionFast, model.CompressionNone}).Draw(t, "compression"),
+			BitmapIndexes: []string{"city"},
+			Projections:   []model.Projection{{OrderBy: []string{"day", "amount"}, Columns: []string{"city", "day"}}},
+		},
+		GroupRows: rapid.SampledFrom([]int{1, 5, 64}).Draw(t, "groupRows"), BlockBytes: 200,
+	}
+}
+
+func TestGroupsGiveBackTheirCells(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		rows := tableRows(random, rapid.IntRange(1, 200).Draw(t, "rows"))
+		want, r := flatten(rows), openStored(t, storeRows(t, drawColumnOptions(t), rows))
+		cursor := r.Cursor(new(Scratch), &layer.Access{})
+		if got := readCells(cursor, layer.RowStart(""), nil, 100); !slices.Equal(got, want) {
+			t.Fatalf("got %d cells, want %d: %v", len(got), len(want), cursor.Err())
+		}
+		anyKey := func() layer.Key {
+			key := want[random.IntN(len(want))].key
+			return []layer.Key{key, key.Next(), layer.RowStart(key.Row), layer.RowEnd(key.Row), layer.RowStart(key.Row + "+")}[random.IntN(5)]
+		}
+		before := func(key layer.Key) int {
+			i, _ := slices.BinarySearchFunc(want, key, func(c keyedCell, key layer.Key) int { return c.key.Compare(&key) })
+			return i
+		}
+		for range 20 {
+			from, limit := anyKey(), anyKey()
+			got := readCells(cursor, from, &limit, 1+random.IntN(8))
+			if !slices.Equal(got, want[before(from):max(before(from), before(limit))]) {
+				t.Fatalf("from %.40v to %.40v: got %v", from, limit, got)
+			}
+			earlier, found := cursor.Before(from)
+			if (!found && before(from) > 0) || (found && (!earlier.Less(&from) || before(earlier.Next()) < before(from))) {
+				t.Fatalf("before %.40v: got %.40v, %v", from, earlier, found)
+			}
+		}
+	})
+}
+
+func TestProjectionHoldsEachChunkedRowOnce(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rows := tableRows(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), 100)
+		r, access := openStored(t, storeRows(t, drawColumnOptions(t), rows)), &layer.Access{}
+		want := map[string]string{}
+		for _, row := range rows {
+			if day, found := row.Value("", "day"); found && len(row.Cells) <= maxRowCells {
+				want[row.Key] = day
+			}
+		}
+		pages, _, err := r.Projections()[0].Search(func(*column.Stats) bool { return true }, access)
+		for _, page := range pages {
+			days := must(page.Find("day").Vector(access))
+			err = page.Origins(column.FullBitmap(page.Rows), access, func(row int, g *Group, position int) error {
+				key := must(g.Keys(access)).At(position)
+				if want[key] != days.Value(row) {
+					t.Fatalf("row %s has day %s, want %q", key, days.Value(row), want[key])
+				}
+				delete(want, key)
+				return nil
+			})
+		}
+		if err != nil || len(want) > 0 {
+			t.Fatalf("left out %v: %v", want, err)
+		}
+	})
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func generatedRows(count, width int, cell func(row, i int) (qualifier, value string)) []model.Row {
+	rows := make([]model.Row, count)
+	for row := range rows {
+		rows[row].Key = fmt.Sprintf("user%07d", row)
+		for i := range width {
+			qualifier, value := cell(row, i)
+			rows[row].Cells = append(rows[row].Cells, model.Cell{Qualifier: qualifier, Timestamp: 5, Value: value})
+		}
+	}
+	return rows
+}
+
+func inLayout(layout model.Layout) Options { return Options{Family: model.Family{Layout: layout}} }
+
+// untabular is data that no chunk suits.
+var untabular = map[string]func() []model.Row{
+	"own qualifiers": func() []model.Row {
+		return generatedRows(40_000, 5, func(row, i int) (string, string) { return fmt.Sprint("q", row, "-", i), fmt.Sprint(row * i) })
+	},
+	"one wide row": func() []model.Row {
+		return generatedRows(1, 200_000, func(_, i int) (string, string) { return fmt.Sprintf("q%07d", i), fmt.Sprint(i) })
+	},
+}
+
+func TestUntabularDataIsStoredAsRows(t *testing.T) {
+	for name, generate := range untabular {
+		rows := generate()
+		if !bytes.Equal(storeRows(t, inLayout(model.LayoutColumn), rows), storeRows(t, inLayout(model.LayoutRow), rows)) {
+			t.Errorf("%s: the two layouts wrote different files", name)
+		}
+	}
+}
+
+func notes() []model.Row {
+	random := rand.New(rand.NewPCG(1, 1))
+	return generatedRows(5000, 2, func(_, i int) (string, string) {
+		if i == 0 {
+			return "n", fmt.Sprint(random.IntN(16))
+		}
+		return "token", fmt.Sprintf("%016x%016x", random.Uint64(), random.Uint64())
+	})
+}
+
+func TestOnlyWantedChunksAreRead(t *testing.T) {
+	r := openStored(t, storeRows(t, inLayout(model.LayoutColumn), notes()))
+	access := &layer.Access{Qualifiers: []model.Range{model.Only("n")}}
+	if got := readCells(r.Cursor(new(Scratch), access), layer.RowStart(""), nil, 10); len(got) != 5000 || access.BytesRead > r.size/10 {
+		t.Errorf("read %d cells in %d of %d bytes", len(got), access.BytesRead, r.size)
+	}
+	usage := must(r.ColumnUsage())
+	if len(usage) != 2 || usage[0].RawBytes < 50_000 || usage[0].DiskBytes > 2600 || strings.Join(usage[0].Encodings, ",") != "decimal bit-packed" {
+		t.Errorf("usage is %+v", usage)
+	}
+}
+
+func TestValueBloomFilter(t *testing.T) {
+	rows, access := notes(), &layer.Access{}
+	r := openStored(t, storeRows(t, inLayout(model.LayoutColumn), rows))
+	chunk, passed := must(r.Groups(model.Range{})[0].Contents(access)).Find("token"), 0
+	for _, row := range rows {
+		if !must(chunk.MayHold([]string{row.Cells[1].Value}, access)) {
+			t.Fatalf("%s is not found", row.Cells[1].Value)
+		}
+		if must(chunk.MayHold([]string{row.Cells[1].Value + "!"}, access)) {
+			passed++
+		}
+	}
+	if passed > len(rows)/50 {
+		t.Errorf("%d of %d absent values passed", passed, len(rows))
+	}
+}
+
+func TestOffsetsFollowRows(t *testing.T) {
+	rows, options := notes(), inLayout(model.LayoutColumn)
+	options.GroupRows = 1000
+	r := openStored(t, storeRows(t, options, rows))
+	for i := 500; i < len(rows); i += 500 {
+		offset := must(r.Offset(layer.RowStart(rows[i].Key)))
+		row, _, err := r.RowAt(offset)
+		if share := int(offset * int64(len(rows)) / r.size); err != nil || share < i-100 || share > i+100 || row < rows[i-2].Key || row > rows[i+2].Key {
+			t.Errorf("row %d is at %d of %d, where %s is: %v", i, offset, r.size, row, err)
+		}
+	}
+}
+
+func BenchmarkUntabularWrite(b *testing.B) {
+	for name, generate := range untabular {
+		rows := generate()
+		for _, layout := range []model.Layout{model.LayoutRow, model.LayoutColumn} {
+			b.Run(name+"/"+string(layout), func(b *testing.B) {
+				for b.Loop() {
+					storeRows(b, inLayout(layout), rows)
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,273 @@
+package sstable
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+const (
+	defaultGroupRows = 16 << 10
+	// maxGroupBytes bounds the writer's memory, and what a get that misses the cache must unpack.
+	maxGroupBytes = 8 << 20
+	// A row past either of these is wide. It streams to row blocks, where a read costs only what it touches.
+	maxRowCells = 2048
+	maxRowBytes = 1 << 20
+
+	// If a group's first trialRows have no common qualifier, the rest of it is not even buffered.
+	trialRows = 512
+
+	keysDigestBytes = 16
+)
+
+// groupsWriter writes the cells of a file in the column and both layouts.
+type groupsWriter struct {
+	chunks      chunkWriter
+	rows        *rowsWriter
+	rowCopy     bool // rows gets every cell, not just the remainder
+	groupRows   int
+	indexed     []string
+	required    []string // qualifiers that get a chunk however rare they are
+	projections []*projectionWriter
+
+	buffer    groupBuffer
+	columns   []columnBuilder
+	times     []int64
+	cells     []model.Cell
+	lastRow   string
+	streaming bool // lastRow is in a loose group already, and its cells go straight to rows
+	looseRows int  // how many more rows go that way unseen
+	groups    []*Group
+}
+
+type columnBuilder struct {
+	qualifier string
+	values    column.Builder
+	rawBytes  int64
+	lateness  []int64 // nil until a cell is later than its row
+}
+
+func newGroupsWriter(rows *rowsWriter, options Options) *groupsWriter {
+	family := options.Family
+	w := &groupsWriter{
+		chunks: chunkWriter{frames: rows.frames, compression: family.Compression}, rows: rows,
+		rowCopy: family.Layout == model.LayoutBoth, groupRows: min(cmp.Or(options.GroupRows, defaultGroupRows), column.MaxRows/2),
+		indexed: family.BitmapIndexes, required: slices.Clone(family.BitmapIndexes),
+	}
+	for _, projection := range family.Projections {
+		w.projections = append(w.projections, newProjectionWriter(projection, w.groupRows))
+		w.required = slices.Concat(w.required, projection.OrderBy, projection.Columns)
+	}
+	return w
+}
+
+// endsBefore reports whether the open group, if there is one, would end before a new row. The row's hash decides, so
+// families that have the same rows soon cut at the same keys, wherever their files began, and a query need not join them.
+func (w *groupsWriter) endsBefore(row string) bool {
+	rows, half := w.buffer.rows(), (w.groupRows+1)/2
+	return rows == 0 || rows >= 2*w.groupRows || w.buffer.bytes >= maxGroupBytes || (rows >= half && HashRow(row)%uint64(half) == 0)
+}
+
+// pendingBytes guesses what the file will gain from the rows that are still in memory.
+func (w *groupsWriter) pendingBytes() int64 {
+	size := int64(w.buffer.bytes / 4)
+	for _, projection := range w.projections {
+		size += projection.memory
+	}
+	return size
+}
+
+func (w *groupsWriter) add(row string, cells []model.Cell) {
+	if started := w.streaming || w.buffer.rows() > 0; !started || row != w.lastRow {
+		w.startRow(row)
+	}
+	if w.streaming {
+		w.rows.add(row, cells)
+		return
+	}
+	w.buffer.add(cells)
+	if len(w.buffer.row(w.buffer.rows()-1)) > maxRowCells || w.buffer.lastRowBytes > maxRowBytes {
+		cells = w.buffer.takeLastRow()
+		w.finishGroup()
+		w.addLoose(row, row, 1)
+		w.rows.add(row, cells)
+		w.streaming = true
+	}
+}
+
+func (w *groupsWriter) startRow(row string) {
+	if row < w.lastRow {
+		panic(fmt.Sprintf("sstable: row %s is out of order", model.Quote(row)))
+	}
+	switch {
+	case w.looseRows > 0:
+	case w.endsBefore(row):
+		w.finishGroup()
+	case w.buffer.rows() == trialRows && len(w.required) == 0 && len(w.buffer.commonQualifiers()) == 0:
+		w.finishGroup()
+		w.looseRows = w.groupRows - trialRows
+	}
+	if w.lastRow, w.streaming = row, w.looseRows > 0; w.streaming {
+		w.looseRows--
+		w.addLoose(row, row, 1)
+	} else {
+		w.buffer.startRow(row)
+	}
+}
+
+// addLoose records rows that are in no chunk. Loose groups that follow one another become one.
+func (w *groupsWriter) addLoose(first, last string, rows int) {
+	if n := len(w.groups); n > 0 && w.groups[n-1].Loose() && w.groups[n-1].Rows+rows <= w.groupRows {
+		w.groups[n-1].Last, w.groups[n-1].Rows = last, w.groups[n-1].Rows+rows
+		return
+	}
+	w.closeLastGroup()
+	w.groups = append(w.groups, &Group{First: first, Last: last, Rows: rows})
+}
+
+// closeLastGroup notes where the last group ends, and lets go of the buffers behind its keys.
+func (w *groupsWriter) closeLastGroup() {
+	if len(w.groups) > 0 {
+		g := w.groups[len(w.groups)-1]
+		g.First, g.Last, g.end = strings.Clone(g.First), strings.Clone(g.Last), w.chunks.frames.offset
+	}
+}
+
+func (w *groupsWriter) finishGroup() {
+	defer w.buffer.reset()
+	w.closeLastGroup()
+	keys := w.buffer.keys
+	if len(keys) == 0 {
+		return
+	}
+	g := &Group{First: keys[0], Last: keys[len(keys)-1], Rows: len(keys), Oldest: math.MaxInt64}
+	w.chooseColumns()
+	var contents Contents
+	w.times = w.times[:0]
+	for row := range keys {
+		w.distribute(g, &contents, row)
+	}
+	if w.writeChunks(g, &contents); len(contents.Chunks) > 0 {
+		contents.keys.at = w.chunks.write(column.NewStrings(keys))
+		digest := sha256.Sum256(w.chunks.payload)
+		g.keysDigest = string(digest[:keysDigestBytes])
+		contents.times.at = w.chunks.writeInts(w.times)
+		g.contents.at = w.chunks.frames.writeChunk(contents.appendTo(nil), w.chunks.compression)
+	}
+	w.groups = append(w.groups, g)
+	w.closeLastGroup()
+}
+
+func (w *groupsWriter) chooseColumns() {
+	qualifiers := append(w.buffer.commonQualifiers(), w.required...)
+	slices.Sort(qualifiers)
+	qualifiers = slices.Compact(qualifiers)
+	w.columns = slices.Grow(w.columns[:0], len(qualifiers))[:len(qualifiers)]
+	for i, qualifier := range qualifiers {
+		w.columns[i].qualifier, w.columns[i].rawBytes, w.columns[i].lateness = qualifier, 0, nil
+	}
+}
+
+// distribute gives each of a row's cells to its column or to the row blocks.
+func (w *groupsWriter) distribute(g *Group, contents *Contents, row int) {
+	cells := w.buffer.row(row)
+	rowTime := cells[0].timestamp
+	for i := range cells {
+		g.Newest = max(g.Newest, cells[i].timestamp)
+		if cells[i].timestamp < rowTime && cells[i].qualifier != cells[i-1].qualifier {
+			rowTime = cells[i].timestamp
+		}
+	}
+	g.Oldest, w.times = min(g.Oldest, rowTime), append(w.times, rowTime)
+
+	rest, columns := w.cells[:0], w.columns
+	for i := range cells {
+		cell := &cells[i]
+		for len(columns) > 0 && columns[0].qualifier != cell.qualifier && columns[0].qualifier < cell.qualifier {
+			columns = columns[1:]
+		}
+		if len(columns) > 0 && columns[0].qualifier == cell.qualifier {
+			columns[0].add(row, g.Rows, cell, rowTime)
+			columns = columns[1:]
+			continue
+		}
+		contents.hasRare = contents.hasRare || i == 0 || cell.qualifier != cells[i-1].qualifier
+		rest = appendCells(rest, *cell)
+	}
+	if len(rest) > 0 {
+		if contents.remainder == nil {
+			contents.remainder = column.NewBitmap(g.Rows)
+		}
+		contents.remainder.Set(row)
+	}
+	if w.rowCopy {
+		rest = appendCells(rest[:0], cells...)
+	}
+	if w.cells = rest; len(rest) > 0 {
+		w.rows.add(w.buffer.keys[row], rest)
+	}
+}
+
+func (c *columnBuilder) add(row, rows int, cell *bufferedCell, rowTime int64) {
+	c.values.Add(row, cell.value)
+	c.rawBytes += int64(len(cell.qualifier) + 8 + len(cell.value))
+	if cell.timestamp != rowTime {
+		if c.lateness == nil {
+			c.lateness = make([]int64, rows)
+		}
+		c.lateness[row] = cell.timestamp - rowTime
+	}
+}
+
+func (w *groupsWriter) writeChunks(g *Group, contents *Contents) {
+	vectors := map[string]*column.Vector{}
+	for i := range w.columns {
+		c := &w.columns[i]
+		if c.rawBytes == 0 {
+			continue
+		}
+		v := c.values.Build(g.Rows)
+		chunk := w.chunks.writeVector(c.qualifier, v)
+		chunk.rawBytes, vectors[c.qualifier] = c.rawBytes, v
+		if c.lateness != nil {
+			chunk.lateness.at = w.chunks.writeInts(c.lateness)
+		}
+		if !slices.Contains(w.indexed, c.qualifier) {
+			w.chunks.addBloom(chunk, v)
+		} else if index, err := column.NewIndex(v); err != nil {
+			w.chunks.frames.err = cmp.Or(w.chunks.frames.err, err)
+		} else {
+			chunk.index.at = w.chunks.write(index)
+		}
+		contents.Chunks = append(contents.Chunks, chunk)
+	}
+	for _, projection := range w.projections {
+		projection.addGroup(len(w.groups), vectors)
+	}
+}
+
+// finish writes the last group and records the sections. A file with no chunk is left a plain file of rows.
+func (w *groupsWriter) finish(sections footer) {
+	w.finishGroup()
+	if !slices.ContainsFunc(w.groups, func(g *Group) bool { return !g.Loose() }) {
+		return
+	}
+	root := appendFlag(nil, w.rowCopy)
+	for _, g := range w.groups {
+		root = g.appendTo(root)
+	}
+	sections[sectionGroups] = string(root)
+	root = root[:0]
+	for _, projection := range w.projections {
+		root = projection.finish(&w.chunks, root)
+	}
+	if len(root) > 0 {
+		sections[sectionProjections] = string(root)
+	}
+}

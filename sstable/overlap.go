@@ -1,0 +1,204 @@
+package sstable
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+// Shared says which rows two groups have in common, as positions in each. Both are in key order, so the nth row of Own
+// is the nth of Other. They are nil if no row is shared.
+type Shared struct {
+	Own, Other column.Bitmap
+}
+
+// Touched says which of a group's rows another file bears on, other than by its chunks. Each is nil if none is.
+type Touched struct {
+	Loose   column.Bitmap // the file has cells for them that are in no group with chunks
+	Deleted column.Bitmap // one of the file's tombstones reaches them
+}
+
+// overlapCache keeps what has been found out about a pair of files, which never change. It is kept with the one that
+// was opened later, since that is likely to be compacted away sooner.
+type overlapCache struct {
+	serial  uint64
+	shared  slotMap[Shared]
+	touched slotMap[Touched]
+}
+
+var lastSerial atomic.Uint64
+
+type pairKey struct {
+	serial, otherSerial uint64
+	group, otherGroup   int
+}
+
+type slotMap[T any] struct {
+	mu    sync.Mutex
+	slots map[pairKey]*Slot[T]
+}
+
+func (m *slotMap[T]) slot(key pairKey) *Slot[T] {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	slot := m.slots[key]
+	if slot == nil {
+		if m.slots == nil {
+			m.slots = map[pairKey]*Slot[T]{}
+		}
+		slot = new(Slot[T])
+		m.slots[key] = slot
+	}
+	return slot
+}
+
+// SameRows reports whether two groups have the very same row keys. It reads nothing.
+func (g *Group) SameRows(other *Group) bool {
+	return g.keysDigest == other.keysDigest && g.Rows == other.Rows
+}
+
+// Shares finds the rows that g has in common with a group of another file.
+func (g *Group) Shares(other *Group, access *layer.Access) (Shared, error) {
+	if g.reader.overlaps.serial < other.reader.overlaps.serial {
+		shared, err := other.Shares(g, access)
+		return Shared{Own: shared.Other, Other: shared.Own}, err
+	}
+	slot := g.reader.overlaps.shared.slot(pairKey{g.reader.overlaps.serial, other.reader.overlaps.serial, g.number, other.number})
+	shared, err := slot.Load(g.reader, access, func() (*Shared, int64, error) {
+		own, err := g.Keys(access)
+		if err != nil {
+			return nil, 0, err
+		}
+		theirs, err := other.Keys(access)
+		if err != nil {
+			return nil, 0, err
+		}
+		shared := intersect(own, theirs)
+		return shared, 8 * int64(len(shared.Own)+len(shared.Other)), nil
+	})
+	if err != nil {
+		return Shared{}, err
+	}
+	return *shared, nil
+}
+
+func intersect(own, other *column.Strings) *Shared {
+	shared := &Shared{column.NewBitmap(own.Len()), column.NewBitmap(other.Len())}
+	for i, j := 0, 0; i < own.Len() && j < other.Len(); {
+		switch a, b := own.At(i), other.At(j); {
+		case a == b:
+			shared.Own.Set(i)
+			shared.Other.Set(j)
+			i, j = i+1, j+1
+		case a < b:
+			i = own.SearchFrom(b, i+1)
+		default:
+			j = other.SearchFrom(a, j+1)
+		}
+	}
+	if shared.Own.Empty() {
+		return &Shared{}
+	}
+	return shared
+}
+
+// LooseRanges returns the parts of keys in which the file may have cells that are in no group with chunks.
+func (r *Reader) LooseRanges(keys model.Range) []model.Range {
+	if !r.HasGroups() && r.rows != nil {
+		return []model.Range{keys}
+	}
+	var ranges []model.Range
+	for _, g := range r.Groups(keys) {
+		if g.Loose() {
+			ranges = append(ranges, g.Range().Intersect(keys))
+		}
+	}
+	return ranges
+}
+
+// RowsCursor returns a cursor over the file's row blocks, which in its LooseRanges hold every cell.
+func (r *Reader) RowsCursor(scratch *Scratch, access *layer.Access) layer.Cursor {
+	scratch.rows.reset(r, r.rows, access)
+	return &scratch.rows
+}
+
+// TouchedBy finds the rows of g that another file bears on, other than by its chunks.
+func (g *Group) TouchedBy(other *Reader, access *layer.Access) (Touched, error) {
+	loose := other.LooseRanges(g.Range())
+	if len(loose) == 0 && other.tombstones == nil {
+		return Touched{}, nil
+	}
+	keeper := g.reader
+	if keeper.overlaps.serial < other.overlaps.serial {
+		keeper = other
+	}
+	slot := keeper.overlaps.touched.slot(pairKey{g.reader.overlaps.serial, other.overlaps.serial, g.number, 0})
+	touched, err := slot.Load(keeper, access, func() (*Touched, int64, error) {
+		keys, err := g.Keys(access)
+		if err != nil {
+			return nil, 0, err
+		}
+		var scratch Scratch
+		t := new(Touched)
+		if t.Loose, err = rowsHeld(keys, other.RowsCursor(&scratch, access), loose); err == nil {
+			t.Deleted, err = RowsReached(keys, other.Tombstones(&scratch, access))
+		}
+		return t, 8 * int64(len(t.Loose)+len(t.Deleted)), err
+	})
+	if err != nil {
+		return Touched{}, err
+	}
+	return *touched, nil
+}
+
+// rowsHeld returns those of the sorted keys within ranges that have a cell in a sorted section, or nil if none has.
+func rowsHeld(keys *column.Strings, cells layer.Cursor, ranges []model.Range) (column.Bitmap, error) {
+	held := column.NewBitmap(keys.Len())
+	for _, within := range ranges {
+		for row := keys.Search(within.Start); row < keys.Len() && within.Contains(keys.At(row)); {
+			head := cells.Seek(layer.RowStart(keys.At(row)))
+			if head == nil {
+				break
+			}
+			if head.Row == keys.At(row) {
+				held.Set(row)
+			}
+			row = keys.SearchFrom(head.Row, row+1)
+		}
+	}
+	return nilIfEmpty(held), cells.Err()
+}
+
+// RowsReached returns those of the sorted keys whose row some tombstone reaches, or nil if there are none.
+func RowsReached(keys *column.Strings, tombstones layer.Tombstones) (column.Bitmap, error) {
+	reached := column.NewBitmap(keys.Len())
+	for row, from := 0, layer.RowStart(keys.At(0)); row < keys.Len(); {
+		span, found, err := tombstones.After(from)
+		if err != nil || !found {
+			return nilIfEmpty(reached), err
+		}
+		row, from = keys.SearchFrom(span.Start.Row, row), span.Start
+		if !span.Empty() {
+			end := keys.Len()
+			if past := span.RowRange().End; past != "" {
+				end = keys.SearchFrom(past, row)
+			}
+			reached.SetRange(row, end)
+			row = end
+		}
+		if row < keys.Len() && (!span.Empty() || from.Row < keys.At(row)) {
+			from = layer.RowStart(keys.At(row))
+		}
+	}
+	return nilIfEmpty(reached), nil
+}
+
+func nilIfEmpty(rows column.Bitmap) column.Bitmap {
+	if rows.Empty() {
+		return nil
+	}
+	return rows
+}

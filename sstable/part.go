@@ -1,0 +1,40 @@
+package sstable
+
+import (
+	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/model/layer"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+// part is a frame, if its handle is not zero, and the place in the cache for what it decodes to.
+type part[T any] struct {
+	at   handle
+	slot Slot[T]
+}
+
+func (p *part[T]) exists() bool { return p.at.size != 0 }
+
+// load calls decode on a miss, for the value and the memory that it takes.
+func (p *part[T]) load(r *Reader, access *layer.Access, decode func(*codec.Reader) (*T, int, error)) (*T, error) {
+	access.BytesRead += p.at.size
+	return p.slot.Load(r, access, func() (*T, int64, error) {
+		payload, err := r.readFrame(p.at)
+		if err != nil {
+			return nil, 0, err
+		}
+		fields := codec.NewReader(codec.String(payload))
+		value, size, err := decode(fields)
+		if err != nil || fields.Finish() != nil {
+			return nil, 0, r.damaged(p.at, errMalformed)
+		}
+		return value, int64(max(size, cap(payload))), nil
+	})
+}
+
+// loadInts loads count integers from zero to most.
+func loadInts(p *part[column.Ints], r *Reader, access *layer.Access, count int, most int64) (*column.Ints, error) {
+	return p.load(r, access, func(fields *codec.Reader) (*column.Ints, int, error) {
+		numbers, err := column.ReadInts(fields, count, 0, most)
+		return &numbers, numbers.Size(), err
+	})
+}

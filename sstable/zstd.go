@@ -1,0 +1,56 @@
+package sstable
+
+import (
+	"encoding/binary"
+	"runtime"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/tartandb/tartan/model"
+)
+
+// Frames have a checksum already, so zstd's own is left out.
+var (
+	fastEncoder = zstdEncoder(runtime.GOMAXPROCS(0), zstd.WithEncoderLevel(zstd.SpeedDefault), zstd.WithWindowSize(1<<20))
+	// The state of one such encoder is tens of megabytes, so there are few.
+	highEncoder = zstdEncoder(2, zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithWindowSize(4<<20))
+
+	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true),
+			zstd.WithDecoderMaxMemory(maxPayloadBytes))
+	})
+)
+
+func zstdEncoder(concurrency int, options ...zstd.EOption) func() *zstd.Encoder {
+	return sync.OnceValue(func() *zstd.Encoder {
+		encoder, err := zstd.NewWriter(nil, append(options, zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(concurrency))...)
+		if err != nil {
+			panic(err) // the options are constants
+		}
+		return encoder
+	})
+}
+
+// packZstd appends the payload's length and then a zstd frame.
+func packZstd(dst, payload []byte, compression model.Compression) []byte {
+	dst = binary.AppendUvarint(dst, uint64(len(payload)))
+	if compression == model.CompressionHigh {
+		return highEncoder().EncodeAll(payload, dst)
+	}
+	return fastEncoder().EncodeAll(payload, dst)
+}
+
+func unpackZstd(packed []byte) ([]byte, error) {
+	// The decoder copies in whole words, and takes its fast path only with room to spare.
+	const spareBytes = 16
+	size, n := binary.Uvarint(packed)
+	if n <= 0 || size > maxPayloadBytes {
+		return nil, errMalformed
+	}
+	decoder, err := zstdDecoder()
+	if err != nil {
+		return nil, err
+	}
+	return decoder.DecodeAll(packed[n:], allocate(int(size) + spareBytes)[:0])
+}
