@@ -1,0 +1,293 @@
+package transfer
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/model/shape"
+	"github.com/tartandb/tartan/transfer/internal/record"
+	"github.com/tartandb/tartan/transfer/internal/spool"
+)
+
+// A record waits for its turn as a spool.Entry, whose payload is one of these:
+//
+//	a flat record:  for each field, its column's number and its text
+//	--column-key:   the record as a JSON object; the subkey is the qualifier
+//	Tartan's own:   for each cell, its family, qualifier, timestamp and value; the subkey tells a row's pieces apart
+
+// maxRecordBytes leaves room in a request for the names that are added to a record's values.
+const maxRecordBytes = model.MaxRequestBytes / 2
+
+// tally is what reading some records has found.
+type tally struct {
+	records   int64
+	emptyKeys int64 // records skipped
+	cellless  int64 // records skipped because they have no value to store
+	keyed     bool  // some record has a key
+	unkeyed   int64 // the first line of a record that has none
+	stored    map[int]bool
+	families  map[string]bool // of Tartan's own rows
+}
+
+func newTally() tally { return tally{stored: map[int]bool{}, families: map[string]bool{}} }
+
+func (t *tally) add(other tally) {
+	t.records += other.records
+	t.emptyKeys += other.emptyKeys
+	t.cellless += other.cellless
+	t.keyed = t.keyed || other.keyed
+	if t.unkeyed == 0 {
+		t.unkeyed = other.unkeyed
+	}
+	for column := range other.stored {
+		t.stored[column] = true
+	}
+	for family := range other.families {
+		t.families[strings.Clone(family)] = true
+	}
+}
+
+// columnRole is what one of the file's columns is for.
+type columnRole struct {
+	name   string
+	parts  []int // its places in the key columns
+	stored bool
+}
+
+// entryMaker turns the records of one batch into entries.
+type entryMaker struct {
+	options *ImportOptions
+	input   *input
+	wanted  []string // the key columns, then those of the column key
+	roles   []columnRole
+	parts   []record.Field // of the current record, by place in wanted
+	buffer  []byte         // only ever appended to, so that entries can point into it
+	entries []spool.Entry
+	tally   tally
+}
+
+func newEntryMaker(options *ImportOptions, in *input) *entryMaker {
+	wanted := options.keyColumns()
+	if len(wanted) == 0 {
+		wanted = []string{record.KeyColumn}
+	}
+	return &entryMaker{options: options, input: in, wanted: wanted, parts: make([]record.Field, len(wanted)), tally: newTally()}
+}
+
+// finish returns the sorted entries.
+func (m *entryMaker) finish() spool.Run {
+	for number, role := range m.roles {
+		if role.stored {
+			m.tally.stored[number] = true
+		}
+	}
+	return spool.NewRun(m.entries)
+}
+
+func (m *entryMaker) add(r *record.Record) error {
+	const slabBytes, spareBytes = 256 << 10, 4 << 10
+	if cap(m.buffer)-len(m.buffer) < spareBytes {
+		m.buffer = make([]byte, 0, slabBytes)
+	}
+	m.buffer = m.buffer[len(m.buffer):]
+	entry := spool.Entry{Line: r.Line}
+	var err error
+	if r.Row != nil {
+		err = m.fromRow(&entry, r.Row)
+	} else {
+		err = m.fromFields(&entry, r.Fields)
+	}
+	switch {
+	case err != nil:
+	case len(entry.Key) > model.MaxKeyBytes:
+		err = model.ValidateKey(entry.Key)
+	case len(entry.Payload) > maxRecordBytes:
+		err = model.ErrTooLarge.Errorf("the record is over the limit of %d bytes", maxRecordBytes)
+	case entry.Payload != "":
+		m.entries = append(m.entries, entry)
+		m.tally.records++
+	}
+	if err != nil {
+		return fmt.Errorf("%s %d: %w", m.input.unit(), r.Line, err)
+	}
+	return nil
+}
+
+// take returns what has been appended to the buffer since the last take.
+func (m *entryMaker) take() string {
+	text := codec.String(m.buffer)
+	m.buffer = m.buffer[len(m.buffer):]
+	return text
+}
+
+func (m *entryMaker) emptyKey(what string, columns []string) error {
+	if m.options.SkipEmptyKeys {
+		m.tally.emptyKeys++
+		return nil
+	}
+	if !m.input.ownRows {
+		if err := checkPresent(m.input.columns.Names(), columns); err != nil {
+			return model.ErrInvalid.Errorf("the %s is missing: so far %w; if only some records lack it, pass --skip-empty-keys", what, err)
+		}
+	}
+	return model.ErrInvalid.Errorf("the %s (%s) is empty; pass --skip-empty-keys to leave out such records", what, strings.Join(columns, ", "))
+}
+
+func (m *entryMaker) fromRow(entry *spool.Entry, row *model.Write) error {
+	if entry.Key, m.tally.keyed = row.Key, true; row.Key == "" {
+		return m.emptyKey("key", []string{"key"})
+	}
+	if len(row.Mutations) == 0 {
+		m.tally.cellless++
+	}
+	firstCell := 0
+	for i := range row.Mutations {
+		set := &row.Mutations[i]
+		if err := checkCell(set.Qualifier, set.Value); err != nil {
+			return err
+		}
+		m.buffer = binary.AppendVarint(codec.AppendText(codec.AppendText(m.buffer, set.Family), set.Qualifier), set.Timestamp)
+		if i == 0 && set.Timestamp != model.ServerTime {
+			firstCell = len(m.buffer)
+		}
+		m.buffer = codec.AppendText(m.buffer, set.Value)
+		if i == 0 || set.Family != row.Mutations[i-1].Family {
+			m.tally.families[set.Family] = true
+		}
+	}
+	entry.Payload = m.take()
+	entry.Subkey = entry.Payload[:firstCell]
+	return nil
+}
+
+func checkCell(qualifier, value string) error {
+	switch {
+	case len(qualifier) > model.MaxQualifierBytes:
+		return model.ErrTooLarge.Errorf("column name %s is over the limit of %d bytes", model.Quote(qualifier), model.MaxQualifierBytes)
+	case len(value) > model.MaxValueBytes:
+		return model.ErrTooLarge.Errorf("the value of %s is over the limit of %d bytes", model.Quote(qualifier), model.MaxValueBytes)
+	}
+	return nil
+}
+
+func (m *entryMaker) fromFields(entry *spool.Entry, fields []record.Field) error {
+	fields, err := m.gather(fields)
+	if err != nil {
+		return err
+	}
+	keyParts := max(1, len(m.options.Key))
+	entry.Key = m.join(m.parts[:keyParts])
+	switch {
+	case entry.Key != "":
+		m.tally.keyed = true
+	case len(m.options.Key) > 0:
+		return m.emptyKey("key", m.options.Key)
+	case m.tally.unkeyed == 0:
+		m.tally.unkeyed = entry.Line
+	}
+	if len(m.options.ColumnKey) == 0 {
+		return m.storeFlat(entry, fields)
+	}
+	if entry.Subkey = m.join(m.parts[keyParts:]); entry.Subkey == "" {
+		return m.emptyKey("column key", m.options.ColumnKey)
+	}
+	m.storeObject(entry, fields)
+	return checkCell(entry.Subkey, entry.Payload)
+}
+
+// gather drops the empty fields and finds the parts of the keys.
+func (m *entryMaker) gather(fields []record.Field) ([]record.Field, error) {
+	clear(m.parts)
+	kept, exported := fields[:0], false
+	for _, field := range fields {
+		if field.Column >= len(m.roles) {
+			m.learnRoles()
+		}
+		role := &m.roles[field.Column]
+		// In what Tartan exported, an empty string is a value and NULL is the missing one.
+		exported = exported || (field.Column == 0 && role.name == record.KeyColumn)
+		if (field.Text == "" && !exported) || slices.Contains(m.options.Nulls, field.Text) {
+			continue
+		}
+		kept = append(kept, field)
+		for _, place := range role.parts {
+			rival := m.parts[place]
+			switch {
+			case rival.Text == "" || role.name == m.wanted[place]:
+				m.parts[place] = field
+			case m.roles[rival.Column].name != m.wanted[place]:
+				return nil, ambiguousColumn(m.wanted[place], m.roles[rival.Column].name, role.name)
+			}
+		}
+	}
+	return kept, nil
+}
+
+// learnRoles catches up with the file's columns. A name in another letter case counts unless the exact one is there.
+func (m *entryMaker) learnRoles() {
+	names := m.input.columns.Names()
+	for _, name := range names[len(m.roles):] {
+		role := columnRole{name: name}
+		for place, wanted := range m.wanted {
+			if name == wanted || (strings.EqualFold(name, wanted) && (m.input.format == JSONLines || !slices.Contains(names, wanted))) {
+				role.parts = append(role.parts, place)
+			}
+		}
+		m.roles = append(m.roles, role)
+	}
+}
+
+// join makes a key of its parts, or "" if all are empty. Escaping keeps different parts from making the same key.
+func (m *entryMaker) join(parts []record.Field) string {
+	if len(parts) == 1 || !slices.ContainsFunc(parts, func(part record.Field) bool { return part.Text != "" }) {
+		return parts[0].Text
+	}
+	for i, part := range parts {
+		if i > 0 {
+			m.buffer = append(m.buffer, '#')
+		}
+		for _, c := range []byte(part.Text) {
+			if c == '#' || c == '\\' {
+				m.buffer = append(m.buffer, '\\')
+			}
+			m.buffer = append(m.buffer, c)
+		}
+	}
+	return m.take()
+}
+
+func (m *entryMaker) storeFlat(entry *spool.Entry, fields []record.Field) error {
+	for _, field := range fields {
+		role := &m.roles[field.Column]
+		if field.Text == entry.Key && role.name == record.KeyColumn {
+			continue
+		}
+		if err := checkCell(role.name, field.Text); err != nil {
+			return err
+		}
+		role.stored = true
+		m.buffer = codec.AppendText(binary.AppendUvarint(m.buffer, uint64(field.Column)), field.Text)
+	}
+	if entry.Payload = m.take(); entry.Payload == "" {
+		m.tally.cellless++
+	}
+	return nil
+}
+
+func (m *entryMaker) storeObject(entry *spool.Entry, fields []record.Field) {
+	opening := byte('{')
+	for _, field := range fields {
+		m.buffer = append(shape.AppendText(append(m.buffer, opening), m.roles[field.Column].name), ':')
+		if opening = ','; field.Literal {
+			m.buffer = append(m.buffer, field.Text...)
+		} else {
+			m.buffer = shape.Text.AppendBytes(m.buffer, field.Text)
+		}
+	}
+	m.buffer = append(m.buffer, '}')
+	entry.Payload = m.take()
+}

@@ -1,0 +1,149 @@
+// Package delimited reads and writes CSV and TSV.
+//
+// It has its own scanner because encoding/csv cannot cut a file into parts for several cores, takes no lone CR as a
+// line end, rewrites CRLF inside values, and reads the whole file into memory after a quote that is never closed.
+package delimited
+
+import (
+	"strings"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/transfer/internal/record"
+)
+
+// syntax is how a file separates its fields. A quote is special only at the start of a field.
+type syntax struct {
+	delimiter byte
+	unquoted  bool // quotes are never special
+}
+
+// opensField reports whether only spaces lie between the start of a field and the offset.
+func (s syntax) opensField(text string, offset int) bool {
+	for offset > 0 && text[offset-1] == ' ' && s.delimiter != ' ' {
+		offset--
+	}
+	return offset == 0 || s.endsField(text[offset-1])
+}
+
+func (s syntax) endsField(c byte) bool { return c == s.delimiter || c == '\n' || c == '\r' }
+
+// closingQuote returns the offset of the quote that ends the field opened at the given one, or -1.
+func closingQuote(text string, open int) int {
+	for at := open + 1; ; at += 2 {
+		next := strings.IndexByte(text[at:], '"')
+		if next < 0 {
+			return -1
+		}
+		if at += next; at+1 == len(text) || text[at+1] != '"' {
+			return at
+		}
+	}
+}
+
+// cut returns the length of the whole records at the start of text.
+func (s syntax) cut(text string) int {
+	whole, at := 0, 0
+	for !s.unquoted {
+		next := strings.IndexByte(text[at:], '"')
+		if next < 0 {
+			break
+		}
+		quote := at + next
+		if end := record.AfterLastLine(text[at : quote+1]); end > 0 {
+			whole = at + end
+		}
+		if s.opensField(text, quote) {
+			if quote = closingQuote(text, quote); quote < 0 {
+				return whole
+			}
+		}
+		at = quote + 1
+	}
+	if end := record.AfterLastLine(text[at:]); end > 0 {
+		return at + end
+	}
+	return whole
+}
+
+// scanner splits text into records.
+type scanner struct {
+	syntax
+	text   string
+	offset int
+	line   int64
+
+	fields  []string // of the last record
+	quoted  []bool
+	lineEnd string // that ended the last record
+}
+
+func (s *scanner) more() bool { return s.offset < len(s.text) }
+
+// scan reads the next record into fields.
+func (s *scanner) scan() error {
+	s.fields, s.quoted = s.fields[:0], s.quoted[:0]
+	text, at, delimiter := s.text, s.offset, s.delimiter
+	for {
+		start := at
+		for at < len(text) && text[at] == ' ' && delimiter != ' ' {
+			at++
+		}
+		var field string
+		quoted := at < len(text) && text[at] == '"' && !s.unquoted
+		if quoted {
+			var err error
+			if field, at, err = s.scanQuoted(at); err != nil {
+				return err
+			}
+		} else {
+			for at < len(text) && text[at] != delimiter && text[at] != '\n' && text[at] != '\r' {
+				at++
+			}
+			field = text[start:at]
+		}
+		if len(s.fields) == record.MaxColumns {
+			return model.ErrTooLarge.Errorf("line %d: the record is over the limit of %d fields", s.line, record.MaxColumns)
+		}
+		s.fields, s.quoted = append(s.fields, field), append(s.quoted, quoted)
+		if at == len(text) || text[at] != delimiter {
+			break
+		}
+		at++
+	}
+	s.lineEnd = text[at:min(at+1, len(text))]
+	if strings.HasPrefix(text[at:], "\r\n") {
+		s.lineEnd = "\r\n"
+	}
+	s.offset = at + len(s.lineEnd)
+	s.line++
+	return nil
+}
+
+// scanQuoted returns the value of the quoted field that opens at an offset, and the offset of the field's end.
+func (s *scanner) scanQuoted(open int) (value string, end int, err error) {
+	const remedy = `; write a quote inside a quoted field as "", or pass --no-quotes if quotes are ordinary text in this file`
+	closing := closingQuote(s.text, open)
+	if closing < 0 {
+		return "", 0, record.Invalid(s.line, "a quote is never closed"+remedy)
+	}
+	value, end = s.text[open+1:closing], closing+1
+	for end < len(s.text) && s.text[end] == ' ' && s.delimiter != ' ' {
+		end++
+	}
+	if end < len(s.text) && !s.endsField(s.text[end]) {
+		return "", 0, record.Invalid(s.line, "text follows the closing quote of %s"+remedy, model.Quote(value))
+	}
+	s.line += record.CountLines(value)
+	return strings.ReplaceAll(value, `""`, `"`), end, nil
+}
+
+func blank(field string) bool { return strings.TrimSpace(field) == "" }
+
+// width is the number of fields up to the last one that is not blank.
+func width(fields []string) int {
+	n := len(fields)
+	for n > 0 && blank(fields[n-1]) {
+		n--
+	}
+	return n
+}

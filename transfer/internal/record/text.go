@@ -1,0 +1,160 @@
+package record
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
+)
+
+const (
+	chunkBytes = 1 << 20
+	// MaxBytes is the longest record in a text file. It has room for the largest value in base64.
+	MaxBytes = model.MaxRequestBytes
+)
+
+// Decode returns a file's text as UTF-8. A byte-order mark decides the encoding; without one it is the named one, and
+// without a name, UTF-8.
+func Decode(file io.Reader, encoding string) (io.Reader, error) {
+	var unmarked transform.Transformer = transform.Nop
+	if encoding != "" {
+		named, err := htmlindex.Get(encoding)
+		if err != nil {
+			return nil, model.ErrInvalid.Errorf("--encoding %s is not known; try windows-1252, utf-16le or shift_jis", model.Quote(encoding))
+		}
+		if named != unicode.UTF8 { // whose decoder would replace the bad bytes that Chunk.Check must see
+			unmarked = named.NewDecoder()
+		}
+	}
+	return transform.NewReader(file, unicode.BOMOverride(unmarked)), nil
+}
+
+// Chunk is a run of whole records.
+type Chunk struct {
+	Text string
+	Line int64 // of its first byte
+	Last bool
+}
+
+// Check refuses text that is not UTF-8.
+func (c Chunk) Check() error {
+	if utf8.ValidString(c.Text) {
+		return nil
+	}
+	at := 0
+	for {
+		r, size := utf8.DecodeRuneInString(c.Text[at:])
+		if r == utf8.RuneError && size == 1 {
+			break
+		}
+		at += size
+	}
+	return Invalid(c.Line+CountLines(c.Text[:at]),
+		"byte 0x%02X is not UTF-8; name the file's encoding with --encoding, such as --encoding windows-1252", c.Text[at])
+}
+
+// CountLines counts the line ends in text: LF, CRLF, or CR alone.
+func CountLines(text string) int64 {
+	lines := strings.Count(text, "\n")
+	if returns := strings.Count(text, "\r"); returns > 0 {
+		lines += returns - strings.Count(text, "\r\n")
+	}
+	return int64(lines)
+}
+
+// AfterLastLine returns the offset just past the last line end in text, or 0. It ignores a final CR, which may be half
+// of a CRLF.
+func AfterLastLine(text string) int {
+	return strings.LastIndexAny(strings.TrimSuffix(text, "\r"), "\r\n") + 1
+}
+
+// Chunker cuts a text file into chunks.
+type Chunker struct {
+	file io.Reader
+	rest Chunk // read and not yet handed out
+}
+
+// NewChunker reads the start of a file of UTF-8.
+func NewChunker(file io.Reader) (*Chunker, error) {
+	c := &Chunker{file: file, rest: Chunk{Line: 1}}
+	if err := c.fill(); err != nil {
+		return nil, err
+	}
+	if opening := c.rest.Text[:min(len(c.rest.Text), 4)]; strings.Contains(opening, "\x00") {
+		return nil, Invalid(1, "the file has NUL bytes, so it is not UTF-8 text; if it is UTF-16, pass --encoding utf-16le or utf-16be")
+	}
+	return c, nil
+}
+
+// Head returns the start of the file. Unless it is Last, it may end within a record.
+func (c *Chunker) Head() Chunk { return c.rest }
+
+// Skip drops the first bytes of the Head.
+func (c *Chunker) Skip(bytes int) {
+	c.rest.Line += CountLines(c.rest.Text[:bytes])
+	c.rest.Text = c.rest.Text[bytes:]
+}
+
+// Source returns the rest of the file. The function cut gives the length of the whole records that a text starts with.
+func (c *Chunker) Source(cut func(text string) int, parse func(Chunk, func(*Record) error) error) Source {
+	return func(submit func(Batch) error) error {
+		for {
+			chunk, err := c.Peek(cut)
+			if err != nil {
+				return err
+			}
+			c.Skip(len(chunk.Text))
+			err = submit(func(yield func(*Record) error) error {
+				if err := chunk.Check(); err != nil {
+					return err
+				}
+				return parse(chunk, yield)
+			})
+			if err != nil || chunk.Last {
+				return err
+			}
+		}
+	}
+}
+
+// Peek returns the next chunk and leaves it in the Head.
+func (c *Chunker) Peek(cut func(text string) int) (Chunk, error) {
+	for !c.rest.Last {
+		if length := cut(c.rest.Text); length > 0 {
+			return Chunk{Text: c.rest.Text[:length], Line: c.rest.Line}, nil
+		}
+		if len(c.rest.Text) >= MaxBytes {
+			return Chunk{}, model.ErrTooLarge.Errorf(
+				"line %d: the record is over the limit of %d bytes; is a closing quote or brace missing?", c.rest.Line, MaxBytes)
+		}
+		if err := c.fill(); err != nil {
+			return Chunk{}, err
+		}
+	}
+	return c.rest, nil
+}
+
+// fill reads more of the file. The buffer doubles for a long record, which keeps the time linear.
+func (c *Chunker) fill() error {
+	buffer := make([]byte, min(max(chunkBytes, 2*len(c.rest.Text)), MaxBytes))
+	filled := copy(buffer, c.rest.Text)
+	// Not io.ReadFull, which would report the end of the file as gzip reports a truncated one.
+	var err error
+	for n := 0; filled < len(buffer) && err == nil; filled += n {
+		n, err = c.file.Read(buffer[filled:])
+	}
+	c.rest.Text, c.rest.Last = codec.String(buffer[:filled]), errors.Is(err, io.EOF)
+	if err != nil && !c.rest.Last {
+		return fmt.Errorf("cannot read past line %d: %w", cmp.Or(c.rest.Line+CountLines(c.rest.Text)-1, 1), err)
+	}
+	return nil
+}

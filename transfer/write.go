@@ -1,0 +1,86 @@
+package transfer
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/transfer/internal/load"
+	"github.com/tartandb/tartan/transfer/internal/spool"
+)
+
+// eachKept yields the entries to store, in order: one for each key, or every one with its number for a key.
+func (j *importJob) eachKept(ctx context.Context, yield func(*spool.Entry) error) error {
+	var held spool.Entry
+	count := 0
+	err := j.sorter.Each(ctx, func(entry *spool.Entry) error {
+		switch {
+		case count > 0 && !j.numbered() && entry.SamePlace(&held):
+			if j.options.Duplicates == KeepLast {
+				held = *entry
+			}
+			return nil
+		case count > 0:
+			if err := yield(&held); err != nil {
+				return err
+			}
+		}
+		if held, count = *entry, count+1; j.numbered() {
+			held.Key = fmt.Sprintf("%010d", count)
+		}
+		return nil
+	})
+	if err != nil || count == 0 {
+		return err
+	}
+	return yield(&held)
+}
+
+// appendMutations decodes an entry's payload.
+func (j *importJob) appendMutations(dst []model.Mutation, entry *spool.Entry) []model.Mutation {
+	if len(j.options.ColumnKey) > 0 {
+		return append(dst, model.Set(j.places[0].family, entry.Subkey, entry.Payload))
+	}
+	for payload := codec.NewReader(entry.Payload); payload.Len() > 0; {
+		if j.input.ownRows {
+			family, qualifier, timestamp := payload.Text(), payload.Text(), payload.Varint()
+			dst = append(dst, model.Set(family, qualifier, payload.Text()).At(timestamp))
+		} else {
+			column := &j.places[payload.Uvarint()]
+			dst = append(dst, model.Set(column.family, column.qualifier, payload.Text()))
+		}
+	}
+	return dst
+}
+
+// write stores the entries in key order, which leaves flushes and compactions the least to do.
+func (j *importJob) write(ctx context.Context) error {
+	j.result.EmptyKeys, j.result.Cellless = j.tally.emptyKeys, j.tally.cellless
+	total := j.tally.records - j.result.Duplicates
+	var err error
+	j.result.Records, err = load.Run(ctx, j.store, j.name, func(writer *client.BulkWriter) error {
+		var mutations []model.Mutation
+		added, lastKey := 0, ""
+		return j.eachKept(ctx, func(entry *spool.Entry) error {
+			if entry.Key != lastKey {
+				lastKey = entry.Key
+				j.result.Rows++
+			}
+			if added++; added%progressRows == 1 {
+				j.options.Progress.report(Writing, writer.Written(), total)
+			}
+			mutations = j.appendMutations(mutations[:0], entry)
+			return writer.Add(entry.Key, mutations...)
+		})
+	})
+	if err == nil {
+		return nil
+	}
+	next := "It is safe to run the same import again."
+	if j.numbered() {
+		next = "The records are numbered, so drop the table before you import them again."
+	}
+	return fmt.Errorf("%w\nAt least %d of %d records were stored in table %q. %s", err, j.result.Records, total, j.name, next)
+}
