@@ -11,6 +11,7 @@ import (
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/sstable/phrase"
 )
 
 // A file is a sequence of frames and then a trailer. A frame is:
@@ -28,6 +29,7 @@ const (
 	packingNone packing = iota
 	packingS2
 	packingZstd
+	packingPhrases // zstd, of what phrase.Substitute returned
 )
 
 var (
@@ -81,10 +83,16 @@ func (w *frameWriter) writeChunk(payload []byte, compression model.Compression) 
 	if compression == model.CompressionNone {
 		return w.store(payload, packingNone)
 	}
-	if w.packed = packZstd(w.packed[:0], payload, compression); len(w.packed) >= len(payload)-len(payload)/16 {
+	source, how := payload, packingZstd
+	if compression == model.CompressionHigh {
+		if substituted, ok := phrase.Substitute(payload); ok {
+			source, how = substituted, packingPhrases
+		}
+	}
+	if w.packed = packZstd(w.packed[:0], source, compression); len(w.packed) >= len(payload)-len(payload)/16 {
 		return w.store(payload, packingNone)
 	}
-	return w.store(w.packed, packingZstd)
+	return w.store(w.packed, how)
 }
 
 func (w *frameWriter) store(payload []byte, how packing) handle {
@@ -141,6 +149,11 @@ func unframe(frame []byte, offset int64) (payload []byte, packed bool, err error
 			return nil, false, errMalformed
 		}
 		payload, err = s2.Decode(allocate(size), payload)
+		return payload, true, err
+	case packingPhrases:
+		if payload, err = unpackZstd(payload); err == nil {
+			payload, err = phrase.Expand(payload, maxPayloadBytes)
+		}
 		return payload, true, err
 	case packingZstd:
 		payload, err = unpackZstd(payload)

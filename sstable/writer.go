@@ -24,8 +24,8 @@ const DefaultFileBytes = 64 << 20
 
 const (
 	defaultBlockBytes = 8 << 10
-	// highBlockBytes lets similar large values share a block, which still unpacks in a millisecond or two.
-	highBlockBytes = 2 << 20
+	// highBlockBytes lets similar large values share a block, which still unpacks in a few milliseconds.
+	highBlockBytes = 3 << 20
 )
 
 // Info describes a finished file.
