@@ -1,0 +1,150 @@
+// Package compaction decides which of a family's runs to merge, and merges them.
+//
+// Runs are tiered by size. Only runs that are adjacent in age are ever merged, because a tombstone masks whatever is
+// older than its own layer. Regions split as they grow, which bounds the cost of merging all of one family.
+package compaction
+
+import (
+	"encoding/json"
+	"hash/crc32"
+	"slices"
+
+	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+	"github.com/tartandb/tartan/sstable"
+)
+
+const (
+	tierRuns = 4 // runs of like size that make a merge worth its cost
+	maxRuns  = 8 // bounds the runs that a read visits
+	// BacklogRuns is the number of runs at which writers should wait for compaction to catch up.
+	BacklogRuns = 2 * maxRuns
+)
+
+// Subject is one family of one region, as its manifest has it.
+type Subject struct {
+	Layers  []family.Layer // from new to old
+	Keys    model.Range    // the region's
+	Clock   int64
+	Options sstable.Options // for new files; FileBytes must be set
+}
+
+// Plan replaces the layers from From up to but not including To by one run.
+type Plan struct {
+	From, To   int
+	RewriteAll bool // otherwise a file that overlaps no other is moved as it is, unless it is stale or small
+	Reason     string
+}
+
+// Everything returns the plan that rewrites the whole family.
+func (s *Subject) Everything(reason string) Plan {
+	return Plan{To: len(s.Layers), RewriteAll: true, Reason: reason}
+}
+
+// Choose returns the most pressing compaction, or false if none is due. It reads no file.
+func (s *Subject) Choose() (Plan, bool) {
+	if len(s.Layers) == 0 {
+		return Plan{}, false
+	}
+	if slices.ContainsFunc(s.Layers, func(l family.Layer) bool { return l.Frozen != nil }) {
+		return s.Everything("rule changed"), true
+	}
+	sizes := make([]int64, len(s.Layers))
+	var total, masked, stale int64
+	firstStale, shape := -1, s.shape()
+	for i, l := range s.Layers {
+		sizes[i] = l.Run.Bytes()
+		total += sizes[i]
+		for _, file := range l.Run.Files {
+			masked += file.MaskedBytes
+			if s.stale(file, shape, i == len(s.Layers)-1) {
+				stale += file.OwnBytes
+				if firstStale < 0 {
+					firstStale = i
+				}
+			}
+		}
+	}
+	runs, oldest := len(sizes), sizes[len(sizes)-1]
+	switch {
+	case runs > 1 && masked > total/4:
+		return Plan{To: runs, Reason: "deletes"}, true
+	case runs > 1 && stale > total/2:
+		return Plan{To: runs, Reason: "stale files"}, true
+	}
+	if i, found := s.freeToJoin(sizes); found {
+		return Plan{From: i, To: i + 2, Reason: "disjoint runs"}, true
+	}
+	if runs >= tierRuns && total-oldest >= oldest {
+		return Plan{To: runs, Reason: "space"}, true
+	}
+	if plan, found := chooseTier(sizes); found {
+		return plan, true
+	}
+	return Plan{From: firstStale, To: firstStale + 1, Reason: "stale files"}, firstStale >= 0
+}
+
+// freeToJoin finds a run that joins the next older one by moving files, as under sequential keys.
+func (s *Subject) freeToJoin(sizes []int64) (int, bool) {
+	for i := range len(sizes) - 1 {
+		overlaps := func(file *family.File) bool { return len(s.Layers[i+1].Run.Overlapping(file.Bounds)) > 0 }
+		if !s.small(sizes[i]) && !slices.ContainsFunc(s.Layers[i].Run.Files, overlaps) {
+			return i, true
+		}
+	}
+	return 0, false
+}
+
+// chooseTier looks for enough runs in a row of which none is much larger than the newer ones together. Failing that, it
+// keeps the number of runs down at the least cost.
+func chooseTier(sizes []int64) (Plan, bool) {
+	for from := range sizes {
+		to, sum := from+1, sizes[from]
+		for ; to < len(sizes) && sizes[to] <= min(sum+sum/4, 2*slices.Max(sizes[from:to])); to++ {
+			sum += sizes[to]
+		}
+		if to-from >= tierRuns {
+			return Plan{From: from, To: to, Reason: "tier"}, true
+		}
+	}
+	if len(sizes) <= maxRuns {
+		return Plan{}, false
+	}
+	width := len(sizes) - maxRuns + 2
+	cost := func(from int) (sum int64) {
+		for _, size := range sizes[from : from+width] {
+			sum += size
+		}
+		return sum
+	}
+	best := 0
+	for from := range len(sizes) - width + 1 {
+		if cost(from) < cost(best) {
+			best = from
+		}
+	}
+	return Plan{From: best, To: best + width, Reason: "too many runs"}, true
+}
+
+func (s *Subject) small(bytes int64) bool { return bytes < s.Options.FileBytes/16 }
+
+// stale reports whether a file is worth rewriting for its own sake.
+func (s *Subject) stale(file *family.File, shape uint32, inOldestRun bool) bool {
+	return file.Shape != shape || (inOldestRun && file.Tombstones > 0) ||
+		layer.Rows(s.Keys).Intersect(file.Bounds) != file.Bounds || Expired(file, &s.Options.Family.Rule, s.Clock)
+}
+
+// Expired reports whether about half of a file has outlived a rule's age limit, going by the spread of its timestamps.
+func Expired(file *family.File, rule *model.Rule, now int64) bool {
+	return file.Cells > 0 && file.Oldest < now && rule.Hides(0, file.Oldest+(min(file.Newest, now)-file.Oldest)/2, now)
+}
+
+// shape returns the family.FileMeta.Shape of new files.
+func (s *Subject) shape() uint32 {
+	f := s.Options.Family
+	options, _ := json.Marshal(model.Family{ // cannot fail: it holds only strings and numbers
+		Layout: f.Layout, Compression: f.Compression, BitmapIndexes: f.BitmapIndexes, Projections: f.Projections,
+	})
+	return crc32.ChecksumIEEE(options)
+}

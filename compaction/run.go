@@ -1,0 +1,136 @@
+package compaction
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/memtable"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+)
+
+// Result is a new run.
+type Result struct {
+	Files   []*family.File // in order; perhaps none
+	Written []*family.File // those that are new, each with a reference for the caller to release
+}
+
+// WrittenBytes returns the size of the new files.
+func (r Result) WrittenBytes() (bytes int64) {
+	for _, file := range r.Written {
+		bytes += file.Bytes
+	}
+	return bytes
+}
+
+// Flush writes a memtable as a run that is newer than the subject's layers. The files are synced, but not their
+// directory. After a failure none is left.
+func (s *Subject) Flush(ctx context.Context, directory *family.Directory, table *memtable.Snapshot) (Result, error) {
+	job := s.newJob(directory, []family.Layer{{Memtable: table}}, s.Layers, false)
+	return job.output.finish(job.rewrite(ctx, layer.Rows(s.Keys)))
+}
+
+// Run carries out a plan. Its files are as those of Flush.
+func (s *Subject) Run(ctx context.Context, directory *family.Directory, plan Plan) (Result, error) {
+	inputs := s.Layers[plan.From:plan.To]
+	job := s.newJob(directory, inputs, s.Layers[plan.To:], plan.From > 0)
+	var err error
+	for _, group := range s.groups(plan) {
+		if group.moved != nil {
+			err = job.output.move(group.moved)
+		} else {
+			err = job.rewrite(ctx, group.bounds.Intersect(layer.Rows(s.Keys)))
+		}
+		if err != nil {
+			break
+		}
+	}
+	return job.output.finish(err)
+}
+
+// group is a stretch of keys that is rewritten, or else the one file that is moved.
+type group struct {
+	bounds layer.Span
+	moved  *family.File
+}
+
+func (s *Subject) groups(plan Plan) []group {
+	files := family.Files(s.Layers[plan.From:plan.To])
+	slices.SortFunc(files, func(a, b *family.File) int { return a.Bounds.Start.Compare(&b.Bounds.Start) })
+	var groups []group
+	shape := s.shape()
+	for _, file := range files {
+		switch last := len(groups) - 1; {
+		case last >= 0 && groups[last].bounds.Overlaps(file.Bounds):
+			groups[last] = group{bounds: groups[last].bounds.Hull(file.Bounds)}
+		case plan.RewriteAll || s.stale(file, shape, plan.To == len(s.Layers)):
+			groups = append(groups, group{bounds: file.Bounds})
+		default:
+			groups = append(groups, group{file.Bounds, file})
+		}
+	}
+	// A small file is rewritten if it has a neighbour to share a file with, so that small files do not pile up.
+	open := func(i int) bool {
+		return i >= 0 && i < len(groups) && (groups[i].moved == nil || s.small(groups[i].moved.Bytes))
+	}
+	for i := range groups {
+		if open(i) && (open(i-1) || open(i+1)) {
+			groups[i].moved = nil
+		}
+	}
+	return groups
+}
+
+// job merges layers into an output.
+type job struct {
+	access     layer.Access
+	cells      family.Merge
+	tombstones family.Merge
+	sieve      family.Sieve
+	output     output
+}
+
+const batchCells = 1024
+
+func (s *Subject) newJob(directory *family.Directory, inputs, older []family.Layer, buried bool) *job {
+	j := &job{
+		access: layer.Access{Once: true},
+		output: output{directory: directory, options: s.Options, shape: s.shape(), older: older},
+	}
+	j.cells.Reset(inputs, &j.access)
+	if len(older) > 0 {
+		j.tombstones.Reset(inputs, &j.access)
+	}
+	retention := family.Retention{Rule: &s.Options.Family.Rule, Now: s.Clock, Buried: buried}
+	j.sieve.Reset(retention, model.TimeRange{}, model.AllVersions)
+	return j
+}
+
+// rewrite copies what is live in a span to the output.
+func (j *job) rewrite(ctx context.Context, span layer.Span) error {
+	tombstones := tombstoneQueue{source: &j.tombstones, rest: span}
+	if err := tombstones.advance(); err != nil {
+		return err
+	}
+	var cells []model.Cell
+	var row string
+	for head, steps := j.cells.Seek(span.Start), 0; head != nil && head.Less(&span.End); steps++ {
+		if steps%64 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if head.Row != row {
+			row = head.Row
+			j.sieve.StartRow()
+		}
+		if cells, head = j.sieve.Take(&j.cells, row, cells[:0], &span.End, batchCells); len(cells) > 0 {
+			if err := j.output.add(row, cells, &tombstones); err != nil {
+				return err
+			}
+		}
+	}
+	if err := j.cells.Err(); err != nil {
+		return err
+	}
+	return j.output.addTombstones(&span.End, &tombstones)
+}

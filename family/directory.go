@@ -1,0 +1,174 @@
+package family
+
+import (
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tartandb/tartan/sstable"
+)
+
+const fileSuffix = ".sst"
+
+// Directory holds all of a node's SSTables. Regions share files after a split, so it counts the references to each and
+// deletes a file when its last one goes.
+type Directory struct {
+	fs      vfs.FS
+	path    string
+	cache   *sstable.Cache
+	logger  *slog.Logger
+	handles handlePool
+
+	mu         sync.Mutex
+	files      map[uint64]*storedFile // those with a reference
+	lastNumber uint64
+	closed     bool
+}
+
+// OpenDirectory creates the directory if need be.
+func OpenDirectory(fs vfs.FS, path string, cache *sstable.Cache, logger *slog.Logger) (*Directory, error) {
+	d := &Directory{fs: fs, path: path, cache: cache, logger: logger, files: map[uint64]*storedFile{}}
+	if err := fs.MkdirAll(path, 0o755); err != nil {
+		return nil, err
+	}
+	if err := d.syncDirectory(fs.PathDir(path)); err != nil {
+		return nil, err
+	}
+	numbers, err := d.list()
+	for _, number := range numbers {
+		d.lastNumber = max(d.lastNumber, number)
+	}
+	return d, err
+}
+
+func (d *Directory) list() ([]uint64, error) {
+	names, err := d.fs.List(d.path)
+	var numbers []uint64
+	for _, name := range names {
+		digits, isTable := strings.CutSuffix(name, fileSuffix)
+		if number, err := strconv.ParseUint(digits, 10, 64); isTable && err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers, err
+}
+
+func (d *Directory) pathOf(number uint64) string {
+	return d.fs.PathJoin(d.path, fmt.Sprintf("%08d%s", number, fileSuffix))
+}
+
+// Acquire returns a file with a reference, for the caller to Release. It does not touch the disk.
+func (d *Directory) Acquire(meta FileMeta) *File {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return &File{meta, d.acquire(meta.Number)}
+}
+
+// acquire needs d.mu.
+func (d *Directory) acquire(number uint64) *storedFile {
+	stored := d.files[number]
+	if stored == nil {
+		stored = &storedFile{directory: d, number: number, path: d.pathOf(number)}
+		d.files[number] = stored
+		d.lastNumber = max(d.lastNumber, number)
+	}
+	stored.references++
+	return stored
+}
+
+// Retain adds a reference to files that have one.
+func (d *Directory) Retain(files []*File) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, file := range files {
+		file.stored.references++
+	}
+}
+
+// Release drops a reference to each file, and deletes those that have no other.
+func (d *Directory) Release(files []*File) {
+	var unused []*storedFile
+	d.mu.Lock()
+	for _, file := range files {
+		if file.stored.references--; file.stored.references == 0 && !d.closed {
+			delete(d.files, file.stored.number)
+			unused = append(unused, file.stored)
+		}
+	}
+	d.mu.Unlock()
+	for _, stored := range unused {
+		d.handles.forget(stored)
+		if reader := stored.reader.Load(); reader != nil {
+			reader.Evict()
+		}
+		if err := d.fs.Remove(stored.path); err != nil && !isMissing(err) {
+			d.logger.Warn("cannot delete an unused file; the next start will", "file", stored.path, "error", err)
+		}
+	}
+}
+
+// RemoveUnreferenced deletes the files that a crash left behind.
+func (d *Directory) RemoveUnreferenced() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	numbers, err := d.list()
+	if err != nil {
+		return err
+	}
+	for _, number := range numbers {
+		if d.files[number] == nil {
+			if err := d.fs.Remove(d.pathOf(number)); err != nil && !isMissing(err) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Create starts a file under a new number, with a reference. The caller fills in its FileMeta. Closing output syncs it.
+func (d *Directory) Create() (file *File, output vfs.File, err error) {
+	d.mu.Lock()
+	stored := d.acquire(d.lastNumber + 1)
+	d.mu.Unlock()
+	file = &File{FileMeta{Number: stored.number}, stored}
+	if output, err = d.fs.Create(stored.path, vfs.WriteCategoryUnspecified); err != nil {
+		d.Release([]*File{file})
+		return nil, nil, err
+	}
+	// Writing back as it goes keeps the last sync short, and with it the log's syncs on the same disk.
+	return file, syncOnClose{vfs.NewSyncingFile(output, vfs.SyncingFileOptions{BytesPerSync: 2 << 20})}, nil
+}
+
+type syncOnClose struct{ vfs.File }
+
+func (f syncOnClose) Close() error { return closeAfter(f.File, f.Sync()) }
+
+func closeAfter(file vfs.File, err error) error {
+	if closeErr := file.Close(); err == nil {
+		return closeErr
+	}
+	return err
+}
+
+// Sync makes the names of the files created so far durable.
+func (d *Directory) Sync() error { return d.syncDirectory(d.path) }
+
+func (d *Directory) syncDirectory(path string) error {
+	directory, err := d.fs.OpenDir(path)
+	if err != nil {
+		return err
+	}
+	return closeAfter(directory, directory.Sync())
+}
+
+// Close closes every file. Nothing is deleted afterwards, since another process may own the directory by then.
+func (d *Directory) Close() {
+	d.mu.Lock()
+	d.closed = true
+	d.mu.Unlock()
+	d.handles.close()
+}

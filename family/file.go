@@ -1,0 +1,156 @@
+package family
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+	"github.com/tartandb/tartan/sstable"
+)
+
+// FileMeta is what a region's manifest records about an SSTable.
+type FileMeta struct {
+	Number       uint64 `json:"number"`
+	sstable.Info `json:"info"`
+	// OwnBytes is the part of the file that lies in the region. It is less than all after a split.
+	OwnBytes int64 `json:"own_bytes"`
+	// MaskedBytes estimates what the file's tombstones hid in older runs when it was written.
+	MaskedBytes int64 `json:"masked_bytes,omitempty"`
+	// Shape is a hash of the layout, compression and indexes that the file was written with.
+	Shape uint32 `json:"shape"`
+}
+
+// File is an SSTable as one region has it. Its methods need some holder of a reference to it.
+type File struct {
+	FileMeta
+	stored *storedFile
+}
+
+// Reader opens the file on first use.
+func (f *File) Reader() (*sstable.Reader, error) {
+	if reader := f.stored.reader.Load(); reader != nil {
+		return reader, nil
+	}
+	reader, err := sstable.Open(f.stored, f.stored.path, f.Bytes, f.stored.directory.cache)
+	if err != nil {
+		return nil, err
+	}
+	f.stored.reader.CompareAndSwap(nil, reader)
+	return f.stored.reader.Load(), nil
+}
+
+// CopyTo streams the whole file from disk, and checks it.
+func (f *File) CopyTo(dst io.Writer) error {
+	return sstable.Copy(dst, io.NewSectionReader(f.stored, 0, f.Bytes), f.stored.path, f.Info)
+}
+
+// Offsets estimates where in the file the cells of a span begin and end.
+func (f *File) Offsets(span layer.Span) (start, end int64, err error) {
+	if !f.Bounds.Start.Less(&span.Start) && !span.End.Less(&f.Bounds.End) {
+		return 0, f.Bytes, nil
+	}
+	reader, err := f.Reader()
+	if err != nil {
+		return 0, 0, err
+	}
+	if start, err = reader.Offset(span.Start); err != nil {
+		return 0, 0, err
+	}
+	end, err = reader.Offset(span.End)
+	return start, max(start, end), err
+}
+
+// storedFile is an SSTable on disk. It is open only while the pool lets it be.
+type storedFile struct {
+	directory  *Directory
+	number     uint64
+	path       string
+	references int // under directory.mu
+	reader     atomic.Pointer[sstable.Reader]
+
+	mu     sync.RWMutex // read-locked while handle is in use
+	handle vfs.File
+}
+
+func (s *storedFile) ReadAt(buffer []byte, offset int64) (int, error) {
+	for {
+		s.mu.RLock()
+		if s.handle != nil {
+			defer s.mu.RUnlock()
+			return s.handle.ReadAt(buffer, offset)
+		}
+		s.mu.RUnlock()
+		if err := s.directory.handles.open(s); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// swapHandle closes the file's handle, if it has one, and installs another or nil.
+func (s *storedFile) swapHandle(handle vfs.File) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.handle != nil {
+		_ = s.handle.Close() // it was only read
+	}
+	s.handle = handle
+}
+
+// maxOpenFiles leaves most of a common limit of 1,024 descriptors to connections and the log.
+const maxOpenFiles = 400
+
+// handlePool bounds the open SSTables, closing the one that was opened first.
+type handlePool struct {
+	mu     sync.Mutex
+	opened []*storedFile
+	closed bool
+}
+
+func (p *handlePool) open(file *storedFile) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return model.ErrUnavailable.Errorf("the store is closed")
+	}
+	if slices.Contains(p.opened, file) {
+		return nil
+	}
+	handle, err := file.directory.fs.Open(file.path)
+	if isMissing(err) {
+		return model.ErrCorrupt.Errorf("%s is missing", file.path)
+	} else if err != nil {
+		return err
+	}
+	if len(p.opened) == maxOpenFiles {
+		p.opened[0].swapHandle(nil)
+		p.opened = slices.Delete(p.opened, 0, 1)
+	}
+	file.swapHandle(handle)
+	p.opened = append(p.opened, file)
+	return nil
+}
+
+func (p *handlePool) forget(file *storedFile) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	file.swapHandle(nil)
+	p.opened = slices.DeleteFunc(p.opened, func(other *storedFile) bool { return other == file })
+}
+
+func (p *handlePool) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, file := range p.opened {
+		file.swapHandle(nil)
+	}
+	p.opened, p.closed = nil, true
+}
+
+func isMissing(err error) bool { return errors.Is(err, fs.ErrNotExist) }

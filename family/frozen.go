@@ -1,0 +1,57 @@
+package family
+
+import (
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+)
+
+// frozenCursor reads the layers under a Frozen rule as one layer.
+type frozenCursor struct {
+	merge Merge
+	sieve Sieve
+	row   string
+	inner *layer.Key // the merge's head
+	from  layer.Key  // of the last Seek; the merge may be reading up to it, to rank the versions after it
+}
+
+func (c *frozenCursor) reset(frozen *Frozen, older []Layer, access *layer.Access) {
+	c.merge.Reset(older, access)
+	c.sieve.Reset(Retention{Rule: &frozen.Rule, Now: frozen.Clock}, model.TimeRange{}, model.AllVersions)
+}
+
+func (c *frozenCursor) Err() error { return c.merge.Err() }
+
+func (c *frozenCursor) Before(key layer.Key) (layer.Key, bool) { return c.merge.Before(key) }
+
+func (c *frozenCursor) Seek(key layer.Key) *layer.Key {
+	c.from = key
+	if c.sieve.ranks && key.Timestamp >= 0 {
+		key = layer.ColumnStart(key.Row, key.Qualifier)
+	}
+	c.sieve.StartRow()
+	c.inner = c.merge.Seek(key)
+	return c.head()
+}
+
+func (c *frozenCursor) head() *layer.Key {
+	if c.inner != nil && c.inner.Less(&c.from) {
+		return &c.from
+	}
+	return c.inner
+}
+
+func (c *frozenCursor) Take(cells []model.Cell, limit *layer.Key, most int) ([]model.Cell, *layer.Key) {
+	if c.inner.Row != c.row {
+		c.row = c.inner.Row
+		c.sieve.StartRow()
+	}
+	start, early := len(cells), c.inner.Less(&c.from)
+	if early {
+		limit = &c.from
+	}
+	cells, c.inner = c.sieve.Take(&c.merge, c.row, cells, limit, most)
+	if early {
+		cells = cells[:start]
+	}
+	return cells, c.head()
+}

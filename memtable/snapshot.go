@@ -1,0 +1,59 @@
+package memtable
+
+import (
+	"github.com/google/btree"
+
+	"github.com/tartandb/tartan/model/layer"
+)
+
+// Snapshot is a memtable at one instant. Any number of goroutines may read it.
+type Snapshot struct {
+	chunks     *btree.BTreeG[item]        // nil until there is one
+	tombstones *btree.BTreeG[*layer.Span] // likewise; disjoint
+}
+
+// Empty reports whether there is neither a cell nor a tombstone.
+func (s *Snapshot) Empty() bool { return s.Chunks() == 0 && !s.HasTombstones() }
+
+// HasTombstones reports whether the memtable masks anything in older layers.
+func (s *Snapshot) HasTombstones() bool { return s.tombstones != nil }
+
+// Chunks returns a count that is at least the number of rows, and equals it if none is wide.
+func (s *Snapshot) Chunks() int {
+	if s.chunks == nil {
+		return 0
+	}
+	return s.chunks.Len()
+}
+
+// Sample reports about count rows, in order, each with the bytes of cells that it stands for.
+func (s *Snapshot) Sample(count int, report func(row string, bytes int64)) {
+	stride, seen := s.Chunks()/count+1, 0
+	s.ascend(&chunk{}, layer.RowStart(""), func(it item) bool {
+		if seen++; seen%stride == 0 {
+			bytes := len(it.end.Row)
+			for _, cell := range it.cells {
+				bytes += len(cell.Qualifier) + len(cell.Value)
+			}
+			report(it.end.Row, int64(bytes)*int64(stride))
+		}
+		return true
+	})
+}
+
+// ascend visits the chunks that end after key. The caller lends pivot, which would otherwise be allocated.
+func (s *Snapshot) ascend(pivot *chunk, key layer.Key, visit func(item) bool) {
+	if s.chunks != nil {
+		pivot.end = key.Next()
+		s.chunks.AscendGreaterOrEqual(itemOf(pivot), visit)
+	}
+}
+
+// chunkFor returns the first chunk that ends after key, or nil.
+func (s *Snapshot) chunkFor(pivot *chunk, key layer.Key) (found *chunk) {
+	s.ascend(pivot, key, func(it item) bool {
+		found = it.chunk
+		return false
+	})
+	return found
+}

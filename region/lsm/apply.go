@@ -1,0 +1,156 @@
+package lsm
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tartandb/tartan/memtable"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/model/filter"
+)
+
+// applier carries out the writes of one entry on a draft. Whatever it decides depends only on the draft's logical
+// contents and clock, so every replica and every replay decides the same.
+//
+// A write that the user got wrong fails alone, through its result. A returned error is this replica's own failure.
+type applier struct {
+	engine *Engine
+	draft  *draft
+	bytes  int64            // of memory taken
+	stamps map[string]int64 // the clock at each row's last write in this entry, once keys are not ascending
+	row    rowChange
+}
+
+func (a *applier) apply(engine *Engine, d *draft, writes []model.Write, results []model.WriteResult) (bytes int64, err error) {
+	a.engine, a.draft, a.bytes, a.stamps = engine, d, 0, nil
+	var pinned int64
+	for i := range writes {
+		w := &writes[i]
+		pinned += int64(w.Size())
+		if w.If != nil {
+			pinned += filterBytes(&w.If.Filter)
+		}
+		a.stamp(writes, i)
+		if refusal := a.check(w); refusal != nil {
+			results[i] = model.WriteResult{Err: refusal}
+			continue
+		}
+		if results[i], err = a.write(w); err != nil {
+			break
+		}
+	}
+	if a.bytes > 0 {
+		a.bytes += pinned // one stored string keeps the whole entry alive
+	}
+	a.stamps = nil
+	return a.bytes, err
+}
+
+func filterBytes(f *model.Filter) int64 {
+	bytes := int64(len(f.Pattern) + len(f.Family) + len(f.Range.Start) + len(f.Range.End) + 4)
+	for i := range f.Filters {
+		bytes += filterBytes(&f.Filters[i])
+	}
+	return bytes
+}
+
+func (a *applier) check(w *model.Write) error {
+	if !a.draft.keys.Contains(w.Key) {
+		return ErrMoved
+	}
+	if err := w.Validate(a.draft.schema); err != nil || w.If == nil {
+		return err
+	}
+	return filter.Validate(&w.If.Filter)
+}
+
+// stamp moves the clock on if the row of write i was written at this very time, so that neither version is lost.
+func (a *applier) stamp(writes []model.Write, i int) {
+	key := writes[i].Key
+	if a.stamps == nil {
+		if i == 0 || writes[i-1].Key < key {
+			return
+		}
+		a.stamps = make(map[string]int64, len(writes))
+		for earlier := range i {
+			a.stamps[writes[earlier].Key] = a.draft.clock
+		}
+	}
+	if stamp, found := a.stamps[key]; found && stamp == a.draft.clock {
+		a.draft.clock++
+	}
+	a.stamps[key] = a.draft.clock
+}
+
+func (a *applier) write(w *model.Write) (result model.WriteResult, err error) {
+	tokens := len(a.draft.stacks) - 1
+	if w.Token != "" {
+		if receipt, found, err := a.newest(tokens, w.Key, w.Token, model.TimeRange{}); found || err != nil {
+			return recall(receipt.Value, err)
+		}
+	}
+	result.Matched = true
+	if w.If != nil {
+		if result.Matched, result.Err, err = a.holds(w.Key, w.If); result.Err != nil || err != nil {
+			return model.WriteResult{Err: result.Err}, err
+		}
+	}
+	mutations := w.Mutations
+	if !result.Matched {
+		mutations = w.Else
+	}
+	if result.Cells, result.Err, err = a.row.change(a, w.Key, mutations); result.Err != nil || err != nil {
+		return model.WriteResult{Err: result.Err}, err
+	}
+	if w.Token != "" {
+		receipt := codec.AppendResults(nil, []model.WriteResult{result})
+		cell := memtable.Cell{Qualifier: w.Token, Timestamp: a.draft.clock, Value: codec.String(receipt)}
+		a.bytes += a.draft.tables[tokens].Put(w.Key, []memtable.Cell{cell}) + int64(cap(receipt))
+	}
+	return result, nil
+}
+
+// recall returns the result that a token's cell holds.
+func recall(receipt string, err error) (model.WriteResult, error) {
+	if err != nil {
+		return model.WriteResult{}, err
+	}
+	results, err := codec.DecodeResults(receipt)
+	if err != nil || len(results) != 1 {
+		return model.WriteResult{}, model.ErrCorrupt.Errorf("the result stored for an idempotency token is malformed")
+	}
+	return results[0], nil
+}
+
+var errCellFound = errors.New("a cell passed the condition")
+
+// holds evaluates a condition. A refusal is the filter's own error.
+func (a *applier) holds(key string, condition *model.Condition) (holds bool, refusal, err error) {
+	r := acquireReader(a.engine)
+	defer r.release()
+	r.pieceCells, r.seeded = 1, true
+	read := model.Read{Keys: []string{key}, Versions: model.AllVersions, Filter: condition.Filter}
+	refusal = r.read(context.Background(), &a.draft.state, read, func(model.Row) error { return errCellFound })
+	switch {
+	case r.failure != nil:
+		return false, nil, r.failure
+	case refusal == nil:
+		return condition.Negate, nil, nil
+	case errors.Is(refusal, errCellFound):
+		return !condition.Negate, nil, nil
+	}
+	return false, refusal, nil
+}
+
+// newest returns a column's newest visible version in a range of time.
+func (a *applier) newest(stack int, row, qualifier string, times model.TimeRange) (model.Cell, bool, error) {
+	return a.last(stack, row, qualifier, times, 1)
+}
+
+// last returns the oldest of a column's newest visible versions in a range of time.
+func (a *applier) last(stack int, row, qualifier string, times model.TimeRange, versions int) (model.Cell, bool, error) {
+	r := acquireReader(a.engine)
+	defer r.release()
+	return r.lastOfColumn(&a.draft.stacks[stack], a.draft.clock, row, qualifier, times, versions)
+}

@@ -1,0 +1,156 @@
+// Package lsm is the data of one replica of a region: a log-structured merge tree for each family, which log entries
+// change in order. It knows nothing of Raft. docs/storage.md describes the mechanisms.
+package lsm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+	"github.com/tartandb/tartan/sstable"
+)
+
+// ErrMoved says that the keys are not all in this tree, or that it is closed. Nothing was done.
+var ErrMoved = model.ErrUnavailable.Errorf("the region has moved or split")
+
+// Options configure an Engine. A zero value means the default.
+type Options struct {
+	FS            vfs.FS
+	Dir           string // holds the SSTables
+	CacheBytes    int64
+	MemtableBytes int64 // for all trees together, with the memtables that are being flushed
+	Logger        *slog.Logger
+	Tuning        Tuning
+}
+
+// Tuning holds sizes that only tests should change. Zero means the default.
+type Tuning struct {
+	BlockBytes int // of a row block
+	FileBytes  int // of an SSTable
+	GroupRows  int // in a group of column chunks
+	FlushBytes int // of one tree's memtables, at which it flushes whatever the budget
+	PieceCells int // in a piece of a wide row
+}
+
+const (
+	defaultCacheBytes    = 256 << 20
+	defaultMemtableBytes = 128 << 20
+	defaultFlushBytes    = 64 << 20
+	defaultPieceCells    = 4096
+)
+
+// Engine is what all of a node's trees share: the files, the cache, the memory for memtables, and turns at background work.
+type Engine struct {
+	directory *family.Directory
+	cache     *sstable.Cache
+	budget    *budget
+	logger    *slog.Logger
+	tuning    Tuning
+
+	flushTurns, compactionTurns *semaphore.Weighted
+
+	cacheHits, cacheMisses, bytesRead atomic.Int64
+	flushes, flushedBytes             atomic.Int64
+	compactions, compactedBytes       atomic.Int64
+}
+
+// OpenEngine prepares the directory.
+func OpenEngine(options Options) (*Engine, error) {
+	tuning := options.Tuning
+	tuning.FileBytes = cmp.Or(tuning.FileBytes, sstable.DefaultFileBytes)
+	tuning.FlushBytes = cmp.Or(tuning.FlushBytes, defaultFlushBytes)
+	tuning.PieceCells = cmp.Or(tuning.PieceCells, defaultPieceCells)
+	cores := int64(runtime.GOMAXPROCS(0))
+	e := &Engine{
+		cache:           sstable.NewCache(cmp.Or(options.CacheBytes, defaultCacheBytes)),
+		budget:          newBudget(cmp.Or(options.MemtableBytes, defaultMemtableBytes)),
+		logger:          cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		tuning:          tuning,
+		flushTurns:      semaphore.NewWeighted(max(2, cores/2)),
+		compactionTurns: semaphore.NewWeighted(max(2, cores/2)),
+	}
+	var err error
+	if e.directory, err = family.OpenDirectory(cmp.Or(options.FS, vfs.Default), options.Dir, e.cache, e.logger); err != nil {
+		return nil, diskError(err)
+	}
+	return e, nil
+}
+
+// RemoveUnreferenced deletes the files that no tree names. Call it once at start, after every tree is open.
+func (e *Engine) RemoveUnreferenced() error { return e.directory.RemoveUnreferenced() }
+
+// WaitForMemory holds a writer back while flushing or compaction is behind. It fails at once if the memory is full and
+// flushing is failing.
+func (e *Engine) WaitForMemory(ctx context.Context) error { return e.budget.wait(ctx) }
+
+// Close closes the files. The trees must be closed first.
+func (e *Engine) Close() error {
+	e.directory.Close()
+	return nil
+}
+
+// Metrics are an engine's gauges, and its counters since it was opened.
+type Metrics struct {
+	CacheHits, CacheMisses      int64
+	CacheBytes, MemtableBytes   int64
+	BytesRead                   int64 // stored bytes of the blocks that reads used, cached or not
+	Flushes, FlushedBytes       int64
+	Compactions, CompactedBytes int64 // the bytes that they wrote
+	Stalls                      int64 // writes that had to wait
+	Backlog                     int64 // trees with a flush or a compaction running or waiting to
+}
+
+// Metrics returns the present figures.
+func (e *Engine) Metrics() Metrics {
+	return Metrics{
+		CacheHits: e.cacheHits.Load(), CacheMisses: e.cacheMisses.Load(),
+		CacheBytes: e.cache.Bytes(), MemtableBytes: e.budget.total.Load(),
+		BytesRead: e.bytesRead.Load(),
+		Flushes:   e.flushes.Load(), FlushedBytes: e.flushedBytes.Load(),
+		Compactions: e.compactions.Load(), CompactedBytes: e.compactedBytes.Load(),
+		Stalls: e.budget.stalls.Load(), Backlog: e.budget.busyTrees(),
+	}
+}
+
+func (e *Engine) count(cost layer.Cost) {
+	if cost.CacheHits != 0 {
+		e.cacheHits.Add(cost.CacheHits)
+	}
+	if cost.CacheMisses != 0 {
+		e.cacheMisses.Add(cost.CacheMisses)
+	}
+	if cost.BytesRead != 0 {
+		e.bytesRead.Add(cost.BytesRead)
+	}
+}
+
+// diskError gives a full disk its code.
+func diskError(err error) error {
+	if vfs.IsNoSpaceError(err) && !errors.Is(err, model.ErrDiskFull) {
+		return model.ErrDiskFull.Errorf("the disk is full: %w", err)
+	}
+	return err
+}
+
+// backoff spaces out the retries of background work.
+type backoff struct{ delay time.Duration }
+
+// wait returns after the next delay, or sooner when ctx ends or hurry receives.
+func (b *backoff) wait(ctx context.Context, hurry <-chan struct{}) {
+	b.delay = min(max(2*b.delay, 50*time.Millisecond), 10*time.Second)
+	select {
+	case <-time.After(b.delay):
+	case <-hurry:
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,223 @@
+package lsm
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tartandb/tartan/memtable"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+)
+
+// rowChange applies the mutations of one write, all or none.
+type rowChange struct {
+	applier *applier
+	draft   *draft
+	key     string
+	now     int64 // the server's timestamp
+
+	stack   int             // of the last mutation's family
+	pending []memtable.Cell // for that stack; gathered so that a row's cells cost one insertion
+	// undo holds the tables as they were before the write, if a mutation may yet be refused after an earlier one applied.
+	undo     map[int]*memtable.Snapshot
+	modified []model.Cell
+}
+
+// change returns the final cell of each incremented or appended column.
+func (c *rowChange) change(a *applier, key string, mutations []model.Mutation) (modified []model.Cell, refusal, err error) {
+	c.applier, c.draft, c.key, c.now, c.undo, c.modified = a, a.draft, key, a.draft.clock, nil, nil
+	if c.draft.schema.Milliseconds {
+		c.now -= c.now % 1000
+	}
+	for i := 1; i < len(mutations); i++ {
+		if readsNewest(mutations[i].Kind) {
+			c.undo = map[int]*memtable.Snapshot{}
+			break
+		}
+	}
+	for i := range mutations {
+		if refusal, err = c.mutate(&mutations[i]); refusal != nil || err != nil {
+			c.pending = c.pending[:0]
+			for stack, before := range c.undo {
+				c.draft.tables[stack].Restore(before)
+			}
+			return nil, refusal, err
+		}
+	}
+	c.store()
+	return finalCells(c.modified), nil, nil
+}
+
+func readsNewest(kind model.MutationKind) bool {
+	return kind == model.MutationIncrement || kind == model.MutationIncrementInt64 || kind == model.MutationAppend
+}
+
+func (c *rowChange) mutate(m *model.Mutation) (refusal, err error) {
+	if m.Kind == model.MutationDeleteRow {
+		c.store()
+		span := layer.Columns(c.key, model.Range{})
+		for c.stack = range c.draft.schema.Families {
+			c.erase(span)
+		}
+		return nil, nil
+	}
+	if families := c.draft.schema.Families; c.stack >= len(families) || families[c.stack].Name != m.Family {
+		c.store()
+		c.stack = familyIndex(c.draft.schema, m.Family)
+	}
+	timestamp := m.Timestamp
+	if timestamp == model.ServerTime {
+		timestamp = c.now
+	}
+	if m.Kind == model.MutationSet {
+		c.pending = append(c.pending, memtable.Cell{Qualifier: m.Qualifier, Timestamp: timestamp, Value: m.Value})
+		return nil, nil
+	}
+	c.store()
+	switch m.Kind {
+	case model.MutationDeleteColumns:
+		c.erase(layer.Columns(c.key, m.Qualifiers()))
+		return nil, nil
+	case model.MutationDeleteVersions:
+		return nil, c.deleteVersions(m)
+	case model.MutationAggregate:
+		return nil, c.accumulate(m, timestamp)
+	}
+	return c.modify(m)
+}
+
+// familyIndex returns the place of a family that the schema has.
+func familyIndex(schema *model.Table, name string) int {
+	low, high := 0, len(schema.Families)-1
+	for low < high {
+		if middle := (low + high) / 2; schema.Families[middle].Name < name {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low
+}
+
+// willChange is called before each change to the current stack's table.
+func (c *rowChange) willChange() {
+	if c.undo != nil && c.undo[c.stack] == nil {
+		c.undo[c.stack] = c.draft.tables[c.stack].Snapshot()
+	}
+}
+
+func (c *rowChange) store() {
+	if len(c.pending) == 0 {
+		return
+	}
+	c.willChange()
+	c.draft.touch(c.stack)
+	c.applier.bytes += c.draft.tables[c.stack].Put(c.key, c.pending)
+	clear(c.pending)
+	c.pending = c.pending[:0]
+}
+
+func (c *rowChange) erase(span layer.Span) {
+	c.willChange()
+	c.applier.bytes += c.draft.erase(c.stack, span)
+}
+
+// deleteVersions also deletes the versions that a rule hides by their rank, which the delete would otherwise bring back.
+func (c *rowChange) deleteVersions(m *model.Mutation) error {
+	if c.draft.schema.Families[c.stack].Rule.CountsVersions() {
+		oldest, found, err := c.applier.last(c.stack, c.key, m.Qualifier, model.TimeRange{}, model.AllVersions)
+		if err != nil {
+			return err
+		}
+		hidden := layer.Versions(c.key, m.Qualifier, model.TimeRange{})
+		if found {
+			hidden.Start.Timestamp = oldest.Timestamp - 1
+		}
+		c.erase(hidden)
+	}
+	c.erase(layer.Versions(c.key, m.Qualifier, m.Times))
+	return nil
+}
+
+func (c *rowChange) accumulate(m *model.Mutation, timestamp int64) error {
+	current, found, err := c.applier.newest(c.stack, c.key, m.Qualifier, model.TimeRange{Start: timestamp, End: timestamp + 1})
+	if err != nil {
+		return err
+	}
+	value := m.Delta
+	if found {
+		value = c.draft.schema.Families[c.stack].Aggregate.Fold(decodeInt64(current.Value), value)
+	}
+	c.putComputed(m.Qualifier, timestamp, encodeInt64(value))
+	return nil
+}
+
+// modify carries out an increment or an append.
+func (c *rowChange) modify(m *model.Mutation) (refusal, err error) {
+	current, found, err := c.applier.newest(c.stack, c.key, m.Qualifier, model.TimeRange{})
+	if err != nil {
+		return nil, err
+	}
+	value, refusal := modifiedValue(m, current.Value, found)
+	if refusal != nil {
+		return model.CodeOf(refusal).Errorf("column %s:%s of row %s %w", m.Family, model.Quote(m.Qualifier), model.Quote(c.key), refusal), nil
+	}
+	timestamp := max(c.now, current.Timestamp)
+	c.putComputed(m.Qualifier, timestamp, value)
+	c.modified = append(c.modified, model.Cell{Family: m.Family, Qualifier: m.Qualifier, Timestamp: timestamp, Value: value})
+	return nil, nil
+}
+
+func (c *rowChange) putComputed(qualifier string, timestamp int64, value string) {
+	c.pending = append(c.pending, memtable.Cell{Qualifier: qualifier, Timestamp: timestamp, Value: value})
+	c.applier.bytes += int64(len(value))
+}
+
+// modifiedValue returns a column's next value. Its error goes on a sentence that starts with the column.
+func modifiedValue(m *model.Mutation, current string, found bool) (string, error) {
+	switch m.Kind {
+	case model.MutationAppend:
+		if size := len(current) + len(m.Value); size > model.MaxValueBytes {
+			return "", model.ErrTooLarge.Errorf("would hold %d bytes, over the limit of %d", size, model.MaxValueBytes)
+		}
+		if m.Value == "" {
+			return strings.Clone(current), nil // or the memtable would keep the block behind it alive
+		}
+		return current + m.Value, nil
+	case model.MutationIncrementInt64:
+		if !found {
+			return encodeInt64(m.Delta), nil
+		}
+		if len(current) != 8 {
+			return "", model.ErrFailedPrecondition.Errorf("holds %d bytes, not the 8 of a big-endian counter", len(current))
+		}
+		return encodeInt64(decodeInt64(current) + m.Delta), nil
+	}
+	if !found {
+		current = "0"
+	}
+	count, err := strconv.ParseInt(current, 10, 64)
+	if err != nil {
+		return "", model.ErrFailedPrecondition.Errorf("holds %s, which is not a 64-bit decimal integer", model.Quote(current))
+	}
+	if (count+m.Delta < count) != (m.Delta < 0) {
+		return "", model.ErrFailedPrecondition.Errorf("holds %d, and adding %d would overflow", count, m.Delta)
+	}
+	return strconv.FormatInt(count+m.Delta, 10), nil
+}
+
+func encodeInt64(n int64) string     { return string(binary.BigEndian.AppendUint64(nil, uint64(n))) }
+func decodeInt64(value string) int64 { return int64(binary.BigEndian.Uint64([]byte(value))) }
+
+// finalCells keeps the last cell of each column, in a row's order.
+func finalCells(cells []model.Cell) []model.Cell {
+	byColumn := func(a, b model.Cell) int {
+		return cmp.Or(strings.Compare(a.Family, b.Family), strings.Compare(a.Qualifier, b.Qualifier))
+	}
+	slices.Reverse(cells)
+	slices.SortStableFunc(cells, byColumn)
+	return slices.CompactFunc(cells, func(a, b model.Cell) bool { return byColumn(a, b) == 0 })
+}

@@ -1,0 +1,275 @@
+package lsm
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/filter"
+	"github.com/tartandb/tartan/model/layer"
+	"github.com/tartandb/tartan/sstable"
+)
+
+// reader runs one model.Read: it walks the chosen rows with a scanner for each chosen family. Readers are pooled, so that
+// a get allocates nothing.
+type reader struct {
+	engine   *Engine
+	scanners []*rowScanner // by family name; the spare capacity holds more for reuse
+	ranges   []model.Range // backs the scanners' qualifiers
+	seeded   bool          // a sampling filter goes by the tree's clock, not by chance
+	failure  error         // of storage, as opposed to the filter's or yield's
+
+	assembler
+}
+
+type rowScanner struct {
+	family.Scanner
+	// In a reverse read, the family's next row.
+	previous    string
+	hasPrevious bool
+}
+
+var readers = sync.Pool{New: func() any { return new(reader) }}
+
+func acquireReader(engine *Engine) *reader {
+	r := readers.Get().(*reader)
+	r.engine, r.seeded, r.failure = engine, false, nil
+	r.pieceCells = engine.tuning.PieceCells
+	return r
+}
+
+// release returns the reader to the pool, holding on to no memtable or block.
+func (r *reader) release() model.ReadStats {
+	var cost layer.Cost
+	for _, s := range r.scanners {
+		cost.Add(s.Release())
+	}
+	r.engine.count(cost)
+	stats := r.stats
+	stats.BytesRead = cost.BytesRead
+	r.engine, r.scanners, r.ranges = nil, r.scanners[:0], r.ranges[:0]
+	r.assembler.clear()
+	readers.Put(r)
+	return stats
+}
+
+func (r *reader) addScanner(stack *family.Stack, now int64, selection family.Selection) *rowScanner {
+	n := len(r.scanners)
+	if n < cap(r.scanners) && r.scanners[:n+1][n] != nil {
+		r.scanners = r.scanners[:n+1]
+	} else {
+		r.scanners = append(r.scanners, &rowScanner{})
+	}
+	r.scanners[n].Reset(stack, now, selection)
+	return r.scanners[n]
+}
+
+// errLimit ends a read that has all its rows.
+var errLimit = errors.New("limit reached")
+
+func (r *reader) read(ctx context.Context, s *state, read model.Read, yield func(model.Row) error) error {
+	var program *filter.Program
+	if read.Filter.Kind != model.FilterPassAll {
+		var err error
+		var possible bool
+		if read, possible = filter.PushDown(s.schema, read); !possible {
+			return nil
+		}
+		if program, err = filter.Compile(new(read.Filter)); err != nil {
+			return err
+		}
+		if program != nil && r.seeded {
+			program.Seed(s.clock)
+		}
+	}
+	if err := r.chooseFamilies(s, &read); err != nil {
+		return err
+	}
+	r.start(ctx, &read, program, yield)
+	err := r.readRows(&read)
+	if errors.Is(err, errLimit) {
+		return nil
+	}
+	return err
+}
+
+func (r *reader) chooseFamilies(s *state, read *model.Read) error {
+	selection := family.Selection{Times: read.Times, Versions: read.Versions, Reverse: read.ReverseColumns}
+	if read.Versions == 0 {
+		selection.Versions = 1
+	}
+	if len(read.Columns) == 0 {
+		for i := range s.schema.Families {
+			if len(s.stacks[i].Layers) > 0 {
+				r.addScanner(&s.stacks[i], s.clock, selection)
+			}
+		}
+		return nil
+	}
+	columns := read.Columns
+	if byFamily := func(a, b model.Columns) int { return strings.Compare(a.Family, b.Family) }; !slices.IsSortedFunc(columns, byFamily) {
+		columns = slices.SortedFunc(slices.Values(columns), byFamily)
+	}
+	for len(columns) > 0 {
+		stack, err := s.stack(columns[0].Family)
+		if err != nil {
+			return err
+		}
+		start := len(r.ranges)
+		for ; len(columns) > 0 && columns[0].Family == stack.Family.Name; columns = columns[1:] {
+			r.ranges = append(r.ranges, columns[0].Qualifiers)
+		}
+		ranges := r.ranges[start:]
+		if len(ranges) > 1 || ranges[0].Empty() {
+			ranges = model.MergeRanges(ranges)
+		}
+		if len(ranges) == 0 {
+			continue
+		}
+		if selection.Qualifiers = ranges; ranges[0] == (model.Range{}) {
+			selection.Qualifiers = nil
+		}
+		r.addScanner(stack, s.clock, selection)
+	}
+	return nil
+}
+
+func (r *reader) readRows(read *model.Read) (err error) {
+	parts := len(read.Keys) + len(read.Ranges)
+	for n := 0; n < parts && err == nil; n++ {
+		i := n
+		if read.Reverse {
+			i = parts - 1 - n
+		}
+		switch {
+		case len(read.Keys) > 0:
+			err = r.readKey(read.Keys[i])
+		case read.Ranges[i].Single() && read.Ranges[i].Start != "":
+			err = r.readKey(read.Ranges[i].Start)
+		case read.Reverse:
+			err = r.readDescending(read.Ranges[i])
+		default:
+			err = r.readAscending(read.Ranges[i])
+		}
+	}
+	return err
+}
+
+// check finds a scanner's failure. It must be called before concluding that a family has no more of a row or range.
+func (r *reader) check(s *rowScanner) error {
+	r.failure = s.Err()
+	return r.failure
+}
+
+func (r *reader) readKey(key string) error {
+	hash := sstable.HashRow(key)
+	for _, s := range r.scanners {
+		if s.SeekOnly(key, hash); r.check(s) != nil {
+			return r.failure
+		}
+	}
+	return r.readRow(key)
+}
+
+func (r *reader) readAscending(keys model.Range) error {
+	for _, s := range r.scanners {
+		s.SeekRow(keys.Start)
+	}
+	for {
+		var row string
+		var found bool
+		for _, s := range r.scanners {
+			if next, has := s.NextRow(); !has {
+				if r.check(s) != nil {
+					return r.failure
+				}
+			} else if !found || next < row {
+				row, found = next, true
+			}
+		}
+		if !found || (keys.End != "" && row >= keys.End) {
+			return nil
+		}
+		if err := r.readRow(row); err != nil {
+			return err
+		}
+		for _, s := range r.scanners {
+			s.LeaveRow(row)
+		}
+	}
+}
+
+func (r *reader) readDescending(keys model.Range) error {
+	end := layer.Rows(keys).End
+	for _, s := range r.scanners {
+		s.previous, s.hasPrevious = s.RowBefore(end)
+	}
+	for {
+		var row string
+		var found bool
+		for _, s := range r.scanners {
+			if r.check(s) != nil {
+				return r.failure
+			}
+			if s.hasPrevious && (!found || s.previous > row) {
+				row, found = s.previous, true
+			}
+		}
+		if !found || row < keys.Start {
+			return nil
+		}
+		for _, s := range r.scanners {
+			if s.hasPrevious && s.previous == row {
+				if s.SeekRow(row); r.check(s) != nil {
+					return r.failure
+				}
+			}
+		}
+		if err := r.readRow(row); err != nil {
+			return err
+		}
+		for _, s := range r.scanners {
+			if s.hasPrevious && s.previous == row {
+				s.previous, s.hasPrevious = s.RowBefore(layer.RowStart(row))
+			}
+		}
+	}
+}
+
+// readRow gives the assembler the cells of a row from each scanner that offers it.
+func (r *reader) readRow(key string) error {
+	wanted := r.startRow(key)
+	for _, s := range r.scanners {
+		for more := wanted && s.StartRow(key); more && wanted; {
+			start := len(r.cells)
+			if r.cells, more = s.Take(r.cells, r.mostCells()); !more && r.check(s) != nil {
+				return r.failure
+			}
+			var err error
+			if wanted, err = r.took(start); err != nil {
+				return err
+			}
+		}
+	}
+	return r.endRow()
+}
+
+// lastOfColumn returns the oldest of a column's newest versions in a range of time.
+func (r *reader) lastOfColumn(stack *family.Stack, now int64, row, qualifier string, times model.TimeRange, versions int) (
+	last model.Cell, found bool, err error,
+) {
+	r.ranges = append(r.ranges, model.Only(qualifier))
+	s := r.addScanner(stack, now, family.Selection{Qualifiers: r.ranges, Times: times, Versions: versions})
+	s.SeekOnly(row, sstable.HashRow(row))
+	for more := s.StartRow(row); more; r.cells = r.cells[:0] {
+		if r.cells, more = s.Take(r.cells, r.pieceCells); len(r.cells) > 0 {
+			last, found = r.cells[len(r.cells)-1], true
+			r.used = max(r.used, len(r.cells))
+		}
+	}
+	return last, found, s.Err()
+}

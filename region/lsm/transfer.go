@@ -1,0 +1,84 @@
+package lsm
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/sstable"
+)
+
+// Export is a published manifest whose files stay on disk until Close.
+type Export struct {
+	Manifest Manifest
+
+	tree   *Tree
+	files  *fileSet
+	closed sync.Once
+}
+
+// Export pins the published manifest, to be sent to another node.
+func (t *Tree) Export() (*Export, error) {
+	t.publishing.Lock() // a manifest that the owner has stored is current by the time this is free
+	defer t.publishing.Unlock()
+	s, err := t.pin()
+	if err != nil {
+		return nil, err
+	}
+	return &Export{Manifest: s.files.manifest, tree: t, files: s.files}, nil
+}
+
+// WriteTo streams the files one after another, in the manifest's order, and checks each as it goes.
+func (e *Export) WriteTo(w io.Writer) (written int64, err error) {
+	for _, file := range e.files.files {
+		if err := file.CopyTo(w); err != nil {
+			return written, e.tree.failed(err)
+		}
+		written += file.Bytes
+	}
+	return written, nil
+}
+
+// Close lets the files go.
+func (e *Export) Close() { e.closed.Do(e.files.unpin) }
+
+// Import is another node's manifest, with its files stored here.
+type Import struct {
+	Manifest Manifest
+
+	directory *family.Directory
+	files     []*family.File
+}
+
+// Import stores, checks and syncs the files that Export.WriteTo streamed for a manifest, under new numbers.
+func (e *Engine) Import(m Manifest, files io.Reader) (*Import, error) {
+	imported := &Import{directory: e.directory}
+	layers, err := m.load(func(meta family.FileMeta) (*family.File, error) {
+		file, output, err := e.directory.Create()
+		if err != nil {
+			return nil, err
+		}
+		imported.files = append(imported.files, file)
+		name := fmt.Sprintf("the received copy of file %d", meta.Number)
+		meta.Number = file.Number
+		file.FileMeta = meta
+		return file, cmp.Or(sstable.Copy(output, files, name, meta.Info), output.Close())
+	})
+	if err == nil {
+		err = e.directory.Sync()
+	}
+	if err != nil {
+		imported.Close()
+		return nil, diskError(err)
+	}
+	imported.Manifest = m.with(layers)
+	return imported, nil
+}
+
+// Close drops the import's references, which deletes the files unless a tree has opened the manifest.
+func (i *Import) Close() {
+	i.directory.Release(i.files)
+	i.files = nil
+}

@@ -1,0 +1,271 @@
+package lsm
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/memtable"
+	"github.com/tartandb/tartan/model"
+)
+
+// Hooks connect a tree to its owner.
+type Hooks struct {
+	// Publish stores the manifest, synced. Calls on one tree never overlap.
+	Publish func(Manifest) error
+	// Damaged, if not nil, learns that a file proved corrupt. It must not block.
+	Damaged func(error)
+}
+
+// Tree holds the rows of one key range.
+//
+// One goroutine at a time applies log entries, in order, with Apply, DeleteRange, SetSchema, SetMeta, Split and Skip. An
+// error from one of those means that this replica could not apply the entry: close the tree and open its manifest again.
+// The other methods are safe from any goroutine. Reads take no lock: each entry ends by publishing an immutable state.
+type Tree struct {
+	engine *Engine
+	hooks  Hooks
+	state  atomic.Pointer[state]
+
+	// life ends when the tree closes, and with it the background work.
+	life    context.Context
+	end     context.CancelFunc
+	workers sync.WaitGroup
+	running atomic.Int64
+	closing sync.Once
+	dropped sync.Once
+
+	activeBytes, sealedBytes atomic.Int64
+
+	// publishing is held from reading files to replacing them. It is taken before mu.
+	publishing sync.Mutex
+	doubted    []*fileSet // of failed calls of Publish, any of which may have been stored
+
+	mu      sync.Mutex
+	draft   draft
+	files   *fileSet // the published manifest; changed under both locks
+	flusher flusher
+	applier applier
+
+	compactor compactor
+}
+
+// state is a tree at one instant.
+type state struct {
+	keys   model.Range
+	schema *model.Table
+	clock  int64
+	stacks []family.Stack // one for each of the schema's families, in order
+	files  *fileSet
+}
+
+// draft is the tree as the next entry finds it.
+type draft struct {
+	state          // with a last stack for tokens. The first layer of each is its table's live contents
+	index   uint64 // of the last entry
+	entries int64  // counts them
+	meta    []byte
+	tables  []*memtable.Table // one for each stack
+	changed []int             // the stacks whose tables differ from the published state, perhaps repeated
+}
+
+// tokenFamily holds the results of writes with idempotency tokens, where no read can see them.
+var tokenFamily = model.Family{
+	Layout: model.LayoutRow, Compression: model.CompressionFast, Rule: model.Rule{TTL: model.TokenLifetime},
+}
+
+// familiesOf lists a schema's families, and then the one for tokens.
+func familiesOf(schema *model.Table) []*model.Family {
+	families := make([]*model.Family, 0, len(schema.Families)+1)
+	for i := range schema.Families {
+		families = append(families, &schema.Families[i])
+	}
+	return append(families, &tokenFamily)
+}
+
+// Open returns the tree that a manifest describes. It takes references on the files, but opens them only when needed.
+func (e *Engine) Open(m Manifest, hooks Hooks) (*Tree, error) {
+	layers, err := m.load(func(meta family.FileMeta) (*family.File, error) { return e.directory.Acquire(meta), nil })
+	if err != nil {
+		return nil, err
+	}
+	t := &Tree{engine: e, hooks: hooks, files: newFileSet(e.directory, m, layers)}
+	e.directory.Release(t.files.files)
+	t.life, t.end = context.WithCancel(context.Background())
+	t.flusher.hurry, t.flusher.attempted = make(chan struct{}, 1), make(chan struct{})
+	t.compactor.turn = make(chan struct{}, 1)
+	t.draft = draft{state: state{keys: m.Range, schema: &m.Schema, clock: m.Clock}, index: m.Index, meta: m.Meta}
+	e.budget.report(t, nil)
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.restack()
+	t.startCompacting()
+	return t, nil
+}
+
+// restack rebuilds the draft's stacks and publishes them, after a change to anything but the active memtables. It starts
+// new memtables if the draft has none. t.mu is held.
+func (t *Tree) restack() {
+	d := &t.draft
+	families := familiesOf(d.schema)
+	for len(d.tables) < len(families) {
+		d.tables = append(d.tables, &memtable.Table{})
+	}
+	d.files, d.stacks = t.files, make([]family.Stack, len(families))
+	for i, f := range families {
+		layers := []family.Layer{{Memtable: &d.tables[i].Live}}
+		for _, batch := range slices.Backward(t.flusher.sealed) {
+			layers = append(layers, batch.layers[f.ID]...)
+		}
+		d.stacks[i] = family.Stack{Family: f, Layers: append(layers, t.files.layers[f.ID]...)}
+	}
+	next := d.state
+	next.stacks = make([]family.Stack, len(d.schema.Families))
+	for i := range next.stacks {
+		next.stacks[i] = d.snapshot(i)
+	}
+	t.state.Store(&next)
+}
+
+// snapshot returns a stack that later entries leave alone.
+func (d *draft) snapshot(i int) family.Stack {
+	stack := d.stacks[i]
+	if d.tables[i].Live.Empty() {
+		stack.Layers = stack.Layers[1:]
+	} else {
+		stack.Layers = slices.Clone(stack.Layers)
+		stack.Layers[0].Memtable = d.tables[i].Snapshot()
+	}
+	return stack
+}
+
+// touch notes a change to a stack's table.
+func (d *draft) touch(i int) {
+	if n := len(d.changed); i < len(d.schema.Families) && (n == 0 || d.changed[n-1] != i) {
+		d.changed = append(d.changed, i)
+	}
+}
+
+// show lets reads see the draft's clock and memtables. t.mu is held.
+func (t *Tree) show() {
+	d := &t.draft
+	next := *t.state.Load()
+	next.clock = d.clock
+	if len(d.changed) > 0 {
+		next.stacks = slices.Clone(next.stacks)
+		slices.Sort(d.changed)
+		for _, i := range slices.Compact(d.changed) {
+			next.stacks[i] = d.snapshot(i)
+		}
+		d.changed = d.changed[:0]
+	}
+	t.state.Store(&next)
+}
+
+// pin returns the present state. The caller unpins its files.
+func (t *Tree) pin() (*state, error) {
+	for {
+		s := t.state.Load()
+		if t.closed() { // checked second, since closing discards the memtables
+			return nil, ErrMoved
+		}
+		if s.files.pin() {
+			return s, nil
+		}
+	}
+}
+
+func (t *Tree) closed() bool { return t.life.Err() != nil }
+
+// publish stores the next manifest and makes it current, calling installed with t.mu held just before reads see it.
+// t.publishing is held.
+func (t *Tree) publish(next *fileSet, store func(Manifest) error, installed func()) error {
+	if t.closed() {
+		next.unpin()
+		return ErrMoved
+	}
+	if err := store(next.manifest); err != nil {
+		t.doubted = append(t.doubted, next)
+		return err
+	}
+	t.mu.Lock()
+	obsolete := append(t.doubted, t.files)
+	t.files, t.doubted = next, nil
+	installed()
+	t.restack()
+	t.startCompacting()
+	t.mu.Unlock()
+	for _, set := range obsolete {
+		set.unpin()
+	}
+	return nil
+}
+
+// spawn starts background work, unless the tree is closed. t.mu is held.
+func (t *Tree) spawn(work func()) {
+	if !t.closed() {
+		t.running.Add(1)
+		t.workers.Go(func() {
+			defer t.running.Add(-1)
+			work()
+		})
+	}
+}
+
+// failed passes on an error from the tree's files.
+func (t *Tree) failed(err error) error {
+	if t.hooks.Damaged != nil && errors.Is(err, model.ErrCorrupt) {
+		t.hooks.Damaged(err)
+	}
+	return diskError(err)
+}
+
+// Schema returns the table's schema as this tree has it. It must not be changed.
+func (t *Tree) Schema() *model.Table { return t.state.Load().schema }
+
+// Range returns the tree's row keys.
+func (t *Tree) Range() model.Range { return t.state.Load().keys }
+
+// Clock returns the time by which the tree judges age, in microseconds.
+func (t *Tree) Clock() int64 { return t.state.Load().clock }
+
+// Size returns about how many bytes the tree's own blocks and its memtables take.
+func (t *Tree) Size() int64 {
+	return t.state.Load().files.bytes + t.activeBytes.Load() + t.sealedBytes.Load()
+}
+
+// Close stops the tree without flushing it. Publish is not called after it returns. The files keep their references, so
+// that they stay on disk; if the manifest is opened again, Drop this tree afterwards.
+func (t *Tree) Close() {
+	t.closing.Do(func() {
+		t.mu.Lock()
+		t.end()
+		t.mu.Unlock()
+		t.workers.Wait()
+
+		t.publishing.Lock() // waits for Compact or Split to finish publishing
+		defer t.publishing.Unlock()
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		active := t.activeBytes.Swap(0)
+		t.engine.budget.active.Add(-active)
+		t.engine.budget.total.Add(-active - t.sealedBytes.Swap(0))
+		t.engine.budget.forget(t)
+		t.draft.tables, t.flusher.sealed = nil, nil
+		t.restack()
+	})
+}
+
+// Drop closes the tree, and deletes the files that nothing else references.
+func (t *Tree) Drop() {
+	t.Close()
+	t.dropped.Do(func() {
+		for _, set := range append(t.doubted, t.files) {
+			set.unpin()
+		}
+	})
+}

@@ -1,0 +1,103 @@
+package lsm
+
+import (
+	"context"
+	"sync"
+
+	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+)
+
+// Read yields the rows of a validated, Normalized read, all at one instant. Row.Cells is reused after yield returns.
+func (t *Tree) Read(ctx context.Context, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
+	s, err := t.pin()
+	if err != nil {
+		return model.ReadStats{}, err
+	}
+	defer s.files.unpin()
+	if !s.covers(&read) {
+		return model.ReadStats{}, ErrMoved
+	}
+	return t.read(ctx, s, read, yield)
+}
+
+func (s *state) covers(read *model.Read) bool {
+	if n := len(read.Keys); n > 0 {
+		return s.keys.Contains(read.Keys[0]) && s.keys.Contains(read.Keys[n-1])
+	}
+	n := len(read.Ranges)
+	return n == 0 || s.keys.Covers(model.Range{Start: read.Ranges[0].Start, End: read.Ranges[n-1].End})
+}
+
+func (t *Tree) read(ctx context.Context, s *state, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
+	r := acquireReader(t.engine)
+	err := r.read(ctx, s, read, yield)
+	if r.failure != nil {
+		err = t.failed(r.failure)
+	}
+	return r.release(), err
+}
+
+// View is some of a tree's rows at one instant. It is safe for concurrent use, and stays readable until Close, whatever
+// becomes of the tree.
+type View struct {
+	tree   *Tree
+	state  *state
+	keys   model.Range
+	closed sync.Once
+}
+
+// View pins the present contents of a range of keys.
+func (t *Tree) View(keys model.Range) (*View, error) {
+	s, err := t.pin()
+	if err != nil {
+		return nil, err
+	}
+	if !s.keys.Covers(keys) {
+		s.files.unpin()
+		return nil, ErrMoved
+	}
+	return &View{tree: t, state: s, keys: keys}, nil
+}
+
+// Read is Tree.Read at the view's instant. It leaves out the rows that are not in the view's range.
+func (v *View) Read(ctx context.Context, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
+	if len(read.Keys)+len(read.Ranges) == 0 {
+		read.Ranges = []model.Range{v.keys}
+	}
+	read, found := read.Within(v.keys)
+	if !found {
+		return model.ReadStats{}, nil
+	}
+	return v.tree.read(ctx, v.state, read, yield)
+}
+
+// Range returns the view's row keys.
+func (v *View) Range() model.Range { return v.keys }
+
+// Schema returns the table's schema. It must not be changed.
+func (v *View) Schema() *model.Table { return v.state.schema }
+
+// Clock returns the time by which rules judge age.
+func (v *View) Clock() int64 { return v.state.clock }
+
+// Family returns a family's layers, which may hold rows outside the view's range.
+func (v *View) Family(name string) (*family.Stack, error) { return v.state.stack(name) }
+
+func (s *state) stack(name string) (*family.Stack, error) {
+	if _, err := s.schema.Family(name); err != nil {
+		return nil, err
+	}
+	return &s.stacks[familyIndex(s.schema, name)], nil
+}
+
+// Report takes the outcome of reading a Family's layers directly: its cost for the metrics, and its error or nil, in case
+// that is damage. It returns the error.
+func (v *View) Report(cost layer.Cost, err error) error {
+	v.tree.engine.count(cost)
+	return v.tree.failed(err)
+}
+
+// Close lets the files go.
+func (v *View) Close() { v.closed.Do(v.state.files.unpin) }
