@@ -26,7 +26,10 @@ type Directory struct {
 	mu         sync.Mutex
 	files      map[uint64]*storedFile // those with a reference
 	lastNumber uint64
-	closed     bool
+	// inherited is the last number that was on disk at the start. Until RemoveUnreferenced, a tree that is not open yet may
+	// share such a file, so none is deleted.
+	inherited uint64
+	closed    bool
 }
 
 // OpenDirectory creates the directory if need be.
@@ -42,6 +45,7 @@ func OpenDirectory(fs vfs.FS, path string, cache *sstable.Cache, logger *slog.Lo
 	for _, number := range numbers {
 		d.lastNumber = max(d.lastNumber, number)
 	}
+	d.inherited = d.lastNumber
 	return d, err
 }
 
@@ -93,6 +97,7 @@ func (d *Directory) Retain(files []*File) {
 func (d *Directory) Release(files []*File) {
 	var unused []*storedFile
 	d.mu.Lock()
+	inherited := d.inherited
 	for _, file := range files {
 		if file.stored.references--; file.stored.references == 0 && !d.closed {
 			delete(d.files, file.stored.number)
@@ -105,16 +110,20 @@ func (d *Directory) Release(files []*File) {
 		if reader := stored.reader.Load(); reader != nil {
 			reader.Evict()
 		}
+		if stored.number <= inherited {
+			continue
+		}
 		if err := d.fs.Remove(stored.path); err != nil && !isMissing(err) {
 			d.logger.Warn("cannot delete an unused file; the next start will", "file", stored.path, "error", err)
 		}
 	}
 }
 
-// RemoveUnreferenced deletes the files that a crash left behind.
+// RemoveUnreferenced deletes the files that a crash left behind. Call it once every tree is open.
 func (d *Directory) RemoveUnreferenced() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.inherited = 0
 	numbers, err := d.list()
 	if err != nil {
 		return err

@@ -1,0 +1,186 @@
+package lsm_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"pgregory.net/rapid"
+
+	"github.com/tartandb/tartan/internal/modeltest"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region/lsm"
+)
+
+// Here a reopening is a power loss, after which each tree replays its log from wherever its manifest had got to.
+func TestTreesMatchTheModelThroughPowerLosses(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		table := &loggedTable{fs: vfs.NewCrashableMem()}
+		modeltest.Check(t, table.open)
+	})
+}
+
+// loggedTable is one table on trees, with logs and manifests in memory.
+type loggedTable struct {
+	fs      *vfs.MemFS
+	engine  *lsm.Engine
+	now     func() time.Time
+	regions []*loggedRegion
+}
+
+type loggedRegion struct {
+	tree     *lsm.Tree
+	manifest []byte
+	log      []func(*lsm.Tree) error // entry i has the index i+1
+}
+
+func (r *loggedRegion) store(m lsm.Manifest) (err error) {
+	r.manifest, err = json.Marshal(m)
+	return err
+}
+
+func (r *loggedRegion) open(engine *lsm.Engine) (err error) {
+	var m lsm.Manifest
+	if err := json.Unmarshal(r.manifest, &m); err != nil {
+		return err
+	}
+	r.tree, err = engine.Open(m, lsm.Hooks{Publish: r.store})
+	for _, entry := range r.log[m.Index:] {
+		if err == nil {
+			err = entry(r.tree)
+		}
+	}
+	return err
+}
+
+func (l *loggedTable) propose(r *loggedRegion, apply func(*lsm.Tree, lsm.Position) error) error {
+	at := lsm.Position{Index: uint64(len(r.log) + 1), Time: l.now().UnixMicro()}
+	r.log = append(r.log, func(tree *lsm.Tree) error { return apply(tree, at) })
+	return apply(r.tree, at)
+}
+
+func (l *loggedTable) each(do func(*loggedRegion) error) error {
+	for _, r := range l.regions {
+		if err := do(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loggedTable) open(now func() time.Time, tuning lsm.Tuning) (_ modeltest.Store, err error) {
+	l.now = now
+	if l.engine, err = lsm.OpenEngine(lsm.Options{FS: l.fs, Dir: "/tables", CacheBytes: 8 << 10, Tuning: tuning}); err != nil {
+		return nil, err
+	}
+	if err := l.each(func(r *loggedRegion) error { return r.open(l.engine) }); err != nil {
+		return nil, err
+	}
+	return l, l.engine.RemoveUnreferenced()
+}
+
+func (l *loggedTable) Close() error {
+	for _, r := range l.regions {
+		r.tree.Close()
+	}
+	l.fs = l.fs.CrashClone(vfs.CrashCloneCfg{})
+	return l.engine.Close()
+}
+
+func (l *loggedTable) CreateTable(_ context.Context, table model.Table, _ []string) (model.Table, error) {
+	table, err := table.Created(1)
+	if err != nil {
+		return table, err
+	}
+	l.regions = []*loggedRegion{{}}
+	if err := l.regions[0].store(lsm.Manifest{Schema: table}); err != nil {
+		return table, err
+	}
+	return table, l.regions[0].open(l.engine)
+}
+
+func (l *loggedTable) AlterTable(_ context.Context, _ string, alteration model.Alteration) (model.Table, error) {
+	table, err := l.regions[0].tree.Schema().Altered(alteration)
+	if err != nil {
+		return table, err
+	}
+	return table, l.each(func(r *loggedRegion) error {
+		return l.propose(r, func(tree *lsm.Tree, at lsm.Position) error { return tree.SetSchema(at, table) })
+	})
+}
+
+// Write offers the whole batch to every region, which refuses the rows of the others.
+func (l *loggedTable) Write(_ context.Context, _ string, writes []model.Write) ([]model.WriteResult, error) {
+	results := make([]model.WriteResult, len(writes))
+	return results, l.each(func(r *loggedRegion) error {
+		answers := make([]model.WriteResult, len(writes))
+		err := l.propose(r, func(tree *lsm.Tree, at lsm.Position) error { return tree.Apply(at, writes, answers) })
+		for i, answer := range answers {
+			if !errors.Is(answer.Err, lsm.ErrMoved) {
+				results[i] = answer
+			}
+		}
+		return err
+	})
+}
+
+func (l *loggedTable) DeleteRange(_ context.Context, _ string, keys model.Range) error {
+	return l.each(func(r *loggedRegion) error {
+		return l.propose(r, func(tree *lsm.Tree, at lsm.Position) error { return tree.DeleteRange(at, keys) })
+	})
+}
+
+func (l *loggedTable) Flush(ctx context.Context, _ string) error {
+	return l.each(func(r *loggedRegion) error { return r.tree.Flush(ctx) })
+}
+
+func (l *loggedTable) Compact(ctx context.Context, _ string) error {
+	return l.each(func(r *loggedRegion) error { return r.tree.Compact(ctx) })
+}
+
+func (l *loggedTable) Split(_ context.Context, _, key string) error {
+	i := slices.IndexFunc(l.regions, func(r *loggedRegion) bool { return r.tree.Range().Contains(key) })
+	r := l.regions[i]
+	if r.tree.Range().Start == key {
+		return nil
+	}
+	return l.propose(r, func(tree *lsm.Tree, at lsm.Position) error {
+		return tree.Split(at, key, nil, func(left, right lsm.Manifest) error {
+			half := &loggedRegion{log: slices.Clone(r.log)}
+			l.regions = slices.Insert(l.regions, i+1, half)
+			return errors.Join(r.store(left), half.store(right), half.open(l.engine))
+		})
+	})
+}
+
+func (l *loggedTable) Read(ctx context.Context, _ string, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
+	read, found := read.Normalized()
+	regions := slices.Clone(l.regions)
+	if read.Reverse {
+		slices.Reverse(regions)
+	}
+	for _, r := range regions {
+		if err := l.propose(r, func(tree *lsm.Tree, at lsm.Position) error { return tree.Apply(at, nil, nil) }); err != nil {
+			return model.ReadStats{}, err
+		}
+		part, overlaps := read.Within(r.tree.Range())
+		if !found || !overlaps {
+			continue
+		}
+		_, err := r.tree.Read(ctx, part, func(row model.Row) error {
+			if !row.Partial && read.Limit > 0 {
+				read.Limit--
+				found = read.Limit > 0
+			}
+			return yield(row)
+		})
+		if err != nil {
+			return model.ReadStats{}, err
+		}
+	}
+	return model.ReadStats{}, nil
+}
