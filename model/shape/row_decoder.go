@@ -63,7 +63,7 @@ func (d *Decoder) cells(dst *[]model.Mutation, timestamp int64) error {
 			}
 			set := model.Set(family, qualifier, "").At(timestamp)
 			if d.tokens.PeekKind() == '[' {
-				return d.array("a list", func() error { return d.version(dst, set) })
+				return d.versions(dst, set)
 			}
 			if set.Value, err = d.bytes(); err != nil {
 				return err
@@ -74,10 +74,20 @@ func (d *Decoder) cells(dst *[]model.Mutation, timestamp int64) error {
 	})
 }
 
+const versionShape = `a version like {"timestamp":1000,"value":"Alice"}; send other JSON inside a string`
+
+func (d *Decoder) versions(dst *[]model.Mutation, set model.Mutation) error {
+	before := len(*dst)
+	err := d.array("a list", func() error { return d.version(dst, set) })
+	if err == nil && len(*dst) == before {
+		return d.invalid("want " + versionShape)
+	}
+	return err
+}
+
 func (d *Decoder) version(dst *[]model.Mutation, set model.Mutation) error {
-	const what = `a version like {"timestamp":1000,"value":"Alice"}; send other JSON inside a string`
 	fields := 0
-	err := d.object(what, func(name string) (err error) {
+	err := d.object(versionShape, func(name string) (err error) {
 		fields++
 		switch name {
 		case "timestamp":
@@ -93,7 +103,7 @@ func (d *Decoder) version(dst *[]model.Mutation, set model.Mutation) error {
 		return err
 	}
 	if fields != 2 {
-		return d.invalid("want " + what)
+		return d.invalid("want " + versionShape)
 	}
 	*dst = append(*dst, set)
 	return d.countMutation()
