@@ -3,6 +3,7 @@ package rest
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -164,7 +165,8 @@ func (l *loader) flush() error {
 	if len(l.batch) == 0 {
 		return nil
 	}
-	results, err := l.Store.Write(l.ctx, l.schema.Name, l.batch)
+	// A body that breaks off cancels the request, but its whole lines are still owed a write.
+	results, err := l.Store.Write(context.WithoutCancel(l.ctx), l.schema.Name, l.batch)
 	if err != nil {
 		return &loadError{cause: err, line: l.batchLines[0], written: l.written}
 	}

@@ -6,7 +6,7 @@ function fill(node, attributes, children) {
     else if (name === "style") Object.assign(node.style, value);
     else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
   }
-  for (const child of children.flat(2)) if (child != null && child !== false) node.append(child);
+  for (const child of children.flat(Infinity)) if (child != null && child !== false) node.append(child);
   return node;
 }
 
