@@ -145,9 +145,6 @@ func (c *Contents) Times(access *layer.Access) (*column.Ints, error) {
 	return loadInts(&c.times, c.group.reader, access, c.group.Rows, math.MaxInt64)
 }
 
-// HasRare reports whether the group has qualifiers that have no chunk.
-func (c *Contents) HasRare() bool { return c.hasRare }
-
 // Lacks reports whether the group surely has no cell with this qualifier.
 func (c *Contents) Lacks(qualifier string) bool {
 	return c.Find(qualifier) == nil && (!c.hasRare || c.group.reader.Lacks(qualifier))

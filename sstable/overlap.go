@@ -76,8 +76,8 @@ func (g *Group) Shares(other *Group, access *layer.Access) (Shared, error) {
 		if err != nil {
 			return nil, 0, err
 		}
-		shared := intersect(own, theirs)
-		return shared, 8 * int64(len(shared.Own)+len(shared.Other)), nil
+		shared := Intersect(own, theirs)
+		return &shared, 8 * int64(len(shared.Own)+len(shared.Other)), nil
 	})
 	if err != nil {
 		return Shared{}, err
@@ -85,8 +85,9 @@ func (g *Group) Shares(other *Group, access *layer.Access) (Shared, error) {
 	return *shared, nil
 }
 
-func intersect(own, other *column.Strings) *Shared {
-	shared := &Shared{column.NewBitmap(own.Len()), column.NewBitmap(other.Len())}
+// Intersect finds the rows that two sorted lists of keys have in common.
+func Intersect(own, other *column.Strings) Shared {
+	shared := Shared{column.NewBitmap(own.Len()), column.NewBitmap(other.Len())}
 	for i, j := 0, 0; i < own.Len() && j < other.Len(); {
 		switch a, b := own.At(i), other.At(j); {
 		case a == b:
@@ -100,7 +101,7 @@ func intersect(own, other *column.Strings) *Shared {
 		}
 	}
 	if shared.Own.Empty() {
-		return &Shared{}
+		return Shared{}
 	}
 	return shared
 }
@@ -143,7 +144,7 @@ func (g *Group) TouchedBy(other *Reader, access *layer.Access) (Touched, error) 
 		}
 		var scratch Scratch
 		t := new(Touched)
-		if t.Loose, err = rowsHeld(keys, other.RowsCursor(&scratch, access), loose); err == nil {
+		if t.Loose, err = RowsHeld(keys, other.RowsCursor(&scratch, access), loose); err == nil {
 			t.Deleted, err = RowsReached(keys, other.Tombstones(&scratch, access))
 		}
 		return t, 8 * int64(len(t.Loose)+len(t.Deleted)), err
@@ -154,8 +155,9 @@ func (g *Group) TouchedBy(other *Reader, access *layer.Access) (Touched, error) 
 	return *touched, nil
 }
 
-// rowsHeld returns those of the sorted keys within ranges that have a cell in a sorted section, or nil if none has.
-func rowsHeld(keys *column.Strings, cells layer.Cursor, ranges []model.Range) (column.Bitmap, error) {
+// RowsHeld returns those of the sorted keys within ranges that have a cell, or nil if none has. The cursor's
+// heads must be cells, as those of row blocks and memtables are.
+func RowsHeld(keys *column.Strings, cells layer.Cursor, ranges []model.Range) (column.Bitmap, error) {
 	held := column.NewBitmap(keys.Len())
 	for _, within := range ranges {
 		for row := keys.Search(within.Start); row < keys.Len() && within.Contains(keys.At(row)); {

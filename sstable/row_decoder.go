@@ -6,13 +6,9 @@ import (
 	"strings"
 
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
 	"github.com/tartandb/tartan/sstable/column"
 )
-
-// printedBytes is the size of the buffers that the values of typed chunks are printed in.
-const printedBytes = 4 << 10
 
 // rowDecoder rebuilds rows from one group at a time. It reads only the chunks that its Access wants.
 type rowDecoder struct {
@@ -29,7 +25,7 @@ type rowDecoder struct {
 
 	decoded int // the row in cells, or -1
 	cells   []model.Cell
-	printed []byte // only ever appended to, since cells point into it
+	printer column.Printer
 }
 
 type openChunk struct {
@@ -143,20 +139,11 @@ func (d *rowDecoder) appendChunked(cells []model.Cell, row int) []model.Cell {
 		if !chunk.values.Has(row) {
 			continue
 		}
-		value, stored := chunk.values.Stored(row)
-		if !stored {
-			if cap(d.printed)-len(d.printed) < column.MaxPrintedBytes {
-				d.printed = make([]byte, 0, printedBytes)
-			}
-			start := len(d.printed)
-			d.printed = chunk.values.AppendValue(d.printed, row)
-			value = codec.String(d.printed[start:])
-		}
 		timestamp := rowTime
 		if chunk.lateness != nil {
 			timestamp += chunk.lateness.At(row)
 		}
-		cells = layer.AppendCell(cells, d.access.Family, chunk.qualifier, timestamp, value)
+		cells = layer.AppendCell(cells, d.access.Family, chunk.qualifier, timestamp, d.printer.Value(chunk.values, row))
 	}
 	return cells
 }

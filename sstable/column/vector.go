@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 )
 
 // MaxRows is the most rows in a Vector.
@@ -134,6 +135,24 @@ func (v *Vector) Value(row int) string {
 	}
 	var room [MaxPrintedBytes]byte
 	return string(v.AppendValue(room[:0], row))
+}
+
+// Printer returns values as Vector.Value does, but many share one allocation. The zero Printer is ready.
+type Printer struct {
+	printed []byte // only ever appended to, since values point into it
+}
+
+// Value returns the value of a row that has one.
+func (p *Printer) Value(v *Vector, row int) string {
+	if value, stored := v.Stored(row); stored {
+		return value
+	}
+	if cap(p.printed)-len(p.printed) < MaxPrintedBytes {
+		p.printed = make([]byte, 0, 4<<10)
+	}
+	start := len(p.printed)
+	p.printed = v.AppendValue(p.printed, row)
+	return codec.String(p.printed[start:])
 }
 
 // AppendValue appends the value of a row that has one.

@@ -1,0 +1,165 @@
+package scan
+
+import (
+	"slices"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+// census sorts the rows that a piece owns by how they can be read.
+type census struct {
+	owner *openPiece
+	// Each row that the piece owns is in one of these.
+	plain   column.Bitmap // each family has it in at most one piece that matters
+	layered column.Bitmap // its columns come from several pieces of a family, the newest first
+	merged  column.Bitmap // it needs the ordinary merge
+	// unsure marks the rows whose values in the owner's family may differ from the owner's.
+	unsure  column.Bitmap
+	holders map[*familyPlan][]holder // from new to old
+}
+
+// takeCensus returns nil if the piece owns no row within the ranges.
+func (r *reader) takeCensus(p *piece, ranges []model.Range) (*census, error) {
+	owner := r.open(p)
+	if owner.rows == 0 {
+		return nil, nil
+	}
+	owned, err := r.ownedRows(owner, ranges)
+	if err != nil || owned.Empty() {
+		return nil, err
+	}
+	c := &census{
+		owner: owner, plain: owned, layered: column.NewBitmap(owner.rows), merged: column.NewBitmap(owner.rows),
+		holders: map[*familyPlan][]holder{},
+	}
+	for _, f := range r.families {
+		if f != p.family && len(f.qualifiers) == 0 {
+			continue
+		}
+		if err := r.findHolders(c, f); err != nil {
+			return nil, err
+		}
+		if err := c.findTouched(f); err != nil {
+			return nil, err
+		}
+		if f == p.family {
+			c.unsure = slices.Clone(c.merged)
+			c.unsure.Or(c.layered)
+		}
+	}
+	c.merged.And(owned)
+	c.layered.And(owned)
+	c.layered.AndNot(c.merged)
+	c.plain.AndNot(c.merged)
+	c.plain.AndNot(c.layered)
+	return c, nil
+}
+
+func (r *reader) ownedRows(owner *openPiece, ranges []model.Range) (column.Bitmap, error) {
+	owned, err := owner.within(ranges)
+	if err != nil {
+		return nil, err
+	}
+	first, last := owner.bounds()
+	for _, f := range r.families[:slices.Index(r.families, owner.family)+1] {
+		for earlier := range f.piecesBetween(first, last) {
+			if earlier.rank >= owner.rank || owned.Empty() {
+				break
+			}
+			h, err := owner.share(r.open(earlier))
+			if err != nil {
+				return nil, err
+			}
+			owned.AndNot(h.Own)
+		}
+	}
+	return owned, nil
+}
+
+// findHolders finds the pieces of a family that matter to the owner's rows.
+func (r *reader) findHolders(c *census, f *familyPlan) error {
+	first, last := c.owner.bounds()
+	for p := range f.piecesBetween(first, last) {
+		if p.rank < c.owner.rank || (p != c.owner.piece && len(f.qualifiers) == 0) {
+			continue
+		}
+		other := c.owner
+		if p != c.owner.piece {
+			other = r.open(p)
+		}
+		if other.rows == 0 || slices.ContainsFunc(c.holders[f], func(h holder) bool { return h.aligned && h.replaces(other) }) {
+			continue
+		}
+		if err := other.describe(); err != nil {
+			return err
+		}
+		if other != c.owner && other.allCounts(0) {
+			continue
+		}
+		h, err := c.owner.share(other)
+		if err != nil {
+			return err
+		}
+		if h.Own == nil {
+			continue
+		}
+		if err := c.addHolder(f, h, r.view.Clock()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replaces reports whether, in the rows that h holds, nothing that is wanted can come from an older piece.
+func (h *holder) replaces(older *openPiece) bool {
+	return h.oldest >= older.newest && h.allCounts(h.rows)
+}
+
+func (c *census) addHolder(f *familyPlan, h holder, now int64) error {
+	for _, newer := range c.holders[f] {
+		both := slices.Clone(newer.Own)
+		if both.And(h.Own); newer.oldest < h.newest {
+			c.merged.Or(both)
+		} else if !newer.replaces(h.openPiece) {
+			c.layered.Or(both)
+		}
+	}
+	c.holders[f] = append(c.holders[f], h)
+	expired, err := h.expired(now)
+	if expired != nil {
+		for own, other := range h.pairs {
+			if expired.Has(other) {
+				c.merged.Set(own)
+			}
+		}
+	}
+	return err
+}
+
+// findTouched marks the rows for which a family has loose cells, or a tombstone above a piece that holds them.
+func (c *census) findTouched(f *familyPlan) error {
+	first, last := c.owner.bounds()
+	for _, s := range f.stores {
+		loose := len(s.loose) > 0 && len(f.qualifiers) > 0 && s != c.owner.store
+		masks := s.masks && slices.ContainsFunc(c.holders[f], func(h holder) bool { return h.store.age > s.age })
+		if (!loose && !masks) || s.bounds.Start > last || (s.bounds.End != "" && s.bounds.End <= first) {
+			continue
+		}
+		touched, err := c.owner.touchedBy(s)
+		if err != nil {
+			return err
+		}
+		if loose {
+			c.merged.Or(touched.Loose)
+		}
+		for _, h := range c.holders[f] {
+			if touched.Deleted != nil && h.store.age > s.age {
+				deleted := slices.Clone(touched.Deleted)
+				deleted.And(h.Own)
+				c.merged.Or(deleted)
+			}
+		}
+	}
+	return nil
+}

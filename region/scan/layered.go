@@ -1,0 +1,104 @@
+package scan
+
+import "github.com/tartandb/tartan/sstable/column"
+
+// layeredSource serves a census's layered rows, packed together, by copying each value from the newest piece that has it.
+type layeredSource struct {
+	reader *reader
+	census *census
+	rows   []int32 // their positions in the owner
+	places map[*holder][]place
+}
+
+// place is where a holder has one of the rows.
+type place struct{ row, position int32 }
+
+func (r *reader) readLayered(c *census) error {
+	if c.layered.Empty() {
+		return nil
+	}
+	rows := c.layered.AppendRows(nil, 0, c.owner.rows)
+	r.counts.RowsScanned += int64(len(rows))
+	return r.emit(r.newBatch(len(rows), column.FullBitmap(len(rows)), &layeredSource{r, c, rows, map[*holder][]place{}}))
+}
+
+func (s *layeredSource) placesIn(h *holder) []place {
+	places, known := s.places[h]
+	switch {
+	case known:
+		return places
+	case h.aligned:
+		for row, position := range s.rows {
+			places = append(places, place{int32(row), position})
+		}
+	default:
+		row := 0
+		for own, other := range h.pairs {
+			if s.census.layered.Has(own) {
+				for int(s.rows[row]) < own {
+					row++
+				}
+				places = append(places, place{int32(row), int32(other)})
+			}
+		}
+	}
+	s.places[h] = places
+	return places
+}
+
+func (s *layeredSource) vector(col int) (*column.Vector, error) {
+	qualifier, holders := s.reader.request.Columns[col].Qualifier, s.census.holders[s.reader.familyOf[col]]
+	picked := newPickedValues(len(s.rows))
+	for i := 0; i < len(holders) && picked.count < len(s.rows); i++ {
+		h := &holders[i]
+		if h.count(qualifier) == 0 {
+			continue
+		}
+		v, err := h.vector(qualifier)
+		if err != nil {
+			return nil, err
+		}
+		for _, at := range s.placesIn(h) {
+			picked.offer(int(at.row), v, int(at.position))
+		}
+	}
+	return picked.build(), nil
+}
+
+func (s *layeredSource) keys() (*column.Vector, error) {
+	all, err := s.census.owner.keys()
+	if err != nil {
+		return nil, err
+	}
+	return column.Sorted(all).Gather(s.rows), nil
+}
+
+func (s *layeredSource) stats(int) *column.Stats { return nil }
+
+// pickedValues makes one vector of values from several, in any order.
+type pickedValues struct {
+	values  []string
+	present column.Bitmap
+	count   int
+	printer column.Printer
+}
+
+func newPickedValues(rows int) *pickedValues {
+	return &pickedValues{values: make([]string, rows), present: column.NewBitmap(rows)}
+}
+
+// offer gives a row the value at a position of a vector, if the row has none yet.
+func (p *pickedValues) offer(row int, from *column.Vector, position int) {
+	if !p.present.Has(row) && from.Has(position) {
+		p.present.Set(row)
+		p.values[row], p.count = p.printer.Value(from, position), p.count+1
+	}
+}
+
+func (p *pickedValues) build() *column.Vector {
+	sparse := sparseValues{rows: p.present.AppendRows(make([]int32, 0, p.count), 0, len(p.values)), values: p.values}
+	for i, row := range sparse.rows {
+		p.values[i] = p.values[row]
+	}
+	return sparse.build(len(p.values))
+}

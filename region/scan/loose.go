@@ -1,0 +1,130 @@
+package scan
+
+import (
+	"cmp"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+	"github.com/tartandb/tartan/sstable"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+// rowWalker lists the rows of a cursor whose heads are cells, within sorted, disjoint ranges.
+type rowWalker struct {
+	cursor layer.Cursor
+	ranges []model.Range
+	row    string
+	found  bool
+}
+
+func newRowWalker(cursor layer.Cursor, ranges []model.Range) *rowWalker {
+	w := &rowWalker{cursor: cursor, ranges: ranges}
+	w.settle(cursor.Seek(layer.RowStart(ranges[0].Start)))
+	return w
+}
+
+func (w *rowWalker) next() { w.settle(w.cursor.Seek(layer.RowEnd(w.row))) }
+
+func (w *rowWalker) settle(head *layer.Key) {
+	for w.found = false; head != nil && len(w.ranges) > 0; {
+		switch {
+		case w.ranges[0].Contains(head.Row):
+			w.row, w.found = head.Row, true
+			return
+		case head.Row < w.ranges[0].Start:
+			head = w.cursor.Seek(layer.RowStart(w.ranges[0].Start))
+		default:
+			w.ranges = w.ranges[1:]
+		}
+	}
+}
+
+// drivingPieces returns the pieces that may own a row in a range.
+func (s *Scan) drivingPieces(keys model.Range) (pieces []*piece) {
+	for _, f := range s.families[:s.drivers] {
+		for p := range f.piecesBetween(keys.Start, layer.Rows(keys).End.Row) {
+			if keys.End == "" || p.first < keys.End {
+				pieces = append(pieces, p)
+			}
+		}
+	}
+	return pieces
+}
+
+// readLoose yields the rows in a range that no piece owns, in order.
+func (r *reader) readLoose(keys model.Range) error {
+	ranges, pieces := clip(r.ranges, keys), r.drivingPieces(keys)
+	if len(pieces) == 0 {
+		return r.readRanges(ranges)
+	}
+	var walkers []*rowWalker
+	for _, f := range r.families[:r.drivers] {
+		for _, s := range f.stores {
+			var wanted []model.Range
+			for _, loose := range clip(s.loose, keys) {
+				wanted = append(wanted, clip(ranges, loose)...)
+			}
+			if len(wanted) > 0 {
+				walkers = append(walkers, newRowWalker(s.cursor(&r.access), wanted))
+			}
+		}
+	}
+	m := r.newMerger()
+	for rows := nextRows(walkers, nil); len(rows) > 0; rows = nextRows(walkers, rows[:0]) {
+		unowned, err := r.unowned(rows)
+		if err != nil {
+			return r.failed(err)
+		}
+		if err := cmp.Or(r.ctx.Err(), m.addKeys(unowned, false)); err != nil {
+			return err
+		}
+	}
+	for _, w := range walkers {
+		if err := w.cursor.Err(); err != nil {
+			return r.failed(err)
+		}
+	}
+	return m.flush()
+}
+
+// nextRows appends the next of the walkers' rows, each once.
+func nextRows(walkers []*rowWalker, rows []string) []string {
+	for len(rows) < maxMergedRows {
+		var least *rowWalker
+		for _, w := range walkers {
+			if w.found && (least == nil || w.row < least.row) {
+				least = w
+			}
+		}
+		if least == nil {
+			break
+		}
+		rows = append(rows, least.row)
+		for _, w := range walkers {
+			if w.found && w.row == rows[len(rows)-1] {
+				w.next()
+			}
+		}
+	}
+	return rows
+}
+
+// unowned returns those of the sorted rows that are in no driving piece.
+func (r *reader) unowned(rows []string) (unowned []string, err error) {
+	keys, owned := column.NewStrings(rows), column.NewBitmap(len(rows))
+	for _, p := range r.drivingPieces(model.Range{Start: rows[0], End: model.After(rows[len(rows)-1])}) {
+		if o := r.open(p); o.rows > 0 {
+			held, err := o.keys()
+			if err != nil {
+				return nil, err
+			}
+			owned.Or(sstable.Intersect(keys, held).Own)
+		}
+	}
+	for i, row := range rows {
+		if !owned.Has(i) {
+			unowned = append(unowned, row)
+		}
+	}
+	return unowned, nil
+}

@@ -1,0 +1,108 @@
+package scan
+
+import (
+	"math"
+	"sync"
+
+	"github.com/tartandb/tartan/memtable"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+const (
+	// memoryPieceRows is about how many rows of a memtable make a piece.
+	memoryPieceRows = 2048
+	// narrowRowCells is how many cells of a row are read in order. Past that, each wanted column is sought.
+	narrowRowCells = 128
+)
+
+// memtableCuts returns sorted keys that cut the wanted part of a memtable into pieces.
+func (p *planner) memtableCuts(snapshot *memtable.Snapshot) (cuts []string) {
+	if snapshot.Chunks() <= memoryPieceRows {
+		return nil
+	}
+	if p.hull != (model.Range{}) {
+		// Sampling walks the whole memtable, which a narrow range should not pay for.
+		rows := newRowWalker(memtableCursor(snapshot, &p.access), []model.Range{p.hull})
+		for count := 0; count < memoryPieceRows/8 && rows.found; count++ {
+			rows.next()
+		}
+		if !rows.found {
+			return nil
+		}
+	}
+	snapshot.Sample(snapshot.Chunks()/memoryPieceRows+1, func(row string, _ int64) { cuts = append(cuts, row) })
+	return cuts
+}
+
+// memoryRows is the wanted cells of a slice of a memtable, in the shape of a group. It is read on first use.
+type memoryRows struct {
+	ranges []model.Range
+
+	once           sync.Once
+	keys           *column.Strings // nil if there is no row
+	columns        []memoryColumn  // for each of the family's wanted qualifiers
+	oldest, newest int64
+}
+
+type memoryColumn struct {
+	sparseValues
+	once   sync.Once
+	vector *column.Vector
+}
+
+func (m *memoryRows) load(snapshot *memtable.Snapshot, qualifiers []string) {
+	m.columns, m.oldest = make([]memoryColumn, len(qualifiers)), math.MaxInt64
+	cursor := memtableCursor(snapshot, &layer.Access{})
+	var keys []string
+	var cells []model.Cell
+	for _, within := range m.ranges {
+		for head := cursor.Seek(layer.RowStart(within.Start)); head != nil && within.Contains(head.Row); {
+			keys = append(keys, head.Row)
+			cells, head = takeRow(cursor, head, qualifiers, cells[:0])
+			m.addRow(len(keys)-1, qualifiers, cells)
+		}
+	}
+	if len(keys) > 0 {
+		m.keys = column.NewStrings(keys)
+	}
+}
+
+// takeRow returns the first cell of the head's row and the newest of each of the qualifiers, perhaps among others, and
+// moves to the next row.
+func takeRow(cursor layer.Cursor, head *layer.Key, qualifiers []string, cells []model.Cell) ([]model.Cell, *layer.Key) {
+	row := head.Row
+	for len(cells) < narrowRowCells {
+		if cells, head = cursor.Take(cells, nil, narrowRowCells); head == nil || head.Row != row {
+			return cells, head
+		}
+	}
+	cells = cells[:1]
+	for _, qualifier := range qualifiers {
+		if head := cursor.Seek(layer.ColumnStart(row, qualifier)); head != nil && head.Row == row && head.Qualifier == qualifier {
+			cells, _ = cursor.Take(cells, nil, 1)
+		}
+	}
+	return cells, cursor.Seek(layer.RowEnd(row))
+}
+
+func (m *memoryRows) addRow(row int, qualifiers []string, cells []model.Cell) {
+	m.oldest = min(m.oldest, cells[0].Timestamp) // the cell that shows that the row exists
+	for i, qualifier := range qualifiers {
+		for at := range cells {
+			if cell := &cells[at]; cell.Qualifier == qualifier {
+				m.columns[i].add(row, cell.Value)
+				m.oldest, m.newest = min(m.oldest, cell.Timestamp), max(m.newest, cell.Timestamp)
+				cells = cells[at+1:]
+				break
+			}
+		}
+	}
+}
+
+func (m *memoryRows) vector(i int) *column.Vector {
+	c := &m.columns[i]
+	c.once.Do(func() { c.vector = c.build(m.keys.Len()) })
+	return c.vector
+}

@@ -1,0 +1,246 @@
+package scan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+// minJoinedShare is the least share of a piece's rows, as a divisor, for which lining up another piece's whole vectors
+// with it is quicker than copying the values.
+const minJoinedShare = 32
+
+// readPiece yields the rows that a piece owns within the ranges.
+func (r *reader) readPiece(p *piece, ranges []model.Range) error {
+	c, err := r.takeCensus(p, ranges)
+	if c == nil {
+		return r.failed(err)
+	}
+	if err := r.dropRuledOut(c); err != nil {
+		return r.failed(err)
+	}
+	for _, part := range c.split(r.families) {
+		b := r.newBatch(c.owner.rows, part.rows, &plainSource{reader: r, owner: c.owner, part: part})
+		if err := r.usePartStatistics(b, part.holders); err != nil {
+			return r.failed(err)
+		}
+		r.counts.RowsScanned += int64(b.Live.Count())
+		if err := r.emit(b); err != nil {
+			return err
+		}
+	}
+	if err := r.readLayered(c); err != nil || c.merged.Empty() {
+		return err
+	}
+	keys, err := c.owner.keys()
+	if err != nil {
+		return r.failed(err)
+	}
+	var merged []string
+	for row := range c.merged.All() {
+		merged = append(merged, keys.At(row))
+	}
+	return r.readKeys(merged, len(merged) > c.owner.rows/4)
+}
+
+// dropRuledOut removes the rows that the owner's own values rule out: those that a projection did not choose, and, as
+// they are slow to read, the merged rows that fail a condition.
+func (r *reader) dropRuledOut(c *census) error {
+	keepUnsureAnd := func(rows, kept column.Bitmap) {
+		possible := slices.Clone(c.unsure)
+		possible.Or(kept)
+		rows.And(possible)
+	}
+	if c.owner.projected {
+		for _, rows := range []column.Bitmap{c.plain, c.layered, c.merged} {
+			keepUnsureAnd(rows, c.owner.chosen)
+		}
+	}
+	if len(r.request.Conditions) == 0 || c.merged.Empty() {
+		return nil
+	}
+	own := part{slices.Clone(c.merged), map[*familyPlan]*holder{c.owner.family: &c.holders[c.owner.family][0]}}
+	b := r.newBatch(c.owner.rows, own.rows, &plainSource{reader: r, owner: c.owner, part: own})
+	b.Live.AndNot(c.unsure)
+	err := b.narrow(func(col int) bool { return r.familyOf[col] == c.owner.family })
+	keepUnsureAnd(c.merged, b.Live)
+	return err
+}
+
+// part is plain rows that take each family's values from the same piece.
+type part struct {
+	rows    column.Bitmap
+	holders map[*familyPlan]*holder
+}
+
+// split divides the plain rows into parts. It moves those of small parts among the layered.
+func (c *census) split(families []*familyPlan) []part {
+	if c.plain.Empty() {
+		return nil
+	}
+	parts := []part{{c.plain, map[*familyPlan]*holder{}}}
+	for _, f := range families {
+		if len(c.holders[f]) == 0 {
+			continue
+		}
+		var finer []part
+		for _, p := range parts {
+			finer = c.splitPart(finer, p, f)
+		}
+		parts = finer
+	}
+	return parts
+}
+
+func (c *census) splitPart(parts []part, whole part, f *familyPlan) []part {
+	holders, first := c.holders[f], len(parts)
+	if len(holders) == 1 || holders[0].aligned {
+		whole.holders[f] = &holders[0]
+		return append(parts, whole)
+	}
+	for i := range holders {
+		held := slices.Clone(whole.rows)
+		held.And(holders[i].Own)
+		whole.rows.AndNot(held)
+		if count := held.Count(); count == 0 || count*minJoinedShare < c.owner.rows {
+			c.layered.Or(held)
+			continue
+		}
+		parts = append(parts, part{held, maps.Clone(whole.holders)})
+		parts[len(parts)-1].holders[f] = &holders[i]
+	}
+	// What is left is in no piece of the family, so it is absent whichever piece is asked.
+	if len(parts) > first {
+		parts[first].rows.Or(whole.rows)
+	} else if !whole.rows.Empty() {
+		parts = append(parts, whole)
+	}
+	return parts
+}
+
+// usePartStatistics narrows a batch of plain rows by what statistics, Bloom filters and bitmap indexes say.
+func (r *reader) usePartStatistics(b *Batch, holders map[*familyPlan]*holder) error {
+	for _, condition := range r.request.Conditions {
+		may, err := r.mayMatch(&condition, holders[r.familyOf[condition.Column]])
+		if err != nil || !may {
+			r.counts.BlocksSkipped++
+			clear(b.Live)
+			return err
+		}
+	}
+	for i, condition := range r.request.Conditions {
+		if h := holders[r.familyOf[condition.Column]]; h.aligned && condition.Narrow != nil {
+			if err := r.useBitmapIndex(b, i, h); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *reader) mayMatch(condition *Condition, h *holder) (bool, error) {
+	qualifier := r.request.Columns[condition.Column].Qualifier
+	if h == nil || h.count(qualifier) == 0 {
+		return false, nil
+	}
+	chunk := h.chunk(qualifier)
+	if chunk == nil {
+		return true, nil
+	}
+	if condition.MayMatch != nil && !condition.MayMatch(&chunk.Stats) {
+		return false, nil
+	}
+	if condition.Equals != nil {
+		if values := condition.Equals(&chunk.Stats); values != nil {
+			return chunk.MayHold(values, &r.access)
+		}
+	}
+	return true, nil
+}
+
+func (r *reader) useBitmapIndex(b *Batch, number int, h *holder) error {
+	condition := &r.request.Conditions[number]
+	c := r.request.Columns[condition.Column]
+	chunk := h.chunk(c.Qualifier)
+	if chunk == nil {
+		return nil
+	}
+	index, err := chunk.Index(&r.access)
+	if index == nil {
+		return err
+	}
+	chosen := column.FullBitmap(index.Values.Rows)
+	exact := condition.Narrow(index.Values, chosen)
+	rows, err := index.Rows(chosen)
+	if err != nil {
+		return err
+	}
+	if b.Live.And(rows); exact {
+		b.settled = append(b.settled, number)
+	}
+	r.usedIndex("bitmap " + c.Family + "." + c.Qualifier)
+	return nil
+}
+
+// plainSource serves a part in the positions of its owner.
+type plainSource struct {
+	part
+	reader  *reader
+	owner   *openPiece
+	positions map[*holder][]int32
+}
+
+func (s *plainSource) find(col int) (_ *holder, qualifier string) {
+	return s.holders[s.reader.familyOf[col]], s.reader.request.Columns[col].Qualifier
+}
+
+func (s *plainSource) vector(col int) (*column.Vector, error) {
+	h, qualifier := s.find(col)
+	if h == nil {
+		return column.Absent(s.owner.rows), nil
+	}
+	v, err := h.vector(qualifier)
+	if err != nil || h.aligned {
+		return v, err
+	}
+	return v.Gather(s.positionsIn(h)), nil
+}
+
+// positionsIn returns where a holder has each of the owner's rows, or -1. Rows that are not in the part may get any
+// position, and gathering is quickest when none is absent.
+func (s *plainSource) positionsIn(h *holder) []int32 {
+	if s.positions[h] == nil {
+		positions, absent := make([]int32, s.owner.rows), slices.Clone(s.rows)
+		for own, other := range h.pairs {
+			positions[own] = int32(other)
+		}
+		absent.AndNot(h.Own)
+		for own := range absent.All() {
+			positions[own] = -1
+		}
+		if s.positions == nil {
+			s.positions = map[*holder][]int32{}
+		}
+		s.positions[h] = positions
+	}
+	return s.positions[h]
+}
+
+func (s *plainSource) keys() (*column.Vector, error) {
+	keys, err := s.owner.keys()
+	if err != nil {
+		return nil, err
+	}
+	return column.Sorted(keys), nil
+}
+
+func (s *plainSource) stats(col int) *column.Stats {
+	if h, qualifier := s.find(col); h != nil && h.aligned {
+		if chunk := h.chunk(qualifier); chunk != nil {
+			return &chunk.Stats
+		}
+	}
+	return nil
+}

@@ -1,0 +1,202 @@
+package scan
+
+import (
+	"slices"
+	"sort"
+	"sync"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/sstable"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+// A projection that has every wanted column is used if it rules out half its pages. Any other only finds rows for the
+// groups to serve, so it must leave at most one page in selectiveShare.
+const selectiveShare = 32
+
+// projectedFile is a file whose rows are found through a projection.
+type projectedFile struct {
+	store *store
+	// alone says that no rule or other layer bears on the file's rows, and whole that the scan wants them all.
+	alone, whole bool
+
+	mu    sync.Mutex
+	plain map[*sstable.Group]column.Bitmap // the rows for which the projection may speak
+}
+
+type projectedPage struct {
+	*sstable.Page
+	file *projectedFile
+}
+
+// useProjection plans to read a store through its best projection, and returns nil if none is worth it.
+func (p *planner) useProjection(f *familyPlan, s *store) (*projectedFile, error) {
+	if s.file == nil || len(s.pieces) == 0 {
+		return nil, nil
+	}
+	best, pages, err := p.bestProjection(f, s)
+	if best == nil {
+		return nil, err
+	}
+	p.usedIndex("projection " + f.stack.Family.Name + "." + best.Qualifiers[0])
+	file := &projectedFile{store: s, alone: p.isAlone(f, s), whole: p.wantsAll(s)}
+	for _, piece := range s.pieces {
+		piece.projected = true
+	}
+	for _, page := range pages {
+		if projected := (&projectedPage{page, file}); p.covers(best) {
+			p.morsels = append(p.morsels, morsel{page: projected})
+		} else if err := p.chooseRows(projected, f); err != nil {
+			return nil, err
+		}
+	}
+	return file, nil
+}
+
+func (p *planner) bestProjection(f *familyPlan, s *store) (best *sstable.Projection, bestPages []*sstable.Page, _ error) {
+	for _, projection := range s.file.Projections() {
+		var tests []func(*column.Stats) bool
+		for _, c := range p.request.Conditions {
+			if c.MayMatch != nil && p.request.Columns[c.Column] == (Column{f.stack.Family.Name, projection.Qualifiers[0]}) {
+				tests = append(tests, c.MayMatch)
+			}
+		}
+		if len(tests) == 0 {
+			continue
+		}
+		pages, all, err := projection.Search(func(stats *column.Stats) bool {
+			return !slices.ContainsFunc(tests, func(mayMatch func(*column.Stats) bool) bool { return !mayMatch(stats) })
+		}, &p.access)
+		if err != nil {
+			return nil, nil, err
+		}
+		most := max(2, all/selectiveShare)
+		if p.covers(projection) {
+			most = max(2, all/2)
+		}
+		// A narrow range of keys is a better index still.
+		if len(pages) <= min(most, 8*len(s.pieces)) && (best == nil || len(pages) < len(bestPages)) {
+			best, bestPages = projection, pages
+		}
+	}
+	return best, bestPages, nil
+}
+
+// covers reports whether a projection of the first family can serve the scan's batches by itself.
+func (s *Scan) covers(projection *sstable.Projection) bool {
+	return !s.request.Ordered && len(s.families) == 1 &&
+		!slices.ContainsFunc(s.families[0].qualifiers, func(q string) bool { return !slices.Contains(projection.Qualifiers, q) })
+}
+
+func (p *planner) isAlone(f *familyPlan, s *store) bool {
+	return !slices.ContainsFunc(f.stores, func(other *store) bool { return other != s && other.bounds.Overlaps(s.bounds) }) &&
+		!slices.ContainsFunc(s.pieces, func(piece *piece) bool { return f.hides(s.age, piece.group.Oldest, p.view.Clock()) })
+}
+
+func (p *planner) wantsAll(s *store) bool {
+	groups := s.file.Groups(model.Range{})
+	return len(p.ranges) == 1 && p.ranges[0].Contains(groups[0].First) && p.ranges[0].Contains(groups[len(groups)-1].Last)
+}
+
+// pieceOf returns the piece of one of the file's groups, or nil if it is outside the scan's ranges.
+func (f *projectedFile) pieceOf(g *sstable.Group) *piece {
+	pieces := f.store.pieces
+	if i := sort.Search(len(pieces), func(i int) bool { return pieces[i].group.Number() >= g.Number() }); i < len(pieces) && pieces[i].group == g {
+		return pieces[i]
+	}
+	return nil
+}
+
+// chooseRows tells the pieces which of their rows a page has that may pass the conditions.
+func (p *planner) chooseRows(page *projectedPage, f *familyPlan) error {
+	b := p.newBatch(page.Rows, column.FullBitmap(page.Rows), &pageSource{reader: p.reader, page: page})
+	err := b.narrow(func(col int) bool { return p.familyOf[col] == f && page.Find(p.request.Columns[col].Qualifier) != nil })
+	if err != nil {
+		return err
+	}
+	return page.Origins(b.Live, &p.access, func(_ int, g *sstable.Group, position int) error {
+		if piece := page.file.pieceOf(g); piece != nil {
+			if piece.chosen == nil {
+				piece.chosen = column.NewBitmap(g.Rows)
+			}
+			piece.chosen.Set(position)
+		}
+		return nil
+	})
+}
+
+func (r *reader) readPage(page *projectedPage) error {
+	from := &pageSource{reader: r, page: page}
+	b := r.newBatch(page.Rows, column.FullBitmap(page.Rows), from)
+	if err := b.narrow(everyColumn); err != nil {
+		return err
+	}
+	if !page.file.alone || !page.file.whole {
+		err := page.Origins(b.Live, &r.access, func(row int, g *sstable.Group, position int) error {
+			plain, err := r.plainRows(page.file, g)
+			if plain == nil || !plain.Has(position) {
+				b.Live.Clear(row)
+			}
+			return err
+		})
+		if err != nil {
+			return r.failed(err)
+		}
+	}
+	from.live = b.Live
+	r.counts.RowsScanned += int64(b.Live.Count())
+	return r.emit(b)
+}
+
+// plainRows returns the wanted rows of a group that nothing else bears on, or nil.
+func (r *reader) plainRows(file *projectedFile, g *sstable.Group) (column.Bitmap, error) {
+	file.mu.Lock()
+	defer file.mu.Unlock()
+	plain, known := file.plain[g]
+	if known {
+		return plain, nil
+	}
+	if piece := file.pieceOf(g); piece != nil {
+		c, err := r.takeCensus(piece, r.ranges)
+		if err != nil {
+			return nil, err
+		}
+		if c != nil {
+			plain = c.plain
+		}
+	}
+	if file.plain == nil {
+		file.plain = map[*sstable.Group]column.Bitmap{}
+	}
+	file.plain[g] = plain
+	return plain, nil
+}
+
+type pageSource struct {
+	reader *reader
+	page   *projectedPage
+	live   column.Bitmap
+}
+
+func (s *pageSource) chunk(col int) *sstable.Chunk {
+	return s.page.Find(s.reader.request.Columns[col].Qualifier)
+}
+
+func (s *pageSource) vector(col int) (*column.Vector, error) {
+	return s.chunk(col).Vector(&s.reader.access)
+}
+
+func (s *pageSource) stats(col int) *column.Stats { return &s.chunk(col).Stats }
+
+// keys finds only those of the live rows, since each is in another group.
+func (s *pageSource) keys() (*column.Vector, error) {
+	keys := make([]string, s.page.Rows)
+	err := s.page.Origins(s.live, &s.reader.access, func(row int, g *sstable.Group, position int) error {
+		all, err := g.Keys(&s.reader.access)
+		if err == nil {
+			keys[row] = all.At(position)
+		}
+		return err
+	})
+	return &column.Vector{Stats: column.Stats{Rows: len(keys), Count: len(keys)}, Plain: column.NewStrings(keys)}, err
+}

@@ -1,0 +1,174 @@
+// Package scan reads chosen columns of an lsm.View as vectors, in morsels that any core can take.
+//
+// Groups of chunks and slices of memtables are pieces. A row belongs to the first piece that holds it, and is served
+// from the vectors of the pieces that hold it. Only a row that a tombstone reaches, that may have expired, whose layers
+// are not in order of time, or that has cells in row blocks goes through the ordinary merge.
+package scan
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+	"github.com/tartandb/tartan/region/lsm"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+// Column names one column.
+type Column struct {
+	Family, Qualifier string
+}
+
+// Condition is a hint: a test of one column that every wanted row passes, and that a missing value fails. A scan may
+// still return rows that fail it. Its functions are called from several goroutines, and each may be nil.
+type Condition struct {
+	Column int // in Request.Columns
+	// MayMatch reports false if no value that the statistics allow can pass.
+	MayMatch func(*column.Stats) bool
+	// Equals returns the only values that can pass in a chunk, or nil if it cannot list them.
+	Equals func(*column.Stats) []string
+	// Narrow clears the rows that surely fail, and reports whether all that remain surely pass.
+	Narrow func(v *column.Vector, mask column.Bitmap) (exact bool)
+}
+
+// Request chooses what to scan. Each column's value is its newest version.
+type Request struct {
+	Columns    []Column
+	Ranges     []model.Range // sorted and disjoint; nil is every row
+	Conditions []Condition
+	// SkipEmptyRows lets the scan leave out rows that have none of Columns, so that other families stay unread.
+	SkipEmptyRows bool
+	// Ordered makes the morsels, and each one's batches, follow the order of keys: descending if Reverse. The rows
+	// within a batch always ascend.
+	Ordered, Reverse bool
+}
+
+// Scan is a plan for reading a view, which must stay open while it is used. It is safe for concurrent use.
+type Scan struct {
+	view    *lsm.View
+	request Request
+	ranges  []model.Range // within the view
+	// families has those with wanted columns first. The first drivers of them decide which rows there are.
+	families []*familyPlan
+	drivers  int
+	familyOf []*familyPlan // for each column
+	morsels  []morsel
+
+	mu    sync.Mutex
+	stats model.QueryStats
+}
+
+// morsel has one field set.
+type morsel struct {
+	piece *piece
+	page  *projectedPage
+	keys  *model.Range // its loose rows or, in an ordered scan, all its rows
+}
+
+// New plans a scan.
+func New(view *lsm.View, request Request) (*Scan, error) {
+	s := &Scan{view: view, request: request, ranges: clip(request.Ranges, view.Range())}
+	if request.Ranges == nil {
+		s.ranges = clip([]model.Range{{}}, view.Range())
+	}
+	if err := s.chooseFamilies(); err != nil || len(s.ranges) == 0 || len(s.families) == 0 {
+		return s, err
+	}
+	r := s.newReader(context.Background(), nil)
+	defer r.finish()
+	return s, r.failed(r.plan())
+}
+
+func clip(ranges []model.Range, bounds model.Range) []model.Range {
+	if len(ranges) == 0 {
+		return nil
+	}
+	read, found := model.Read{Ranges: ranges}.Within(bounds)
+	if !found {
+		return nil
+	}
+	return read.Ranges
+}
+
+// Morsels returns the number of morsels.
+func (s *Scan) Morsels() int { return len(s.morsels) }
+
+// Read yields a morsel's batches. Each row of the scan is live in one batch of one morsel.
+func (s *Scan) Read(ctx context.Context, number int, yield func(*Batch) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	r := s.newReader(ctx, yield)
+	defer r.finish()
+	switch m := s.morsels[number]; {
+	case m.piece != nil:
+		return r.readPiece(m.piece, s.ranges)
+	case m.page != nil:
+		return r.readPage(m.page)
+	case s.request.Ordered:
+		return r.readOrdered(*m.keys)
+	default:
+		return r.readLoose(*m.keys)
+	}
+}
+
+// Stats returns the work done so far.
+func (s *Scan) Stats() model.QueryStats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	stats := s.stats
+	stats.Indexes = slices.Sorted(slices.Values(stats.Indexes))
+	return stats
+}
+
+// reader does one goroutine's part of a scan, and counts its work.
+type reader struct {
+	*Scan
+	ctx    context.Context
+	yield  func(*Batch) error
+	access layer.Access
+	counts model.QueryStats
+}
+
+func (s *Scan) newReader(ctx context.Context, yield func(*Batch) error) *reader {
+	return &reader{Scan: s, ctx: ctx, yield: yield}
+}
+
+// failed passes on an error from reading the view's files, and tells the view in case it is damage.
+func (r *reader) failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return r.view.Report(layer.Cost{}, err)
+}
+
+func (r *reader) emit(b *Batch) error {
+	if b.Live.Empty() {
+		return nil
+	}
+	return r.yield(b)
+}
+
+func (r *reader) usedIndex(name string) {
+	if !slices.Contains(r.counts.Indexes, name) {
+		r.counts.Indexes = append(r.counts.Indexes, name)
+	}
+}
+
+func (r *reader) finish() {
+	_ = r.view.Report(r.access.Cost, nil) // it returns the error that it is given
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stats.BytesRead += r.counts.BytesRead + r.access.BytesRead
+	r.stats.BlocksRead += r.access.CacheHits + r.access.CacheMisses
+	r.stats.BlocksSkipped += r.counts.BlocksSkipped
+	r.stats.RowsScanned += r.counts.RowsScanned
+	r.stats.RowsMerged += r.counts.RowsMerged
+	for _, name := range r.counts.Indexes {
+		if !slices.Contains(r.stats.Indexes, name) {
+			r.stats.Indexes = append(r.stats.Indexes, name)
+		}
+	}
+}

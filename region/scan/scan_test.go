@@ -1,0 +1,379 @@
+package scan_test
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"pgregory.net/rapid"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region/lsm"
+	"github.com/tartandb/tartan/region/scan"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+var ctx = context.Background()
+
+// table is one tree, whose clock moves by a millisecond with each entry.
+type table struct {
+	rapid.TB
+	tree  *lsm.Tree
+	index uint64
+	close func()
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func openTable(t rapid.TB, tuning lsm.Tuning, families ...model.Family) *table {
+	engine := must(lsm.OpenEngine(lsm.Options{FS: vfs.NewMem(), Dir: "/tables", Tuning: tuning}))
+	schema := must(model.Table{Name: "t", Families: families}.Created(1))
+	tree := must(engine.Open(lsm.Manifest{Schema: schema}, lsm.Hooks{Publish: func(lsm.Manifest) error { return nil }}))
+	tb := &table{TB: t, tree: tree}
+	tb.close = func() {
+		tree.Close()
+		tb.check(engine.Close())
+	}
+	return tb
+}
+
+func (t *table) check(err error) {
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (t *table) next() lsm.Position {
+	t.index++
+	return lsm.Position{Index: t.index, Time: 1e6 + int64(t.index)*1000}
+}
+
+func (t *table) write(writes []model.Write) {
+	results := make([]model.WriteResult, len(writes))
+	t.check(t.tree.Apply(t.next(), writes, results))
+	for _, result := range results {
+		t.check(result.Err)
+	}
+}
+
+// record is a row's key and then each wanted column, or "-".
+type record []string
+
+func collect(t rapid.TB, view *lsm.View, request scan.Request) (records []record, _ model.QueryStats) {
+	s := must(scan.New(view, request))
+	for morsel := range s.Morsels() {
+		err := s.Read(ctx, morsel, func(b *scan.Batch) error {
+			start := len(records)
+			for row := range b.Live.All() {
+				r := record{must(b.Keys()).Value(row)}
+				for col := range request.Columns {
+					if r = append(r, "-"); must(b.Vector(col)).Has(row) {
+						r[col+1] = must(b.Vector(col)).Value(row)
+					}
+				}
+				if passes(request, r, b.Settled) {
+					records = append(records, r)
+				}
+			}
+			if request.Reverse {
+				slices.Reverse(records[start:])
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !request.Ordered {
+		slices.SortFunc(records, slices.Compare)
+	}
+	return records, s.Stats()
+}
+
+func passes(request scan.Request, r record, settled func(int) bool) bool {
+	for i, condition := range request.Conditions {
+		if !settled(i) && r[condition.Column+1] != condition.Equals(nil)[0] {
+			return false
+		}
+	}
+	return !request.SkipEmptyRows || slices.ContainsFunc(r[1:], func(value string) bool { return value != "-" })
+}
+
+func byOrdinaryRead(view *lsm.View, request scan.Request) (records []record) {
+	must(view.Read(ctx, model.Read{Ranges: request.Ranges, Reverse: request.Reverse}, func(row model.Row) error {
+		r := record{row.Key}
+		for _, c := range request.Columns {
+			value, found := row.Value(c.Family, c.Qualifier)
+			if r = append(r, value); !found {
+				r[len(r)-1] = "-"
+			}
+		}
+		if passes(request, r, func(int) bool { return false }) {
+			records = append(records, r)
+		}
+		return nil
+	}))
+	return records
+}
+
+func equals(col int, value string) scan.Condition {
+	return scan.Condition{
+		Column:   col,
+		MayMatch: func(stats *column.Stats) bool { return stats.Texts.Contains(value) },
+		Equals:   func(*column.Stats) []string { return []string{value} },
+		Narrow: func(v *column.Vector, mask column.Bitmap) bool {
+			for row := range mask.All() {
+				if !v.Has(row) || v.Value(row) != value {
+					mask.Clear(row)
+				}
+			}
+			return true
+		},
+	}
+}
+
+var (
+	familyNames = []string{"f", "g", "h"}
+	qualifiers  = []string{"a", "b", "c", "rare"}
+)
+
+// history changes a table at random.
+type history struct {
+	*table
+	*rand.Rand
+}
+
+func (h *history) pick(from []string) string { return from[h.IntN(len(from))] }
+func (h *history) value() string             { return h.pick([]string{"1", "2", "3", "4", "5", "6", "7.5", "NA"}) }
+func key(n int) string                       { return fmt.Sprintf("k%03d", n) }
+
+func (h *history) keyRange() model.Range {
+	start := h.IntN(150)
+	return model.Range{Start: key(start), End: key(start + 1 + h.IntN(90))}
+}
+
+func randomFamily(random *rand.Rand, name string) model.Family {
+	f := model.Family{Name: name, Layout: []model.Layout{"column", "column", "column", "both", "row"}[random.IntN(5)]}
+	f.Rule = []model.Rule{{}, {}, {}, {MaxVersions: 1}, {TTL: 6 * time.Millisecond}}[random.IntN(5)]
+	if f.Layout != model.LayoutRow && random.IntN(2) == 0 {
+		f.BitmapIndexes, f.Projections = []string{"b"}, []model.Projection{{OrderBy: []string{"a"}, Columns: []string{"b"}}}
+	}
+	return f
+}
+
+func (h *history) load() {
+	var writes []model.Write
+	stride, sparse, timestamp := 1+h.IntN(3)*h.IntN(8), h.IntN(3) == 0, model.ServerTime
+	if h.IntN(5) == 0 {
+		timestamp = 1e6 + h.Int64N(int64(h.index+1)*1000)
+	}
+	families := [][]string{familyNames, familyNames, {h.pick(familyNames)}}[h.IntN(3)]
+	for n, end := h.IntN(2)*h.IntN(150), 50+h.IntN(150); n < end; n += stride {
+		w := model.Write{Key: key(n)}
+		for _, family := range families {
+			for _, qualifier := range qualifiers {
+				if (!sparse || h.IntN(3) == 0) && (qualifier != "rare" || h.IntN(20) == 0) {
+					w.Mutations = append(w.Mutations, model.Set(family, qualifier, h.value()).At(timestamp))
+				}
+			}
+		}
+		if len(w.Mutations) > 0 {
+			writes = append(writes, w)
+		}
+	}
+	h.write(writes)
+}
+
+func (h *history) step() {
+	switch h.IntN(12) {
+	case 0:
+		h.check(h.tree.DeleteRange(h.next(), h.keyRange()))
+	case 1, 2:
+		family := h.pick(familyNames)
+		deletes := []model.Mutation{model.DeleteRow(), model.DeleteFamily(family), model.DeleteColumn(family, h.pick(qualifiers))}
+		for range 4 {
+			h.write([]model.Write{{Key: key(h.IntN(200)), Mutations: []model.Mutation{deletes[h.IntN(3)]}}})
+		}
+	case 3:
+		schema := *h.tree.Schema()
+		schema.Families = slices.Clone(schema.Families)
+		f := &schema.Families[h.IntN(len(familyNames))]
+		changed := randomFamily(h.Rand, f.Name)
+		changed.ID, changed.Compression = f.ID, f.Compression
+		*f, schema.Version = changed, schema.Version+1
+		h.check(h.tree.SetSchema(h.next(), schema))
+	case 4:
+		h.check(h.tree.Compact(ctx))
+	default:
+		h.load()
+	}
+	if h.IntN(3) > 0 {
+		h.check(h.tree.Flush(ctx))
+	}
+}
+
+func (h *history) request() (r scan.Request) {
+	family := h.pick(familyNames)
+	for range h.IntN(4) {
+		if h.IntN(3) == 0 {
+			family = h.pick(familyNames)
+		}
+		r.Columns = append(r.Columns, scan.Column{Family: family, Qualifier: h.pick(qualifiers[:2+2*h.IntN(2)])})
+		if h.IntN(4) == 0 {
+			r.Conditions = append(r.Conditions, equals(len(r.Columns)-1, h.value()))
+		}
+	}
+	if h.IntN(3) == 0 {
+		r.Ranges = model.MergeRanges([]model.Range{h.keyRange(), model.Only(key(h.IntN(200))), h.keyRange()})
+	}
+	r.SkipEmptyRows, r.Ordered = h.IntN(3) == 0, h.IntN(4) == 0
+	r.Reverse = r.Ordered && h.IntN(2) == 0
+	return r
+}
+
+func (h *history) compareScans() {
+	view := must(h.tree.View([]model.Range{{}, {}, h.keyRange()}[h.IntN(3)]))
+	defer view.Close()
+	for range 5 {
+		request := h.request()
+		got, _ := collect(h, view, request)
+		if want := byOrdinaryRead(view, request); !slices.EqualFunc(got, want, slices.Equal) {
+			h.Fatalf("%+v: %s", request, cmp.Diff(want, got, cmpopts.EquateEmpty()))
+		}
+	}
+	family, ranges, want := h.pick(familyNames), h.request().Ranges, map[string]bool{}
+	must(view.Read(ctx, model.Read{Ranges: ranges, Columns: []model.Columns{{Family: family}}}, func(row model.Row) error {
+		for _, cell := range row.Cells {
+			want[cell.Qualifier] = true
+		}
+		return nil
+	}))
+	for _, among := range [][]string{nil, append([]string{"none"}, qualifiers...)} {
+		if got := must(scan.Qualifiers(ctx, view, ranges, family, among, 10)); !slices.Equal(got, slices.Sorted(maps.Keys(want))) {
+			h.Fatalf("qualifiers of %s among %q are %q, want %v", family, among, got, want)
+		}
+	}
+}
+
+func TestScansMatchOrdinaryReads(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		var families []model.Family
+		for _, name := range familyNames {
+			families = append(families, randomFamily(random, name))
+		}
+		tuning := lsm.Tuning{BlockBytes: 300, FileBytes: 500 << random.IntN(8), GroupRows: 4 << random.IntN(6)}
+		h := &history{openTable(t, tuning, families...), random}
+		defer h.close()
+		for range 8 {
+			h.step()
+			h.compareScans()
+		}
+	})
+}
+
+const orderRows = 20_000
+
+// putOrders writes every stride-th row, with its columns in the first family and the last.
+func (t *table) putOrders(first, stride int, qualifiers ...string) {
+	families := t.tree.Schema().Families
+	var writes []model.Write
+	for n := first; n < orderRows; n += stride {
+		values := map[string]int{"customer": n * 7919 % 5003, "status": n % 3, "total": n + int(t.index)}
+		w := model.Write{Key: fmt.Sprintf("order%06d", n)}
+		for i, qualifier := range qualifiers {
+			w.Mutations = append(w.Mutations, model.Set(families[i%len(families)].Name, qualifier, fmt.Sprint(values[qualifier])))
+		}
+		writes = append(writes, w)
+	}
+	t.write(writes)
+}
+
+func (t *table) scan(request scan.Request) model.QueryStats {
+	view := must(t.tree.View(model.Range{}))
+	defer view.Close()
+	got, stats := collect(t, view, request)
+	if want := byOrdinaryRead(view, request); len(want) == 0 || !slices.EqualFunc(got, want, slices.Equal) {
+		t.Fatalf("got %d rows, want %d others", len(got), len(want))
+	}
+	return stats
+}
+
+func TestWritesLeaveRowsOffTheSlowPath(t *testing.T) {
+	orders := openTable(t, lsm.Tuning{GroupRows: 1000}, model.Family{Name: "f", Layout: "column"}, model.Family{Name: "g", Layout: "column"})
+	defer orders.close()
+	request := scan.Request{Columns: []scan.Column{{"f", "customer"}, {"g", "status"}, {"f", "total"}}}
+	for first := range 2 { // two runs whose keys interleave
+		orders.putOrders(first, 2, "customer", "status", "total")
+		orders.check(orders.tree.Flush(ctx))
+	}
+	orders.putOrders(0, 100, "customer", "status", "total")
+	orders.putOrders(1, 4, "total")
+	if stats := orders.scan(request); stats.RowsMerged != 0 || stats.RowsScanned != orderRows {
+		t.Errorf("after overwrites: %+v", stats)
+	}
+	orders.write([]model.Write{{Key: "order000007", Mutations: []model.Mutation{model.DeleteColumn("g", "status")}}})
+	if stats := orders.scan(request); stats.RowsMerged != 1 {
+		t.Errorf("after a delete: %+v", stats)
+	}
+}
+
+func TestRowLayoutIsCutIntoMorsels(t *testing.T) {
+	orders := openTable(t, lsm.Tuning{}, model.Family{Name: "f", Compression: model.CompressionNone})
+	defer orders.close()
+	orders.putOrders(0, 1, "customer", "status", "total")
+	orders.check(orders.tree.Flush(ctx))
+	orders.putOrders(0, 3, "total")
+	view := must(orders.tree.View(model.Range{}))
+	defer view.Close()
+	request := scan.Request{Columns: []scan.Column{{"f", "total"}}, Ordered: true, Reverse: true}
+	if orders.scan(request); must(scan.New(view, request)).Morsels() < 3 {
+		t.Error("too few morsels for several cores")
+	}
+}
+
+func TestIndexesCutWhatIsRead(t *testing.T) {
+	orders := openTable(t, lsm.Tuning{GroupRows: 1000}, model.Family{
+		Name: "f", Layout: "column", BitmapIndexes: []string{"status"},
+		Projections: []model.Projection{{OrderBy: []string{"customer"}, Columns: []string{"total"}}},
+	})
+	defer orders.close()
+	orders.putOrders(0, 1, "customer", "status", "total")
+	orders.check(orders.tree.Flush(ctx))
+	customer := equals(0, "2500")
+	customer.MayMatch = func(s *column.Stats) bool { return s.Min <= 2500 && s.Max >= 2500 }
+	for _, other := range []string{"total", "status"} {
+		stats := orders.scan(scan.Request{Columns: []scan.Column{{"f", "customer"}, {"f", other}}, Conditions: []scan.Condition{customer}})
+		if !slices.Equal(stats.Indexes, []string{"projection f.customer"}) || stats.RowsScanned > 4 {
+			t.Errorf("with %s: %+v", other, stats)
+		}
+	}
+
+	view := must(orders.tree.View(model.Range{}))
+	defer view.Close()
+	s, count := must(scan.New(view, scan.Request{Columns: []scan.Column{{"f", "status"}}, Conditions: []scan.Condition{equals(0, "1")}})), 0
+	for morsel := range s.Morsels() {
+		orders.check(s.Read(ctx, morsel, func(b *scan.Batch) error {
+			if b.Settled(0) {
+				count += b.Live.Count()
+			}
+			return nil
+		}))
+	}
+	// Each group's list of contents and its index are all that is read.
+	if stats := s.Stats(); count != (orderRows+1)/3 || stats.BlocksRead != 2*int64(s.Morsels()) {
+		t.Errorf("counted %d rows with %+v", count, stats)
+	}
+}
