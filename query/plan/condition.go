@@ -91,15 +91,21 @@ func ranges(e *Expr, input int) (_ []model.Range, exact bool) {
 }
 
 // narrow intersects the ranges of the terms of an AND, and returns the terms that the ranges do not settle.
+// It goes by halves, so that a long AND does not take quadratic time.
 func narrow(terms []*Expr, input int) (kept []model.Range, rest []*Expr) {
+	if len(terms) > 1 {
+		left, leftRest := narrow(terms[:len(terms)/2], input)
+		right, rightRest := narrow(terms[len(terms)/2:], input)
+		return intersect(left, right), slices.Concat(leftRest, rightRest)
+	}
 	kept = everything
 	for _, term := range terms {
-		some, exact := ranges(term, input)
-		if kept = intersect(kept, some); !exact {
-			rest = append(rest, term)
+		exact := false
+		if kept, exact = ranges(term, input); exact {
+			return kept, nil
 		}
 	}
-	return kept, rest
+	return kept, terms
 }
 
 func intersect(a, b []model.Range) []model.Range {

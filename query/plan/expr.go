@@ -87,9 +87,10 @@ type Expr struct {
 	Set      *Set
 	Pattern  *value.Pattern
 
-	span syntax.Span // what a failure names
-	size int         // nodes, counting a shared operand each time
-	hash uint64
+	span       syntax.Span // what a failure names
+	size       int         // nodes, counting a shared operand each time, and each KiB of a constant
+	hash       uint64
+	aggregates bool // it has an aggregate in it
 }
 
 // Set is the constants of an IN list, all of one kind.
@@ -103,10 +104,11 @@ var seed = maphash.MakeSeed()
 // build completes an expression from its operands, and folds it if they are all constants.
 func build(e Expr) *Expr {
 	e.Sole, e.size, e.Fallible = NoInput, 1, functions[e.Op].fallible
-	e.hash = uint64(e.Op)<<32 + uint64(e.Index)
+	e.hash, e.aggregates = uint64(e.Op)<<32+uint64(e.Index), e.Op == aggregate
 	switch e.Op {
 	case Const:
 		e.Fallible, e.hash = e.Value.Failed(), maphash.Comparable(seed, e.Value)
+		e.size += e.Value.Size() >> 10
 	case Input:
 		e.Sole = e.Index
 	case aggregate:
@@ -114,7 +116,7 @@ func build(e Expr) *Expr {
 	}
 	for _, arg := range e.Args {
 		e.size += arg.size
-		e.Fallible = e.Fallible || arg.Fallible
+		e.Fallible, e.aggregates = e.Fallible || arg.Fallible, e.aggregates || arg.aggregates
 		e.hash = (e.hash ^ arg.hash) * 0x9e3779b97f4a7c15
 		if e.Sole == NoInput {
 			e.Sole = arg.Sole
@@ -159,10 +161,6 @@ func (e *Expr) contains(test func(*Expr) bool) bool {
 
 // failed reports whether e is a constant that could not be computed.
 func (e *Expr) failed() bool { return e.Op == Const && e.Fallible }
-
-func (e *Expr) aggregates() bool {
-	return e.Sole == ManyInputs && e.contains(func(part *Expr) bool { return part.Op == aggregate })
-}
 
 func mapped(args []*Expr, change func(*Expr) *Expr) []*Expr {
 	changed := make([]*Expr, len(args))

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query/syntax"
-	"github.com/tartandb/tartan/query/value"
 )
 
 // Part is the part of a row, or of a record of cells(), that an input reads.
@@ -26,7 +25,7 @@ var parts = [...]struct {
 	of   Type
 }{Column: {"", Stored}, Key: {"_key", Bytes}, Qualifier: {"_column", Bytes}, Timestamp: {"_timestamp", Number}, CellValue: {"_value", Stored}}
 
-// Name is a column of a table. An empty Family means that the query gave none and none is known to have it.
+// Name is a column of a table. An empty Family means that the query gave none and none has it, so it is NULL.
 type Name struct{ Family, Qualifier string }
 
 // Compare orders names by family and then qualifier.
@@ -98,7 +97,7 @@ func (b *binder) family(n *syntax.Node) string {
 }
 
 func (b *binder) name(n *syntax.Node) *Expr {
-	if e, found := b.aliases[n.Text]; found && len(n.Args) == 0 && (b.clause == "" || !e.aggregates()) {
+	if e, found := b.aliases[n.Text]; found && len(n.Args) == 0 && (b.clause == "" || !e.aggregates) {
 		return e
 	}
 	if b.plan.Table == nil {
@@ -115,10 +114,6 @@ func (b *binder) name(n *syntax.Node) *Expr {
 	}
 	if family == "" {
 		family = b.owner(n)
-	}
-	if family == "" {
-		b.plan.Missing = append(b.plan.Missing, n.Text)
-		return build(Expr{Op: Const, Type: Stored, Value: value.Null, span: n.Span})
 	}
 	return b.input(Source{Name: Name{family, n.Text}}, n.Span)
 }

@@ -22,8 +22,6 @@ const NoLimit = math.MaxInt64 / 4
 type Plan struct {
 	// Survey is nil unless the plan is a draft, of which only Keys counts. Build it again with a Catalog.
 	Survey *Survey
-	// Missing lists the bare names that no family has in the catalog. They are NULL.
-	Missing []string
 
 	Table      *model.Table  // nil without FROM, and then there is one row with no columns
 	Cells      string        // the family of cells()
@@ -80,7 +78,7 @@ func (b *binder) clauses(s *syntax.Statement) {
 	aliases := b.selectList(s.Items)
 	b.aliases, b.clause = aliases, "GROUP BY"
 	for _, n := range s.GroupBy {
-		if p.GroupBy = append(p.GroupBy, b.positional(n)); p.GroupBy[len(p.GroupBy)-1].aggregates() {
+		if p.GroupBy = append(p.GroupBy, b.positional(n)); p.GroupBy[len(p.GroupBy)-1].aggregates {
 			b.fail(n.Span, "an aggregate cannot stand in GROUP BY")
 		}
 	}

@@ -4,6 +4,7 @@ package result
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
@@ -22,10 +23,14 @@ type Raise func(failure value.Value) error
 
 // AppendRow computes and encodes the outputs of a row.
 func AppendRow(dst []byte, p *plan.Plan, row plan.Row, raise Raise) []byte {
+	start := len(dst)
 	for _, output := range p.Outputs {
-		if v := output.Eval(row); v.Failed() {
+		switch v := output.Eval(row); {
+		case v.Failed():
 			dst = codec.AppendText(append(dst, failedField), raise(v).Error())
-		} else {
+		case len(dst)-start+v.Size() > model.MaxRowBytes:
+			dst = codec.AppendText(append(dst, failedField), fmt.Sprintf("a row of the result is over the limit of %d bytes", model.MaxRowBytes))
+		default:
 			field := v.Export()
 			dst = codec.AppendText(append(dst, byte(field.Kind)), field.Text)
 		}

@@ -1,0 +1,168 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/query/group"
+	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/result"
+	"github.com/tartandb/tartan/query/value"
+	"github.com/tartandb/tartan/region/lsm"
+)
+
+// stream delivers rows as the regions produce them, one region after another.
+func (c *coordinator) stream(ctx context.Context, spans []model.Range, delivery *result.Delivery) error {
+	task := c.task.encode()
+	deliver := func(rows string) error {
+		if err := delivery.Add(rows); err != nil {
+			return err
+		}
+		return delivery.Flush()
+	}
+	if c.plan.Reverse {
+		return c.streamBackwards(ctx, spans, task, deliver)
+	}
+	const readAhead = 2
+	return inOrder(ctx, len(spans), readAhead, deliver, func(ctx context.Context, i int, emit emitter) error {
+		return c.visit(ctx, spans[i], task, emit, nil)
+	})
+}
+
+var errPutOff = errors.New("the region comes later")
+
+// streamBackwards visits the spans from the last. Visit goes forwards through a span that has split since it was cut,
+// so a region that does not reach the end of its span is put off until the rest of the span is done.
+func (c *coordinator) streamBackwards(ctx context.Context, spans []model.Range, task []byte, emit emitter) error {
+	for spans = slices.Clone(spans); len(spans) > 0; {
+		span := spans[len(spans)-1]
+		spans = spans[:len(spans)-1]
+		var split bool
+		err := c.visit(ctx, span, task, emit, func(covered model.Range) error {
+			if split = covered.End != "" && covered.End > span.Start && covered.End != span.End; !split {
+				return nil
+			}
+			spans = append(spans, model.Range{Start: span.Start, End: covered.End}, model.Range{Start: covered.End, End: span.End})
+			return errPutOff
+		})
+		if err != nil && !split {
+			return err
+		}
+	}
+	return nil
+}
+
+// visit runs the plan on a span. If begin is not nil, it is told the keys of each region first, and may refuse it.
+func (c *coordinator) visit(ctx context.Context, span model.Range, task []byte, emit emitter, begin func(model.Range) error) error {
+	if c.plan.Table == nil {
+		return c.work(emit, func(w *worker) error {
+			_, err := w.addRow(plan.Values{})
+			return err
+		})
+	}
+	if begin == nil {
+		begin = func(model.Range) error { return nil }
+	}
+	return c.regions.Visit(ctx, c.plan.Table, span, Visitor{
+		Local: func(view *lsm.View) error {
+			if err := begin(view.Range()); err != nil {
+				return err
+			}
+			return c.process(ctx, view, emit)
+		},
+		Task:   task,
+		Remote: func(part []byte) error { return c.receive(part, emit, begin) },
+	})
+}
+
+// gather collects from all regions at once, and then delivers the result.
+func (c *coordinator) gather(ctx context.Context, spans []model.Range, delivery *result.Delivery) error {
+	task := c.task.encode()
+	err := each(ctx, len(spans), regionsAtOnce, func(ctx context.Context, i int) error {
+		return c.visit(ctx, spans[i], task, nil, nil)
+	})
+	if err != nil {
+		return err
+	}
+	w, err := c.merged()
+	if err != nil {
+		return err
+	}
+	sorter, isSorter := w.collector.(*result.Sorter)
+	if !isSorter {
+		if sorter, err = c.sortGroups(ctx, w.collector.(*group.Groups)); err != nil {
+			return err
+		}
+	}
+	for row := range sorter.Rows() {
+		if err := cmp.Or(ctx.Err(), delivery.Add(row)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sortGroups applies HAVING and ORDER BY. The cores share the groups when there are many.
+func (c *coordinator) sortGroups(ctx context.Context, groups *group.Groups) (*result.Sorter, error) {
+	const groupsPerCore = 16 << 10
+	groups.Finish()
+	sorters := make([]*result.Sorter, min(groups.Len()/groupsPerCore+1, cap(c.engine.cores)))
+	err := each(ctx, len(sorters), len(sorters), func(ctx context.Context, i int) error {
+		raise := func(failure value.Value) error { return c.raise("in a group", failure) }
+		sorters[i] = result.NewSorter(c.plan, raise)
+		memory, count := holding{run: &c.run}, 0
+		for row := range groups.Results(groups.Len()*i/len(sorters), groups.Len()*(i+1)/len(sorters)) {
+			outcome := value.Bool(true)
+			if c.plan.Having != nil {
+				outcome = c.plan.Having.Eval(row)
+			}
+			if outcome.IsTrue() {
+				outcome = sorters[i].AddRow(row)
+			}
+			if outcome.Failed() {
+				return raise(outcome)
+			}
+			if count++; count%1024 == 0 {
+				if err := cmp.Or(ctx.Err(), memory.resize(sorters[i].Bytes())); err != nil {
+					return err
+				}
+			}
+		}
+		return memory.resize(sorters[i].Bytes())
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, other := range sorters[1:] {
+		sorters[0].Merge(other)
+	}
+	return sorters[0], nil
+}
+
+// receive takes a part that Serve sent.
+func (c *coordinator) receive(part []byte, emit emitter, begin func(model.Range) error) error {
+	r := codec.NewReader(codec.String(part))
+	var err error
+	switch kind := r.Byte(); {
+	case kind == partBegin:
+		err = begin(readRange(r))
+	case kind == partRows && c.streams():
+		err = emit(r.Rest())
+	case kind == partRecords && !c.streams():
+		err = c.work(nil, func(w *worker) error {
+			for r.Len() > 0 {
+				w.collector.MergeRecord(r)
+			}
+			return nil
+		})
+	case kind == partReport:
+		c.note(readReport(r))
+	default:
+		r.Fail(errUnknownKind)
+	}
+	return cmp.Or(err, finish(r))
+}
