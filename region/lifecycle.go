@@ -1,0 +1,214 @@
+package region
+
+import (
+	"encoding/json"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region/lsm"
+	"github.com/tartandb/tartan/region/raftlog"
+)
+
+// A replica comes into being whole, in one synced batch, in one of three ways: as part of a new table, by a split, or
+// from a snapshot. No replica exists without data, so none can have voted before its state is written.
+
+// origin is where the log of a new table's region begins.
+var origin = raftlog.Point{Index: 1, Term: 1}
+
+var errClosed = model.ErrUnavailable.Errorf("the node is shutting down")
+
+// stageNewReplica adds the state of a replica whose log is empty and follows the manifest.
+func stageNewReplica(batch *raftlog.Batch, region uint64, manifest lsm.Manifest, term uint64) {
+	batch.SetManifest(region, mustJSON(manifest))
+	batch.Truncate(region, 0, raftlog.Point{Index: manifest.Index, Term: term})
+	batch.SetHardState(region, raftlog.HardState{Term: term, Commit: manifest.Index})
+}
+
+// Bootstrap creates this node's empty replicas of a new table. Repeating it is safe at any time: it skips a region that
+// this node holds or has held.
+func (h *Host) Bootstrap(schema model.Table, regions []Descriptor) error {
+	h.lifecycle.Lock()
+	defer h.lifecycle.Unlock()
+	if h.ctx.Err() != nil {
+		return errClosed
+	}
+	var created []Descriptor
+	for _, d := range regions {
+		vacant, err := h.mayCreate(&d)
+		if err != nil {
+			return err
+		}
+		if vacant && len(h.replicas.overlapping(d.Table, d.Range)) == 0 {
+			created = append(created, d)
+		}
+	}
+	batch := h.options.Store.NewBatch()
+	for _, d := range created {
+		manifest := lsm.Manifest{Range: d.Range, Schema: schema, Index: origin.Index, Meta: mustJSON(d)}
+		stageNewReplica(batch, d.ID, manifest, origin.Term)
+	}
+	if err := batch.Commit(len(created) > 0); err != nil {
+		return err
+	}
+	for _, d := range created {
+		replica, err := h.load(d.ID)
+		if err != nil {
+			return err
+		}
+		replica.start(d.Members[0].Node == h.options.Node)
+	}
+	return nil
+}
+
+// mayCreate reports whether the descriptor has a member on this node that has never been destroyed.
+func (h *Host) mayCreate(d *Descriptor) (bool, error) {
+	member, found := d.Member(h.options.Node)
+	if !found {
+		return false, nil
+	}
+	tombstone, err := h.options.Store.Tombstone(d.ID)
+	return member.ID > tombstone, err
+}
+
+// storedReplica is a manifest and the descriptor that is its Meta.
+type storedReplica struct {
+	lsm.Manifest
+	descriptor Descriptor
+}
+
+func parseManifest(data []byte) (stored storedReplica, err error) {
+	if err = json.Unmarshal(data, &stored.Manifest); err == nil {
+		err = json.Unmarshal(stored.Meta, &stored.descriptor)
+	}
+	if err != nil {
+		return stored, model.ErrCorrupt.Errorf("a region's manifest is damaged: %w", err)
+	}
+	return stored, nil
+}
+
+func readManifest(store *raftlog.Store, region uint64) (storedReplica, error) {
+	data, err := store.Manifest(region)
+	if err != nil {
+		return storedReplica{}, err
+	}
+	return parseManifest(data)
+}
+
+// load opens a stored replica and adds it to the host, in place of any closed one.
+func (h *Host) load(region uint64) (*Replica, error) {
+	stored, err := readManifest(h.options.Store, region)
+	if err != nil {
+		return nil, err
+	}
+	replica, err := h.newReplica(stored)
+	if err != nil {
+		return nil, err
+	}
+	h.replicas.put(replica)
+	return replica, nil
+}
+
+// reload closes a replica and opens it again from its stored state, as a restart would. The lifecycle lock is held.
+func (h *Host) reload(old *Replica) error {
+	old.close()
+	replica, err := h.load(old.id)
+	if err != nil {
+		h.reloadLater(old, err)
+		return err
+	}
+	old.tree.Drop()
+	replica.start(false)
+	return nil
+}
+
+// reloadLater gives a failed replica another try, since the cause may pass or be repaired.
+func (h *Host) reloadLater(replica *Replica, cause error) {
+	delay := h.options.ElectionTimeout
+	if errors.Is(cause, model.ErrCorrupt) {
+		delay *= 30
+	}
+	time.AfterFunc(delay, func() {
+		h.lifecycle.Lock()
+		defer h.lifecycle.Unlock()
+		if h.replicas.get(replica.id) == replica && h.options.Store.Err() == nil {
+			if err := h.reload(replica); err != nil {
+				replica.logger.Error("cannot reopen a replica", "error", err)
+			}
+		}
+	})
+}
+
+// destroy deletes a replica, and bars the region's members up to an id from this node. The lifecycle lock is held.
+func (h *Host) destroy(replica *Replica, throughMember uint64) error {
+	replica.close()
+	batch := h.options.Store.NewBatch()
+	batch.Destroy(replica.id, throughMember)
+	if err := batch.Commit(true); err != nil {
+		return err
+	}
+	h.replicas.remove(replica)
+	replica.tree.Drop()
+	replica.logger.Debug("destroyed a replica")
+	return nil
+}
+
+// DestroyIfRemoved deletes a replica if a descriptor from one of the region's members shows that it has been removed.
+//
+// A replica does not act on its own copy of that change: the others might not yet have stored that it is committed, and
+// would then need this one's vote after a crash.
+func (h *Host) DestroyIfRemoved(replica *Replica, d *Descriptor) error {
+	removed := d.hasRemoved(replica.member)
+	if replica.member == 0 { // it restarted after applying its own removal
+		removed = d.Generation >= replica.Descriptor().Generation
+	}
+	if d.ID != replica.id || !removed {
+		return nil
+	}
+	h.lifecycle.Lock()
+	defer h.lifecycle.Unlock()
+	if h.replicas.get(replica.id) != replica {
+		return nil
+	}
+	return h.destroy(replica, replica.lastOwnMember())
+}
+
+// DropTable deletes this node's replicas of a table for good.
+func (h *Host) DropTable(table uint64) error {
+	h.lifecycle.Lock()
+	defer h.lifecycle.Unlock()
+	// A replica that is closing may still finish a split, which adds another.
+	for replicas := h.TableReplicas(table); len(replicas) > 0; replicas = h.TableReplicas(table) {
+		for _, replica := range replicas {
+			if err := h.destroy(replica, math.MaxUint64); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Usurp rewrites a stopped node's stored replicas so that the node is their only voter, with all that its logs hold.
+// The former members must never reach this node again.
+func Usurp(store *raftlog.Store, batch *raftlog.Batch, node NodeID) error {
+	regions, err := store.Regions()
+	if err != nil {
+		return err
+	}
+	for _, id := range regions {
+		stored, err := readManifest(store, id)
+		if err != nil {
+			return err
+		}
+		d := stored.descriptor
+		// Changes of members that are still in the log name older generations, and so do nothing.
+		const leap = 1 << 20
+		d.Generation += leap
+		d.LastMember += leap
+		d.Members = []Member{{ID: d.LastMember, Node: node}}
+		stored.Meta = mustJSON(d)
+		batch.SetManifest(id, mustJSON(stored.Manifest))
+	}
+	return nil
+}

@@ -1,0 +1,46 @@
+package raftlog
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// A witness counts the manifests that Pebble has synced, in a file of its own. Pebble opens without complaint when its
+// write-ahead log is missing or cut short, and then offers old manifests, by which newer SSTables look like garbage.
+//
+// The count is written after each sync and never synced itself, so it can only be too low, which is harmless.
+type witness struct {
+	file  vfs.File
+	count uint64
+}
+
+const witnessBytes = 8 + 4
+
+func openWitness(fs vfs.FS, path string) (*witness, error) {
+	file, err := fs.OpenReadWrite(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return nil, err
+	}
+	var data [witnessBytes]byte
+	if _, err := file.ReadAt(data[:], 0); err != nil && !errors.Is(err, io.EOF) {
+		return nil, errors.Join(fmt.Errorf("read %s: %w", path, err), file.Close())
+	}
+	w := &witness{file: file}
+	if crc32.ChecksumIEEE(data[:8]) == binary.BigEndian.Uint32(data[8:]) {
+		w.count = binary.BigEndian.Uint64(data[:8])
+	}
+	return w, nil
+}
+
+func (w *witness) advance() {
+	w.count++
+	data := appendNumbers(nil, w.count)
+	_, _ = w.file.WriteAt(binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), 0) // a low count is harmless
+}
+
+func (w *witness) close() error { return w.file.Close() }

@@ -1,0 +1,27 @@
+package region
+
+import (
+	"fmt"
+
+	"github.com/tartandb/tartan/model"
+)
+
+// Refusal is an ErrUnavailable from a replica that did nothing for a request, which may go elsewhere.
+type Refusal struct {
+	Region uint64
+	Reason string
+}
+
+func (r *Refusal) Error() string { return fmt.Sprintf("region %d %s", r.Region, r.Reason) }
+func (r *Refusal) Unwrap() error { return model.ErrUnavailable }
+
+const (
+	reasonNotLeader = "is led by another node"
+	reasonNoLeader  = "has no leader, since a majority of its replicas cannot be reached or is still electing one"
+	reasonMoved     = "no longer holds these keys"
+	reasonClosed    = "is closed on this node"
+	reasonChanging  = "is changing its leader or its members"
+	reasonClock     = "cannot be led by this node, whose clock is far from its peers'"
+)
+
+func (r *Replica) refuse(reason string) error { return &Refusal{Region: r.id, Reason: reason} }

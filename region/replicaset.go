@@ -1,0 +1,93 @@
+package region
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/tartandb/tartan/model"
+)
+
+// replicaSet indexes a node's replicas by region and by key.
+type replicaSet struct {
+	mu      sync.RWMutex
+	byID    map[uint64]*Replica
+	byTable map[uint64][]*Replica // sorted by the start of their ranges
+	listed  []*Replica            // the result of all, until the next change
+}
+
+func newReplicaSet() *replicaSet {
+	return &replicaSet{byID: map[uint64]*Replica{}, byTable: map[uint64][]*Replica{}}
+}
+
+func search(replicas []*Replica, spot Spot) int {
+	return spot.Search(len(replicas), func(i int) string { return replicas[i].Descriptor().Range.Start })
+}
+
+// put adds a replica, in place of any other of its region.
+func (s *replicaSet) put(replica *Replica) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	d := replica.Descriptor()
+	replicas := s.byTable[d.Table]
+	if i := search(replicas, Spot{Key: d.Range.Start}); i >= 0 && replicas[i].id == d.ID {
+		replicas[i] = replica
+	} else {
+		s.byTable[d.Table] = slices.Insert(replicas, i+1, replica)
+	}
+	s.byID[d.ID], s.listed = replica, nil
+}
+
+func (s *replicaSet) remove(replica *Replica) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	table := replica.Descriptor().Table
+	s.byTable[table] = slices.DeleteFunc(s.byTable[table], func(r *Replica) bool { return r == replica })
+	if len(s.byTable[table]) == 0 {
+		delete(s.byTable, table)
+	}
+	delete(s.byID, replica.id)
+	s.listed = nil
+}
+
+func (s *replicaSet) get(region uint64) *Replica {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.byID[region]
+}
+
+func (s *replicaSet) find(table uint64, spot Spot) *Replica {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	replicas := s.byTable[table]
+	if i := search(replicas, spot); i >= 0 && spot.In(replicas[i].Descriptor().Range) {
+		return replicas[i]
+	}
+	return nil
+}
+
+func (s *replicaSet) overlapping(table uint64, keys model.Range) (found []*Replica) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	replicas := s.byTable[table]
+	for _, replica := range replicas[max(0, search(replicas, Spot{Key: keys.Start})):] {
+		held := replica.Descriptor().Range
+		if keys.End != "" && held.Start >= keys.End {
+			break
+		}
+		if held.Overlaps(keys) {
+			found = append(found, replica)
+		}
+	}
+	return found
+}
+
+// all returns a shared slice that is never modified.
+func (s *replicaSet) all() []*Replica {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.listed == nil {
+		s.listed = slices.Collect(maps.Values(s.byID))
+	}
+	return s.listed
+}
