@@ -1,5 +1,10 @@
 package model
 
+import (
+	"slices"
+	"strings"
+)
+
 // FamilyUsage is the space that one replica of each region takes for a family.
 type FamilyUsage struct {
 	Name      string
@@ -7,6 +12,25 @@ type FamilyUsage struct {
 	RawBytes  int64 // keys, qualifiers, timestamps and values in the SSTables, before encoding
 	Files     int
 	Columns   []ColumnUsage // the columns that are stored as chunks, by qualifier
+}
+
+// Add folds in the usage of other files of the family.
+func (u *FamilyUsage) Add(other FamilyUsage) {
+	u.DiskBytes += other.DiskBytes
+	u.RawBytes += other.RawBytes
+	u.Files += other.Files
+	for _, column := range other.Columns {
+		i, found := slices.BinarySearchFunc(u.Columns, column.Qualifier, func(c ColumnUsage, qualifier string) int {
+			return strings.Compare(c.Qualifier, qualifier)
+		})
+		if !found {
+			u.Columns = slices.Insert(u.Columns, i, ColumnUsage{Qualifier: column.Qualifier})
+		}
+		sum := &u.Columns[i]
+		sum.DiskBytes += column.DiskBytes
+		sum.RawBytes += column.RawBytes
+		sum.Encodings = slices.Compact(slices.Sorted(slices.Values(slices.Concat(sum.Encodings, column.Encodings))))
+	}
 }
 
 // ColumnUsage is the space that a column's chunks take.

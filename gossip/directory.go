@@ -1,0 +1,96 @@
+package gossip
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/tartandb/tartan/region"
+)
+
+// Directory is the latest hint that this node has heard about each region of the cluster.
+//
+// A region's start never changes and regions never merge, so the start identifies a region within its table.
+type Directory struct {
+	mu      sync.RWMutex
+	tables  map[uint64][]region.Hint // sorted by start
+	dropped map[uint64]bool
+}
+
+// NewDirectory returns an empty directory.
+func NewDirectory() *Directory {
+	return &Directory{tables: map[uint64][]region.Hint{}, dropped: map[uint64]bool{}}
+}
+
+func search(hints []region.Hint, spot region.Spot) int {
+	return spot.Search(len(hints), func(i int) string { return hints[i].Range.Start })
+}
+
+// Learn keeps those of the hints that are not older than what it has.
+func (d *Directory) Learn(hints ...region.Hint) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, hint := range hints {
+		known := d.tables[hint.Table]
+		switch i := search(known, region.Spot{Key: hint.Range.Start}); {
+		case d.dropped[hint.Table]:
+		case i < 0 || known[i].Range.Start != hint.Range.Start:
+			d.tables[hint.Table] = slices.Insert(known, i+1, hint)
+		case hint.Replaces(&known[i]):
+			known[i] = hint
+		}
+	}
+}
+
+// Find returns the hint for the region that holds a spot.
+func (d *Directory) Find(table uint64, spot region.Spot) (region.Hint, bool) {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	hints := d.tables[table]
+	i := search(hints, spot)
+	if i < 0 || !spot.In(hints[i].Range) {
+		return region.Hint{}, false
+	}
+	return hints[i], true
+}
+
+// Table returns a table's hints in key order. Whole reports that they cover the table with no gap or overlap, as they do
+// unless news of a split is still on its way.
+func (d *Directory) Table(table uint64) (hints []region.Hint, whole bool) {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	hints = slices.Clone(d.tables[table])
+	next := ""
+	for i, hint := range hints {
+		if hint.Range.Start != next || (hint.Range.End == "") != (i == len(hints)-1) {
+			return hints, false
+		}
+		next = hint.Range.End
+	}
+	return hints, len(hints) > 0
+}
+
+// All returns every hint, by table and then by key.
+func (d *Directory) All() (all []region.Hint) {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	for _, table := range slices.Sorted(maps.Keys(d.tables)) {
+		all = append(all, d.tables[table]...)
+	}
+	return all
+}
+
+// Tables lists the tables that have a hint.
+func (d *Directory) Tables() []uint64 {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return slices.Collect(maps.Keys(d.tables))
+}
+
+// Drop forgets a table, and ignores the hints about it that are still going round.
+func (d *Directory) Drop(table uint64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.tables, table)
+	d.dropped[table] = true
+}

@@ -1,0 +1,224 @@
+// Package gossip spreads which nodes exist and which regions they hold, on hashicorp/memberlist. All that it carries is
+// a hint: a region's Raft group is the authority, so lost gossip costs time and never correctness.
+package gossip
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/memberlist"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region"
+)
+
+const (
+	announceDelay    = 20 * time.Millisecond // gathers the changes of many regions into one message
+	exchangeInterval = 10 * time.Second      // between exchanges of everything with a random node
+	rejoinInterval   = time.Second
+)
+
+// Options configure a Gossip.
+type Options struct {
+	Port      *Port
+	Self      Member
+	Cluster   string // nodes of another cluster are not heard
+	Key       []byte // 32 bytes that encrypt all gossip, or nil
+	Roster    *Roster
+	Directory *Directory
+	// Wanted reports whether a node that has gone silent is worth calling again.
+	Wanted func(region.NodeID) bool
+	Logger *slog.Logger
+}
+
+// Gossip keeps a Roster and a Directory in step with those of the other nodes.
+type Gossip struct {
+	options Options
+	list    *memberlist.Memberlist
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+	wake    chan struct{}
+
+	mu      sync.Mutex
+	pending map[uint64]region.Hint
+	sending map[string]bool // by memberlist name
+}
+
+// Start begins to gossip, and to call on the nodes that the roster already has.
+func Start(options Options) (*Gossip, error) {
+	advertised, err := net.ResolveTCPAddr("tcp", options.Self.Addr)
+	if err != nil {
+		return nil, fmt.Errorf("advertised gossip address: %w", err)
+	}
+	meta, err := json.Marshal(options.Self)
+	if err != nil || len(meta) > memberlist.MetaMaxSize {
+		return nil, model.ErrInvalid.Errorf("this node's addresses are too long to gossip: %s", meta)
+	}
+	g := &Gossip{options: options, wake: make(chan struct{}, 1), pending: map[uint64]region.Hint{}, sending: map[string]bool{}}
+	config := memberlist.DefaultLANConfig()
+	config.Name = name(options.Self)
+	config.Transport = transport{Port: options.Port, advertised: advertised}
+	config.Label = options.Cluster
+	config.SecretKey = options.Key
+	config.PushPullInterval = exchangeInterval
+	config.TCPTimeout = 3 * time.Second
+	config.Logger = slog.NewLogLogger(options.Logger.Handler(), slog.LevelDebug)
+	config.Delegate, config.Events = delegate{g, meta}, delegate{g, meta}
+	if g.list, err = memberlist.Create(config); err != nil {
+		return nil, err
+	}
+	var ctx context.Context
+	ctx, g.stop = context.WithCancel(context.Background())
+	g.workers.Go(func() { g.runAnnouncements(ctx) })
+	go g.runRejoins(ctx) // not waited for: a call to a silent host lasts until its timeout
+	return g, nil
+}
+
+// name differs at each start, because memberlist will not hear a known name from a new address.
+func name(member Member) string { return fmt.Sprintf("%s.%d", member.ID, member.Boot) }
+
+// Join exchanges everything with the node at an address.
+func (g *Gossip) Join(addr string) error {
+	_, err := g.list.Join([]string{addr})
+	return err
+}
+
+// Close stops gossiping.
+func (g *Gossip) Close() error {
+	g.stop()
+	g.workers.Wait()
+	return g.list.Shutdown()
+}
+
+// Announce tells every live node about a region soon. It does not block.
+func (g *Gossip) Announce(hint region.Hint) {
+	g.mu.Lock()
+	g.pending[hint.ID] = hint
+	g.mu.Unlock()
+	select {
+	case g.wake <- struct{}{}:
+	default:
+	}
+}
+
+// runAnnouncements sends changes straight to each node. Memberlist's broadcasts carry a kilobyte a round, and would
+// take minutes over the thousands of leaders that change when a node fails.
+func (g *Gossip) runAnnouncements(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-g.wake:
+		}
+		time.Sleep(announceDelay)
+		g.mu.Lock()
+		hints := slices.Collect(maps.Values(g.pending))
+		clear(g.pending)
+		g.mu.Unlock()
+		message := encode(news{Hints: hints})
+		for _, node := range g.list.Members() {
+			if node.Name != name(g.options.Self) {
+				go g.send(node, message)
+			}
+		}
+	}
+}
+
+// send skips a node that has not taken the last message. The next exchange brings it up to date.
+func (g *Gossip) send(node *memberlist.Node, message []byte) {
+	g.mu.Lock()
+	busy := g.sending[node.Name]
+	g.sending[node.Name] = true
+	g.mu.Unlock()
+	if busy {
+		return
+	}
+	if err := g.list.SendReliable(node, message); err != nil {
+		g.options.Logger.Debug("gossip was not delivered", "to", node.Name, "error", err)
+	}
+	g.mu.Lock()
+	delete(g.sending, node.Name)
+	g.mu.Unlock()
+}
+
+// runRejoins calls on nodes that memberlist does not have. It does not do so itself after a restart or a long partition.
+func (g *Gossip) runRejoins(ctx context.Context) {
+	for {
+		live := map[string]bool{}
+		for _, node := range g.list.Members() {
+			live[node.Name] = true
+		}
+		absent := slices.DeleteFunc(g.options.Roster.Members(), func(m Member) bool {
+			return live[name(m)] || !g.options.Wanted(m.ID)
+		})
+		var calls sync.WaitGroup
+		for _, i := range rand.Perm(len(absent))[:min(len(absent), 8)] {
+			calls.Go(func() { _ = g.Join(absent[i].Addr) }) // most are simply down
+		}
+		calls.Wait()
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(rejoinInterval):
+		}
+	}
+}
+
+// news is the body of both an announcement and an exchange.
+type news struct {
+	Members []Member
+	Hints   []region.Hint
+}
+
+func encode(n news) []byte {
+	var buffer bytes.Buffer
+	if err := gob.NewEncoder(&buffer).Encode(n); err != nil {
+		panic(err) // the type is fixed and the buffer cannot fail
+	}
+	return buffer.Bytes()
+}
+
+// delegate takes memberlist's callbacks.
+type delegate struct {
+	gossip *Gossip
+	meta   []byte
+}
+
+func (d delegate) NodeMeta(int) []byte                  { return d.meta }
+func (d delegate) GetBroadcasts(int, int) [][]byte      { return nil }
+func (d delegate) MergeRemoteState(data []byte, _ bool) { d.NotifyMsg(data) }
+func (d delegate) NotifyUpdate(node *memberlist.Node)   { d.NotifyJoin(node) }
+func (d delegate) NotifyLeave(*memberlist.Node)         {}
+
+func (d delegate) LocalState(bool) []byte {
+	options := &d.gossip.options
+	return encode(news{Members: options.Roster.Members(), Hints: options.Directory.All()})
+}
+
+func (d delegate) NotifyMsg(data []byte) {
+	options := &d.gossip.options
+	var n news
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&n); err != nil {
+		options.Logger.Warn("gossip could not be read", "error", err)
+		return
+	}
+	options.Roster.Learn(n.Members...)
+	options.Directory.Learn(n.Hints...)
+}
+
+func (d delegate) NotifyJoin(node *memberlist.Node) {
+	var member Member
+	if json.Unmarshal(node.Meta, &member) == nil {
+		d.gossip.options.Roster.Learn(member)
+	}
+}

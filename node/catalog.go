@@ -1,0 +1,213 @@
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"maps"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region"
+)
+
+// The catalog is a table with one region. See docs/formats/log.md for its rows.
+const (
+	catalogRegion = 1
+	catalogFamily = "c"
+
+	counterKey  = "counter"
+	tablePrefix = "table/"
+	nodePrefix  = "node/"
+	valueColumn = "v"
+)
+
+var catalogSchema = model.Table{
+	Name: "(catalog)", ID: region.CatalogTable, Version: 1, LastFamilyID: 1,
+	Families: []model.Family{{
+		Name: catalogFamily, ID: 1, Layout: model.LayoutRow, Compression: model.CompressionFast, Rule: model.Rule{MaxVersions: 1},
+	}},
+}
+
+// tableRecord is a table's row in the catalog.
+type tableRecord struct {
+	Schema model.Table `json:"schema"`
+	// Unborn lists the table's first regions until they all exist, so that any node can finish creating it.
+	Unborn []region.Descriptor `json:"unborn,omitempty"`
+
+	stored string // the text that was read, on which a change is made conditional
+}
+
+// nodeState is what the catalog says of a node. Most nodes have none.
+type nodeState string
+
+const (
+	nodeDraining nodeState = "draining"
+	nodeRemoved  nodeState = "removed"
+)
+
+// catalog reads and writes the system table, and caches schemas for the data path.
+//
+// A stale schema is harmless there. A request that it rejects is checked again with a fresh one, and one that it passes is
+// checked again by the region.
+type catalog struct {
+	router *router
+
+	mu    sync.RWMutex
+	cache map[string]*model.Table
+}
+
+func newCatalog(router *router) *catalog {
+	return &catalog{router: router, cache: map[string]*model.Table{}}
+}
+
+// resolve returns a table's schema and what check says of it. If check finds a family missing from a cached schema, it
+// is run again on a fresh one. The schema is nil if it could not be had.
+func (c *catalog) resolve(ctx context.Context, name string, check func(*model.Table) error) (*model.Table, error) {
+	c.mu.RLock()
+	table := c.cache[name]
+	c.mu.RUnlock()
+	if table != nil {
+		if err := check(table); err == nil || !errors.Is(err, model.ErrNotFound) {
+			return table, err
+		}
+	}
+	record, err := c.table(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return &record.Schema, check(&record.Schema)
+}
+
+// check returns an error if the catalog can be read and no longer has the table.
+func (c *catalog) check(ctx context.Context, table *model.Table) error {
+	record, err := c.table(ctx, table.Name)
+	if errors.Is(err, model.ErrNotFound) {
+		return err
+	}
+	if err == nil && record.Schema.ID != table.ID {
+		return model.ErrUnavailable.Errorf("table %q was dropped and created again during the request", table.Name)
+	}
+	return nil
+}
+
+func (c *catalog) remember(schema model.Table) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if old := c.cache[schema.Name]; old == nil || old.ID < schema.ID || (old.ID == schema.ID && old.Version < schema.Version) {
+		c.cache[schema.Name] = &schema
+	}
+}
+
+func (c *catalog) forget(stale func(*model.Table) bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.cache, func(_ string, table *model.Table) bool { return stale(table) })
+}
+
+func (c *catalog) read(ctx context.Context, read model.Read, take func(key, value string) error) error {
+	_, err := c.router.read(ctx, &catalogSchema, read, func(row model.Row) error { return take(row.Key, row.Cells[0].Value) })
+	return err
+}
+
+func (c *catalog) ping(ctx context.Context) error {
+	return c.read(ctx, model.Read{Keys: []string{counterKey}}, func(_, _ string) error { return nil })
+}
+
+func (c *catalog) readTables(ctx context.Context, read model.Read) (records []*tableRecord, err error) {
+	err = c.read(ctx, read, func(_, value string) error {
+		record := &tableRecord{stored: value}
+		records = append(records, record)
+		return json.Unmarshal([]byte(value), record)
+	})
+	return records, err
+}
+
+func (c *catalog) tables(ctx context.Context) ([]*tableRecord, error) {
+	return c.readTables(ctx, model.Read{Ranges: []model.Range{model.Prefix(tablePrefix)}})
+}
+
+func (c *catalog) table(ctx context.Context, name string) (*tableRecord, error) {
+	records, err := c.readTables(ctx, model.Read{Keys: []string{tablePrefix + name}})
+	if err != nil {
+		return nil, err
+	}
+	if len(records) == 0 {
+		c.mu.Lock()
+		delete(c.cache, name)
+		c.mu.Unlock()
+		return nil, model.ErrNotFound.Errorf("there is no table %s", model.Quote(name))
+	}
+	c.remember(records[0].Schema)
+	return records[0], nil
+}
+
+// write applies one write exactly once, through failovers.
+func (c *catalog) write(ctx context.Context, write model.Write) (model.WriteResult, error) {
+	write.Token = rand.Text()
+	var retry retrier
+	var unknown error
+	for {
+		results := make([]model.WriteResult, 1)
+		c.router.write(ctx, &catalogSchema, []model.Write{write}, results)
+		err := results[0].Err
+		if !errors.Is(err, model.ErrOutcomeUnknown) {
+			if err != nil && unknown != nil {
+				err = unknown
+			}
+			return results[0], err
+		}
+		if unknown = err; retry.pause(ctx, err) != nil {
+			return results[0], err
+		}
+	}
+}
+
+// swap replaces a table's record if it is still old, and reports whether it was. A nil record is one that is absent.
+func (c *catalog) swap(ctx context.Context, name string, old, next *tableRecord) (bool, error) {
+	write := model.Write{Key: tablePrefix + name, If: model.IfMissing(catalogFamily, valueColumn), Mutations: []model.Mutation{model.DeleteRow()}}
+	if old != nil {
+		write.If = model.IfEquals(catalogFamily, valueColumn, old.stored)
+	}
+	if next != nil {
+		data, err := json.Marshal(next)
+		if err != nil {
+			return false, err
+		}
+		next.stored = string(data)
+		write.Mutations[0] = model.Set(catalogFamily, valueColumn, next.stored)
+	}
+	result, err := c.write(ctx, write)
+	return result.Matched, err
+}
+
+// allocate returns the first of count consecutive ids for tables and regions, which are never used again.
+func (c *catalog) allocate(ctx context.Context, count int) (uint64, error) {
+	result, err := c.write(ctx, model.Write{Key: counterKey, Mutations: []model.Mutation{model.Increment(catalogFamily, valueColumn, int64(count))}})
+	if errors.Is(err, model.ErrOutcomeUnknown) {
+		return 0, model.ErrUnavailable.Errorf("the catalog cannot be written: %s", err.Error()) // ids that go unused do no harm
+	}
+	if err != nil {
+		return 0, err
+	}
+	used, err := strconv.ParseUint(result.Cells[0].Value, 10, 64)
+	return catalogRegion + 1 + used - uint64(count), err
+}
+
+func (c *catalog) nodeStates(ctx context.Context) (map[region.NodeID]nodeState, error) {
+	states := map[region.NodeID]nodeState{}
+	err := c.read(ctx, model.Read{Ranges: []model.Range{model.Prefix(nodePrefix)}}, func(key, value string) error {
+		id, err := strconv.ParseUint(strings.TrimPrefix(key, nodePrefix), 16, 64)
+		states[region.NodeID(id)] = nodeState(value)
+		return err
+	})
+	return states, err
+}
+
+func (c *catalog) setNodeState(ctx context.Context, node region.NodeID, state nodeState) error {
+	_, err := c.write(ctx, model.Write{Key: nodePrefix + node.String(), Mutations: []model.Mutation{model.Set(catalogFamily, valueColumn, string(state))}})
+	return err
+}

@@ -1,0 +1,247 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tartandb/tartan/gossip"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/node/peer"
+	"github.com/tartandb/tartan/region"
+)
+
+// joinPatience lets the nodes of a new cluster be started in any order.
+const joinPatience = 20 * time.Second
+
+// cluster is a node's view of the other nodes and its connections to them. Without a gossip address it has just this node.
+type cluster struct {
+	options   *Options
+	dir       *dataDir
+	self      region.NodeID
+	addr      string // advertised
+	keys      peer.Keys
+	roster    *gossip.Roster
+	directory *gossip.Directory
+	network   *peer.Network
+	peers     *region.Peers
+
+	port        *gossip.Port
+	gossip      atomic.Pointer[gossip.Gossip]
+	stopServing func()
+
+	mu     sync.Mutex
+	states map[region.NodeID]nodeState // as last read from the catalog
+	closed bool
+}
+
+func newCluster(options *Options, dir *dataDir) (*cluster, error) {
+	keys, err := peer.DeriveKeys(options.Secret)
+	if err != nil {
+		return nil, err
+	}
+	c := &cluster{options: options, dir: dir, self: dir.identity.Node, keys: keys, directory: gossip.NewDirectory()}
+	c.roster = gossip.NewRoster(c.memberChanged)
+	c.network = peer.NewNetwork(peer.Options{
+		Self: c.self, Keys: keys, Dial: options.Dial, Beat: options.ElectionTimeout / 10, Now: options.Now, Logger: options.Logger,
+	})
+	return c, nil
+}
+
+// settleIdentity founds a cluster, or learns the id of the one to join, and refuses to mix two.
+func (c *cluster) settleIdentity() error {
+	identity := &c.dir.identity
+	if c.options.Gossip == "" && (len(c.dir.members) > 0 || identity.Joined) {
+		return model.ErrFailedPrecondition.Errorf(
+			"data directory %s belongs to a member of a cluster, so it opens only with `tartan serve --gossip`", c.dir.path)
+	}
+	if c.options.Gossip != "" {
+		if err := c.listen(); err != nil {
+			return err
+		}
+	}
+	if seeds := c.seeds(); len(seeds) > 0 {
+		// A member starts even if the nodes that it once joined are down.
+		switch found, err := c.askSeeds(seeds, identity.Joined || len(c.dir.members) > 0); {
+		case err != nil:
+			return err
+		case identity.Cluster == "":
+			identity.Cluster, identity.Joined = found, true
+		case found != "" && found != identity.Cluster:
+			return model.ErrFailedPrecondition.Errorf(
+				"data directory %s belongs to cluster %s, not to cluster %s at %s; a node joins with an empty directory",
+				c.dir.path, identity.Cluster, found, strings.Join(seeds, ","))
+		}
+	}
+	if identity.Cluster == "" {
+		identity.Cluster, identity.Founding = newClusterID(), true
+	}
+	identity.Boot++
+	return saveValue(c.dir.store, identityValue, *identity)
+}
+
+func (c *cluster) listen() (err error) {
+	bind, err := net.ResolveTCPAddr("tcp", c.options.Gossip)
+	if err != nil {
+		return model.ErrInvalid.Errorf("gossip address: %w", err)
+	}
+	if !bind.IP.IsLoopback() && len(c.options.Secret) == 0 {
+		return model.ErrInvalid.Errorf("gossip address %s is not loopback, so the cluster needs a secret (--secret-file)", c.options.Gossip)
+	}
+	if (bind.IP == nil || bind.IP.IsUnspecified()) && c.options.Advertise == "" {
+		return model.ErrInvalid.Errorf("gossip address %s does not say where other nodes reach this one; give --advertise", c.options.Gossip)
+	}
+	if c.port, err = gossip.Listen(bind.String()); err != nil {
+		return err
+	}
+	c.addr = cmp.Or(c.options.Advertise, c.port.Addr().String())
+	return nil
+}
+
+func (c *cluster) seeds() []string {
+	return slices.DeleteFunc(slices.Clone(c.options.Join), func(addr string) bool { return addr == c.addr || addr == c.options.Gossip })
+}
+
+// askSeeds returns the cluster of the first seed to answer. When optional, it tries each once and may return "".
+func (c *cluster) askSeeds(seeds []string, optional bool) (string, error) {
+	for deadline := time.Now().Add(joinPatience); ; time.Sleep(c.options.ElectionTimeout / 10) {
+		var failure error
+		for _, addr := range seeds {
+			ctx, cancel := context.WithTimeout(context.Background(), c.options.ElectionTimeout)
+			found, err := peer.Hello(ctx, addr, c.keys, c.options.Dial)
+			cancel()
+			if err == nil || errors.Is(err, model.ErrUnauthenticated) {
+				return found, err
+			}
+			failure = err
+		}
+		if optional {
+			return "", nil
+		}
+		if time.Now().After(deadline) {
+			return "", model.ErrUnavailable.Errorf("cannot join %s: %w", strings.Join(seeds, ","), failure)
+		}
+	}
+}
+
+func (c *cluster) start(host *region.Host, service peer.Service) error {
+	identity, o := &c.dir.identity, c.options
+	c.peers = host.Peers()
+	c.network.Attach(identity.Cluster, c.peers)
+	self := gossip.Member{ID: c.self, Boot: identity.Boot, Addr: c.addr, HTTP: o.HTTPAddr, GRPC: o.GRPCAddr}
+	c.roster.Learn(append([]gossip.Member{self}, c.dir.members...)...)
+	if c.port == nil {
+		return nil
+	}
+	c.stopServing = c.network.Serve(c.port, host, service)
+	started, err := gossip.Start(gossip.Options{
+		Port: c.port, Self: self, Cluster: identity.Cluster, Key: c.keys.Gossip, Roster: c.roster, Directory: c.directory,
+		Wanted: func(node region.NodeID) bool { return !c.network.Barred(node) }, Logger: o.Logger,
+	})
+	if err != nil {
+		return err
+	}
+	c.gossip.Store(started)
+	for _, addr := range c.seeds() {
+		if err = started.Join(addr); err == nil {
+			break
+		}
+	}
+	if err != nil && len(c.dir.members) == 0 {
+		return model.ErrUnavailable.Errorf("cannot join: %w", err)
+	}
+	return nil
+}
+
+// memberChanged connects to a node and remembers it, so that a restart needs no address to join.
+func (c *cluster) memberChanged(member gossip.Member) {
+	if member.ID == c.self {
+		return
+	}
+	err := c.network.Connect(member.ID, member.Boot, member.Addr)
+	if !slices.Contains(c.dir.members, member) {
+		c.options.Logger.Info("a node has started", "node", member.ID, "gossip", member.Addr)
+		err = errors.Join(err, c.saveMembers())
+	}
+	if err != nil {
+		c.options.Logger.Error("cannot take note of a node", "node", member.ID, "error", err)
+	}
+}
+
+func (c *cluster) saveMembers() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return nil
+	}
+	return saveValue(c.dir.store, membersValue, slices.DeleteFunc(c.members(), func(m gossip.Member) bool { return m.ID == c.self }))
+}
+
+// members lists the nodes that have not been removed, this one included.
+func (c *cluster) members() []gossip.Member {
+	return slices.DeleteFunc(c.roster.Members(), func(m gossip.Member) bool { return c.network.Barred(m.ID) })
+}
+
+// upNodes lists the members that are up, this one included.
+func (c *cluster) upNodes() (nodes []region.NodeID) {
+	for _, member := range c.members() {
+		if c.peers.Up(member.ID) {
+			nodes = append(nodes, member.ID)
+		}
+	}
+	return nodes
+}
+
+func (c *cluster) announce(hint region.Hint) {
+	c.directory.Learn(hint)
+	if g := c.gossip.Load(); g != nil {
+		g.Announce(hint)
+	}
+}
+
+// setStates takes the catalog's word on which nodes are leaving.
+func (c *cluster) setStates(states map[region.NodeID]nodeState) error {
+	c.mu.Lock()
+	c.states = states
+	c.mu.Unlock()
+	news := false
+	for node, state := range states {
+		if state == nodeRemoved && !c.network.Barred(node) {
+			c.network.Bar(node)
+			news = true
+		}
+	}
+	if news {
+		return c.saveMembers()
+	}
+	return nil
+}
+
+func (c *cluster) state(node region.NodeID) nodeState {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.states[node]
+}
+
+func (c *cluster) close() (err error) {
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
+	if g := c.gossip.Load(); g != nil {
+		err = g.Close()
+	}
+	c.network.Close()
+	if c.stopServing != nil {
+		c.stopServing()
+	}
+	if c.port != nil {
+		err = errors.Join(err, c.port.Close())
+	}
+	return err
+}

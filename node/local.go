@@ -1,0 +1,188 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/node/peer"
+	"github.com/tartandb/tartan/region"
+	"github.com/tartandb/tartan/region/lsm"
+)
+
+// local is this node's peer.Service.
+type local struct{ node *Node }
+
+func (l *local) replica(table uint64, spot region.Spot) (*region.Replica, error) {
+	if replica := l.node.host.Find(table, spot); replica != nil {
+		return replica, nil
+	}
+	return nil, model.ErrUnavailable.Errorf("node %s holds no replica for key %s", l.node.cluster.self, model.Quote(spot.Key))
+}
+
+func (l *local) Write(ctx context.Context, table uint64, writes []model.Write, results []model.WriteResult) {
+	if len(writes) == 0 {
+		return
+	}
+	replica, err := l.replica(table, region.Spot{Key: writes[0].Key})
+	if err == nil && table != region.CatalogTable {
+		size := 0
+		for i := range writes {
+			size += writes[i].Size()
+		}
+		err = l.node.dir.disk.admit(size)
+	}
+	if err == nil {
+		replica.Write(ctx, writes, results)
+		return
+	}
+	for i := range results {
+		results[i] = model.WriteResult{Err: err}
+	}
+}
+
+func (l *local) Read(ctx context.Context, table uint64, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
+	read, some := read.Normalized()
+	if !some {
+		return model.ReadStats{}, nil
+	}
+	replica, err := l.replica(table, firstSpot(&read))
+	if err != nil {
+		return model.ReadStats{}, err
+	}
+	return replica.Read(ctx, read, yield)
+}
+
+func (l *local) view(ctx context.Context, table uint64, span model.Range) (*lsm.View, error) {
+	replica, err := l.replica(table, region.Spot{Key: span.Start})
+	if err != nil {
+		return nil, err
+	}
+	return replica.View(ctx, span)
+}
+
+func (l *local) Query(ctx context.Context, table uint64, span model.Range, task []byte, send func([]byte) error) error {
+	view, err := l.view(ctx, table, span)
+	if err != nil {
+		return err
+	}
+	defer view.Close()
+	return errNoSQL
+}
+
+func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply, err error) {
+	if command.Op.OnNode() {
+		return l.doOnNode(ctx, command)
+	}
+	replica, err := l.replica(command.Table, region.Spot{Key: command.Range.Start})
+	if err != nil {
+		return reply, err
+	}
+	// A command for keys that have since split off would miss them, and its sender would not know.
+	covered := func() bool { return replica.Descriptor().Range.Covers(command.Range) }
+	moved := model.ErrUnavailable.Errorf("region %d has split", replica.Descriptor().ID)
+	if !covered() && command.Op != peer.OpDigest {
+		return reply, moved
+	}
+	switch command.Op {
+	case peer.OpDeleteRange:
+		err = replica.DeleteRange(ctx, command.Range)
+	case peer.OpSetSchema:
+		if err = replica.SetSchema(ctx, command.Schema); err == nil && !covered() {
+			err = moved
+		}
+	case peer.OpSplit:
+		err = replica.Split(ctx, command.Range.Start, command.NewRegion)
+	case peer.OpChangeMembers:
+		err = replica.ChangeMembers(ctx, command.Change)
+	case peer.OpTransferLead:
+		err = replica.TransferLead(ctx, command.Change.Node)
+	case peer.OpCheckpoint:
+		if reply.Index, err = replica.Checkpoint(ctx); err == nil && !covered() {
+			err = moved
+		}
+	case peer.OpUsage:
+		if err = replica.Sync(ctx); err == nil {
+			reply.Usage, err = replica.Tree().Usage()
+		}
+	case peer.OpSync:
+		err = replica.Sync(ctx)
+	case peer.OpDigest:
+		reply.Digest, err = replica.Digest(ctx, command.Index)
+	default:
+		err = unknownOp(command.Op)
+	}
+	if errors.Is(err, lsm.ErrMoved) {
+		err = moved
+	}
+	reply.Hints = hintsOf(replica)
+	return reply, err
+}
+
+func (l *local) doOnNode(ctx context.Context, command peer.Command) (reply peer.Reply, err error) {
+	n := l.node
+	switch command.Op {
+	case peer.OpLocate:
+		if hint, known := n.cluster.directory.Find(command.Table, command.Spot); known {
+			reply.Hints = append(reply.Hints, hint)
+		}
+		if replica := n.host.Find(command.Table, command.Spot); replica != nil {
+			reply.Hints = append(reply.Hints, hintsOf(replica)...)
+		}
+	case peer.OpList:
+		reply.Hints = hintsOf(n.host.TableReplicas(command.Table)...)
+	case peer.OpBootstrap:
+		err = n.host.Bootstrap(command.Schema, command.Regions)
+	case peer.OpFlush:
+		err = l.eachTree(ctx, command.Table, (*lsm.Tree).Flush)
+	case peer.OpCompact:
+		err = l.eachTree(ctx, command.Table, (*lsm.Tree).Compact)
+	case peer.OpDrop:
+		err = n.forgetTable(command.Table)
+	case peer.OpReadNodeStates:
+		err = n.readNodeStates(ctx)
+	default:
+		err = unknownOp(command.Op)
+	}
+	return reply, err
+}
+
+// eachTree works on the table's local replicas a few at a time. It starts again if one splits or closes meanwhile.
+func (l *local) eachTree(ctx context.Context, table uint64, work func(*lsm.Tree, context.Context) error) error {
+	var retry retrier
+	for {
+		var trees errgroup.Group
+		trees.SetLimit(runtime.GOMAXPROCS(0))
+		replicas := l.node.host.TableReplicas(table)
+		for _, replica := range replicas {
+			trees.Go(func() error { return work(replica.Tree(), ctx) })
+		}
+		err := trees.Wait()
+		if err == nil && !slices.Equal(replicas, l.node.host.TableReplicas(table)) {
+			continue
+		}
+		if !errors.Is(err, lsm.ErrMoved) {
+			return err
+		}
+		if err := retry.pause(ctx, err); err != nil {
+			return err
+		}
+	}
+}
+
+func hintsOf(replicas ...*region.Replica) (hints []region.Hint) {
+	for _, replica := range replicas {
+		if hint, isMember := replica.Hint(); isMember {
+			hints = append(hints, hint)
+		}
+	}
+	return hints
+}
+
+func unknownOp(op peer.Op) error {
+	return model.ErrInvalid.Errorf("this node does not know operation %d; it may be older than its peers", op)
+}

@@ -1,0 +1,141 @@
+package node
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/node/peer"
+	"github.com/tartandb/tartan/region"
+)
+
+// known returns a table's schema from the cache if it is there, so that looking at a table does not need the catalog's
+// quorum.
+func (n *Node) known(ctx context.Context, name string) (*model.Table, error) {
+	return n.catalog.resolve(ctx, name, func(*model.Table) error { return nil })
+}
+
+// Flush implements model.Store.
+func (n *Node) Flush(ctx context.Context, table string) error {
+	return n.onEveryReplica(ctx, table, peer.OpFlush)
+}
+
+// Compact implements model.Store.
+func (n *Node) Compact(ctx context.Context, table string) error {
+	return n.onEveryReplica(ctx, table, peer.OpCompact)
+}
+
+func (n *Node) onEveryReplica(ctx context.Context, name string, op peer.Op) error {
+	table, err := n.known(ctx, name)
+	if err != nil {
+		return err
+	}
+	// Leaders first prove that they have applied all that was acknowledged, which just after a start they may not have.
+	if err := n.router.command(ctx, table, peer.Command{Op: peer.OpSync}, nil); err != nil {
+		return err
+	}
+	return n.router.broadcast(ctx, peer.Command{Op: op, Table: table.ID})
+}
+
+// Split implements model.Store.
+func (n *Node) Split(ctx context.Context, name, key string) error {
+	if err := model.ValidateKey(key); err != nil {
+		return err
+	}
+	table, err := n.known(ctx, name)
+	if err != nil {
+		return err
+	}
+	return n.split(ctx, table, key)
+}
+
+func (n *Node) split(ctx context.Context, table *model.Table, key string) error {
+	id, err := n.catalog.allocate(ctx, 1)
+	if err != nil {
+		return err
+	}
+	// The id can be used only once: after the split, the key starts a region and a repeat does nothing.
+	if err := n.router.command(ctx, table, peer.Command{Op: peer.OpSplit, Range: model.Only(key), NewRegion: id}, nil); err != nil {
+		return err
+	}
+	return n.router.command(ctx, table, peer.Command{Op: peer.OpSync, Range: model.Only(key)}, nil)
+}
+
+// Usage implements model.Store.
+func (n *Node) Usage(ctx context.Context, name string) ([]model.FamilyUsage, error) {
+	table, err := n.DescribeTable(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	totals := make([]model.FamilyUsage, len(table.Families))
+	byName := map[string]*model.FamilyUsage{}
+	for i, family := range table.Families {
+		totals[i].Name = family.Name
+		byName[family.Name] = &totals[i]
+	}
+	err = n.router.command(ctx, &table, peer.Command{Op: peer.OpUsage}, func(reply peer.Reply) error {
+		for _, usage := range reply.Usage {
+			if total := byName[usage.Name]; total != nil {
+				total.Add(usage)
+			}
+		}
+		return nil
+	})
+	return totals, err
+}
+
+// Regions implements model.Store.
+func (n *Node) Regions(ctx context.Context, name string) ([]model.Region, error) {
+	table, err := n.known(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	hints, err := n.router.survey(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	regions := make([]model.Region, len(hints))
+	for i, hint := range hints {
+		regions[i] = model.Region{ID: hint.ID, Range: hint.Range, Bytes: hint.Bytes}
+		if n.cluster.peers.Up(hint.Leader) {
+			regions[i].Leader = hint.Leader.String()
+		}
+		for _, node := range hint.Voters() {
+			regions[i].Replicas = append(regions[i].Replicas, node.String())
+		}
+	}
+	return regions, nil
+}
+
+// CheckReplicas implements model.Store. It compares the voters that are up.
+func (n *Node) CheckReplicas(ctx context.Context, name string) error {
+	table, err := n.known(ctx, name)
+	if err != nil {
+		return err
+	}
+	return n.router.command(ctx, table, peer.Command{Op: peer.OpCheckpoint}, func(checkpoint peer.Reply) error {
+		if len(checkpoint.Hints) == 0 {
+			return model.ErrUnavailable.Errorf("a region of table %q moved while it was checked", name)
+		}
+		hint := checkpoint.Hints[0]
+		voters := slices.DeleteFunc(hint.Voters(), func(node region.NodeID) bool { return !n.cluster.peers.Up(node) })
+		replies, errs := n.router.gather(ctx, voters, peer.Command{Op: peer.OpDigest, Table: table.ID, Range: hint.Range, Index: checkpoint.Index})
+		if err := errors.Join(errs...); err != nil {
+			return err
+		}
+		var differing []string
+		for i, reply := range replies {
+			if !bytes.Equal(reply.Digest, replies[0].Digest) {
+				differing = append(differing, voters[i].String())
+			}
+		}
+		if len(differing) > 0 {
+			return model.ErrCorrupt.Errorf("region %d of table %q holds other data on node %s than on node %s",
+				hint.ID, name, strings.Join(differing, " and "), voters[0])
+		}
+		return nil
+	})
+}

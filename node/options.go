@@ -1,0 +1,85 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/node/peer"
+	"github.com/tartandb/tartan/region/lsm"
+)
+
+// Options configure a Node. Each zero value but Dir stands for a default.
+type Options struct {
+	Dir          string
+	MemoryBytes  int64 // shared by the block cache, the memtables, the log and queries
+	ReserveBytes int64 // the free disk space below which writes are refused
+	SplitBytes   int64 // the size at which a region splits
+	Logger       *slog.Logger
+
+	// HTTPAddr and GRPCAddr are where clients reach this node, as told to the others.
+	HTTPAddr, GRPCAddr string
+
+	Gossip                 string // the address to bind for all traffic between nodes; empty for a node on its own
+	Advertise              string // the same address as other nodes reach it, if that differs
+	Join                   []string
+	Secret                 []byte
+	Replicas               int // odd
+	DeadAfter              time.Duration
+	ElectionTimeout        time.Duration
+	SnapshotBytesPerSecond int64
+
+	// The rest are for tests.
+	FS         vfs.FS
+	Now        func() time.Time
+	Dial       peer.Dialer
+	Tuning     lsm.Tuning
+	StaleReads bool // see region.Options
+}
+
+func (o Options) withDefaults() (Options, error) {
+	o.MemoryBytes = cmp.Or(o.MemoryBytes, 1<<30)
+	o.SplitBytes = cmp.Or(o.SplitBytes, 512<<20)
+	o.Replicas = cmp.Or(o.Replicas, 3)
+	o.DeadAfter = cmp.Or(o.DeadAfter, 5*time.Minute)
+	o.ElectionTimeout = cmp.Or(o.ElectionTimeout, time.Second)
+	o.SnapshotBytesPerSecond = cmp.Or(o.SnapshotBytesPerSecond, 128<<20)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	if o.FS == nil {
+		o.FS = privateFS{vfs.Default}
+	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
+	if o.Dial == nil {
+		o.Dial = func(ctx context.Context, addr string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "tcp", addr)
+		}
+	}
+	switch {
+	case o.Dir == "":
+		return o, model.ErrInvalid.Errorf("no data directory is given")
+	case o.MemoryBytes < minMemoryBytes:
+		return o, model.ErrInvalid.Errorf("memory of %d bytes is under the minimum of %d", o.MemoryBytes, minMemoryBytes)
+	case o.Replicas < 0 || o.Replicas%2 == 0:
+		return o, model.ErrInvalid.Errorf("replicas is %d; it must be odd, such as 1, 3 or 5", o.Replicas)
+	case len(o.Join) > 0 && o.Gossip == "":
+		return o, model.ErrInvalid.Errorf("joining a cluster needs a gossip address")
+	}
+	return o, nil
+}
+
+const minMemoryBytes = 1 << 20
+
+// How the memory setting is shared. What is left is for requests in flight and for garbage. Queries take their share
+// only while they run.
+func (o *Options) cacheBytes() int64     { return o.MemoryBytes * 45 / 100 }
+func (o *Options) memtableBytes() int64  { return o.MemoryBytes / 5 }
+func (o *Options) queryBytes() int64     { return max(o.MemoryBytes/2, 16<<20) }
+func (o *Options) logCacheBytes() int64  { return o.MemoryBytes / 16 }
+func (o *Options) logBufferBytes() int64 { return min(o.MemoryBytes/32, 64<<20) }

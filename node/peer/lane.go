@@ -1,0 +1,137 @@
+package peer
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region"
+	"github.com/tartandb/tartan/wire"
+	"github.com/tartandb/tartan/wire/peerpb"
+)
+
+const (
+	maxQueuedBytes    = 64 << 20 // past this a lane drops messages, which Raft sends again
+	maxRaftBatchBytes = 1 << 20
+	envelopeBytes     = 256 // what a queued message costs, apart from its entries
+)
+
+// lane streams the Raft messages of all regions to one node, as many at a time as have gathered.
+type lane struct {
+	link *Link
+	wake chan struct{}
+
+	mu     sync.Mutex
+	open   bool
+	queue  []region.Envelope
+	queued int
+}
+
+func newLane(link *Link) *lane { return &lane{link: link, wake: make(chan struct{}, 1)} }
+
+func (l *lane) add(envelope region.Envelope) bool {
+	l.mu.Lock()
+	accepted := l.open && l.queued < maxQueuedBytes
+	if accepted {
+		l.queue = append(l.queue, envelope)
+		l.queued += envelopeBytes
+		for _, entry := range envelope.Message.Entries {
+			l.queued += len(entry.Data)
+		}
+	}
+	l.mu.Unlock()
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+	return accepted
+}
+
+// take empties the queue into the caller's hands, and says whether the lane accepts more.
+func (l *lane) take(spare []region.Envelope, open bool) []region.Envelope {
+	clear(spare)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	queue := l.queue
+	l.queue, l.queued, l.open = spare[:0], 0, open
+	return queue
+}
+
+// run keeps a stream open until ctx ends. A lane that beats sends an empty batch whenever the timer fires.
+func (l *lane) run(ctx context.Context, beats bool) {
+	options := &l.link.network.options
+	refusal := ""
+	for {
+		err := l.stream(ctx, beats)
+		l.take(nil, false)
+		if wire.Answered(err) && beats {
+			if err := wire.FromStatus(err); model.CodeOf(err) == model.ErrFailedPrecondition && err.Error() != refusal {
+				refusal = err.Error()
+				options.Logger.Error("a node refuses this one", "node", l.link.node, "error", err)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(options.Beat):
+		}
+	}
+}
+
+type raftStream = grpc.ClientStreamingClient[peerpb.RaftBatch, emptypb.Empty]
+
+func (l *lane) stream(ctx context.Context, beats bool) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := l.link.client.Raft(ctx, grpc.WaitForReady(true))
+	if err != nil {
+		return err
+	}
+	var beat <-chan time.Time
+	if beats {
+		ticker := time.NewTicker(l.link.network.options.Beat)
+		defer ticker.Stop()
+		beat = ticker.C
+	}
+	var envelopes []region.Envelope
+	for due := true; ; {
+		if envelopes = l.take(envelopes, true); due || len(envelopes) > 0 {
+			if err := l.sendAll(stream, envelopes); err != nil {
+				_, err = stream.CloseAndRecv()
+				return err
+			}
+		}
+		select {
+		case <-stream.Context().Done():
+			_, err = stream.CloseAndRecv()
+			return err
+		case <-l.wake:
+			due = false
+		case <-beat:
+			due = true
+		}
+	}
+}
+
+func (l *lane) sendAll(stream raftStream, envelopes []region.Envelope) error {
+	for {
+		batch := &peerpb.RaftBatch{Clock: l.link.network.options.Now().UnixMicro()}
+		for size := 0; len(envelopes) > 0 && size < maxRaftBatchBytes; envelopes = envelopes[1:] {
+			e := &envelopes[0]
+			message, err := proto.Marshal(e.Message)
+			if err != nil {
+				return err
+			}
+			size += len(message) + envelopeBytes
+			batch.Envelopes = append(batch.Envelopes, &peerpb.Envelope{Region: e.Region, Notice: uint32(e.Notice), Floor: e.Floor, Message: message})
+		}
+		if err := stream.Send(batch); err != nil || len(envelopes) == 0 {
+			return err
+		}
+	}
+}
