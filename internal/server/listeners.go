@@ -1,0 +1,88 @@
+package server
+
+import (
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+
+	"github.com/tartandb/tartan/api/auth"
+	"github.com/tartandb/tartan/config"
+)
+
+// access is what guards both listeners. Either part may be nil.
+type access struct {
+	tls    *tls.Config
+	tokens *auth.Tokens
+}
+
+func loadAccess(c config.Config) (a access, err error) {
+	if c.Tokens != "" {
+		if a.tokens, err = auth.Parse(string(c.Tokens)); err != nil {
+			return a, fmt.Errorf("tokens: %w", err)
+		}
+	}
+	if c.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+		if err != nil {
+			return a, fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		a.tls = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	}
+	return a, nil
+}
+
+// secure adds TLS to the REST listener. It offers no HTTP/2, as the handler's deadlines belong to whole connections.
+func (a access) secure(listener net.Listener) net.Listener {
+	if a.tls == nil {
+		return listener
+	}
+	return tls.NewListener(listener, a.tls)
+}
+
+type listeners struct {
+	http, grpc net.Listener
+}
+
+func listen(c config.Config) (l listeners, err error) {
+	if l.http, err = net.Listen("tcp", c.HTTP); err != nil {
+		return l, fmt.Errorf("%w; --http chooses another address", err)
+	}
+	if l.grpc, err = net.Listen("tcp", c.GRPC); err != nil {
+		l.http.Close()
+		return l, fmt.Errorf("%w; --grpc chooses another address", err)
+	}
+	return l, nil
+}
+
+func (l listeners) close() {
+	l.http.Close()
+	l.grpc.Close()
+}
+
+// advertised returns the address at which other machines reach a listener.
+func advertised(c config.Config, listener net.Listener) string {
+	host, port, _ := net.SplitHostPort(listener.Addr().String())
+	if isWildcard(host) {
+		host = hostOf(cmp.Or(c.Advertise, c.Gossip))
+	}
+	if isWildcard(host) {
+		host, _ = os.Hostname() // without one, the address means this machine
+	}
+	return net.JoinHostPort(host, port)
+}
+
+// ownHosts returns the names that the operator has given this server.
+func ownHosts(c config.Config) []string {
+	machine, _ := os.Hostname()
+	return slices.Concat(c.Hosts, []string{machine, hostOf(c.HTTP), hostOf(c.Advertise), hostOf(c.Gossip)})
+}
+
+func hostOf(address string) string {
+	host, _, _ := net.SplitHostPort(address)
+	return host
+}
+
+func isWildcard(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }

@@ -1,0 +1,154 @@
+// Package server runs a node behind its two listeners: REST with the console on one, and the native and Bigtable gRPC
+// services on the other.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/tartandb/tartan/api/admission"
+	"github.com/tartandb/tartan/api/metrics"
+	"github.com/tartandb/tartan/api/rest"
+	"github.com/tartandb/tartan/config"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/node"
+)
+
+const (
+	// One part in this many of the memory setting is for the bodies of requests. Each is copied a few times on its way.
+	requestMemoryShare = 8
+	// idleTimeout is longer than the time for which common clients and proxies keep an unused connection.
+	idleTimeout = 3 * time.Minute
+)
+
+// Server is a running node with its listeners.
+type Server struct {
+	settings  config.Config
+	logger    *slog.Logger
+	access    access
+	listeners listeners
+	node      *node.Node
+	http      *http.Server
+	grpc      *grpc.Server
+
+	serving    sync.WaitGroup
+	failures   chan error // from the two listeners
+	freeMemory func()
+}
+
+// Start opens the node and begins to serve. The caller must call Wait.
+func Start(settings config.Config, logger *slog.Logger) (*Server, error) {
+	if err := settings.Validate(); err != nil {
+		return nil, err
+	}
+	s := &Server{settings: settings, logger: logger, failures: make(chan error, 2)}
+	var err error
+	if s.access, err = loadAccess(settings); err != nil {
+		return nil, err
+	}
+	if s.listeners, err = listen(settings); err != nil {
+		return nil, err
+	}
+	s.freeMemory = limitMemory(int64(settings.Memory))
+	if s.node, err = node.Open(s.nodeOptions()); err != nil {
+		s.listeners.close()
+		s.freeMemory()
+		return nil, err
+	}
+	s.serve()
+	logger.Info("serving", "http", s.HTTPAddr(), "grpc", s.GRPCAddr(), "data", settings.Dir, "node", s.node.ID(),
+		"tls", s.access.tls != nil, "tokens", s.access.tokens != nil)
+	if settings.Insecure && (s.access.tls == nil || s.access.tokens == nil) {
+		logger.Warn("running with --insecure: whoever can reach or watch these ports may get at the data")
+	}
+	return s, nil
+}
+
+func (s *Server) nodeOptions() node.Options {
+	c := s.settings
+	return node.Options{
+		Dir: c.Dir, MemoryBytes: int64(c.Memory), ReserveBytes: int64(c.Reserve), SplitBytes: int64(c.SplitSize), Logger: s.logger,
+		HTTPAddr: advertised(c, s.listeners.http), GRPCAddr: advertised(c, s.listeners.grpc),
+		Gossip: c.Gossip, Advertise: c.Advertise, Join: c.Join, Secret: []byte(c.Secret), Replicas: c.Replicas,
+		DeadAfter: c.DeadAfter, ElectionTimeout: c.ElectionTimeout, SnapshotBytesPerSecond: int64(c.SnapshotRate),
+	}
+}
+
+func (s *Server) serve() {
+	c := s.settings
+	gate := admission.NewGate(c.MaxRequests, int64(c.Memory)/requestMemoryShare, c.StallTimeout)
+	registry := metrics.NewRegistry(s.logger)
+	registry.MustRegister(nodeCollector{s.node, gate})
+
+	s.grpc = newGRPCServer(s.node, s.access, gate, registry, c.MaxRequests)
+	s.http = &http.Server{
+		Handler: rest.NewHandler(rest.Options{
+			Store: s.node, Ready: s.node.Ready, Gate: gate, Metrics: registry,
+			Tokens: s.access.tokens, Hosts: ownHosts(c), Origins: c.Origins,
+			RequestTimeout: c.RequestTimeout, StallTimeout: c.StallTimeout, Profiling: c.Profiling,
+		}),
+		ReadTimeout: c.StallTimeout,
+		IdleTimeout: idleTimeout,
+		ErrorLog:    slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
+	}
+	s.serving.Go(func() { s.failures <- s.http.Serve(s.access.secure(s.listeners.http)) })
+	s.serving.Go(func() { s.failures <- s.grpc.Serve(s.listeners.grpc) })
+}
+
+// Store returns the node, for use in this process.
+func (s *Server) Store() model.Store { return s.node }
+
+// HTTPAddr returns the address of the REST API, with the port that was chosen if the setting had none.
+func (s *Server) HTTPAddr() string { return s.listeners.http.Addr().String() }
+
+// GRPCAddr returns the address of the gRPC services.
+func (s *Server) GRPCAddr() string { return s.listeners.grpc.Addr().String() }
+
+// URL returns where this machine reaches the REST API, with no path.
+func (s *Server) URL() string {
+	host, port, _ := net.SplitHostPort(s.HTTPAddr())
+	if isWildcard(host) {
+		host = "localhost"
+	}
+	if s.access.tls != nil {
+		return "https://" + net.JoinHostPort(host, port)
+	}
+	return "http://" + net.JoinHostPort(host, port)
+}
+
+// Wait serves until ctx ends or the server fails. It then lets running requests finish, and closes the node.
+func (s *Server) Wait(ctx context.Context) error {
+	var failure error
+	select {
+	case <-ctx.Done():
+	case <-s.node.Failed():
+		failure = s.node.Err()
+	case err := <-s.failures:
+		failure = fmt.Errorf("accepting connections: %w", err)
+	}
+	s.logger.Info("shutting down")
+	s.drain()
+	defer s.freeMemory()
+	return errors.Join(failure, s.node.Close())
+}
+
+// drain refuses new requests, and cuts off those that outlast the shutdown timeout.
+func (s *Server) drain() {
+	cutOff := time.AfterFunc(s.settings.ShutdownTimeout, func() {
+		s.logger.Warn("cutting off requests that outlasted --shutdown-timeout")
+		_ = s.http.Close() // it only reports on the listener, which Shutdown has closed
+		s.grpc.Stop()
+	})
+	defer cutOff.Stop()
+	s.serving.Go(s.grpc.GracefulStop)
+	_ = s.http.Shutdown(context.Background()) // with no deadline, it only reports on closing the listener
+	s.serving.Wait()
+}
