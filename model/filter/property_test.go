@@ -18,7 +18,7 @@ import (
 
 // TestMain seeds the property tests. For a long run, pass -rapid.seed=0 -rapid.checks=1000000.
 func TestMain(m *testing.M) {
-	os.Args = append([]string{os.Args[0], "-rapid.seed=1", "-rapid.checks=5000"}, os.Args[1:]...)
+	os.Args = append([]string{os.Args[0], "-rapid.seed=1", "-rapid.checks=50000"}, os.Args[1:]...)
 	flag.Parse()
 	os.Exit(m.Run())
 }
