@@ -1,0 +1,40 @@
+// Package tartan embeds a Tartan database in a Go program. [Open] returns the same [client.DB] as [client.Dial], so see
+// package client for tables, rows and queries.
+package tartan
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/node"
+)
+
+// An Option changes how Open runs the database.
+type Option func(*node.Options)
+
+// WithMemory bounds the memory for recent writes, cached blocks and queries. The default is 1 GiB.
+func WithMemory(bytes int64) Option { return func(o *node.Options) { o.MemoryBytes = bytes } }
+
+// WithLogger sends the database's log to logger. By default only warnings and errors are logged, to standard error.
+func WithLogger(logger *slog.Logger) Option { return func(o *node.Options) { o.Logger = logger } }
+
+// Open opens the database in a directory, which it creates if need be. It listens on no port. Only one process at a time
+// can have a directory open, and another gets client.ErrFailedPrecondition, as does opening a cluster member's. After
+// Close, `tartan serve --data` can serve the same directory.
+func Open(dir string, options ...Option) (*client.DB, error) {
+	if dir == "" {
+		return nil, client.ErrInvalid.Errorf("a database needs a directory")
+	}
+	settings := node.Options{
+		Dir: dir, Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+	}
+	for _, option := range options {
+		option(&settings)
+	}
+	n, err := node.Open(settings)
+	if err != nil {
+		return nil, err
+	}
+	return client.NewDB(n, n), nil
+}
