@@ -1,0 +1,71 @@
+package figures
+
+import (
+	"fmt"
+	"html"
+	"math"
+	"slices"
+	"strings"
+)
+
+// The chart's geometry, in pixels. Its axis is logarithmic, so a loss by half is as long as a win by two.
+const (
+	chartWidth   = 920
+	chartTop     = 64
+	lineHeight   = 17
+	labelsEnd    = 370
+	pixelsPer2x  = 60
+	leastRatio   = 0.25
+	largestRatio = 64
+)
+
+func chartX(ratio float64) float64 {
+	return labelsEnd + 10 + pixelsPer2x*math.Log2(min(max(ratio, leastRatio), largestRatio)/leastRatio)
+}
+
+// chart draws a bar from 1x to the ratio of every figure that was measured against a rival.
+func (r *Report) chart() string {
+	var bars strings.Builder
+	y := chartTop
+	for _, section := range r.Sections {
+		charted := slices.DeleteFunc(slices.Clone(section.Figures), func(f Figure) bool { return !f.Rival || f.Ratio() == 0 })
+		if len(charted) == 0 {
+			continue
+		}
+		y += lineHeight
+		fmt.Fprintf(&bars, `<text x="10" y="%d" font-weight="bold">%s</text>`+"\n", y, html.EscapeString(section.Title))
+		for _, figure := range charted {
+			y += lineHeight
+			writeBar(&bars, figure, y)
+		}
+		y += lineHeight / 2
+	}
+
+	var out strings.Builder
+	fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="12">
+<rect width="100%%" height="100%%" fill="#fff"/>
+<text x="10" y="20" font-size="15" font-weight="bold">How many times better Tartan does than its peer</text>
+<text x="10" y="38">A black tick is the target. Blue meets it, orange misses it, and grey has none.</text>
+`, chartWidth, y+lineHeight)
+	for ratio := leastRatio; ratio <= largestRatio; ratio *= 2 {
+		fmt.Fprintf(&out, `<path d="M%.0f %dV%d" stroke="#e3e3e3"/><text x="%.0[1]f" y="%[4]d" text-anchor="middle">%gx</text>`+"\n",
+			chartX(ratio), chartTop, y, chartTop-5, ratio)
+	}
+	return out.String() + bars.String() + "</svg>\n"
+}
+
+func writeBar(out *strings.Builder, figure Figure, y int) {
+	colour := "#9aa0a6"
+	if figure.Missed() {
+		colour = "#e08214"
+	} else if figure.Target > 0 {
+		colour = "#2166ac"
+	}
+	left, right := chartX(min(figure.Ratio(), 1)), chartX(max(figure.Ratio(), 1))
+	fmt.Fprintf(out, `<text x="%d" y="%d" text-anchor="end">%s</text>`, labelsEnd, y, html.EscapeString(figure.Name()))
+	fmt.Fprintf(out, `<rect x="%.1f" y="%d" width="%.1f" height="12" fill="%s"/>`, left, y-10, max(right-left, 1), colour)
+	if figure.Target > 0 {
+		fmt.Fprintf(out, `<path d="M%.1f %dv16" stroke="#000" stroke-width="2"/>`, chartX(figure.Target), y-12)
+	}
+	fmt.Fprintf(out, `<text x="%.1f" y="%d">%s</text>`+"\n", max(right, chartX(figure.Target))+5, y, Times.Format(figure.Ratio()))
+}

@@ -1,0 +1,98 @@
+package figures
+
+import (
+	"encoding/xml"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestRatioOverOneFavoursTartan(t *testing.T) {
+	for _, test := range []struct {
+		figure Figure
+		ratio  float64
+		missed bool
+	}{
+		{Figure{Unit: PerSecond, Ours: 30, Theirs: 10, Target: 2}, 3, false},
+		{Figure{Unit: RowsPerSecond, Ours: 10, Theirs: 10, Target: 2}, 1, true},
+		{Figure{Unit: Seconds, Ours: 4, Theirs: 1, Target: 0.7}, 0.25, true},
+		{Figure{Unit: Bytes, Ours: 1, Theirs: 12, Target: 12}, 12, false},
+		{Figure{Unit: Times, Ours: 1.5, Target: 2}, 1.5, true},
+		{Figure{Unit: Seconds, Ours: 1, Target: 2}, 0, false},
+	} {
+		if ratio, missed := test.figure.Ratio(), test.figure.Missed(); ratio != test.ratio || missed != test.missed {
+			t.Errorf("%+v: ratio %v, missed %v; want %v, %v", test.figure, ratio, missed, test.ratio, test.missed)
+		}
+	}
+}
+
+func TestCappedMeanIsNotCarriedByOneFigure(t *testing.T) {
+	mean := CappedMean([]Figure{{Unit: Times, Ours: 1000}, {Unit: Times, Ours: 0.2}}, 5)
+	if math.Abs(mean-1) > 1e-12 {
+		t.Errorf("got %v, want 1", mean)
+	}
+}
+
+func TestFormat(t *testing.T) {
+	for _, test := range [][2]string{
+		{PerSecond.Format(71_234), "71.2k/s"},
+		{RowsPerSecond.Format(999_900), "1M rows/s"},
+		{Seconds.Format(0.0004), "400 µs"},
+		{Seconds.Format(1380), "1380 s"},
+		{Bytes.Format(148 << 20), "148 MiB"},
+		{Cores.Format(0.031), "3.1% of a core"},
+		{Seconds.Format(0), "-"},
+	} {
+		if test[0] != test[1] {
+			t.Errorf("got %q, want %q", test[0], test[1])
+		}
+	}
+}
+
+func TestDrawReplacesOnlyTheGeneratedPart(t *testing.T) {
+	dir := t.TempDir()
+	page, saved := filepath.Join(dir, "page.md"), filepath.Join(dir, "figures.json")
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	must(os.WriteFile(page, []byte("before\n"+beginMark+"stale\n"+endMark+"after\n"), 0o600))
+	report := &Report{}
+	report.Put(&Section{Suite: "a", Figures: []Figure{{Work: "stale"}}})
+	report.Put(&Section{Suite: "b", Figures: []Figure{{Work: "get", Variant: "REST", Unit: Seconds, Ours: 2, Theirs: 2, Target: 0.5}}})
+	report.Put(&Section{Suite: "a", Figures: []Figure{
+		{Work: "a < b", Unit: PerSecond, Ours: 10, Theirs: 20, Peer: "peer", Target: 2, Rival: true},
+	}})
+	must(report.Save(saved))
+	loaded, err := Load(saved)
+	must(err)
+	must(loaded.Draw(page))
+
+	text, err := os.ReadFile(page)
+	must(err)
+	for _, want := range []string{
+		"before\n" + beginMark, "1 of 2 targets", "| a < b | 10/s | peer | 20/s | **0.50x** | 2x |", "| get | 2 s (1.00x) |", endMark + "after\n",
+	} {
+		if !strings.Contains(string(text), want) || strings.Contains(string(text), "stale") {
+			t.Errorf("want %q and nothing stale in:\n%s", want, text)
+		}
+	}
+	svg, err := os.ReadFile(filepath.Join(dir, "page.svg"))
+	must(err)
+	var chart struct {
+		Texts []string `xml:"text"`
+	}
+	must(xml.Unmarshal(svg, &chart))
+	if got := strings.Join(chart.Texts, "|"); !strings.HasSuffix(got, "|a < b|0.50x") {
+		t.Errorf("the chart's texts are %s", got)
+	}
+
+	must(os.WriteFile(page, []byte("no marks\n"), 0o600))
+	if loaded.Draw(page) == nil {
+		t.Error("a page without marks was drawn into")
+	}
+}

@@ -1,0 +1,66 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tartandb/tartan/bench/driver"
+	"github.com/tartandb/tartan/bench/harness"
+	"github.com/tartandb/tartan/bench/process"
+	"github.com/tartandb/tartan/bench/workload"
+	"github.com/tartandb/tartan/model"
+)
+
+// tartanCluster is three Tartan processes, holding a table of one region.
+type tartanCluster struct {
+	run   *harness.Run
+	nodes process.Nodes
+	db    driver.Tartan
+}
+
+func startTartan(ctx context.Context, run *harness.Run, args ...string) (*tartanCluster, error) {
+	nodes, err := run.StartTartan(ctx, replicas, args...)
+	if err != nil {
+		return nil, err
+	}
+	c := &tartanCluster{run: run, nodes: nodes}
+	if c.db, err = driver.DialTartan(ctx, nodes.GRPC()); err != nil {
+		nodes.Kill()
+		return nil, err
+	}
+	if err := c.db.CreateTable(ctx, workload.Schema(workload.TableName)); err != nil {
+		c.stop()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *tartanCluster) table() driver.Table { return c.db.Table(workload.TableName) }
+
+func (c *tartanCluster) leader(ctx context.Context) (int, error) {
+	regions, err := c.db.AwaitReplicas(ctx, workload.TableName, replicas)
+	if err != nil {
+		return 0, err
+	}
+	members, err := c.db.DB.Store().Nodes(ctx)
+	for i, node := range c.nodes {
+		if slices.ContainsFunc(members, func(m model.Node) bool { return m.ID == regions[0].Leader && m.GRPC == node.GRPC }) {
+			c.run.ProfileServer(node)
+			return i, nil
+		}
+	}
+	return 0, errors.Join(err, fmt.Errorf("the leader %s is none of %v", regions[0].Leader, members))
+}
+
+func (c *tartanCluster) kill(member int) { c.nodes[member].Kill() }
+
+func (c *tartanCluster) restart(ctx context.Context, member int) error {
+	return c.nodes[member].Serve(ctx)
+}
+
+func (c *tartanCluster) stop() {
+	_ = c.db.Close() // its servers are about to be killed
+	c.nodes.Kill()
+}

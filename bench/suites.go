@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tartandb/tartan/bench/harness"
+	"github.com/tartandb/tartan/bench/suite/analytics"
+	"github.com/tartandb/tartan/bench/suite/cluster"
+	"github.com/tartandb/tartan/bench/suite/embedded"
+	"github.com/tartandb/tartan/bench/suite/features"
+	"github.com/tartandb/tartan/bench/suite/layouts"
+	"github.com/tartandb/tartan/bench/suite/network"
+	"github.com/tartandb/tartan/bench/suite/ycsb"
+)
+
+type suite struct {
+	name string
+	run  func(context.Context, *harness.Run) error
+}
+
+var suites = []suite{
+	{"embedded", embedded.Small},
+	{"embedded-large", embedded.Large},
+	{"memory", embedded.Memory},
+	{"sql", analytics.Lineitem},
+	{"sql-flights", analytics.Flights},
+	{"parquet", analytics.Parquet},
+	{"layouts", layouts.Run},
+	{"bigtable", network.Bigtable},
+	{"rest", network.REST},
+	{"cluster", cluster.Run},
+	{"ycsb", ycsb.Run},
+	{"features", features.OneNode},
+	{"features-cluster", features.ThreeNodes},
+}
+
+func suiteNames() string {
+	var names []string
+	for _, suite := range suites {
+		names = append(names, suite.name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// chooseSuites reads a list of names, or "all", or "none".
+func chooseSuites(list string) ([]suite, error) {
+	switch list {
+	case "all":
+		return suites, nil
+	case "none":
+		return nil, nil
+	}
+	var chosen []suite
+	for name := range strings.SplitSeq(list, ",") {
+		i := slices.IndexFunc(suites, func(s suite) bool { return s.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("no suite is called %q; the suites are %s", name, suiteNames())
+		}
+		chosen = append(chosen, suites[i])
+	}
+	return chosen, nil
+}

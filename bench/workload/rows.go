@@ -1,0 +1,126 @@
+// Package workload generates the rows that the key-value suites store, and times gets, puts, scans and loads of them
+// on any driver.
+package workload
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strconv"
+
+	"github.com/tartandb/tartan/bench/driver"
+	"github.com/tartandb/tartan/model"
+)
+
+// The one table and family that the rows live in.
+const (
+	TableName = "usertable"
+	Family    = "f"
+)
+
+// Schema keeps one version of each cell, as the peers do.
+func Schema(name string) model.Table {
+	return model.Table{Name: name, Families: []model.Family{{Name: Family, Rule: model.Rule{MaxVersions: 1}}}}
+}
+
+// Shape is the size and kind of a row's cells.
+type Shape struct {
+	Fields     int
+	FieldBytes int
+	Text       bool // letters and digits, which JSON carries as they are; otherwise any bytes
+	Scattered  bool // no two rows share a qualifier
+}
+
+// The usual row is ten fields of 100 random bytes.
+var (
+	Usual     = Shape{Fields: 10, FieldBytes: 100}
+	UsualText = Shape{Fields: 10, FieldBytes: 100, Text: true}
+)
+
+// Rows is a table that is the same on every run. Row i has the ith key in order. Keys and values are slices of two
+// long strings, so that producing a row costs next to nothing beside storing it.
+type Rows struct {
+	Shape
+	Count      int
+	keys       string
+	noise      string
+	qualifiers []string
+}
+
+const (
+	// KeyPrefix begins every key.
+	KeyPrefix  = "user"
+	keyBytes   = len(KeyPrefix) + 16
+	noiseBytes = 8 << 20 // far more than a block, so that compression finds no repeats
+)
+
+// NewRows generates a table whose keys are spread like hashes.
+func NewRows(count int, shape Shape) *Rows {
+	source := rand.NewChaCha8([32]byte{})
+	noise := make([]byte, noiseBytes+shape.FieldBytes)
+	_, _ = source.Read(noise) // never fails
+	if shape.Text {
+		const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
+		for i := range noise {
+			noise[i] = alphabet[int(noise[i])%len(alphabet)]
+		}
+	}
+	keys := make([]byte, 0, count*keyBytes)
+	stride := math.MaxUint64 / uint64(count)
+	for i := range uint64(count) {
+		keys = hex.AppendEncode(append(keys, KeyPrefix...), binary.BigEndian.AppendUint64(nil, i*stride+source.Uint64()%stride))
+	}
+	rows := &Rows{Shape: shape, Count: count, keys: string(keys), noise: string(noise)}
+	for field := range shape.Fields {
+		rows.qualifiers = append(rows.qualifiers, fmt.Sprint("field", field))
+	}
+	return rows
+}
+
+// Key returns the key of row i.
+func (r *Rows) Key(i int) string { return r.keys[i*keyBytes : (i+1)*keyBytes] }
+
+// NewKey returns a key that falls at random among the rows' own.
+func (r *Rows) NewKey(random *rand.Rand) string {
+	return r.Key(random.IntN(r.Count)) + strconv.FormatUint(uint64(random.Uint32()), 36)
+}
+
+// Value returns a field of row i.
+func (r *Rows) Value(i, field int) string {
+	var source rand.PCG
+	source.Seed(uint64(i), uint64(field))
+	start := int(source.Uint64() % noiseBytes)
+	return r.noise[start : start+r.FieldBytes]
+}
+
+// Fill makes write store row i, reusing its slice.
+func (r *Rows) Fill(write *model.Write, i int) {
+	write.Key, write.Mutations = r.Key(i), write.Mutations[:0]
+	for field, qualifier := range r.qualifiers {
+		if r.Scattered {
+			qualifier += write.Key
+		}
+		write.Mutations = append(write.Mutations, model.Set(Family, qualifier, r.Value(i, field)))
+	}
+}
+
+// Counted is the tally of any so many rows, without their hash.
+func (s Shape) Counted(rows int) driver.Tally {
+	return driver.Tally{Rows: rows, Cells: rows * s.Fields, Bytes: rows * s.Fields * s.FieldBytes}
+}
+
+// Hashed is the exact tally of the rows from first on.
+func (r *Rows) Hashed(first, rows int) driver.Tally {
+	tally := driver.Tally{Exact: true}
+	var write model.Write
+	for i := range rows {
+		r.Fill(&write, first+i)
+		tally.AddWrite(write)
+	}
+	return tally
+}
+
+// Random returns a generator that gives each caller its own sequence, and the same one on every side.
+func Random(caller int) *rand.Rand { return rand.New(rand.NewPCG(uint64(caller), 1)) }
