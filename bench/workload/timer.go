@@ -82,6 +82,17 @@ func (t Timer) check(ctx context.Context, read *model.Read, first, rows int) err
 	return Expect(ctx, t.Table, *read, t.Rows.Hashed(first, rows))
 }
 
+// Warm fills the cache of a store that has just been opened, with gets that are spread evenly over the table.
+func (t Timer) Warm(ctx context.Context) (err error) {
+	const gets = 100_000
+	var reader Reader
+	for i := 0; i < t.Rows.Count && err == nil; i += max(1, t.Rows.Count/gets) {
+		reader.Read.Keys = append(reader.Read.Keys[:0], t.Rows.Key(i))
+		err = reader.Expect(ctx, t.Table, t.Rows.Counted(1))
+	}
+	return err
+}
+
 // FullScan measures the rows a second of one caller who reads the whole table.
 func FullScan(t Timer, ctx context.Context) (float64, error) {
 	if err := t.check(ctx, &model.Read{}, 0, t.Rows.Count); err != nil {

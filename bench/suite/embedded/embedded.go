@@ -130,7 +130,13 @@ func (s side) measureOn(ctx context.Context, dir string, rows *workload.Rows, li
 		if _, err := process.Settled(ctx, process.Self); err != nil {
 			return err
 		}
-		s.Measure(ctx, workload.Timer{Run: s.run, Rows: rows, Table: engine.Table(workload.TableName)}, lines...)
+		timer := workload.Timer{Run: s.run, Rows: rows, Table: engine.Table(workload.TableName)}
+		if rows.Shape == workload.Usual { // the wide row is small enough for a round to warm
+			if err := timer.Warm(ctx); err != nil {
+				return err
+			}
+		}
+		s.Measure(ctx, timer, lines...)
 		return nil
 	})
 }
