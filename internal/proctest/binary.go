@@ -38,7 +38,7 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	// The path is fixed so that go build has nothing to link when nothing has changed.
-	dir := filepath.Join(root, "bin", "test") + string(filepath.Separator)
+	dir := filepath.Join(root, "dist", "test") + string(filepath.Separator)
 	command := exec.Command("go", "build", "-buildvcs=false", "-o", dir, "./cmd/tartan")
 	command.Dir = root
 	if output, err := command.CombinedOutput(); err != nil {
@@ -53,7 +53,7 @@ func touchSources(root string) error {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && path != root && (entry.Name() == "bin" || strings.HasPrefix(entry.Name(), ".")):
+		case entry.IsDir() && path != root && (entry.Name() == "dist" || strings.HasPrefix(entry.Name(), ".")):
 			return filepath.SkipDir
 		case strings.HasSuffix(path, ".go"):
 			_, err = os.Stat(path)

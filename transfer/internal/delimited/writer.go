@@ -56,7 +56,7 @@ func inspect(text string) (quote, ascii bool) {
 		all |= c
 		quote = quote || c == ',' || c == ';' || c == '"' || c < ' '
 	}
-	return quote || strings.HasPrefix(text, " ") || strings.HasSuffix(text, " "), all < utf8.RuneSelf
+	return quote || text != strings.TrimSpace(text), all < utf8.RuneSelf
 }
 
 var signedNumber = regexp.MustCompile(`^[-+]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$`)

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tartandb/tartan"
+	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/config"
+	"github.com/tartandb/tartan/model"
+)
+
+// connection is how a command reaches its database: through a server, or by opening a directory itself.
+type connection struct {
+	server, dir string
+	tokenFile   string
+	tls         bool
+	caFile      string
+	insecure    bool
+	mayCreate   bool
+}
+
+func (c *connection) bind(flags *pflag.FlagSet) {
+	flags.StringVar(&c.server, "server", "", "gRPC `address` of a server, or several with commas (default $TARTAN_SERVER, else "+client.DefaultAddr+")")
+	flags.StringVar(&c.dir, "data", "", "open this data `directory` directly, with no server")
+	flags.StringVar(&c.tokenFile, "token-file", "", "`file` that holds the bearer token (default: the token in $TARTAN_TOKEN)")
+	flags.BoolVar(&c.tls, "tls", false, "connect with TLS, trusting the system's certificate authorities")
+	flags.StringVar(&c.caFile, "tls-ca", "", "connect with TLS, trusting the certificates in this PEM `file` (default $TARTAN_TLS_CA)")
+	flags.BoolVar(&c.insecure, "insecure", false, "send the token to another machine without TLS")
+}
+
+func (c *connection) open(ctx context.Context, log io.Writer) (*client.DB, error) {
+	if c.dir == "" {
+		return c.dial(ctx)
+	}
+	if c.server != "" {
+		return nil, errors.New("give --server or --data, not both")
+	}
+	if entries, err := os.ReadDir(c.dir); !c.mayCreate && len(entries) == 0 {
+		return nil, fmt.Errorf("there is no database in %s (%w); name a data directory with --data DIR, or a server with --server ADDR",
+			c.dir, cmp.Or(err, errors.New("it is empty")))
+	}
+	logger := slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	db, err := tartan.Open(c.dir, tartan.WithLogger(logger))
+	if errors.Is(err, model.ErrFailedPrecondition) {
+		return nil, fmt.Errorf("%w\nIf a server uses this directory, reach it with --server ADDR instead of --data DIR", err)
+	}
+	return db, err
+}
+
+func (c *connection) dial(ctx context.Context) (*client.DB, error) {
+	options, err := c.dialOptions()
+	if err != nil {
+		return nil, err
+	}
+	db, err := client.Dial(ctx, cmp.Or(c.server, os.Getenv("TARTAN_SERVER"), client.DefaultAddr), options...)
+	switch {
+	case errors.Is(err, model.ErrUnauthenticated):
+		return nil, fmt.Errorf("%w\nPut the token in $TARTAN_TOKEN, or in a file named by --token-file", err)
+	case errors.Is(err, model.ErrUnavailable):
+		return nil, fmt.Errorf("%w\nStart a server with \"tartan serve\" or name one with --server ADDR (and --tls if it uses TLS), "+
+			"or work without one on a directory with --data DIR, such as --data %s", err, config.Default().Dir)
+	}
+	return db, err
+}
+
+func (c *connection) dialOptions() (options []client.DialOption, err error) {
+	token := os.Getenv("TARTAN_TOKEN")
+	if c.tokenFile != "" {
+		content, err := os.ReadFile(c.tokenFile)
+		if err != nil {
+			return nil, fmt.Errorf("--token-file: %w", err)
+		}
+		token = string(content)
+	}
+	if token = strings.TrimSpace(token); token != "" {
+		options = append(options, client.WithToken(token))
+	}
+	if c.insecure {
+		options = append(options, client.WithInsecure())
+	}
+	if caFile := cmp.Or(c.caFile, os.Getenv("TARTAN_TLS_CA")); caFile != "" {
+		certificates, err := os.ReadFile(caFile)
+		if err != nil {
+			return nil, fmt.Errorf("--tls-ca: %w", err)
+		}
+		roots := x509.NewCertPool()
+		if !roots.AppendCertsFromPEM(certificates) {
+			return nil, fmt.Errorf("--tls-ca: %s holds no PEM certificate", caFile)
+		}
+		return append(options, client.WithTLS(&tls.Config{RootCAs: roots})), nil
+	}
+	if c.tls {
+		options = append(options, client.WithTLS(nil))
+	}
+	return options, nil
+}

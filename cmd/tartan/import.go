@@ -1,0 +1,163 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/shape"
+	"github.com/tartandb/tartan/transfer"
+)
+
+// importer is the import command.
+type importer struct {
+	app     *app
+	options transfer.ImportOptions
+
+	keys, columnKeys, families, header []string
+	inputFormat, delimiter             string
+}
+
+func (a *app) importCommand() *cobra.Command {
+	i := &importer{app: a}
+	command := &cobra.Command{
+		Use: "import TABLE FILE", Short: "Load a CSV, TSV, JSON Lines or Parquet file",
+		Long: `Load a CSV, TSV, JSON Lines or Parquet file, gzipped or not, creating the table if needed. FILE "-" is stdin.
+
+The whole file is checked first, so one that is refused changes nothing. The row key is the --key columns joined by "#".
+Without --key it is the column _key, as export writes it; failing that, records are numbered.`,
+		Example: `  tartan import flights flights.csv.gz --key carrier,flight,time_hour --family delay=dep_delay,arr_delay
+  tartan import planes flights.csv.gz --key tailnum --column-key time_hour,carrier,flight --family flights --skip-empty-keys`,
+		Args: takes(2, 2), ValidArgsFunction: a.completeTable,
+		RunE: func(command *cobra.Command, args []string) error {
+			file, err := i.prepare(args[1])
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			return a.onAnyDatabase(func(ctx context.Context, db *client.DB, args []string) error {
+				return i.run(ctx, db.Store(), args[0], file)
+			})(command, args)
+		},
+	}
+	i.bind(command)
+	return command
+}
+
+func (i *importer) bind(command *cobra.Command) {
+	flags, options, dialect := command.Flags(), &i.options, &i.options.Dialect
+	flags.SortFlags = false
+	flags.StringArrayVar(&i.keys, "key", nil, "`columns` that make the row key")
+	flags.StringArrayVar(&i.columnKeys, "column-key", nil, "store each record as one JSON column of its row, named by these `columns`")
+	flags.StringArrayVar(&i.families, "family", nil, "`NAME=COLUMN,...` puts columns in a family, and NAME alone all the others (default data)")
+	flags.BoolVar(&options.FamilyPerColumn, "family-per-column", false, "give each other column a family of its own")
+	flags.StringVar((*string)(&options.Layout), "layout", "", "`layout` of new families: row, column (the default) or both")
+	flags.StringArrayVar(&options.Nulls, "null", nil, "`text` that means an empty field, such as NA; repeat for several")
+	flags.BoolVar(&options.SkipEmptyKeys, "skip-empty-keys", false, "leave out records whose key is empty")
+	flags.StringVar((*string)(&options.Duplicates), "duplicates", "error", "of records with one key, keep the `first|last`, or stop with an error")
+	flags.StringVar(&i.inputFormat, "input-format", "", "`format` of the file: csv, tsv, jsonl or parquet (default: by its name or content)")
+	flags.StringVar(&options.Encoding, "encoding", "", "`encoding` of a text file with no byte-order mark, such as windows-1252 (default utf-8)")
+	flags.StringVar(&i.delimiter, "delimiter", "", "the `character` between fields, or tab (default: detected)")
+	flags.Int64Var(&dialect.HeaderLine, "header-line", 0, "the `line` with the header, from 1 (default: detected)")
+	flags.StringArrayVar(&i.header, "header", nil, "`names` of the columns, instead of the header's")
+	flags.BoolVar(&dialect.NoHeader, "no-header", false, "the file has no header; needs --header")
+	flags.BoolVar(&dialect.NoQuotes, "no-quotes", false, "quotes are ordinary text")
+	flags.BoolVar(&dialect.AllowShort, "allow-short", false, "take fields that are missing at the end of a record as empty")
+	flags.BoolVar(&dialect.DropExtra, "drop-extra", false, "ignore fields that the header does not name")
+	flags.BoolVar(&dialect.DecimalComma, "decimal-comma", false, "store 1.234,5 as 1234.5")
+	flags.BoolVar(&dialect.KeepCommas, "keep-commas", false, "store 1.234,5 as typed")
+	flags.BoolVar(&dialect.Verbatim, "verbatim", false, "the file was exported with --verbatim")
+	completeFlag(command, "layout", "row", "column", "both")
+	completeFlag(command, "duplicates", "error", "first", "last")
+	completeFlag(command, "input-format", fileFormats...)
+}
+
+// columnNames joins the lists from a repeated flag.
+func columnNames(lists ...string) (names []string) {
+	for _, text := range lists {
+		for _, name := range list(text) {
+			names = append(names, strings.TrimSpace(name))
+		}
+	}
+	return names
+}
+
+// prepare turns the flags into options and opens the file.
+func (i *importer) prepare(path string) (_ *os.File, err error) {
+	options := &i.options
+	options.Key, options.ColumnKey, options.Dialect.Names = columnNames(i.keys...), columnNames(i.columnKeys...), columnNames(i.header...)
+	for _, spec := range i.families {
+		name, columns, found := shape.Cut(spec, '=')
+		family := transfer.FamilyColumns{Family: name}
+		if found {
+			family.Columns = columnNames(columns)
+		}
+		options.Families = append(options.Families, family)
+	}
+	switch {
+	case i.delimiter == "tab" || i.delimiter == `\t`:
+		options.Dialect.Delimiter = '\t'
+	case len(i.delimiter) == 1 && i.delimiter[0] < 0x80 && !strings.Contains("\"\r\n", i.delimiter):
+		options.Dialect.Delimiter = i.delimiter[0]
+	case i.delimiter != "":
+		return nil, fmt.Errorf("--delimiter %s is not tab or one ASCII character other than a quote", model.Quote(i.delimiter))
+	}
+	if options.Dialect.HeaderLine < 0 {
+		return nil, errors.New("--header-line counts from 1")
+	}
+	// A --format that no output has can only be meant for the file.
+	if _, unknown := transfer.ParseFormat(i.app.format); unknown == nil && i.app.checkFormat() != nil {
+		i.inputFormat, i.app.format = cmp.Or(i.inputFormat, i.app.format), ""
+	}
+	if options.Format, _ = transfer.FormatOf(path); i.inputFormat != "" {
+		if options.Format, err = transfer.ParseFormat(i.inputFormat); err != nil {
+			return nil, err
+		}
+	}
+	if path == "-" {
+		return os.Stdin, nil
+	}
+	return os.Open(path)
+}
+
+func (i *importer) run(ctx context.Context, store model.Store, table string, file *os.File) error {
+	a, started, bar := i.app, time.Now(), newProgressBar("checking", "storing")
+	bar.readsBytes = true
+	i.options.Progress = bar.progress()
+	i.options.Notify = func(message string) {
+		bar.clear()
+		a.say("Note: %s.", message)
+	}
+	result, err := transfer.Import(ctx, store, table, file, i.options)
+	if bar.clear(); err != nil {
+		return err
+	}
+	// The rows are durable already. A flush only puts them in the form that queries read fastest.
+	if err := store.Flush(ctx, table); err != nil && !errors.Is(err, model.ErrPermissionDenied) {
+		a.say("Note: the rows are stored, but flushing the table failed: %v", err)
+	}
+	if a.format != formatTable {
+		rows := newListing("records", "rows", "skipped_empty_keys", "skipped_duplicates", "skipped_without_values")
+		rows.add(number(result.Records), number(result.Rows), number(result.EmptyKeys), number(result.Duplicates), number(result.Cellless))
+		return report(ctx, a, result, rows)
+	}
+	fmt.Fprintf(a.stdout, "Imported %s as %s of table %s in %.1f s.\n",
+		count(result.Records, "record"), count(result.Rows, "row"), table, time.Since(started).Seconds())
+	for _, skipped := range []struct {
+		records int64
+		reason  string
+	}{{result.EmptyKeys, "an empty key"}, {result.Duplicates, "a repeated key"}, {result.Cellless, "no value to store"}} {
+		if skipped.records > 0 {
+			fmt.Fprintf(a.stdout, "Skipped %s with %s.\n", count(skipped.records, "record"), skipped.reason)
+		}
+	}
+	return nil
+}

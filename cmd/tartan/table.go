@@ -1,0 +1,228 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/shape"
+)
+
+func (a *app) tableCommand() *cobra.Command {
+	return parentCommand("table", "Create, show and maintain tables",
+		a.createCommand(), a.alterCommand(), a.splitCommand(),
+		&cobra.Command{Use: "list", Short: "List the tables", Args: takes(0, 0), RunE: a.onDatabase(a.listTables)},
+		a.onTable("show", "Show a table's families, with the size and encoding of each column", a.showTable),
+		a.onTable("regions", "Show where a table's key ranges live", a.showRegions),
+		a.onTable("drop", "Delete a table and all its rows", a.operate(model.Store.DropTable, "Dropped")),
+		a.onTable("flush", "Write a table's recent changes to SSTables", a.operate(model.Store.Flush, "Flushed")),
+		a.onTable("compact", "Rewrite a table's SSTables under its current options", a.operate(model.Store.Compact, "Compacted")),
+		a.onTable("check", "Compare the replicas of each region", a.operate(model.Store.CheckReplicas, "Found equal replicas in")),
+	)
+}
+
+// onTable makes a command whose one argument is a table.
+func (a *app) onTable(name, short string, do func(ctx context.Context, store model.Store, table string) error) *cobra.Command {
+	return &cobra.Command{
+		Use: name + " TABLE", Short: short, Args: takes(1, 1), ValidArgsFunction: a.completeTable,
+		RunE: a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error { return do(ctx, db.Store(), args[0]) }),
+	}
+}
+
+func (a *app) operate(operation func(model.Store, context.Context, string) error, done string) func(context.Context, model.Store, string) error {
+	return func(ctx context.Context, store model.Store, table string) error {
+		if err := operation(store, ctx, table); err != nil {
+			return err
+		}
+		a.say("%s table %s.", done, table)
+		return nil
+	}
+}
+
+func (a *app) createCommand() *cobra.Command {
+	var (
+		schema           model.Table
+		families, splits []string
+		spelling         spelling
+	)
+	command := &cobra.Command{
+		Use: "create TABLE --family FAMILY ...", Short: "Create a table", Long: "Create a table.\n\n" + familyHelp,
+		Example: "  tartan table create users --family info --family orders:layout=row,max_versions=1,ttl=720h",
+		Args:    takes(1, 1),
+		RunE: a.onAnyDatabase(func(ctx context.Context, db *client.DB, args []string) (err error) {
+			schema.Name = args[0]
+			for _, spec := range families {
+				change, err := parseFamily(spec)
+				if err != nil {
+					return err
+				}
+				schema.Families = append(schema.Families, change.Applied(model.Family{}))
+			}
+			for i := range splits {
+				if splits[i], err = spelling.bytes(splits[i]); err != nil {
+					return err
+				}
+			}
+			table, err := createTable(ctx, db.Store(), schema, splits)
+			if err != nil {
+				return err
+			}
+			return a.printTable(ctx, table, nil)
+		}),
+	}
+	flags := command.Flags()
+	flags.StringArrayVar(&families, "family", nil, "a `family` and its options; repeat for each")
+	flags.StringArrayVar(&splits, "split", nil, "start a region at this `key`; repeat for each")
+	flags.BoolVar(&schema.Protected, "protected", false, "refuse dropping the table or a family")
+	flags.BoolVar(&schema.Milliseconds, "milliseconds", false, "allow only timestamps of whole milliseconds, as Bigtable does")
+	spelling.bind(flags)
+	return command
+}
+
+// createTable also succeeds if the very same table exists, so that a script can run twice.
+func createTable(ctx context.Context, store model.Schema, schema model.Table, splits []string) (model.Table, error) {
+	table, err := store.CreateTable(ctx, schema, splits)
+	if !errors.Is(err, model.ErrAlreadyExists) {
+		return table, err
+	}
+	wanted, _ := schema.Created(0) // the store has just accepted it
+	if table, describeErr := store.DescribeTable(ctx, schema.Name); describeErr == nil && table.Equal(wanted) {
+		return table, nil
+	}
+	return table, model.ErrAlreadyExists.Errorf("table %q already exists with other families or options; see \"tartan table alter\"", schema.Name)
+}
+
+func (a *app) alterCommand() *cobra.Command {
+	var families, dropped []string
+	var protected bool
+	command := &cobra.Command{
+		Use: "alter TABLE", Short: "Add, change or drop families",
+		Long:    "Add, change or drop families, all or none. A change keeps the options that it leaves out.\n\n" + familyHelp,
+		Example: "  tartan table alter flights --family data:layout=both,bitmap_indexes=carrier+origin --drop-family old",
+		Args:    takes(1, 1), ValidArgsFunction: a.completeTable,
+	}
+	flags := command.Flags()
+	flags.StringArrayVar(&families, "family", nil, "a `family` to add or change; repeat for each")
+	flags.StringArrayVar(&dropped, "drop-family", nil, "a `family` to delete with all its cells; repeat for each")
+	flags.BoolVar(&protected, "protected", false, "refuse dropping the table or a family; --protected=false allows it again")
+	command.RunE = a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
+		if !anyGiven(flags, "family", "drop-family", "protected") {
+			return errors.New("nothing to change; give --family, --drop-family or --protected")
+		}
+		var alteration model.Alteration
+		if flags.Changed("protected") {
+			alteration.Protected = &protected
+		}
+		for _, name := range dropped {
+			alteration.Families = append(alteration.Families, model.FamilyChange{Name: name, Action: model.FamilyDrop})
+		}
+		for _, spec := range families {
+			change, err := parseFamily(spec)
+			if err != nil {
+				return err
+			}
+			alteration.Families = append(alteration.Families, change)
+		}
+		if _, err := db.Store().AlterTable(ctx, args[0], alteration); err != nil {
+			return err
+		}
+		return a.showTable(ctx, db.Store(), args[0])
+	})
+	return command
+}
+
+func (a *app) splitCommand() *cobra.Command {
+	var spelling spelling
+	command := &cobra.Command{
+		Use: "split TABLE KEY ...", Short: "Start a new region at each key", Args: takes(2, unlimited), ValidArgsFunction: a.completeTable,
+		RunE: a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
+			for _, argument := range args[1:] {
+				key, err := spelling.bytes(argument)
+				if err != nil {
+					return err
+				}
+				if err := db.Store().Split(ctx, args[0], key); err != nil {
+					return err
+				}
+			}
+			return a.showRegions(ctx, db.Store(), args[0])
+		}),
+	}
+	spelling.bind(command.Flags())
+	return command
+}
+
+func (a *app) listTables(ctx context.Context, db *client.DB, _ []string) error {
+	tables, err := db.Store().ListTables(ctx)
+	if err != nil {
+		return err
+	}
+	document, rows := shape.Tables{Tables: []shape.Table{}}, newListing("table", "disk_bytes", "families")
+	for _, table := range tables {
+		usage, err := db.Store().Usage(ctx, table.Name)
+		if errors.Is(err, model.ErrNotFound) { // dropped since it was listed
+			continue
+		} else if err != nil {
+			return err
+		}
+		var names []string
+		var bytes int64
+		for _, family := range usage {
+			names, bytes = append(names, family.Name), bytes+family.DiskBytes
+		}
+		document.Tables = append(document.Tables, shape.NewTable(table, usage))
+		rows.add(text(table.Name), a.size(bytes), optional(strings.Join(names, ",")))
+	}
+	return report(ctx, a, document, rows)
+}
+
+func (a *app) showTable(ctx context.Context, store model.Store, name string) error {
+	table, err := store.DescribeTable(ctx, name)
+	if err != nil {
+		return err
+	}
+	usage, err := store.Usage(ctx, name)
+	if err != nil {
+		return err
+	}
+	return a.printTable(ctx, table, usage)
+}
+
+func (a *app) printTable(ctx context.Context, table model.Table, usage []model.FamilyUsage) error {
+	families := newListing("family", "layout", "compression", "disk_bytes", "raw_bytes", "files", "options")
+	columns := newListing("column", "disk_bytes", "raw_bytes", "encodings")
+	for _, family := range table.Families {
+		var used model.FamilyUsage
+		if i := slices.IndexFunc(usage, func(u model.FamilyUsage) bool { return u.Name == family.Name }); i >= 0 {
+			used = usage[i]
+		}
+		families.add(text(family.Name), text(string(family.Layout)), text(string(family.Compression)),
+			a.size(used.DiskBytes), a.size(used.RawBytes), number(used.Files), optional(describeOptions(family)))
+		for _, column := range used.Columns {
+			columns.add(text(family.Name+":"+column.Qualifier), a.size(column.DiskBytes), a.size(column.RawBytes),
+				optional(strings.Join(column.Encodings, ",")))
+		}
+	}
+	if table.Protected && a.format == formatTable {
+		defer a.say("The table is protected against deletion.")
+	}
+	return report(ctx, a, shape.NewTable(table, usage), families, columns)
+}
+
+func (a *app) showRegions(ctx context.Context, store model.Store, table string) error {
+	regions, err := store.Regions(ctx, table)
+	if err != nil {
+		return err
+	}
+	rows := newListing("id", "start", "end", "bytes", "leader", "replicas")
+	for _, region := range regions {
+		rows.add(number(region.ID), optional(region.Range.Start), optional(region.Range.End), a.size(region.Bytes),
+			optional(region.Leader), optional(strings.Join(region.Replicas, ",")))
+	}
+	return report(ctx, a, shape.NewRegions(regions, shape.Text), rows)
+}
