@@ -97,7 +97,7 @@ func (s *Subject) freeToJoin(sizes []int64) (int, bool) {
 }
 
 // chooseTier looks for enough runs in a row of which none is much larger than the newer ones together. Failing that, it
-// keeps the number of runs down at the least cost.
+// keeps the number of runs down by the most even merge, which moves the most data up a tier for each byte written.
 func chooseTier(sizes []int64) (Plan, bool) {
 	for from := range sizes {
 		to, sum := from+1, sizes[from]
@@ -108,23 +108,21 @@ func chooseTier(sizes []int64) (Plan, bool) {
 			return Plan{From: from, To: to, Reason: "tier"}, true
 		}
 	}
-	if len(sizes) <= maxRuns {
+	excess := len(sizes) - maxRuns
+	if excess <= 0 {
 		return Plan{}, false
 	}
-	width := len(sizes) - maxRuns + 2
-	cost := func(from int) (sum int64) {
-		for _, size := range sizes[from : from+width] {
-			sum += size
-		}
-		return sum
-	}
-	best := 0
-	for from := range len(sizes) - width + 1 {
-		if cost(from) < cost(best) {
-			best = from
+	best, leastSkew := Plan{Reason: "too many runs"}, 2.0
+	for from := range sizes {
+		var sum, largest int64
+		for to := from + 1; to <= min(from+excess+tierRuns, len(sizes)); to++ {
+			sum, largest = sum+sizes[to-1], max(largest, sizes[to-1])
+			if skew := float64(largest) / float64(sum); to-from > excess && skew < leastSkew {
+				best.From, best.To, leastSkew = from, to, skew
+			}
 		}
 	}
-	return Plan{From: best, To: best + width, Reason: "too many runs"}, true
+	return best, true
 }
 
 func (s *Subject) small(bytes int64) bool { return bytes < s.Options.FileBytes/16 }

@@ -10,7 +10,11 @@ import (
 type Snapshot struct {
 	chunks     *btree.BTreeG[item]        // nil until there is one
 	tombstones *btree.BTreeG[*layer.Span] // likewise; disjoint
+	qualifiers layer.QualifierSet
 }
+
+// Qualifiers returns every qualifier that was ever put, sorted, or false if they were too many to list.
+func (s *Snapshot) Qualifiers() (qualifiers []string, listed bool) { return s.qualifiers.Sorted() }
 
 // Empty reports whether there is neither a cell nor a tombstone.
 func (s *Snapshot) Empty() bool { return s.Chunks() == 0 && !s.HasTombstones() }

@@ -90,7 +90,7 @@ type Table struct {
 
 // Snapshot returns the present contents, which later changes leave alone. It takes constant time.
 func (t *Table) Snapshot() *Snapshot {
-	var s Snapshot
+	s := Snapshot{qualifiers: t.Live.qualifiers}
 	if t.Live.chunks != nil {
 		s.chunks = t.Live.chunks.Clone()
 	}
@@ -110,6 +110,9 @@ func (t *Table) Put(row string, cells []Cell) (bytes int64) {
 		t.Live.chunks = btree.NewG(degree, lessItem)
 	}
 	cells = sortCells(cells)
+	for i := range cells {
+		t.Live.qualifiers.Add(cells[i].Qualifier)
+	}
 	bytes = cellBytes * int64(len(cells))
 	for len(cells) > 0 {
 		target := t.Live.chunkFor(&t.pivot, layer.Key{Row: row, Qualifier: cells[0].Qualifier, Timestamp: cells[0].Timestamp})

@@ -50,12 +50,15 @@ func decodeIndex[Child any](encoded string) (*index[Child], error) {
 		}
 		fields := codec.NewReader(cursor.value)
 		entries[i] = indexEntry{cursor.key, readHandle(fields), fields.Byte() == 1}
-		if fields.Err() != nil || (i > 0 && !entries[i-1].first.Less(&cursor.key)) {
+		if fields.Err() != nil || !entries[i].at.plausible() || (i > 0 && !entries[i-1].first.Less(&cursor.key)) {
 			return nil, errMalformed
 		}
 	}
 	return &index[Child]{entries, make([]Slot[Child], len(entries))}, nil
 }
+
+// plausible reports whether arithmetic on the handle is safe from overflow.
+func (h handle) plausible() bool { return h.offset>>50 == 0 && h.size>>50 == 0 }
 
 // memory returns the bytes that the index takes beside its encoded form.
 func (x *index[Child]) memory() int64 {

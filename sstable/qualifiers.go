@@ -2,41 +2,18 @@ package sstable
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/model/layer"
 )
 
-// maxListedBytes bounds a file's list of its qualifiers, which stays in memory while the file is open.
-const maxListedBytes = 16 << 10
-
-// qualifierSet gathers a file's qualifiers while they are few.
-type qualifierSet struct {
-	sorted []string
-	bytes  int
-}
-
-func (s *qualifierSet) add(cells []model.Cell) {
-	next := 0 // most rows have the same qualifiers, so the next one is usually the one after the last
-	for i := 0; i < len(cells) && s.bytes <= maxListedBytes; i++ {
-		if qualifier := cells[i].Qualifier; next == len(s.sorted) || s.sorted[next] != qualifier {
-			var found bool
-			if next, found = slices.BinarySearch(s.sorted, qualifier); !found {
-				s.sorted = slices.Insert(s.sorted, next, strings.Clone(qualifier))
-				s.bytes += len(qualifier) + 16
-			}
-		}
-		next++
-	}
-}
-
-func (s *qualifierSet) finish(sections footer) {
-	if s.bytes > maxListedBytes {
+func finishQualifiers(sections footer, set *layer.QualifierSet) {
+	qualifiers, listed := set.Sorted()
+	if !listed {
 		return
 	}
 	var root []byte
-	for _, qualifier := range s.sorted {
+	for _, qualifier := range qualifiers {
 		root = codec.AppendText(root, qualifier)
 	}
 	sections[sectionQualifiers] = string(root)

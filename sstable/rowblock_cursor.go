@@ -62,13 +62,6 @@ func (c *blockCursor) decode() bool {
 	return !c.broken
 }
 
-func (c *blockCursor) step() bool {
-	if c.next < c.end {
-		return c.decode()
-	}
-	return c.enter(c.segment + 1)
-}
-
 // findSegment returns the last segment from low on that does not start after key, or low-1.
 func (c *blockCursor) findSegment(low int, key *layer.Key) int {
 	for high := c.segmentCount(); low < high; {

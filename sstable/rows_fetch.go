@@ -12,23 +12,37 @@ const (
 	scanBytes = 512 << 10
 )
 
-// blockFetcher gets one cursor's row blocks, from the cache or the file. While the cursor reads in sequence, each read
-// of the file fetches half as much as it has used so far.
+// blockFetcher gets one cursor's row blocks, from the cache or the file. While the cursor reads in sequence, either way,
+// each read of the file fetches half as much as it has used so far.
 type blockFetcher struct {
-	last     handle // of the block fetched last
-	streak   int64  // bytes fetched in sequence, up to it
-	ahead    []byte // stored bytes that were read early
-	aheadOff int64
+	page      *pageIndex // with last, the block fetched last
+	last      int
+	streak    int64 // bytes fetched in sequence, up to it
+	backwards bool
+
+	ahead       []byte // stored bytes that were read early
+	aheadOffset int64
+}
+
+// follow notes a fetch. A step of two blocks still counts as a sequence, as when a reverse scan meets a row in both.
+func (f *blockFetcher) follow(page *pageIndex, i int) {
+	step := i - f.last
+	if f.page != nil && f.page != page {
+		if step += len(f.page.entries); page.entries[0].at.offset < f.page.entries[0].at.offset {
+			step = i - f.last - len(page.entries)
+		}
+	}
+	if f.page != nil && -2 <= step && step <= 2 {
+		f.streak += f.page.entries[f.last].at.size
+	} else {
+		f.streak = 0
+	}
+	f.page, f.last, f.backwards = page, i, step < 0
 }
 
 func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, access *layer.Access) (block, error) {
 	at := page.entries[i].at
-	if gap := at.offset - f.last.end(); gap >= 0 && (gap < at.size || i == 0) {
-		f.streak += f.last.size
-	} else {
-		f.streak = 0
-	}
-	f.last = at
+	f.follow(page, i)
 	if cached := page.children[i].Get(); cached != nil {
 		access.CacheHits++
 		return *cached, nil
@@ -60,21 +74,31 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, access *layer.Ac
 // read returns the frame of block i, and whether it shares its buffer with others.
 func (f *blockFetcher) read(r *Reader, page *pageIndex, i int) (frame []byte, shared bool, err error) {
 	at := page.entries[i].at
-	if start := at.offset - f.aheadOff; start >= 0 && at.size > 0 && at.size <= int64(len(f.ahead))-start {
-		return f.ahead[start : start+at.size], true, nil
+	if at.offset < f.aheadOffset || at.end() > f.aheadOffset+int64(len(f.ahead)) {
+		stretch := f.widen(page, i)
+		stored, err := r.readStored(stretch)
+		if err != nil || stretch == at {
+			return stored, false, err
+		}
+		f.ahead, f.aheadOffset = stored, stretch.offset
 	}
-	stretch, wanted := at, min(f.streak/2, maxReadAheadBytes)
-	for next := i + 1; next < len(page.entries) && page.children[next].value.Load() == nil; next++ {
-		more := page.entries[next].at
-		if more.offset != stretch.end() || more.size <= 0 || at.size <= 0 || more.size > wanted-stretch.size {
+	return f.ahead[at.offset-f.aheadOffset:][:at.size], true, nil
+}
+
+// widen returns block i together with the uncached ones that the cursor is likely to want next.
+func (f *blockFetcher) widen(page *pageIndex, i int) handle {
+	stretch, wanted, step := page.entries[i].at, min(f.streak/2, maxReadAheadBytes), 1
+	if f.backwards {
+		step = -1
+	}
+	for i += step; 0 <= i && i < len(page.entries) && page.children[i].value.Load() == nil; i += step {
+		next := page.entries[i].at
+		start := min(stretch.offset, next.offset)
+		size := max(stretch.end(), next.end()) - start
+		if size > wanted {
 			break
 		}
-		stretch.size += more.size
+		stretch = handle{start, size}
 	}
-	stored, err := r.readStored(stretch)
-	if err != nil || stretch == at {
-		return stored, false, err
-	}
-	f.ahead, f.aheadOff = stored, at.offset
-	return stored[:at.size], true, nil
+	return stretch
 }

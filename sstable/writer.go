@@ -47,7 +47,7 @@ type Writer struct {
 	rows       rowsWriter
 	groups     *groupsWriter // nil in the row layout
 	tombstones rowsWriter
-	qualifiers qualifierSet
+	qualifiers layer.QualifierSet
 	rowHashes  []uint64
 	fileBytes  int64
 
@@ -83,6 +83,7 @@ func (w *Writer) Add(row string, cells []model.Cell) error {
 		info.RawBytes += int64(len(row))
 	}
 	for i := range cells {
+		w.qualifiers.Add(cells[i].Qualifier)
 		info.RawBytes += int64(cells[i].Size())
 		info.Oldest, info.Newest = min(info.Oldest, cells[i].Timestamp), max(info.Newest, cells[i].Timestamp)
 	}
@@ -90,7 +91,6 @@ func (w *Writer) Add(row string, cells []model.Cell) error {
 	last := &cells[len(cells)-1]
 	w.last = layer.Key{Row: row, Qualifier: last.Qualifier, Timestamp: last.Timestamp}
 
-	w.qualifiers.add(cells)
 	if w.groups != nil {
 		w.groups.add(row, cells)
 	} else {
@@ -127,7 +127,7 @@ func (w *Writer) Finish() (Info, error) {
 	if w.groups != nil {
 		w.groups.finish(sections)
 	}
-	w.qualifiers.finish(sections)
+	finishQualifiers(sections, &w.qualifiers)
 	w.rows.finish(sections, sectionRows)
 	w.tombstones.finish(sections, sectionTombstones)
 	info := w.info

@@ -3,8 +3,6 @@ package lsm
 import (
 	"context"
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/tartandb/tartan/family"
 	"github.com/tartandb/tartan/model"
@@ -46,30 +44,22 @@ func (t *Tree) Usage() ([]model.FamilyUsage, error) {
 
 func usageOf(stack *family.Stack) (model.FamilyUsage, error) {
 	usage := model.FamilyUsage{Name: stack.Family.Name}
-	columns := map[string]model.ColumnUsage{}
 	for _, file := range family.Files(stack.Layers) {
-		usage.Files++
-		usage.DiskBytes += file.OwnBytes
-		usage.RawBytes += share(file.RawBytes, file.OwnBytes, file.Bytes)
 		reader, err := file.Reader()
 		if err != nil {
 			return usage, err
 		}
-		chunked, err := reader.ColumnUsage()
+		columns, err := reader.ColumnUsage()
 		if err != nil {
 			return usage, err
 		}
-		for _, column := range chunked {
-			sum := columns[column.Qualifier]
-			sum.Qualifier = column.Qualifier
-			sum.DiskBytes += share(column.DiskBytes, file.OwnBytes, file.Bytes)
-			sum.RawBytes += share(column.RawBytes, file.OwnBytes, file.Bytes)
-			sum.Encodings = slices.Compact(slices.Sorted(slices.Values(append(sum.Encodings, column.Encodings...))))
-			columns[column.Qualifier] = sum
+		own := func(bytes int64) int64 { return share(bytes, file.OwnBytes, file.Bytes) }
+		part := model.FamilyUsage{Files: 1, DiskBytes: file.OwnBytes, RawBytes: own(file.RawBytes)}
+		for _, column := range columns {
+			column.DiskBytes, column.RawBytes = own(column.DiskBytes), own(column.RawBytes)
+			part.Columns = append(part.Columns, column)
 		}
-	}
-	for _, qualifier := range slices.Sorted(maps.Keys(columns)) {
-		usage.Columns = append(usage.Columns, columns[qualifier])
+		usage.Add(part)
 	}
 	return usage, nil
 }

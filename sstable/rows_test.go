@@ -1,0 +1,192 @@
+package sstable
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
+)
+
+// rowFile has rows of three cells, with a tombstone after every tenth.
+func rowFile(rows, blockBytes int, value func() string) ([]byte, Info) {
+	var file bytes.Buffer
+	w := NewWriter(&file, Options{BlockBytes: blockBytes})
+	for i := range rows {
+		must(0, w.Add(rowKey(i), []model.Cell{
+			{Qualifier: "first column", Timestamp: 1e15, Value: value()},
+			{Qualifier: "second column", Timestamp: 1e15, Value: value()},
+			{Qualifier: "second column", Timestamp: 1e15 - 1, Value: value()},
+		}))
+		if i%10 == 0 {
+			must(0, w.AddTombstone(layer.Columns(rowKey(i), model.Only("gone"))))
+		}
+	}
+	info := must(w.Finish())
+	return file.Bytes(), info
+}
+
+func rowKey(i int) string { return fmt.Sprintf("row%06d", i) }
+func shortValue() string  { return "value" }
+func randomValue() string {
+	value := make([]byte, 100)
+	for i := range value {
+		value[i] = byte(rand.Uint32())
+	}
+	return string(value)
+}
+
+// describeFile reads every part of a file.
+func describeFile(stored []byte, cache *Cache, access *layer.Access) (string, error) {
+	reader, err := Open(bytes.NewReader(stored), "the-file", int64(len(stored)), cache)
+	if err != nil {
+		return "", err
+	}
+	var text strings.Builder
+	cursor := reader.Cursor(&Scratch{}, access)
+	fmt.Fprint(&text, readCells(cursor, layer.RowStart(""), nil, 100))
+	if err := cursor.Err(); err != nil {
+		return "", err
+	}
+	tombstones := reader.Tombstones(&Scratch{}, access)
+	for key, found := layer.RowStart(""), true; found; {
+		var span layer.Span
+		if span, found, err = tombstones.After(key); err != nil {
+			return "", err
+		}
+		fmt.Fprint(&text, span)
+		key = span.End
+	}
+	held, err := reader.MayHoldRow(&layer.Access{Row: rowKey(0), RowHash: HashRow(rowKey(0))})
+	return fmt.Sprint(text.String(), held), err
+}
+
+func TestEveryDamagedByteIsAnErrorThatNamesTheFile(t *testing.T) {
+	stored, info := rowFile(40, 200, shortValue)
+	check := func(what string, damaged []byte) {
+		_, readErr := describeFile(damaged, NewCache(0), &layer.Access{})
+		for _, err := range []error{readErr, Copy(io.Discard, bytes.NewReader(damaged), "the-file", info)} {
+			if !errors.Is(err, model.ErrCorrupt) || !strings.Contains(err.Error(), "the-file") {
+				t.Fatalf("%s: got %v", what, err)
+			}
+		}
+	}
+	for i := range stored {
+		flipped := bytes.Clone(stored)
+		flipped[i] ^= 1 << (i % 8)
+		check(fmt.Sprint("flipped byte ", i), flipped)
+		check(fmt.Sprint("cut at ", i), stored[:i])
+	}
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	stored, _ := rowFile(1, 0, shortValue)
+	trailer := stored[len(stored)-trailerBytes:]
+	binary.LittleEndian.PutUint32(trailer[4:], FormatVersion+1)
+	binary.LittleEndian.PutUint32(trailer[16:], crc32.Checksum(trailer[:16], castagnoli))
+	_, err := describeFile(stored, NewCache(0), &layer.Access{})
+	if !errors.Is(err, model.ErrFailedPrecondition) || !strings.Contains(err.Error(), "upgrade") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRowBlocksStoreRepeatsOnce(t *testing.T) {
+	_, info := rowFile(2000, 0, randomValue)
+	if values := info.Cells * 100; info.Bytes > values*115/100 {
+		t.Errorf("%d bytes of random values take %d", values, info.Bytes)
+	}
+	if _, info := rowFile(2000, 0, shortValue); info.Bytes > info.RawBytes/4 {
+		t.Errorf("%d bytes of repetitive cells take %d", info.RawBytes, info.Bytes)
+	}
+}
+
+func TestRowBloomFilter(t *testing.T) {
+	const rows = 3 * bloomRowsPerPartition
+	stored, _ := rowFile(rows, 0, shortValue)
+	reader := must(Open(bytes.NewReader(stored), "the-file", int64(len(stored)), NewCache(1<<20)))
+	falsePositives := 0
+	for i := range 2 * rows {
+		held := must(reader.MayHoldRow(&layer.Access{Row: rowKey(i), RowHash: HashRow(rowKey(i))}))
+		if i < rows && !held {
+			t.Fatalf("row %d is denied", i)
+		} else if i >= rows && held {
+			falsePositives++
+		}
+	}
+	if falsePositives > rows/100 {
+		t.Errorf("%d false positives in %d", falsePositives, rows)
+	}
+}
+
+func TestALargeScanLeavesTheCacheBoundedAndWarm(t *testing.T) {
+	const capacity = 2 << 20
+	cache := NewCache(capacity)
+	stored, _ := rowFile(30_000, 0, randomValue)
+	reader := must(Open(bytes.NewReader(stored), "the-file", int64(len(stored)), cache))
+	getHotRows := func() (misses int64) {
+		var access layer.Access
+		for i := 0; i < 30_000; i += 1000 {
+			cursor := reader.Cursor(&Scratch{}, &access)
+			cursor.Seek(layer.RowStart(rowKey(i)))
+			cursor.Take(nil, nil, 1)
+		}
+		return access.CacheMisses
+	}
+	cold := getHotRows()
+	readCells(reader.Cursor(&Scratch{}, &layer.Access{}), layer.RowStart(""), nil, 100)
+	if warm := getHotRows(); cold == 0 || warm != 0 || cache.Bytes() > capacity {
+		t.Errorf("%d misses when cold, %d after the scan, with %d bytes cached", cold, warm, cache.Bytes())
+	}
+	if reader.Evict(); cache.Bytes() != 0 {
+		t.Errorf("%d bytes are cached after Evict", cache.Bytes())
+	}
+}
+
+// FuzzRowBlock gets behind the checksum, which would stop nearly every input.
+func FuzzRowBlock(f *testing.F) {
+	var cells, entries blockBuilder
+	for i := range 60 {
+		cells.add(rowKey(i/30), i%30 != 0, fmt.Sprint("q", i%30/2+10), int64(100-i), "value")
+		(&indexEntry{first: layer.RowStart(rowKey(i)), at: handle{int64(i), 9}}).addTo(&entries)
+	}
+	f.Add(cells.finish(), rowKey(1), "q12")
+	f.Add(entries.finish(), rowKey(7), "")
+	f.Fuzz(func(t *testing.T, encoded []byte, row, qualifier string) {
+		_, _ = decodeIndex[block](string(encoded))
+		decoded, err := decodeBlock(string(encoded))
+		if err != nil {
+			return
+		}
+		key, cursor := layer.ColumnStart(row, qualifier), blockCursor{block: decoded}
+		cursor.before(&key)
+		if cursor.enter(0) {
+			cursor.advance(&key)
+		}
+		for more, calls := cursor.seek(&key), 0; more; calls++ {
+			if _, more = cursor.take(nil, "", nil, 1); calls > len(encoded)*len(encoded) {
+				t.Fatal("the cursor does not end")
+			}
+		}
+	})
+}
+
+func FuzzFrame(f *testing.F) {
+	for _, compression := range []model.Compression{model.CompressionNone, model.CompressionFast, model.CompressionHigh} {
+		var frames frameWriter
+		frames.write(bytes.Repeat([]byte("payload"), 50), compression)
+		f.Add(frames.pending[:len(frames.pending)-4])
+	}
+	f.Fuzz(func(t *testing.T, unchecked []byte) {
+		frame := binary.LittleEndian.AppendUint32(bytes.Clone(unchecked), crc32.Checksum(unchecked, castagnoli))
+		if payload, _, err := unframe(frame, 0); err == nil && len(payload) > maxPayloadBytes {
+			t.Fatalf("unpacked %d bytes", len(payload))
+		}
+	})
+}
