@@ -46,12 +46,9 @@ type Gossip struct {
 	options Options
 	list    *memberlist.Memberlist
 	stop    context.CancelFunc
-	workers sync.WaitGroup
-	wake    chan struct{}
 
-	mu      sync.Mutex
-	pending map[uint64]region.Hint
-	sending map[string]bool // by memberlist name
+	mu       sync.Mutex
+	outboxes map[string]*outbox // by memberlist name
 }
 
 // Start begins to gossip, and to call on the nodes that the roster already has.
@@ -64,7 +61,7 @@ func Start(options Options) (*Gossip, error) {
 	if err != nil || len(meta) > memberlist.MetaMaxSize {
 		return nil, model.ErrInvalid.Errorf("this node's addresses are too long to gossip: %s", meta)
 	}
-	g := &Gossip{options: options, wake: make(chan struct{}, 1), pending: map[uint64]region.Hint{}, sending: map[string]bool{}}
+	g := &Gossip{options: options, outboxes: map[string]*outbox{}}
 	config := memberlist.DefaultLANConfig()
 	config.Name = name(options.Self)
 	config.Transport = transport{Port: options.Port, advertised: advertised}
@@ -79,7 +76,6 @@ func Start(options Options) (*Gossip, error) {
 	}
 	var ctx context.Context
 	ctx, g.stop = context.WithCancel(context.Background())
-	g.workers.Go(func() { g.runAnnouncements(ctx) })
 	go g.runRejoins(ctx) // not waited for: a call to a silent host lasts until its timeout
 	return g, nil
 }
@@ -96,70 +92,56 @@ func (g *Gossip) Join(addr string) error {
 // Close stops gossiping.
 func (g *Gossip) Close() error {
 	g.stop()
-	g.workers.Wait()
 	return g.list.Shutdown()
 }
 
 // Announce tells every live node about a region soon. It does not block.
+//
+// Changes go straight to each node. Memberlist's broadcasts carry a kilobyte a round, and would take minutes over the
+// thousands of leaders that change when a node fails.
 func (g *Gossip) Announce(hint region.Hint) {
 	g.mu.Lock()
-	g.pending[hint.ID] = hint
-	g.mu.Unlock()
-	select {
-	case g.wake <- struct{}{}:
-	default:
+	defer g.mu.Unlock()
+	for _, box := range g.outboxes {
+		if box.hints[hint.ID] = hint; !box.sending {
+			box.sending = true
+			time.AfterFunc(announceDelay, func() { g.empty(box) })
+		}
 	}
 }
 
-// runAnnouncements sends changes straight to each node. Memberlist's broadcasts carry a kilobyte a round, and would
-// take minutes over the thousands of leaders that change when a node fails.
-func (g *Gossip) runAnnouncements(ctx context.Context) {
+// outbox holds the latest unsent hint about each region for one live node. The Gossip's lock guards it.
+type outbox struct {
+	to      memberlist.Node
+	hints   map[uint64]region.Hint
+	sending bool
+}
+
+func (g *Gossip) empty(box *outbox) {
 	for {
-		select {
-		case <-ctx.Done():
+		g.mu.Lock()
+		hints := slices.Collect(maps.Values(box.hints))
+		clear(box.hints)
+		box.sending = len(hints) > 0
+		g.mu.Unlock()
+		if len(hints) == 0 {
 			return
-		case <-g.wake:
+		}
+		if err := g.list.SendReliable(&box.to, encode(news{Hints: hints})); err != nil { // the next exchange makes up for it
+			g.options.Logger.Debug("gossip was not delivered", "to", box.to.Name, "error", err)
 		}
 		time.Sleep(announceDelay)
-		g.mu.Lock()
-		hints := slices.Collect(maps.Values(g.pending))
-		clear(g.pending)
-		g.mu.Unlock()
-		message := encode(news{Hints: hints})
-		for _, node := range g.list.Members() {
-			if node.Name != name(g.options.Self) {
-				go g.send(node, message)
-			}
-		}
 	}
-}
-
-// send skips a node that has not taken the last message. The next exchange brings it up to date.
-func (g *Gossip) send(node *memberlist.Node, message []byte) {
-	g.mu.Lock()
-	busy := g.sending[node.Name]
-	g.sending[node.Name] = true
-	g.mu.Unlock()
-	if busy {
-		return
-	}
-	if err := g.list.SendReliable(node, message); err != nil {
-		g.options.Logger.Debug("gossip was not delivered", "to", node.Name, "error", err)
-	}
-	g.mu.Lock()
-	delete(g.sending, node.Name)
-	g.mu.Unlock()
 }
 
 // runRejoins calls on nodes that memberlist does not have. It does not do so itself after a restart or a long partition.
 func (g *Gossip) runRejoins(ctx context.Context) {
 	for {
-		live := map[string]bool{}
-		for _, node := range g.list.Members() {
-			live[node.Name] = true
-		}
 		absent := slices.DeleteFunc(g.options.Roster.Members(), func(m Member) bool {
-			return live[name(m)] || !g.options.Wanted(m.ID)
+			g.mu.Lock()
+			live := g.outboxes[name(m)] != nil
+			g.mu.Unlock()
+			return live || m.ID == g.options.Self.ID || !g.options.Wanted(m.ID)
 		})
 		var calls sync.WaitGroup
 		for _, i := range rand.Perm(len(absent))[:min(len(absent), 8)] {
@@ -197,8 +179,7 @@ type delegate struct {
 func (d delegate) NodeMeta(int) []byte                  { return d.meta }
 func (d delegate) GetBroadcasts(int, int) [][]byte      { return nil }
 func (d delegate) MergeRemoteState(data []byte, _ bool) { d.NotifyMsg(data) }
-func (d delegate) NotifyUpdate(node *memberlist.Node)   { d.NotifyJoin(node) }
-func (d delegate) NotifyLeave(*memberlist.Node)         {}
+func (d delegate) NotifyUpdate(*memberlist.Node)        {} // a node's meta never changes
 
 func (d delegate) LocalState(bool) []byte {
 	options := &d.gossip.options
@@ -217,8 +198,21 @@ func (d delegate) NotifyMsg(data []byte) {
 }
 
 func (d delegate) NotifyJoin(node *memberlist.Node) {
+	g := d.gossip
 	var member Member
-	if json.Unmarshal(node.Meta, &member) == nil {
-		d.gossip.options.Roster.Learn(member)
+	if json.Unmarshal(node.Meta, &member) != nil {
+		return
 	}
+	if member.ID != g.options.Self.ID {
+		g.mu.Lock()
+		g.outboxes[node.Name] = &outbox{to: *node, hints: map[uint64]region.Hint{}}
+		g.mu.Unlock()
+	}
+	g.options.Roster.Learn(member)
+}
+
+func (d delegate) NotifyLeave(node *memberlist.Node) {
+	d.gossip.mu.Lock()
+	defer d.gossip.mu.Unlock()
+	delete(d.gossip.outboxes, node.Name)
 }

@@ -71,7 +71,7 @@ func (l *local) Query(ctx context.Context, table uint64, span model.Range, task 
 		return err
 	}
 	defer view.Close()
-	return errNoSQL
+	return l.node.queries.Serve(ctx, view, task, send)
 }
 
 func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply, err error) {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/query"
 	"github.com/tartandb/tartan/region"
 	"github.com/tartandb/tartan/region/lsm"
 )
@@ -21,6 +22,7 @@ type Node struct {
 	dir     *dataDir
 	engine  *lsm.Engine
 	host    *region.Host
+	queries *query.Engine
 	cluster *cluster
 	router  *router
 	catalog *catalog
@@ -81,6 +83,7 @@ func load(options Options) (_ *Node, err error) {
 	if err != nil {
 		return nil, err
 	}
+	n.queries = query.NewEngine(o.queryBytes())
 	n.router = &router{ctx: n.ctx, host: n.host, cluster: n.cluster, local: &local{n}}
 	n.catalog = newCatalog(n.router)
 	n.router.checkTable = n.catalog.check

@@ -34,7 +34,7 @@ func wantCode(t testing.TB, err error, code model.Code, fragment string) {
 // eventually waits for a state that background work should reach.
 func eventually(t testing.TB, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(60 * time.Second)
+	deadline := time.Now().Add(30 * time.Second)
 	for err := check(); err != nil; err = check() {
 		if time.Now().After(deadline) {
 			t.Fatal(err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"github.com/tartandb/tartan/model"
@@ -57,20 +58,18 @@ func (r *router) locate(table *model.Table, spot region.Spot) (target, error) {
 	if service, err := r.service(hint.Leader); err == nil {
 		return target{node: hint.Leader, service: service, bounds: hint.Range}, nil
 	}
-	return target{}, r.explainLeaderless(table, &hint.Descriptor)
+	return target{}, model.ErrUnavailable.Errorf("region %d of table %q has no leader that can be reached", hint.ID, table.Name)
 }
 
-func (r *router) explainLeaderless(table *model.Table, d *region.Descriptor) error {
-	voters, up := d.Voters(), 0
-	for _, node := range voters {
-		if r.cluster.peers.Up(node) {
-			up++
-		}
+// explain replaces the last refusal of a request with its cause, if that is a lost quorum.
+func (r *router) explain(table *model.Table, spot region.Spot, refusal error) error {
+	hint, _ := r.cluster.directory.Find(table.ID, spot)
+	voters := hint.Voters()
+	total := len(voters)
+	if up := total - len(slices.DeleteFunc(voters, r.cluster.peers.Up)); total > 0 && 2*up <= total && refused(refusal) {
+		return model.ErrUnavailable.Errorf("region %d of table %q has no quorum: %d of its %d replicas can be reached", hint.ID, table.Name, up, total)
 	}
-	if 2*up > len(voters) {
-		return model.ErrUnavailable.Errorf("region %d of table %q is electing a leader", d.ID, table.Name)
-	}
-	return model.ErrUnavailable.Errorf("region %d of table %q has no quorum: %d of its %d replicas can be reached", d.ID, table.Name, up, len(voters))
+	return refusal
 }
 
 // inquire asks one node where a spot is: the one that just refused it, or else a random one that is likely to know.
@@ -132,7 +131,7 @@ func (r *router) prepareRetry(ctx context.Context, retry *retrier, table *model.
 		return model.ErrUnavailable.Errorf("the node is closed")
 	}
 	if err := retry.pause(ctx, refusal); err != nil {
-		return err
+		return r.explain(table, spot, err)
 	}
 	r.inquire(ctx, table.ID, spot, refuser)
 	if retry.attempts%8 != 2 || table.ID == region.CatalogTable {

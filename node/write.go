@@ -91,9 +91,7 @@ func (r *router) write(ctx context.Context, table *model.Table, writes []model.W
 		to, _ := r.locate(table, spot) // with no target, any node is asked
 		if err := r.prepareRetry(ctx, &retry, table, spot, to.node, refusal); err != nil {
 			for _, i := range pending {
-				if !refused(err) {
-					results[i].Err = err
-				}
+				results[i].Err = err
 			}
 			return
 		}

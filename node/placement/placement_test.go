@@ -1,0 +1,110 @@
+package placement
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region"
+)
+
+func hint(id, table uint64, voters ...region.NodeID) region.Hint {
+	return region.Hint{Descriptor: region.NewDescriptor(id, table, model.Range{}, voters), Leader: voters[0]}
+}
+
+func upNodes(count int) (nodes []Node) {
+	for id := range count {
+		nodes = append(nodes, Node{ID: region.NodeID(id + 1), Up: true})
+	}
+	return nodes
+}
+
+// converge makes the planned moves until there are none. It reports false if they do not end.
+func converge(nodes []Node, regions []region.Hint, replicas int) bool {
+	for range 10 * len(regions) {
+		moves := NewCluster(nodes, regions, replicas).Plan(4, func(uint64) bool { return false })
+		if len(moves) == 0 {
+			return true
+		}
+		for _, move := range moves {
+			voters := slices.DeleteFunc(append(move.Region.Voters(), move.Add...), func(id region.NodeID) bool { return id == move.Remove })
+			next := hint(move.Region.ID, move.Region.Table, voters...)
+			if next.Leader = move.Region.Leader; move.Lead != 0 {
+				next.Leader = move.Lead
+			}
+			regions[move.Region.ID] = next
+		}
+	}
+	return false
+}
+
+func TestRepairs(t *testing.T) {
+	down, dead := Node{ID: 9}, Node{ID: 9, Leaving: true}
+	for _, test := range []struct {
+		name         string
+		nodes        []Node
+		voters, want []region.NodeID
+	}{
+		{"two nodes keep one voter", upNodes(2), []region.NodeID{1}, []region.NodeID{1}},
+		{"three nodes give three", upNodes(3), []region.NodeID{1}, []region.NodeID{1, 2, 3}},
+		{"growth waits for a third live node", append(upNodes(2), down), []region.NodeID{1}, []region.NodeID{1}},
+		{"a node that is down keeps its place", append(upNodes(3), down), []region.NodeID{1, 2, 9}, []region.NodeID{1, 2, 9}},
+		{"a dead node is replaced", append(upNodes(3), dead), []region.NodeID{1, 2, 9}, []region.NodeID{1, 2, 3}},
+		{"a dead node with no heir stays", append(upNodes(2), dead), []region.NodeID{1, 2, 9}, []region.NodeID{1, 2, 9}},
+		{"a fourth voter that is down goes", append(upNodes(3), down), []region.NodeID{1, 2, 3, 9}, []region.NodeID{1, 2, 3}},
+		{"two voters keep both copies", append(upNodes(2), down), []region.NodeID{1, 2}, []region.NodeID{1, 2}},
+		{"a sole voter drains", append(upNodes(1), Node{ID: 9, Up: true, Leaving: true}), []region.NodeID{9}, []region.NodeID{1}},
+	} {
+		regions := []region.Hint{hint(0, 2, test.voters...)}
+		if !converge(test.nodes, regions, 3) || !slices.Equal(slices.Sorted(slices.Values(regions[0].Voters())), test.want) {
+			t.Errorf("%s: voters are %v, want %v", test.name, regions[0].Voters(), test.want)
+		}
+	}
+}
+
+func TestBalancingEndsEven(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		nodes := upNodes(rapid.IntRange(3, 8).Draw(t, "nodes"))
+		regions := make([]region.Hint, rapid.IntRange(1, 60).Draw(t, "regions"))
+		for i := range regions {
+			regions[i] = hint(uint64(i), rapid.Uint64Range(2, 4).Draw(t, "table"), region.NodeID(rapid.IntRange(1, 2).Draw(t, "node")))
+		}
+		if !converge(nodes, regions, 3) {
+			t.Fatal("the moves do not end")
+		}
+		held := map[region.NodeID]int{}
+		for _, r := range regions {
+			if voters := r.Voters(); len(voters) != 3 || !slices.Contains(voters, r.Leader) {
+				t.Fatalf("region %+v", r)
+			}
+			for _, node := range nodes {
+				if _, holds := r.Member(node.ID); holds {
+					held[node.ID]++
+				}
+			}
+		}
+		counts := slices.Collect(maps.Values(held))
+		if slices.Max(counts)-slices.Min(counts) > 2 {
+			t.Fatalf("replicas by node: %v", held)
+		}
+	})
+}
+
+func TestPlaceSpreadsANewTable(t *testing.T) {
+	cluster, leaders := NewCluster(upNodes(3), nil, 3), map[region.NodeID]int{}
+	for range 9 {
+		leaders[cluster.Place(2)[0]]++
+	}
+	if !maps.Equal(leaders, map[region.NodeID]int{1: 3, 2: 3, 3: 3}) {
+		t.Errorf("leaders: %v", leaders)
+	}
+	if voters := NewCluster(append(upNodes(2), Node{ID: 9}), nil, 3).Place(2); !slices.Equal(voters, []region.NodeID{1, 2, 9}) {
+		t.Errorf("with one node down, voters are %v", voters)
+	}
+	if voters := NewCluster(append(upNodes(1), Node{ID: 8}, Node{ID: 9}), nil, 3).Place(2); voters != nil {
+		t.Errorf("with two nodes down, voters are %v", voters)
+	}
+}

@@ -1,0 +1,248 @@
+package node_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/node"
+)
+
+var showLogs = flag.Bool("logs", false, "print the nodes' logs")
+
+// testCluster runs real nodes in this process, on loopback sockets and file systems that can lose power.
+type testCluster struct {
+	t       *testing.T
+	options node.Options
+
+	mu      sync.Mutex
+	members []*testMember
+	cut     map[[2]int]bool // from, to
+	healed  *sync.Cond
+}
+
+type testMember struct {
+	node  *node.Node // nil while it is down
+	id    string
+	addrs []string // every gossip address that it has had
+	disk  *vfs.MemFS
+	skew  time.Duration
+}
+
+func newTestCluster(t *testing.T, size int, options node.Options) *testCluster {
+	c := &testCluster{t: t, options: options, cut: map[[2]int]bool{}}
+	c.healed = sync.NewCond(&c.mu)
+	c.options.ElectionTimeout = 300 * time.Millisecond
+	c.options.MemoryBytes = 64 << 20
+	t.Cleanup(func() {
+		c.heal()
+		for i := range c.members {
+			c.kill(i)
+		}
+	})
+	for range size {
+		c.add()
+	}
+	return c
+}
+
+// add starts a node with an empty disk, and returns its index.
+func (c *testCluster) add() int {
+	c.t.Helper()
+	var join []string
+	for _, n := range c.live() {
+		join = []string{n.GossipAddr()}
+	}
+	c.mu.Lock()
+	c.members = append(c.members, &testMember{disk: vfs.NewCrashableMem()})
+	i := len(c.members) - 1
+	c.mu.Unlock()
+	must(c.t, c.open(i, "127.0.0.1:0", join))
+	return i
+}
+
+// restart brings a node back at a new address, with nothing to join.
+func (c *testCluster) restart(i int) {
+	c.t.Helper()
+	must(c.t, c.open(i, "127.0.0.1:0", nil))
+}
+
+func (c *testCluster) open(i int, addr string, join []string) error {
+	member, options := c.members[i], c.options
+	options.Dir, options.FS, options.Gossip, options.Join = "data", member.disk, addr, join
+	options.Now = func() time.Time {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		return time.Now().Add(member.skew)
+	}
+	options.Dial = func(ctx context.Context, addr string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+		if err != nil {
+			return nil, err
+		}
+		return &cuttableConn{Conn: conn, cluster: c, from: i, addr: addr}, nil
+	}
+	if *showLogs {
+		options.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug})).With("member", i)
+	}
+	n, err := node.Open(options)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	member.node, member.id, member.addrs = n, n.ID(), append(member.addrs, n.GossipAddr())
+	return nil
+}
+
+// kill is a loss of power: the node says no goodbye, and keeps only what it had synced.
+func (c *testCluster) kill(i int) {
+	n, member := c.node(i), c.members[i]
+	if n == nil {
+		return
+	}
+	c.isolate(i)
+	c.mu.Lock()
+	member.node = nil
+	c.mu.Unlock()
+	// Its disk stops at one instant, so whatever it acknowledges after that must be failed by the test's clients.
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		_ = n.Close()
+	}()
+	member.disk = member.disk.CrashClone(vfs.CrashCloneCfg{})
+	<-closed
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for link := range c.cut {
+		if link[0] == i || link[1] == i {
+			delete(c.cut, link)
+		}
+	}
+	c.healed.Broadcast()
+}
+
+func (c *testCluster) node(i int) *node.Node {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.members[i].node
+}
+
+func (c *testCluster) live() (nodes []*node.Node) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, member := range c.members {
+		if member.node != nil {
+			nodes = append(nodes, member.node)
+		}
+	}
+	return nodes
+}
+
+func (c *testCluster) index(id string) int {
+	return slices.IndexFunc(c.members, func(m *testMember) bool { return m.id == id })
+}
+
+// sever holds back all that one node sends to another. Raft's messages the other way still arrive.
+func (c *testCluster) sever(from, to int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.cut[[2]int{from, to}] = true
+}
+
+func (c *testCluster) isolate(i int) {
+	for other := range c.members {
+		c.sever(i, other)
+		c.sever(other, i)
+	}
+}
+
+// heal delivers what was held back, late.
+func (c *testCluster) heal() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.cut)
+	c.healed.Broadcast()
+}
+
+type cuttableConn struct {
+	net.Conn
+	cluster *testCluster
+	from    int
+	addr    string
+	closed  bool
+}
+
+func (c *cuttableConn) Write(data []byte) (int, error) {
+	cluster := c.cluster
+	cluster.mu.Lock()
+	for !c.closed && c.severed() {
+		cluster.healed.Wait()
+	}
+	cluster.mu.Unlock()
+	return c.Conn.Write(data)
+}
+
+func (c *cuttableConn) severed() bool {
+	to := slices.IndexFunc(c.cluster.members, func(m *testMember) bool { return slices.Contains(m.addrs, c.addr) })
+	return c.cluster.cut[[2]int{c.from, to}]
+}
+
+func (c *cuttableConn) SetWriteDeadline(time.Time) error { return c.Close() } // gRPC sets one only to close
+
+func (c *cuttableConn) Close() error {
+	err := c.Conn.Close()
+	c.cluster.mu.Lock()
+	defer c.cluster.mu.Unlock()
+	c.closed = true
+	c.cluster.healed.Broadcast()
+	return err
+}
+
+// settle waits until every region of a table has a leader and this many voters, all on live nodes, and returns them.
+func (c *testCluster) settle(table string, voters int) (regions []model.Region) {
+	c.t.Helper()
+	eventually(c.t, func() (err error) {
+		regions, err = c.live()[0].Regions(c.t.Context(), table)
+		for _, r := range regions {
+			down := slices.ContainsFunc(r.Replicas, func(id string) bool { return c.node(c.index(id)) == nil })
+			if down || r.Leader == "" || len(r.Replicas) != voters {
+				err = errors.Join(err, fmt.Errorf("unsettled region %+v", r))
+			}
+		}
+		return err
+	})
+	return regions
+}
+
+// formed waits until the nodes all see each other and the catalog has its voters.
+func (c *testCluster) formed() {
+	c.t.Helper()
+	eventually(c.t, func() error {
+		catalogs := 0
+		for _, n := range c.live() {
+			nodes, _ := n.Nodes(c.t.Context())
+			alive := slices.DeleteFunc(nodes, func(n model.Node) bool { return n.State != model.NodeAlive })
+			if len(alive) != len(c.live()) {
+				return fmt.Errorf("node %s sees %d live nodes", n.ID(), len(alive))
+			}
+			catalogs = max(catalogs, n.CatalogVoters())
+		}
+		if want := min(3, len(c.live())-1+len(c.live())%2); catalogs != want {
+			return fmt.Errorf("the catalog has %d voters", catalogs)
+		}
+		return nil
+	})
+}
