@@ -1,0 +1,98 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tartandb/tartan/config"
+	"github.com/tartandb/tartan/model"
+)
+
+// running is a server on free ports, with the table t and its family f.
+type running struct {
+	*Server
+	t      *testing.T
+	client *http.Client
+	log    bytes.Buffer // to be read after stop
+	stop   func() error
+}
+
+func testSettings(t *testing.T) config.Config {
+	settings := config.Default()
+	settings.Dir, settings.HTTP, settings.GRPC = t.TempDir(), "127.0.0.1:0", "127.0.0.1:0"
+	return settings
+}
+
+func start(t *testing.T, settings config.Config, trust *tls.Config) *running {
+	r := &running{t: t, client: &http.Client{Transport: &http.Transport{TLSClientConfig: trust, ExpectContinueTimeout: time.Minute}}}
+	var err error
+	if r.Server, err = Start(settings, settings.Logger(&r.log)); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	r.stop = sync.OnceValue(func() error {
+		r.client.CloseIdleConnections()
+		cancel()
+		return r.Wait(ctx)
+	})
+	t.Cleanup(func() { must(t, r.stop()) })
+	if _, err := r.Store().DescribeTable(ctx, "t"); err != nil {
+		_, err = r.Store().CreateTable(ctx, model.Table{Name: "t", Families: []model.Family{{Name: "f"}}}, nil)
+		must(t, err)
+	}
+	return r
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (r *running) send(method, path, token, body string) (status int, reply string) {
+	r.t.Helper()
+	request, err := http.NewRequest(method, r.URL()+path, strings.NewReader(body))
+	must(r.t, err)
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := r.client.Do(request)
+	must(r.t, err)
+	defer response.Body.Close()
+	content, err := io.ReadAll(response.Body)
+	must(r.t, err)
+	return response.StatusCode, string(content)
+}
+
+// certify gives the settings a new certificate for 127.0.0.1, and returns what a client needs to trust it.
+func certify(t *testing.T, settings *config.Config) *tls.Config {
+	public, private, err := ed25519.GenerateKey(nil)
+	must(t, err)
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	must(t, err)
+	key, err := x509.MarshalPKCS8PrivateKey(private)
+	must(t, err)
+	chain := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
+	settings.TLSCert, settings.TLSKey = filepath.Join(t.TempDir(), "cert.pem"), filepath.Join(t.TempDir(), "key.pem")
+	must(t, os.WriteFile(settings.TLSCert, chain, 0o600))
+	must(t, os.WriteFile(settings.TLSKey, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(chain)
+	return &tls.Config{RootCAs: roots}
+}
