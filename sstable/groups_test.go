@@ -264,3 +264,24 @@ func BenchmarkUntabularWrite(b *testing.B) {
 		}
 	}
 }
+
+func TestHighCompressionPacksSimilarPages(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	rows := generatedRows(40, 1, func(int, int) (string, string) {
+		var page []byte
+		for range 100 {
+			page = fmt.Appendf(page, `<li><a class="reference" href="#%d"><span class="pre">%x</span></a></li>`, random.IntN(99), random.IntN(999))
+		}
+		return "html", string(page)
+	})
+	options := inLayout(model.LayoutColumn)
+	fast := storeRows(t, options, rows)
+	options.Family.Compression = model.CompressionHigh
+	high := storeRows(t, options, rows)
+	if len(high) > len(fast)/2 {
+		t.Errorf("high takes %d bytes and fast %d", len(high), len(fast))
+	}
+	if got := readCells(openStored(t, high).Cursor(new(Scratch), &layer.Access{}), layer.RowStart(""), nil, 5); !slices.Equal(got, flatten(rows)) {
+		t.Error("the pages changed")
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/sstable/column"
@@ -36,14 +37,28 @@ type groupsWriter struct {
 	required    []string // qualifiers that get a chunk however rare they are
 	projections []*projectionWriter
 
-	buffer    groupBuffer
-	columns   []columnBuilder
-	times     []int64
-	cells     []model.Cell
+	*groupRoom
 	lastRow   string
 	streaming bool // lastRow is in a loose group already, and its cells go straight to rows
 	looseRows int  // how many more rows go that way unseen
 	groups    []*Group
+}
+
+// groupRoom is the memory in which groups are made. It is megabytes, so it passes from one file to the next.
+type groupRoom struct {
+	buffer  groupBuffer
+	columns []columnBuilder
+	times   []int64
+	cells   []model.Cell
+}
+
+var groupRooms = sync.Pool{New: func() any { return new(groupRoom) }}
+
+func (r *groupRoom) release() {
+	clear(r.buffer.keys[:cap(r.buffer.keys)])
+	clear(r.buffer.cells[:cap(r.buffer.cells)])
+	clear(r.cells[:cap(r.cells)])
+	groupRooms.Put(r)
 }
 
 type columnBuilder struct {
@@ -58,7 +73,7 @@ func newGroupsWriter(rows *rowsWriter, options Options) *groupsWriter {
 	w := &groupsWriter{
 		chunks: chunkWriter{frames: rows.frames, compression: family.Compression}, rows: rows,
 		rowCopy: family.Layout == model.LayoutBoth, groupRows: min(cmp.Or(options.GroupRows, defaultGroupRows), column.MaxRows/2),
-		indexed: family.BitmapIndexes, required: slices.Clone(family.BitmapIndexes),
+		groupRoom: groupRooms.Get().(*groupRoom), indexed: family.BitmapIndexes, required: slices.Clone(family.BitmapIndexes),
 	}
 	for _, projection := range family.Projections {
 		w.projections = append(w.projections, newProjectionWriter(projection, w.groupRows))
@@ -255,6 +270,8 @@ func (w *groupsWriter) writeChunks(g *Group, contents *Contents) {
 // finish writes the last group and records the sections. A file with no chunk is left a plain file of rows.
 func (w *groupsWriter) finish(sections footer) {
 	w.finishGroup()
+	w.release()
+	w.groupRoom = nil
 	if !slices.ContainsFunc(w.groups, func(g *Group) bool { return !g.Loose() }) {
 		return
 	}

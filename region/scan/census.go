@@ -10,13 +10,13 @@ import (
 // census sorts the rows that a piece owns by how they can be read.
 type census struct {
 	owner *openPiece
-	// Each row that the piece owns is in one of these.
+	// Each row that the piece owns is in one of these. All but plain are nil until they have a row.
 	plain   column.Bitmap // each family has it in at most one piece that matters
 	layered column.Bitmap // its columns come from several pieces of a family, the newest first
 	merged  column.Bitmap // it needs the ordinary merge
 	// unsure marks the rows whose values in the owner's family may differ from the owner's.
 	unsure  column.Bitmap
-	holders map[*familyPlan][]holder // from new to old
+	holders [][]holder // for each family, from new to old
 }
 
 // takeCensus returns nil if the piece owns no row within the ranges.
@@ -29,10 +29,7 @@ func (r *reader) takeCensus(p *piece, ranges []model.Range) (*census, error) {
 	if err != nil || owned.Empty() {
 		return nil, err
 	}
-	c := &census{
-		owner: owner, plain: owned, layered: column.NewBitmap(owner.rows), merged: column.NewBitmap(owner.rows),
-		holders: map[*familyPlan][]holder{},
-	}
+	c := &census{owner: owner, plain: owned, holders: make([][]holder, len(r.families))}
 	for _, f := range r.families {
 		if f != p.family && len(f.qualifiers) == 0 {
 			continue
@@ -44,16 +41,26 @@ func (r *reader) takeCensus(p *piece, ranges []model.Range) (*census, error) {
 			return nil, err
 		}
 		if f == p.family {
-			c.unsure = slices.Clone(c.merged)
-			c.unsure.Or(c.layered)
+			include(&c.unsure, c.merged)
+			include(&c.unsure, c.layered)
 		}
 	}
-	c.merged.And(owned)
-	c.layered.And(owned)
-	c.layered.AndNot(c.merged)
+	if c.merged.And(owned); c.layered != nil {
+		c.layered.And(owned)
+		c.layered.AndNot(c.merged)
+	}
 	c.plain.AndNot(c.merged)
 	c.plain.AndNot(c.layered)
 	return c, nil
+}
+
+// include adds rows, which may be nil, to a set that may be too.
+func include(set *column.Bitmap, rows column.Bitmap) {
+	if *set == nil {
+		*set = slices.Clone(rows)
+	} else {
+		set.Or(rows)
+	}
 }
 
 func (r *reader) ownedRows(owner *openPiece, ranges []model.Range) (column.Bitmap, error) {
@@ -62,7 +69,7 @@ func (r *reader) ownedRows(owner *openPiece, ranges []model.Range) (column.Bitma
 		return nil, err
 	}
 	first, last := owner.bounds()
-	for _, f := range r.families[:slices.Index(r.families, owner.family)+1] {
+	for _, f := range r.families[:owner.family.number+1] {
 		for earlier := range f.piecesBetween(first, last) {
 			if earlier.rank >= owner.rank || owned.Empty() {
 				break
@@ -71,7 +78,7 @@ func (r *reader) ownedRows(owner *openPiece, ranges []model.Range) (column.Bitma
 			if err != nil {
 				return nil, err
 			}
-			owned.AndNot(h.Own)
+			h.dropHeld(owned)
 		}
 	}
 	return owned, nil
@@ -88,7 +95,7 @@ func (r *reader) findHolders(c *census, f *familyPlan) error {
 		if p != c.owner.piece {
 			other = r.open(p)
 		}
-		if other.rows == 0 || slices.ContainsFunc(c.holders[f], func(h holder) bool { return h.aligned && h.replaces(other) }) {
+		if other.rows == 0 || slices.ContainsFunc(c.holders[f.number], func(h holder) bool { return h.aligned && h.replaces(other) }) {
 			continue
 		}
 		if err := other.describe(); err != nil {
@@ -101,7 +108,7 @@ func (r *reader) findHolders(c *census, f *familyPlan) error {
 		if err != nil {
 			return err
 		}
-		if h.Own == nil {
+		if h.holdsNone() {
 			continue
 		}
 		if err := c.addHolder(f, h, r.view.Clock()); err != nil {
@@ -117,22 +124,23 @@ func (h *holder) replaces(older *openPiece) bool {
 }
 
 func (c *census) addHolder(f *familyPlan, h holder, now int64) error {
-	for _, newer := range c.holders[f] {
-		both := slices.Clone(newer.Own)
-		if both.And(h.Own); newer.oldest < h.newest {
-			c.merged.Or(both)
+	for _, newer := range c.holders[f.number] {
+		if newer.oldest < h.newest {
+			include(&c.merged, h.held(newer.held(c.plain)))
 		} else if !newer.replaces(h.openPiece) {
-			c.layered.Or(both)
+			include(&c.layered, h.held(newer.held(c.plain)))
 		}
 	}
-	c.holders[f] = append(c.holders[f], h)
+	c.holders[f.number] = append(c.holders[f.number], h)
 	expired, err := h.expired(now)
 	if expired != nil {
+		rows := column.NewBitmap(c.owner.rows)
 		for own, other := range h.pairs {
 			if expired.Has(other) {
-				c.merged.Set(own)
+				rows.Set(own)
 			}
 		}
+		include(&c.merged, rows)
 	}
 	return err
 }
@@ -142,7 +150,7 @@ func (c *census) findTouched(f *familyPlan) error {
 	first, last := c.owner.bounds()
 	for _, s := range f.stores {
 		loose := len(s.loose) > 0 && len(f.qualifiers) > 0 && s != c.owner.store
-		masks := s.masks && slices.ContainsFunc(c.holders[f], func(h holder) bool { return h.store.age > s.age })
+		masks := s.masks && slices.ContainsFunc(c.holders[f.number], func(h holder) bool { return h.store.age > s.age })
 		if (!loose && !masks) || s.bounds.Start > last || (s.bounds.End != "" && s.bounds.End <= first) {
 			continue
 		}
@@ -151,13 +159,11 @@ func (c *census) findTouched(f *familyPlan) error {
 			return err
 		}
 		if loose {
-			c.merged.Or(touched.Loose)
+			include(&c.merged, touched.Loose)
 		}
-		for _, h := range c.holders[f] {
+		for _, h := range c.holders[f.number] {
 			if touched.Deleted != nil && h.store.age > s.age {
-				deleted := slices.Clone(touched.Deleted)
-				deleted.And(h.Own)
-				c.merged.Or(deleted)
+				include(&c.merged, h.held(touched.Deleted))
 			}
 		}
 	}

@@ -47,7 +47,7 @@ func (s *layeredSource) placesIn(h *holder) []place {
 }
 
 func (s *layeredSource) vector(col int) (*column.Vector, error) {
-	qualifier, holders := s.reader.request.Columns[col].Qualifier, s.census.holders[s.reader.familyOf[col]]
+	qualifier, holders := s.reader.request.Columns[col].Qualifier, s.census.holders[s.reader.familyOf[col].number]
 	picked := newPickedValues(len(s.rows))
 	for i := 0; i < len(holders) && picked.count < len(s.rows); i++ {
 		h := &holders[i]

@@ -167,17 +167,35 @@ func (o *openPiece) touchedBy(s *store) (touched sstable.Touched, err error) {
 // holder is a piece that holds some of the rows of the piece that is being read, its owner.
 type holder struct {
 	*openPiece
-	aligned bool // it has the same rows as the owner, so Other is nil
+	aligned bool // it has the same rows as the owner, so Shared is left empty
 	sstable.Shared
 }
 
-// share returns other as a holder of o's rows. Own is nil if it holds none.
+func (h *holder) holdsNone() bool { return !h.aligned && h.Own == nil }
+
+// held returns those of the owner's rows that are in a set and that h holds.
+func (h *holder) held(rows column.Bitmap) column.Bitmap {
+	if rows = slices.Clone(rows); !h.aligned {
+		rows.And(h.Own)
+	}
+	return rows
+}
+
+// dropHeld removes the rows that h holds from a set of the owner's.
+func (h *holder) dropHeld(rows column.Bitmap) {
+	if h.aligned {
+		clear(rows)
+	}
+	rows.AndNot(h.Own)
+}
+
+// share returns other as a holder of o's rows, perhaps of none.
 func (o *openPiece) share(other *openPiece) (h holder, err error) {
 	h.openPiece = other
 	switch {
 	case other.rows == 0:
 	case o.piece == other.piece || (o.group != nil && other.group != nil && o.group.SameRows(other.group)):
-		h.aligned, h.Own = true, column.FullBitmap(o.rows)
+		h.aligned = true
 	case o.group != nil && other.group != nil:
 		h.Shared, err = o.group.Shares(other.group, o.access)
 	default:
@@ -194,18 +212,23 @@ func (o *openPiece) share(other *openPiece) (h holder, err error) {
 
 // pairs yields each shared row's position in the owner and in the holder.
 func (h *holder) pairs(yield func(own, other int) bool) {
-	word, bitsLeft := -1, uint64(0)
-	for own := range h.Own.All() {
-		other := own
-		if !h.aligned {
-			for bitsLeft == 0 {
-				word++
-				bitsLeft = h.Other[word]
+	if h.aligned {
+		for row := range h.rows {
+			if !yield(row, row) {
+				break
 			}
-			other, bitsLeft = word*64+bits.TrailingZeros64(bitsLeft), bitsLeft&(bitsLeft-1)
 		}
-		if !yield(own, other) {
+		return
+	}
+	word, left := -1, uint64(0)
+	for own := range h.Own.All() {
+		for left == 0 {
+			word++
+			left = h.Other[word]
+		}
+		if !yield(own, word*64+bits.TrailingZeros64(left)) {
 			return
 		}
+		left &= left - 1
 	}
 }

@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/tartandb/tartan/model"
@@ -21,7 +20,7 @@ func (r *reader) readPiece(p *piece, ranges []model.Range) error {
 	if err := r.dropRuledOut(c); err != nil {
 		return r.failed(err)
 	}
-	for _, part := range c.split(r.families) {
+	for _, part := range c.split() {
 		b := r.newBatch(c.owner.rows, part.rows, &plainSource{reader: r, owner: c.owner, part: part})
 		if err := r.usePartStatistics(b, part.holders); err != nil {
 			return r.failed(err)
@@ -49,7 +48,8 @@ func (r *reader) readPiece(p *piece, ranges []model.Range) error {
 // they are slow to read, the merged rows that fail a condition.
 func (r *reader) dropRuledOut(c *census) error {
 	keepUnsureAnd := func(rows, kept column.Bitmap) {
-		possible := slices.Clone(c.unsure)
+		possible := column.NewBitmap(c.owner.rows)
+		possible.Or(c.unsure)
 		possible.Or(kept)
 		rows.And(possible)
 	}
@@ -61,7 +61,8 @@ func (r *reader) dropRuledOut(c *census) error {
 	if len(r.request.Conditions) == 0 || c.merged.Empty() {
 		return nil
 	}
-	own := part{slices.Clone(c.merged), map[*familyPlan]*holder{c.owner.family: &c.holders[c.owner.family][0]}}
+	// With a condition, only the first family has owners.
+	own := part{slices.Clone(c.merged), []*holder{&c.holders[0][0]}}
 	b := r.newBatch(c.owner.rows, own.rows, &plainSource{reader: r, owner: c.owner, part: own})
 	b.Live.AndNot(c.unsure)
 	err := b.narrow(func(col int) bool { return r.familyOf[col] == c.owner.family })
@@ -72,16 +73,16 @@ func (r *reader) dropRuledOut(c *census) error {
 // part is plain rows that take each family's values from the same piece.
 type part struct {
 	rows    column.Bitmap
-	holders map[*familyPlan]*holder
+	holders []*holder // for each family; nil if it has none of the rows
 }
 
 // split divides the plain rows into parts. It moves those of small parts among the layered.
-func (c *census) split(families []*familyPlan) []part {
+func (c *census) split() []part {
 	if c.plain.Empty() {
 		return nil
 	}
-	parts := []part{{c.plain, map[*familyPlan]*holder{}}}
-	for _, f := range families {
+	parts := []part{{c.plain, make([]*holder, len(c.holders))}}
+	for f := range c.holders {
 		if len(c.holders[f]) == 0 {
 			continue
 		}
@@ -94,21 +95,20 @@ func (c *census) split(families []*familyPlan) []part {
 	return parts
 }
 
-func (c *census) splitPart(parts []part, whole part, f *familyPlan) []part {
+func (c *census) splitPart(parts []part, whole part, f int) []part {
 	holders, first := c.holders[f], len(parts)
 	if len(holders) == 1 || holders[0].aligned {
 		whole.holders[f] = &holders[0]
 		return append(parts, whole)
 	}
 	for i := range holders {
-		held := slices.Clone(whole.rows)
-		held.And(holders[i].Own)
+		held := holders[i].held(whole.rows)
 		whole.rows.AndNot(held)
-		if count := held.Count(); count == 0 || count*minJoinedShare < c.owner.rows {
-			c.layered.Or(held)
+		if count := held.Count(); count*minJoinedShare < c.owner.rows {
+			include(&c.layered, held)
 			continue
 		}
-		parts = append(parts, part{held, maps.Clone(whole.holders)})
+		parts = append(parts, part{held, slices.Clone(whole.holders)})
 		parts[len(parts)-1].holders[f] = &holders[i]
 	}
 	// What is left is in no piece of the family, so it is absent whichever piece is asked.
@@ -121,9 +121,9 @@ func (c *census) splitPart(parts []part, whole part, f *familyPlan) []part {
 }
 
 // usePartStatistics narrows a batch of plain rows by what statistics, Bloom filters and bitmap indexes say.
-func (r *reader) usePartStatistics(b *Batch, holders map[*familyPlan]*holder) error {
+func (r *reader) usePartStatistics(b *Batch, holders []*holder) error {
 	for _, condition := range r.request.Conditions {
-		may, err := r.mayMatch(&condition, holders[r.familyOf[condition.Column]])
+		may, err := r.mayMatch(&condition, holders[r.familyOf[condition.Column].number])
 		if err != nil || !may {
 			r.counts.BlocksSkipped++
 			clear(b.Live)
@@ -131,7 +131,7 @@ func (r *reader) usePartStatistics(b *Batch, holders map[*familyPlan]*holder) er
 		}
 	}
 	for i, condition := range r.request.Conditions {
-		if h := holders[r.familyOf[condition.Column]]; h.aligned && condition.Narrow != nil {
+		if h := holders[r.familyOf[condition.Column].number]; h.aligned && condition.Narrow != nil {
 			if err := r.useBitmapIndex(b, i, h); err != nil {
 				return err
 			}
@@ -187,13 +187,13 @@ func (r *reader) useBitmapIndex(b *Batch, number int, h *holder) error {
 // plainSource serves a part in the positions of its owner.
 type plainSource struct {
 	part
-	reader  *reader
-	owner   *openPiece
+	reader    *reader
+	owner     *openPiece
 	positions map[*holder][]int32
 }
 
 func (s *plainSource) find(col int) (_ *holder, qualifier string) {
-	return s.holders[s.reader.familyOf[col]], s.reader.request.Columns[col].Qualifier
+	return s.holders[s.reader.familyOf[col].number], s.reader.request.Columns[col].Qualifier
 }
 
 func (s *plainSource) vector(col int) (*column.Vector, error) {
@@ -216,7 +216,7 @@ func (s *plainSource) positionsIn(h *holder) []int32 {
 		for own, other := range h.pairs {
 			positions[own] = int32(other)
 		}
-		absent.AndNot(h.Own)
+		h.dropHeld(absent)
 		for own := range absent.All() {
 			positions[own] = -1
 		}

@@ -17,6 +17,7 @@ const looseMorselBytes = 512 << 10
 
 // familyPlan is what a scan knows of one family's layers within its ranges.
 type familyPlan struct {
+	number     int // in Scan.families
 	stack      *family.Stack
 	qualifiers []string   // the wanted ones, sorted and distinct
 	tracks     [][]*piece // for each layer that has pieces, from new to old, its pieces in order of key
@@ -77,7 +78,7 @@ func (s *Scan) chooseFamilies() error {
 			if err != nil {
 				return err
 			}
-			byName[name] = &familyPlan{stack: stack}
+			byName[name] = &familyPlan{number: len(s.families), stack: stack}
 			s.families = append(s.families, byName[name])
 		}
 	}

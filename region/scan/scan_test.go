@@ -377,3 +377,20 @@ func TestIndexesCutWhatIsRead(t *testing.T) {
 		t.Errorf("counted %d rows with %+v", count, stats)
 	}
 }
+
+func TestWideRowsAmongNarrowOnes(t *testing.T) {
+	orders := openTable(t, lsm.Tuning{}, model.Family{Name: "f", Layout: "column"})
+	defer orders.close()
+	orders.putOrders(0, 100, "customer", "total")
+	wide := model.Write{Key: "order000300"}
+	for n := range 3000 {
+		wide.Mutations = append(wide.Mutations, model.Set("f", fmt.Sprint("item", n), fmt.Sprint(n)))
+	}
+	orders.write([]model.Write{wide})
+	request := scan.Request{Columns: []scan.Column{{"f", "total"}, {"f", "item77"}, {"f", "customer"}, {"f", "other"}}}
+	orders.scan(request)
+	orders.check(orders.tree.Flush(ctx))
+	if stats := orders.scan(request); stats.RowsMerged != 1 {
+		t.Errorf("%+v", stats)
+	}
+}

@@ -74,7 +74,7 @@ func (b Bitmap) Empty() bool {
 	return true
 }
 
-// And keeps the rows that are also in other, which must be as long as b.
+// And keeps the rows that are also in other, which must be as long as b unless b is nil.
 func (b Bitmap) And(other Bitmap) {
 	for i, word := range other[:len(b)] {
 		b[i] &= word
