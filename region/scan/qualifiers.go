@@ -55,7 +55,7 @@ func listQualifiers(stack *family.Stack, among []string) (candidates []string, l
 	listed = true
 	for _, l := range stack.Layers {
 		if l.Memtable != nil {
-			add(nil, false)
+			add(l.Memtable.Qualifiers())
 		}
 	}
 	for _, file := range family.Files(stack.Layers) {
