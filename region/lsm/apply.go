@@ -129,7 +129,7 @@ var errCellFound = errors.New("a cell passed the condition")
 func (a *applier) holds(key string, condition *model.Condition) (holds bool, refusal, err error) {
 	r := acquireReader(a.engine)
 	defer r.release()
-	r.pieceCells, r.seeded = 1, true
+	r.condition = true
 	read := model.Read{Keys: []string{key}, Versions: model.AllVersions, Filter: condition.Filter}
 	refusal = r.read(context.Background(), &a.draft.state, read, func(model.Row) error { return errCellFound })
 	switch {

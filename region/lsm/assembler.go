@@ -26,6 +26,9 @@ type assembler struct {
 	columnLimit int
 	newestOnly  bool
 	progress    bool
+	// condition marks the read of a write's condition. One cell settles it, and a sampling filter must go by the tree's
+	// clock, not by chance.
+	condition bool
 
 	stats           model.ReadStats
 	steps, rejected int
@@ -84,6 +87,9 @@ func (a *assembler) took(start int) (wanted bool, err error) {
 		return false, err
 	} else if !more {
 		wanted = false
+	}
+	if a.condition {
+		return wanted && len(a.cells) == 0, nil
 	}
 	return wanted, a.yieldPieces(start)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/tartandb/tartan/compaction"
@@ -15,6 +16,9 @@ import (
 type compactor struct {
 	// turn is full while a compaction or a split runs. Meanwhile only flushes change the files, and only at the new end.
 	turn chan struct{}
+
+	// lastFailed is the family of the last task if that failed. It waits for the others, so one bad file cannot starve them.
+	lastFailed atomic.Pointer[uint32]
 
 	// The rest is under the tree's mu.
 	running   bool
@@ -33,14 +37,19 @@ type task struct {
 
 // mostPressing returns the compaction that is due in the family with the most layers, or nil.
 func (t *Tree) mostPressing(files *fileSet) (chosen *task) {
+	failed, highest := t.compactor.lastFailed.Load(), 0
 	for _, f := range familiesOf(&files.manifest.Schema) {
 		layers := files.layers[f.ID]
-		if len(layers) == 0 || (chosen != nil && len(layers) <= len(chosen.subject.Layers)) {
+		priority := 2 * len(layers)
+		if failed != nil && *failed == f.ID {
+			priority = min(priority, 1)
+		}
+		if priority <= highest {
 			continue
 		}
 		subject := t.subject(&files.manifest, f, layers)
 		if plan, due := subject.Choose(); due {
-			chosen = &task{f.ID, subject, plan}
+			chosen, highest = &task{f.ID, subject, plan}, priority
 		}
 	}
 	return chosen
@@ -144,7 +153,10 @@ func (t *Tree) compact(parent context.Context, choose func(*fileSet) *task) erro
 	}
 	defer s.files.unpin()
 	if chosen := choose(s.files); chosen != nil {
-		err = t.runTask(ctx, chosen)
+		t.compactor.lastFailed.Store(nil)
+		if err = t.runTask(ctx, chosen); err != nil {
+			t.compactor.lastFailed.Store(new(chosen.family))
+		}
 	}
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)

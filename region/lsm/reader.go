@@ -20,7 +20,6 @@ type reader struct {
 	engine   *Engine
 	scanners []*rowScanner // by family name; the spare capacity holds more for reuse
 	ranges   []model.Range // backs the scanners' qualifiers
-	seeded   bool          // a sampling filter goes by the tree's clock, not by chance
 	failure  error         // of storage, as opposed to the filter's or yield's
 
 	assembler
@@ -37,7 +36,7 @@ var readers = sync.Pool{New: func() any { return new(reader) }}
 
 func acquireReader(engine *Engine) *reader {
 	r := readers.Get().(*reader)
-	r.engine, r.seeded, r.failure = engine, false, nil
+	r.engine, r.failure = engine, nil
 	r.pieceCells = engine.tuning.PieceCells
 	return r
 }
@@ -82,7 +81,7 @@ func (r *reader) read(ctx context.Context, s *state, read model.Read, yield func
 		if program, err = filter.Compile(new(read.Filter)); err != nil {
 			return err
 		}
-		if program != nil && r.seeded {
+		if program != nil && r.condition {
 			program.Seed(s.clock)
 		}
 	}
