@@ -1,0 +1,209 @@
+package query_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tartandb/tartan/internal/nodetest"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/node"
+	"github.com/tartandb/tartan/query"
+	"github.com/tartandb/tartan/region/lsm"
+)
+
+const orderRows = 80_000
+
+// orders returns a node with a table in which id ascends, customer is scattered and status has three values.
+func orders(t testing.TB, family model.Family, splits ...string) *node.Node {
+	n := nodetest.Open(t)
+	family.Name, family.Layout = "f", model.LayoutColumn
+	load(t, n, model.Table{Name: "orders", Families: []model.Family{family}}, orderRows, func(i int) []model.Mutation {
+		return []model.Mutation{
+			model.Set("f", "id", fmt.Sprint(i)),
+			model.Set("f", "customer", fmt.Sprint(i*7919%orderRows)),
+			model.Set("f", "status", []string{"open", "paid", "sent"}[i*i%7%3]),
+			model.Set("f", "total", fmt.Sprintf("%d.%02d", i*31%1000, i%100)),
+		}
+	}, splits...)
+	return n
+}
+
+func TestUnreadBlocks(t *testing.T) {
+	plain := orders(t, model.Family{})
+	indexed := orders(t, model.Family{
+		BitmapIndexes: []string{"status"},
+		Projections:   []model.Projection{{OrderBy: []string{"customer"}, Columns: []string{"total"}}},
+	})
+	t.Run("statistics skip blocks", func(t *testing.T) {
+		all, some := ask(t, plain, "SELECT sum(total * 2) FROM orders"), ask(t, plain, "SELECT sum(total * 2) FROM orders WHERE id < 2")
+		if some.String() != "62.02" || some.stats.BlocksSkipped == 0 || some.stats.BytesRead*2 > all.stats.BytesRead {
+			t.Errorf("got %v with %+v; the whole table takes %+v", some, some.stats, all.stats)
+		}
+	})
+	t.Run("keys become ranges", func(t *testing.T) {
+		a := ask(t, plain, "SELECT count(*) FROM orders WHERE _key LIKE '0000001%' OR _key = '00000100'")
+		if a.String() != "11" || a.stats.RowsScanned > orderRows/4 {
+			t.Errorf("got %v with %+v", a, a.stats)
+		}
+	})
+	for index, sql := range map[string]string{
+		"bitmap":     "SELECT count(*) FROM orders WHERE status IN ('open', 'sent')",
+		"projection": "SELECT _key, total FROM orders WHERE customer = 4242",
+	} {
+		t.Run(index, func(t *testing.T) {
+			without, with := ask(t, plain, sql), ask(t, indexed, sql)
+			if with.String() != without.String() || len(without.stats.Indexes) > 0 {
+				t.Errorf("got %v with the index, and %v and %+v without", with, without, without.stats)
+			}
+			explained := ask(t, indexed, "EXPLAIN "+sql).String()
+			for _, want := range []string{"index used: " + index, fmt.Sprint("bytes read: ", with.stats.BytesRead), "blocks skipped: "} {
+				if !strings.Contains(explained, want) {
+					t.Errorf("EXPLAIN lacks %q:\n%s", want, explained)
+				}
+			}
+		})
+	}
+}
+
+// stale has not yet heard that the table has more than one region.
+type stale struct{ query.Regions }
+
+func (stale) Spans(_ context.Context, _ *model.Table, keys model.Range) ([]model.Range, error) {
+	return []model.Range{keys}, nil
+}
+
+// broken hands out no view, which makes the worker that gets it panic.
+type broken struct{ query.Regions }
+
+func (broken) Visit(_ context.Context, _ *model.Table, _ model.Range, visitor query.Visitor) error {
+	return visitor.Local((*lsm.View)(nil))
+}
+
+func TestRunning(t *testing.T) {
+	regions := orders(t, model.Family{}, longKey(10), longKey(50_000)).QueryRegions()
+	paths := []query.Regions{regions, served{regions}}
+	const manyGroups = "SELECT customer, sum(total) FROM orders GROUP BY customer ORDER BY 2 DESC, 1 LIMIT 1"
+
+	t.Run("memory is bounded and given back", func(t *testing.T) {
+		engine := query.NewEngine(500 << 10)
+		for _, path := range paths {
+			for _, sql := range []string{manyGroups, "SELECT * FROM orders ORDER BY total", "SELECT count(DISTINCT _key) FROM orders"} {
+				if _, err := run(t.Context(), engine, path, model.Query{SQL: sql}); !errors.Is(err, model.ErrTooLarge) {
+					t.Errorf("%s: got %v, want too_large", sql, err)
+				}
+			}
+			for _, sql := range []string{"SELECT * FROM orders ORDER BY _key DESC", "SELECT * FROM orders ORDER BY total LIMIT 50"} {
+				_, err := run(t.Context(), engine, path, model.Query{SQL: sql})
+				must(t, err)
+			}
+		}
+	})
+	t.Run("a query that is crowded out is told to retry", func(t *testing.T) {
+		engine, q := query.NewEngine(20<<20), model.Query{SQL: "SELECT id FROM orders ORDER BY total"}
+		_, err := engine.Run(t.Context(), regions, q, func(model.QueryBatch) error {
+			_, err := run(t.Context(), engine, regions, q)
+			return err
+		})
+		if !errors.Is(err, model.ErrBusy) {
+			t.Errorf("got %v, want busy", err)
+		}
+	})
+	t.Run("many groups merge", func(t *testing.T) {
+		for _, path := range paths {
+			a, err := run(t.Context(), query.NewEngine(1<<30), path, model.Query{SQL: "SELECT customer % 40000 AS c, count(*) AS n FROM orders GROUP BY c"})
+			must(t, err)
+			for i, row := range a.rows {
+				if row[0].Text != fmt.Sprint(i) || row[1].Text != "2" || len(a.rows) != 40_000 {
+					t.Fatalf("row %d of %d is %v", i, len(a.rows), row)
+				}
+			}
+		}
+	})
+	t.Run("results stream, and stop when the caller does", func(t *testing.T) {
+		stop := errors.New("stop")
+		for _, path := range paths {
+			stats, err := query.NewEngine(1<<20).Run(t.Context(), path, model.Query{SQL: "SELECT * FROM orders"}, func(model.QueryBatch) error { return stop })
+			if !errors.Is(err, stop) || stats.RowsScanned > orderRows/2 {
+				t.Errorf("got %v after %d rows", err, stats.RowsScanned)
+			}
+			for _, sql := range []string{"SELECT * FROM orders", "SELECT * FROM orders ORDER BY total", "SELECT * FROM cells(orders, f)"} {
+				ctx, cancel := context.WithCancel(t.Context())
+				_, err = query.NewEngine(1<<30).Run(ctx, path, model.Query{SQL: sql}, func(model.QueryBatch) error {
+					cancel()
+					return nil
+				})
+				if cancel(); !errors.Is(err, model.ErrCanceled) {
+					t.Errorf("%s: got %v, want canceled", sql, err)
+				}
+			}
+		}
+	})
+	t.Run("rows keep their order through splits that are news", func(t *testing.T) {
+		for _, path := range paths {
+			a, err := run(t.Context(), query.NewEngine(1<<20), stale{path}, model.Query{SQL: "SELECT id FROM orders WHERE id % 25000 = 0 ORDER BY _key DESC"})
+			if got := strings.Fields(a.String()); err != nil || !slices.Equal(got, []string{"'75000'", "'50000'", "'25000'", "'0'"}) {
+				t.Errorf("got %v, %v", got, err)
+			}
+		}
+	})
+	t.Run("a panic is an error", func(t *testing.T) {
+		engine := query.NewEngine(1 << 30)
+		for _, sql := range []string{manyGroups, "SELECT id FROM orders"} {
+			if _, err := run(t.Context(), engine, broken{regions}, model.Query{SQL: sql}); !errors.Is(err, model.ErrInternal) {
+				t.Errorf("%s: got %v, want internal", sql, err)
+			}
+			_, err := run(t.Context(), engine, regions, model.Query{SQL: sql})
+			must(t, err)
+		}
+	})
+}
+
+func TestLimits(t *testing.T) {
+	n := nodetest.Open(t)
+	load(t, n, model.Table{Name: "t", Families: []model.Family{{Name: "f"}}}, 2001, func(i int) []model.Mutation {
+		return []model.Mutation{model.Set("f", fmt.Sprint("c", i), "1")}
+	})
+	for name, sql := range map[string]string{
+		"length":      "SELECT 1" + strings.Repeat(" ", model.MaxSQLBytes),
+		"parentheses": "SELECT " + strings.Repeat("(", 100_000),
+		"depth":       "SELECT 1" + strings.Repeat(" + 1", 501),
+		"negations":   "SELECT " + strings.Repeat("NOT ", 100_000) + "TRUE",
+		"repeats":     "SELECT " + strings.Repeat("(", 60) + "c1" + strings.Repeat(" BETWEEN 1 AND 2)", 60) + " FROM t",
+		"outputs":     "SELECT 1" + strings.Repeat(", 1", 2000),
+		"star":        "SELECT * FROM t",
+	} {
+		if _, err := run(t.Context(), query.NewEngine(1<<20), n.QueryRegions(), model.Query{SQL: sql}); !errors.Is(err, model.ErrTooLarge) {
+			t.Errorf("%s: got %v, want too_large", name, err)
+		}
+	}
+	var others, members []string
+	for i := range 20_000 {
+		others, members = append(others, "_key <> '"+longKey(2*i)+"'"), append(members, fmt.Sprint(i+2))
+	}
+	for sql, want := range map[string]string{
+		"SELECT count(*) FROM t WHERE " + strings.Join(others, " AND "):                "1000",
+		"SELECT count(*) FROM t WHERE c5 NOT IN (" + strings.Join(members, ", ") + ")": "1",
+	} {
+		if got := ask(t, n, sql).String(); got != want {
+			t.Errorf("%.60s: got %s, want %s", sql, got, want)
+		}
+	}
+}
+
+func BenchmarkRowByKey(b *testing.B) {
+	n := orders(b, model.Family{})
+	for _, columns := range []string{"*", "id, customer, status, total"} {
+		b.Run(columns, func(b *testing.B) {
+			b.ReportAllocs()
+			q := model.Query{SQL: "SELECT " + columns + " FROM orders WHERE _key = '00012345'"}
+			for b.Loop() {
+				_, err := n.Query(b.Context(), q, func(model.QueryBatch) error { return nil })
+				must(b, err)
+			}
+		})
+	}
+}
