@@ -23,6 +23,7 @@ type piece struct {
 	// If projected, a projection has answered for the rows that no other layer of the family bears on, and of those only
 	// the chosen are still to be read here.
 	projected bool
+	alone     bool // it is projected, and all its rows are such
 	chosen    column.Bitmap
 }
 

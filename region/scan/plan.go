@@ -232,15 +232,14 @@ func (p *planner) addMemtable(f *familyPlan, s *store) {
 
 // addMorsels makes a morsel of each of a store's pieces, unless a projection shows that it is not needed.
 func (p *planner) addMorsels(f *familyPlan, s *store) error {
-	projected, err := p.useProjection(f, s)
-	if err != nil {
+	if err := p.useProjection(f, s); err != nil {
 		return err
 	}
 	for _, piece := range s.pieces {
 		switch {
 		case p.request.Ordered:
 			p.cuts = append(p.cuts, piece.first)
-		case projected != nil && projected.alone && piece.chosen == nil:
+		case piece.alone && piece.chosen == nil:
 			p.counts.BlocksSkipped++
 		default:
 			p.morsels = append(p.morsels, morsel{piece: piece})

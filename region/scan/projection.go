@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
 	"github.com/tartandb/tartan/sstable"
 	"github.com/tartandb/tartan/sstable/column"
 )
@@ -16,9 +17,8 @@ const selectiveShare = 32
 
 // projectedFile is a file whose rows are found through a projection.
 type projectedFile struct {
-	store *store
-	// alone says that no rule or other layer bears on the file's rows, and whole that the scan wants them all.
-	alone, whole bool
+	store       *store
+	undisturbed bool // the scan wants all its rows, and every piece is alone
 
 	mu    sync.Mutex
 	plain map[*sstable.Group]column.Bitmap // the rows for which the projection may speak
@@ -29,28 +29,25 @@ type projectedPage struct {
 	file *projectedFile
 }
 
-// useProjection plans to read a store through its best projection, and returns nil if none is worth it.
-func (p *planner) useProjection(f *familyPlan, s *store) (*projectedFile, error) {
+// useProjection plans to read a store through its best projection, if one is worth it.
+func (p *planner) useProjection(f *familyPlan, s *store) error {
 	if s.file == nil || len(s.pieces) == 0 {
-		return nil, nil
+		return nil
 	}
 	best, pages, err := p.bestProjection(f, s)
 	if best == nil {
-		return nil, err
+		return err
 	}
 	p.usedIndex("projection " + f.stack.Family.Name + "." + best.Qualifiers[0])
-	file := &projectedFile{store: s, alone: p.isAlone(f, s), whole: p.wantsAll(s)}
-	for _, piece := range s.pieces {
-		piece.projected = true
-	}
+	file := &projectedFile{store: s, undisturbed: p.markAlone(f, s) && p.wantsAll(s)}
 	for _, page := range pages {
 		if projected := (&projectedPage{page, file}); p.covers(best) {
 			p.morsels = append(p.morsels, morsel{page: projected})
 		} else if err := p.chooseRows(projected, f); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return file, nil
+	return nil
 }
 
 func (p *planner) bestProjection(f *familyPlan, s *store) (best *sstable.Projection, bestPages []*sstable.Page, _ error) {
@@ -88,9 +85,34 @@ func (s *Scan) covers(projection *sstable.Projection) bool {
 		!slices.ContainsFunc(s.families[0].qualifiers, func(q string) bool { return !slices.Contains(projection.Qualifiers, q) })
 }
 
-func (p *planner) isAlone(f *familyPlan, s *store) bool {
-	return !slices.ContainsFunc(f.stores, func(other *store) bool { return other != s && other.bounds.Overlaps(s.bounds) }) &&
-		!slices.ContainsFunc(s.pieces, func(piece *piece) bool { return f.hides(s.age, piece.group.Oldest, p.view.Clock()) })
+// markAlone finds the pieces of a file on which no rule or other layer bears, and reports whether that is all of them.
+func (p *planner) markAlone(f *familyPlan, s *store) bool {
+	for _, piece := range s.pieces {
+		piece.projected, piece.alone = true, !f.hides(s.age, piece.group.Oldest, p.view.Clock())
+	}
+	for _, other := range f.stores {
+		if other != s && other.bounds.Overlaps(s.bounds) {
+			p.markDisturbed(s.pieces, other)
+		}
+	}
+	return !slices.ContainsFunc(s.pieces, func(piece *piece) bool { return !piece.alone })
+}
+
+func (p *planner) markDisturbed(pieces []*piece, by *store) {
+	if by.file != nil || by.masks {
+		for _, piece := range pieces {
+			piece.alone = piece.alone && !piece.group.Meets(by.bounds)
+		}
+		return
+	}
+	cursor := by.cursor(&p.access)
+	head := cursor.Seek(layer.RowStart(pieces[0].first))
+	for _, piece := range pieces {
+		if head != nil && head.Row < piece.first {
+			head = cursor.Seek(layer.RowStart(piece.first))
+		}
+		piece.alone = piece.alone && (head == nil || head.Row > piece.last)
+	}
 }
 
 func (p *planner) wantsAll(s *store) bool {
@@ -131,7 +153,7 @@ func (r *reader) readPage(page *projectedPage) error {
 	if err := b.narrow(everyColumn); err != nil {
 		return err
 	}
-	if !page.file.alone || !page.file.whole {
+	if !page.file.undisturbed {
 		err := page.Origins(b.Live, &r.access, func(row int, g *sstable.Group, position int) error {
 			plain, err := r.plainRows(page.file, g)
 			if plain == nil || !plain.Has(position) {

@@ -201,6 +201,16 @@ func TestFiltersAgreeWithValues(t *testing.T) {
 	})
 }
 
+func TestIndexAgreesWithTheLibrary(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		letters := rapid.RuneFrom([]rune("aab"))
+		text := strings.Repeat("c", rapid.IntRange(0, 100).Draw(t, "lead")) + rapid.StringOfN(letters, 0, 300, -1).Draw(t, "text")
+		if part := rapid.StringOfN(letters, 1, 12, -1).Draw(t, "part"); index(text, part) != strings.Index(text, part) {
+			t.Fatalf("got %d, want %d", index(text, part), strings.Index(text, part))
+		}
+	})
+}
+
 func TestEveryWidth(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for width := range 65 {

@@ -81,7 +81,7 @@ func (v *Vector) KeepContaining(mask Bitmap, part string) {
 	v.keep(mask, func() {
 		data, offsets := v.Plain.data, v.Plain.offsets
 		for row := 0; row < v.Rows && part != ""; row++ {
-			found := strings.Index(data[offsets[row]:], part)
+			found := index(data[offsets[row]:], part)
 			if found < 0 {
 				mask.ClearRange(row, v.Rows)
 				return
@@ -96,6 +96,23 @@ func (v *Vector) KeepContaining(mask Bitmap, part string) {
 			}
 		}
 	})
+}
+
+// index is strings.Index for a long text in which part's first byte is common, where that is slow.
+func index(text, part string) int {
+	at := 0
+	for misses := 0; misses <= 8+at/max(len(part), 64); misses++ {
+		if at += skipMismatches(text[at:], part); strings.HasPrefix(text[at:], part) {
+			return at
+		}
+		if at++; at+len(part) > len(text) {
+			return -1
+		}
+	}
+	if found := strings.Index(text[at:], part); found >= 0 {
+		return at + found
+	}
+	return -1
 }
 
 func (v *Vector) keep(mask Bitmap, narrow func()) {

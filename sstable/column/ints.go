@@ -82,9 +82,7 @@ func (s *Ints) At(i int) int64 {
 	case encodingRuns:
 		return s.values.at(s.runOf(i))
 	case encodingDelta:
-		var block [wordRows]int64
-		s.Unpack(block[:i%wordRows+1], i-i%wordRows)
-		return block[i%wordRows]
+		return s.marks.at(i/wordRows) + s.values.sum(i-i%wordRows, i)
 	default:
 		return s.values.at(i)
 	}
@@ -106,10 +104,7 @@ func (s *Ints) Unpack(dst []int64, from int) {
 	case encodingDelta:
 		s.values.unpack(dst, from)
 		for len(dst) > 0 {
-			sum := s.marks.at(from / wordRows)
-			for i := from - from%wordRows + 1; i <= from; i++ {
-				sum += s.values.at(i)
-			}
+			sum := s.At(from)
 			block := dst[:min(len(dst), wordRows-from%wordRows)]
 			block[0] = sum
 			for i := 1; i < len(block); i++ {

@@ -113,6 +113,19 @@ func (p *packed) unpack(dst []int64, from int) {
 	}
 }
 
+// sum adds up the integers after first, up to and including last, which is less than 64 further on.
+func (p *packed) sum(first, last int) (sum int64) {
+	if p.width == 0 || first == last {
+		return p.base * int64(last-first)
+	}
+	var block [wordRows]int64
+	p.unpack(block[:last-first+1], first)
+	for _, value := range block[1 : last-first+1] {
+		sum += value
+	}
+	return sum
+}
+
 func fill(dst []int64, value int64) {
 	for i := range dst {
 		dst[i] = value

@@ -60,3 +60,15 @@ func (p *packed) keepWide(mask Bitmap, first, last uint64) (done int) {
 	keepAVX2(mask, p.codes[:p.size(len(mask)*wordRows)], &lanesByWidth[p.width], first, last)
 	return len(mask)
 }
+
+//go:noescape
+func probeAVX2(data, part string) int
+
+// skipMismatches returns an offset in data before which part, which is not empty, does not start. It gets to the first
+// place where three of part's bytes match, or near the end.
+func skipMismatches(data, part string) int {
+	if !cpu.X86.HasAVX2 {
+		return 0
+	}
+	return probeAVX2(data, part)
+}

@@ -103,3 +103,41 @@ next:
 skip:
 	LEAQ (SI)(R8*8), SI
 	JMP  next
+
+// func probeAVX2(data, part string) int
+TEXT ·probeAVX2(SB), NOSPLIT, $0-40
+	MOVQ         data_base+0(FP), SI
+	MOVQ         data_len+8(FP), CX
+	MOVQ         part_base+16(FP), DI
+	MOVQ         part_len+24(FP), R9
+	DECQ         R9                   // the last byte of part
+	MOVQ         R9, R8
+	SHRQ         $1, R8               // the middle one
+	VPBROADCASTB (DI), Y1
+	VPBROADCASTB (DI)(R8*1), Y2
+	VPBROADCASTB (DI)(R9*1), Y3
+	SUBQ         R9, CX
+	SUBQ         $32, CX              // the last offset at which all three loads stay within data
+	ADDQ         SI, R8
+	ADDQ         SI, R9
+	XORQ         AX, AX
+
+loop:
+	CMPQ      AX, CX
+	JGT       done
+	VPCMPEQB  (SI)(AX*1), Y1, Y0
+	VPCMPEQB  (R8)(AX*1), Y2, Y4
+	VPCMPEQB  (R9)(AX*1), Y3, Y5
+	VPAND     Y4, Y0, Y0
+	VPAND     Y5, Y0, Y0
+	VPMOVMSKB Y0, BX
+	ADDQ      $32, AX
+	TESTL     BX, BX
+	JZ        loop
+	BSFL      BX, BX
+	LEAQ      -32(AX)(BX*1), AX
+
+done:
+	VZEROUPPER
+	MOVQ AX, ret+32(FP)
+	RET
