@@ -245,7 +245,7 @@ func TestStrangersCannotJoin(t *testing.T) {
 
 func TestRecoverAfterLosingAMajority(t *testing.T) {
 	t.Parallel()
-	options := node.Options{Dir: t.TempDir(), Gossip: "127.0.0.1:0", ElectionTimeout: 300 * time.Millisecond}
+	options := node.Options{Dir: t.TempDir(), Gossip: "127.0.0.1:0", ElectionTimeout: 500 * time.Millisecond}
 	survivor := nodetest.OpenWith(t, options)
 	c := newTestCluster(t, 0, node.Options{})
 	for i := range 2 {

@@ -154,7 +154,7 @@ func (h *history) check() porcupine.CheckResult {
 
 func TestHistoriesAreLinearizableThroughFaults(t *testing.T) {
 	// With a fourth node and a short time to be declared dead, the longer faults also move replicas.
-	c, _ := threeNodes(t, node.Options{DeadAfter: 600 * time.Millisecond})
+	c, _ := threeNodes(t, node.Options{DeadAfter: 100 * time.Millisecond})
 	c.add()
 	h := &history{cluster: c, began: time.Now()}
 	ctx, stop := context.WithCancel(t.Context())
@@ -163,7 +163,7 @@ func TestHistoriesAreLinearizableThroughFaults(t *testing.T) {
 		clients.Go(func() { h.client(ctx, rand.New(rand.NewPCG(*faultSeed, i+1)), len(c.members)) })
 	}
 	random := rand.New(rand.NewPCG(*faultSeed, 0))
-	linger := func() { time.Sleep(time.Duration(100+random.IntN(1000)) * time.Millisecond) }
+	linger := func() { time.Sleep(time.Duration(200+random.IntN(1500)) * time.Millisecond) }
 	for i := range *faultCount {
 		victim, other := random.IntN(4), random.IntN(4)
 		key := rowKey(1 + random.IntN(registers-1))

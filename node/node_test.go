@@ -74,7 +74,11 @@ func putRows(t testing.TB, store model.Store, table string, keys []string, value
 	for _, key := range keys {
 		writes = append(writes, model.Write{Key: key, Mutations: []model.Mutation{model.Set("f", "q", value)}})
 	}
-	must(t, writeAll(t, store, table, writes...))
+	err := writeAll(t, store, table, writes...)
+	if errors.Is(err, model.ErrOutcomeUnknown) { // a busy machine can make a node look dead, and a put can be repeated
+		err = writeAll(t, store, table, writes...)
+	}
+	must(t, err)
 }
 
 func readKeys(t testing.TB, store model.Store, table string, read model.Read) (keys []string, err error) {

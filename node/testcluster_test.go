@@ -43,13 +43,15 @@ type testMember struct {
 func newTestCluster(t *testing.T, size int, options node.Options) *testCluster {
 	c := &testCluster{t: t, options: options, cut: map[[2]int]bool{}}
 	c.healed = sync.NewCond(&c.mu)
-	c.options.ElectionTimeout = 300 * time.Millisecond
+	c.options.ElectionTimeout = 500 * time.Millisecond
 	c.options.MemoryBytes = 64 << 20
 	t.Cleanup(func() {
 		c.heal()
-		for i := range c.members {
-			c.kill(i)
+		var closing sync.WaitGroup
+		for _, n := range c.live() {
+			closing.Go(func() { _ = n.Close() })
 		}
+		closing.Wait()
 	})
 	for range size {
 		c.add()
@@ -124,6 +126,20 @@ func (c *testCluster) kill(i int) {
 	}()
 	member.disk = member.disk.CrashClone(vfs.CrashCloneCfg{})
 	<-closed
+	c.reconnect(i)
+	// Until the others notice, a write that they forward to it has an unknown outcome.
+	for _, other := range c.live() {
+		eventually(c.t, func() error {
+			nodes, err := other.Nodes(context.Background())
+			if slices.ContainsFunc(nodes, func(n model.Node) bool { return n.ID == member.id && n.State != model.NodeDead }) {
+				err = fmt.Errorf("node %s still counts %s as alive", other.ID(), member.id)
+			}
+			return err
+		})
+	}
+}
+
+func (c *testCluster) reconnect(i int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for link := range c.cut {

@@ -62,7 +62,7 @@ type Host struct {
 func Open(options Options) (*Host, error) {
 	h := &Host{
 		options:   options,
-		peers:     &Peers{self: options.Node, timeout: options.ElectionTimeout, now: options.Now, nodes: map[NodeID]*peer{}},
+		peers:     &Peers{self: options.Node, now: options.Now, nodes: map[NodeID]*peer{}},
 		replicas:  newReplicaSet(),
 		snapshots: make(chan struct{}, maxOutgoingSnapshots),
 	}

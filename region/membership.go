@@ -61,6 +61,8 @@ func (r *Replica) ChangeMembers(ctx context.Context, change Change) error {
 	if err := r.Sync(ctx); err != nil {
 		return err
 	}
+	var match uint64
+	progressed := time.Now()
 	err := r.await(ctx, func() (bool, error) {
 		if err := r.admit(); err != nil {
 			return false, err
@@ -69,8 +71,15 @@ func (r *Replica) ChangeMembers(ctx context.Context, change Change) error {
 		if _, leaderStays := next.Member(r.host.options.Node); !fits || !leaderStays || !r.hasQuorumUp(&next) {
 			return false, model.ErrFailedPrecondition.Errorf("region %d cannot %s node %s now", r.id, change.Kind, change.Node)
 		}
-		if change.Kind == Promote && !r.host.peers.Up(change.Node) {
-			return false, model.ErrFailedPrecondition.Errorf("node %s is down", change.Node)
+		if change.Kind == Promote {
+			r.pace.wake()
+			learner := step.GetNodeId()
+			if now, transfer := r.group.progress(learner).Match, r.transfers[learner]; now > match || (transfer != nil && transfer.sending) {
+				match, progressed = now, time.Now()
+			}
+			if !r.host.peers.Up(change.Node) || time.Since(progressed) > 5*r.host.options.ElectionTimeout {
+				return false, model.ErrFailedPrecondition.Errorf("node %s is not catching up with region %d", change.Node, r.id)
+			}
 		}
 		// Raft declines a change until it has heard that the last one is applied.
 		ready := r.group.BasicStatus().Applied >= r.lastChange

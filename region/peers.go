@@ -11,9 +11,8 @@ const maxClockSkew = 5 * time.Second
 // Peers tracks which nodes have been heard from lately, and their clocks. One beat between each pair of nodes stands in
 // for the heartbeats of all their idle regions.
 type Peers struct {
-	self    NodeID
-	timeout time.Duration
-	now     func() time.Time
+	self NodeID
+	now  func() time.Time
 
 	mu      sync.RWMutex
 	nodes   map[NodeID]*peer
@@ -21,9 +20,11 @@ type Peers struct {
 }
 
 type peer struct {
-	up    bool
-	heard time.Time // on the monotonic clock
-	clock time.Time // the peer's clock at that moment
+	up bool
+	// silence counts this node's own ticks, so that a pause of its own does not make the others look dead.
+	silence int
+	heard   time.Time // on the monotonic clock
+	clock   time.Time // the peer's clock at that moment
 }
 
 // Heard records a beat from a node, which carries its clock.
@@ -59,12 +60,12 @@ func (p *Peers) Up(node NodeID) bool {
 	return known != nil && known.up
 }
 
-// sweep marks silent nodes as down, and reports whether any node has gone up or down since the last sweep.
+// sweep is called at each tick. It marks silent nodes as down, and reports whether any has gone up or down.
 func (p *Peers) sweep() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, known := range p.nodes {
-		if known.up && time.Since(known.heard) > p.timeout {
+		if known.silence++; known.up && known.silence > electionTicks {
 			known.up, p.changed = false, true
 		}
 	}

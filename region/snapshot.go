@@ -28,6 +28,7 @@ type snapshotHeader struct {
 // snapshotTransfer is the state of the snapshots for one member. The replica's lock guards it.
 type snapshotTransfer struct {
 	running bool
+	sending bool // running, and not a retry
 	retryAt time.Time
 }
 
@@ -57,7 +58,7 @@ func (r *Replica) startSnapshot(member uint64) {
 	if transfer.running {
 		return
 	}
-	transfer.running = true
+	transfer.running, transfer.sending = true, transfer.retryAt.IsZero()
 	delay := time.Until(transfer.retryAt)
 	r.work.Go(func() {
 		select {

@@ -70,18 +70,22 @@ func (l *Link) send(envelope region.Envelope) bool {
 func (l *Link) watch(ctx context.Context) {
 	ticker := time.NewTicker(l.network.options.Beat)
 	defer ticker.Stop()
-	for {
+	const graceBeats = 5 // a node that was only slow can still answer, which spares a write an unknown outcome
+	for down := 0; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		if !l.network.peers.Up(l.node) {
+		if down++; l.network.peers.Up(l.node) {
+			down = 0
+		}
+		if down > graceBeats {
 			l.mu.Lock()
 			l.depart()
 			l.presence, l.depart = context.WithCancel(context.Background())
 			l.mu.Unlock()
-		} else if l.conn.GetState() == connectivity.TransientFailure {
+		} else if down == 0 && l.conn.GetState() == connectivity.TransientFailure {
 			l.conn.ResetConnectBackoff()
 		}
 	}
