@@ -84,7 +84,7 @@ func (c collection[Bound, Item]) Backward(ctx context.Context) iter.Seq2[Item, e
 func (c collection[Bound, Item]) Between(ctx context.Context, start, end Bound) iter.Seq2[Item, error] {
 	qualifiers := Range{Start: qualifierOf(start), End: qualifierOf(end)}
 	if qualifiers.Start >= qualifiers.End {
-		return failure[Item](nil)
+		return func(func(Item, error) bool) {}
 	}
 	return convert(c.table.Cells(ctx, c.key, c.family, qualifiers), c.item)
 }

@@ -121,8 +121,15 @@ func (t *Table) Read(ctx context.Context, read Read) iter.Seq2[Row, error] {
 	return sequenceOf(func(emit func(Row) error) error { return (&gatherer{emit: emit}).read(ctx, t, read) })
 }
 
+// Each is Scan with no allocation for a row: Row.Cells is reused once visit returns, though its strings may be kept. An
+// error from visit ends the scan and is returned as it is.
+func (t *Table) Each(ctx context.Context, keys Range, visit func(Row) error, options ...ReadOption) error {
+	return (&gatherer{emit: visit, lend: true}).read(ctx, t, withOptions(Read{Ranges: []Range{keys}}, options))
+}
+
 // gatherer joins the pieces of each row, in memory that the store will not reuse.
 type gatherer struct {
+	lend bool            // emits a row of one piece as it is
 	emit func(Row) error // nil leaves the last row in row
 	row  Row
 	size int
@@ -140,6 +147,8 @@ func (g *gatherer) add(piece Row) error {
 			return ErrTooLarge.Errorf("row %s is over the limit of %d bytes for one Row: read it with Cells or Page",
 				model.Quote(piece.Key), model.MaxRowBytes)
 		}
+	} else if g.lend {
+		return g.emit(piece)
 	}
 	g.row.Key, g.row.Cells = piece.Key, append(g.row.Cells, piece.Cells...)
 	if piece.Partial || g.emit == nil {

@@ -37,10 +37,6 @@ func sequenceOf[T any](produce func(emit func(T) error) error) iter.Seq2[T, erro
 	}
 }
 
-func failure[T any](err error) iter.Seq2[T, error] {
-	return sequenceOf(func(func(T) error) error { return err })
-}
-
 // convert passes each item of a sequence through a function, and ends at the first error of either.
 func convert[From, To any](sequence iter.Seq2[From, error], change func(From) (To, error)) iter.Seq2[To, error] {
 	return func(yield func(To, error) bool) {

@@ -155,12 +155,17 @@ func (t *Table) Load(ctx context.Context, key string, target any, options ...Rea
 
 // ScanAs is Table.Scan with each row read into a struct, as by Table.Load.
 func ScanAs[T any](ctx context.Context, t *Table, keys Range, options ...ReadOption) iter.Seq2[T, error] {
-	layout, err := layoutOf(reflect.TypeFor[T]())
-	if err != nil {
-		return failure[T](err)
-	}
-	return convert(t.Scan(ctx, keys, append(slices.Clip(options), layout.narrow)...), func(row Row) (value T, err error) {
-		err = layout.fill(reflect.ValueOf(&value).Elem(), row)
-		return value, err
+	return sequenceOf(func(emit func(T) error) error {
+		layout, err := layoutOf(reflect.TypeFor[T]())
+		if err != nil {
+			return err
+		}
+		return t.Each(ctx, keys, func(row Row) error {
+			var value T
+			if err := layout.fill(reflect.ValueOf(&value).Elem(), row); err != nil {
+				return err
+			}
+			return emit(value)
+		}, append(slices.Clip(options), layout.narrow)...)
 	})
 }
