@@ -63,12 +63,17 @@ func (s *Sieve) Take(merge *Merge, row string, cells []model.Cell, limit *layer.
 	return cells, head
 }
 
+// differ is a != b. Neighbours in sorted order mostly differ in their last byte, which spares the call that != makes.
+func differ(a, b string) bool {
+	return len(a) != len(b) || (len(a) > 0 && a[len(a)-1] != b[len(a)-1]) || a != b
+}
+
 // sift moves the chosen cells to the front, and returns their number.
 func (s *Sieve) sift(cells []model.Cell) (chosen int) {
 	qualifier := &s.qualifier
 	for i := range cells {
 		cell := &cells[i]
-		if !s.started || cell.Qualifier != *qualifier {
+		if !s.started || differ(cell.Qualifier, *qualifier) {
 			s.started, s.newer, s.kept, s.spent = true, 0, 0, false
 		} else if s.spent {
 			continue

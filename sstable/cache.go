@@ -11,7 +11,7 @@ import (
 // Cache bounds the memory that decoded parts of files take. It has no lookup table: each part has a Slot in the index
 // that leads to it, so a hit is one atomic load. Eviction is first in, first out, with a second chance for what was used.
 type Cache struct {
-	capacity int64
+	capacity atomic.Int64
 	bytes    atomic.Int64
 
 	mu    sync.Mutex
@@ -30,19 +30,34 @@ type evictable interface {
 }
 
 // residentBytes is about what the cache spends on keeping track of a value.
-const residentBytes = 96
+const residentBytes = 128
 
 // NewCache returns a cache that holds up to capacity bytes.
-func NewCache(capacity int64) *Cache { return &Cache{capacity: capacity} }
+func NewCache(capacity int64) *Cache {
+	c := &Cache{}
+	c.capacity.Store(capacity)
+	return c
+}
+
+// Resize changes the capacity, and evicts what no longer fits.
+func (c *Cache) Resize(capacity int64) {
+	if c.capacity.Store(capacity); c.bytes.Load() > capacity {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.makeRoom(0)
+	}
+}
 
 // Bytes returns the memory in use.
 func (c *Cache) Bytes() int64 { return c.bytes.Load() }
 
-func (c *Cache) hasRoom(bytes int64) bool { return c.bytes.Load()+bytes+residentBytes <= c.capacity }
+func (c *Cache) hasRoom(bytes int64) bool {
+	return c.bytes.Load()+bytes+residentBytes <= c.capacity.Load()
+}
 
-// admit makes room for a value. c.mu is held.
-func (c *Cache) admit(newcomer resident) {
-	for chances := len(c.queue); c.bytes.Load()+newcomer.bytes > c.capacity; chances-- {
+// makeRoom needs c.mu.
+func (c *Cache) makeRoom(bytes int64) {
+	for chances := len(c.queue); len(c.queue) > 0 && c.bytes.Load()+bytes > c.capacity.Load(); chances-- {
 		oldest := c.queue[0]
 		c.queue[0] = resident{}
 		c.queue = c.queue[1:]
@@ -52,8 +67,6 @@ func (c *Cache) admit(newcomer resident) {
 			c.remove(oldest)
 		}
 	}
-	c.queue = append(c.queue, newcomer)
-	c.bytes.Add(newcomer.bytes)
 }
 
 func (c *Cache) remove(r resident) {
@@ -90,13 +103,15 @@ func (s *Slot[T]) Get() *T {
 // Put caches a part of owner's file that takes this much memory, unless it would crowd out too much else.
 func (s *Slot[T]) Put(owner *Reader, value *T, bytes int64) {
 	cache := owner.cache
-	if bytes += residentBytes; bytes > cache.capacity/4 {
+	if bytes += residentBytes; bytes > cache.capacity.Load()/4 {
 		return
 	}
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	if s.value.Load() == nil {
-		cache.admit(resident{s, owner, bytes})
+		cache.makeRoom(bytes)
+		cache.queue = append(cache.queue, resident{s, owner, bytes})
+		cache.bytes.Add(bytes)
 		s.value.Store(value)
 	}
 }

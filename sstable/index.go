@@ -1,6 +1,8 @@
 package sstable
 
 import (
+	"encoding/binary"
+	"strings"
 	"unsafe"
 
 	"github.com/tartandb/tartan/model/codec"
@@ -18,8 +20,11 @@ type (
 const pageBlocks = 128
 
 type index[Child any] struct {
-	entries  []indexEntry
-	children []Slot[Child] // apart from entries, since the cache keeps these alive after it has evicted the index
+	entries []indexEntry
+	// The rows of all entries begin with prefix. Their next eight bytes are in abbreviations, which a search reads first.
+	prefix        string
+	abbreviations []uint64
+	children      []Slot[Child] // apart from entries, since the cache keeps these alive after it has evicted the index
 }
 
 type indexEntry struct {
@@ -48,13 +53,30 @@ func decodeIndex[Child any](encoded string) (*index[Child], error) {
 		if !cursor.enter(i) {
 			return nil, errMalformed
 		}
-		fields := codec.NewReader(cursor.value)
+		fields := codec.NewReader(cursor.value())
 		entries[i] = indexEntry{cursor.key, readHandle(fields), fields.Byte() == 1}
 		if fields.Err() != nil || !entries[i].at.plausible() || (i > 0 && !entries[i-1].first.Less(&cursor.key)) {
 			return nil, errMalformed
 		}
 	}
-	return &index[Child]{entries, make([]Slot[Child], len(entries))}, nil
+	x := &index[Child]{entries: entries, prefix: entries[0].first.Row, children: make([]Slot[Child], len(entries))}
+	shared, last := 0, entries[len(entries)-1].first.Row
+	for shared < min(len(x.prefix), len(last)) && x.prefix[shared] == last[shared] {
+		shared++
+	}
+	x.prefix = x.prefix[:shared]
+	x.abbreviations = make([]uint64, len(entries))
+	for i := range entries {
+		x.abbreviations[i] = abbreviate(entries[i].first.Row[len(x.prefix):])
+	}
+	return x, nil
+}
+
+// abbreviate returns a number that sorts as the first eight bytes of s do.
+func abbreviate(s string) uint64 {
+	var first [8]byte
+	copy(first[:], s)
+	return binary.BigEndian.Uint64(first[:])
 }
 
 // plausible reports whether arithmetic on the handle is safe from overflow.
@@ -62,14 +84,22 @@ func (h handle) plausible() bool { return h.offset>>50 == 0 && h.size>>50 == 0 }
 
 // memory returns the bytes that the index takes beside its encoded form.
 func (x *index[Child]) memory() int64 {
-	return int64(len(x.entries)) * int64(unsafe.Sizeof(indexEntry{})+unsafe.Sizeof(Slot[Child]{}))
+	return int64(len(x.entries)) * int64(unsafe.Sizeof(indexEntry{})+unsafe.Sizeof(Slot[Child]{})+8)
 }
 
 // countBefore returns the number of children that start before key.
 func (x *index[Child]) countBefore(key *layer.Key) int {
-	low, high := 0, len(x.entries)
+	rest, shares := strings.CutPrefix(key.Row, x.prefix)
+	if !shares {
+		if key.Row < x.prefix {
+			return 0
+		}
+		return len(x.entries)
+	}
+	low, high, wanted := 0, len(x.entries), abbreviate(rest)
 	for low < high {
-		if middle := (low + high) / 2; x.entries[middle].first.Less(key) {
+		middle := (low + high) / 2
+		if probe := x.abbreviations[middle]; probe < wanted || (probe == wanted && x.entries[middle].first.Less(key)) {
 			low = middle + 1
 		} else {
 			high = middle

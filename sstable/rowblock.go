@@ -2,42 +2,46 @@ package sstable
 
 import (
 	"encoding/binary"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
 )
 
 // A row block holds sorted cells in segments. A segment is up to segmentCells cells of one row, and decodes by itself,
 // so a seek is a binary search over segments even inside a wide row. Every string lies whole in the block, so reading
-// copies nothing.
+// copies nothing. The values lie apart from the keys, so that seeking and decoding touch few lines of the CPU's cache.
 //
-//	block:   segment... | offset of each segment (4 bytes) | base timestamp (8) | number of segments (4)
-//	segment: reference | row, if the reference is 0 | cell...
-//	cell:    reference<<1 + timed | qualifier, if the reference is 0 | change of timestamp, if timed | value
+//	block:   values | keys | offset in keys of each segment (4 bytes) | base timestamp (8) | size of values (4) | segments (4)
+//	keys:    segment...
+//	segment: reference | row, if the reference is 0 | offset of its first value | cell...
+//	cell:    reference<<1 + timed | qualifier, if the reference is 0 | change of timestamp, if timed | size of value
 //
-// Strings are length-prefixed. A reference is the offset of an earlier copy of the string. A segment's timestamps start
-// from the base. Fixed widths are little-endian, and the other numbers are varints.
+// Rows and qualifiers are length-prefixed. A reference is the offset in keys of an earlier copy. A segment's timestamps
+// start from the base. Fixed widths are little-endian, and the other numbers are varints.
 const (
 	segmentCells     = 24
-	blockSuffixBytes = 12
+	blockSuffixBytes = 16
 )
 
 // blockBuilder encodes row blocks, one after another.
 type blockBuilder struct {
-	data     []byte
-	segments []byte
-	base     int64
+	values, keys, segments []byte
+	base                   int64
 
-	rowAt     int // where data holds the current row
+	rowAt     int // where keys holds the current row
 	timestamp int64
 	cells     int // in the open segment
-	// qualifiers remembers, by hash, where data holds a qualifier. A collision only costs a second copy.
+	// qualifiers remembers, by hash, where keys holds a qualifier. A collision only costs a second copy.
 	qualifiers [512]struct{ start, text uint32 }
 }
 
-func (b *blockBuilder) empty() bool { return len(b.data) == 0 }
-func (b *blockBuilder) size() int   { return len(b.data) + len(b.segments) + blockSuffixBytes }
+func (b *blockBuilder) empty() bool { return len(b.keys) == 0 }
+func (b *blockBuilder) size() int {
+	return len(b.values) + len(b.keys) + len(b.segments) + blockSuffixBytes
+}
 
 // add appends a cell. sameRow says that the cell before it, in whichever block, had the same row.
 func (b *blockBuilder) add(row string, sameRow bool, qualifier string, timestamp int64, value string) {
@@ -55,57 +59,54 @@ func (b *blockBuilder) add(row string, sameRow bool, qualifier string, timestamp
 	}
 	known := &b.qualifiers[xxhash.Sum64String(qualifier)%uint64(len(b.qualifiers))]
 	if known.start != 0 && b.holds(int(known.start), int(known.text), qualifier) {
-		b.data = binary.AppendUvarint(b.data, uint64(known.start)<<1|timed)
+		b.keys = binary.AppendUvarint(b.keys, uint64(known.start)<<1|timed)
 	} else {
-		b.data = append(b.data, byte(timed))
-		known.start = uint32(len(b.data))
-		b.appendText(qualifier)
-		known.text = uint32(len(b.data) - len(qualifier))
+		b.keys = append(b.keys, byte(timed))
+		known.start = uint32(len(b.keys))
+		b.keys = codec.AppendText(b.keys, qualifier)
+		known.text = uint32(len(b.keys) - len(qualifier))
 	}
 	if timed != 0 {
-		b.data = binary.AppendVarint(b.data, timestamp-b.timestamp)
+		b.keys = binary.AppendVarint(b.keys, timestamp-b.timestamp)
 		b.timestamp = timestamp
 	}
-	b.appendText(value)
+	b.keys = binary.AppendUvarint(b.keys, uint64(len(value)))
+	b.values = append(b.values, value...)
 }
 
 // holds reports whether the string whose length is at start, and whose bytes are at text, is s.
 func (b *blockBuilder) holds(start, text int, s string) bool {
-	size, _ := binary.Uvarint(b.data[start:text])
-	return int(size) == len(s) && string(b.data[text:text+len(s)]) == s
+	size, _ := binary.Uvarint(b.keys[start:text])
+	return int(size) == len(s) && string(b.keys[text:text+len(s)]) == s
 }
 
 func (b *blockBuilder) startSegment(row string, sameRow bool) {
-	b.segments = binary.LittleEndian.AppendUint32(b.segments, uint32(len(b.data)))
+	b.segments = binary.LittleEndian.AppendUint32(b.segments, uint32(len(b.keys)))
 	b.timestamp, b.cells = b.base, 0
 	if sameRow {
-		b.data = binary.AppendUvarint(b.data, uint64(b.rowAt))
-		return
+		b.keys = binary.AppendUvarint(b.keys, uint64(b.rowAt))
+	} else {
+		b.rowAt = len(b.keys) + 1
+		b.keys = codec.AppendText(append(b.keys, 0), row)
 	}
-	b.data = append(b.data, 0)
-	b.rowAt = len(b.data)
-	b.appendText(row)
-}
-
-func (b *blockBuilder) appendText(text string) {
-	b.data = append(binary.AppendUvarint(b.data, uint64(len(text))), text...)
+	b.keys = binary.AppendUvarint(b.keys, uint64(len(b.values)))
 }
 
 // finish returns the block, which is valid until the next add.
 func (b *blockBuilder) finish() []byte {
-	encoded := append(b.data, b.segments...)
+	encoded := append(append(b.values, b.keys...), b.segments...)
 	encoded = binary.LittleEndian.AppendUint64(encoded, uint64(b.base))
+	encoded = binary.LittleEndian.AppendUint32(encoded, uint32(len(b.values)))
 	encoded = binary.LittleEndian.AppendUint32(encoded, uint32(len(b.segments)/4))
-	b.data, b.segments = encoded[:0], b.segments[:0]
+	b.values, b.keys, b.segments = encoded[:0], b.keys[:0], b.segments[:0]
 	clear(b.qualifiers[:])
 	return encoded
 }
 
 // block is a row block, ready to read.
 type block struct {
-	data     string
-	segments string
-	base     int64
+	values, keys, segments string
+	base                   int64
 }
 
 func decodeBlock(encoded string) (block, error) {
@@ -113,34 +114,70 @@ func decodeBlock(encoded string) (block, error) {
 	if suffix < 0 {
 		return block{}, errMalformed
 	}
-	count := fixed32(encoded[suffix+8:])
-	if count <= 0 || count > suffix/4 {
+	values, count := fixed32(encoded[suffix+8:]), fixed32(encoded[suffix+12:])
+	if count <= 0 || values < 0 || count > (suffix-values)/4 {
 		return block{}, errMalformed
 	}
-	table := suffix - 4*count
-	return block{encoded[:table], encoded[table:suffix], int64(binary.LittleEndian.Uint64([]byte(encoded[suffix : suffix+8])))}, nil
+	table, base := suffix-4*count, int64(binary.LittleEndian.Uint64([]byte(encoded[suffix:suffix+8])))
+	return block{encoded[:values], encoded[values:table], encoded[table:suffix], base}, nil
 }
 
 func (b *block) segmentCount() int { return len(b.segments) / 4 }
 
 func (b *block) segmentStart(i int) int {
 	if i == b.segmentCount() {
-		return len(b.data)
+		return len(b.keys)
 	}
 	return fixed32(b.segments[4*i:])
 }
 
+// segmentAt decodes the head of a segment. next is the offset of its first cell, or -1 on a failure.
+func segmentAt(keys string, at int) (row string, followOn bool, firstValue uint64, next int) {
+	reference, at := uvarintAt(keys, at)
+	from := at
+	if reference != 0 {
+		from = int(reference)
+	}
+	row, after := textAt(keys, from)
+	if reference == 0 || after < 0 {
+		at = after
+	}
+	firstValue, at = uvarintAt(keys, at)
+	return row, reference != 0, firstValue, at
+}
+
+// cellAt decodes a cell. next is the offset after it, or -1 on a failure.
+func cellAt(keys string, at int) (qualifier string, change int64, valueBytes uint64, next int) {
+	tag, at := uvarintAt(keys, at)
+	from := at
+	if tag > 1 {
+		from = int(tag >> 1)
+	}
+	// This is textAt, which the compiler will not inline.
+	size, from := uvarintAt(keys, from)
+	if from < 0 || size > uint64(len(keys)-from) {
+		return "", 0, 0, -1
+	}
+	if qualifier = keys[from : from+int(size)]; tag <= 1 {
+		at = from + int(size)
+	}
+	if tag&1 != 0 {
+		var zigzag uint64
+		zigzag, at = uvarintAt(keys, at)
+		change = int64(zigzag>>1) ^ -int64(zigzag&1)
+	}
+	valueBytes, at = uvarintAt(keys, at)
+	return qualifier, change, valueBytes, at
+}
+
 // startsAfter reports whether the first cell of a segment is after key. It reads only the row, where that settles it.
 func (b *block) startsAfter(segment int, key *layer.Key) bool {
-	reference, at := uvarintAt(b.data, b.segmentStart(segment))
-	if reference != 0 {
-		at = int(reference)
+	row, _, _, at := segmentAt(b.keys, b.segmentStart(segment))
+	if order := strings.Compare(row, key.Row); order != 0 {
+		return order > 0
 	}
-	if row, _ := textAt(b.data, at); row != key.Row {
-		return row > key.Row
-	}
-	probe := blockCursor{block: *b}
-	return !probe.enter(segment) || key.CompareInRow(probe.key.Qualifier, probe.key.Timestamp) < 0
+	qualifier, change, _, _ := cellAt(b.keys, at)
+	return key.CompareInRow(qualifier, b.base+change) < 0
 }
 
 func fixed32(s string) int { return int(binary.LittleEndian.Uint32([]byte(s[:4]))) }

@@ -8,8 +8,8 @@ import (
 // blockCursor stands on one cell of a row block. A move that reports false has run off the block, or found it broken.
 type blockCursor struct {
 	block
-	key   layer.Key
-	value string
+	key                  layer.Key
+	valueStart, valueEnd uint64 // within values
 
 	segment  int
 	next     int  // the offset of the cell after this one
@@ -18,48 +18,29 @@ type blockCursor struct {
 	broken   bool
 }
 
+func (c *blockCursor) value() string { return c.values[c.valueStart:c.valueEnd] }
+
 // enter moves to the first cell of a segment.
 func (c *blockCursor) enter(segment int) bool {
 	if segment >= c.segmentCount() {
 		return false
 	}
-	c.segment, c.end = segment, c.segmentStart(segment+1)
-	reference, at := uvarintAt(c.data, c.segmentStart(segment))
-	if c.followOn = reference != 0; c.followOn {
-		var found int
-		if c.key.Row, found = textAt(c.data, int(reference)); found < 0 {
-			at = -1
-		}
-	} else {
-		c.key.Row, at = textAt(c.data, at)
-	}
-	c.key.Timestamp, c.next = c.base, at
+	c.segment, c.end, c.key.Timestamp = segment, c.segmentStart(segment+1), c.base
+	c.key.Row, c.followOn, c.valueEnd, c.next = segmentAt(c.keys, c.segmentStart(segment))
 	return c.decode()
 }
 
 // decode moves to the cell at c.next.
 func (c *blockCursor) decode() bool {
-	data := c.data
-	tag, at := uvarintAt(data, c.next)
-	from := at
-	if tag > 1 {
-		from = int(tag >> 1)
-	}
-	qualifier, after := textAt(data, from)
-	if tag <= 1 || after < 0 {
-		at = after
-	}
-	if tag&1 != 0 {
-		var zigzag uint64
-		zigzag, at = uvarintAt(data, at)
-		c.key.Timestamp += int64(zigzag>>1) ^ -int64(zigzag&1)
-	}
-	c.key.Qualifier = qualifier
-	c.value, c.next = textAt(data, at)
-	if c.next < 0 {
+	qualifier, change, size, next := cellAt(c.keys, c.next)
+	start := c.valueEnd
+	if next < 0 || start+size < start || start+size > uint64(len(c.values)) {
 		c.broken = true
+		return false
 	}
-	return !c.broken
+	c.key.Qualifier, c.key.Timestamp = qualifier, c.key.Timestamp+change
+	c.valueStart, c.valueEnd, c.next = start, start+size, next
+	return true
 }
 
 // findSegment returns the last segment from low on that does not start after key, or low-1.
@@ -125,7 +106,7 @@ func (c *blockCursor) take(cells []model.Cell, family string, limit *layer.Key, 
 		if limit != nil && limit.CompareInRow(c.key.Qualifier, c.key.Timestamp) <= 0 {
 			break
 		}
-		cells = layer.AppendCell(cells, family, c.key.Qualifier, c.key.Timestamp, c.value)
+		cells = layer.AppendCell(cells, family, c.key.Qualifier, c.key.Timestamp, c.value())
 		if c.next < c.end {
 			if !c.decode() {
 				return cells, false

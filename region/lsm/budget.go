@@ -4,11 +4,16 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+
+	"github.com/tartandb/tartan/sstable"
 )
 
 // budget shares the memory for memtables among trees. Half is for those that take writes, and the rest lets writes go on
-// while others are flushed.
+// while others are flushed. The block cache borrows what the memtables are not using.
 type budget struct {
+	cache      *sstable.Cache
+	cacheBytes int64 // its own share
+
 	limit  int64
 	total  atomic.Int64
 	active atomic.Int64 // the part of total that is not yet sealed for a flush
@@ -22,9 +27,15 @@ type budget struct {
 	changed chan struct{}   // closed and replaced when a waiter should look again
 }
 
-func newBudget(limit int64) *budget {
-	return &budget{limit: limit, trees: map[*Tree]error{}, changed: make(chan struct{})}
+func newBudget(limit, cacheBytes int64) *budget {
+	return &budget{
+		cache: sstable.NewCache(cacheBytes + limit), cacheBytes: cacheBytes,
+		limit: limit, trees: map[*Tree]error{}, changed: make(chan struct{}),
+	}
 }
+
+// add counts memory that memtables have taken or, if negative, given back.
+func (b *budget) add(bytes int64) { b.cache.Resize(b.cacheBytes + max(b.limit-b.total.Add(bytes), 0)) }
 
 func (b *budget) hasRoom() bool { return b.total.Load() < b.limit && b.behind.Load() == 0 }
 

@@ -27,8 +27,8 @@ var ErrMoved = model.ErrUnavailable.Errorf("the region has moved or split")
 type Options struct {
 	FS            vfs.FS
 	Dir           string // holds the SSTables
-	CacheBytes    int64
-	MemtableBytes int64 // for all trees together, with the memtables that are being flushed
+	CacheBytes    int64  // the cache also borrows what memtables leave of their share
+	MemtableBytes int64  // for all trees together, with the memtables that are being flushed
 	Logger        *slog.Logger
 	Tuning        Tuning
 }
@@ -52,7 +52,6 @@ const (
 // Engine is what all of a node's trees share: the files, the cache, the memory for memtables, and turns at background work.
 type Engine struct {
 	directory *family.Directory
-	cache     *sstable.Cache
 	budget    *budget
 	logger    *slog.Logger
 	tuning    Tuning
@@ -72,15 +71,14 @@ func OpenEngine(options Options) (*Engine, error) {
 	tuning.PieceCells = cmp.Or(tuning.PieceCells, defaultPieceCells)
 	cores := int64(runtime.GOMAXPROCS(0))
 	e := &Engine{
-		cache:           sstable.NewCache(cmp.Or(options.CacheBytes, defaultCacheBytes)),
-		budget:          newBudget(cmp.Or(options.MemtableBytes, defaultMemtableBytes)),
+		budget:          newBudget(cmp.Or(options.MemtableBytes, defaultMemtableBytes), cmp.Or(options.CacheBytes, defaultCacheBytes)),
 		logger:          cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		tuning:          tuning,
 		flushTurns:      semaphore.NewWeighted(max(2, cores/2)),
 		compactionTurns: semaphore.NewWeighted(max(2, cores/2)),
 	}
 	var err error
-	if e.directory, err = family.OpenDirectory(cmp.Or(options.FS, vfs.Default), options.Dir, e.cache, e.logger); err != nil {
+	if e.directory, err = family.OpenDirectory(cmp.Or(options.FS, vfs.Default), options.Dir, e.budget.cache, e.logger); err != nil {
 		return nil, diskError(err)
 	}
 	return e, nil
@@ -114,7 +112,7 @@ type Metrics struct {
 func (e *Engine) Metrics() Metrics {
 	return Metrics{
 		CacheHits: e.cacheHits.Load(), CacheMisses: e.cacheMisses.Load(),
-		CacheBytes: e.cache.Bytes(), MemtableBytes: e.budget.total.Load(),
+		CacheBytes: e.budget.cache.Bytes(), MemtableBytes: e.budget.total.Load(),
 		BytesRead: e.bytesRead.Load(),
 		Flushes:   e.flushes.Load(), FlushedBytes: e.flushedBytes.Load(),
 		Compactions: e.compactions.Load(), CompactedBytes: e.compactedBytes.Load(),

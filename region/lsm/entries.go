@@ -57,7 +57,7 @@ func (t *Tree) enter(at Position, change func() error) error {
 func (t *Tree) charge(bytes int64) {
 	t.activeBytes.Add(bytes)
 	t.engine.budget.active.Add(bytes)
-	t.engine.budget.total.Add(bytes)
+	t.engine.budget.add(bytes)
 }
 
 // flushIfDue seals full memtables. It also flushes when files have expired, since compaction goes by the flushed clock.

@@ -183,7 +183,7 @@ func (t *Tree) flush(b *batch) (next *batch, err error) {
 		t.engine.flushes.Add(1)
 		t.engine.flushedBytes.Add(written.WrittenBytes())
 		t.sealedBytes.Add(-b.bytes)
-		t.engine.budget.total.Add(-b.bytes)
+		t.engine.budget.add(-b.bytes)
 		t.flusher.sealed, t.flusher.flushedEntries = slices.Delete(t.flusher.sealed, 0, 1), b.entries
 		t.noteAttempt(nil)
 		if len(t.flusher.sealed) > 0 {

@@ -74,7 +74,7 @@ func (l *loggedTable) each(do func(*loggedRegion) error) error {
 
 func (l *loggedTable) open(now func() time.Time, tuning lsm.Tuning) (_ modeltest.Store, err error) {
 	l.now = now
-	if l.engine, err = lsm.OpenEngine(lsm.Options{FS: l.fs, Dir: "/tables", CacheBytes: 8 << 10, Tuning: tuning}); err != nil {
+	if l.engine, err = lsm.OpenEngine(lsm.Options{FS: l.fs, Dir: "/tables", CacheBytes: 1, MemtableBytes: 32 << 10, Tuning: tuning}); err != nil {
 		return nil, err
 	}
 	if err := l.each(func(r *loggedRegion) error { return r.open(l.engine) }); err != nil {

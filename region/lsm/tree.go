@@ -253,7 +253,7 @@ func (t *Tree) Close() {
 		defer t.mu.Unlock()
 		active := t.activeBytes.Swap(0)
 		t.engine.budget.active.Add(-active)
-		t.engine.budget.total.Add(-active - t.sealedBytes.Swap(0))
+		t.engine.budget.add(-active - t.sealedBytes.Swap(0))
 		t.engine.budget.forget(t)
 		t.draft.tables, t.flusher.sealed = nil, nil
 		t.restack()

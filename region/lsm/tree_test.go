@@ -161,7 +161,7 @@ func TestFlushPublishesEntriesThatWroteNothing(t *testing.T) {
 // Each entry moves a unit between two rows, so every instant has the same total.
 func TestReadsSeeOneInstantThroughFlushesAndCompactions(t *testing.T) {
 	const rows = 20
-	h := newHarness(t, lsm.Options{CacheBytes: 4 << 10, Tuning: lsm.Tuning{BlockBytes: 64, FileBytes: 500, FlushBytes: 4000}})
+	h := newHarness(t, lsm.Options{CacheBytes: 1, MemtableBytes: 16 << 10, Tuning: lsm.Tuning{BlockBytes: 64, FileBytes: 500, FlushBytes: 4000}})
 	h.alter(model.FamilyChange{Name: "a", MaxVersions: new(2)})
 	ctx, stop := context.WithCancel(t.Context())
 	var readers sync.WaitGroup
