@@ -13,12 +13,6 @@ import (
 	"github.com/tartandb/tartan/transfer/internal/spool"
 )
 
-// A record waits for its turn as a spool.Entry, whose payload is one of these:
-//
-//	a flat record:  for each field, its column's number and its text
-//	--column-key:   the record as a JSON object; the subkey is the qualifier
-//	Tartan's own:   for each cell, its family, qualifier, timestamp and value; the subkey tells a row's pieces apart
-
 // maxRecordBytes leaves room in a request for the names that are added to a record's values.
 const maxRecordBytes = model.MaxRequestBytes / 2
 

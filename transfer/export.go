@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -147,9 +146,7 @@ func (c *flatColumns) header(qualified bool) (names []string, positions []int) {
 		uses[column.qualifier]++
 	}
 	names, positions = []string{record.KeyColumn}, make([]int, 1+len(c.places))
-	for _, column := range slices.SortedFunc(slices.Values(c.places), func(a, b place) int {
-		return cmp.Or(strings.Compare(a.family, b.family), strings.Compare(a.qualifier, b.qualifier))
-	}) {
+	for _, column := range slices.SortedFunc(slices.Values(c.places), comparePlaces) {
 		name := column.qualifier
 		if qualified || uses[name] > 1 || strings.Contains(name, ":") {
 			name = column.String()

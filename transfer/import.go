@@ -63,7 +63,7 @@ type importJob struct {
 	input   *input
 	sorter  *spool.Sorter
 	tally   tally
-	places  []place // by column number
+	decode  payloadDecoder
 	missing []model.Family
 	result  ImportResult
 }
@@ -172,23 +172,26 @@ func (j *importJob) checkDuplicates(ctx context.Context) error {
 }
 
 // place finds where the columns go, and which families that needs.
-func (j *importJob) place(ctx context.Context) (err error) {
+func (j *importJob) place(ctx context.Context) error {
 	needed := j.tally.families
 	for _, family := range j.options.Families {
 		needed[family.Family] = true
 	}
 	switch {
+	case j.input.ownRows:
+		j.decode = decodeOwnRow
 	case len(j.options.ColumnKey) > 0:
-		j.places = []place{{family: cmp.Or(j.options.restFamily(), DefaultFamily)}}
-	case j.tally.records > 0 && !j.input.ownRows:
-		if j.places, err = placeColumns(ctx, j.store, j.table, j.options, j.input.columns.Names(), j.tally.stored); err != nil {
+		family := cmp.Or(j.options.restFamily(), DefaultFamily)
+		j.decode, needed[family] = objectDecoder(family), true
+	case j.tally.records > 0:
+		places, err := placeColumns(ctx, j.store, j.table, j.options, j.input.columns.Names(), j.tally.stored)
+		if err != nil {
 			return err
 		}
-	}
-	for _, p := range j.places {
-		if p.family != "" {
-			needed[p.family] = true
+		for number := range j.tally.stored {
+			needed[places[number].family] = true
 		}
+		j.decode = flatDecoder(places)
 	}
 	if len(needed) == 0 && j.table == nil {
 		needed[DefaultFamily] = true
@@ -224,7 +227,7 @@ func (j *importJob) checkSchema(ctx context.Context) error {
 	}
 	var mutations []model.Mutation
 	return j.eachKept(ctx, func(entry *spool.Entry) error {
-		mutations = j.appendMutations(mutations[:0], entry)
+		mutations = j.decode(mutations[:0], entry)
 		if err := (&model.Write{Key: entry.Key, Mutations: mutations}).Validate(&table); err != nil {
 			return fmt.Errorf("%s %d: %w", j.input.unit(), entry.Line, err)
 		}

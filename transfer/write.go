@@ -6,7 +6,6 @@ import (
 
 	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/transfer/internal/load"
 	"github.com/tartandb/tartan/transfer/internal/spool"
 )
@@ -38,23 +37,6 @@ func (j *importJob) eachKept(ctx context.Context, yield func(*spool.Entry) error
 	return yield(&held)
 }
 
-// appendMutations decodes an entry's payload.
-func (j *importJob) appendMutations(dst []model.Mutation, entry *spool.Entry) []model.Mutation {
-	if len(j.options.ColumnKey) > 0 {
-		return append(dst, model.Set(j.places[0].family, entry.Subkey, entry.Payload))
-	}
-	for payload := codec.NewReader(entry.Payload); payload.Len() > 0; {
-		if j.input.ownRows {
-			family, qualifier, timestamp := payload.Text(), payload.Text(), payload.Varint()
-			dst = append(dst, model.Set(family, qualifier, payload.Text()).At(timestamp))
-		} else {
-			column := &j.places[payload.Uvarint()]
-			dst = append(dst, model.Set(column.family, column.qualifier, payload.Text()))
-		}
-	}
-	return dst
-}
-
 // write stores the entries in key order, which leaves flushes and compactions the least to do.
 func (j *importJob) write(ctx context.Context) error {
 	j.result.EmptyKeys, j.result.Cellless = j.tally.emptyKeys, j.tally.cellless
@@ -71,7 +53,7 @@ func (j *importJob) write(ctx context.Context) error {
 			if added++; added%progressRows == 1 {
 				j.options.Progress.report(Writing, writer.Written(), total)
 			}
-			mutations = j.appendMutations(mutations[:0], entry)
+			mutations = j.decode(mutations[:0], entry)
 			return writer.Add(entry.Key, mutations...)
 		})
 	})

@@ -1,0 +1,227 @@
+package backup
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tartandb/tartan/internal/nodetest"
+	"github.com/tartandb/tartan/internal/reference"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
+)
+
+var update = flag.Bool("update", false, "write the golden backup of the current format, if there is none")
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// sampleStore has a table with every kind of option and cell, in three regions, and an empty table.
+func sampleStore(t *testing.T) model.Store {
+	store := nodetest.Open(t)
+	must(store.CreateTable(t.Context(), model.Table{Name: "p/i/empty", Milliseconds: true}, nil))
+	must(store.CreateTable(t.Context(), model.Table{Name: "users", Protected: true, Families: []model.Family{
+		{Name: "info", Rule: model.Rule{AllOf: []model.Rule{{MaxVersions: 2}, {TTL: time.Hour}}}},
+		{Name: "facts", Layout: model.LayoutBoth, Compression: model.CompressionHigh, BitmapIndexes: []string{"a"}},
+		{Name: "total", Aggregate: model.AggregateSum},
+	}}, []string{"m", "\xff"}))
+	wide := model.Write{Key: "wide"}
+	for i := range 2*partCells + 1 {
+		wide.Mutations = append(wide.Mutations, model.Set("facts", fmt.Sprintf("%05d", i), "").At(1))
+	}
+	for _, result := range must(store.Write(t.Context(), "users", []model.Write{
+		{Key: "alice", Mutations: []model.Mutation{
+			model.Set("info", "name", "A").At(1), model.Set("info", "name", "Al").At(2), model.Set("info", "name", "Alice").At(3),
+			model.Accumulate("total", "", 0, 7),
+		}},
+		{Key: "\xff\x00", Mutations: []model.Mutation{model.Set("facts", "\xfe", "\x80").At(model.MaxTimestamp)}},
+		wide,
+	})) {
+		must(0, result.Err)
+	}
+	return store
+}
+
+func expectCopy(t *testing.T, source model.Store, name string, target model.Store, newName string) {
+	t.Helper()
+	want, got := must(source.DescribeTable(t.Context(), name)), must(target.DescribeTable(t.Context(), newName))
+	if want.Name = newName; !got.Equal(want) {
+		t.Errorf("got the schema %+v, want %+v", got, want)
+	}
+	all := model.Read{Versions: model.AllVersions}
+	if !reflect.DeepEqual(must(reference.Collect(t.Context(), source, name, all)), must(reference.Collect(t.Context(), target, newName, all))) {
+		t.Errorf("the rows of %s differ", newName)
+	}
+	if got, want := must(target.Regions(t.Context(), newName)), must(source.Regions(t.Context(), name)); len(got) != len(want) {
+		t.Errorf("%s has %d regions, want %d", newName, len(got), len(want))
+	}
+}
+
+func TestRestoreGivesBackEverything(t *testing.T) {
+	source, fresh, golden := sampleStore(t), t.TempDir(), filepath.Join("testdata", fmt.Sprint("format", formatVersion))
+	must(Create(t.Context(), source, fresh, nil, nil))
+	if *update && !Exists(golden) {
+		must(Create(t.Context(), source, golden, nil, nil))
+	}
+	for _, dir := range []string{fresh, golden} {
+		target := nodetest.Open(t)
+		must(Restore(t.Context(), target, dir, RestoreOptions{}))
+		expectCopy(t, source, "users", target, "users")
+		expectCopy(t, source, "p/i/empty", target, "p/i/empty")
+	}
+}
+
+func TestRestoreOverwritesOnlyWhenAsked(t *testing.T) {
+	store, dir := sampleStore(t), t.TempDir()
+	must(Create(t.Context(), store, dir, []string{"users"}, nil))
+	other := must(store.CreateTable(t.Context(), model.Table{Name: "other"}, nil))
+	for _, options := range []RestoreOptions{{}, {Replace: true}, {As: "other"}} { // users is protected
+		if _, err := Restore(t.Context(), store, dir, options); !errors.Is(err, model.ErrAlreadyExists) {
+			t.Errorf("%+v: got %v", options, err)
+		}
+	}
+	if must(store.DescribeTable(t.Context(), "other")).ID != other.ID {
+		t.Fatal("the table was replaced")
+	}
+	must(Restore(t.Context(), store, dir, RestoreOptions{As: "other", Replace: true}))
+	expectCopy(t, store, "users", store, "other")
+	if _, err := Create(t.Context(), store, dir, nil, nil); !errors.Is(err, model.ErrAlreadyExists) {
+		t.Errorf("a backup over a backup: %v", err)
+	}
+}
+
+func TestDamageIsFoundBeforeAnythingIsRestored(t *testing.T) {
+	dir, target := t.TempDir(), nodetest.Open(t)
+	must(Create(t.Context(), sampleStore(t), dir, nil, nil))
+	kept := must(target.CreateTable(t.Context(), model.Table{Name: "users"}, nil))
+	for _, entry := range must(os.ReadDir(dir)) {
+		path := filepath.Join(dir, entry.Name())
+		whole := must(os.ReadFile(path))
+		damages := [][]byte{nil, {}, whole[:len(whole)-1], append(bytes.Clone(whole), 0)} // nil deletes the file
+		for i := 0; i < len(whole); i += 1 + len(whole)/20 {
+			flipped := bytes.Clone(whole)
+			flipped[i] ^= 0x10
+			damages = append(damages, flipped)
+		}
+		for i, damaged := range damages {
+			if must(0, os.Remove(path)); damaged != nil {
+				must(0, os.WriteFile(path, damaged, 0o600))
+			}
+			if _, err := Restore(t.Context(), target, dir, RestoreOptions{Replace: true}); err == nil || !strings.Contains(err.Error(), entry.Name()) {
+				t.Errorf("%s with damage %d: got %v", entry.Name(), i, err)
+			}
+			must(0, os.WriteFile(path, whole, 0o600))
+		}
+	}
+	if tables := must(target.ListTables(t.Context())); len(tables) != 1 || tables[0].ID != kept.ID {
+		t.Errorf("the tables are now %+v", tables)
+	}
+	must(Verify(t.Context(), dir, nil))
+}
+
+// faultyStore ends each read with what afterRead returns, and refuses writes.
+type faultyStore struct {
+	model.Store
+	afterRead func() error
+}
+
+func (s faultyStore) Read(ctx context.Context, table string, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
+	stats, err := s.Store.Read(ctx, table, read, yield)
+	return stats, errors.Join(err, s.afterRead())
+}
+
+func (faultyStore) Write(context.Context, string, []model.Write) ([]model.WriteResult, error) {
+	return nil, model.ErrDiskFull
+}
+
+func TestARegionIsCopiedAgainAfterAFailover(t *testing.T) {
+	store, dir, failures := sampleStore(t), t.TempDir(), make(chan error, 3)
+	for range cap(failures) {
+		failures <- model.ErrUnavailable
+	}
+	close(failures)
+	must(Create(t.Context(), faultyStore{store, func() error { return <-failures }}, dir, []string{"users"}, nil))
+	must(Restore(t.Context(), store, dir, RestoreOptions{As: "copy"}))
+	expectCopy(t, store, "users", store, "copy")
+}
+
+func TestAnUnfinishedBackupSaysSo(t *testing.T) {
+	store := sampleStore(t)
+	for name, afterRead := range map[string]func() error{
+		"interrupted": func() error { return context.Canceled },
+		"altered": func() error {
+			_, err := store.AlterTable(t.Context(), "users", model.Alteration{Families: []model.FamilyChange{{Name: "new"}}})
+			return err
+		},
+	} {
+		dir := t.TempDir()
+		if _, err := Create(t.Context(), faultyStore{store, afterRead}, dir, []string{"users"}, nil); err == nil {
+			t.Errorf("%s: the backup succeeded", name)
+		}
+		if _, err := Verify(t.Context(), dir, nil); err == nil || !strings.Contains(err.Error(), "is incomplete") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestAnUnfinishedRestoreSaysSo(t *testing.T) {
+	store, dir := sampleStore(t), t.TempDir()
+	must(Create(t.Context(), store, dir, []string{"users"}, nil))
+	if _, err := Restore(t.Context(), faultyStore{Store: store}, dir, RestoreOptions{As: "copy"}); !errors.Is(err, model.ErrDiskFull) {
+		t.Fatalf("got %v", err)
+	}
+	partial := must(store.DescribeTable(t.Context(), "copy"))
+	must(partial.Family(RestoringFamily))
+	must(Restore(t.Context(), store, dir, RestoreOptions{As: "copy", Replace: true}))
+	expectCopy(t, store, "users", store, "copy")
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	if _, err := parseManifest([]byte(`{"format":2}`)); err == nil || !strings.Contains(err.Error(), "has format 2") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzManifest(f *testing.F) {
+	f.Add([]byte(`{"tables":[{"schema":{"name":"t"},"files":[{"name":"1.rows","range":["",""]}]}]}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		manifest, err := parseManifest(seal(text))
+		for _, table := range manifest.Tables {
+			for _, file := range table.Files {
+				if err == nil && filepath.Base(file.Name) != file.Name {
+					t.Errorf("%q is outside the backup", file.Name)
+				}
+			}
+		}
+	})
+}
+
+func FuzzBatches(f *testing.F) {
+	var rows codec.RowEncoder
+	rows.Add(model.Row{Key: "k", Cells: []model.Cell{{Family: "f", Qualifier: "q", Timestamp: 1, Value: "v"}}})
+	f.Add(append(binary.AppendUvarint(nil, uint64(rows.Len())), rows.Take()...))
+	f.Fuzz(func(t *testing.T, stream []byte) {
+		var file File
+		_ = decodeBatches(bufio.NewReader(bytes.NewReader(stream)), func(row model.Row) error { // most inputs are errors
+			file.count(row)
+			return nil
+		})
+		if file.Rows+file.Cells > int64(len(stream)) {
+			t.Errorf("%d bytes gave %+v", len(stream), file)
+		}
+	})
+}
