@@ -43,7 +43,7 @@ func Import(ctx context.Context, store model.Store, table string, file io.Reader
 	defer job.sorter.Close()
 	for _, step := range []func(context.Context) error{job.describe, job.read, job.checkKeys, job.place, job.checkSchema} {
 		if err := step(ctx); err != nil {
-			return ImportResult{}, fmt.Errorf("%w\nNothing was stored.", err) //nolint:staticcheck // a sentence for the user
+			return ImportResult{}, fmt.Errorf("nothing was stored: %w", err)
 		}
 	}
 	if err := job.changeSchema(ctx); err != nil {
@@ -79,6 +79,11 @@ func (j *importJob) describe(ctx context.Context) error {
 
 // read parses the file into the sorter.
 func (j *importJob) read(ctx context.Context) error {
+	defer func() {
+		for _, note := range j.input.notes {
+			j.options.notify(note)
+		}
+	}()
 	if err := j.input.open(j.options); err != nil {
 		return err
 	}
@@ -125,7 +130,9 @@ func (j *importJob) checkKeys(ctx context.Context) error {
 			j.input.unit(), j.tally.unkeyed, record.KeyColumn)
 	case j.numbered():
 		return j.checkEmptyTable(ctx)
-	case j.tally.records+j.tally.emptyKeys > 0:
+	case j.tally.records+j.tally.emptyKeys == 0:
+		j.options.notify("the file has no records")
+	default:
 		// A JSON Lines file shows its columns only as it goes, and may spell one in several ways.
 		if err := checkPresent(j.input.columns.Names(), j.options.keyColumns()); err != nil {
 			return err

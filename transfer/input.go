@@ -23,7 +23,8 @@ type input struct {
 	records record.Source
 	columns record.Columns
 	format  Format
-	ownRows bool // it holds rows in Tartan's own shape
+	notes   []string // for the user, once the records have been read
+	ownRows bool     // it holds rows in Tartan's own shape
 
 	file    io.Reader
 	size    int64 // 0 unless file is a regular file
@@ -125,6 +126,6 @@ func (in *input) openText(stream io.Reader, options *ImportOptions) error {
 	}
 	dialect := options.Dialect
 	dialect.UsualDelimiter, dialect.Wanted = in.format.delimiter(), options.keyColumns()
-	in.records, err = delimited.Open(text, dialect, &in.columns, options.notify)
+	in.records, err = delimited.Open(text, dialect, &in.columns, func(note string) { in.notes = append(in.notes, note) })
 	return err
 }

@@ -46,6 +46,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"bars":                   separated("|"),
 		"sep line":               "sep=;\r\n" + separated(";"),
 		"spaces after commas":    separated(", "),
+		"spaces before numbers":  "\"flight\",\"dest\",\"dep_delay\",\"note\"\n" + strings.NewReplacer("late,", "late,", ",,", ",, ", ",", ", ").Replace(body),
 		"spaces after lines":     ended(" \n"),
 		"trailing separators":    ended(",\n"),
 		"blank rows":             "\n" + ended("\n\n  \n,,,\n"),
@@ -70,5 +71,23 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			rows := strings.Split("\n"+want, "\n000000000")
 			expectTable(t, store, byFlight, "AA1141"+rows[2][1:]+"\nB6725"+rows[3][1:]+"\nUA1545"+rows[1][1:])
 		})
+	}
+}
+
+func TestDoubtfulLinesGetANote(t *testing.T) {
+	const flights = "UA1545,1400\nUA1714,1416\nAA1141,1089\n"
+	store := nodetest.Open(t)
+	for file, want := range map[string]string{
+		"flight,distance\n" + flights:                  "",
+		"January\nflight,distance\n" + flights:         "took line 2 as the header",
+		"flight,distance\n-,miles\n" + flights:         "line 2 has text where the others have numbers",
+		"flight,distance\n" + flights + "Total,3905\n": "line 5 looks like a row of totals",
+		"flight,distance\n":                            "the file has no records",
+	} {
+		var notes string
+		mustImport(t, store, newName(), file, options{Notify: func(note string) { notes += note }})
+		if !strings.HasPrefix(notes, want) || (want == "" && notes != "") {
+			t.Errorf("%q: got the notes %q, want %q", file, notes, want)
+		}
 	}
 }

@@ -115,7 +115,7 @@ func Restore(ctx context.Context, store model.Store, dir string, options Restore
 		}
 	}
 	if err := verify(ctx, dir, tables, options.Progress); err != nil {
-		return nil, fmt.Errorf("%w\nNothing was restored", err)
+		return nil, fmt.Errorf("nothing was restored: %w", err)
 	}
 	meter := newMeter(options.Progress, transfer.Writing, tables)
 	for i, table := range tables {

@@ -182,16 +182,37 @@ func detect(head record.Chunk, options Options) (layout, error) {
 // padding reports whether every sampled record has a space after each delimiter, and at the end of its line. Spaces so
 // regular belong to the file and not to its values.
 func (l *layout) padding() (leading, trailing bool) {
-	leading, trailing = true, true
+	padded, bare := 0, 0
+	trailing = strings.HasSuffix(l.records[l.header].fields[len(l.records[l.header].fields)-1], " ")
 	for _, r := range l.records[l.header:] {
 		for i, field := range r.fields {
-			leading = leading && (i == 0 || r.quoted[i] || field == "" || field[0] == ' ')
+			switch {
+			case i == 0 || r.quoted[i] || field == "": // these show nothing either way
+			case field[0] == ' ':
+				padded++
+			default:
+				bare++
+			}
 		}
 		last := len(r.fields) - 1
 		trailing = trailing && (r.quoted[last] || strings.HasSuffix(r.fields[last], " "))
 	}
-	// Quoted fields show nothing either way, so the header must have the spaces itself.
-	header := l.records[l.header].fields
-	return leading && slices.ContainsFunc(header[1:], func(name string) bool { return strings.HasPrefix(name, " ") }),
-		trailing && strings.HasSuffix(header[len(header)-1], " ")
+	return padded > 1 && bare == 0, trailing
+}
+
+// unitsLine returns the line of the first record if it has text in every column of numbers, as a row of units has.
+func (l *layout) unitsLine() (line int64, found bool) {
+	const leastRecords = 3
+	below := l.records[l.header+1:]
+	if len(below) <= leastRecords {
+		return 0, false
+	}
+	for i, field := range below[0].fields {
+		numeric := !slices.ContainsFunc(below[1:], func(r sampled) bool { return i >= len(r.fields) || !looksLikeData(r.fields[i]) })
+		if numeric && looksLikeData(field) {
+			return 0, false
+		}
+		found = found || (numeric && !blank(field))
+	}
+	return below[0].line, found
 }

@@ -30,6 +30,7 @@ type Options struct {
 type reader struct {
 	syntax
 	options  Options
+	notify   func(string)
 	header   []string // as the file has it
 	names    []string // "" for a column that has none
 	numbers  []int    // in record.Columns
@@ -41,7 +42,8 @@ type reader struct {
 
 var separatorLine = regexp.MustCompile(`^"?(?i:sep)=([\t -~])"?(\r\n|\r|\n)`)
 
-// Open reads the header into columns and returns the records below it. It tells notify of lines that it skips.
+// Open reads the header into columns and returns the records below it. It tells notify of lines that it skips
+// or doubts, at the latest from the last batch.
 func Open(text *record.Chunker, options Options, columns *record.Columns, notify func(string)) (record.Source, error) {
 	if hint := separatorLine.FindStringSubmatch(text.Head().Text); hint != nil {
 		if text.Skip(len(hint[0])); options.Delimiter == 0 {
@@ -67,13 +69,16 @@ func Open(text *record.Chunker, options Options, columns *record.Columns, notify
 		return nil, model.ErrInvalid.Errorf("the file has no header and no records")
 	}
 	header := l.records[l.header]
-	r := &reader{syntax: l.syntax, options: options, lineEnd: header.lineEnd}
+	r := &reader{syntax: l.syntax, options: options, notify: notify, lineEnd: header.lineEnd}
 	r.paddedStart, r.paddedEnd = l.padding()
 	if err := r.name(header, columns); err != nil {
 		return nil, err
 	}
 	if l.header > 0 {
 		notify(fmt.Sprintf("took line %d as the header and skipped the title above it; --header-line chooses another line", header.line))
+	}
+	if line, found := l.unitsLine(); found && !r.exported {
+		notify(fmt.Sprintf("line %d has text where the others have numbers, as a row of units does; it counts as a record", line))
 	}
 	if options.NoHeader {
 		text.Skip(header.start)
@@ -129,39 +134,52 @@ func (r *reader) parse(chunk record.Chunk, yield func(*record.Record) error) err
 	s := scanner{syntax: r.syntax, text: chunk.Text, line: chunk.Line}
 	var next record.Record
 	for s.more() {
-		next.Line, next.Fields = s.line, next.Fields[:0]
+		line := s.line
 		if err := s.scan(); err != nil {
 			return err
 		}
 		if width(s.fields) == 0 && !s.quoted[0] {
 			continue
 		}
-		if err := r.checkShape(next.Line, s.fields); err != nil {
-			return err
+		next.Line = line
+		err := r.checkShape(line, s.fields)
+		if err == nil {
+			next.Fields, err = r.appendFields(next.Fields[:0], line, &s)
 		}
-		for i, field := range s.fields {
-			if i >= len(r.names) || r.names[i] == "" {
-				if blank(field) || r.options.DropExtra {
-					continue
-				}
-				return r.unnamed(next.Line, &s, i)
-			}
-			if field = r.clean(&s, i, s.line-next.Line > 1); field == "" {
-				continue
-			}
-			if !r.exported && !r.options.KeepCommas {
-				var err error
-				if field, err = r.settleComma(next.Line, i, field); err != nil {
-					return err
-				}
-			}
-			next.Fields = append(next.Fields, record.Field{Column: r.numbers[i], Text: field})
+		if err == nil {
+			err = yield(&next)
 		}
-		if err := yield(&next); err != nil {
+		if err != nil {
 			return err
 		}
 	}
+	if chunk.Last && !r.exported && len(next.Fields) > 0 && totalsLabel.MatchString(next.Fields[0].Text) {
+		r.notify(fmt.Sprintf("line %d looks like a row of totals; it counts as a record", next.Line))
+	}
 	return nil
+}
+
+var totalsLabel = regexp.MustCompile(`^(?i)\s*((grand )?totals?|sum):?\s*$`)
+
+func (r *reader) appendFields(dst []record.Field, line int64, s *scanner) (_ []record.Field, err error) {
+	for i, field := range s.fields {
+		if i >= len(r.names) || r.names[i] == "" {
+			if blank(field) || r.options.DropExtra {
+				continue
+			}
+			return nil, r.unnamed(line, s, i)
+		}
+		if field = r.clean(s, i, s.line-line > 1); field == "" {
+			continue
+		}
+		if !r.exported && !r.options.KeepCommas {
+			if field, err = r.settleComma(line, i, field); err != nil {
+				return nil, err
+			}
+		}
+		dst = append(dst, record.Field{Column: r.numbers[i], Text: field})
+	}
+	return dst, nil
 }
 
 func (r *reader) checkShape(line int64, fields []string) error {
