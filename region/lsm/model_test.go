@@ -39,6 +39,15 @@ type loggedRegion struct {
 }
 
 func (r *loggedRegion) store(m lsm.Manifest) (err error) {
+	for _, f := range m.Families {
+		for _, l := range f.Layers {
+			for i := 1; i < len(l.Files); i++ {
+				if l.Files[i].Bounds.Start.Less(&l.Files[i-1].Bounds.End) {
+					return errors.New("the files of a run overlap")
+				}
+			}
+		}
+	}
 	r.manifest, err = json.Marshal(m)
 	return err
 }
