@@ -110,13 +110,10 @@ func (t tartanTable) Read(ctx context.Context, read *model.Read, tally *Tally) e
 }
 
 func (t tartanTable) scan(ctx context.Context, read *model.Read, tally *Tally) error {
-	for row, err := range t.table.Read(ctx, *read) {
-		if err != nil {
-			return err
-		}
+	return t.table.Each(ctx, client.Range{}, func(row client.Row) error {
 		addRow(tally, row)
-	}
-	return nil
+		return nil
+	}, func(options *client.Read) { *options = *read })
 }
 
 func (t tartanTable) DeletePrefix(ctx context.Context, prefix string) error {

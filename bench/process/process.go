@@ -52,6 +52,9 @@ func (p *Process) PID() int { return p.running.Pid }
 // Kill ends the process as a crash would. It does nothing if the process is not running.
 func (p *Process) Kill() { p.end(syscall.SIGKILL) }
 
+// Freeze halts the process with its connections open, as when its machine loses power. Only Kill may follow.
+func (p *Process) Freeze() { _ = p.running.Signal(syscall.SIGSTOP) } // fails only when it has ended already
+
 // Stop asks the process to shut down, and waits until it has.
 func (p *Process) Stop() { p.end(syscall.SIGTERM) }
 

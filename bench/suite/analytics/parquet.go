@@ -63,7 +63,9 @@ func exchange(ctx context.Context, run *harness.Run, data *dataset) error {
 		return err
 	}
 	return withDuck(duckDir, func(db duck) error {
-		if err := db.exec(ctx, "COPY %s TO %s", data.table, literal(theirs)); err != nil {
+		// The records' times are in UTC, which the file says only for the type with a zone.
+		zoned := strings.ReplaceAll(data.casts(), "::TIMESTAMP", "::TIMESTAMPTZ")
+		if err := db.exec(ctx, "SET TimeZone = 'UTC'; COPY (SELECT %s FROM %s) TO %s", zoned, data.table, literal(theirs)); err != nil {
 			return err
 		}
 		if err := command("import", "import", data.table, theirs, "--key", strings.Join(data.keyColumns, ",")); err != nil {
@@ -77,6 +79,15 @@ func exchange(ctx context.Context, run *harness.Run, data *dataset) error {
 		}
 		return checkExported(ctx, db, data, ours)
 	})
+}
+
+// casts selects each column as its own type.
+func (d *dataset) casts() string {
+	var casts []string
+	for _, column := range d.columns {
+		casts = append(casts, fmt.Sprintf("%s::%s AS %[1]s", column.name, column.duckType))
+	}
+	return strings.Join(casts, ", ")
 }
 
 // checkImported compares the text of every cell with the record that DuckDB was given.
@@ -105,11 +116,7 @@ func checkImported(ctx context.Context, data *dataset, dir string) error {
 
 // checkExported has DuckDB cast each column of the file to its own type, and look for a row that differs.
 func checkExported(ctx context.Context, db duck, data *dataset, file string) error {
-	var casts []string
-	for _, column := range data.columns {
-		casts = append(casts, column.name+"::"+column.duckType)
-	}
-	exported := fmt.Sprintf("SELECT %s FROM read_parquet(%s)", strings.Join(casts, ", "), literal(file))
+	exported := fmt.Sprintf("SELECT %s FROM read_parquet(%s)", data.casts(), literal(file))
 	differing, err := db.query(ctx, fmt.Sprintf("(%s EXCEPT ALL FROM %s) UNION ALL (FROM %[2]s EXCEPT ALL %[1]s) LIMIT 2", exported, data.table))
 	if err == nil && len(differing) > 0 {
 		err = fmt.Errorf("wrong answer: the export and DuckDB's table differ in %v", differing)

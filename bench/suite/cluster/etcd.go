@@ -89,12 +89,15 @@ func (c *etcdCluster) leader(ctx context.Context) (int, error) {
 	return leader, nil
 }
 
-func (c *etcdCluster) kill(member int) {
+func (c *etcdCluster) fail(member int, how func(*process.Process)) {
 	c.client.SetEndpoints(c.urls...)
-	c.members[member].Kill()
+	how(c.members[member])
 }
 
-func (c *etcdCluster) restart(_ context.Context, member int) error { return c.members[member].Start() }
+func (c *etcdCluster) restart(_ context.Context, member int) error {
+	c.members[member].Kill()
+	return c.members[member].Start()
+}
 
 func (c *etcdCluster) stop() {
 	if c.client != nil {

@@ -54,9 +54,10 @@ func (c *tartanCluster) leader(ctx context.Context) (int, error) {
 	return 0, errors.Join(err, fmt.Errorf("the leader %s is none of %v", regions[0].Leader, members))
 }
 
-func (c *tartanCluster) kill(member int) { c.nodes[member].Kill() }
+func (c *tartanCluster) fail(member int, how func(*process.Process)) { how(&c.nodes[member].Process) }
 
 func (c *tartanCluster) restart(ctx context.Context, member int) error {
+	c.nodes[member].Kill()
 	return c.nodes[member].Serve(ctx)
 }
 
