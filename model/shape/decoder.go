@@ -2,6 +2,7 @@ package shape
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"strconv"
@@ -31,8 +32,8 @@ func (d *Decoder) document(data []byte, read func() error) error {
 	d.source, d.text, d.mutations = *bytes.NewBuffer(data), string(data), 0
 	d.tokens.Reset(&d.source)
 	err := read()
-	if err == nil && strings.Trim(d.text[d.tokens.InputOffset():], " \t\r\n") != "" {
-		err = model.ErrInvalid.Errorf("malformed JSON: more follows the value that ends at byte %d", d.tokens.InputOffset())
+	if rest := d.text[d.tokens.InputOffset():]; err == nil && strings.Trim(rest, " \t\r\n") != "" {
+		err = model.ErrInvalid.Errorf("malformed JSON: %s follows the value that ends at byte %d", model.Quote(rest), len(d.text)-len(rest))
 	}
 	d.source, d.text = bytes.Buffer{}, ""
 	d.tokens.Reset(&d.source)
@@ -168,6 +169,8 @@ func (d *Decoder) bytes() (string, error) {
 		return d.literal()
 	case '{':
 		return d.wrappedBytes()
+	case 'n':
+		return "", cmp.Or(d.expect('n', "null"), d.invalid("null cannot be stored; leave the column out, or delete it"))
 	}
 	return "", d.expect('"', `a string, number or boolean, or {"base64":"..."}`)
 }

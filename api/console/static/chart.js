@@ -4,7 +4,7 @@ import { Exact, plain } from "./format.js";
 
 const MAX_BARS = 31;
 const MAX_POINTS = 5000;
-const WIDTH = 560;
+const WIDTH = 400;
 const decimal = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
@@ -34,7 +34,7 @@ function bars(points) {
 }
 
 function line(points) {
-  const left = 52, right = WIDTH - 8, bottom = 270;
+  const left = 52, right = WIDTH - 8, bottom = 230;
   const y = scale(points, bottom, 10);
   const path = points.map(({ value }, i) => {
     const verb = Number.isFinite(points[i - 1]?.value) ? "L" : "M"; // a missing value leaves a gap
@@ -46,8 +46,8 @@ function line(points) {
       svg("text", { class: "value", x: left - 6, y: y(value) + 4, "text-anchor": "end" }, compact.format(value)),
     ]),
     svg("path", { d: path.join("") }),
-    svg("text", { x: left, y: bottom + 20 }, shorten(points[0].label, 30)),
-    svg("text", { x: right, y: bottom + 20, "text-anchor": "end" }, shorten(points.at(-1).label, 30)));
+    svg("text", { x: left, y: bottom + 20 }, shorten(points[0].label, 22)),
+    svg("text", { x: right, y: bottom + 20, "text-anchor": "end" }, shorten(points.at(-1).label, 22)));
 }
 
 // Returns null for a result with nothing to chart.

@@ -4,8 +4,8 @@ import { el, form, grid, href, load, note, pager } from "./dom.js";
 import { bytesOf, stored, timestamp } from "./format.js";
 
 const PAGE = 50;
-const PREVIEW_COLUMNS = 24; // of each row in a list of rows
-const GRID_COLUMNS = 40; // with more distinct columns than this, rows have too little in common for a grid
+const GRID_COLUMNS = 50; // with more distinct columns than this, rows are listed and not laid out as a grid
+const LISTED_COLUMNS = 6;
 const VERSIONS = 100;
 const WHOLE_VALUE_BYTES = 1 << 18;
 
@@ -23,10 +23,10 @@ const columnLabel = ({ family, name }) => el("span", {}, el("span", { class: "mu
 
 function rowsGrid(table, rows) {
   const keyLink = (row) => el("a", { href: href({ table: table.name, key: row.key }) }, stored(row.key));
-  const shown = (row) => row.cells.slice(0, PREVIEW_COLUMNS);
-  const more = (row) => row.cells.length > PREVIEW_COLUMNS && el("a", { href: href({ table: table.name, key: row.key }) }, "more…");
-  const columns = new Map(rows.flatMap(shown).map((cell) => [columnId(cell), cell]));
-  if (columns.size > GRID_COLUMNS || rows.some(more)) {
+  const shown = (row) => row.cells.slice(0, LISTED_COLUMNS);
+  const more = (row) => row.cells.length > LISTED_COLUMNS && el("a", { href: href({ table: table.name, key: row.key }) }, "more…");
+  const columns = new Map(rows.flatMap((row) => row.cells).map((cell) => [columnId(cell), cell]));
+  if (columns.size > GRID_COLUMNS) {
     const chip = (cell) => el("span", { class: "chip" }, columnLabel(cell), " = ", stored(atob(cell.value), 40));
     return grid(["Key", "", "Cells"], rows.map((row) => [keyLink(row), more(row), el("span", {}, shown(row).map(chip))]));
   }
@@ -40,7 +40,7 @@ function rowsGrid(table, rows) {
 export function rowsPage(table, state) {
   const { view, params } = narrowing(state, "Key");
   return [view, pager(async (cursor) => {
-    const { rows, next } = await api.scan(table.name, { ...params, cursor, column_limit: PREVIEW_COLUMNS + 1 });
+    const { rows, next } = await api.scan(table.name, { ...params, cursor, column_limit: GRID_COLUMNS + 1 });
     return { next, content: rows.length ? rowsGrid(table, rows) : note("No rows.") };
   })];
 }

@@ -32,10 +32,11 @@ const indexes = ({ bitmap_indexes: bitmaps = [], projections = [] }) =>
 function columnsSection(family, columns) {
   const largest = columns.reduce((most, column) => Math.max(most, column.disk_bytes), 1);
   const bar = (column) => el("div", { class: "meter" }, el("div", { style: { width: `${(100 * column.disk_bytes) / largest}%` } }));
+  const encodings = ({ encodings: names }) => el("div", { class: "clipped", title: names.join("\n") }, names.join(", "));
   return [
     el("h2", {}, `Columns of ${family}`),
     grid(["Column", "Encodings", numeric("On disk"), numeric("Raw"), numeric("Ratio"), ""], columns.map((column) =>
-      [stored(atob(column.name)), column.encodings.join(", "), size(column.disk_bytes), size(column.raw_bytes), ratio(column), bar(column)])),
+      [stored(atob(column.name)), encodings(column), size(column.disk_bytes), size(column.raw_bytes), ratio(column), bar(column)])),
   ];
 }
 
@@ -47,6 +48,6 @@ export async function storagePage(table) {
         name, badge(family.layout), family.compression, retention(family), indexes(family),
         size(usage[name]?.disk_bytes), size(usage[name]?.raw_bytes), ratio(usage[name]), usage[name]?.files,
       ])),
-    note("Sizes count one replica, and leave out recent writes that are not yet flushed."),
+    note("Sizes count one replica, and leave out recent writes that are not yet flushed. Raw is every key, qualifier, timestamp and value in full."),
     Object.entries(usage).filter(([, { columns }]) => columns.length).map(([name, { columns }]) => columnsSection(name, columns)));
 }
