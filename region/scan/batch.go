@@ -11,7 +11,7 @@ import (
 // their strings stay valid for ever.
 type Batch struct {
 	Rows int
-	// Live marks the rows that count; the others hold anything. It is never empty, and the caller may narrow it.
+	// Live marks the rows that count; the others hold anything. It is never empty, and the caller may change it.
 	Live column.Bitmap
 
 	reader  *reader

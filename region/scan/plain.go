@@ -21,7 +21,7 @@ func (r *reader) readPiece(p *piece, ranges []model.Range) error {
 		return r.failed(err)
 	}
 	for _, part := range c.split() {
-		b := r.newBatch(c.owner.rows, part.rows, &plainSource{reader: r, owner: c.owner, part: part})
+		b := r.newPlainBatch(c.owner, part)
 		if err := r.usePartStatistics(b, part.holders); err != nil {
 			return r.failed(err)
 		}
@@ -62,8 +62,7 @@ func (r *reader) dropRuledOut(c *census) error {
 		return nil
 	}
 	// With a condition, only the first family has owners.
-	own := part{slices.Clone(c.merged), []*holder{&c.holders[0][0]}}
-	b := r.newBatch(c.owner.rows, own.rows, &plainSource{reader: r, owner: c.owner, part: own})
+	b := r.newPlainBatch(c.owner, part{slices.Clone(c.merged), []*holder{&c.holders[0][0]}})
 	b.Live.AndNot(c.unsure)
 	err := b.narrow(func(col int) bool { return r.familyOf[col] == c.owner.family })
 	keepUnsureAnd(c.merged, b.Live)
@@ -190,6 +189,15 @@ type plainSource struct {
 	reader    *reader
 	owner     *openPiece
 	positions map[*holder][]int32
+}
+
+// newPlainBatch takes the part's rows as the batch's own.
+func (r *reader) newPlainBatch(owner *openPiece, p part) *Batch {
+	live := p.rows
+	if slices.ContainsFunc(p.holders, func(h *holder) bool { return h != nil && !h.aligned }) {
+		p.rows = slices.Clone(live) // for positionsIn, whatever becomes of Live
+	}
+	return r.newBatch(owner.rows, live, &plainSource{part: p, reader: r, owner: owner})
 }
 
 func (s *plainSource) find(col int) (_ *holder, qualifier string) {

@@ -165,7 +165,7 @@ func (r *reader) readPage(page *projectedPage) error {
 			return r.failed(err)
 		}
 	}
-	from.live = b.Live
+	from.live = slices.Clone(b.Live)
 	r.counts.RowsScanned += int64(b.Live.Count())
 	return r.emit(b)
 }

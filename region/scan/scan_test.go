@@ -75,8 +75,9 @@ func collect(t rapid.TB, view *lsm.View, request scan.Request) (records []record
 	s := must(scan.New(view, request))
 	for morsel := range s.Morsels() {
 		err := s.Read(ctx, morsel, func(b *scan.Batch) error {
-			start := len(records)
-			for row := range b.Live.All() {
+			start, live := len(records), slices.Clone(b.Live)
+			clear(b.Live) // what is read later must not depend on it
+			for row := range live.All() {
 				r := record{must(b.Keys()).Value(row)}
 				for col := range request.Columns {
 					if r = append(r, "-"); must(b.Vector(col)).Has(row) {
