@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tartandb/tartan"
+	"github.com/tartandb/tartan/bench/process"
 	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/model"
 )
@@ -80,6 +82,24 @@ func (t Tartan) AwaitReplicas(ctx context.Context, table string, voters int) ([]
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
+}
+
+// Leader waits as AwaitReplicas does, and returns the position of the node that leads the table's first region.
+func (t Tartan) Leader(ctx context.Context, table string, nodes process.Nodes) (int, error) {
+	regions, err := t.AwaitReplicas(ctx, table, len(nodes))
+	if err != nil {
+		return 0, err
+	}
+	members, err := t.DB.Store().Nodes(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for i, node := range nodes {
+		if slices.ContainsFunc(members, func(m model.Node) bool { return m.ID == regions[0].Leader && m.GRPC == node.GRPC }) {
+			return i, nil
+		}
+	}
+	return 0, fmt.Errorf("the leader %s is none of %v", regions[0].Leader, members)
 }
 
 type tartanTable struct{ table *client.Table }

@@ -33,13 +33,13 @@ func failLeaders(ctx context.Context, t workload.Timer, cluster replicated, how 
 		if times[i], err = firstPut(ctx, t.Table, after); err != nil {
 			return 0, err
 		}
-		if err := workload.ExpectWritten(ctx, t.Table, before); err != nil {
-			return 0, fmt.Errorf("the last write before the failure: %w", err)
-		}
 		if err := cluster.restart(ctx, leader); err != nil {
 			return 0, err
 		}
 		time.Sleep(electionTimeout) // to catch up, and to hear from the new leader
+		if err := workload.ExpectWritten(ctx, t.Table, before); err != nil {
+			return 0, fmt.Errorf("the last write before the failure: %w", err)
+		}
 	}
 	return harness.Median(times), nil
 }

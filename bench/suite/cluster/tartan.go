@@ -2,15 +2,11 @@ package cluster
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/tartandb/tartan/bench/driver"
 	"github.com/tartandb/tartan/bench/harness"
 	"github.com/tartandb/tartan/bench/process"
 	"github.com/tartandb/tartan/bench/workload"
-	"github.com/tartandb/tartan/model"
 )
 
 // tartanCluster is three Tartan processes, holding a table of one region.
@@ -40,18 +36,9 @@ func startTartan(ctx context.Context, run *harness.Run, args ...string) (*tartan
 func (c *tartanCluster) table() driver.Table { return c.db.Table(workload.TableName) }
 
 func (c *tartanCluster) leader(ctx context.Context) (int, error) {
-	regions, err := c.db.AwaitReplicas(ctx, workload.TableName, replicas)
-	if err != nil {
-		return 0, err
-	}
-	members, err := c.db.DB.Store().Nodes(ctx)
-	for i, node := range c.nodes {
-		if slices.ContainsFunc(members, func(m model.Node) bool { return m.ID == regions[0].Leader && m.GRPC == node.GRPC }) {
-			c.run.ProfileServer(node)
-			return i, nil
-		}
-	}
-	return 0, errors.Join(err, fmt.Errorf("the leader %s is none of %v", regions[0].Leader, members))
+	leader, err := c.db.Leader(ctx, workload.TableName, c.nodes)
+	c.run.ProfileServer(c.nodes[leader])
+	return leader, err
 }
 
 func (c *tartanCluster) fail(member int, how func(*process.Process)) { how(&c.nodes[member].Process) }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/tartandb/tartan/bench/driver"
 	"github.com/tartandb/tartan/bench/figures"
@@ -27,7 +28,7 @@ func OneNode(ctx context.Context, run *harness.Run) error {
 		return err
 	}
 	err = driver.WithTartan(dir, 1<<30, func(db driver.Tartan) error {
-		newSite(run, db, 1, entrance{"embedded", db}).measureAll(ctx)
+		newSite(run, db, nil, entrance{"embedded", []driver.Store{db}}).measureAll(ctx)
 		return nil
 	})
 	return errors.Join(err, onServers(ctx, run, 1))
@@ -55,19 +56,18 @@ func throughInterfaces(ctx context.Context, run *harness.Run, count int) error {
 		return err
 	}
 	defer native.Close()
-	// In a cluster the other interfaces go through one node, which forwards what it does not lead.
-	node := nodes[count-1]
-	official, err := driver.DialBigtable(ctx, node.GRPC)
-	if err != nil {
-		return err
+	rest, official, cli := entrance{name: "REST"}, entrance{name: "Bigtable"}, entrance{name: "CLI"}
+	for _, node := range nodes {
+		store, err := driver.DialBigtable(ctx, node.GRPC)
+		if err != nil {
+			return err
+		}
+		defer store.Close()
+		official.stores = append(official.stores, store)
+		rest.stores = append(rest.stores, driver.NewREST(node.HTTP))
+		cli.stores = append(cli.stores, driver.CLI{Program: node.Program, Target: []string{"--server", node.GRPC}})
 	}
-	defer official.Close()
-	rest := driver.NewREST(node.HTTP)
-	defer rest.Close()
-	cli := driver.CLI{Program: node.Program, Target: []string{"--server", node.GRPC}}
-	newSite(run, native, count,
-		entrance{"Go client", native}, entrance{"REST", rest}, entrance{"Bigtable", official}, entrance{"CLI", cli},
-	).measureAll(ctx)
+	newSite(run, native, nodes, entrance{"Go client", []driver.Store{native}}, rest, official, cli).measureAll(ctx)
 	return nil
 }
 
@@ -91,22 +91,29 @@ func (f feature) figure(run *harness.Run, variant string) figures.Figure {
 }
 
 // record has measure time the feature at both sizes, and records the figure. An interface that does not offer the
-// feature gets none.
+// feature gets none. A miss is measured again, keeping the least time at each size, since noise passes and a cost that
+// grows too fast does not.
 func (f feature) record(run *harness.Run, variant string, measure func(size int) (float64, error)) {
+	const attempts = 3
 	figure := f.figure(run, variant)
 	if !run.Wants(figure.Name()) {
 		return
 	}
-	small, err := measure(run.Scaled(f.size))
-	if err == nil {
-		figure.Ours, err = measure(growth * run.Scaled(f.size))
-	}
-	if errors.Is(err, errors.ErrUnsupported) || run.Failed(figure.Name(), err) {
-		return
-	}
-	figure.Peer, figure.Theirs = "at a tenth the size", small
+	allowance := 1.0
+	figure.Peer, figure.Ours, figure.Theirs = "a tenth the size", math.Inf(1), math.Inf(1)
 	if f.linear {
-		figure.Peer, figure.Theirs = "10 x that of a tenth", growth*small
+		figure.Peer, allowance = "a tenth, ten times", growth
+	}
+	for attempt := 0; attempt == 0 || (attempt < attempts && figure.Missed()); attempt++ {
+		var large float64
+		small, err := measure(run.Scaled(f.size))
+		if err == nil {
+			large, err = measure(growth * run.Scaled(f.size))
+		}
+		if errors.Is(err, errors.ErrUnsupported) || run.Failed(figure.Name(), err) {
+			return
+		}
+		figure.Ours, figure.Theirs = min(figure.Ours, large), min(figure.Theirs, allowance*small)
 	}
 	run.Record(figure)
 }

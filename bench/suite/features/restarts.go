@@ -29,7 +29,7 @@ func restart(ctx context.Context, run *harness.Run, count, size int, end func(*p
 	defer nodes.Kill()
 	rows := smallRows(size)
 	err = withClient(ctx, nodes, func(db driver.Tartan) error {
-		if err := newSite(run, db, count).create(ctx, workload.Schema(workload.TableName)); err != nil {
+		if err := newSite(run, db, nodes).create(ctx, workload.Schema(workload.TableName)); err != nil {
 			return err
 		}
 		return rows.Load(ctx, db.Table(workload.TableName), rows.Shuffled())

@@ -8,28 +8,29 @@ import (
 
 	"github.com/tartandb/tartan/bench/driver"
 	"github.com/tartandb/tartan/bench/harness"
+	"github.com/tartandb/tartan/bench/process"
 	"github.com/tartandb/tartan/bench/workload"
 	"github.com/tartandb/tartan/model"
 )
 
 // entrance is one interface to a site.
 type entrance struct {
-	name  string
-	store driver.Store
+	name   string
+	stores []driver.Store // a connection to each node, or one that finds its own way
 }
 
 // site is one database, with its interfaces and the fixtures that have been loaded into it.
 type site struct {
 	run       *harness.Run
 	admin     driver.Tartan // loads the fixtures
-	replicas  int
+	nodes     process.Nodes // none for the embedded database
 	entrances []entrance
 	loaded    map[string]*workload.Rows // by table
 	names     int                       // how many unique names have been given out
 }
 
-func newSite(run *harness.Run, admin driver.Tartan, replicas int, entrances ...entrance) *site {
-	return &site{run: run, admin: admin, replicas: replicas, entrances: entrances, loaded: map[string]*workload.Rows{}}
+func newSite(run *harness.Run, admin driver.Tartan, nodes process.Nodes, entrances ...entrance) *site {
+	return &site{run: run, admin: admin, nodes: nodes, entrances: entrances, loaded: map[string]*workload.Rows{}}
 }
 
 func (s *site) measureAll(ctx context.Context) {
@@ -42,12 +43,21 @@ func (s *site) measureAll(ctx context.Context) {
 }
 
 func (s *site) measure(ctx context.Context, feature feature, entrance entrance, size int) (float64, error) {
-	t := &trial{site: s, store: entrance.store, size: size, random: workload.Random(size)}
+	t := &trial{site: s, size: size, random: workload.Random(size)}
 	t.name = fmt.Sprint(feature.fixture.name, "_", size)
-	t.table = entrance.store.Table(t.name)
 	if err := s.load(ctx, feature.fixture, t); err != nil {
 		return 0, err
 	}
+	// The node after the leader always has to forward, so both sizes take the same path.
+	t.store = entrance.stores[0]
+	if len(entrance.stores) > 1 {
+		leader, err := s.admin.Leader(ctx, t.name, s.nodes)
+		if err != nil {
+			return 0, err
+		}
+		t.store = entrance.stores[(leader+1)%len(s.nodes)]
+	}
+	t.table = t.store.Table(t.name)
 	return s.run.Profiled(ctx, fmt.Sprintf(feature.name+" %s", fmt.Sprint(size), entrance.name), func() (float64, error) {
 		if feature.before == nil {
 			return s.run.Latency(ctx, func(ctx context.Context) error { return feature.call(t, ctx) })
@@ -80,7 +90,7 @@ func (s *site) create(ctx context.Context, schema model.Table) error {
 	if err := s.admin.CreateTable(ctx, schema); err != nil {
 		return err
 	}
-	_, err := s.admin.AwaitReplicas(ctx, schema.Name, s.replicas)
+	_, err := s.admin.AwaitReplicas(ctx, schema.Name, max(1, len(s.nodes)))
 	return err
 }
 
