@@ -2,6 +2,7 @@ package compaction
 
 import (
 	"context"
+	"runtime"
 	"slices"
 
 	"github.com/tartandb/tartan/family"
@@ -116,8 +117,11 @@ func (j *job) rewrite(ctx context.Context, span layer.Span) error {
 	var cells []model.Cell
 	var row string
 	for head, steps := j.cells.Seek(span.Start), 0; head != nil && head.Less(&span.End); steps++ {
-		if steps%64 == 0 && ctx.Err() != nil {
-			return ctx.Err()
+		if steps%64 == 0 {
+			runtime.Gosched() // or on few cores a request could wait out this goroutine's whole time slice
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 		}
 		if head.Row != row {
 			row = head.Row

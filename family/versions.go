@@ -1,6 +1,8 @@
 package family
 
 import (
+	"math"
+
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
 )
@@ -29,6 +31,9 @@ type Sieve struct {
 	times     model.TimeRange
 	most      int // versions of a column, or model.AllVersions
 
+	// young is a timestamp at which the rule keeps a column's newest version, and so it does at any later one.
+	young int64
+
 	started     bool
 	qualifier   string
 	newer, kept int
@@ -39,7 +44,10 @@ type Sieve struct {
 func (s *Sieve) Reset(retention Retention, times model.TimeRange, most int) {
 	rule := retention.Rule
 	ruled := rule.MaxVersions > 0 || rule.TTL > 0 || len(rule.AnyOf)+len(rule.AllOf) > 0
-	*s = Sieve{retention: retention, ruled: ruled, ranks: ruled && rule.CountsVersions(), times: times, most: most}
+	*s = Sieve{retention: retention, ruled: ruled, ranks: ruled && rule.CountsVersions(), times: times, most: most, young: math.MaxInt64}
+	if !rule.Expires() {
+		s.young = 0
+	}
 }
 
 // StartRow forgets the last column.
@@ -52,7 +60,9 @@ func (s *Sieve) Take(merge *Merge, row string, cells []model.Cell, limit *layer.
 	if !s.ruled && s.times == (model.TimeRange{}) && s.most == model.AllVersions {
 		return cells, head
 	}
-	cells = cells[:start+s.sift(cells[start:])]
+	if taken := cells[start:]; len(taken) > 0 && !s.keepsAll(taken) {
+		cells = cells[:start+s.sift(taken)]
+	}
 	if head != nil && s.started && head.Qualifier == s.qualifier && head.Row == row {
 		if s.spent {
 			head = merge.Skip(layer.ColumnEnd(row, s.qualifier))
@@ -63,9 +73,35 @@ func (s *Sieve) Take(merge *Merge, row string, cells []model.Cell, limit *layer.
 	return cells, head
 }
 
+func (s *Sieve) hides(timestamp int64) bool {
+	if s.retention.hides(s.newer, timestamp) {
+		return true
+	}
+	s.young = min(s.young, timestamp)
+	return false
+}
+
 // differ is a != b. Neighbours in sorted order mostly differ in their last byte, which spares the call that != makes.
 func differ(a, b string) bool {
 	return len(a) != len(b) || (len(a) > 0 && a[len(a)-1] != b[len(a)-1]) || a != b
+}
+
+// keepsAll is sift for the usual cells: each the first of its column, and plainly wanted. Otherwise it changes nothing.
+func (s *Sieve) keepsAll(cells []model.Cell) bool {
+	oldest := s.times.Start
+	if s.ruled {
+		oldest = max(oldest, s.young)
+	}
+	if s.times.End != 0 || cells[0].Timestamp < oldest || (s.started && !differ(cells[0].Qualifier, s.qualifier)) {
+		return false
+	}
+	for i := 1; i < len(cells); i++ {
+		if cells[i].Timestamp < oldest || !differ(cells[i].Qualifier, cells[i-1].Qualifier) {
+			return false
+		}
+	}
+	s.started, s.qualifier, s.newer, s.kept, s.spent = true, cells[len(cells)-1].Qualifier, 1, 1, s.most == 1
+	return true
 }
 
 // sift moves the chosen cells to the front, and returns their number.
@@ -79,7 +115,7 @@ func (s *Sieve) sift(cells []model.Cell) (chosen int) {
 			continue
 		}
 		qualifier = &cell.Qualifier
-		if cell.Timestamp < s.times.Start || (s.ruled && s.retention.hides(s.newer, cell.Timestamp)) {
+		if cell.Timestamp < s.times.Start || (s.ruled && (s.newer > 0 || cell.Timestamp < s.young) && s.hides(cell.Timestamp)) {
 			s.spent = true
 			continue
 		}

@@ -108,13 +108,13 @@ func (x *index[Child]) countBefore(key *layer.Key) int {
 	return low
 }
 
-// find returns the child in which a seek for key begins.
-func (x *index[Child]) find(key *layer.Key) int {
+// find returns the child in which a seek for key begins, and whether that starts before key.
+func (x *index[Child]) find(key *layer.Key) (child int, startsBefore bool) {
 	next := x.countBefore(key)
-	if next == 0 || (next < len(x.entries) && x.entries[next].begins(key)) {
-		return next
+	if next == 0 || (next < len(x.entries) && x.abbreviations[next] == abbreviate(key.Row[len(x.prefix):]) && x.entries[next].begins(key)) {
+		return next, false
 	}
-	return next - 1
+	return next - 1, true
 }
 
 // begins reports whether no earlier child can hold a cell at or after key, given that this one does not start before key.

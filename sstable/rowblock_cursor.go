@@ -102,12 +102,13 @@ func (c *blockCursor) before(key *layer.Key) layer.Key {
 
 // take appends up to most cells of the current row that are before limit, which is nil or in that row.
 func (c *blockCursor) take(cells []model.Cell, family string, limit *layer.Key, most int) (_ []model.Cell, more bool) {
-	for ; most > 0; most-- {
-		if limit != nil && limit.CompareInRow(c.key.Qualifier, c.key.Timestamp) <= 0 {
-			break
-		}
+	for most > 0 && (limit == nil || limit.CompareInRow(c.key.Qualifier, c.key.Timestamp) > 0) {
+		before := len(cells)
 		cells = layer.AppendCell(cells, family, c.key.Qualifier, c.key.Timestamp, c.value())
-		if c.next < c.end {
+		if limit == nil && most >= segmentCells {
+			cells = c.takePlain(cells, family)
+		}
+		if most -= len(cells) - before; c.next < c.end {
 			if !c.decode() {
 				return cells, false
 			}
@@ -116,4 +117,41 @@ func (c *blockCursor) take(cells []model.Cell, family string, limit *layer.Key, 
 		}
 	}
 	return cells, true
+}
+
+// takePlain is the inner loop of a scan. It appends the segment's next cells for as long as they have the usual form: a
+// short qualifier that the block has had before, the same timestamp, and a value under 16 KiB. Call decode or enter next.
+func (c *blockCursor) takePlain(cells []model.Cell, family string) []model.Cell {
+	keys, values, at, valueAt, timestamp := c.keys, c.values, c.next, int(c.valueEnd), c.key.Timestamp
+	segment, spare := keys[:max(min(c.end, len(keys)), 0)], cells[len(cells):min(cap(cells), len(cells)+segmentCells-1)]
+	taken := 0
+	for ; taken < len(spare); taken++ {
+		tag, next := shortUvarintAt(segment, at)
+		size, next := shortUvarintAt(segment, next)
+		from := tag>>1 + 1
+		if next < 0 || tag == 0 || tag&1 != 0 || from > len(keys) || size > len(values)-valueAt {
+			break
+		}
+		length := int(keys[from-1])
+		if length >= 0x80 || length > len(keys)-from {
+			break
+		}
+		cell := &spare[taken]
+		cell.Family, cell.Qualifier, cell.Timestamp = family, keys[from:from+length], timestamp
+		cell.Value, cell.Label = values[valueAt:valueAt+size], ""
+		at, valueAt = next, valueAt+size
+	}
+	c.next, c.valueEnd = at, uint64(valueAt)
+	return cells[:len(cells)+taken]
+}
+
+// shortUvarintAt is uvarintAt for numbers of one or two bytes. It fails on longer ones.
+func shortUvarintAt(data string, at int) (number, next int) {
+	if uint(at) < uint(len(data)) && data[at] < 0x80 {
+		return int(data[at]), at + 1
+	}
+	if at >= 0 && at+1 < len(data) && data[at+1] < 0x80 {
+		return int(data[at]&0x7f) | int(data[at+1])<<7, at + 2
+	}
+	return 0, -1
 }

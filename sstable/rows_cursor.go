@@ -38,12 +38,12 @@ func (c *rowsCursor) Seek(key layer.Key) *layer.Key {
 		}
 	}
 	c.onCell = false
-	if !c.openPage(c.root.find(&key)) {
+	if page, _ := c.root.find(&key); !c.openPage(page) {
 		return nil
 	}
-	c.blockAt = c.page.find(&key)
-	if first := &c.page.entries[c.blockAt].first; !first.Less(&key) {
-		return first
+	var startsBefore bool
+	if c.blockAt, startsBefore = c.page.find(&key); !startsBefore {
+		return &c.page.entries[c.blockAt].first
 	}
 	if !c.openBlock() {
 		return nil

@@ -19,6 +19,7 @@ type blockFetcher struct {
 	last      int
 	streak    int64 // bytes fetched in sequence, up to it
 	backwards bool
+	warmed    byte // keeps the compiler from dropping the loads in warm
 
 	ahead       []byte // stored bytes that were read early
 	aheadOffset int64
@@ -45,6 +46,7 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, access *layer.Ac
 	f.follow(page, i)
 	if cached := page.children[i].Get(); cached != nil {
 		access.CacheHits++
+		f.warm(cached, page, i)
 		return *cached, nil
 	}
 	access.CacheMisses++
@@ -69,6 +71,23 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, access *layer.Ac
 		page.children[i].Put(r, new(fetched), int64(cap(payload)))
 	}
 	return fetched, nil
+}
+
+// warm loads a byte from each line of the CPU's cache that decoding is about to need, so that the misses overlap instead
+// of following one another. In a scan it works a block ahead, and two ahead for the pointer to that block's keys.
+func (f *blockFetcher) warm(b *block, page *pageIndex, i int) {
+	const lineBytes, maxLines = 64, 16
+	if f.streak > 0 && !f.backwards && i+2 < len(page.children) {
+		if next, after := page.children[i+1].value.Load(), page.children[i+2].value.Load(); next != nil && after != nil {
+			f.warmed += byte(after.base)
+			b = next
+		}
+	}
+	sum := b.segments[0]
+	for at := 0; at < min(len(b.keys), maxLines*lineBytes); at += lineBytes {
+		sum += b.keys[at]
+	}
+	f.warmed += sum
 }
 
 // read returns the frame of block i, and whether it shares its buffer with others.

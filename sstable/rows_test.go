@@ -170,7 +170,7 @@ func FuzzRowBlock(f *testing.F) {
 			cursor.advance(&key)
 		}
 		for more, calls := cursor.seek(&key), 0; more; calls++ {
-			if _, more = cursor.take(nil, "", nil, 1); calls > len(encoded)*len(encoded) {
+			if _, more = cursor.take(make([]model.Cell, 0, 30), "", nil, 30); calls > len(encoded)*len(encoded) {
 				t.Fatal("the cursor does not end")
 			}
 		}
