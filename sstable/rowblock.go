@@ -122,6 +122,17 @@ func decodeBlock(encoded string) (block, error) {
 	return block{encoded[:values], encoded[values:table], encoded[table:suffix], base}, nil
 }
 
+// gatherKeys copies the keys if they are a small part of the block, and returns the bytes that this takes. The copies of
+// many blocks lie close together in the heap, where the CPU's caches can hold them.
+func (b *block) gatherKeys() (bytes int) {
+	if len(b.keys) > len(b.values)/8 {
+		return 0
+	}
+	both := b.keys + b.segments
+	b.keys, b.segments = both[:len(b.keys)], both[len(b.keys):]
+	return len(both)
+}
+
 func (b *block) segmentCount() int { return len(b.segments) / 4 }
 
 func (b *block) segmentStart(i int) int {

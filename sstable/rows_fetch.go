@@ -68,7 +68,8 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, access *layer.Ac
 		return block{}, r.damaged(at, err)
 	}
 	if keep {
-		page.children[i].Put(r, new(fetched), int64(cap(payload)))
+		copied := fetched.gatherKeys()
+		page.children[i].Put(r, new(fetched), int64(cap(payload)+copied))
 	}
 	return fetched, nil
 }
