@@ -1,9 +1,12 @@
 package integration
 
 import (
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -44,6 +47,7 @@ func TestCommandLineScripts(t *testing.T) {
 							ts.Fatalf("unexpected outcome: %v", err)
 						}
 					},
+					"certificate": writeScriptCertificate,
 					"serve": func(_ *testscript.TestScript, _ bool, args []string) {
 						server.Args = args
 						server.Start()
@@ -51,6 +55,38 @@ func TestCommandLineScripts(t *testing.T) {
 				},
 			})
 		})
+	}
+}
+
+// writeScriptCertificate writes a certificate for 127.0.0.1 and its key to the two named files.
+func writeScriptCertificate(ts *testscript.TestScript, _ bool, paths []string) {
+	lender := httptest.NewTLSServer(nil)
+	defer lender.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+	ts.Check(err)
+	for i, block := range []*pem.Block{{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}, {Type: "PRIVATE KEY", Bytes: key}} {
+		ts.Check(os.WriteFile(ts.MkAbs(paths[i]), pem.EncodeToMemory(block), 0o600))
+	}
+}
+
+func TestAnInterruptedImportOfAPipeStoresNothing(t *testing.T) {
+	server := proctest.Start(t)
+	command := proctest.Command(t, "import", "t", "-", "--key", "k", "--server", server.GRPC)
+	var stderr strings.Builder
+	command.Stderr = &stderr
+	stdin, err := command.StdinPipe()
+	if err != nil || command.Start() != nil {
+		t.Fatal("cannot start the import", err)
+	}
+	// This is more than a pipe holds, so the import is reading by the time that it has been written.
+	if _, err := io.WriteString(stdin, "k\na"+strings.Repeat("\n", 2<<20)); err != nil {
+		t.Fatal(err)
+	}
+	if err := command.Process.Signal(os.Interrupt); err != nil || command.Wait() == nil {
+		t.Fatal("the import did not fail", err)
+	}
+	if tables := server.Run("table", "list", "--format", "json"); !strings.Contains(stderr.String(), "nothing was stored") || tables != "{\"tables\":[]}\n" {
+		t.Errorf("it said %q and left %s", &stderr, tables)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -128,6 +129,20 @@ func (i *importer) prepare(path string) (_ *os.File, err error) {
 	return os.Open(path)
 }
 
+// endingWith makes a wait for a pipe or a terminal end when the context does.
+func endingWith(ctx context.Context, file *os.File) io.Reader {
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		return file
+	}
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		_, err := io.Copy(writer, file)
+		writer.CloseWithError(err)
+	}()
+	return reader
+}
+
 func (i *importer) run(ctx context.Context, store model.Store, table string, file *os.File) error {
 	a, started, bar := i.app, time.Now(), newProgressBar("checking", "storing")
 	bar.readsBytes = true
@@ -136,7 +151,7 @@ func (i *importer) run(ctx context.Context, store model.Store, table string, fil
 		bar.clear()
 		a.say("Note: %s.", message)
 	}
-	result, err := transfer.Import(ctx, store, table, file, i.options)
+	result, err := transfer.Import(ctx, store, table, endingWith(ctx, file), i.options)
 	if bar.clear(); err != nil {
 		return err
 	}
