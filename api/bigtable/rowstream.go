@@ -8,9 +8,13 @@ import (
 	"github.com/tartandb/tartan/model"
 )
 
-// batchBytes is the most in one ReadRows message, unless a single row is larger. The Go client fails on a row that is
-// split across messages.
-const batchBytes = 1 << 20
+const (
+	// batchBytes is the most in one ReadRows message, unless a single row is larger: the Go client fails on a row that
+	// is split across messages. For any larger message, gRPC clears a 1 MiB buffer at each end.
+	batchBytes = 32 << 10
+	// keptBufferBytes is the largest buffer that outlives its read.
+	keptBufferBytes = 1 << 20
+)
 
 // rowStream sends a read's rows to the client, in batches of whole rows.
 type rowStream struct {
@@ -35,7 +39,7 @@ func newRowStream(stream bigtablepb.Bigtable_ReadRowsServer) *rowStream {
 }
 
 func (s *rowStream) release() {
-	if buffer := s.chunks.encoded; cap(buffer) <= 2*batchBytes {
+	if buffer := s.chunks.encoded; cap(buffer) <= keptBufferBytes {
 		*s = rowStream{chunks: chunkEncoder{encoded: buffer[:0]}}
 		rowStreams.Put(s)
 	}

@@ -28,7 +28,7 @@ var statusCodes = map[model.Code]codes.Code{
 	model.ErrDeadlineExceeded:   codes.DeadlineExceeded,
 }
 
-// statusError returns err with the service's status code. Nil stays nil, and so does a status that has no model.Code.
+// statusError returns err with the service's status code. It leaves nil, and a status with no model.Code, as they are.
 func statusError(err error) error {
 	if err == nil {
 		return nil

@@ -12,23 +12,16 @@ import (
 	"github.com/tartandb/tartan/model/codec"
 )
 
-func (s *dataService) MutateRow(ctx context.Context, request *bigtablepb.MutateRowRequest) (*bigtablepb.MutateRowResponse, error) {
-	table, err := parseTarget(request.TableName, request.AuthorizedViewName)
+func (s *dataService) mutateRow(ctx context.Context, encoded []byte) (*bigtablepb.MutateRowResponse, error) {
+	request, write, err := decodeSingleRequest(encoded)
 	if err != nil {
-		return nil, err
-	}
-	b, err := newBatch(len(request.Mutations))
-	if err != nil {
-		return nil, err
-	}
-	write := model.Write{Key: codec.String(request.RowKey)}
-	if write.Mutations, err = b.addAll(request.Mutations); err != nil {
-		return nil, err
-	}
-	if write.Token, err = tokenOf(request.Idempotency); err != nil {
 		return nil, statusError(err)
 	}
-	_, err = b.applyOne(ctx, s.store, table, write)
+	table, err := parseTarget(request.table, request.view)
+	if err != nil {
+		return nil, err
+	}
+	_, err = request.applyOne(ctx, s.store, table, write)
 	return &bigtablepb.MutateRowResponse{}, err
 }
 
@@ -90,7 +83,6 @@ func (s *dataService) ReadModifyWriteRow(ctx context.Context, request *bigtablep
 	return &bigtablepb.ReadModifyWriteRowResponse{Row: row}, nil
 }
 
-// mutateRows stands in for the generated handler, so that it can decode the request itself.
 func (s *dataService) mutateRows(stream grpc.ServerStream) error {
 	var encoded encodedMessage
 	if err := stream.RecvMsg(&encoded); err != nil {

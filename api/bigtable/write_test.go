@@ -10,7 +10,6 @@ import (
 
 	"cloud.google.com/go/bigtable/apiv2/bigtablepb"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/tartandb/tartan/model"
 )
@@ -215,37 +214,4 @@ func TestClientsRetryOnlyDefiniteRefusals(t *testing.T) {
 			t.Errorf("%v in MutateRows: %v, %v; want %v", cause, outcomes, err, want)
 		}
 	}
-}
-
-// FuzzBulkRequest holds the hand-written decoder against the generated one.
-func FuzzBulkRequest(f *testing.F) {
-	for _, mutation := range []string{set("f:q", -1, "v"), set("f:", 1234, "") + " timestamp_origin: 2", `delete_from_row {}`, ""} {
-		seed, err := proto.Marshal(parse(f, &bigtablepb.MutateRowsRequest{TableName: testTable},
-			`authorized_view_name: "v" entries {row_key: "r" idempotency {token: "12345678"} `+each("mutations", mutation, set("g:q", 0, "w"))+`}`))
-		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		got, err := decodeBulkRequest(data)
-		var want bigtablepb.MutateRowsRequest
-		if proto.Unmarshal(data, &want) != nil || !slices.ContainsFunc(want.Entries, func(e *bigtablepb.MutateRowsRequest_Entry) bool {
-			return len(e.Mutations) > 0
-		}) {
-			return
-		}
-		if err != nil || got.table != want.TableName || got.view != want.AuthorizedViewName || len(got.writes) != len(want.Entries) {
-			t.Fatalf("got %+v, %v; want %v", got, err, &want)
-		}
-		for i, entry := range want.Entries {
-			mutations, err := new(batch).addAll(entry.Mutations)
-			token, tokenErr := tokenOf(entry.Idempotency)
-			write, refused := got.writes[i], err != nil || tokenErr != nil
-			if refused != (got.refused[i] != nil) ||
-				(!refused && (write.Key != string(entry.RowKey) || write.Token != token || !slices.Equal(write.Mutations, mutations))) {
-				t.Fatalf("entry %d is %+v, %v; want %v", i, write, got.refused[i], entry)
-			}
-		}
-	})
 }

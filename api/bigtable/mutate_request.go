@@ -9,15 +9,12 @@ import (
 	"github.com/tartandb/tartan/model/codec"
 )
 
-// Tags of MutateRowsRequest and the messages inside it.
+// Tags of MutateRowRequest, MutateRowsRequest and the messages inside them.
 const (
-	tagRequestTable = 1<<3 | uint64(protowire.BytesType)
-	tagRequestEntry = 2<<3 | uint64(protowire.BytesType)
-	tagRequestView  = 5<<3 | uint64(protowire.BytesType)
-
-	tagEntryKey         = 1<<3 | uint64(protowire.BytesType)
-	tagEntryMutation    = 2<<3 | uint64(protowire.BytesType)
-	tagEntryIdempotency = 3<<3 | uint64(protowire.BytesType)
+	tagTable      = 1<<3 | uint64(protowire.BytesType)
+	tagSingleView = 6<<3 | uint64(protowire.BytesType)
+	tagBulkEntry  = 2<<3 | uint64(protowire.BytesType)
+	tagBulkView   = 5<<3 | uint64(protowire.BytesType)
 
 	tagMutationSetCell = 1<<3 | uint64(protowire.BytesType)
 	tagMutationOrigin  = 7<<3 | uint64(protowire.VarintType)
@@ -28,34 +25,68 @@ const (
 	tagSetValue     = 4<<3 | uint64(protowire.BytesType)
 )
 
-// bulkRequest is a MutateRowsRequest as a batch, with a write for each entry. It is decoded in place, where the
-// generated types would cost six allocations for each cell.
-type bulkRequest struct {
+// rowTags says where a message keeps one row's write.
+type rowTags struct {
+	key, mutation, idempotency uint64
+}
+
+func bytesTag(field protowire.Number) uint64 { return protowire.EncodeTag(field, protowire.BytesType) }
+
+var (
+	singleRow = rowTags{key: bytesTag(2), mutation: bytesTag(3), idempotency: bytesTag(8)}
+	bulkRow   = rowTags{key: bytesTag(1), mutation: bytesTag(2), idempotency: bytesTag(3)}
+
+	errMalformed = invalid("the request is not a valid protobuf message")
+)
+
+// mutateRequest is a MutateRowRequest or a MutateRowsRequest as a batch. It is decoded in place, where the generated
+// types would cost six allocations for each cell, so the encoded bytes must never change again.
+type mutateRequest struct {
 	*batch
 	table, view string
 	// refused holds why entries could not be translated. Their writes are left empty, so the store refuses them too.
 	refused map[int]error
 }
 
-// decodeBulkRequest returns strings that share data, which must never change again.
-func decodeBulkRequest(data []byte) (*bulkRequest, error) {
+// decodeSingleRequest returns the write beside the request, and leaves it to the caller to add.
+func decodeSingleRequest(data []byte) (request mutateRequest, write model.Write, err error) {
+	mutations, f := 0, fields{rest: data}
+	for f.next() {
+		switch f.tag {
+		case tagTable:
+			request.table = codec.String(f.bytes)
+		case tagSingleView:
+			request.view = codec.String(f.bytes)
+		case singleRow.mutation:
+			mutations++
+		}
+	}
+	if f.malformed {
+		return request, write, errMalformed
+	}
+	if request.batch, err = newBatch(mutations); err == nil {
+		write, err = request.decodeRow(data, singleRow)
+	}
+	return request, write, err
+}
+
+func decodeBulkRequest(data []byte) (request mutateRequest, err error) {
 	entries, mutations, err := countEntries(data)
 	if err != nil {
-		return nil, err
+		return request, err
 	}
-	request := &bulkRequest{refused: map[int]error{}}
 	if request.batch, err = newBatch(mutations); err != nil {
-		return nil, err
+		return request, err
 	}
-	request.writes = make([]model.Write, 0, entries)
+	request.writes, request.refused = make([]model.Write, 0, entries), map[int]error{}
 	for f := (fields{rest: data}); f.next(); {
 		switch f.tag {
-		case tagRequestTable:
+		case tagTable:
 			request.table = codec.String(f.bytes)
-		case tagRequestView:
+		case tagBulkView:
 			request.view = codec.String(f.bytes)
-		case tagRequestEntry:
-			write, err := request.decodeEntry(f.bytes)
+		case tagBulkEntry:
+			write, err := request.decodeRow(f.bytes, bulkRow)
 			if err != nil {
 				request.refused[len(request.writes)] = err
 			}
@@ -69,19 +100,19 @@ func decodeBulkRequest(data []byte) (*bulkRequest, error) {
 func countEntries(data []byte) (entries, mutations int, err error) {
 	request, entry := fields{rest: data}, fields{}
 	for !entry.malformed && request.next() {
-		if request.tag != tagRequestEntry {
+		if request.tag != tagBulkEntry {
 			continue
 		}
 		entries++
 		for entry = (fields{rest: request.bytes}); entry.next(); {
-			if entry.tag == tagEntryMutation {
+			if entry.tag == bulkRow.mutation {
 				mutations++
 			}
 		}
 	}
 	switch {
 	case request.malformed || entry.malformed:
-		err = invalid("the request is not a valid protobuf message")
+		err = errMalformed
 	case mutations == 0:
 		err = invalid("No mutations provided") // Bigtable's wording, which outside test suites match
 	case entries > model.MaxMutations:
@@ -90,16 +121,16 @@ func countEntries(data []byte) (entries, mutations int, err error) {
 	return entries, mutations, err
 }
 
-func (r *bulkRequest) decodeEntry(data []byte) (write model.Write, err error) {
+func (r *mutateRequest) decodeRow(data []byte, tags rowTags) (write model.Write, err error) {
 	var idempotency *bigtablepb.Idempotency
 	first := len(r.mutations)
 	for f := (fields{rest: data}); err == nil && f.next(); {
 		switch f.tag {
-		case tagEntryKey:
+		case tags.key:
 			write.Key = codec.String(f.bytes)
-		case tagEntryMutation:
+		case tags.mutation:
 			err = r.decodeMutation(f.bytes)
-		case tagEntryIdempotency:
+		case tags.idempotency:
 			if idempotency == nil {
 				idempotency = new(bigtablepb.Idempotency)
 			}
@@ -116,7 +147,7 @@ func (r *bulkRequest) decodeEntry(data []byte) (write model.Write, err error) {
 	return write, nil
 }
 
-func (r *bulkRequest) decodeMutation(data []byte) error {
+func (r *mutateRequest) decodeMutation(data []byte) error {
 	if r.decodeSetCell(data) {
 		return nil
 	}
@@ -129,7 +160,7 @@ func (r *bulkRequest) decodeMutation(data []byte) error {
 }
 
 // decodeSetCell adds the mutation if it is a plain SetCell, and otherwise reports false.
-func (r *bulkRequest) decodeSetCell(data []byte) bool {
+func (r *mutateRequest) decodeSetCell(data []byte) bool {
 	mutation := fields{rest: data}
 	if !mutation.next() || mutation.tag != tagMutationSetCell {
 		return false
@@ -163,8 +194,8 @@ func (r *bulkRequest) decodeSetCell(data []byte) bool {
 }
 
 func mergeInto(message proto.Message, data []byte) error {
-	if err := (proto.UnmarshalOptions{Merge: true}).Unmarshal(data, message); err != nil {
-		return invalid("the entry is not a valid protobuf message: %v", err)
+	if (proto.UnmarshalOptions{Merge: true}).Unmarshal(data, message) != nil {
+		return errMalformed
 	}
 	return nil
 }
