@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,6 +24,9 @@ type balancer struct {
 	node      *Node
 	lastUp    map[region.NodeID]time.Time
 	restUntil map[uint64]time.Time // regions whose last move failed
+
+	lastRun     time.Time
+	upAtLastRun []region.NodeID
 }
 
 func newBalancer(node *Node) *balancer {
@@ -32,6 +36,15 @@ func newBalancer(node *Node) *balancer {
 func (n *Node) leadsCatalog() bool {
 	replica := n.host.Find(region.CatalogTable, region.Spot{})
 	return replica != nil && replica.Leads()
+}
+
+// poll runs now and then, and at once when a node has come or gone.
+func (b *balancer) poll(ctx context.Context) {
+	up := b.node.cluster.upNodes()
+	if time.Since(b.lastRun) >= b.node.options.ElectionTimeout || !slices.Equal(up, b.upAtLastRun) {
+		b.run(ctx)
+		b.lastRun, b.upAtLastRun = time.Now(), up
+	}
 }
 
 // run makes moves until there are none to make.

@@ -70,6 +70,9 @@ func (g *diskGuard) admit(size int) error {
 	return nil
 }
 
+// tight reports whether free space is near the reserve.
+func (g *diskGuard) tight() bool { return g.measure() < 4*g.reserve }
+
 // hasRoom reports whether this node should take more entries from other leaders, or more SSTable bytes.
 func (g *diskGuard) hasRoom() bool {
 	g.mu.Lock()

@@ -114,7 +114,7 @@ func (n *Node) start() error {
 	n.every(diskCheckInterval, func(context.Context) { n.dir.disk.expire() })
 	n.startUpkeep()
 	if n.options.Gossip != "" {
-		n.every(n.options.ElectionTimeout, newBalancer(n).run)
+		n.every(n.options.ElectionTimeout/10, newBalancer(n).poll)
 	}
 	return nil
 }
@@ -172,18 +172,7 @@ func (n *Node) Metrics() Metrics { return Metrics{Storage: n.engine.Metrics(), R
 func (n *Node) Close() error {
 	n.closeOnce.Do(func() {
 		n.cancel()
-		done := make(chan error, 1)
-		go func() { done <- n.shutDown() }()
-		select {
-		case n.closeErr = <-done:
-		case <-n.Failed():
-			// A failed Pebble may never return from a call, and it can no longer write.
-			select {
-			case n.closeErr = <-done:
-			case <-time.After(2 * time.Second):
-				n.closeErr = n.Err()
-			}
-		}
+		n.closeErr = n.shutDown()
 	})
 	return n.closeErr
 }

@@ -34,6 +34,7 @@ func (n *Node) CreateTable(ctx context.Context, table model.Table, splits []stri
 	if record.Unborn, err = n.place(ctx, schema.ID, ranges); err != nil {
 		return model.Table{}, err
 	}
+	n.awaitCatalogVoters(ctx, len(record.Unborn[0].Members))
 	created, err := n.catalog.swap(ctx, schema.Name, nil, record)
 	if err != nil {
 		return model.Table{}, err
@@ -85,6 +86,20 @@ func (n *Node) place(ctx context.Context, table uint64, ranges []model.Range) ([
 			return nil, err
 		}
 	}
+}
+
+// awaitCatalogVoters gives a cluster that has just formed a moment to replicate its catalog, so that a table which has
+// several replicas does not depend on one node for its name.
+func (n *Node) awaitCatalogVoters(ctx context.Context, voters int) {
+	retry := retrier{patience: 3 * n.options.ElectionTimeout}
+	for n.catalogVoters() < voters && retry.pause(ctx, model.ErrUnavailable) == nil {
+		n.router.inquire(ctx, region.CatalogTable, region.Spot{}, 0)
+	}
+}
+
+func (n *Node) catalogVoters() int {
+	hint, _ := n.cluster.directory.Find(region.CatalogTable, region.Spot{})
+	return len(hint.Voters())
 }
 
 // finishCreating makes a table's first regions. A replica on a node that misses this gets a snapshot later.

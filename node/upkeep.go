@@ -20,12 +20,10 @@ func (n *Node) startUpkeep() {
 	n.chore("follow the catalog", 5*beat, n.followCatalog)
 	n.chore("expire old cells", expiryInterval, n.moveClocks)
 	var written int64
-	n.chore("free the log's space", 3*beat, func(ctx context.Context) error {
+	n.chore("free the log's space", beat, func(ctx context.Context) error {
 		before := written
-		if written = n.host.Metrics().LogBytes; written-before > 64<<10 {
-			return nil // a busy log store reuses its space
-		}
-		return n.dir.store.Reclaim(ctx)
+		written = n.host.Metrics().LogBytes
+		return n.dir.store.Reclaim(ctx, written-before < 64<<10 || n.dir.disk.tight())
 	})
 }
 

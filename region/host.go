@@ -177,13 +177,14 @@ func (h *Host) runTicks() {
 	}
 }
 
-// FlushLogs flushes the replicas that have much log to replay, so that the next start is quick.
+// FlushLogs flushes the replicas that have much log to replay, so that the next start is quick, and truncates their logs.
 func (h *Host) FlushLogs(ctx context.Context) error {
 	var errs []error
 	for _, replica := range h.replicas.all() {
-		if replica.unflushedBytes() >= worthFlushingBytes {
+		if unflushed, _ := replica.logBytes(); unflushed >= worthFlushingBytes {
 			errs = append(errs, replica.tree.Flush(ctx))
 		}
+		replica.drive(func() { replica.tendLog(time.Now()) })
 	}
 	return errors.Join(errs...)
 }

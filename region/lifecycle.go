@@ -148,6 +148,8 @@ func (h *Host) destroy(replica *Replica, throughMember uint64) error {
 	if err := batch.Commit(true); err != nil {
 		return err
 	}
+	unflushed, retained := replica.logBytes()
+	h.options.Store.Discarded(unflushed + retained)
 	h.replicas.remove(replica)
 	replica.tree.Drop()
 	replica.logger.Debug("destroyed a replica")

@@ -34,8 +34,9 @@ type logWrite struct {
 	state     *raftlog.HardState
 	responses []*raftpb.Message // delivered once this and all earlier writes are durable
 
-	oldFloor uint64
-	floor    raftlog.Point // when set, the log is truncated through here
+	oldFloor  uint64
+	floor     raftlog.Point // when set, the log is truncated through here
+	discarded int           // about the bytes that it frees
 }
 
 func startLogWriter(store *raftlog.Store, counters *counters) *logWriter {
@@ -121,6 +122,7 @@ func (w *logWriter) commit(writes []logWrite) (count int) {
 		}
 		if write.floor.Index > 0 {
 			batch.Truncate(region, write.oldFloor, write.floor)
+			defer w.store.Discarded(write.discarded)
 		}
 	}
 	err := batch.Commit(mustSync)

@@ -49,10 +49,11 @@ func (r *Replica) publish(manifest lsm.Manifest) error {
 	return nil
 }
 
-func (r *Replica) unflushedBytes() int {
+// logBytes returns about how much of the log is applied but not flushed, and how much is flushed but kept.
+func (r *Replica) logBytes() (unflushed, retained int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.retention.unflushedBytes
+	return r.retention.unflushedBytes, r.retention.retainedBytes
 }
 
 // noteApplied accounts for an applied entry, and frees the memory of entries that no follower is waiting for.
@@ -82,13 +83,12 @@ func (r *Replica) trackReplication() {
 func (r *Replica) tendLog(now time.Time) {
 	t, g := &r.retention, r.group
 	if published := r.published.Load(); published > t.flushed {
-		t.retainedBytes += t.unflushedBytes
-		t.flushed, t.unflushedSince, t.flushAsked = published, time.Time{}, time.Time{}
-		if published >= g.applied.Index {
-			t.unflushedBytes = 0
-		} else { // how much came after the flush is not known, and what did should not wait long
-			t.unflushedBytes = min(t.unflushedBytes, worthFlushingBytes)
+		covered := t.unflushedBytes
+		if published < g.applied.Index { // take the entries to be of equal size
+			covered = int(float64(covered) * float64(published-t.flushed) / float64(g.applied.Index-t.flushed))
 		}
+		t.retainedBytes, t.unflushedBytes = t.retainedBytes+covered, t.unflushedBytes-covered
+		t.flushed, t.unflushedSince, t.flushAsked = published, time.Time{}, time.Time{}
 	}
 	if g.applied.Index > t.flushed && t.flushDue(now, g.applied.Index) {
 		t.flushAsked = now
@@ -124,8 +124,8 @@ func (r *Replica) truncateLog(now time.Time) {
 	if r.sendingSnapshot() || (patient && t.replicated < target) || target <= g.log.Floor() {
 		return
 	}
+	write := logWrite{replica: r, oldFloor: g.log.Floor(), discarded: t.retainedBytes}
 	t.retainedBytes, t.retainedSince = 0, time.Time{}
-	write := logWrite{replica: r, oldFloor: g.log.Floor()}
 	write.floor = g.log.Truncate(target)
 	r.host.writer.add(write)
 }

@@ -38,7 +38,6 @@ func (b *Batch) Append(region uint64, entries []*raftpb.Entry) {
 		op.Value[0] = byte(entry.GetType())
 		copy(op.Value[1:], entry.Data)
 		_ = op.Finish()
-		b.store.garbage.Add(int64(len(entry.Data)))
 	}
 }
 

@@ -2,17 +2,17 @@ package raftlog
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 	"sync"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 )
 
-// A fuse turns Pebble's fatal errors into ordinary ones. Pebble expects the process to end after a failed write: it calls
-// Fatalf or panics. A library must not end its program, so the fuse instead refuses every later write to the disk, which
-// leaves there just what a crash at that moment would.
+// A fuse turns Pebble's fatal errors into ordinary ones. Pebble expects the process to end after some failed writes: it
+// calls Fatalf or panics, also on its own goroutines. A library must not end its program, so the fuse instead freezes
+// Pebble where it stands, which leaves on the disk just what a crash at that moment would.
 type fuse struct {
 	logger *slog.Logger
 	once   sync.Once
@@ -39,33 +39,71 @@ func (f *fuse) err() error {
 	}
 }
 
-// guard runs a call into Pebble, unless the fuse has blown.
-func (f *fuse) guard(call func() error) (err error) {
+// freeze blows the fuse and never returns.
+func (f *fuse) freeze(cause error) {
+	_ = f.blow(cause)
+	select {}
+}
+
+// guard runs a call into Pebble that writes. It abandons the call if the fuse blows.
+func (f *fuse) guard(call func() error) error {
 	if err := f.err(); err != nil {
 		return err
 	}
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = f.blow(fmt.Errorf("%v", cause))
-		} else if blown := f.err(); blown != nil {
-			err = blown
-		}
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				_ = f.blow(fmt.Errorf("%v", cause))
+			}
+		}()
+		done <- call()
 	}()
-	return call()
+	select {
+	case err := <-done:
+		return err
+	case <-f.blown:
+		return f.cause
+	}
 }
 
-// protect returns a file system that takes no writes once the fuse has blown.
+// protect returns the file system as Pebble should see it.
 func (f *fuse) protect(fs vfs.FS) vfs.FS {
-	return errorfs.Wrap(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		err := f.err()
-		if err == nil || op.Kind.ReadOrWrite() == errorfs.OpIsRead || op.Kind == errorfs.OpFileClose {
-			return nil
+	return fusedFS{fuse: f, FS: errorfs.Wrap(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if err := f.err(); err != nil && op.Kind.ReadOrWrite() == errorfs.OpIsWrite && op.Kind != errorfs.OpFileClose {
+			f.freeze(err)
 		}
-		if op.Kind == errorfs.OpCreate {
-			time.Sleep(100 * time.Millisecond) // Pebble retries a failed flush at once, for ever
-		}
-		return err
-	}))
+		return nil
+	}))}
+}
+
+type fusedFS struct {
+	vfs.FS
+	fuse *fuse
+}
+
+// Lock does nothing. The node locks the whole directory, and can unlock it when Pebble is frozen.
+func (fusedFS) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
+
+func (fs fusedFS) OpenDir(name string) (vfs.File, error) {
+	dir, err := fs.FS.OpenDir(name)
+	if err != nil {
+		return nil, err
+	}
+	return fusedDir{File: dir, fuse: fs.fuse}, nil
+}
+
+type fusedDir struct {
+	vfs.File
+	fuse *fuse
+}
+
+// Sync does not return an error, on which Pebble would panic.
+func (d fusedDir) Sync() error {
+	if err := d.File.Sync(); err != nil {
+		d.fuse.freeze(err)
+	}
+	return nil
 }
 
 // Infof, Errorf and Fatalf make the fuse Pebble's logger.
@@ -77,4 +115,4 @@ func (f *fuse) Errorf(format string, args ...any) {
 	}
 }
 
-func (f *fuse) Fatalf(format string, args ...any) { _ = f.blow(fmt.Errorf(format, args...)) }
+func (f *fuse) Fatalf(format string, args ...any) { f.freeze(fmt.Errorf(format, args...)) }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,11 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tartandb/tartan/model"
+)
+
+const (
+	closePatience = 30 * time.Second
+	maxTables     = 16 // of garbage, in a busy store
 )
 
 // Options configure a Store.
@@ -36,7 +42,7 @@ type Store struct {
 	db      *pebble.DB
 	fuse    *fuse
 	cached  atomic.Int64 // bytes in the tails of all Logs
-	garbage atomic.Int64 // bytes of entries written since Reclaim
+	garbage atomic.Int64 // bytes of entries discarded since Reclaim
 
 	commitMu sync.Mutex
 	witness  *witness
@@ -58,7 +64,7 @@ func Open(options Options) (*Store, error) {
 		return nil, errors.Join(s.describe(err), witness.close())
 	}
 	if err := s.checkWitness(); err != nil {
-		return nil, errors.Join(err, s.db.Close(), witness.close())
+		return nil, errors.Join(err, s.fuse.guard(s.db.Close), witness.close())
 	}
 	return s, nil
 }
@@ -69,20 +75,16 @@ func (s *Store) pebbleOptions() *pebble.Options {
 		Logger:             s.fuse,
 		EventListener:      &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}}, // the read reports it
 		ErrorIfNotExists:   s.options.MustExist || s.witness.count > 0,
-		FormatMajorVersion: pebble.FormatValueSeparation,
+		FormatMajorVersion: pebble.FormatTableFormatV6,
 		MemTableSize:       uint64(s.options.BufferBytes),
 		CacheSize:          1 << 20,
-		// Entries are seldom read and soon deleted, so merging them early is wasted work.
-		L0CompactionThreshold: 8,
-		L0StopWritesThreshold: 100,
+		// Entries are seldom read and soon deleted, so Reclaim alone compacts. Pebble 2.1.7's own background work also
+		// panics if Open fails after a recovery, as does its value separation when it cannot write a blob file.
+		DisableAutomaticCompactions: true,
+		DisableTableStats:           true,
+		L0StopWritesThreshold:       math.MaxInt32,
 	}
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
-	options.Experimental.EnableColumnarBlocks = func() bool { return true }
-	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
-		return pebble.ValueSeparationPolicy{
-			Enabled: true, MinimumSize: 512, MaxBlobReferenceDepth: 100, RewriteMinimumAge: time.Hour, TargetGarbageRatio: 0.9,
-		}
-	}
 	return options
 }
 
@@ -115,19 +117,31 @@ func (s *Store) Close() error {
 	if err := batch.Commit(true); err != nil {
 		return errors.Join(err, s.witness.close())
 	}
-	return s.fuse.guard(func() error { return errors.Join(s.db.Flush(), s.db.Close(), s.witness.close()) })
+	// On a full disk Pebble would retry the flush for ever.
+	timer := time.AfterFunc(closePatience, func() { _ = s.Fail(errors.New("it could not flush")) })
+	defer timer.Stop()
+	return errors.Join(s.fuse.guard(s.db.Flush), s.Reclaim(context.Background(), true), s.fuse.guard(s.db.Close), s.witness.close())
 }
 
-// Reclaim frees the disk space of truncated entries, if enough were written to matter. Pebble would wait for more writes.
-func (s *Store) Reclaim(ctx context.Context) error {
-	if s.garbage.Load() < s.options.BufferBytes/4 {
-		return nil
-	}
-	s.garbage.Store(0)
+// Reclaim frees the disk space of truncated entries once there is enough to be worth rewriting the rest. Call it about
+// once a second. It frees less at a time when idle is set.
+func (s *Store) Reclaim(ctx context.Context, idle bool) error {
+	garbage := s.garbage.Load()
+	worthwhile := garbage > maxTables*s.options.BufferBytes || (idle && garbage > s.options.BufferBytes/8)
 	return s.fuse.guard(func() error {
-		return s.db.Compact(ctx, []byte{entryPrefix}, []byte{entryPrefix + 1}, false)
+		if !worthwhile && s.db.Metrics().Levels[0].TablesCount < 4*maxTables {
+			return nil
+		}
+		err := s.db.Compact(ctx, []byte{0}, []byte{0xff}, false)
+		if err == nil {
+			s.garbage.Add(-garbage)
+		}
+		return err
 	})
 }
+
+// Discarded tells the store that about this many bytes of entries were truncated or destroyed.
+func (s *Store) Discarded(bytes int) { s.garbage.Add(int64(bytes)) }
 
 // Verify reads every record, which checks Pebble's checksums.
 func (s *Store) Verify() error {

@@ -1,0 +1,219 @@
+// Package durability tests a real node on disks that lose power, fail, fill up and rot.
+package durability
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/node"
+	"github.com/tartandb/tartan/region/lsm"
+)
+
+var seed = flag.Uint64("seed", 1, "the seed of the random choices; goroutines still interleave freely")
+
+const (
+	dataDir = "data"
+	writers = 3
+	rows    = 30
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// wrongAnswer is a fault that no error of the disk excuses.
+type wrongAnswer struct{ error }
+
+func wrong(format string, args ...any) error { return &wrongAnswer{fmt.Errorf(format, args...)} }
+
+// tinyOptions make a few writes enough for several blocks, files, flushes and compactions.
+func tinyOptions(fs vfs.FS) node.Options {
+	return node.Options{
+		Dir: dataDir, FS: fs, MemoryBytes: 4 << 20,
+		Tuning: lsm.Tuning{BlockBytes: 256, FileBytes: 2 << 10, GroupRows: 8, FlushBytes: 8 << 10},
+	}
+}
+
+func rowKey(i int) string { return fmt.Sprintf("row%03d", i) }
+
+// A row's nth write sets a cell to n in each of two families, and increments a third. A lost write leaves a number that
+// is too low, a torn one leaves them unequal, and one that is applied twice leaves the counter ahead.
+func nthWrite(key string, n int) model.Write {
+	text := strconv.Itoa(n)
+	return model.Write{Key: key, Mutations: []model.Mutation{
+		model.Set("a", "n", text), model.Set("b", "n", text), model.Increment("b", "count", 1),
+		model.Set("a", "padding", strings.Repeat(text, 20)),
+	}}
+}
+
+func write(ctx context.Context, store model.Store, table string, write model.Write) error {
+	results, err := store.Write(ctx, table, []model.Write{write})
+	if err != nil {
+		return err
+	}
+	return results[0].Err
+}
+
+func twoFamilies(name string) model.Table {
+	return model.Table{Name: name, Families: []model.Family{
+		{Name: "a", Rule: model.Rule{MaxVersions: 2}},
+		{Name: "b", Layout: model.LayoutColumn, Rule: model.Rule{MaxVersions: 1}},
+	}}
+}
+
+// readCounts returns how many writes each row has had, or an error if one is not whole.
+func readCounts(ctx context.Context, store model.Store, table string) (map[string]int, error) {
+	counts := map[string]int{}
+	_, err := store.Read(ctx, table, model.Read{}, func(row model.Row) (err error) {
+		a, _ := row.Value("a", "n")
+		b, _ := row.Value("b", "n")
+		count, _ := row.Value("b", "count")
+		if padding, _ := row.Value("a", "padding"); a != b || a != count || padding != strings.Repeat(a, 20) {
+			return wrong("row %s is torn: %+v", row.Key, row.Cells)
+		}
+		counts[row.Key], err = strconv.Atoi(a)
+		return err
+	})
+	return counts, err
+}
+
+// promises is what a node has acknowledged.
+type promises struct {
+	created bool
+	version uint64
+	splits  []string
+	writes  [rows]int
+}
+
+// workload keeps a node busy with every kind of change, and remembers what it was promised.
+type workload struct {
+	mu        sync.Mutex
+	promised  promises
+	attempted [rows]int
+}
+
+func (w *workload) note(change func(*promises)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change(&w.promised)
+}
+
+func (w *workload) promisesSoFar() (p promises) {
+	w.note(func(current *promises) { p = *current })
+	return p
+}
+
+// run works until ctx ends. Each of its goroutines stops at its first error, which it passes to failed.
+func (w *workload) run(ctx context.Context, store model.Store, seed uint64, failed func(error)) {
+	if _, err := store.CreateTable(ctx, twoFamilies("t"), nil); err != nil && !errors.Is(err, model.ErrAlreadyExists) {
+		failed(err)
+		return
+	}
+	w.note(func(p *promises) { p.created = true })
+	var group sync.WaitGroup
+	for i := range writers + 1 {
+		group.Go(func() {
+			random := rand.New(rand.NewPCG(seed, uint64(i)))
+			for ctx.Err() == nil {
+				var err error
+				if i < writers {
+					err = w.writeOne(ctx, store, random.IntN(rows/writers)*writers+i)
+				} else {
+					err = w.operate(ctx, store, random)
+				}
+				if err != nil {
+					failed(err)
+					return
+				}
+			}
+		})
+	}
+	group.Wait()
+}
+
+func (w *workload) writeOne(ctx context.Context, store model.Store, row int) error {
+	w.attempted[row]++
+	n := w.attempted[row]
+	err := write(ctx, store, "t", nthWrite(rowKey(row), n))
+	if err == nil {
+		w.note(func(p *promises) { p.writes[row] = n })
+	}
+	return err
+}
+
+func (w *workload) operate(ctx context.Context, store model.Store, random *rand.Rand) error {
+	switch random.IntN(8) {
+	case 0, 1, 2:
+		return store.Flush(ctx, "t")
+	case 3, 4:
+		return store.Compact(ctx, "t")
+	case 5:
+		key := rowKey(1 + random.IntN(rows-1))
+		err := store.Split(ctx, "t", key)
+		if err == nil {
+			w.note(func(p *promises) { p.splits = append(slices.Clip(p.splits), key) })
+		}
+		return err
+	case 6:
+		layout := []model.Layout{model.LayoutRow, model.LayoutColumn, model.LayoutBoth}[random.IntN(3)]
+		table, err := store.AlterTable(ctx, "t", model.Alteration{Families: []model.FamilyChange{
+			{Name: "a", Layout: &layout, MaxVersions: new(1 + random.IntN(3))},
+		}})
+		if err == nil {
+			w.note(func(p *promises) { p.version = table.Version })
+		}
+		return err
+	}
+	if _, err := store.CreateTable(ctx, twoFamilies("scratch"), nil); err != nil && !errors.Is(err, model.ErrAlreadyExists) {
+		return err
+	}
+	return store.DropTable(ctx, "scratch")
+}
+
+// check holds a recovered node to some promises, and makes its state the workload's new starting point.
+func (w *workload) check(ctx context.Context, store model.Store, p promises) error {
+	w.promised = p
+	table, err := store.DescribeTable(ctx, "t")
+	if errors.Is(err, model.ErrNotFound) && !p.created {
+		w.attempted = [rows]int{}
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if table.Version < p.version {
+		return wrong("the schema has version %d, after %d was acknowledged", table.Version, p.version)
+	}
+	counts, err := readCounts(ctx, store, "t")
+	if err != nil {
+		return err
+	}
+	for row := range rows {
+		count := counts[rowKey(row)]
+		if count < p.writes[row] || count > w.attempted[row] {
+			return wrong("row %d has %d writes, after %d were acknowledged and %d sent", row, count, p.writes[row], w.attempted[row])
+		}
+		w.promised.writes[row], w.attempted[row] = count, count // a read is a promise too
+	}
+	regions, err := store.Regions(ctx, "t")
+	for _, key := range p.splits {
+		if err == nil && !slices.ContainsFunc(regions, func(r model.Region) bool { return r.Range.Start == key }) {
+			return wrong("the split at %s is gone", key)
+		}
+	}
+	return err
+}
