@@ -14,7 +14,7 @@ import (
 
 const (
 	replicas        = 3
-	electionTimeout = time.Second // etcd's default
+	electionTimeout = time.Second // the default on both sides
 )
 
 // replicated is a running cluster of either kind. Members are numbered from 0.
@@ -39,8 +39,7 @@ var (
 func Run(ctx context.Context, run *harness.Run) error {
 	rows := workload.NewRows(run.Scaled(20_000), workload.Shape{Fields: 1, FieldBytes: 1000})
 	run.Title("Three replicas, against etcd: %s values of 1 kB", figures.Count(rows.Count))
-	ours, equal := workload.NewSide("Tartan", true), workload.NewSide("Tartan, etcd's timeout", true)
-	etcd := workload.NewSide("etcd", false)
+	ours, etcd := workload.NewSide("Tartan", true), workload.NewSide("etcd", false)
 	plan := workload.Plan{
 		{Line: workload.ManyPutters, Ours: ours, Peer: etcd, Target: 2, Rival: true},
 		{Line: workload.OnePutter, Ours: ours, Peer: etcd, Target: 1.2, Rival: true},
@@ -48,16 +47,13 @@ func Run(ctx context.Context, run *harness.Run) error {
 	}
 	for _, line := range []workload.Line{killed, frozen} {
 		plan = append(plan,
-			workload.Comparison{Line: line, Suffix: ", 1 s timeouts", Ours: equal, Peer: etcd, Target: 1, Rival: true},
-			workload.Comparison{Line: line, Suffix: ", by default", Ours: ours, Peer: workload.Limit(line, 2), Target: 1})
+			workload.Comparison{Line: line, Ours: ours, Peer: etcd, Target: 1, Rival: true},
+			workload.Comparison{Line: line, Suffix: ", to the limit", Ours: ours, Peer: workload.Limit(line, 2), Target: 1})
 	}
 	plan.Assign(run)
 
 	timer := workload.Timer{Run: run, Rows: rows}
 	measure(ctx, timer, ours, func() (replicated, error) { return startTartan(ctx, run) })
-	measure(ctx, timer, equal, func() (replicated, error) {
-		return startTartan(ctx, run, "--election-timeout", electionTimeout.String())
-	})
 	measure(ctx, timer, etcd, func() (replicated, error) { return startEtcd(ctx, run) })
 	plan.Record(run)
 	return idleRegions(ctx, run)

@@ -16,8 +16,8 @@ type tartanCluster struct {
 	db    driver.Tartan
 }
 
-func startTartan(ctx context.Context, run *harness.Run, args ...string) (*tartanCluster, error) {
-	nodes, err := run.StartTartan(ctx, replicas, args...)
+func startTartan(ctx context.Context, run *harness.Run) (*tartanCluster, error) {
+	nodes, err := run.StartTartan(ctx, replicas, "--election-timeout", electionTimeout.String())
 	if err != nil {
 		return nil, err
 	}
