@@ -124,10 +124,10 @@ func (r *reply) fail(err error) {
 	_ = r.close(status) // nobody is left to tell
 }
 
-const (
-	errMethodNotAllowed model.Code = "method_not_allowed"
-	statusClientClosed             = 499 // by the custom of proxies
-)
+const errMethodNotAllowed model.Code = "method_not_allowed"
+
+// statusClientClosed is what proxies record for a client that went away.
+const statusClientClosed = 499
 
 var statuses = map[model.Code]int{
 	model.ErrInvalid:            http.StatusBadRequest,
