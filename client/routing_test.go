@@ -18,6 +18,9 @@ type frontCluster struct {
 	model.Store
 	servers   [3]*testServer
 	forwarded atomic.Int64
+	frozen    atomic.Bool // the first server answers nothing, though its connections stay open
+
+	thaw <-chan struct{}
 
 	mu    sync.Mutex
 	nodes []model.Node
@@ -30,7 +33,7 @@ type front struct {
 
 func startFronts(t *testing.T) *frontCluster {
 	t.Parallel()
-	c := &frontCluster{Store: nodetest.Open(t)}
+	c := &frontCluster{Store: nodetest.Open(t), thaw: t.Context().Done()}
 	fill(t, newTable(t, client.NewDB(c.Store, nil)), 90, "v")
 	for i, region := range must(c.Store.Regions(t.Context(), "t")) {
 		c.servers[i] = serve(t, front{c, region.Range})
@@ -53,6 +56,17 @@ func (c *frontCluster) Regions(ctx context.Context, table string) ([]model.Regio
 	return regions, err
 }
 
+func (f front) stall() {
+	if f.frozen.Load() && f.leads.Start == "" {
+		<-f.thaw
+	}
+}
+
+func (f front) Nodes(ctx context.Context) ([]model.Node, error) {
+	f.stall()
+	return f.frontCluster.Nodes(ctx)
+}
+
 func (f front) count(key string) {
 	if !f.leads.Contains(key) {
 		f.forwarded.Add(1)
@@ -60,6 +74,7 @@ func (f front) count(key string) {
 }
 
 func (f front) Write(ctx context.Context, table string, writes []model.Write) ([]model.WriteResult, error) {
+	f.stall()
 	for _, write := range writes {
 		f.count(write.Key)
 	}
@@ -67,6 +82,7 @@ func (f front) Write(ctx context.Context, table string, writes []model.Write) ([
 }
 
 func (f front) Read(ctx context.Context, table string, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
+	f.stall()
 	return f.Store.Read(ctx, table, read, func(row model.Row) error {
 		f.count(row.Key)
 		return yield(row)
@@ -104,6 +120,16 @@ func TestCallsGoToLeadersAndSurviveTheSeed(t *testing.T) {
 		before = c.forwarded.Load()
 		check(t, errOf(table.Get(t.Context(), key(0))))
 	}
+}
+
+func TestCallsLeaveALeaderThatFallsSilent(t *testing.T) {
+	c := startFronts(t)
+	table := dial(t, c.servers[0].addr).Table("t")
+	for c.exercise(t, table) > 0 { // until the client has learnt the map
+	}
+	c.frozen.Store(true)
+	check(t, errOf(table.Get(t.Context(), key(0))))
+	check(t, table.Delete(t.Context(), key(0)))
 }
 
 func TestDialNeedsOnlyOneOfItsAddresses(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -33,8 +34,8 @@ func (c *cluster) newEndpoint(addr string) (*endpoint, error) {
 		return nil, model.ErrInvalid.Errorf("server address %s: %w", model.Quote(addr), err)
 	}
 	e := &endpoint{cluster: c, addr: addr, conn: conn, rpc: wire.NewTartanClient(conn)}
-	e.reads.endpoint, e.reads.open = e, e.rpc.ReadPipeline
-	e.writes.endpoint, e.writes.open = e, e.rpc.WritePipeline
+	e.reads = pipelines{endpoint: e, effect: repeatable, open: e.rpc.ReadPipeline}
+	e.writes = pipelines{endpoint: e, effect: once, open: e.rpc.WritePipeline}
 	return e, nil
 }
 
@@ -66,6 +67,29 @@ func (e *endpoint) probe(ctx context.Context, id string) {
 	e.probing.Store(false)
 }
 
+// pulseTimeout is ample for a live node to list the others, which it does from memory.
+const pulseTimeout = 400 * time.Millisecond
+
+// hasVanished reports whether the node does not answer although another does, and if so steers later calls away. A
+// machine that has lost power closes no connection, and gRPC's keepalive takes 20 seconds to find that out.
+func (e *endpoint) hasVanished() bool {
+	if !slices.ContainsFunc(e.cluster.members.Load().endpoints, func(other *endpoint) bool { return other != e && other.usable() }) {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(e.cluster.ctx, pulseTimeout)
+	defer cancel()
+	if _, err := e.nodes(ctx); status.Code(err) != codes.DeadlineExceeded {
+		return false
+	}
+	e.distrust()
+	return true
+}
+
+func (e *endpoint) distrust() {
+	e.verified.Store(false)
+	e.cluster.avoid(e)
+}
+
 // failed turns the error of a gRPC call into one with a model.Code, and steers later calls away if the node is to blame.
 func (e *endpoint) failed(ctx context.Context, err error) error {
 	if wire.Answered(err) {
@@ -82,9 +106,7 @@ func (e *endpoint) failed(ctx context.Context, err error) error {
 	case s.Code() == codes.ResourceExhausted:
 		return model.ErrTooLarge.Errorf("%s", s.Message())
 	}
-	// A live server answers before the deadline, so silence counts against it too.
-	e.verified.Store(false)
-	e.cluster.avoid(e)
+	e.distrust() // for silence too, since a live server answers before the deadline
 	if ctx.Err() != nil || s.Code() == codes.DeadlineExceeded {
 		return model.ErrDeadlineExceeded.Errorf("no answer from %s: %w", e.addr, context.DeadlineExceeded)
 	}

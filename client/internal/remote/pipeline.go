@@ -15,12 +15,16 @@ import (
 // checks a token only when one opens.
 const pipelineLifetime = time.Second
 
+// silencePeriod is how long calls go unanswered before the client checks that their server is there at all.
+const silencePeriod = 125 * time.Millisecond
+
 type pipelineStream = grpc.BidiStreamingClient[wire.Calls, wire.Replies]
 
 // pipelines carries one kind of small call to one server. Calls that are made at the same time share a message, which
 // costs far less than a gRPC call for each.
 type pipelines struct {
 	endpoint *endpoint
+	effect   effect
 	open     func(context.Context, ...grpc.CallOption) (pipelineStream, error)
 	current  atomic.Pointer[pipeline]
 }
@@ -71,6 +75,7 @@ type pipeline struct {
 	mu        sync.Mutex
 	queue     chan *wire.Call // closed at retirement
 	retired   bool
+	waiting   bool // there were calls at the last tick of watch, and there has been no reply since
 	lastID    uint64
 	answers   map[uint64]chan *wire.Reply // of the calls that have no reply yet; nil for one whose caller has left
 	abandoned int                         // nil entries in answers
@@ -98,12 +103,7 @@ func (p *pipeline) run(owner *pipelines) {
 	}
 	p.isOpen.Store(true)
 	close(p.opened)
-	expiry := time.AfterFunc(pipelineLifetime, func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.retire()
-	})
-	defer expiry.Stop()
+	go p.watch(owner)
 	go p.sendCalls(stream)
 	for {
 		message, err := stream.Recv()
@@ -112,6 +112,29 @@ func (p *pipeline) run(owner *pipelines) {
 			return
 		}
 		p.deliver(message.Replies)
+	}
+}
+
+// watch retires the pipeline when it is old, and has the server checked when a call has waited long with no reply to any.
+func (p *pipeline) watch(owner *pipelines) {
+	ticker := time.NewTicker(silencePeriod)
+	defer ticker.Stop()
+	for opened := time.Now(); ; {
+		select {
+		case <-p.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		p.mu.Lock()
+		if time.Since(opened) >= pipelineLifetime {
+			p.retire()
+		}
+		silent := p.waiting
+		p.waiting = len(p.answers) > 0
+		p.mu.Unlock()
+		if silent && owner.endpoint.hasVanished() && owner.effect == repeatable {
+			p.cancel() // its callers try another node
+		}
 	}
 }
 
@@ -174,6 +197,7 @@ func (p *pipeline) deliver(replies []*wire.Reply) {
 	p.crowded.Store(len(replies) > 1)
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.waiting = false
 	for _, reply := range replies {
 		if answer, unanswered := p.answers[reply.Id]; answer != nil {
 			answer <- reply

@@ -102,20 +102,12 @@ func repeatableWrites(writes []model.Write, results []model.WriteResult) (indexe
 
 // writeOnce makes one attempt. As with Store.Write, an error means that nothing was written.
 func (s *Store) writeOnce(ctx context.Context, table string, writes []model.Write) ([]model.WriteResult, error) {
-	firstKey, size := "", 32
-	for i := range writes {
-		size += writes[i].Size() + 4
-	}
+	firstKey := ""
 	if len(writes) > 0 {
 		firstKey = writes[0].Key
 	}
 	e := s.cluster.node(s.cluster.legs(table).holding(firstKey).leader)
-	body := codec.AppendWrites(make([]byte, 0, size), writes)
-	send := e.writes.call
-	if len(body) > wire.PipelineBodyBytes {
-		send = e.upload
-	}
-	reply, sent, err := send(ctx, table, body)
+	reply, sent, err := e.write(ctx, table, writes)
 	if err != nil {
 		failure := e.failed(ctx, err)
 		if sent && !turnedAway(err) {
@@ -137,6 +129,27 @@ func (s *Store) writeOnce(ctx context.Context, table string, writes []model.Writ
 func turnedAway(err error) bool {
 	code := model.CodeOf(wire.FromStatus(err))
 	return wire.Answered(err) && (code == model.ErrUnauthenticated || code == model.ErrPermissionDenied || code == model.ErrBusy)
+}
+
+var uploadBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// write encodes a batch, and sends it in the way that suits its size. It returns what pipelines.call does.
+func (e *endpoint) write(ctx context.Context, table string, writes []model.Write) (_ *wire.Reply, sent bool, err error) {
+	size := 32
+	for i := range writes {
+		size += writes[i].Size() + 4
+	}
+	if size > wire.PipelineBodyBytes { // a pipeline's body cannot be reused: it may be sent after its caller has left
+		buffer := uploadBuffers.Get().(*[]byte)
+		defer uploadBuffers.Put(buffer)
+		*buffer = codec.AppendWrites(slices.Grow((*buffer)[:0], size), writes)
+		return e.upload(ctx, table, *buffer)
+	}
+	body := codec.AppendWrites(make([]byte, 0, size), writes)
+	if len(body) > wire.PipelineBodyBytes {
+		return e.upload(ctx, table, body) // the estimate leaves out conditions
+	}
+	return e.writes.call(ctx, table, body)
 }
 
 // upload is pipelines.call for a batch that is too large to share a stream.
