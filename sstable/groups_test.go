@@ -285,3 +285,44 @@ func TestHighCompressionPacksSimilarPages(t *testing.T) {
 		t.Error("the pages changed")
 	}
 }
+
+func sales() []model.Row {
+	random := rand.New(rand.NewPCG(1, 1))
+	qualifiers := []string{"day", "id", "mode", "note", "price", "quantity"}
+	return generatedRows(100_000, len(qualifiers), func(row, i int) (string, string) {
+		n := random.IntN(1e6)
+		return qualifiers[i], [...]string{
+			fmt.Sprintf("2024-%02d-%02d", 1+n%12, 1+n%23), fmt.Sprint(row / 4), []string{"AIR", "RAIL", "SHIP"}[n%3],
+			fmt.Sprintf("%o was sent late", n), fmt.Sprintf("%d.%02d", n/100, n%100), fmt.Sprint(n % 50),
+		}[i]
+	})
+}
+
+func BenchmarkColumns(b *testing.B) {
+	rows, options := sales(), inLayout(model.LayoutColumn)
+	b.Run("write", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			storeRows(b, options, rows)
+		}
+	})
+	r, scratch := openStored(b, storeRows(b, options, rows)), new(Scratch)
+	var cells []model.Cell
+	b.Run("scan", func(b *testing.B) {
+		for b.Loop() {
+			cursor := r.Cursor(scratch, &layer.Access{})
+			for head := cursor.Seek(layer.RowStart("")); head != nil; {
+				cells, head = cursor.Take(cells[:0], nil, 100)
+			}
+		}
+	})
+	b.Run("get", func(b *testing.B) {
+		b.ReportAllocs()
+		access := &layer.Access{}
+		for b.Loop() {
+			cursor := r.Cursor(scratch, access)
+			cursor.Seek(layer.RowStart(rows[rand.IntN(len(rows))].Key))
+			cells, _ = cursor.Take(cells[:0], nil, 100)
+		}
+	})
+}

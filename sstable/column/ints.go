@@ -126,10 +126,32 @@ func (s *Ints) word(block *[wordRows]int64, w int) []int64 {
 }
 
 func (s *Ints) gather(dst []int64, rows []int32) {
-	if s.encoding == encodingPacked {
+	switch s.encoding {
+	case encodingRuns:
+		s.gatherRuns(dst, rows)
+	case encodingDelta:
+		s.gatherDeltas(dst, rows)
+	default:
 		s.values.gather(dst, rows)
-		return
 	}
+}
+
+// gatherRuns tries the next run before it searches, since in a sparse column that is where the next value is.
+func (s *Ints) gatherRuns(dst []int64, rows []int32) {
+	run := -1
+	var start, end, value int64
+	for i, row := range rows {
+		if at := int64(row); at < start || at >= end {
+			if run++; at < start || at >= s.marks.at(run) {
+				run = s.runOf(int(row))
+			}
+			start, end, value = at, s.marks.at(run), s.values.at(run)
+		}
+		dst[i] = value
+	}
+}
+
+func (s *Ints) gatherDeltas(dst []int64, rows []int32) {
 	var block [wordRows]int64
 	loaded := -1
 	for i, row := range rows {
