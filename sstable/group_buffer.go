@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
 )
 
@@ -29,6 +30,7 @@ type groupBuffer struct {
 	starts []int // of each row in cells
 	cells  []bufferedCell
 	bytes  int
+	copies []byte // only ever appended to, since cells point into it
 
 	lastRowBytes int
 }
@@ -58,10 +60,23 @@ func (b *groupBuffer) add(cells []model.Cell) {
 				panic(fmt.Sprintf("sstable: column %s is out of order", model.Quote(cell.Qualifier)))
 			}
 		}
-		b.cells = append(b.cells, bufferedCell{cell.Qualifier, cell.Value, cell.Timestamp})
+		b.cells = append(b.cells, bufferedCell{cell.Qualifier, b.nearby(cell.Value), cell.Timestamp})
 		size += len(cell.Value) + cellOverheadBytes
 	}
 	b.bytes, b.lastRowBytes = b.bytes+size, b.lastRowBytes+size
+}
+
+// nearby copies a short value to lie beside the others. Each column's pass over values that were scattered about the
+// heap would miss the processor's cache at every one.
+func (b *groupBuffer) nearby(value string) string {
+	if len(value) > 64 {
+		return value
+	}
+	if cap(b.copies)-len(b.copies) < len(value) {
+		b.copies = make([]byte, 0, 32<<10)
+	}
+	b.copies = append(b.copies, value...)
+	return codec.String(b.copies[len(b.copies)-len(value):])
 }
 
 // takeLastRow removes the last row and returns its cells.
@@ -80,7 +95,7 @@ func appendCells(cells []model.Cell, buffered ...bufferedCell) []model.Cell {
 }
 
 func (b *groupBuffer) reset() {
-	*b = groupBuffer{keys: b.keys[:0], starts: b.starts[:0], cells: b.cells[:0]}
+	*b = groupBuffer{keys: b.keys[:0], starts: b.starts[:0], cells: b.cells[:0], copies: b.copies}
 }
 
 type qualifierTally struct{ rows, bytes int }
