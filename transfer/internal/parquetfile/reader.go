@@ -28,6 +28,9 @@ type reader struct {
 // Open reads the schema into columns, which must be empty, and returns the rows.
 func Open(file io.ReaderAt, size int64, columns *record.Columns) (_ record.Source, err error) {
 	defer refuseDamage(&err)
+	if err := checkLengths(file, size); err != nil {
+		return nil, damaged(err)
+	}
 	r := &reader{}
 	r.file, err = parquet.OpenFile(file, size,
 		parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(32<<10))
@@ -37,6 +40,9 @@ func Open(file io.ReaderAt, size int64, columns *record.Columns) (_ record.Sourc
 	walk := schemaWalk{elements: r.file.Metadata().Schema}
 	if r.root, err = walk.node(r.file.Root()); err != nil {
 		return nil, err
+	}
+	if len(r.root.children) == 0 {
+		return nil, damaged("it has no columns")
 	}
 	for i, field := range r.root.children {
 		number, err := columns.Number(field.name)

@@ -3,6 +3,7 @@ package parquetfile
 import (
 	"bytes"
 	"math"
+	"runtime"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -106,6 +107,20 @@ func TestNestedValuesBecomeJSON(t *testing.T) {
 	got, err := readAll(nestedFile(t))
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%v (-want +got):\n%s", err, diff)
+	}
+}
+
+func TestAWrongLengthIsNeverAllocated(t *testing.T) {
+	whole := nestedFile(t)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for offset := range whole {
+		damaged := bytes.Clone(whole)
+		copy(damaged[offset:], "\xfe\xff\xff\x3f") // a varint of over a hundred million
+		_, _ = readAll(damaged)                    // some places hold only text
+	}
+	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 1<<30 {
+		t.Errorf("%d small files took %d bytes", len(whole), after.TotalAlloc-before.TotalAlloc)
 	}
 }
 
