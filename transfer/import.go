@@ -130,7 +130,7 @@ func (j *importJob) checkKeys(ctx context.Context) error {
 			j.input.unit(), j.tally.unkeyed, record.KeyColumn)
 	case j.numbered():
 		return j.checkEmptyTable(ctx)
-	case j.tally.records+j.tally.emptyKeys == 0:
+	case j.tally.records+j.tally.emptyKeys+j.tally.cellless == 0:
 		j.options.notify("the file has no records")
 	default:
 		// A JSON Lines file shows its columns only as it goes, and may spell one in several ways.

@@ -1,10 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 
@@ -77,7 +77,7 @@ func report[T any](ctx context.Context, a *app, document T, listings ...*listing
 		if i > 0 && (a.format == formatCSV || len(l.Rows) == 0) {
 			continue
 		} else if i > 0 {
-			a.stdout.WriteByte('\n')
+			fmt.Fprintln(a.stdout)
 		}
 		if _, err := a.printResults(ctx, "-", func(yield func(model.QueryBatch) error) error { return yield(model.QueryBatch(*l)) }); err != nil {
 			return err
@@ -111,7 +111,7 @@ const (
 
 // grid prints aligned columns, with numbers to the right. A column widens if later rows need it.
 type grid struct {
-	out     *bufio.Writer
+	out     io.Writer
 	null    string
 	widths  []int
 	numeric []bool
@@ -161,19 +161,21 @@ func screenWidth(text string) int {
 	return len(text)
 }
 
-func (g *grid) flush() (err error) {
+func (g *grid) flush() error {
+	var page []byte
 	for _, line := range g.lines {
 		for i, field := range line {
 			padding := strings.Repeat(" ", max(0, g.widths[i]-screenWidth(field)))
 			if g.numeric[i] {
-				field, padding = padding+field, ""
+				page, padding = append(page, padding...), ""
 			}
-			if g.out.WriteString(field); i < len(line)-1 {
-				g.out.WriteString(padding + "  ")
+			if page = append(page, field...); i < len(line)-1 {
+				page = append(append(page, padding...), "  "...)
 			}
 		}
-		err = g.out.WriteByte('\n') // a bufio.Writer repeats its first failure
+		page = append(page, '\n')
 	}
 	g.lines, g.bytes = g.lines[:0], 0
+	_, err := g.out.Write(page)
 	return err
 }

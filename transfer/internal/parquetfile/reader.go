@@ -42,7 +42,7 @@ func Open(file io.ReaderAt, size int64, columns *record.Columns) (_ record.Sourc
 		return nil, err
 	}
 	if len(r.root.children) == 0 {
-		return nil, damaged("it has no columns")
+		return nil, model.ErrInvalid.Errorf("the file has no columns")
 	}
 	for i, field := range r.root.children {
 		number, err := columns.Number(field.name)
