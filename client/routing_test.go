@@ -132,6 +132,18 @@ func TestCallsLeaveALeaderThatFallsSilent(t *testing.T) {
 	check(t, table.Delete(t.Context(), key(0)))
 }
 
+func TestAWriteStopsWaitingOnANodeThatItsPeersCallDead(t *testing.T) {
+	c := startFronts(t)
+	table := dial(t, c.servers[0].addr).Table("t")
+	for c.exercise(t, table) > 0 { // until the client has learnt the map
+	}
+	c.frozen.Store(true)
+	c.mu.Lock()
+	c.nodes[0].State = model.NodeDead
+	c.mu.Unlock()
+	check(t, table.WithTokens().Delete(t.Context(), key(0)))
+}
+
 func TestDialNeedsOnlyOneOfItsAddresses(t *testing.T) {
 	c := startFronts(t)
 	c.servers[0].grpc.Stop()

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	surveyPeriod  = 2 * time.Second       // between surveys while the client is in use
+	surveyPeriod  = 2 * time.Second       // between surveys
 	surveyPause   = 50 * time.Millisecond // between surveys after failures
 	surveyTimeout = 2 * time.Second
 	greetTimeout  = 10 * time.Second
@@ -153,7 +153,8 @@ func (c *cluster) watch() {
 			return
 		case <-c.urgent:
 		case <-time.After(surveyPeriod):
-			if !c.active.Swap(false) {
+			// With several nodes, no new call may mean that every caller is waiting on a dead one.
+			if !c.active.Swap(false) && len(c.members.Load().byNode) == 0 {
 				continue
 			}
 			c.forgetIdleRoutes()
@@ -179,6 +180,11 @@ func (c *cluster) survey() {
 	}
 	e.verified.Store(true)
 	c.adopt(nodes)
+	for _, node := range nodes {
+		if dead := c.members.Load().byNode[node.Id]; dead != nil && node.State == string(model.NodeDead) {
+			c.tasks.Go(dead.reportedDead)
+		}
+	}
 	c.refreshRoutes(ctx, e)
 }
 

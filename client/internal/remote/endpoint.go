@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"net"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -21,6 +22,7 @@ type endpoint struct {
 	cluster       *cluster
 	addr          string
 	conn          *grpc.ClientConn
+	socket        atomic.Pointer[net.Conn] // beneath conn; nil before the first
 	rpc           wire.TartanClient
 	reads, writes pipelines
 
@@ -29,11 +31,12 @@ type endpoint struct {
 }
 
 func (c *cluster) newEndpoint(addr string) (*endpoint, error) {
-	conn, err := grpc.NewClient("passthrough:///"+addr, c.options.dialOptions()...)
+	e := &endpoint{cluster: c, addr: addr}
+	conn, err := grpc.NewClient("passthrough:///"+addr, c.options.dialOptions(&e.socket)...)
 	if err != nil {
 		return nil, model.ErrInvalid.Errorf("server address %s: %w", model.Quote(addr), err)
 	}
-	e := &endpoint{cluster: c, addr: addr, conn: conn, rpc: wire.NewTartanClient(conn)}
+	e.conn, e.rpc = conn, wire.NewTartanClient(conn)
 	e.reads = pipelines{endpoint: e, effect: repeatable, open: e.rpc.ReadPipeline}
 	e.writes = pipelines{endpoint: e, effect: once, open: e.rpc.WritePipeline}
 	return e, nil
@@ -83,6 +86,13 @@ func (e *endpoint) hasVanished() bool {
 	}
 	e.distrust()
 	return true
+}
+
+// reportedDead fails the calls that wait on a node which its peers have given up on, unless it still answers the client.
+func (e *endpoint) reportedDead() {
+	if socket := e.socket.Load(); socket != nil && e.conn.GetState() == connectivity.Ready && e.hasVanished() {
+		_ = (*socket).Close()
+	}
 }
 
 func (e *endpoint) distrust() {

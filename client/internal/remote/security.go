@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"sync/atomic"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
@@ -15,16 +16,27 @@ import (
 )
 
 // dialOptions are the same for every address, so no connection is less protected than the first.
-func (o *Options) dialOptions() []grpc.DialOption {
+func (o *Options) dialOptions(latest *atomic.Pointer[net.Conn]) []grpc.DialOption {
 	transport := insecure.NewCredentials()
 	if o.TLS != nil {
 		transport = credentials.NewTLS(o.TLS)
 	}
-	options := append(wire.DialOptions(), grpc.WithTransportCredentials(transport))
+	options := append(wire.DialOptions(), grpc.WithTransportCredentials(socketNoter{transport, latest}))
 	if o.Token != "" {
 		options = append(options, grpc.WithPerRPCCredentials(bearer{"authorization": "Bearer " + o.Token}))
 	}
 	return options
+}
+
+// socketNoter notes each socket, so that one to a dead node can be closed while its gRPC connection lives on.
+type socketNoter struct {
+	credentials.TransportCredentials
+	latest *atomic.Pointer[net.Conn]
+}
+
+func (n socketNoter) ClientHandshake(ctx context.Context, authority string, socket net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	n.latest.Store(&socket)
+	return n.TransportCredentials.ClientHandshake(ctx, authority, socket)
 }
 
 type bearer map[string]string
