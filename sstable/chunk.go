@@ -19,13 +19,14 @@ type Chunk struct {
 	Qualifier string
 	Stats     column.Stats
 
-	reader   *Reader
-	values   part[column.Vector]
-	lateness part[column.Ints] // each timestamp less its row's; left out if all are zero
-	index    part[column.Index]
-	bloom    []bloomPart
-	rawBytes int64
-	encoding string
+	reader     *Reader
+	values     part[column.Vector]
+	lateness   part[column.Ints] // each timestamp less its row's; left out if all are zero
+	index      part[BitmapIndex]
+	bloom      []bloomPart
+	rawBytes   int64
+	indexBytes int64 // with its sets
+	encoding   string
 }
 
 // Chunks are sorted by qualifier.
@@ -50,6 +51,9 @@ func (s Chunks) appendTo(dst []byte) []byte {
 	for _, c := range s {
 		dst = c.Stats.AppendTo(codec.AppendText(dst, c.Qualifier))
 		dst = c.index.at.append(c.lateness.at.append(c.values.at.append(dst)))
+		if c.index.exists() {
+			dst = binary.AppendUvarint(dst, uint64(c.indexBytes))
+		}
 		var bloom []byte
 		for i := range c.bloom {
 			bloom = c.bloom[i].at.append(bloom)
@@ -67,6 +71,9 @@ func (r *Reader) readChunks(fields *codec.Reader, rows int) (chunks Chunks, err 
 			return nil, err
 		}
 		c.values.at, c.lateness.at, c.index.at = readHandle(fields), readHandle(fields), readHandle(fields)
+		if c.index.exists() {
+			c.indexBytes = int64(fields.Uvarint())
+		}
 		if c.bloom, err = decodeBloomRoot(fields.Text()); err != nil {
 			return nil, err
 		}
@@ -96,20 +103,6 @@ func (c *Chunk) loadLateness(access *layer.Access) (*column.Ints, error) {
 		return nil, nil
 	}
 	return loadInts(&c.lateness, c.reader, access, c.Stats.Rows, math.MaxInt64)
-}
-
-// Index returns the chunk's bitmap index, or nil if it has none.
-func (c *Chunk) Index(access *layer.Access) (*column.Index, error) {
-	if !c.index.exists() {
-		return nil, nil
-	}
-	return c.index.load(c.reader, access, func(fields *codec.Reader) (*column.Index, int, error) {
-		index, err := column.ReadIndex(fields, c.Stats.Rows)
-		if err != nil {
-			return nil, 0, err
-		}
-		return index, index.Size(), nil
-	})
 }
 
 // MayHold reports false if the chunk's statistics or Bloom filter show that it has none of the values.
@@ -197,7 +190,7 @@ func (r *Reader) ColumnUsage() ([]model.ColumnUsage, error) {
 
 func (c *Chunk) addUsage(usage *model.ColumnUsage) {
 	usage.RawBytes += c.rawBytes
-	usage.DiskBytes += c.values.at.size + c.lateness.at.size + c.index.at.size
+	usage.DiskBytes += c.values.at.size + c.lateness.at.size + c.indexBytes
 	for i := range c.bloom {
 		usage.DiskBytes += c.bloom[i].at.size
 	}

@@ -60,7 +60,10 @@ func readGroup(g *Group, access *layer.Access) error {
 	}
 	_, err = contents.Vector("", access)
 	for _, chunk := range contents.Chunks {
-		_, indexErr := chunk.Index(access)
+		index, indexErr := chunk.Index(access)
+		if index != nil {
+			_, indexErr = index.Rows(column.FullBitmap(index.Values.Rows), access)
+		}
 		err = errors.Join(err, indexErr)
 	}
 	return err

@@ -253,12 +253,10 @@ func (w *groupsWriter) writeChunks(g *Group, contents *Contents) {
 		if c.lateness != nil {
 			chunk.lateness.at = w.chunks.writeInts(c.lateness)
 		}
-		if !slices.Contains(w.indexed, c.qualifier) {
-			w.chunks.addBloom(chunk, v)
-		} else if index, err := column.NewIndex(v); err != nil {
-			w.chunks.frames.err = cmp.Or(w.chunks.frames.err, err)
+		if slices.Contains(w.indexed, c.qualifier) {
+			w.chunks.addIndex(chunk, v)
 		} else {
-			chunk.index.at = w.chunks.write(index)
+			w.chunks.addBloom(chunk, v)
 		}
 		contents.Chunks = append(contents.Chunks, chunk)
 	}

@@ -172,7 +172,7 @@ func (r *reader) useBitmapIndex(b *Batch, number int, h *holder) error {
 	}
 	chosen := column.FullBitmap(index.Values.Rows)
 	exact := condition.Narrow(index.Values, chosen)
-	rows, err := index.Rows(chosen)
+	rows, err := index.Rows(chosen, &r.access)
 	if err != nil {
 		return err
 	}

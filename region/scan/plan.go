@@ -241,11 +241,24 @@ func (p *planner) addMorsels(f *familyPlan, s *store) error {
 			p.cuts = append(p.cuts, piece.first)
 		case piece.alone && piece.chosen == nil:
 			p.counts.BlocksSkipped++
-		default:
+		case !p.repeatsEarlier(piece):
 			p.morsels = append(p.morsels, morsel{piece: piece})
 		}
 	}
 	return nil
+}
+
+// repeatsEarlier reports whether a piece has just the rows of one in the first family, and so owns none.
+func (p *planner) repeatsEarlier(later *piece) bool {
+	if later.family.number == 0 || later.group == nil {
+		return false
+	}
+	for earlier := range p.families[0].piecesBetween(later.first, later.first) {
+		if earlier.group != nil && earlier.group.SameRows(later.group) {
+			return true
+		}
+	}
+	return false
 }
 
 // addSlices makes morsels of sorted, disjoint ranges.

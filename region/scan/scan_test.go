@@ -373,8 +373,8 @@ func TestIndexesCutWhatIsRead(t *testing.T) {
 			return nil
 		}))
 	}
-	// Each group's list of contents and its index are all that is read.
-	if stats := s.Stats(); count != (orderRows+1)/3 || stats.BlocksRead != 2*int64(s.Morsels()) {
+	// Each group's list of contents, its index and one page of that are all that is read.
+	if stats := s.Stats(); count != (orderRows+1)/3 || stats.BlocksRead != 3*int64(s.Morsels()) {
 		t.Errorf("counted %d rows with %+v", count, stats)
 	}
 }

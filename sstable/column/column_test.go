@@ -270,26 +270,25 @@ func TestEncodingsAndSizes(t *testing.T) {
 	}
 }
 
-func TestIndexFindsEachValuesRows(t *testing.T) {
+func TestInvertFindsEachValuesRows(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := append(drawCells(t), new("last"))
-		built, err := NewIndex(c.build())
+		values, sets, err := Invert(c.build())
 		if err != nil {
 			t.Fatal(err)
 		}
-		x, err := ReadIndex(codec.NewReader(string(built.AppendTo(nil))), len(c))
-		if err != nil {
-			t.Fatal(err)
+		rows, wanted := NewBitmap(len(c)), map[string]bool{}
+		for _, i := range rapid.SliceOfN(rapid.IntRange(0, values.Rows-1), 1, 4).Draw(t, "chosen") {
+			set, err := ReadRowSet(codec.NewReader(string(sets[i])), len(c))
+			if err != nil {
+				t.Fatal(err)
+			}
+			set.AddTo(rows)
+			wanted[values.Value(i)] = true
 		}
-		chosen, wanted := NewBitmap(x.Values.Rows), map[string]bool{}
-		for _, i := range rapid.SliceOfN(rapid.IntRange(0, x.Values.Rows-1), 0, 4).Draw(t, "chosen") {
-			chosen.Set(i)
-			wanted[x.Values.Value(i)] = true
-		}
-		rows, err := x.Rows(chosen)
 		for row, value := range c {
-			if err != nil || rows.Has(row) != (value != nil && wanted[*value]) {
-				t.Fatalf("row %d: %v", row, err)
+			if rows.Has(row) != (value != nil && wanted[*value]) {
+				t.Fatalf("row %d is wrong", row)
 			}
 		}
 	})
@@ -332,17 +331,18 @@ func FuzzChunk(f *testing.F) {
 	})
 }
 
-func FuzzIndex(f *testing.F) {
-	x, err := NewIndex(generated(100, func(row int) string { return fmt.Sprint(row / 40 * (row % 3)) }).build())
+func FuzzRowSet(f *testing.F) {
+	const rows = 1000
+	_, sets, err := Invert(generated(rows, func(row int) string { return fmt.Sprint(row/400*(row%3), row%499 == 0) }).build())
 	if err != nil {
 		f.Fatal(err)
 	}
-	f.Add(x.AppendTo(nil))
-	f.Fuzz(func(t *testing.T, stored []byte) {
-		if x, err := ReadIndex(codec.NewReader(string(stored)), 100); err == nil {
-			if _, err := x.Rows(FullBitmap(x.Values.Rows)); err != nil {
-				t.Fatal(err)
-			}
+	for _, set := range sets {
+		f.Add(set)
+	}
+	f.Fuzz(func(_ *testing.T, stored []byte) {
+		if set, err := ReadRowSet(codec.NewReader(string(stored)), rows); err == nil {
+			set.AddTo(NewBitmap(rows))
 		}
 	})
 }

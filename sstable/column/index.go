@@ -1,25 +1,24 @@
 package column
 
 import (
+	"maps"
 	"slices"
-	"unsafe"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/tartandb/tartan/model/codec"
 )
 
-// Index is a bitmap index of one vector. A condition is tested on Values alone, and Rows gives where it holds.
-type Index struct {
-	Values  *Vector  // a row for each distinct value
-	bitmaps *Strings // for each of those, the rows that have it, in roaring's portable format
-	rows    int
-}
+// A set of rows is stored in whichever form is smaller. Roaring's own dense form is made for 65,536 rows.
+const (
+	setRoaring byte = iota
+	setDense
+)
 
-// NewIndex indexes a vector that has at least one value.
-func NewIndex(v *Vector) (*Index, error) {
+// Invert returns a vector of the distinct values in v, which has at least one, and for each the stored form of the set
+// of rows that have it.
+func Invert(v *Vector) (values *Vector, sets [][]byte, err error) {
 	rowsOf := map[string]*roaring.Bitmap{}
-	var distinct []string
 	var value []byte
 	for row := range v.Rows {
 		if !v.Has(row) {
@@ -28,71 +27,68 @@ func NewIndex(v *Vector) (*Index, error) {
 		value = v.AppendValue(value[:0], row)
 		rows := rowsOf[string(value)]
 		if rows == nil {
-			rows, distinct = roaring.New(), append(distinct, string(value))
-			rowsOf[distinct[len(distinct)-1]] = rows
+			rows = roaring.New()
+			rowsOf[string(value)] = rows
 		}
 		rows.AddInt(row)
 	}
-	slices.Sort(distinct)
-	var values Builder
-	bitmaps := make([]string, len(distinct))
-	for i, value := range distinct {
-		values.Add(i, value)
-		rowsOf[value].RunOptimize()
-		stored, err := rowsOf[value].ToBytes()
-		if err != nil {
-			return nil, err
-		}
-		bitmaps[i] = codec.String(stored)
-	}
-	return &Index{Values: values.Build(len(distinct)), bitmaps: NewStrings(bitmaps), rows: v.Rows}, nil
-}
-
-// Rows returns the indexed vector's rows that hold one of the chosen rows of Values.
-func (x *Index) Rows(chosen Bitmap) (Bitmap, error) {
-	rows := NewBitmap(x.rows)
-	var dense [MaxRows / wordRows]uint64
-	for i := range chosen.All() {
-		bitmap, err := x.bitmap(i)
-		if err != nil {
-			return nil, err
-		}
-		bitmap.WriteDenseTo(dense[:])
-		rows.Or(dense[:len(rows)])
-	}
-	return rows, nil
-}
-
-func (x *Index) bitmap(i int) (*roaring.Bitmap, error) {
-	stored, bitmap := x.bitmaps.At(i), roaring.New()
-	_, err := bitmap.FromBuffer(unsafe.Slice(unsafe.StringData(stored), len(stored))) // which roaring never writes
-	return bitmap, err
-}
-
-// Size is about the number of bytes of memory that the index holds.
-func (x *Index) Size() int { return x.Values.Size() + x.bitmaps.Size() }
-
-// AppendTo appends the stored form of the index.
-func (x *Index) AppendTo(dst []byte) []byte {
-	return x.Values.AppendTo(x.Values.Stats.AppendTo(x.bitmaps.AppendTo(dst)))
-}
-
-// ReadIndex reads what AppendTo wrote for a vector of this many rows.
-func ReadIndex(r *codec.Reader, rows int) (x *Index, err error) {
-	x = &Index{rows: rows}
-	if x.bitmaps, err = ReadStrings(r); err != nil {
-		return nil, err
-	}
-	for i := range x.bitmaps.Len() {
-		bitmap, err := x.bitmap(i)
-		if err != nil || bitmap.Validate() != nil || bitmap.IsEmpty() || int64(bitmap.Maximum()) >= int64(rows) {
-			return nil, errMalformed
+	var distinct Builder
+	sets = make([][]byte, len(rowsOf))
+	for i, value := range slices.Sorted(maps.Keys(rowsOf)) {
+		distinct.Add(i, value)
+		if sets[i], err = encodeSet(rowsOf[value], v.Rows); err != nil {
+			return nil, nil, err
 		}
 	}
-	stats, err := ReadStats(r, x.bitmaps.Len())
-	if err != nil {
-		return nil, err
-	}
-	x.Values, err = ReadVector(r, stats)
-	return x, err
+	return distinct.Build(len(sets)), sets, nil
 }
+
+func encodeSet(set *roaring.Bitmap, rows int) ([]byte, error) {
+	if set.RunOptimize(); set.GetSerializedSizeInBytes() > uint64(rows/8) {
+		return denseSet(set, rows).AppendTo([]byte{setDense}), nil
+	}
+	stored, err := set.ToBytes()
+	return codec.AppendText([]byte{setRoaring}, codec.String(stored)), err
+}
+
+func denseSet(set *roaring.Bitmap, rows int) Bitmap {
+	dense := NewBitmap(rows)
+	set.Iterate(func(row uint32) bool {
+		dense.Set(int(row))
+		return true
+	})
+	return dense
+}
+
+// RowSet is the rows that have one value.
+type RowSet struct {
+	dense  Bitmap
+	sparse []uint32
+}
+
+// ReadRowSet reads one of the sets that Invert returned for a vector of this many rows.
+func ReadRowSet(r *codec.Reader, rows int) (s RowSet, err error) {
+	if r.Byte() == setDense {
+		s.dense, err = ReadBitmap(r, rows)
+		return s, err
+	}
+	set := roaring.New()
+	if set.UnmarshalBinary([]byte(r.Text())) != nil || set.Validate() != nil || set.IsEmpty() || int64(set.Maximum()) >= int64(rows) {
+		return s, errMalformed
+	}
+	if set.GetCardinality() > uint64(rows/32) {
+		return RowSet{dense: denseSet(set, rows)}, nil
+	}
+	return RowSet{sparse: set.ToArray()}, nil
+}
+
+// AddTo adds the set's rows to a bitmap.
+func (s *RowSet) AddTo(rows Bitmap) {
+	rows.Or(s.dense)
+	for _, row := range s.sparse {
+		rows.Set(int(row))
+	}
+}
+
+// Size is about the number of bytes of memory that the set holds.
+func (s *RowSet) Size() int { return 48 + 8*len(s.dense) + 4*len(s.sparse) }

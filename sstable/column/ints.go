@@ -96,11 +96,7 @@ func (s *Ints) runOf(i int) int {
 func (s *Ints) Unpack(dst []int64, from int) {
 	switch s.encoding {
 	case encodingRuns:
-		for run := s.runOf(from); len(dst) > 0; run++ {
-			length := min(int(s.marks.at(run))-from, len(dst))
-			fill(dst[:length], s.values.at(run))
-			dst, from = dst[length:], from+length
-		}
+		s.unpackRuns(dst, from)
 	case encodingDelta:
 		s.values.unpack(dst, from)
 		for len(dst) > 0 {
@@ -115,6 +111,26 @@ func (s *Ints) Unpack(dst []int64, from int) {
 		}
 	default:
 		s.values.unpack(dst, from)
+	}
+}
+
+func (s *Ints) unpackRuns(dst []int64, from int) {
+	var ends, values [wordRows]int64
+	run, done := s.runOf(from), 0
+	for first := run &^ 7; done < len(dst); first += wordRows { // whole bytes of codes unpack quickest
+		count := min(wordRows, s.runs-first)
+		s.marks.unpack(ends[:count], first)
+		s.values.unpack(values[:count], first)
+		for ; run < first+count && done < len(dst); run++ {
+			end := min(int(ends[run-first])-from, len(dst))
+			if value := values[run-first]; end-done <= 8 && done+8 <= len(dst) {
+				// A fixed length spares a mispredicted branch, and the next run overwrites the excess.
+				*(*[8]int64)(dst[done:]) = [8]int64{value, value, value, value, value, value, value, value}
+			} else {
+				fill(dst[done:end], value)
+			}
+			done = end
+		}
 	}
 }
 
