@@ -169,7 +169,12 @@ func (w *worker) emitBatch(mask, failed column.Bitmap) error {
 	if w.plan.Reverse {
 		slices.Reverse(rows)
 	}
-	for _, row := range rows[:min(int64(len(rows)), w.plan.Offset+w.plan.Limit)] {
+	rows = rows[:min(int64(len(rows)), w.plan.Offset+w.plan.Limit)]
+	for i, row := range rows {
+		if w.rows == nil {
+			const usualFieldBytes = 12
+			w.rows = make([]byte, 0, min((len(rows)-i)*len(w.plan.Outputs)*usualFieldBytes, partBytes+partBytes/8))
+		}
 		if f.Seek(int(row)); failed != nil && failed.Has(int(row)) {
 			_, err := w.addRow(f)
 			return err

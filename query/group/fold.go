@@ -1,11 +1,8 @@
 package group
 
 import (
-	"iter"
-
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
-	"github.com/tartandb/tartan/query/vector"
 	"github.com/tartandb/tartan/sstable/column"
 )
 
@@ -23,68 +20,24 @@ type fold interface {
 	bytes() int64
 }
 
-func newFold(a plan.Aggregate) fold {
+// newFold is given the folds of the aggregates before this one.
+func newFold(a plan.Aggregate, earlier []fold) fold {
 	switch a.Fold {
 	case plan.Count:
 		return &count{arg: a.Arg}
 	case plan.Sum:
-		return &sum{count: count{arg: a.Arg}}
+		terms := earlier[a.Counter].(*count)
+		terms.fed = true
+		return &sum{terms: terms}
 	default:
 		return &extreme{key: plan.SortKey{Expr: a.Arg, Order: a.Arg.Type.Order(), Descending: a.Fold == plan.Max}}
-	}
-}
-
-// batch is the rows that are being added.
-type batch struct {
-	*vector.Frame
-	mask   column.Bitmap
-	whole  bool    // mask has every row, so statistics are exact
-	groups []int32 // by row; nil if there is one group
-	picked []int32
-}
-
-func (b *batch) groupOf(row int) int32 {
-	if b.groups == nil {
-		return 0
-	}
-	return b.groups[row]
-}
-
-// windows yields the groups of each window's entries too.
-func (b *batch) windows(mask column.Bitmap) iter.Seq2[*vector.Window, []int32] {
-	return func(yield func(*vector.Window, []int32) bool) {
-		for w := range b.Windows(mask) {
-			if !yield(w, w.Pick(b.groups, b.picked)) {
-				return
-			}
-		}
-	}
-}
-
-// tally adds one to a group's counter for each of its rows in mask.
-func (b *batch) tally(counters []int64, mask column.Bitmap) {
-	if b.groups == nil {
-		counters[0] += int64(mask.Count())
-		return
-	}
-	for w, groups := range b.windows(mask) {
-		increment(counters, groups)
-		for entry := range w.Holes() {
-			counters[groups[entry]]--
-		}
-	}
-}
-
-//go:noinline
-func increment(counters []int64, groups []int32) {
-	for _, group := range groups {
-		counters[group]++
 	}
 }
 
 // count counts a group's NULLs, so that a column with none costs nothing.
 type count struct {
 	arg    *plan.Expr
+	fed    bool // a sum of the same argument does the counting
 	groups int
 	nulls  []int64 // as long as it has had to be
 }
@@ -102,17 +55,20 @@ func (c *count) addNulls(group int32, nulls int64) {
 func (c *count) tallyNulls(b *batch, null column.Bitmap) {
 	if null != nil {
 		c.nulls = extended(c.nulls, c.groups)
-		b.tally(c.nulls, null)
+		b.countSome(c.nulls, null)
 	}
 }
 
 func (c *count) add(group int32, v value.Value) {
-	if v.IsNull() {
+	if v.IsNull() && !c.fed {
 		c.addNulls(group, 1)
 	}
 }
 
 func (c *count) addBatch(b *batch) column.Bitmap {
+	if c.fed {
+		return nil
+	}
 	if c.arg.Op == plan.Input && b.whole && b.groups == nil {
 		if stats := b.Stats(c.arg.Index); stats != nil {
 			c.addNulls(0, int64(stats.Rows-stats.Count))

@@ -23,8 +23,7 @@ type Groups struct {
 	// until Finish.
 	distinct []*index
 	covered  [][]int64 // by aggregate and group: the rows that a result covers
-	byRow    []int32
-	picked   []int32
+	batch    *batch
 }
 
 // New returns no groups, or one if the plan has no GROUP BY.
@@ -32,7 +31,7 @@ func New(p *plan.Plan) *Groups {
 	g := &Groups{plan: p, distinct: make([]*index, len(p.Aggregates))}
 	g.index = newIndex(p.GroupBy, &g.dictionary)
 	for i, a := range p.Aggregates {
-		if g.folds = append(g.folds, newFold(a)); a.Distinct {
+		if g.folds = append(g.folds, newFold(a, g.folds)); a.Distinct {
 			g.distinct[i] = newIndex(append(slices.Clip(p.GroupBy), a.Arg), &g.dictionary)
 		}
 	}
@@ -48,7 +47,7 @@ func (g *Groups) Len() int { return g.index.table.count }
 
 // Bytes is about the memory that the groups hold.
 func (g *Groups) Bytes() int64 {
-	bytes := g.dictionary.bytes + g.index.bytes() + int64(8*cap(g.rows))
+	bytes := g.dictionary.bytes() + g.index.bytes() + int64(8*cap(g.rows))
 	for i, f := range g.folds {
 		if bytes += f.bytes(); g.distinct[i] != nil {
 			bytes += g.distinct[i].bytes()
@@ -90,17 +89,22 @@ func (g *Groups) AddRow(row plan.Row) value.Value {
 
 // AddBatch adds the rows of mask, which is not empty. If it returns a failure, the frame stands on the row that failed.
 func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
-	b := batch{Frame: f, mask: mask, whole: mask.Count() == f.Rows()}
+	if g.batch == nil {
+		g.batch = new(batch)
+	}
+	b := g.batch
+	b.Frame, b.mask, b.whole, b.few = f, mask, mask.Count() == f.Rows(), 0
 	if len(g.plan.GroupBy) > 0 {
-		g.byRow, g.picked = extended(g.byRow, f.Rows()), extended(g.picked, vector.WindowRows)
-		b.groups, b.picked = g.byRow, g.picked
+		b.groups = extended(b.groups, f.Rows())
 		if failure := g.index.findAll(f, mask, b.groups); failure.Failed() || f.Err() != nil {
 			return failure
 		}
-		g.grow()
+		if g.grow(); g.Len() <= fewGroups {
+			b.few = g.Len()
+		}
 	}
 	if len(g.folds) > 0 {
-		b.tally(g.rows, mask)
+		b.countRows(g.rows)
 	}
 	for i, a := range g.plan.Aggregates {
 		if a.Distinct {
@@ -109,7 +113,7 @@ func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 			}
 			continue
 		}
-		for row := range f.Each(g.folds[i].addBatch(&b)) {
+		for row := range f.Each(g.folds[i].addBatch(b)) {
 			v := a.Arg.Eval(f)
 			if v.Failed() {
 				return v

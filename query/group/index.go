@@ -2,7 +2,6 @@ package group
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
@@ -15,30 +14,29 @@ type index struct {
 	keys       []*plan.Expr
 	dictionary *dictionary
 	table      table
-	room       []int64 // for one tuple
-	memos      []memo  // by key
+	room       []int64     // for one tuple
+	tokenizers []tokenizer // by key
 	byCode     []int32
 	picked     []int32
 	unwanted   []int32
 }
 
-// memo remembers the tokens of a key's recent codes. It outlives a batch if the next one's codes mean the same.
-type memo struct {
-	format  string
-	entries []struct{ code, token int64 } // a token is stored plus one, so that zero is none
-}
-
 const (
-	memoBits    = 13
-	maxMemos    = 8
-	rowsPerCode = 24 // the fewest rows for each combination of codes that make it worth a table of its own
+	maxVectorKeys = 8  // more keys than this are computed row by row
+	rowsPerCode   = 24 // the fewest rows for each combination of codes that make it worth a table of its own
 )
 
 func newIndex(keys []*plan.Expr, d *dictionary) *index {
 	return &index{keys: keys, dictionary: d, table: newTable(len(keys)), room: make([]int64, len(keys))}
 }
 
-func (x *index) bytes() int64 { return x.table.bytes() + int64(len(x.memos))*16<<memoBits }
+func (x *index) bytes() int64 {
+	bytes := x.table.bytes()
+	for i := range x.tokenizers {
+		bytes += x.tokenizers[i].bytes()
+	}
+	return bytes
+}
 
 // find returns the group of one row, or a failure.
 func (x *index) find(row plan.Row) (int32, value.Value) {
@@ -55,14 +53,16 @@ func (x *index) find(row plan.Row) (int32, value.Value) {
 // findAll puts the group of each row of mask in groups, by row. Other elements may get any group that exists. If it
 // returns a failure, the frame stands on the row that failed.
 func (x *index) findAll(f *vector.Frame, mask column.Bitmap, groups []int32) value.Value {
-	if len(x.keys) > maxMemos {
+	if len(x.keys) > maxVectorKeys {
 		return x.findEach(f, mask, groups)
 	}
 	x.picked = extended(x.picked, vector.WindowRows)
 	codes, combinations, plain := make([]vector.Series, len(x.keys)), uint64(1), slices.Clone(mask)
 	var odd []column.Bitmap
 	for i, key := range x.keys {
-		codes[i] = f.Codes(key, mask)
+		if codes[i] = f.Codes(key, mask); codes[i].Magnitude() >= codeOffset {
+			codes[i] = vector.Series{Odd: mask}
+		}
 		odd = append(odd, vector.Take(plain, codes[i].Odd))
 		combinations = min(combinations*(min(uint64(codes[i].High-codes[i].Low), 1<<20)+2), 1<<20)
 	}
@@ -150,97 +150,21 @@ func (x *index) findByCode(f *vector.Frame, mask column.Bitmap, codes []vector.S
 }
 
 func (x *index) findByToken(f *vector.Frame, mask column.Bitmap, codes []vector.Series, groups []int32) value.Value {
-	tokenizers := make([]tokenizer, len(codes))
+	x.tokenizers = extended(x.tokenizers, len(codes))
 	for i := range codes {
-		tokenizers[i] = x.tokenizer(f, i, &codes[i])
+		x.tokenizers[i].start(x.keys[i], &codes[i])
 	}
 	columns := make([][]int64, len(codes))
 	for w := range f.Windows(mask) {
 		for i := range codes {
 			columns[i] = codes[i].Values(w)
-			if failure := tokenizers[i](w, columns[i]); failure.Failed() {
+			if failure := x.tokenizers[i].tokenize(f, w, columns[i], x.dictionary); failure.Failed() {
 				return failure
 			}
-			w.Plug(columns[i], columns[i][w.First()])
 		}
 		part := w.Pick(groups, x.picked)
 		x.table.findAll(columns, part, x.room)
 		w.Put(groups, part)
 	}
 	return value.Null
-}
-
-// tokenizer turns the codes of a window into tokens, or returns a failure.
-type tokenizer func(w *vector.Window, codes []int64) value.Value
-
-func (x *index) tokenizer(f *vector.Frame, key int, s *vector.Series) tokenizer {
-	e, tag, places := x.keys[key], tagNumber, 0
-	if e.Op == plan.Input && e.Type != plan.Number && s.Slots != nil && s.Slots.Type == column.Decimal {
-		_, zeros, _ := strings.Cut(vector.SlotText(s.Slots, 0), ".")
-		tag, places = tagDigits, len(zeros)
-	}
-	if (e.Type == plan.Number || tag == tagDigits) && inline(s.Magnitude(), s.Scale) {
-		return func(w *vector.Window, codes []int64) value.Value {
-			decimalTokens(codes, tag, s.Scale, places)
-			w.Set(codes, s.Null, nullToken)
-			return value.Null
-		}
-	}
-	entries := x.memo(key, s).entries
-	return func(w *vector.Window, codes []int64) value.Value {
-		for i, code := range codes {
-			entry := &entries[uint64(code)*0x9e3779b97f4a7c15>>(64-memoBits)]
-			if entry.code == code && entry.token != 0 && (s.Null == nil || !s.Null.Has(w.Row(i))) {
-				codes[i] = entry.token - 1
-				continue
-			}
-			if w.IsHole(i) {
-				continue
-			}
-			f.Seek(w.Row(i))
-			v := e.Eval(f)
-			if v.Failed() {
-				return v
-			}
-			if codes[i] = x.dictionary.tokenOf(v); s.Null == nil || !s.Null.Has(w.Row(i)) {
-				entry.code, entry.token = code, codes[i]+1
-			}
-		}
-		return value.Null
-	}
-}
-
-func (x *index) memo(key int, s *vector.Series) *memo {
-	x.memos = extended(x.memos, key+1)
-	m, format := &x.memos[key], ""
-	if s.Slots != nil {
-		format = vector.Format(s.Slots)
-	}
-	if m.entries = extended(m.entries, 1<<memoBits); format == "" || format != m.format {
-		clear(m.entries)
-	}
-	m.format = format
-	return m
-}
-
-//go:noinline
-func shiftIn(combined, next []int64, radix int64) {
-	for i, code := range next[:len(combined)] {
-		combined[i] = combined[i]*radix + code
-	}
-}
-
-// lookUp stops at the first code whose group is not known, and returns how many it did.
-//
-//go:noinline
-func lookUp(groups []int32, codes []int64, byCode []int32, offset int64) int {
-	groups = groups[:len(codes)]
-	for i, code := range codes {
-		group := byCode[code-offset]
-		if group < 0 {
-			return i
-		}
-		groups[i] = group
-	}
-	return len(codes)
 }

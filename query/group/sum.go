@@ -10,7 +10,7 @@ import (
 
 // sum is exact. It keeps an int64 for each scale that occurs, and moves one that would overflow into a wide number.
 type sum struct {
-	count  // tells a sum of zero from a sum of nothing
+	terms  *count // tells a sum of zero from a sum of nothing
 	scales []subtotals
 	wide   map[int32]value.Value
 	spilt  int64 // bytes in wide
@@ -24,8 +24,10 @@ type subtotals struct {
 // maxScales bounds the arrays that values with ever more decimal places can add.
 const maxScales = 12
 
+func (s *sum) grow(int) {}
+
 func (s *sum) bytes() int64 {
-	bytes := s.count.bytes() + s.spilt
+	bytes := s.spilt
 	for _, sub := range s.scales {
 		bytes += int64(8 * cap(sub.totals))
 	}
@@ -36,14 +38,14 @@ func (s *sum) bytes() int64 {
 func (s *sum) totals(scale int) []int64 {
 	for i := range s.scales {
 		if sub := &s.scales[i]; sub.scale == scale {
-			sub.totals = extended(sub.totals, s.groups)
+			sub.totals = extended(sub.totals, s.terms.groups)
 			return sub.totals
 		}
 	}
 	if len(s.scales) == maxScales {
 		return nil
 	}
-	s.scales = append(s.scales, subtotals{scale, make([]int64, s.groups)})
+	s.scales = append(s.scales, subtotals{scale, make([]int64, s.terms.groups)})
 	return s.scales[len(s.scales)-1].totals
 }
 
@@ -59,11 +61,15 @@ func (s *sum) spill(group int32, v value.Value) {
 	s.spilt += int64(2 * v.Size())
 }
 
-func (s *sum) add(group int32, v value.Value) { s.merge(group, v, 1) }
-
-func (s *sum) merge(group int32, v value.Value, rows int64) {
+func (s *sum) add(group int32, v value.Value) {
 	if v.IsNull() {
-		s.addNulls(group, rows)
+		s.terms.addNulls(group, 1)
+	}
+	s.merge(group, v, 0)
+}
+
+func (s *sum) merge(group int32, v value.Value, _ int64) {
+	if v.IsNull() {
 		return
 	}
 	var totals []int64
@@ -87,42 +93,52 @@ func (s *sum) addBatch(b *batch) column.Bitmap {
 	if s.addStats(b) {
 		return nil
 	}
-	series := b.Numbers(s.arg, b.mask)
+	series := b.Numbers(s.terms.arg, b.mask)
 	plain, null, odd := series.Split(b.mask)
 	if plain.Empty() {
-		s.tallyNulls(b, null)
+		s.terms.tallyNulls(b, null)
 		return odd
 	}
 	totals := s.totals(series.Scale)
 	if totals == nil {
 		return b.mask
 	}
-	s.tallyNulls(b, null)
-	for w := range b.Windows(plain) {
+	s.terms.tallyNulls(b, null)
+	s.addSeries(b, &series, plain, totals)
+	return odd
+}
+
+func (s *sum) addSeries(b *batch, series *vector.Series, rows column.Bitmap, totals []int64) {
+	modest := series.Magnitude() < math.MaxInt64/int64(b.Rows()) // no sum of the batch's values can overflow
+	for w := range b.Windows(rows) {
 		values := series.Values(w)
 		w.Plug(values, 0)
 		switch {
-		case b.groups != nil:
-			groups := w.Pick(b.groups, b.picked)
+		case b.groups == nil && modest:
+			s.add(0, value.Decimal(vector.Total(values), series.Scale))
+		case b.groups == nil:
+			for _, n := range values {
+				s.add(0, value.Decimal(n, series.Scale))
+			}
+		case b.few > 0 && modest:
+			b.lanes.add(b.groupsOf(w), values)
+		default:
+			groups := b.groupsOf(w)
 			for done := 0; done < len(values); done++ {
 				if done += accumulate(totals, groups[done:], values[done:]); done < len(values) {
 					s.add(groups[done], value.Decimal(values[done], series.Scale))
 				}
 			}
-		case series.Magnitude() < math.MaxInt64/vector.WindowRows:
-			s.add(0, value.Decimal(vector.Total(values), series.Scale))
-		default:
-			for _, n := range values {
-				s.add(0, value.Decimal(n, series.Scale))
-			}
 		}
 	}
-	return odd
+	for group := range b.few {
+		s.add(int32(group), value.Decimal(b.lanes.take(group), series.Scale))
+	}
 }
 
 // addStats takes a whole batch from its stored sum, if it can.
 func (s *sum) addStats(b *batch) bool {
-	input, stored, ok := vector.StoredNumber(s.arg)
+	input, stored, ok := vector.StoredNumber(s.terms.arg)
 	if !ok || !b.whole || b.groups != nil {
 		return false
 	}
@@ -131,26 +147,12 @@ func (s *sum) addStats(b *batch) bool {
 		return false
 	}
 	s.add(0, value.Decimal(stats.Sum, stats.Scale))
-	s.addNulls(0, int64(stats.Rows-stats.Count))
+	s.terms.addNulls(0, int64(stats.Rows-stats.Count))
 	return true
 }
 
-// accumulate stops at the first value that would overflow its group's total, and returns how many it added.
-//
-//go:noinline
-func accumulate(totals []int64, groups []int32, values []int64) int {
-	for i, group := range groups[:len(values)] {
-		total, fits := value.AddInts(totals[group], values[i])
-		if !fits {
-			return i
-		}
-		totals[group] = total
-	}
-	return len(values)
-}
-
 func (s *sum) result(group int32, rows int64) value.Value {
-	if s.values(group, rows) == 0 {
+	if s.terms.values(group, rows) == 0 {
 		return value.Null
 	}
 	total := value.Int(0)

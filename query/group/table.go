@@ -10,39 +10,32 @@ import (
 // table numbers distinct tuples of tokens, from zero, in the order in which they first come.
 //
 // It is an open-addressed hash table. But while its tuples are single tokens that lie close together, as ids and dates
-// do, a token less base is the position of its slot, and nothing is hashed or compared.
+// do, it is direct: a token is the position of its slot, and nothing is hashed or compared.
 type table struct {
 	width  int
 	count  int
 	tuples []int64 // by number
-	slots  []int32 // a tuple's number plus one, or zero
-	direct bool
-	base   int64
-	null   int32 // when direct, the slot of nullToken, which is far from every other
+	slots  []int32 // a tuple's number plus one, or zero; nil when direct
+	direct directory
 	seed   uint64
+	hashes []uint64
 }
-
-const (
-	firstSlots  = 64
-	directWaste = 32 // the most slots for each tuple when direct, past the first freeSlots
-	freeSlots   = 1 << 16
-)
 
 func newTable(width int) table {
-	return table{width: width, slots: make([]int32, firstSlots), seed: rand.Uint64()}
+	t := table{width: width, seed: rand.Uint64()}
+	if width != 1 {
+		t.rebuild()
+	}
+	return t
 }
 
-func (t *table) bytes() int64 { return int64(8*cap(t.tuples) + 4*len(t.slots)) }
+func (t *table) bytes() int64 { return int64(8*cap(t.tuples)+4*len(t.slots)) + t.direct.bytes() }
 
 func (t *table) tuple(number int) []int64 { return t.tuples[number*t.width:][:t.width] }
 
-func (t *table) hash(tuple []int64) uint64 {
-	hash := t.seed
-	for _, token := range tuple {
-		high, low := bits.Mul64(hash^uint64(token), 0x9e3779b97f4a7c15)
-		hash = high ^ low
-	}
-	return hash * 0xd6e8feb86659fd93 >> 32
+func mix(hash uint64, token int64) uint64 {
+	high, low := bits.Mul64(hash^uint64(token), 0x9e3779b97f4a7c15)
+	return high ^ low
 }
 
 // find returns the number of a tuple, which it adds if it is new.
@@ -52,13 +45,16 @@ func (t *table) find(tuple []int64) int32 {
 		return *slot - 1
 	}
 	t.tuples = append(grown(t.tuples, len(tuple)), tuple...)
-	if t.count++; slot == nil || (!t.direct && 2*t.count > len(t.slots)) {
+	if t.count++; slot == nil || (t.slots != nil && slotsFor(t.count) > len(t.slots)) {
 		t.rebuild()
 	} else {
 		*slot = int32(t.count)
 	}
 	return int32(t.count - 1)
 }
+
+// slotsFor keeps a small table sparse, so that nearly every tuple is in the first slot that is tried.
+func slotsFor(count int) int { return max(2*count, min(8*count, 1<<18)) }
 
 // lookUp returns the number of a tuple, or -1.
 func (t *table) lookUp(tuple []int64) int32 {
@@ -70,15 +66,14 @@ func (t *table) lookUp(tuple []int64) int32 {
 
 // slotOf returns the slot that holds a tuple or is free for it. It is nil for a token that a direct table cannot hold.
 func (t *table) slotOf(tuple []int64) *int32 {
-	if t.direct {
-		if at := uint64(tuple[0] - t.base); at < uint64(len(t.slots)) {
-			return &t.slots[at]
-		} else if tuple[0] == nullToken {
-			return &t.null
-		}
-		return nil
+	if t.slots == nil {
+		return t.direct.slotOf(tuple[0], t.count)
 	}
-	for at := t.hash(tuple); ; at++ {
+	at := t.seed
+	for _, token := range tuple {
+		at = mix(at, token)
+	}
+	for ; ; at++ {
 		slot := &t.slots[at&uint64(len(t.slots)-1)]
 		if *slot == 0 || slices.Equal(t.tuple(int(*slot-1)), tuple) {
 			return slot
@@ -88,57 +83,87 @@ func (t *table) slotOf(tuple []int64) *int32 {
 
 // findAll is find for many tuples, given as a column for each token.
 func (t *table) findAll(columns [][]int64, numbers []int32, room []int64) {
-	for i := 0; i < len(numbers); i++ {
-		if t.direct {
-			if i += t.findDirect(columns[0][i:], numbers[i:]); i == len(numbers) {
-				return
+	i := 0
+	for ; i < len(numbers) && t.slots == nil; i++ {
+		if i += t.findDirect(columns[0][i:], numbers[i:]); i == len(numbers) {
+			return
+		}
+		numbers[i] = t.find(columns[0][i : i+1])
+	}
+	if i < len(numbers) {
+		t.guess(columns, i, numbers[i:])
+	}
+	for ; i < len(numbers); i++ {
+		if numbers[i] < 0 {
+			for c, column := range columns {
+				room[c] = column[i]
 			}
+			numbers[i] = t.find(room)
 		}
-		for c, column := range columns {
-			room[c] = column[i]
-		}
-		numbers[i] = t.find(room)
 	}
 }
 
-// findDirect stops at the first token that has no slot, and returns how many it did.
+// guess finds those of the tuples, from one on, that are in the first slot they hash to, and gives -1 to the others.
+// Its loops have no branch that depends on the data, so their cache misses overlap.
+func (t *table) guess(columns [][]int64, from int, numbers []int32) {
+	t.hashes = extended(t.hashes, len(numbers))
+	hashes := t.hashes[:len(numbers)]
+	for i := range hashes {
+		hashes[i] = t.seed
+	}
+	for _, column := range columns {
+		for i, token := range column[from:][:len(hashes)] {
+			hashes[i] = mix(hashes[i], token)
+		}
+	}
+	slots, tuples, width := t.slots, t.tuples, t.width
+	for i, hash := range hashes {
+		numbers[i] = slots[hash&uint64(len(slots)-1)] - 1
+	}
+	for c := 0; c < len(columns) && t.count > 0; c++ {
+		for i, token := range columns[c][from:][:len(numbers)] {
+			difference := tuples[int(numbers[i]&^(numbers[i]>>31))*width+c] ^ token
+			numbers[i] |= int32((difference | -difference) >> 63)
+		}
+	}
+}
+
+// findDirect stops at the first token that has no slot yet, and returns how many it did.
 func (t *table) findDirect(tokens []int64, numbers []int32) int {
 	t.tuples = grown(t.tuples, len(tokens))
-	slots, base, tuples, count := t.slots, t.base, t.tuples[:cap(t.tuples)], int32(t.count)
+	pages, first, tuples, count := t.direct.pages, t.direct.first, t.tuples[:cap(t.tuples)], int32(t.count)
 	done := 0
 	for numbers = numbers[:len(tokens)]; done < len(tokens); done++ {
-		at := uint64(tokens[done] - base)
-		if at >= uint64(len(slots)) {
+		token := tokens[done]
+		at := uint64(token>>pageBits - first)
+		if at >= uint64(len(pages)) || pages[at] == nil {
 			break
 		}
-		slot := slots[at]
-		if slot == 0 {
-			tuples[count] = tokens[done]
+		slot := &pages[at][token&(pageSlots-1)]
+		if *slot == 0 {
+			tuples[count] = token
 			count++
-			slot, slots[at] = count, count
+			*slot = count
 		}
-		numbers[done] = slot - 1
+		numbers[done] = *slot - 1
 	}
 	t.tuples, t.count = tuples[:count], int(count)
 	return done
 }
 
-// rebuild makes room for twice as many tuples, or for tokens well beyond those seen on either side.
+// rebuild makes a larger hash table, or a direct one if a hash table's tokens have filled in.
 func (t *table) rebuild() {
-	size := 2 << bits.Len(uint(t.count))
-	t.direct, t.null = false, 0
-	if t.width == 1 {
-		low, high := int64(math.MaxInt64), int64(0)
-		for _, token := range t.tuples {
-			if token != nullToken {
-				low, high = min(low, token), max(high, token)
-			}
-		}
-		if span := high - low + 1; high > 0 && span < int64(freeSlots+directWaste*t.count)/2 {
-			t.direct, t.base, size = true, low-span/4, int(2*span)
+	low, high := int64(math.MaxInt64), int64(0)
+	for i := 0; i < t.count && t.width == 1; i++ {
+		if token := t.tuples[i]; token != nullToken {
+			low, high = min(low, token), max(high, token)
 		}
 	}
-	t.slots = make([]int32, size)
+	if t.direct = (directory{}); t.slots != nil && high > 0 && high-low < int64(t.count)*slotsPerToken/2 {
+		t.slots = nil
+	} else {
+		t.slots = make([]int32, 1<<bits.Len(uint(slotsFor(t.count))))
+	}
 	for number := range t.count {
 		*t.slotOf(t.tuple(number)) = int32(number + 1)
 	}
@@ -149,7 +174,8 @@ func grown[T any](list []T, more int) []T {
 	if len(list)+more <= cap(list) {
 		return list
 	}
-	return append(make([]T, 0, max(2*cap(list), len(list)+more)), list...)
+	larger := make([]T, max(2*cap(list), len(list)+more))
+	return larger[:copy(larger, list)]
 }
 
 // extended returns list with at least length elements. New ones are zero.

@@ -1,8 +1,6 @@
 package group
 
 import (
-	"strings"
-
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/value"
 )
@@ -32,13 +30,6 @@ func inline(coefficient int64, scale int) bool {
 	return coefficient > -payloadZero && coefficient < payloadZero && scale <= value.SmallDigits
 }
 
-// dictionary gives values their tokens.
-type dictionary struct {
-	places  map[string]int64
-	entries []string
-	bytes   int64
-}
-
 func (d *dictionary) tokenOf(v value.Value) int64 {
 	switch v.Kind() {
 	case value.KindNull:
@@ -65,28 +56,14 @@ func (d *dictionary) tokenOfText(text string) int64 {
 	return token(tagText, d.place(text))
 }
 
-func (d *dictionary) place(text string) int64 {
-	const entryBytes = 64 // in the map and the list
-	place, found := d.places[text]
-	if !found {
-		if d.places == nil {
-			d.places = map[string]int64{}
-		}
-		text, place = strings.Clone(text), int64(len(d.entries))
-		d.places[text], d.entries = place, append(d.entries, text)
-		d.bytes += int64(len(text)) + entryBytes
-	}
-	return place
-}
-
 func (d *dictionary) valueOf(t int64) value.Value {
 	switch tag, payload := untoken(t); {
 	case t == nullToken:
 		return value.Null
 	case tag == tagText:
-		return value.Text(d.entries[payload])
+		return value.Text(d.at(payload))
 	case tag == tagEncoded:
-		return value.Read(codec.NewReader(d.entries[payload]))
+		return value.Read(codec.NewReader(d.at(payload)))
 	case tag < tagDigits:
 		return value.Decimal(payload, tag-tagNumber)
 	default:
@@ -98,25 +75,7 @@ func (d *dictionary) valueOf(t int64) value.Value {
 // adopt turns a token of another dictionary into one of this.
 func (d *dictionary) adopt(other *dictionary, t int64) int64 {
 	if tag, payload := untoken(t); tag == tagText || tag == tagEncoded {
-		return token(tag, d.place(other.entries[payload]))
+		return token(tag, d.place(other.at(payload)))
 	}
 	return t
-}
-
-// decimalTokens turns coefficients at a scale into tokens, dropping zeros from their end until so many places are left.
-func decimalTokens(coefficients []int64, tag, scale, places int) {
-	if scale == places {
-		zero := token(tag+scale, 0)
-		for i := range coefficients {
-			coefficients[i] += zero
-		}
-		return
-	}
-	for i, n := range coefficients {
-		kept := scale
-		for ; kept > places && n%10 == 0; kept-- {
-			n /= 10
-		}
-		coefficients[i] = token(tag+kept, n)
-	}
 }

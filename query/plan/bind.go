@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query/syntax"
@@ -152,9 +153,9 @@ func (b *binder) like(n *syntax.Node, args []*Expr) *Expr {
 		}
 	}
 	pattern, ok := value.CompilePattern(texts[0], texts[1])
-	if !ok || (len(args) > 2 && !value.ValidEscape(texts[1])) {
-		return b.fail(args[1].span, "a pattern has at most %d bytes, is UTF-8 if it has a _, and does not end with its escape, "+
-			"which is one character", value.MaxPatternBytes)
+	if !ok || (len(args) > 2 && utf8.RuneCountInString(texts[1]) != 1) {
+		return b.fail(args[1].span, "a pattern has at most %d bytes and does not end with its escape, which is one character",
+			value.MaxPatternBytes)
 	}
 	identity := value.Text(texts[1] + "\x00" + texts[0])
 	return build(Expr{Op: Like, Type: Bool, Pattern: pattern, Value: identity, Args: args[:1], span: n.Span})

@@ -39,6 +39,9 @@ func condition(e *Expr, negated bool) *Expr {
 	return &opposite
 }
 
+// Outcomes returns the conditions that a boolean expression is true, and that it is false.
+func (e *Expr) Outcomes() (isTrue, isFalse *Expr) { return condition(e, false), condition(e, true) }
+
 // withConditions rewrites the condition of each WHEN inside e.
 func withConditions(e *Expr) *Expr {
 	if len(e.Args) == 0 {

@@ -92,21 +92,27 @@ func (e *Expr) choose(row Row) value.Value {
 
 // call applies an operator that fails if an operand does, and otherwise is NULL if an operand is.
 func (e *Expr) call(row Row) value.Value {
-	var args [3]value.Value
-	missing := false
-	for i, arg := range e.Args {
-		if args[i] = arg.Eval(row); args[i].Failed() {
-			return args[i]
-		}
-		missing = missing || args[i].IsNull()
+	first := e.Args[0].Eval(row)
+	second, third := first, first
+	if len(e.Args) > 1 {
+		second = e.Args[1].Eval(row)
 	}
-	if missing {
+	if len(e.Args) > 2 {
+		third = e.Args[2].Eval(row)
+	}
+	switch {
+	case first.Failed():
+		return first
+	case second.Failed():
+		return second
+	case third.Failed():
+		return third
+	case first.IsNull() || second.IsNull() || third.IsNull():
 		return value.Null
+	case e.Op < firstFunction:
+		return value.Bool(e.Test(first, second))
 	}
-	if e.Op < firstFunction {
-		return value.Bool(e.Test(args[0], args[1]))
-	}
-	return functions[e.Op].apply(args[0], args[1], args[2]).At(int64(e.span.Start)<<32 | int64(e.span.End))
+	return functions[e.Op].apply(first, second, third).At(int64(e.span.Start)<<32 | int64(e.span.End))
 }
 
 // Test applies a Compare, In or Like to operands that are not NULL. Only Compare has a second.

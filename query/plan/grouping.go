@@ -24,6 +24,7 @@ type Aggregate struct {
 	Fold     Fold
 	Arg      *Expr // a constant for count(*)
 	Distinct bool
+	Counter  int // of a Sum: the earlier aggregate that is the Count of the same Arg
 }
 
 func (b *binder) aggregate(n *syntax.Node, name string) *Expr {
@@ -40,33 +41,34 @@ func (b *binder) aggregate(n *syntax.Node, name string) *Expr {
 		arg = b.top(n.Args[0])
 		b.clause, b.aliases = "", aliases
 	}
-	fold := func(fold Fold, arg *Expr, result Type) *Expr {
-		wanted := Aggregate{Fold: fold, Arg: withConditions(b.checked(arg)), Distinct: n.Distinct && fold <= Sum}
-		index := slices.IndexFunc(b.plan.Aggregates, func(a Aggregate) bool {
-			return a.Fold == wanted.Fold && a.Distinct == wanted.Distinct && a.Arg.equal(wanted.Arg)
-		})
-		if index < 0 {
-			index, b.plan.Aggregates = len(b.plan.Aggregates), append(b.plan.Aggregates, wanted)
-			b.limit(len(b.plan.Aggregates), "aggregates")
-		}
-		return build(Expr{Op: aggregate, Type: result, Index: index, span: n.Span})
-	}
 	switch name {
 	case "count":
-		return fold(Count, arg, Number)
-	case "sum":
-		return fold(Sum, arg.as(Number), Number)
-	case "avg":
-		counted := arg // the sum finds any value that is not a number
-		if n.Distinct {
-			counted = arg.as(Number)
-		}
-		return apply(Divide, n.Span, fold(Sum, arg.as(Number), Number), fold(Count, counted, Number))
+		return b.fold(n, Aggregate{Fold: Count, Arg: arg, Distinct: n.Distinct}, Number)
 	case "min":
-		return fold(Min, arg, arg.Type)
-	default:
-		return fold(Max, arg, arg.Type)
+		return b.fold(n, Aggregate{Fold: Min, Arg: arg}, arg.Type)
+	case "max":
+		return b.fold(n, Aggregate{Fold: Max, Arg: arg}, arg.Type)
 	}
+	arg = b.checked(arg.as(Number))
+	terms := b.fold(n, Aggregate{Fold: Count, Arg: arg, Distinct: n.Distinct}, Number)
+	total := b.fold(n, Aggregate{Fold: Sum, Arg: arg, Distinct: n.Distinct, Counter: terms.Index}, Number)
+	if name == "avg" {
+		return apply(Divide, n.Span, total, terms)
+	}
+	return total
+}
+
+// fold adds an aggregate to the plan, unless it is there already.
+func (b *binder) fold(n *syntax.Node, wanted Aggregate, result Type) *Expr {
+	wanted.Arg = withConditions(wanted.Arg)
+	index := slices.IndexFunc(b.plan.Aggregates, func(a Aggregate) bool {
+		return a.Fold == wanted.Fold && a.Distinct == wanted.Distinct && a.Arg.equal(wanted.Arg)
+	})
+	if index < 0 {
+		index, b.plan.Aggregates = len(b.plan.Aggregates), append(b.plan.Aggregates, wanted)
+		b.limit(len(b.plan.Aggregates)/2, "aggregates")
+	}
+	return build(Expr{Op: aggregate, Type: result, Index: index, span: n.Span})
 }
 
 // lift rewrites an expression over rows as one over groups, whose inputs are the keys and then the aggregates.

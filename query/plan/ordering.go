@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tartandb/tartan/query/syntax"
@@ -35,6 +36,19 @@ func (k *SortKey) Compare(a, b value.Value) int {
 		return b.Compare(a)
 	}
 	return a.Compare(b)
+}
+
+// Digest returns an integer that never falls from one rank to the next.
+func (k *SortKey) Digest(rank value.Value) int64 {
+	switch {
+	case rank.IsNull() && k.NullsFirst:
+		return math.MinInt64
+	case rank.IsNull():
+		return math.MaxInt64
+	case k.Descending:
+		return -rank.Digest()
+	}
+	return rank.Digest()
 }
 
 // Reaches returns a condition that holds for each row that does not sort after the given ranks, and fails for each row

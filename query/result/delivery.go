@@ -67,7 +67,11 @@ func (d *Delivery) Flush() error {
 		return nil
 	}
 	rows := slices.AppendSeq(make([][]model.Value, 0, len(d.fields)/len(d.names)), slices.Chunk(d.fields, len(d.names)))
-	d.fields, d.bytes, d.started = nil, 0, true
+	room := 0 // a batch of one row may well be the last
+	if len(rows) > 1 {
+		room = len(d.fields) + len(d.fields)/8
+	}
+	d.fields, d.bytes, d.started = make([]model.Value, 0, room), 0, true
 	return d.yield(model.QueryBatch{Columns: d.names, Rows: rows})
 }
 

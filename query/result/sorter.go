@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -29,12 +30,13 @@ type Sorter struct {
 }
 
 type record struct {
-	ranks []value.Value
-	row   string
+	digest int64 // of the first rank
+	ranks  []value.Value
+	row    string
 }
 
 func (r *record) size() int64 {
-	size := 2*40 + len(r.row) // in a list that may be half empty
+	size := 2*48 + len(r.row) // in a list that may be half empty
 	for _, rank := range r.ranks {
 		size += rank.Size()
 	}
@@ -83,6 +85,9 @@ func (s *Sorter) admit(ranks []value.Value, row string) {
 	for i, rank := range ranks {
 		kept.ranks[i] = rank.Clone()
 	}
+	if len(ranks) > 0 {
+		kept.digest = s.plan.Sort[0].Digest(ranks[0])
+	}
 	s.records, s.bytes = append(s.records, kept), s.bytes+kept.size()
 	if len(s.records) > 2*s.keep {
 		s.cut()
@@ -92,6 +97,9 @@ func (s *Sorter) admit(ranks []value.Value, row string) {
 // cut sorts the records and drops those that cannot be in the result.
 func (s *Sorter) cut() {
 	slices.SortFunc(s.records, func(a, b record) int {
+		if a.digest != b.digest {
+			return cmp.Compare(a.digest, b.digest)
+		}
 		for i := range a.ranks {
 			if order := s.plan.Sort[i].Compare(a.ranks[i], b.ranks[i]); order != 0 {
 				return order
@@ -111,7 +119,7 @@ func (s *Sorter) cut() {
 
 // AddBatch offers the rows of mask, which it changes. If it returns a failure, the frame stands on the row that failed.
 func (s *Sorter) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
-	if !s.eager {
+	if !s.eager || s.laterKeysSucceed(f, mask) {
 		if s.reaches == nil && s.bar != nil {
 			s.reaches = plan.Reaches(s.plan.Sort, s.bar)
 		}
@@ -130,6 +138,13 @@ func (s *Sorter) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 		s.cut()
 	}
 	return value.Null
+}
+
+// laterKeysSucceed reports whether a row can be dropped by its first key without hiding a failure of another.
+func (s *Sorter) laterKeysSucceed(f *vector.Frame, mask column.Bitmap) bool {
+	return !slices.ContainsFunc(s.plan.Sort[1:], func(key plan.SortKey) bool {
+		return key.Expr.Fallible && f.Numbers(key.Expr, mask).Odd != nil
+	})
 }
 
 // Merge adds the rows of another worker, which must not be used again.

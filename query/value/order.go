@@ -2,6 +2,7 @@ package value
 
 import (
 	"cmp"
+	"encoding/binary"
 	"strings"
 )
 
@@ -43,12 +44,27 @@ func (v Value) Compare(other Value) int {
 		return cmp.Compare(other.kind, v.kind)
 	case v.kind == KindText:
 		return strings.Compare(v.text, other.text)
+	case v.scale == other.scale && len(v.text)+len(other.text) == 0:
+		return cmp.Compare(v.small, other.small)
 	}
 	if x, y, ok := aligned(v, other); ok {
 		return cmp.Compare(x, y)
 	}
 	scale := max(v.scale, other.scale)
 	return v.bigAt(scale).Cmp(other.bigAt(scale))
+}
+
+// Digest returns an integer that never falls as values that are not NULL rise by Compare. A sort that compares digests
+// first seldom has to follow a pointer.
+func (v Value) Digest() int64 {
+	const places, texts = 4, 1 << 61
+	if v.kind != KindText {
+		below, _ := v.Bracket(places)
+		return min(max(below, -texts), texts)
+	}
+	var start [8]byte
+	copy(start[:], v.text)
+	return texts + int64(binary.BigEndian.Uint64(start[:])>>4)
 }
 
 // Relation is a comparison operator, held as the set of outcomes that make it true.

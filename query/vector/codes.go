@@ -14,7 +14,7 @@ func (f *Frame) Codes(e *plan.Expr, wanted column.Bitmap) Series {
 	if e.Op == plan.Const && e.Type != plan.Number {
 		return Series{}
 	}
-	if e.Type == plan.Number {
+	if e.Type == plan.Number || e.Type == plan.Bool {
 		return f.Numbers(e, wanted)
 	}
 	if e.Op == plan.Case && e.Size() <= maxSeriesSize && hasConstantResults(e) {

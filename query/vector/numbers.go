@@ -12,6 +12,9 @@ import (
 // maxSeriesSize is the largest expression that becomes a series. It bounds the sets and buffers that one holds.
 const maxSeriesSize = 500
 
+// maxTruthSize is the largest boolean that becomes a series. It is filtered twice, as is any that is nested in it.
+const maxTruthSize = 24
+
 // Numbers computes an expression for the wanted rows as integers at one scale. Text is read as a number, and is odd if
 // it is not one. The result may share wanted.
 func (f *Frame) Numbers(e *plan.Expr, wanted column.Bitmap) Series {
@@ -31,6 +34,9 @@ func (f *Frame) arithmetic(e *plan.Expr, wanted column.Bitmap) (Series, bool) {
 	if input, stored, ok := StoredNumber(e); ok {
 		v := f.Vector(input)
 		return slotsOf(v), v.Type == stored
+	}
+	if e.Type == plan.Bool && e.Op != plan.Const && e.Size() <= maxTruthSize {
+		return f.truths(e, wanted)
 	}
 	switch e.Op {
 	case plan.Const:
@@ -145,6 +151,18 @@ func (f *Frame) branches(e *plan.Expr, wanted column.Bitmap, result func(place i
 		taken = append(taken, branch{left, result(len(e.Args)-1, left)})
 	}
 	return merged(taken, odd)
+}
+
+// truths computes a boolean as 1 or 0.
+func (f *Frame) truths(e *plan.Expr, wanted column.Bitmap) (Series, bool) {
+	isTrue, isFalse := e.Outcomes()
+	ones, null := slices.Clone(wanted), slices.Clone(wanted)
+	odd := f.Filter(isTrue, ones)
+	null.AndNot(ones)
+	zeros := slices.Clone(null)
+	odd = either(odd, f.Filter(isFalse, zeros))
+	null.AndNot(zeros)
+	return merged([]branch{{ones, Series{Low: 1, High: 1}}, {zeros, Series{}}, {null, Series{Null: null}}}, odd)
 }
 
 func (f *Frame) coalesce(e *plan.Expr, wanted column.Bitmap) (Series, bool) {

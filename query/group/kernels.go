@@ -1,0 +1,95 @@
+package group
+
+import "github.com/tartandb/tartan/query/value"
+
+// The innermost loops. They stay out of line so that their counters stay in registers.
+
+//go:noinline
+func shift(values []int64, offset int64) {
+	for i := range values {
+		values[i] += offset
+	}
+}
+
+//go:noinline
+func shiftIn(combined, next []int64, radix int64) {
+	for i, code := range next[:len(combined)] {
+		combined[i] = combined[i]*radix + code
+	}
+}
+
+// lookUp stops at the first code whose group is not known, and returns how many it did.
+//
+//go:noinline
+func lookUp(groups []int32, codes []int64, byCode []int32, offset int64) int {
+	groups = groups[:len(codes)]
+	for i, code := range codes {
+		group := byCode[code-offset]
+		if group < 0 {
+			return i
+		}
+		groups[i] = group
+	}
+	return len(codes)
+}
+
+//go:noinline
+func increment(counters []int64, groups []int32) {
+	for _, group := range groups {
+		counters[group]++
+	}
+}
+
+// accumulate stops at the first value that would overflow its group's total, and returns how many it added.
+//
+//go:noinline
+func accumulate(totals []int64, groups []int32, values []int64) int {
+	for i, group := range groups[:len(values)] {
+		total, fits := value.AddInts(totals[group], values[i])
+		if !fits {
+			return i
+		}
+		totals[group] = total
+	}
+	return len(values)
+}
+
+// fewGroups is the most groups that lanes hold.
+const fewGroups = 256
+
+// lanes has four totals for each of a few groups, which take rows in turn. With one, each addition would wait for the
+// one before it whenever neighbouring rows share a group.
+type lanes [fewGroups][4]int64
+
+//go:noinline
+func (l *lanes) add(groups []int32, values []int64) {
+	for ; len(groups) >= 4 && len(values) >= 4; groups, values = groups[4:], values[4:] {
+		l[uint8(groups[0])][0] += values[0]
+		l[uint8(groups[1])][1] += values[1]
+		l[uint8(groups[2])][2] += values[2]
+		l[uint8(groups[3])][3] += values[3]
+	}
+	for i, group := range groups {
+		l[group][0] += values[i]
+	}
+}
+
+//go:noinline
+func (l *lanes) increment(groups []int32) {
+	for ; len(groups) >= 4; groups = groups[4:] {
+		l[uint8(groups[0])][0]++
+		l[uint8(groups[1])][1]++
+		l[uint8(groups[2])][2]++
+		l[uint8(groups[3])][3]++
+	}
+	for _, group := range groups {
+		l[group][0]++
+	}
+}
+
+// take returns a group's total and clears it.
+func (l *lanes) take(group int) int64 {
+	total := l[group][0] + l[group][1] + l[group][2] + l[group][3]
+	l[group] = [4]int64{}
+	return total
+}
