@@ -68,6 +68,9 @@ func (c *Cursor) moveTo(cell int) *layer.Key {
 // Take implements layer.Cursor.
 func (c *Cursor) Take(cells []model.Cell, limit *layer.Key, most int) ([]model.Cell, *layer.Key) {
 	rest := c.buffer[c.at].cells[c.cell:]
+	if c.cell == 0 && rest[0].Qualifier == rest[len(rest)-1].Qualifier {
+		most = 1 // these are all versions of one column, and most reads want only the first
+	}
 	rest = rest[:min(most, len(rest))]
 	if limit != nil {
 		rest = rest[:countBefore(c.head.Row, rest, limit)]
