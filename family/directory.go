@@ -35,6 +35,7 @@ type Directory struct {
 // OpenDirectory creates the directory if need be.
 func OpenDirectory(fs vfs.FS, path string, cache *sstable.Cache, logger *slog.Logger) (*Directory, error) {
 	d := &Directory{fs: fs, path: path, cache: cache, logger: logger, files: map[uint64]*storedFile{}}
+	d.handles.limit = maxOpenFiles()
 	if err := fs.MkdirAll(path, 0o755); err != nil {
 		return nil, err
 	}

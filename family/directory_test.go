@@ -37,12 +37,13 @@ func (f countedFile) Close() error {
 func TestOpenFilesAreBounded(t *testing.T) {
 	fs := &countingFS{FS: vfs.NewMem()}
 	directory := newDirectory(fs)
+	directory.handles.limit = 10
 	var files []*File
-	for range maxOpenFiles + 50 {
+	for range 25 {
 		files = append(files, writeFile(directory, sstable.Options{}, oneCell))
 	}
 	for _, file := range append(files, files...) {
-		if err := file.CopyTo(io.Discard); err != nil || fs.open > maxOpenFiles {
+		if err := file.CopyTo(io.Discard); err != nil || fs.open > 10 {
 			t.Fatalf("%d files are open; error %v", fs.open, err)
 		}
 	}

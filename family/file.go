@@ -103,12 +103,11 @@ func (s *storedFile) swapHandle(handle vfs.File) {
 	s.handle = handle
 }
 
-// maxOpenFiles leaves most of a common limit of 1,024 descriptors to connections and the log.
-const maxOpenFiles = 400
-
 // handlePool bounds the open SSTables, closing the one that was opened first.
 type handlePool struct {
-	mu     sync.Mutex
+	limit int
+
+	mu     sync.Mutex // also held to change any file's handle
 	opened []*storedFile
 	closed bool
 }
@@ -119,7 +118,7 @@ func (p *handlePool) open(file *storedFile) error {
 	if p.closed {
 		return model.ErrUnavailable.Errorf("the store is closed")
 	}
-	if slices.Contains(p.opened, file) {
+	if file.handle != nil {
 		return nil
 	}
 	handle, err := file.directory.fs.Open(file.path)
@@ -128,9 +127,9 @@ func (p *handlePool) open(file *storedFile) error {
 	} else if err != nil {
 		return err
 	}
-	if len(p.opened) == maxOpenFiles {
+	if len(p.opened) == p.limit {
 		p.opened[0].swapHandle(nil)
-		p.opened = slices.Delete(p.opened, 0, 1)
+		p.opened = p.opened[1:]
 	}
 	file.swapHandle(handle)
 	p.opened = append(p.opened, file)
@@ -140,8 +139,10 @@ func (p *handlePool) open(file *storedFile) error {
 func (p *handlePool) forget(file *storedFile) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	file.swapHandle(nil)
-	p.opened = slices.DeleteFunc(p.opened, func(other *storedFile) bool { return other == file })
+	if file.handle != nil {
+		file.swapHandle(nil)
+		p.opened = slices.DeleteFunc(p.opened, func(other *storedFile) bool { return other == file })
+	}
 }
 
 func (p *handlePool) close() {

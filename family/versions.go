@@ -44,9 +44,9 @@ type Sieve struct {
 func (s *Sieve) Reset(retention Retention, times model.TimeRange, most int) {
 	rule := retention.Rule
 	ruled := rule.MaxVersions > 0 || rule.TTL > 0 || len(rule.AnyOf)+len(rule.AllOf) > 0
-	*s = Sieve{retention: retention, ruled: ruled, ranks: ruled && rule.CountsVersions(), times: times, most: most, young: math.MaxInt64}
-	if !rule.Expires() {
-		s.young = 0
+	*s = Sieve{retention: retention, ruled: ruled, ranks: ruled && rule.CountsVersions(), times: times, most: most}
+	if ruled && rule.Expires() {
+		s.young = math.MaxInt64
 	}
 }
 
@@ -88,10 +88,7 @@ func differ(a, b string) bool {
 
 // keepsAll is sift for the usual cells: each the first of its column, and plainly wanted. Otherwise it changes nothing.
 func (s *Sieve) keepsAll(cells []model.Cell) bool {
-	oldest := s.times.Start
-	if s.ruled {
-		oldest = max(oldest, s.young)
-	}
+	oldest := max(s.times.Start, s.young)
 	if s.times.End != 0 || cells[0].Timestamp < oldest || (s.started && !differ(cells[0].Qualifier, s.qualifier)) {
 		return false
 	}

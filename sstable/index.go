@@ -111,7 +111,10 @@ func (x *index[Child]) countBefore(key *layer.Key) int {
 // find returns the child in which a seek for key begins, and whether that starts before key.
 func (x *index[Child]) find(key *layer.Key) (child int, startsBefore bool) {
 	next := x.countBefore(key)
-	if next == 0 || (next < len(x.entries) && x.abbreviations[next] == abbreviate(key.Row[len(x.prefix):]) && x.entries[next].begins(key)) {
+	if next == 0 {
+		return 0, false
+	}
+	if next < len(x.entries) && x.abbreviations[next] == abbreviate(key.Row[len(x.prefix):]) && x.entries[next].begins(key) {
 		return next, false
 	}
 	return next - 1, true

@@ -15,15 +15,16 @@ import (
 //
 // A write that the user got wrong fails alone, through its result. A returned error is this replica's own failure.
 type applier struct {
-	engine *Engine
-	draft  *draft
-	bytes  int64            // of memory taken
-	stamps map[string]int64 // the clock at each row's last write in this entry, once keys are not ascending
-	row    rowChange
+	engine   *Engine
+	draft    *draft
+	bytes    int64            // of memory taken
+	appended int              // bytes of the values that appends have made
+	stamps   map[string]int64 // the clock at each row's last write in this entry, once keys are not ascending
+	row      rowChange
 }
 
 func (a *applier) apply(engine *Engine, d *draft, writes []model.Write, results []model.WriteResult) (bytes int64, err error) {
-	a.engine, a.draft, a.bytes, a.stamps = engine, d, 0, nil
+	a.engine, a.draft, a.bytes, a.appended = engine, d, 0, 0
 	var pinned int64
 	for i := range writes {
 		w := &writes[i]

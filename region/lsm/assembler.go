@@ -50,7 +50,7 @@ func (a *assembler) start(ctx context.Context, read *model.Read, program *filter
 	a.newestOnly = read.Versions == 0 || read.Versions == 1
 }
 
-func (a *assembler) clear() {
+func (a *assembler) clearAssembler() {
 	clear(a.cells[:min(a.used, cap(a.cells))])
 	clear(a.unfiltered)
 	*a = assembler{cells: a.cells[:0], unfiltered: a.unfiltered[:0]}

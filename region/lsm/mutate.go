@@ -3,6 +3,7 @@ package lsm
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,11 +25,13 @@ type rowChange struct {
 	// undo holds the tables as they were before the write, if a mutation may yet be refused after an earlier one applied.
 	undo     map[int]*memtable.Snapshot
 	modified []model.Cell
+	appended int // bytes of the values that this write's appends have made
 }
 
 // change returns the final cell of each incremented or appended column.
 func (c *rowChange) change(a *applier, key string, mutations []model.Mutation) (modified []model.Cell, refusal, err error) {
 	c.applier, c.draft, c.key, c.now, c.undo, c.modified = a, a.draft, key, a.draft.clock, nil, nil
+	c.appended = 0
 	if c.draft.schema.Milliseconds {
 		c.now -= c.now % 1000
 	}
@@ -161,9 +164,14 @@ func (c *rowChange) modify(m *model.Mutation) (refusal, err error) {
 	if err != nil {
 		return nil, err
 	}
-	value, refusal := modifiedValue(m, current.Value, found)
+	var value string
+	if m.Kind == model.MutationAppend {
+		value, refusal = c.appendedValue(current.Value, m.Value)
+	} else {
+		value, refusal = incrementedValue(m, current.Value, found)
+	}
 	if refusal != nil {
-		return model.CodeOf(refusal).Errorf("column %s:%s of row %s %w", m.Family, model.Quote(m.Qualifier), model.Quote(c.key), refusal), nil
+		return fmt.Errorf("column %s:%s of row %s %w", m.Family, model.Quote(m.Qualifier), model.Quote(c.key), refusal), nil
 	}
 	timestamp := max(c.now, current.Timestamp)
 	c.putComputed(m.Qualifier, timestamp, value)
@@ -176,18 +184,31 @@ func (c *rowChange) putComputed(qualifier string, timestamp int64, value string)
 	c.applier.bytes += int64(len(value))
 }
 
-// modifiedValue returns a column's next value. Its error goes on a sentence that starts with the column.
-func modifiedValue(m *model.Mutation, current string, found bool) (string, error) {
-	switch m.Kind {
-	case model.MutationAppend:
-		if size := len(current) + len(m.Value); size > model.MaxValueBytes {
-			return "", model.ErrTooLarge.Errorf("would hold %d bytes, over the limit of %d", size, model.MaxValueBytes)
-		}
-		if m.Value == "" {
-			return strings.Clone(current), nil // or the memtable would keep the block behind it alive
-		}
-		return current + m.Value, nil
-	case model.MutationIncrementInt64:
+// appendedValue returns a column's next value. Its error goes on a sentence that starts with the column.
+//
+// Each append copies the whole value, so what one entry's appends make is limited as a request is.
+func (c *rowChange) appendedValue(current, suffix string) (string, error) {
+	size := len(current) + len(suffix)
+	switch {
+	case size > model.MaxValueBytes:
+		return "", model.ErrTooLarge.Errorf("would hold %d bytes, over the limit of %d", size, model.MaxValueBytes)
+	case c.appended+size > model.MaxRequestBytes:
+		return "", model.ErrTooLarge.Errorf("takes the values that this write's appends make over the limit of %d bytes",
+			model.MaxRequestBytes)
+	case c.applier.appended+size > model.MaxRequestBytes:
+		return "", model.ErrBusy.Errorf("was not appended to, since the appends before it made too many bytes at once; try again")
+	}
+	c.appended += size
+	c.applier.appended += size
+	if suffix == "" {
+		return strings.Clone(current), nil // or the memtable would keep the block behind it alive
+	}
+	return current + suffix, nil
+}
+
+// incrementedValue is appendedValue for the two kinds of increment.
+func incrementedValue(m *model.Mutation, current string, found bool) (string, error) {
+	if m.Kind == model.MutationIncrementInt64 {
 		if !found {
 			return encodeInt64(m.Delta), nil
 		}

@@ -51,7 +51,7 @@ func (r *reader) release() model.ReadStats {
 	stats := r.stats
 	stats.BytesRead = cost.BytesRead
 	r.engine, r.scanners, r.ranges = nil, r.scanners[:0], r.ranges[:0]
-	r.assembler.clear()
+	r.clearAssembler()
 	readers.Put(r)
 	return stats
 }
@@ -110,7 +110,8 @@ func (r *reader) chooseFamilies(s *state, read *model.Read) error {
 		return nil
 	}
 	columns := read.Columns
-	if byFamily := func(a, b model.Columns) int { return strings.Compare(a.Family, b.Family) }; !slices.IsSortedFunc(columns, byFamily) {
+	byFamily := func(a, b model.Columns) int { return strings.Compare(a.Family, b.Family) }
+	if !slices.IsSortedFunc(columns, byFamily) {
 		columns = slices.SortedFunc(slices.Values(columns), byFamily)
 	}
 	for len(columns) > 0 {

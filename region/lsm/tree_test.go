@@ -150,6 +150,18 @@ func TestAppendPastTheLimitChangesNothing(t *testing.T) {
 	}
 }
 
+func TestAppendsCannotMultiplyALargeValueWithoutBound(t *testing.T) {
+	h := newHarness(t, lsm.Options{Tuning: lsm.Tuning{FlushBytes: 1 << 30}, MemtableBytes: 1 << 30})
+	h.write("row", model.Set("a", "q", strings.Repeat("v", model.MaxRequestBytes/3-100)))
+	one := []model.Mutation{model.Append("a", "q", "v")}
+	results := make([]model.WriteResult, 2)
+	h.check(h.Apply(h.next(), []model.Write{{Key: "row", Mutations: slices.Repeat(one, 1000)}, {Key: "row", Mutations: one}}, results))
+	if !errors.Is(results[0].Err, model.ErrTooLarge) || !errors.Is(results[1].Err, model.ErrBusy) {
+		t.Errorf("got %v and %v", results[0].Err, results[1].Err)
+	}
+	h.write("row", one...)
+}
+
 func TestFlushPublishesEntriesThatWroteNothing(t *testing.T) {
 	h := newHarness(t, lsm.Options{})
 	h.Skip(7)
