@@ -36,6 +36,20 @@ func IfEquals(family, qualifier, value string) *Condition {
 	}}}
 }
 
+// validate refuses a test of one column in a family that does not exist. As a filter that would just pass nothing, and a
+// misspelt IfMissing would always hold.
+func (c *Condition) validate(table *Table) error {
+	tested := &c.Filter
+	if tested.Kind == FilterChain && len(tested.Filters) > 0 {
+		tested = &tested.Filters[0]
+	}
+	if tested.Kind != FilterColumns || !tested.Range.Single() {
+		return nil
+	}
+	_, err := table.Family(tested.Family)
+	return err
+}
+
 // WriteResult is the outcome of one Write.
 type WriteResult struct {
 	Err     error  // when set, the row is unchanged, unless the code is ErrOutcomeUnknown
@@ -54,7 +68,7 @@ func (w *Write) Size() int {
 	return size
 }
 
-// Validate checks the write against the limits and the table's schema. Package filter checks the condition.
+// Validate checks the write against the limits and the table's schema. Package filter checks the condition's filter.
 func (w *Write) Validate(table *Table) error {
 	if err := ValidateKey(w.Key); err != nil {
 		return err
@@ -73,6 +87,9 @@ func (w *Write) Validate(table *Table) error {
 				return err
 			}
 		}
+	}
+	if w.If != nil {
+		return w.If.validate(table)
 	}
 	return nil
 }

@@ -143,6 +143,8 @@ func TestABadWriteFailsAlone(t *testing.T) {
 	must(t, err)
 	wantCode(t, results[0].Err, model.ErrNotFound, `no family "nope"`)
 	wantCode(t, results[2].Err, model.ErrTooLarge, "row key")
+	misspelt := model.Write{Key: "b", If: model.IfMissing("g", "q"), Mutations: []model.Mutation{model.DeleteRow()}}
+	wantCode(t, writeAll(t, n, "t", misspelt), model.ErrNotFound, `no family "g"`)
 	wantKeys(t, n, "t", model.Read{}, []string{"b"})
 	wantCode(t, writeAll(t, n, "absent", model.Write{Key: "a"}), model.ErrNotFound, `no table "absent"`)
 }

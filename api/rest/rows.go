@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/tartandb/tartan/model"
@@ -60,9 +59,6 @@ func mutateRow(c *call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.checkCondition(write); err != nil {
-		return err
-	}
 	result, err := c.write(write)
 	if err != nil {
 		return err
@@ -74,26 +70,6 @@ func mutateRow(c *call) error {
 	}
 	c.reply.append("}")
 	return c.reply.finish()
-}
-
-// checkCondition refuses a condition on a family that does not exist. To the store it is a filter that passes nothing,
-// as in Bigtable, so a misspelt "exists":false would always hold.
-func (c *call) checkCondition(write model.Write) error {
-	if write.If == nil {
-		return nil
-	}
-	tested := write.If.Filter
-	if len(tested.Filters) > 0 {
-		tested = tested.Filters[0]
-	}
-	if slices.ContainsFunc(write.Mutations, func(m model.Mutation) bool { return m.Family == tested.Family }) {
-		return nil // the store checks it
-	}
-	table, err := c.Store.DescribeTable(c.ctx, c.table())
-	if err == nil {
-		_, err = table.Family(tested.Family)
-	}
-	return err
 }
 
 func deleteRow(c *call) error {
