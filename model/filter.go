@@ -39,3 +39,12 @@ type Filter struct {
 	Count       int
 	Probability float64
 }
+
+// Size is about the number of bytes that the filter takes in a request.
+func (f *Filter) Size() int {
+	size := 8 + len(f.Pattern) + len(f.Family) + len(f.Range.Start) + len(f.Range.End)
+	for i := range f.Filters {
+		size += f.Filters[i].Size()
+	}
+	return size
+}

@@ -65,6 +65,9 @@ func (w *Write) Size() int {
 			size += branch[i].Size()
 		}
 	}
+	if w.If != nil {
+		size += w.If.Filter.Size()
+	}
 	return size
 }
 

@@ -110,18 +110,25 @@ func (c *cluster) seeds() []string {
 
 // askSeeds returns the cluster of the first seed to answer. When optional, it tries each once and may return "".
 func (c *cluster) askSeeds(seeds []string, optional bool) (string, error) {
+	rebuffs := map[string]int{}
 	for deadline := time.Now().Add(joinPatience); ; time.Sleep(c.options.ElectionTimeout / 10) {
 		var failure error
 		for _, addr := range seeds {
 			ctx, cancel := context.WithTimeout(context.Background(), c.options.ElectionTimeout)
 			found, err := peer.Hello(ctx, addr, c.keys, c.options.Dial)
 			cancel()
-			if err == nil || errors.Is(err, model.ErrUnauthenticated) {
-				return found, err
+			if err == nil {
+				return found, nil
 			}
-			failure = err
+			if failure = err; errors.Is(err, model.ErrUnauthenticated) {
+				// A seed that is shutting down also breaks off a connection, but not several.
+				if rebuffs[addr]++; rebuffs[addr] == 3 {
+					return "", err
+				}
+			}
 		}
 		if optional {
+			c.options.Logger.Warn("no address to join answers; calling the nodes known from before", "error", failure)
 			return "", nil
 		}
 		if time.Now().After(deadline) {

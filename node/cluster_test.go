@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -269,4 +270,46 @@ func TestRecoverAfterLosingAMajority(t *testing.T) {
 	alone := nodetest.OpenWith(t, node.Options{Dir: options.Dir})
 	putRows(t, alone, "t", []string{"b"}, "v")
 	wantKeys(t, alone, "t", model.Read{}, []string{"a", "b", "z"})
+}
+
+func TestAReplicaThatWasNeverCreatedStillMakesAMajority(t *testing.T) {
+	t.Parallel()
+	c := newTestCluster(t, 3, node.Options{})
+	c.formed()
+	c.kill(1)
+	createTable(t, c.node(0), "t")
+	putRows(t, c.node(0), "t", []string{"a"}, "v")
+	c.kill(2)
+	eventually(t, func() error {
+		if c.node(0).Metrics().Raft.Leaders > 0 {
+			return fmt.Errorf("a lone replica still leads")
+		}
+		return nil
+	})
+	c.restart(1)
+	wantKeys(t, c.node(0), "t", model.Read{}, []string{"a"})
+}
+
+func TestReadsOutliveTheMoveOfASoleVoter(t *testing.T) {
+	t.Parallel()
+	c := newTestCluster(t, 1, node.Options{})
+	keys := rowKeys(0, 20, 1)
+	createTable(t, c.node(0), "t", keys[1:]...)
+	putRows(t, c.node(0), "t", keys, "v")
+	second := c.node(c.add())
+	eventually(t, func() error {
+		var readers sync.WaitGroup
+		for _, key := range slices.Repeat(keys, 10) {
+			readers.Go(func() {
+				if got, err := readKeys(t, second, "t", model.Read{Keys: []string{key}}); len(got) != 1 {
+					t.Errorf("row %s was not read: %v", key, err)
+				}
+			})
+		}
+		readers.Wait()
+		if raft := second.Metrics().Raft; raft.Leaders < 10 || c.node(0).Metrics().Raft.Replicas > 11 {
+			return fmt.Errorf("the second node has %+v", raft)
+		}
+		return nil
+	})
 }

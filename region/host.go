@@ -127,7 +127,8 @@ func (h *Host) Receive(from NodeID, envelope Envelope) {
 	if present {
 		replica.receive(from, envelope)
 	}
-	if message.GetType() != raftpb.MsgHeartbeat {
+	// A candidate must hear too: without this member it may have no majority, and so no leader to send heartbeats.
+	if kind := message.GetType(); kind != raftpb.MsgHeartbeat && kind != raftpb.MsgPreVote {
 		return
 	}
 	notice := NoticeNone

@@ -121,6 +121,9 @@ func (r *Replica) applyChange(position lsm.Position, change *Change) (outcome, e
 		r.refreshUnrivalled()
 		r.group.locate(&next)
 		r.group.ApplyConfChange(step)
+		if change.Kind == Remove { // Raft confirms a read only when a heartbeat is answered, and nobody may be left to
+			r.reads.fail(r.refuse(reasonChanging))
+		}
 		r.pace.wake()
 		r.announce(r.announced.Bytes)
 		if change.Kind == AddLearner {

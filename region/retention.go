@@ -27,6 +27,7 @@ const (
 type retention struct {
 	flushed    uint64 // the index of the published manifest
 	replicated uint64 // every member has the log through here
+	catchingUp uint64 // on a leader, the same for the members that are up and need no snapshot
 
 	unflushedBytes int
 	unflushedSince time.Time // zero if the manifest covers all that is applied
@@ -68,14 +69,17 @@ func (r *Replica) noteApplied(size int) {
 // trackReplication is called by a leader at each tick.
 func (r *Replica) trackReplication() {
 	g := r.group
-	all, up := g.applied.Index, g.applied.Index
+	all, up, catchingUp := g.applied.Index, g.applied.Index, g.applied.Index
 	g.WithProgress(func(id uint64, _ raft.ProgressType, progress tracker.Progress) {
 		all = min(all, progress.Match)
 		if r.host.peers.Up(g.nodes[id]) {
 			up = min(up, progress.Match)
+			if progress.Match >= g.log.Floor() {
+				catchingUp = min(catchingUp, progress.Match)
+			}
 		}
 	})
-	r.retention.replicated = all
+	r.retention.replicated, r.retention.catchingUp = all, catchingUp
 	g.log.Evict(up)
 }
 
@@ -121,7 +125,9 @@ func (r *Replica) truncateLog(now time.Time) {
 	// The tree publishes an entry a moment before Raft hears that it is applied.
 	target := min(t.flushed, g.BasicStatus().Applied)
 	patient := t.retainedBytes < maxRetainedBytes && now.Sub(t.retainedSince) < maxRetainedAge
-	if r.sendingSnapshot() || (patient && t.replicated < target) || target <= g.log.Floor() {
+	// A member that is catching up gets more room, or under heavy writes it would need one snapshot after another.
+	chased := g.leads() && t.catchingUp < target && t.retainedBytes < maxRetainedBytes+2*int(r.tree.Size())
+	if r.sendingSnapshot() || chased || (patient && t.replicated < target) || target <= g.log.Floor() {
 		return
 	}
 	write := logWrite{replica: r, oldFloor: g.log.Floor(), discarded: t.retainedBytes}

@@ -15,7 +15,7 @@ import (
 	"github.com/tartandb/tartan/region/raftlog"
 )
 
-// A snapshot is a leader's published manifest and its SSTables, streamed apart from Raft's messages. The receiver stores
+// A snapshot is a replica's published manifest and its SSTables, streamed apart from Raft's messages. The receiver stores
 // it and opens the replica afresh, so its Raft state machine never sees one.
 
 const maxOutgoingSnapshots = 4
@@ -41,10 +41,14 @@ func (r *Replica) sendingSnapshot() bool {
 	return false
 }
 
+// follows reports whether another replica leads, and so sends the snapshots. With no leader any replica can, since a
+// manifest holds only what is committed.
+func (r *Replica) follows() bool { return r.Leader() != 0 && !r.Leads() }
+
 // startSnapshot sends a member a snapshot, unless one is on its way. The lock is held.
 func (r *Replica) startSnapshot(member uint64) {
 	node, known := r.group.nodes[member]
-	if !known || !r.group.leads() || r.Descriptor().hasRemoved(member) {
+	if !known || r.follows() || r.Descriptor().hasRemoved(member) {
 		return
 	}
 	if r.transfers == nil {
@@ -86,6 +90,7 @@ func (r *Replica) finishSnapshot(member, index uint64, err error) {
 		_ = g.Step(&raftpb.Message{
 			Type: raftpb.MsgAppResp.Enum(), From: &member, To: &r.member, Term: new(g.state.Term), Index: &index,
 		})
+		r.trackReplication()
 	}
 }
 
@@ -97,7 +102,7 @@ func (r *Replica) sendSnapshot(node NodeID, member uint64) (index uint64, err er
 	case <-r.ctx.Done():
 		return 0, r.ctx.Err()
 	}
-	if !r.Leads() || !h.peers.Up(node) {
+	if r.follows() || !h.peers.Up(node) {
 		return 0, r.refuse(reasonChanging)
 	}
 	// The manifest must name the member, and should spare it a long replay.

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/connectivity"
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -60,7 +61,7 @@ func (l *Link) close() {
 }
 
 func (l *Link) send(envelope region.Envelope) bool {
-	if len(envelope.Message.Entries) > 0 {
+	if envelope.Message.GetType() == raftpb.MsgApp { // an empty one too, which is rejected if it overtakes entries
 		return l.entries.add(envelope)
 	}
 	return l.control.add(envelope)

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/tartandb/tartan/model"
@@ -71,7 +73,7 @@ func Hello(ctx context.Context, addr string, keys Keys, dial Dialer) (cluster st
 	}
 	defer conn.Close()
 	reply, err := peerpb.NewPeerClient(conn).Hello(ctx, &emptypb.Empty{})
-	if err != nil && reached.Load() && ctx.Err() == nil {
+	if err != nil && reached.Load() && status.Code(err) != codes.DeadlineExceeded {
 		return "", model.ErrUnauthenticated.Errorf(
 			"%s refused this node: it has a different cluster secret, or is not a gossip address (%w)", addr, wire.FromStatus(err))
 	}
