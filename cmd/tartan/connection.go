@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -46,9 +48,9 @@ func (c *connection) open(ctx context.Context, log io.Writer) (*client.DB, error
 	if c.server != "" {
 		return nil, errors.New("give --server or --data, not both")
 	}
-	if entries, err := os.ReadDir(c.dir); !c.mayCreate && len(entries) == 0 {
-		return nil, fmt.Errorf("there is no database in %s (%w); name a data directory with --data DIR, or a server with --server ADDR",
-			c.dir, cmp.Or(err, errors.New("it is empty")))
+	// Opening a directory would start a database in it. Every data directory has this part.
+	if _, err := os.Stat(filepath.Join(c.dir, "sstables")); !c.mayCreate && errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no database in %s; name a data directory with --data DIR, or a server with --server ADDR", c.dir)
 	}
 	logger := slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	db, err := tartan.Open(c.dir, tartan.WithLogger(logger))
