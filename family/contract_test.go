@@ -212,3 +212,18 @@ func checkTakes(t *rapid.T, cursor layer.Cursor, entries []entry, from layer.Key
 		}
 	}
 }
+
+// Knowing nothing of the first file, the second may answer with the start of the row.
+func TestBeforeInARowThatSpansColumnFiles(t *testing.T) {
+	directory, options := newDirectory(vfs.NewMem()), sstable.Options{Family: model.Family{Layout: model.LayoutColumn}}
+	first, second := layer.Key{Row: "a", Qualifier: "p"}, layer.Key{Row: "a", Qualifier: "q"}
+	rest := []entry{{second, "1"}}
+	for i := range 100 {
+		rest = append(rest, entry{layer.Key{Row: fmt.Sprint("b", 100+i), Qualifier: "q"}, "1"})
+	}
+	files := []*File{writeFile(directory, options, []entry{{first, "1"}}), writeFile(directory, options, rest)}
+	files[1].Bounds.Start = first.Next() // as a tombstone would make it
+	if before, found := sourceOf(RunOf(files)[0]).Before(layer.ColumnStart("a", "q")); !found || before.Less(&first) {
+		t.Errorf("got %v, %t", before, found)
+	}
+}

@@ -83,6 +83,9 @@ func (c *runCursor) Before(key layer.Key) (layer.Key, bool) {
 		}
 		if bounds.Start.Less(&key) && c.open(file) {
 			if before, found := c.cells.Before(key); found {
+				if before.Less(&bounds.Start) { // it would pass over the part of a wide row that is in earlier files
+					before = bounds.Start
+				}
 				return before, true
 			}
 			c.err = c.cells.Err()

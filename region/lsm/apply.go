@@ -29,9 +29,6 @@ func (a *applier) apply(engine *Engine, d *draft, writes []model.Write, results 
 	for i := range writes {
 		w := &writes[i]
 		pinned += int64(w.Size())
-		if w.If != nil {
-			pinned += filterBytes(&w.If.Filter)
-		}
 		a.stamp(writes, i)
 		if refusal := a.check(w); refusal != nil {
 			results[i] = model.WriteResult{Err: refusal}
@@ -46,14 +43,6 @@ func (a *applier) apply(engine *Engine, d *draft, writes []model.Write, results 
 	}
 	a.stamps = nil
 	return a.bytes, err
-}
-
-func filterBytes(f *model.Filter) int64 {
-	bytes := int64(len(f.Pattern) + len(f.Family) + len(f.Range.Start) + len(f.Range.End) + 4)
-	for i := range f.Filters {
-		bytes += filterBytes(&f.Filters[i])
-	}
-	return bytes
 }
 
 func (a *applier) check(w *model.Write) error {
