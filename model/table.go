@@ -52,6 +52,11 @@ func (t Table) Equal(other Table) bool {
 		slices.EqualFunc(t.Families, other.Families, Family.Equal)
 }
 
+// NewerThan reports whether t has replaced another table of its name, or is a later version of it.
+func (t *Table) NewerThan(other *Table) bool {
+	return t.ID > other.ID || (t.ID == other.ID && t.Version > other.Version)
+}
+
 // A slash and a colon are allowed so that Bigtable's projects and instances fit in a name.
 var tableName = regexp.MustCompile(`^[_a-zA-Z0-9][-_.:/a-zA-Z0-9]*$`)
 

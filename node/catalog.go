@@ -97,7 +97,7 @@ func (c *catalog) check(ctx context.Context, table *model.Table) error {
 func (c *catalog) remember(schema model.Table) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if old := c.cache[schema.Name]; old == nil || old.ID < schema.ID || (old.ID == schema.ID && old.Version < schema.Version) {
+	if old := c.cache[schema.Name]; old == nil || schema.NewerThan(old) {
 		c.cache[schema.Name] = &schema
 	}
 }

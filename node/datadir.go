@@ -39,6 +39,8 @@ type identity struct {
 	Boot    uint64        `json:"boot"`
 	Cluster string        `json:"cluster"`          // empty until the node has founded or joined one
 	Joined  bool          `json:"joined,omitempty"` // rather than founded it
+	// Recovered is set by Recover until the node has brought the catalog in step with its replicas.
+	Recovered bool `json:"recovered,omitempty"`
 	// Founding is set on the first node of a cluster until it has created the catalog.
 	Founding bool `json:"founding,omitempty"`
 }

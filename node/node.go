@@ -101,15 +101,8 @@ func (n *Node) start() error {
 		return err
 	}
 	n.host.Start()
-	if identity := &n.dir.identity; identity.Founding {
-		first := region.NewDescriptor(catalogRegion, region.CatalogTable, model.Range{}, []region.NodeID{identity.Node})
-		if err := n.host.Bootstrap(catalogSchema, []region.Descriptor{first}); err != nil {
-			return err
-		}
-		identity.Founding = false
-		if err := saveValue(n.dir.store, identityValue, *identity); err != nil {
-			return err
-		}
+	if err := n.settleCatalog(); err != nil {
+		return err
 	}
 	n.every(diskCheckInterval, func(context.Context) { n.dir.disk.expire() })
 	n.startUpkeep()
@@ -117,6 +110,25 @@ func (n *Node) start() error {
 		n.every(n.options.ElectionTimeout/10, newBalancer(n).poll)
 	}
 	return nil
+}
+
+// settleCatalog creates the catalog of a new cluster, or mends that of a recovered one.
+func (n *Node) settleCatalog() (err error) {
+	identity := &n.dir.identity
+	switch {
+	case identity.Founding:
+		first := region.NewDescriptor(catalogRegion, region.CatalogTable, model.Range{}, []region.NodeID{identity.Node})
+		err = n.host.Bootstrap(catalogSchema, []region.Descriptor{first})
+	case identity.Recovered:
+		err = n.mendCatalog(n.ctx)
+	default:
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	identity.Founding, identity.Recovered = false, false
+	return saveValue(n.dir.store, identityValue, *identity)
 }
 
 // every runs a chore at an interval, one run at a time, until the node closes.

@@ -206,3 +206,14 @@ func TestTheDirectoryIsLockedAndPrivate(t *testing.T) {
 	}))
 	must(t, node.Verify(t.Context(), dir))
 }
+
+func TestRecoverKeepsATableThatTheCatalogHadNotHeardOf(t *testing.T) {
+	options := node.Options{Dir: t.TempDir(), ElectionTimeout: time.Hour} // no upkeep runs
+	n := nodetest.OpenWith(t, options)
+	createTable(t, n, "t")
+	putRows(t, n, "t", []string{"a"}, "v")
+	must(t, n.ForgetInCatalog(t.Context(), "t"))
+	must(t, n.Close())
+	must(t, node.Recover(options.Dir))
+	wantKeys(t, nodetest.OpenWith(t, options), "t", model.Read{}, []string{"a"})
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tartandb/tartan/gossip"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/node/peer"
 	"github.com/tartandb/tartan/region"
 )
 
@@ -65,8 +66,35 @@ func Recover(dir string) (err error) {
 	if err := region.Usurp(d.store, batch, d.identity.Node); err != nil {
 		return err
 	}
-	d.identity.Cluster, d.identity.Joined = newClusterID(), false
+	d.identity.Cluster, d.identity.Joined, d.identity.Recovered = newClusterID(), false, true
 	stageValue(batch, identityValue, d.identity)
 	stageValue(batch, membersValue, []gossip.Member{})
 	return batch.Commit(true)
+}
+
+// mendCatalog finishes a recovery. The surviving replica of the catalog may have lagged behind those of the tables, and
+// would then hand out their ids again and have them deleted as dropped.
+func (n *Node) mendCatalog(ctx context.Context) error {
+	const unseenIDs = 1 << 30
+	if _, err := n.catalog.allocate(ctx, unseenIDs); err != nil {
+		return err
+	}
+	for _, replica := range n.host.Replicas() {
+		// Its log may hold a newer schema. If it cannot be applied, the manifest's is the best there is.
+		_ = n.router.command(ctx, replica.Tree().Schema(), peer.Command{Op: peer.OpSync, Range: model.Only(replica.Descriptor().Range.Start)}, nil)
+		schema := replica.Tree().Schema()
+		if schema.ID == region.CatalogTable {
+			continue
+		}
+		record, err := n.catalog.table(ctx, schema.Name)
+		if err != nil && !errors.Is(err, model.ErrNotFound) {
+			return err
+		}
+		if record == nil || schema.NewerThan(&record.Schema) {
+			if _, err := n.catalog.swap(ctx, schema.Name, record, &tableRecord{Schema: *schema}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

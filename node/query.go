@@ -18,15 +18,8 @@ func (n *Node) QueryRegions() query.Regions { return queryRegions{n} }
 // queryRegions takes a query's work to the nodes that hold its data.
 type queryRegions struct{ *Node }
 
-func (q queryRegions) Spans(_ context.Context, table *model.Table, keys model.Range) (spans []model.Range, _ error) {
-	hints, _ := q.cluster.directory.Table(table.ID) // Visit copes with boundaries that are missing
-	for _, hint := range hints {
-		if start := hint.Range.Start; start > keys.Start && keys.Contains(start) {
-			spans = append(spans, model.Range{Start: keys.Start, End: start})
-			keys.Start = start
-		}
-	}
-	return append(spans, keys), nil
+func (q queryRegions) Spans(_ context.Context, table *model.Table, keys model.Range) ([]model.Range, error) {
+	return q.router.spans(table.ID, keys), nil
 }
 
 func (q queryRegions) Visit(ctx context.Context, table *model.Table, span model.Range, visitor query.Visitor) error {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node/peer"
 	"github.com/tartandb/tartan/region"
@@ -158,10 +160,28 @@ func (r *router) walk(ctx context.Context, table *model.Table, keys model.Range,
 	return nil
 }
 
-// command runs a command on the leader of each region that holds some of its Range, and passes on their replies.
+// spans cuts keys at the boundaries of regions, as far as they are known.
+func (r *router) spans(table uint64, keys model.Range) (spans []model.Range) {
+	if keys.Single() {
+		return []model.Range{keys}
+	}
+	hints, _ := r.cluster.directory.Table(table)
+	for _, hint := range hints {
+		if start := hint.Range.Start; start > keys.Start && keys.Contains(start) {
+			spans = append(spans, model.Range{Start: keys.Start, End: start})
+			keys.Start = start
+		}
+	}
+	return append(spans, keys)
+}
+
+// command runs a command on the leader of each region that holds some of its Range, many at a time. It passes their
+// replies to take, if that is not nil, one at a time and in no order.
 func (r *router) command(ctx context.Context, table *model.Table, command peer.Command, take func(peer.Reply) error) error {
 	command.Table = table.ID
-	return r.walk(ctx, table, command.Range, func(to target, part model.Range) error {
+	var taking sync.Mutex
+	visit := func(to target, part model.Range) error {
+		command := command
 		command.Range = part
 		reply, err := r.ask(ctx, to.node, command)
 		if errors.Is(err, model.ErrOutcomeUnknown) && command.Op != peer.OpDeleteRange {
@@ -170,8 +190,21 @@ func (r *router) command(ctx context.Context, table *model.Table, command peer.C
 		if err != nil || take == nil {
 			return err
 		}
+		taking.Lock()
+		defer taking.Unlock()
 		return take(reply)
-	})
+	}
+	walks, failed := errgroup.WithContext(context.WithoutCancel(ctx))
+	walks.SetLimit(maxParallelRegions)
+	if command.Op == peer.OpCheckpoint {
+		walks.SetLimit(1) // a checkpoint is kept only briefly, and its digest takes long
+	}
+	for _, span := range r.spans(table.ID, command.Range) {
+		if failed.Err() == nil {
+			walks.Go(func() error { return r.walk(ctx, table, span, visit) })
+		}
+	}
+	return walks.Wait()
 }
 
 // gather sends a command to all of some nodes at once, and returns each one's reply and error.

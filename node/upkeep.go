@@ -39,7 +39,11 @@ func (n *Node) splitLargeRegions(ctx context.Context) error {
 	var errs []error
 	for _, replica := range n.host.Replicas() {
 		tree := replica.Tree()
-		if !replica.Leads() || replica.Descriptor().Table == region.CatalogTable || tree.Size() < n.options.SplitBytes {
+		d, limit := replica.Descriptor(), n.options.SplitBytes
+		if len(d.Voters()) < len(d.Members) {
+			limit *= 4 // a split would undo the move that is under way
+		}
+		if !replica.Leads() || d.Table == region.CatalogTable || tree.Size() < limit {
 			continue
 		}
 		key, found, err := tree.MiddleKey()

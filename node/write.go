@@ -14,7 +14,7 @@ import (
 	"github.com/tartandb/tartan/region"
 )
 
-// maxParallelRegions is how many regions one batch writes to at once.
+// maxParallelRegions is how many regions one request works on at once.
 const maxParallelRegions = 256
 
 // Write implements model.Store.
@@ -52,13 +52,13 @@ func (n *Node) DeleteRange(ctx context.Context, name string, keys model.Range) e
 	if err != nil {
 		return err
 	}
-	regions := 0
+	deleted, several := false, len(n.router.spans(table.ID, keys)) > 1
 	err = n.router.command(ctx, table, peer.Command{Op: peer.OpDeleteRange, Range: keys}, func(peer.Reply) error {
-		regions++
+		deleted = true
 		return nil
 	})
-	if err != nil && regions > 0 {
-		return model.ErrOutcomeUnknown.Errorf("the range was deleted in only its first %d regions: %s", regions, err.Error())
+	if err != nil && (deleted || several) && !errors.Is(err, model.ErrNotFound) {
+		return model.ErrOutcomeUnknown.Errorf("the range may have been deleted in only some of its regions: %s", err.Error())
 	}
 	return err
 }

@@ -3,7 +3,6 @@ package region
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sync"
 
 	"go.etcd.io/raft/v3/raftpb"
@@ -50,7 +49,7 @@ func (r *Replica) nextToApply() *raftpb.Message {
 		return nil
 	}
 	message := a.queue[0]
-	a.queue = slices.Delete(a.queue, 0, 1)
+	a.queue[0], a.queue = nil, a.queue[1:]
 	return message
 }
 
@@ -70,7 +69,7 @@ func (r *Replica) applyAndAnswer(entry *raftpb.Entry) bool {
 	var result outcome
 	err := r.ctx.Err()
 	// A leader's writers have waited for memory already. Followers and replays are slowed here.
-	if err == nil && p == nil && len(entry.Data) > entryHeaderBytes && r.Descriptor().Table != CatalogTable {
+	if err == nil && p == nil && holdsWrites(entry) && r.Descriptor().Table != CatalogTable {
 		err = r.host.options.Engine.WaitForMemory(r.ctx)
 	}
 	if err == nil {

@@ -1,6 +1,8 @@
 package region
 
 import (
+	"slices"
+
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 
@@ -150,7 +152,7 @@ func (r *Replica) send(message *raftpb.Message) {
 
 func (r *Replica) receive(from NodeID, envelope Envelope) {
 	message := envelope.Message
-	if message.GetType() == raftpb.MsgApp && !r.host.options.HasRoom(r.Descriptor().Table) {
+	if slices.ContainsFunc(message.Entries, holdsWrites) && !r.host.options.HasRoom(r.Descriptor().Table) {
 		return
 	}
 	r.drive(func() {

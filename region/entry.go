@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"encoding/json"
 
+	"go.etcd.io/raft/v3/raftpb"
+
 	"github.com/tartandb/tartan/model"
 )
 
@@ -39,6 +41,10 @@ func parseEntry(data []byte) (kind entryKind, time int64, body []byte, err error
 		return 0, 0, nil, model.ErrCorrupt.Errorf("its kind %d is unknown", kind)
 	}
 	return kind, int64(binary.BigEndian.Uint64(data[1:])), data[entryHeaderBytes:], nil
+}
+
+func holdsWrites(entry *raftpb.Entry) bool {
+	return entry.GetType() == raftpb.EntryNormal && len(entry.Data) > entryHeaderBytes && entryKind(entry.Data[0]) == entryWrites
 }
 
 // mustJSON encodes one of this package's own types, which cannot fail.

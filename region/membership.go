@@ -97,10 +97,10 @@ func (r *Replica) hasQuorumUp(d *Descriptor) bool {
 	return 2*len(slices.DeleteFunc(voters, r.host.peers.Up)) < total
 }
 
+// caughtUp reports whether a member is within a tick or two of a leader, which a busy one never lets it draw level with.
 func (r *Replica) caughtUp(member uint64) bool {
-	const slack = 64 // entries in flight under load
 	progress := r.group.progress(member)
-	return progress.State == tracker.StateReplicate && progress.Match+slack >= r.group.state.Commit
+	return progress.State == tracker.StateReplicate && progress.Match >= r.pace.earlierCommit
 }
 
 func (r *Replica) applyChange(position lsm.Position, change *Change) (outcome, error) {
@@ -179,8 +179,13 @@ func (r *Replica) TransferLead(ctx context.Context, to NodeID) error {
 }
 
 func (r *Replica) handOver(member uint64) {
+	g := r.group
 	r.pace.wake()
-	r.group.TransferLeader(member)
+	// An heir ignores the call to stand until it has applied its own promotion, and Raft does not repeat it.
+	if g.BasicStatus().LeadTransferee == member && g.progress(member).Match == g.last {
+		r.send(&raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &r.member, To: &member, Term: new(g.state.Term)})
+	}
+	g.TransferLeader(member)
 }
 
 // abdicate hands the lead to any voter that can take it.

@@ -29,7 +29,12 @@ type pace struct {
 	// sooner than Raft's own timeout, and safe: a pre-vote fails while a majority still hears a leader.
 	standFrom, standUntil int
 	leaderless            int // ticks since this replica stopped leading with proposals in flight
+	// A leader whose followers answer but store nothing keeps its place, so it watches its commit index.
+	seenCommit, earlierCommit uint64 // at the last tick, and the one before
+	stuck                     int    // ticks
 }
+
+func (p *pace) stalled() bool { return p.stuck > 10*electionTicks }
 
 func (p *pace) wake() { p.asleep, p.idle = false, 0 }
 
@@ -83,6 +88,15 @@ func (r *Replica) tick(t tick) {
 func (r *Replica) tickLeader(unfit bool) {
 	p := &r.pace
 	p.leaderless = 0
+	p.earlierCommit = p.seenCommit
+	if commit := r.group.state.Commit; commit != p.seenCommit || commit == r.group.last {
+		p.seenCommit, p.stuck = commit, 0
+	} else if p.stuck++; p.stalled() {
+		r.proposals.abandon(r.refuse(reasonStalled))
+		if !r.group.current() {
+			r.reads.fail(r.refuse(reasonStalled))
+		}
+	}
 	r.trackReplication()
 	if unfit {
 		r.abdicate()
@@ -114,6 +128,7 @@ func (r *Replica) settled() bool {
 
 func (r *Replica) tickFollower(unfit bool) {
 	g, p := r.group, &r.pace
+	p.stuck = 0
 	if leader := r.Leader(); leader != 0 && !r.host.peers.Up(leader) {
 		// The survivors stand in turn, so that they do not split the vote.
 		rivals := slices.DeleteFunc(r.Descriptor().Voters(), func(node NodeID) bool { return node == leader })

@@ -130,6 +130,9 @@ func (r *Replica) enqueue(ctx context.Context, place func(*proposalQueue) *propo
 	if err := r.admit(); err != nil {
 		return nil, err
 	}
+	if r.pace.stalled() {
+		return nil, r.refuse(reasonStalled)
+	}
 	if len(r.proposals.waiting) == 0 {
 		r.host.writer.addProposer(r)
 	}

@@ -21,6 +21,7 @@ const (
 	reasonMoved     = "no longer holds these keys"
 	reasonClosed    = "is closed on this node"
 	reasonChanging  = "is changing its leader or its members"
+	reasonStalled   = "cannot commit: a majority of its replicas is not storing writes, and their disks may be full"
 	reasonClock     = "cannot be led by this node, whose clock is far from its peers'"
 )
 

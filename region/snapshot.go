@@ -8,6 +8,7 @@ import (
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
+	"go.etcd.io/raft/v3/tracker"
 	"golang.org/x/time/rate"
 
 	"github.com/tartandb/tartan/model"
@@ -102,7 +103,11 @@ func (r *Replica) sendSnapshot(node NodeID, member uint64) (index uint64, err er
 	case <-r.ctx.Done():
 		return 0, r.ctx.Err()
 	}
-	if r.follows() || !h.peers.Up(node) {
+	r.mu.Lock()
+	progress := r.group.progress(member)
+	r.mu.Unlock()
+	// A member that was late to apply a split may have come into being while this waited.
+	if answered := progress.Match > 0 && progress.State != tracker.StateSnapshot; answered || r.follows() || !h.peers.Up(node) {
 		return 0, r.refuse(reasonChanging)
 	}
 	// The manifest must name the member, and should spare it a long replay.

@@ -76,6 +76,9 @@ func (r *Replica) DeleteRange(ctx context.Context, keys model.Range) error {
 
 // SetSchema brings the region to a schema, unless it has a later one.
 func (r *Replica) SetSchema(ctx context.Context, schema model.Table) error {
+	if r.tree.Schema().Version >= schema.Version {
+		return r.Sync(ctx)
+	}
 	_, err := r.propose(ctx, command{Schema: &schema})
 	return err
 }

@@ -159,7 +159,8 @@ func (l *Log) Evict(index uint64) {
 	for ; count < len(l.tail) && l.tail[count].GetIndex() <= index; count++ {
 		size += cachedBytes(l.tail[count])
 	}
-	l.tail = slices.Delete(l.tail, 0, count)
+	clear(l.tail[:count])
+	l.tail = l.tail[count:]
 	l.store.cached.Add(-int64(size))
 }
 
