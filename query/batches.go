@@ -20,9 +20,9 @@ func (r *run) process(ctx context.Context, view *lsm.View, emit emitter) error {
 	case len(keys) == 0:
 		return nil
 	case r.plan.Cells != "":
-		return r.work(emit, func(w *worker) error { return w.readCells(ctx, view, keys) })
+		return r.work(ctx, emit, func(w *worker) error { return w.readCells(ctx, view, keys) })
 	case fewKeys(keys):
-		return r.work(emit, func(w *worker) error { return w.readKeys(ctx, view, keys) })
+		return r.work(ctx, emit, func(w *worker) error { return w.readKeys(ctx, view, keys) })
 	}
 	b := newBatches(ctx, r.plan, keys)
 	b.request.Ordered, b.request.Reverse = r.streams(), r.plan.Reverse
@@ -32,8 +32,8 @@ func (r *run) process(ctx context.Context, view *lsm.View, emit emitter) error {
 	}
 	defer func() { r.note(report{stats: s.Stats()}) }()
 	morsel := func(ctx context.Context, i int, emit emitter) error {
-		return r.work(emit, func(w *worker) error {
-			return s.Read(ctx, i, func(batch *scan.Batch) error { return w.addBatch(ctx, source{b, batch}) })
+		return r.work(ctx, emit, func(w *worker) error {
+			return s.Read(ctx, i, func(batch *scan.Batch) error { return w.addBatch(source{b, batch, w}) })
 		})
 	}
 	if r.streams() {
@@ -84,8 +84,11 @@ func newBatches(ctx context.Context, p *plan.Plan, keys []model.Range) *batches 
 // source is a batch as a vector.Source.
 type source struct {
 	*batches
-	batch *scan.Batch
+	batch  *scan.Batch
+	worker *worker
 }
+
+func (s source) Check() error { return s.worker.check() }
 
 func (s source) Vector(input int) (*column.Vector, error) {
 	switch place := s.columns[input]; place {
@@ -116,9 +119,9 @@ func (s source) unsettled(where []*plan.Expr) []*plan.Expr {
 	return terms
 }
 
-func (w *worker) addBatch(ctx context.Context, s source) error {
+func (w *worker) addBatch(s source) error {
 	f, mask := &w.frame, s.batch.Live
-	f.Reset(ctx, s, len(s.columns), s.batch.Rows)
+	f.Reset(s, len(s.columns), s.batch.Rows)
 	w.place = func() string {
 		keys, err := s.batch.Keys()
 		if err != nil {

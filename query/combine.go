@@ -59,7 +59,7 @@ func (c *coordinator) streamBackwards(ctx context.Context, spans []model.Range, 
 // visit runs the plan on a span. If begin is not nil, it is told the keys of each region first, and may refuse it.
 func (c *coordinator) visit(ctx context.Context, span model.Range, task []byte, emit emitter, begin func(model.Range) error) error {
 	if c.plan.Table == nil {
-		return c.work(emit, func(w *worker) error {
+		return c.work(ctx, emit, func(w *worker) error {
 			_, err := w.addRow(plan.Values{})
 			return err
 		})
@@ -75,7 +75,7 @@ func (c *coordinator) visit(ctx context.Context, span model.Range, task []byte, 
 			return c.process(ctx, view, emit)
 		},
 		Task:   task,
-		Remote: func(part []byte) error { return c.receive(part, emit, begin) },
+		Remote: func(part []byte) error { return c.receive(ctx, part, emit, begin) },
 	})
 }
 
@@ -126,7 +126,7 @@ func (c *coordinator) sortGroups(ctx context.Context, groups *group.Groups) (*re
 			if outcome.Failed() {
 				return raise(outcome)
 			}
-			if count++; count%1024 == 0 {
+			if count++; count%64 == 0 {
 				if err := cmp.Or(ctx.Err(), memory.resize(sorters[i].Bytes())); err != nil {
 					return err
 				}
@@ -144,7 +144,7 @@ func (c *coordinator) sortGroups(ctx context.Context, groups *group.Groups) (*re
 }
 
 // receive takes a part that Serve sent.
-func (c *coordinator) receive(part []byte, emit emitter, begin func(model.Range) error) error {
+func (c *coordinator) receive(ctx context.Context, part []byte, emit emitter, begin func(model.Range) error) error {
 	r := codec.NewReader(codec.String(part))
 	var err error
 	switch kind := r.Byte(); {
@@ -153,7 +153,7 @@ func (c *coordinator) receive(part []byte, emit emitter, begin func(model.Range)
 	case kind == partRows && c.streams():
 		err = emit(r.Rest())
 	case kind == partRecords && !c.streams():
-		err = c.work(nil, func(w *worker) error {
+		err = c.work(ctx, nil, func(w *worker) error {
 			for r.Len() > 0 {
 				w.collector.MergeRecord(r)
 			}

@@ -48,16 +48,24 @@ func NewEngine(memoryBytes int64) *Engine {
 	return &Engine{memory: budget{limit: memoryBytes}, cores: make(cores, runtime.GOMAXPROCS(0))}
 }
 
-// Run streams the result of a query. An error from yield ends it and is returned as it is.
-func (e *Engine) Run(ctx context.Context, regions Regions, q model.Query, yield func(model.QueryBatch) error) (model.QueryStats, error) {
+// Run streams the result of a query. It calls yield on the caller's goroutine. An error from yield ends it and is returned
+// as it is, and a panic in yield goes on up. Any other panic becomes an error.
+func (e *Engine) Run(ctx context.Context, regions Regions, q model.Query, yield func(model.QueryBatch) error) (stats model.QueryStats, err error) {
 	c := &coordinator{run: run{engine: e}, regions: regions, task: task{query: q}, started: time.Now()}
-	defer c.releaseMemory()
-	var refused error // what yield returned
-	err := guarded(func() error {
-		return c.answer(ctx, func(batch model.QueryBatch) error {
-			refused = yield(batch)
-			return refused
-		})
+	var yielding bool
+	var refused error
+	defer func() {
+		if c.releaseMemory(); !yielding {
+			if cause := recover(); cause != nil {
+				err = bug(cause)
+			}
+		}
+	}()
+	err = c.answer(ctx, func(batch model.QueryBatch) error {
+		yielding = true
+		refused = yield(batch)
+		yielding = false
+		return refused
 	})
 	switch {
 	case refused != nil:

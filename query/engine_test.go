@@ -150,6 +150,14 @@ func TestRunning(t *testing.T) {
 			}
 		}
 	})
+	t.Run("the caller's own panic is left alone", func(t *testing.T) {
+		defer func() {
+			if cause := recover(); cause != "mine" {
+				t.Errorf("recovered %v", cause)
+			}
+		}()
+		_, _ = query.NewEngine(1<<20).Run(t.Context(), regions, model.Query{SQL: "SELECT id FROM orders"}, func(model.QueryBatch) error { panic("mine") })
+	})
 	t.Run("a panic is an error", func(t *testing.T) {
 		engine := query.NewEngine(1 << 30)
 		for _, sql := range []string{manyGroups, "SELECT id FROM orders"} {

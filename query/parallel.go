@@ -33,11 +33,15 @@ func (c cores) without(step func() error) error {
 func guarded(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			slog.Error("a query panicked", "cause", cause, "stack", string(debug.Stack()))
-			err = model.ErrInternal.Errorf("the query hit a bug: %v", cause)
+			err = bug(cause)
 		}
 	}()
 	return work()
+}
+
+func bug(cause any) error {
+	slog.Error("a query panicked", "cause", cause, "stack", string(debug.Stack()))
+	return model.ErrInternal.Errorf("the query hit a bug: %v", cause)
 }
 
 // each does jobs 0 to count-1 in any order, on up to width goroutines, and stops at the first error.
@@ -71,7 +75,7 @@ type emitter func(rows string) error
 // inOrder does jobs 0 to count-1, up to width of them at once, and passes on what they emit as if they had run one by
 // one. The first runs alone, since under a LIMIT it is often enough.
 func inOrder(ctx context.Context, count, width int, emit emitter, job func(ctx context.Context, i int, emit emitter) error) error {
-	const bufferedParts = 8
+	const bufferedParts = 4
 	if count == 0 {
 		return nil
 	}

@@ -230,7 +230,7 @@ func (a *author) test(depth int) term {
 	case 1:
 		s := []rune(a.sample(x))
 		part := string(s[a.IntN(len(s)+1)/2 : len(s)-a.IntN(len(s)+1)/2])
-		pattern := strings.ReplaceAll(pick(a.Rand, string(s[:len(s)/2])+"%", "%"+part+"%", "%"+part, "_"+part+"%", "%1%2%"), "\ufffd", "_")
+		pattern := strings.ReplaceAll(pick(a.Rand, string(s[:len(s)/2])+"%", "%"+part+"%", "%"+part, "_"+part+"%", "%1%2%", "%_"+part+"_%", "_%_"), "\ufffd", "_")
 		return strict(fmt.Sprintf("(%s LIKE %s)", x.sql, quoted(pattern).sql), func(args ...datum) datum {
 			return truth(like([]rune(*args[0].text), []rune(pattern)))
 		}, x)

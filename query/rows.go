@@ -1,7 +1,6 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -159,8 +158,8 @@ func (w *worker) readCells(ctx context.Context, view *lsm.View, keys []model.Ran
 			if passed {
 				wanted--
 			}
-			if err == nil && (records%recordsPerTurn == 0 || (passed && wanted == 0) || len(record.cell.Value) > partBytes/64) {
-				err = cmp.Or(w.pause(true), ctx.Err())
+			if err == nil && (records%recordsPerTurn == 0 || (passed && wanted == 0)) {
+				err = w.pause(true)
 			}
 			if err != nil {
 				return err

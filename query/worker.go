@@ -1,6 +1,8 @@
 package query
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"iter"
 
@@ -29,10 +31,12 @@ type collector interface {
 // all its others are taken, so it has about one for each core however many regions it covers.
 type worker struct {
 	*run
-	memory holding
-	seen   []bool
-	frame  vector.Frame
-	place  func() string // names the current row
+	memory   holding
+	seen     []bool
+	frame    vector.Frame
+	place    func() string // names the current row
+	canceled func() error
+	added    uint // rows that addRow was given
 
 	collector collector // nil if the run streams
 	rows      []byte    // encoded, and not yet emitted
@@ -57,15 +61,13 @@ func (r *run) takeWorker() *worker {
 }
 
 // work does a job with a core and a worker. If the run streams, all that the job produced has been emitted on return.
-func (r *run) work(emit emitter, job func(w *worker) error) error {
+func (r *run) work(ctx context.Context, emit emitter, job func(w *worker) error) error {
 	r.engine.cores.acquire()
 	defer r.engine.cores.release()
 	w := r.takeWorker()
-	w.emit = emit
+	w.canceled, w.emit = ctx.Err, emit
 	err := job(w)
-	if pauseErr := w.pause(false); pauseErr != nil {
-		err = pauseErr // the rows before a failure may be enough
-	}
+	err = cmp.Or(w.pause(false), err) // the rows before a failure may be enough
 	r.note(report{seen: w.seen})
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -87,16 +89,26 @@ func (w *worker) pause(giveWay bool) error {
 			return err
 		}
 	}
+	return w.check()
+}
+
+// check accounts for memory, and reports whether the work must stop.
+func (w *worker) check() error {
 	if w.collector == nil {
-		return nil
+		return w.canceled()
 	}
-	return w.memory.resize(w.collector.Bytes())
+	return cmp.Or(w.canceled(), w.memory.resize(w.collector.Bytes()))
 }
 
 func (w *worker) raiseHere(failure value.Value) error { return w.raise(w.place(), failure) }
 
 // addRow filters and takes one row. It reports whether the row passed.
 func (w *worker) addRow(row plan.Row) (passed bool, err error) {
+	if w.added++; w.added%32 == 0 {
+		if err := w.check(); err != nil {
+			return false, err
+		}
+	}
 	var failure value.Value
 	for _, term := range w.plan.Where {
 		if v := term.Eval(row); v.Failed() {

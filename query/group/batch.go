@@ -1,8 +1,6 @@
 package group
 
 import (
-	"slices"
-
 	"github.com/tartandb/tartan/query/vector"
 	"github.com/tartandb/tartan/sstable/column"
 )
@@ -52,7 +50,7 @@ func (b *batch) countSome(counters []int64, some column.Bitmap) {
 		b.tally(counters, some, 1)
 		return
 	}
-	others := slices.Clone(b.mask)
+	others := b.Clone(b.mask)
 	others.AndNot(some)
 	b.addSizes(counters)
 	b.tally(counters, others, -1)

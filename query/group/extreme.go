@@ -1,8 +1,6 @@
 package group
 
 import (
-	"slices"
-
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
@@ -12,9 +10,10 @@ import (
 // extreme is a minimum, or a maximum if its key descends.
 type extreme struct {
 	key     plan.SortKey
-	best    []value.Value
-	held    int64    // bytes in best
-	leaders []leader // by group, during one batch
+	groups  int
+	best    []value.Value // as long as it has had to be
+	held    int64         // bytes in best
+	leaders []leader      // by group, during one batch
 }
 
 // leader is the best row so far of a batch.
@@ -23,13 +22,14 @@ type leader struct {
 	row  int32 // plus one, or zero for none
 }
 
-func (x *extreme) grow(groups int) { x.best = extended(x.best, groups) }
+func (x *extreme) grow(groups int) { x.groups = groups }
 
 func (x *extreme) bytes() int64 {
 	return x.held + int64(cap(x.best)*value.Null.Size()+16*cap(x.leaders))
 }
 
 func (x *extreme) add(group int32, v value.Value) {
+	x.best = extended(x.best, x.groups)
 	best := &x.best[group]
 	if v.IsNull() || v == *best {
 		return
@@ -41,7 +41,19 @@ func (x *extreme) add(group int32, v value.Value) {
 }
 
 func (x *extreme) merge(group int32, result value.Value, _ int64) { x.add(group, result) }
-func (x *extreme) result(group int32, _ int64) value.Value        { return x.best[group] }
+
+func (x *extreme) result(group int32, _ int64) value.Value {
+	if int(group) < len(x.best) {
+		return x.best[group]
+	}
+	return value.Null
+}
+
+func (x *extreme) absorb(other fold, first int, groups []int32) {
+	for i, best := range part(other.(*extreme).best, first, len(groups)) {
+		x.add(groups[i], best)
+	}
+}
 
 // addBatch adds nothing itself, but leaves few rows to be added: the best that it can rank in each group.
 func (x *extreme) addBatch(b *batch) column.Bitmap {
@@ -49,17 +61,17 @@ func (x *extreme) addBatch(b *batch) column.Bitmap {
 		return nil
 	}
 	s := b.Ranks(x.key.Expr, b.mask)
-	plain, _, odd := s.Split(b.mask)
-	contenders := column.NewBitmap(b.Rows())
+	plain, _, odd := b.Split(&s, b.mask)
+	contenders := b.NewSet()
 	contenders.Or(odd)
 	if b.groups == nil && s.Slots != nil {
-		if row, found := x.findBound(s.Slots, plain); found {
+		if row, found := x.findBound(s.Slots, b.Clone(plain)); found {
 			contenders.Set(row)
 			return contenders
 		}
 	}
 	var touched []int32
-	x.leaders = extended(x.leaders, len(x.best))
+	x.leaders = extended(x.leaders, x.groups)
 	var flip int64 // complements the ranks of a maximum
 	if x.key.Descending {
 		flip = -1
@@ -88,13 +100,13 @@ func (x *extreme) outranks(b *batch) bool {
 	if x.key.Expr.Sole < 0 || b.Stats(x.key.Expr.Sole) == nil {
 		return false
 	}
-	reaches := plan.Reaches([]plan.SortKey{x.key}, []value.Value{x.best[0]})
+	reaches := plan.Reaches([]plan.SortKey{x.key}, []value.Value{x.result(0, 0)})
 	return reaches != nil && !vector.MayMatch(reaches, b.Stats(x.key.Expr.Sole))
 }
 
-// findBound looks for a row that holds the vector's own minimum or maximum.
-func (x *extreme) findBound(v *column.Vector, mask column.Bitmap) (row int, found bool) {
-	bound, rows := v.Min, slices.Clone(mask)
+// findBound looks for a row that holds the vector's own minimum or maximum. It narrows rows.
+func (x *extreme) findBound(v *column.Vector, rows column.Bitmap) (row int, found bool) {
+	bound := v.Min
 	if x.key.Descending {
 		bound = v.Max
 	}

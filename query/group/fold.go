@@ -17,6 +17,8 @@ type fold interface {
 	// result and merge are told how many rows the result covers.
 	result(group int32, rows int64) value.Value
 	merge(group int32, result value.Value, rows int64)
+	// absorb takes the groups of a fold of the same aggregate, from first on, given the numbers that they have here.
+	absorb(other fold, first int, groups []int32)
 	bytes() int64
 }
 
@@ -76,7 +78,7 @@ func (c *count) addBatch(b *batch) column.Bitmap {
 		}
 	}
 	s := b.Presence(c.arg, b.mask)
-	_, null, odd := s.Split(b.mask)
+	_, null, odd := b.Split(&s, b.mask)
 	c.tallyNulls(b, null)
 	return odd
 }
@@ -93,4 +95,15 @@ func (c *count) result(group int32, rows int64) value.Value { return value.Int(c
 func (c *count) merge(group int32, result value.Value, rows int64) {
 	values, _, _ := result.Small()
 	c.addNulls(group, rows-values)
+}
+
+func (c *count) absorb(other fold, first int, groups []int32) {
+	for i, nulls := range part(other.(*count).nulls, first, len(groups)) {
+		c.addNulls(groups[i], nulls)
+	}
+}
+
+// part returns so many elements from first on, or as many of them as the list has.
+func part[T any](list []T, first, count int) []T {
+	return list[min(first, len(list)):min(first+count, len(list))]
 }

@@ -107,6 +107,9 @@ func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 		b.countRows(g.rows)
 	}
 	for i, a := range g.plan.Aggregates {
+		if i%16 == 15 && !f.Check() {
+			break
+		}
 		if a.Distinct {
 			if failure := g.distinct[i].addAll(f, mask); failure.Failed() {
 				return failure
@@ -131,14 +134,8 @@ func (g *Groups) Merge(other *Groups) {
 		for i, group := range groups {
 			g.rows[group] += other.rows[first+i]
 		}
-		for f, fold := range g.folds {
-			if g.distinct[f] != nil {
-				continue
-			}
-			for i, group := range groups {
-				rows := other.rows[first+i]
-				fold.merge(group, other.folds[f].result(int32(first+i), rows), rows)
-			}
+		for i, f := range g.folds {
+			f.absorb(other.folds[i], first, groups)
 		}
 	})
 	for i, pairs := range g.distinct {

@@ -1,8 +1,6 @@
 package group
 
 import (
-	"slices"
-
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
@@ -16,22 +14,20 @@ type index struct {
 	table      table
 	room       []int64     // for one tuple
 	tokenizers []tokenizer // by key
-	byCode     []int32
+	grid       grid
 	picked     []int32
 	unwanted   []int32
 }
 
-const (
-	maxVectorKeys = 8  // more keys than this are computed row by row
-	rowsPerCode   = 24 // the fewest rows for each combination of codes that make it worth a table of its own
-)
+// maxVectorKeys is the most keys that are not computed row by row.
+const maxVectorKeys = 8
 
 func newIndex(keys []*plan.Expr, d *dictionary) *index {
 	return &index{keys: keys, dictionary: d, table: newTable(len(keys)), room: make([]int64, len(keys))}
 }
 
 func (x *index) bytes() int64 {
-	bytes := x.table.bytes()
+	bytes := x.table.bytes() + int64(4*cap(x.grid.groups))
 	for i := range x.tokenizers {
 		bytes += x.tokenizers[i].bytes()
 	}
@@ -57,18 +53,17 @@ func (x *index) findAll(f *vector.Frame, mask column.Bitmap, groups []int32) val
 		return x.findEach(f, mask, groups)
 	}
 	x.picked = extended(x.picked, vector.WindowRows)
-	codes, combinations, plain := make([]vector.Series, len(x.keys)), uint64(1), slices.Clone(mask)
+	codes, plain := make([]vector.Series, len(x.keys)), f.Clone(mask)
 	var odd []column.Bitmap
 	for i, key := range x.keys {
 		if codes[i] = f.Codes(key, mask); codes[i].Magnitude() >= codeOffset {
 			codes[i] = vector.Series{Odd: mask}
 		}
-		odd = append(odd, vector.Take(plain, codes[i].Odd))
-		combinations = min(combinations*(min(uint64(codes[i].High-codes[i].Low), 1<<20)+2), 1<<20)
+		odd = append(odd, f.Take(plain, codes[i].Odd))
 	}
 	var failure value.Value
-	if combinations*rowsPerCode <= uint64(plain.Count()) {
-		failure = x.findByCode(f, plain, codes, int(combinations), groups)
+	if x.grid.suits(codes, plain.Count()) {
+		failure = x.findInGrid(f, plain, codes, groups)
 	} else if !plain.Empty() {
 		failure = x.findByToken(f, plain, codes, groups)
 	}
@@ -92,10 +87,11 @@ func (x *index) absorb(other *index, found func(first int, groups []int32)) {
 	for first := 0; first < other.table.count; first += len(groups) {
 		groups = groups[:min(len(groups), other.table.count-first)]
 		for key := range columns {
-			columns[key] = columns[key][:0]
-			for i := range groups {
-				columns[key] = append(columns[key], x.dictionary.adopt(other.dictionary, other.table.tuple(first + i)[key]))
+			columns[key] = extended(columns[key], len(groups))[:len(groups)]
+			for i, tokens := 0, other.table.tuples[first*len(columns)+key:]; i < len(groups); i++ {
+				columns[key][i] = tokens[i*len(columns)]
 			}
+			x.dictionary.adopt(other.dictionary, columns[key])
 		}
 		x.table.findAll(columns, groups, x.room)
 		found(first, groups)
@@ -111,30 +107,13 @@ func (x *index) findEach(f *vector.Frame, mask column.Bitmap, groups []int32) (f
 	return failure
 }
 
-// findByCode makes one small number of each row's codes, and finds the group of just the first row that has it.
-func (x *index) findByCode(f *vector.Frame, mask column.Bitmap, codes []vector.Series, combinations int, groups []int32) value.Value {
-	x.byCode = extended(x.byCode, combinations)
-	byCode := x.byCode[:combinations]
-	for i := range byCode {
-		byCode[i] = -1
-	}
+// findInGrid evaluates the keys of just the first row that falls in each cell.
+func (x *index) findInGrid(f *vector.Frame, mask column.Bitmap, codes []vector.Series, groups []int32) value.Value {
 	for w := range f.Windows(mask) {
-		combined, part := w.Buffer(), w.Pick(groups, x.picked)
-		var offset int64
-		for i := range codes {
-			s, next := &codes[i], combined
-			if i > 0 {
-				next = w.Buffer()
-			}
-			s.Fill(w, next)
-			w.Set(next, s.Null, s.High+1)
-			if offset = offset*(s.High-s.Low+2) + s.Low; i > 0 {
-				shiftIn(combined, next, s.High-s.Low+2)
-			}
-		}
-		w.Plug(combined, combined[w.First()])
+		cells, origin := x.grid.cells(w, codes)
+		part := w.Pick(groups, x.picked)
 		for done := 0; ; {
-			if done += lookUp(part[done:], combined[done:], byCode, offset); done == len(part) {
+			if done += lookUp(part[done:], cells[done:], x.grid.groups, origin); done == len(part) {
 				break
 			}
 			f.Seek(w.Row(max(done, w.First())))
@@ -142,7 +121,7 @@ func (x *index) findByCode(f *vector.Frame, mask column.Bitmap, codes []vector.S
 			if failure.Failed() {
 				return failure
 			}
-			byCode[combined[done]-offset] = group
+			x.grid.groups[cells[done]-origin] = group
 		}
 		w.Put(groups, part)
 	}

@@ -18,19 +18,19 @@ func shiftIn(combined, next []int64, radix int64) {
 	}
 }
 
-// lookUp stops at the first code whose group is not known, and returns how many it did.
+// lookUp stops at the first cell whose group is not known, and returns how many it did.
 //
 //go:noinline
-func lookUp(groups []int32, codes []int64, byCode []int32, offset int64) int {
-	groups = groups[:len(codes)]
-	for i, code := range codes {
-		group := byCode[code-offset]
+func lookUp(groups []int32, cells []int64, byCell []int32, origin int64) int {
+	groups = groups[:len(cells)]
+	for i, cell := range cells {
+		group := byCell[cell-origin]
 		if group < 0 {
 			return i
 		}
 		groups[i] = group
 	}
-	return len(codes)
+	return len(cells)
 }
 
 //go:noinline

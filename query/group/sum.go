@@ -94,21 +94,13 @@ func (s *sum) addBatch(b *batch) column.Bitmap {
 		return nil
 	}
 	series := b.Numbers(s.terms.arg, b.mask)
-	plain, null, odd := series.Split(b.mask)
-	if plain.Empty() {
-		s.terms.tallyNulls(b, null)
-		return odd
-	}
-	totals := s.totals(series.Scale)
-	if totals == nil {
-		return b.mask
-	}
+	plain, null, odd := b.Split(&series, b.mask)
 	s.terms.tallyNulls(b, null)
-	s.addSeries(b, &series, plain, totals)
+	s.addSeries(b, &series, plain)
 	return odd
 }
 
-func (s *sum) addSeries(b *batch, series *vector.Series, rows column.Bitmap, totals []int64) {
+func (s *sum) addSeries(b *batch, series *vector.Series, rows column.Bitmap) {
 	modest := series.Magnitude() < math.MaxInt64/int64(b.Rows()) // no sum of the batch's values can overflow
 	for w := range b.Windows(rows) {
 		values := series.Values(w)
@@ -123,16 +115,38 @@ func (s *sum) addSeries(b *batch, series *vector.Series, rows column.Bitmap, tot
 		case b.few > 0 && modest:
 			b.lanes.add(b.groupsOf(w), values)
 		default:
-			groups := b.groupsOf(w)
-			for done := 0; done < len(values); done++ {
-				if done += accumulate(totals, groups[done:], values[done:]); done < len(values) {
-					s.add(groups[done], value.Decimal(values[done], series.Scale))
-				}
-			}
+			s.addAll(b.groupsOf(w), values, series.Scale)
 		}
 	}
 	for group := range b.few {
-		s.add(int32(group), value.Decimal(b.lanes.take(group), series.Scale))
+		if total := b.lanes.take(group); total != 0 {
+			s.add(int32(group), value.Decimal(total, series.Scale))
+		}
+	}
+}
+
+// addAll takes coefficients at one scale, and the group of each.
+func (s *sum) addAll(groups []int32, values []int64, scale int) {
+	totals := s.totals(scale)
+	for done := 0; done < len(values); done++ {
+		if totals != nil {
+			done += accumulate(totals, groups[done:], values[done:])
+		}
+		if done < len(values) {
+			s.add(groups[done], value.Decimal(values[done], scale))
+		}
+	}
+}
+
+func (s *sum) absorb(other fold, first int, groups []int32) {
+	from := other.(*sum)
+	for _, sub := range from.scales {
+		s.addAll(groups, part(sub.totals, first, len(groups)), sub.scale)
+	}
+	for i := 0; i < len(groups) && from.wide != nil; i++ {
+		if wide, found := from.wide[int32(first+i)]; found {
+			s.spill(groups[i], wide)
+		}
 	}
 }
 

@@ -22,7 +22,7 @@ type tokenizer struct {
 	tag    int // tagNumber or tagDigits if tokens are computed
 	places int
 
-	format  string
+	meaning string
 	known   table   // of codes, plus codeOffset
 	tokens  []int64 // by number in known
 	numbers []int32
@@ -43,12 +43,8 @@ func (t *tokenizer) start(key *plan.Expr, codes *vector.Series) {
 		t.tag, t.places = tagDigits, len(zeros)
 		return
 	}
-	format := ""
-	if codes.Slots != nil {
-		format = vector.Format(codes.Slots)
-	}
-	if format == "" || format != t.format || len(t.tokens) > maxKnownCodes {
-		t.format, t.known, t.tokens = format, newTable(1), t.tokens[:0]
+	if now := meaning(codes); now == "" || now != t.meaning || len(t.tokens) > maxKnownCodes {
+		t.meaning, t.known, t.tokens = now, newTable(1), t.tokens[:0]
 	}
 }
 
@@ -72,7 +68,7 @@ func (t *tokenizer) tokenize(f *vector.Frame, w *vector.Window, codes []int64, d
 			f.Seek(w.Row(max(i, w.First())))
 			v := t.key.Eval(f)
 			if v.Failed() {
-				t.format = ""
+				t.meaning = ""
 				return v
 			}
 			t.tokens = append(grown(t.tokens, 1), d.tokenOf(v))

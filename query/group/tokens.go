@@ -72,10 +72,11 @@ func (d *dictionary) valueOf(t int64) value.Value {
 	}
 }
 
-// adopt turns a token of another dictionary into one of this.
-func (d *dictionary) adopt(other *dictionary, t int64) int64 {
-	if tag, payload := untoken(t); tag == tagText || tag == tagEncoded {
-		return token(tag, d.place(other.at(payload)))
+// adopt turns tokens of another dictionary into those of this one.
+func (d *dictionary) adopt(other *dictionary, tokens []int64) {
+	for i, t := range tokens {
+		if tag, payload := untoken(t); tag == tagText || tag == tagEncoded {
+			tokens[i] = token(tag, d.place(other.at(payload)))
+		}
 	}
-	return t
 }

@@ -1,15 +1,14 @@
 package vector
 
 import (
-	"slices"
-
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/sstable/column"
 )
 
 // Codes returns integers such that rows with the same one have the same value of e. So do all the rows in Null, though
-// that value need not be NULL. For an expression of type Number the result is that of Numbers.
+// that value need not be NULL. For a number or a boolean the result is that of Numbers. Unless they are a vector's slots,
+// codes at one scale mean the same in every batch.
 func (f *Frame) Codes(e *plan.Expr, wanted column.Bitmap) Series {
 	if e.Op == plan.Const && e.Type != plan.Number {
 		return Series{}
@@ -23,7 +22,7 @@ func (f *Frame) Codes(e *plan.Expr, wanted column.Bitmap) Series {
 	}
 	if e.Sole >= 0 {
 		if v := f.Vector(e.Sole); v.HasSlots() && v.Canonical() {
-			return slotsOf(v)
+			return f.slotsOf(v)
 		}
 	}
 	return Series{Odd: wanted}
@@ -49,7 +48,7 @@ func (f *Frame) Presence(e *plan.Expr, wanted column.Bitmap) Series {
 	case stats != nil && stats.Count == 0:
 		return Series{Null: wanted}
 	}
-	return Series{Null: absent(f.Vector(e.Index))}
+	return Series{Null: f.absent(f.Vector(e.Index))}
 }
 
 // Ranks returns integers that rank as the values of e do in its type's order, and are equal only for the same value.
@@ -59,7 +58,7 @@ func (f *Frame) Ranks(e *plan.Expr, wanted column.Bitmap) Series {
 	}
 	if e.Op == plan.Input && e.Type == plan.Stored {
 		if v := f.Vector(e.Index); (v.Type == column.Decimal && v.Canonical()) || slotsAreWords(v) {
-			return slotsOf(v)
+			return f.slotsOf(v)
 		}
 	}
 	return Series{Odd: wanted}
@@ -85,11 +84,11 @@ func (f *Frame) KeepLeading(key *plan.SortKey, mask column.Bitmap, count int) {
 		return
 	}
 	s := f.Ranks(key.Expr, mask)
-	plain, null, odd := s.Split(mask)
+	plain, null, odd := f.Split(&s, mask)
 	if plain.Count() < count {
 		return
 	}
-	leading, trial := slices.Clone(plain), slices.Clone(plain)
+	leading, trial := f.Clone(plain), f.Clone(plain)
 	for low, high := s.Low, s.High; low < high && leading.Count() > 2*count; {
 		middle := low + int64(uint64(high-low)/2)
 		better := interval{s.Low, middle}

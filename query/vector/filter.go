@@ -2,7 +2,6 @@ package vector
 
 import (
 	"math"
-	"slices"
 
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
@@ -17,10 +16,7 @@ func (f *Frame) Filter(e *plan.Expr, mask column.Bitmap) (failed column.Bitmap) 
 	case plan.Any:
 		return f.filterAny(e.Args, mask)
 	}
-	if f.err == nil {
-		f.err = f.ctx.Err()
-	}
-	if f.err != nil || mask.Empty() || !f.mayMatch(e) {
+	if mask.Empty() || !f.Check() || !f.mayMatch(e) {
 		clear(mask)
 		return nil
 	}
@@ -29,7 +25,7 @@ func (f *Frame) Filter(e *plan.Expr, mask column.Bitmap) (failed column.Bitmap) 
 			mask.Set(row)
 		} else if result.Failed() {
 			if failed == nil {
-				failed = column.NewBitmap(f.rows)
+				failed = f.NewSet()
 			}
 			failed.Set(row)
 		}
@@ -42,20 +38,20 @@ func (f *Frame) FilterAll(terms []*plan.Expr, mask column.Bitmap) (failed column
 	for _, term := range terms {
 		failures := f.Filter(term, mask)
 		mask.Or(failures)
-		failed = either(failed, failures)
+		failed = f.either(failed, failures)
 	}
-	return Take(mask, failed)
+	return f.Take(mask, failed)
 }
 
 func (f *Frame) filterAny(terms []*plan.Expr, mask column.Bitmap) (failed column.Bitmap) {
-	left, part := slices.Clone(mask), make(column.Bitmap, len(mask))
+	left, part := f.Clone(mask), f.NewSet()
 	for _, term := range terms {
 		copy(part, left)
-		failed = either(failed, f.Filter(term, part))
+		failed = f.either(failed, f.Filter(term, part))
 		left.AndNot(part)
 	}
 	mask.AndNot(left)
-	return both(failed, left)
+	return f.both(failed, left)
 }
 
 func (f *Frame) mayMatch(e *plan.Expr) bool {
@@ -87,9 +83,9 @@ func (f *Frame) keep(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap) {
 		return odd
 	}
 	if t := f.tabulate(e, mask); t != nil {
-		return t.keep(mask)
+		return t.keep(f, mask)
 	}
-	return Take(mask, mask)
+	return f.Take(mask, mask)
 }
 
 func (f *Frame) keepNull(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap, done bool) {
@@ -97,7 +93,7 @@ func (f *Frame) keepNull(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap, d
 		return nil, false
 	}
 	s := f.Presence(e.Args[0], mask)
-	kept, null, odd := s.Split(slices.Clone(mask))
+	kept, null, odd := f.Split(&s, f.Clone(mask))
 	if !e.Negated {
 		kept = null
 	}
@@ -107,7 +103,7 @@ func (f *Frame) keepNull(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap, d
 }
 
 func (f *Frame) keepNumbers(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap, done bool) {
-	wanted := slices.Clone(mask)
+	wanted := f.Clone(mask)
 	s := f.Numbers(e.Args[0], wanted)
 	if e.Op == plan.Compare && e.Args[1].Op != plan.Const {
 		return f.keepRelated(e.Relation, s, f.Numbers(e.Args[1], wanted), mask)
@@ -120,7 +116,7 @@ func (f *Frame) keepNumbers(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap
 }
 
 func (f *Frame) keepRelated(relation value.Relation, a, b Series, mask column.Bitmap) (odd column.Bitmap, done bool) {
-	difference, ok := sum(a, b, -1)
+	difference, ok := f.sum(a, b, -1)
 	if !ok || difference.High == math.MaxInt64 {
 		return nil, false
 	}
@@ -137,7 +133,7 @@ func (f *Frame) keepStored(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap,
 		other := f.Vector(e.Args[1].Index)
 		sameTimes := (v.Type == column.Date || v.Type == column.Time) && v.Type == other.Type && Format(v) == Format(other)
 		if sameTimes || (v.Type == column.Decimal && other.Type == column.Decimal) {
-			return f.keepRelated(e.Relation, slotsOf(v), slotsOf(other), mask)
+			return f.keepRelated(e.Relation, f.slotsOf(v), f.slotsOf(other), mask)
 		}
 		return nil, false
 	}
@@ -152,7 +148,7 @@ func (f *Frame) keepStored(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap,
 	if !ok {
 		return nil, false
 	}
-	s := slotsOf(v)
+	s := f.slotsOf(v)
 	return f.keepWithin(&s, mask, intervals), true
 }
 
@@ -170,7 +166,7 @@ func (f *Frame) keepPlain(e *plan.Expr, v *column.Vector, mask column.Bitmap) {
 	doubtful := mask
 	if e.Op == plan.Like && len(e.Pattern.Longest()) > len(e.Pattern.Prefix()) && mask.Count() > f.rows/8 {
 		if e.Negated {
-			doubtful = slices.Clone(mask)
+			doubtful = f.Clone(mask)
 		}
 		if v.KeepContaining(doubtful, e.Pattern.Longest()); e.Pattern.OnlyContains() {
 			if e.Negated {

@@ -5,9 +5,7 @@
 package vector
 
 import (
-	"context"
 	"iter"
-	"slices"
 
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
@@ -19,12 +17,13 @@ type Source interface {
 	Vector(input int) (*column.Vector, error)
 	// Stats costs no I/O, and may be nil.
 	Stats(input int) *column.Stats
+	// Check is called often during the work. An error from it ends the batch.
+	Check() error
 }
 
 // Frame evaluates expressions over one batch after another. One goroutine uses it, and its zero value is ready for Reset.
 // A Frame is also the plan.Row that Each stands on.
 type Frame struct {
-	ctx     context.Context
 	source  Source
 	rows    int
 	vectors []*column.Vector
@@ -33,18 +32,19 @@ type Frame struct {
 	err     error
 	tables  map[*plan.Expr]*table
 	window  Window
+	slab    []uint64 // the memory of the batch's sets
 }
 
 // Reset moves to the next batch.
-func (f *Frame) Reset(ctx context.Context, source Source, inputs, rows int) {
-	f.ctx, f.source, f.rows, f.err = ctx, source, rows, nil
+func (f *Frame) Reset(source Source, inputs, rows int) {
+	f.source, f.rows, f.err, f.slab = source, rows, nil, f.slab[:0]
 	f.vectors = append(f.vectors[:0], make([]*column.Vector, inputs)...)
 }
 
 // Rows is the number of rows in the batch.
 func (f *Frame) Rows() int { return f.rows }
 
-// Err reports that a column could not be read or that the context ended. All results since Reset are then void.
+// Err reports that a column could not be read or that a check failed. All results since Reset are then void.
 func (f *Frame) Err() error { return f.err }
 
 // Vector loads an input.
@@ -75,10 +75,18 @@ func (f *Frame) Stats(input int) *column.Stats {
 // Row returns the row that the frame stands on.
 func (f *Frame) Row() int { return f.row }
 
-// Seek makes the frame stand on a row. Now and then it checks the context, since each row may take long.
+// Check asks the source whether to go on.
+func (f *Frame) Check() bool {
+	if f.err == nil {
+		f.err = f.source.Check()
+	}
+	return f.err == nil
+}
+
+// Seek makes the frame stand on a row. Now and then it checks, since each row may take much time or memory.
 func (f *Frame) Seek(row int) {
-	if f.row, f.seeks = row, f.seeks+1; f.seeks%128 == 0 && f.err == nil {
-		f.err = f.ctx.Err()
+	if f.row, f.seeks = row, f.seeks+1; f.seeks%32 == 0 {
+		f.Check()
 	}
 }
 
@@ -108,44 +116,4 @@ func (f *Frame) Number(input int) (value.Value, bool) {
 		return value.Null, false
 	}
 	return value.Decimal(v.Slot(f.row), v.Scale), true
-}
-
-// Take removes from mask the rows of other, which may be nil, and returns them, or nil if there are none.
-func Take(mask, other column.Bitmap) column.Bitmap {
-	taken := both(mask, other)
-	mask.AndNot(taken)
-	return taken
-}
-
-// both returns the rows that two sets share, or nil if there are none.
-func both(a, b column.Bitmap) column.Bitmap {
-	if a == nil || b == nil {
-		return nil
-	}
-	shared := slices.Clone(a)
-	if shared.And(b); shared.Empty() {
-		return nil
-	}
-	return shared
-}
-
-// either returns the union of two sets, each of which may be nil. It changes neither, but may return one.
-func either(a, b column.Bitmap) column.Bitmap {
-	if a == nil {
-		return b
-	}
-	if b != nil {
-		a = slices.Clone(a)
-		a.Or(b)
-	}
-	return a
-}
-
-func absent(v *column.Vector) column.Bitmap {
-	if v.Present == nil {
-		return nil
-	}
-	rows := column.FullBitmap(v.Rows)
-	rows.AndNot(v.Present)
-	return rows
 }

@@ -140,13 +140,13 @@ func slotsEqual(v *column.Vector, texts []value.Value, negated bool) (kept []int
 // keepWithin narrows mask to the rows whose integer lies in one of the intervals, and returns its odd rows.
 func (f *Frame) keepWithin(s *Series, mask column.Bitmap, intervals []interval) (odd column.Bitmap) {
 	const mostPasses = 6
-	odd = Take(mask, s.Odd)
+	odd = f.Take(mask, s.Odd)
 	mask.AndNot(s.Null)
 	switch {
 	case len(intervals) == 1:
 		f.keepBetween(s, mask, intervals[0])
 	case len(intervals) == 0 || (s.Slots != nil && len(intervals) <= mostPasses):
-		before, part := slices.Clone(mask), make(column.Bitmap, len(mask))
+		before, part := f.Clone(mask), f.NewSet()
 		clear(mask)
 		for _, one := range intervals {
 			copy(part, before)

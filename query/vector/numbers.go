@@ -2,7 +2,6 @@ package vector
 
 import (
 	"math"
-	"slices"
 
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
@@ -33,7 +32,7 @@ func (f *Frame) arithmetic(e *plan.Expr, wanted column.Bitmap) (Series, bool) {
 	operand := func(i int) Series { return f.Numbers(e.Args[i], wanted) }
 	if input, stored, ok := StoredNumber(e); ok {
 		v := f.Vector(input)
-		return slotsOf(v), v.Type == stored
+		return f.slotsOf(v), v.Type == stored
 	}
 	if e.Type == plan.Bool && e.Op != plan.Const && e.Size() <= maxTruthSize {
 		return f.truths(e, wanted)
@@ -48,11 +47,11 @@ func (f *Frame) arithmetic(e *plan.Expr, wanted column.Bitmap) (Series, bool) {
 	case plan.ToNumber, plan.TryNumber:
 		return operand(0), true
 	case plan.Add:
-		return sum(operand(0), operand(1), 1)
+		return f.sum(operand(0), operand(1), 1)
 	case plan.Subtract:
-		return sum(operand(0), operand(1), -1)
+		return f.sum(operand(0), operand(1), -1)
 	case plan.Multiply:
-		return product(operand(0), operand(1))
+		return f.product(operand(0), operand(1))
 	case plan.Abs:
 		s := operand(0)
 		return mapped(s, 0, s.Magnitude(), func(n int64) int64 { return max(n, -n) }), s.Low > math.MinInt64
@@ -62,7 +61,7 @@ func (f *Frame) arithmetic(e *plan.Expr, wanted column.Bitmap) (Series, bool) {
 		return rounded(operand(0), 0, value.Up), true
 	case plan.Round, plan.Divide, plan.Remainder:
 		if constant := e.Args[1]; constant.Op == plan.Const {
-			return byConstant(e.Op, operand(0), constant.Value)
+			return f.byConstant(e.Op, operand(0), constant.Value)
 		}
 	case plan.Case:
 		return f.branches(e, wanted, func(i int, rows column.Bitmap) Series { return f.Numbers(e.Args[i], rows) })
@@ -94,7 +93,7 @@ func small(v value.Value) (coefficient int64, scale int, ok bool) {
 	return coefficient, scale, ok && scale <= value.SmallDigits
 }
 
-func byConstant(op plan.Op, s Series, constant value.Value) (Series, bool) {
+func (f *Frame) byConstant(op plan.Op, s Series, constant value.Value) (Series, bool) {
 	coefficient, scale, ok := small(constant)
 	switch {
 	case !ok:
@@ -104,7 +103,7 @@ func byConstant(op plan.Op, s Series, constant value.Value) (Series, bool) {
 	case coefficient == 0:
 		return s, false
 	case op == plan.Divide:
-		return quotient(s, constant)
+		return f.quotient(s, constant)
 	}
 	divisor, divisorFits := rescaled(Series{Scale: scale, Low: coefficient, High: coefficient}, max(scale, s.Scale), 1)
 	s, ok = rescaled(s, divisor.Scale, 1)
@@ -113,13 +112,13 @@ func byConstant(op plan.Op, s Series, constant value.Value) (Series, bool) {
 }
 
 // quotient multiplies by the divisor's reciprocal, if that is exact and no result has enough digits to be rounded.
-func quotient(s Series, divisor value.Value) (Series, bool) {
+func (f *Frame) quotient(s Series, divisor value.Value) (Series, bool) {
 	reciprocal := value.Divide(value.Int(1), divisor).Normalized()
 	coefficient, scale, ok := small(reciprocal)
 	if !ok || value.Multiply(reciprocal, divisor).Normalized() != value.Int(1) {
 		return s, false
 	}
-	s, ok = product(s, Series{Scale: scale, Low: coefficient, High: coefficient})
+	s, ok = f.product(s, Series{Scale: scale, Low: coefficient, High: coefficient})
 	return s, ok && s.Magnitude() < value.Pow10[value.QuotientDigits]
 }
 
@@ -138,45 +137,45 @@ func rounded(s Series, places int, rounding value.Rounding) Series {
 func (f *Frame) branches(e *plan.Expr, wanted column.Bitmap, result func(place int, rows column.Bitmap) Series) (Series, bool) {
 	var taken []branch
 	var odd column.Bitmap
-	left := slices.Clone(wanted)
+	left := f.Clone(wanted)
 	for i := 0; i+1 < len(e.Args); i += 2 {
-		rows := slices.Clone(left)
+		rows := f.Clone(left)
 		failed := f.Filter(e.Args[i], rows)
-		left.AndNot(either(rows, failed))
-		if odd = either(odd, failed); !rows.Empty() {
+		left.AndNot(f.either(rows, failed))
+		if odd = f.either(odd, failed); !rows.Empty() {
 			taken = append(taken, branch{rows, result(i+1, rows)})
 		}
 	}
 	if len(taken) == 0 || !left.Empty() {
 		taken = append(taken, branch{left, result(len(e.Args)-1, left)})
 	}
-	return merged(taken, odd)
+	return f.merged(taken, odd)
 }
 
 // truths computes a boolean as 1 or 0.
 func (f *Frame) truths(e *plan.Expr, wanted column.Bitmap) (Series, bool) {
 	isTrue, isFalse := e.Outcomes()
-	ones, null := slices.Clone(wanted), slices.Clone(wanted)
+	ones, null := f.Clone(wanted), f.Clone(wanted)
 	odd := f.Filter(isTrue, ones)
 	null.AndNot(ones)
-	zeros := slices.Clone(null)
-	odd = either(odd, f.Filter(isFalse, zeros))
+	zeros := f.Clone(null)
+	odd = f.either(odd, f.Filter(isFalse, zeros))
 	null.AndNot(zeros)
-	return merged([]branch{{ones, Series{Low: 1, High: 1}}, {zeros, Series{}}, {null, Series{Null: null}}}, odd)
+	return f.merged([]branch{{ones, Series{Low: 1, High: 1}}, {zeros, Series{}}, {null, Series{Null: null}}}, odd)
 }
 
 func (f *Frame) coalesce(e *plan.Expr, wanted column.Bitmap) (Series, bool) {
 	var taken []branch
 	for i, arg := range e.Args {
 		s := f.Numbers(arg, wanted)
-		_, null, _ := s.Split(wanted)
+		_, null, _ := f.Split(&s, wanted)
 		if null == nil || i == len(e.Args)-1 {
 			taken = append(taken, branch{wanted, s})
 			break
 		}
-		rows := slices.Clone(wanted)
+		rows := f.Clone(wanted)
 		rows.AndNot(null)
 		taken, wanted = append(taken, branch{rows, s}), null
 	}
-	return merged(taken, nil)
+	return f.merged(taken, nil)
 }

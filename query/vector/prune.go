@@ -79,18 +79,22 @@ func Spellings(e *plan.Expr, stats *column.Stats) (texts []string) {
 // Narrow clears from mask the rows of v that the condition rules out, and reports whether it holds for all the rest.
 func Narrow(ctx context.Context, e *plan.Expr, v *column.Vector, mask column.Bitmap) (exact bool) {
 	var f Frame
-	f.Reset(ctx, lone{v}, e.Sole+1, v.Rows)
-	kept := slices.Clone(mask)
+	f.Reset(lone{v, ctx.Err}, e.Sole+1, v.Rows)
+	kept := f.Clone(mask)
 	failed := f.Filter(e, kept)
 	if f.err != nil {
 		return false
 	}
-	copy(mask, either(kept, failed))
+	copy(mask, f.either(kept, failed))
 	return failed == nil
 }
 
 // lone is a Source with one column.
-type lone struct{ vector *column.Vector }
+type lone struct {
+	vector *column.Vector
+	check  func() error
+}
 
 func (l lone) Vector(int) (*column.Vector, error) { return l.vector, nil }
 func (l lone) Stats(int) *column.Stats            { return nil }
+func (l lone) Check() error                       { return l.check() }

@@ -39,20 +39,20 @@ func (s *Series) Fill(w *Window, dst []int64) {
 }
 
 // Split narrows a copy of mask to the rows that have an integer, and returns the others by their kind.
-func (s *Series) Split(mask column.Bitmap) (plain, null, odd column.Bitmap) {
+func (f *Frame) Split(s *Series, mask column.Bitmap) (plain, null, odd column.Bitmap) {
 	if s.Odd == nil && s.Null == nil {
 		return mask, nil, nil
 	}
-	plain = slices.Clone(mask)
-	odd = Take(plain, s.Odd)
-	return plain, Take(plain, s.Null), odd
+	plain = f.Clone(mask)
+	odd = f.Take(plain, s.Odd)
+	return plain, f.Take(plain, s.Null), odd
 }
 
 // Magnitude bounds the absolute value of every integer.
 func (s *Series) Magnitude() int64 { return max(s.High, -max(s.Low, -math.MaxInt64)) }
 
-func slotsOf(v *column.Vector) Series {
-	return Series{Scale: v.Scale, Low: v.Min, High: v.Max, Odd: v.Misfits, Null: absent(v), Slots: v,
+func (f *Frame) slotsOf(v *column.Vector) Series {
+	return Series{Scale: v.Scale, Low: v.Min, High: v.Max, Odd: v.Misfits, Null: f.absent(v), Slots: v,
 		fill: func(w *Window, dst []int64) { w.unpack(dst, v) }}
 }
 
@@ -94,7 +94,7 @@ func rescaled(s Series, scale int, sign int64) (Series, bool) {
 }
 
 // sum returns a + sign * b.
-func sum(a, b Series, sign int64) (Series, bool) {
+func (f *Frame) sum(a, b Series, sign int64) (Series, bool) {
 	scale := max(a.Scale, b.Scale)
 	x, xFits := rescaled(a, scale, 1)
 	y, yFits := rescaled(b, scale, sign)
@@ -110,10 +110,10 @@ func sum(a, b Series, sign int64) (Series, bool) {
 		factor := sign * value.Pow10[scale-b.Scale]
 		result.fill = pairwise(x, b, func(dst, src []int64) { addMultiple(dst, src, factor) })
 	}
-	return result.of(a, b, scale), ok
+	return f.strict(result, a, b, scale), ok
 }
 
-func product(a, b Series) (result Series, ok bool) {
+func (f *Frame) product(a, b Series) (result Series, ok bool) {
 	switch {
 	case a.fill == nil:
 		result, ok = affine(b, a.Low, 0)
@@ -125,12 +125,12 @@ func product(a, b Series) (result Series, ok bool) {
 		corners := []int64{a.Low * b.Low, a.Low * b.High, a.High * b.Low, a.High * b.High}
 		result = Series{Low: slices.Min(corners), High: slices.Max(corners), fill: pairwise(a, b, multiply)}
 	}
-	return result.of(a, b, a.Scale+b.Scale), ok && a.Scale+b.Scale <= value.SmallDigits
+	return f.strict(result, a, b, a.Scale+b.Scale), ok && a.Scale+b.Scale <= value.SmallDigits
 }
 
-// of marks s as the result of an operator that is NULL if either operand is.
-func (s Series) of(a, b Series, scale int) Series {
-	s.Scale, s.Odd, s.Null, s.Slots = scale, either(a.Odd, b.Odd), either(a.Null, b.Null), nil
+// strict marks s as the result of an operator that is NULL if either operand is.
+func (f *Frame) strict(s, a, b Series, scale int) Series {
+	s.Scale, s.Odd, s.Null, s.Slots = scale, f.either(a.Odd, b.Odd), f.either(a.Null, b.Null), nil
 	return s
 }
 
@@ -159,7 +159,7 @@ type branch struct {
 }
 
 // merged joins branches whose rows do not overlap. There is at least one.
-func merged(branches []branch, odd column.Bitmap) (Series, bool) {
+func (f *Frame) merged(branches []branch, odd column.Bitmap) (Series, bool) {
 	result := Series{Low: math.MaxInt64, High: math.MinInt64, Odd: odd}
 	for _, b := range branches {
 		result.Scale = max(result.Scale, b.series.Scale)
@@ -171,7 +171,7 @@ func merged(branches []branch, odd column.Bitmap) (Series, bool) {
 		}
 		branches[i].series = s
 		result.Low, result.High = min(result.Low, s.Low), max(result.High, s.High)
-		result.Odd, result.Null = either(result.Odd, both(s.Odd, branches[i].rows)), either(result.Null, both(s.Null, branches[i].rows))
+		result.Odd, result.Null = f.either(result.Odd, f.both(s.Odd, branches[i].rows)), f.either(result.Null, f.both(s.Null, branches[i].rows))
 	}
 	slices.SortFunc(branches, func(a, b branch) int { return b.rows.Count() - a.rows.Count() })
 	result.fill = func(w *Window, dst []int64) {

@@ -3,8 +3,8 @@ package vector
 import (
 	"math"
 	"slices"
-	"strconv"
 
+	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/sstable/column"
@@ -24,12 +24,20 @@ type table struct {
 }
 
 // Format returns a name that two canonical vectors share only if their slots stand for the same bytes. It is empty for
-// a dictionary, whose slots are its own.
+// a large dictionary, which the next batch is unlikely to repeat.
 func Format(v *column.Vector) string {
-	if v.Dictionary != nil {
+	const mostBytes = 1 << 10
+	name := []byte{byte(v.Type), byte(v.Scale)}
+	if v.Dictionary == nil {
+		return string(v.AppendSlot(name, 0))
+	}
+	if v.Dictionary.Size() > mostBytes {
 		return ""
 	}
-	return string(v.AppendSlot(strconv.AppendInt([]byte{byte(v.Type)}, int64(v.Scale), 10), 0))
+	for i := range v.Dictionary.Len() {
+		name = codec.AppendText(name, v.Dictionary.At(i))
+	}
+	return string(name)
 }
 
 // tabulate returns nil unless a table costs less than evaluating the wanted rows.
@@ -38,7 +46,7 @@ func (f *Frame) tabulate(e *plan.Expr, wanted column.Bitmap) *table {
 		return nil
 	}
 	v := f.Vector(e.Sole)
-	if !v.HasSlots() || !v.Canonical() || uint64(v.Max-v.Min) >= uint64(wanted.Count()) || f.ctx.Err() != nil {
+	if !v.HasSlots() || !v.Canonical() || uint64(v.Max-v.Min) >= uint64(wanted.Count()) || !f.Check() {
 		return nil
 	}
 	t := &table{vector: v, format: Format(v), low: v.Min}
@@ -55,6 +63,9 @@ func (f *Frame) tabulate(e *plan.Expr, wanted column.Bitmap) *table {
 		if known := old.covering(v.Min+int64(i), v.Min+int64(i)); known != nil {
 			t.results[i] = known[0]
 			continue
+		}
+		if i%32 == 31 && !f.Check() {
+			return nil
 		}
 		row.Value = value.Text(SlotText(v, v.Min+int64(i)))
 		t.results[i] = compact(e.Eval(&row))
@@ -96,27 +107,27 @@ func (t *table) covering(low, high int64) []value.Value {
 }
 
 // rowsWhere returns those of the rows in mask whose result passes a test, or nil. It leaves out the misfits.
-func (t *table) rowsWhere(mask column.Bitmap, test func(value.Value) bool) column.Bitmap {
+func (t *table) rowsWhere(f *Frame, mask column.Bitmap, test func(value.Value) bool) column.Bitmap {
 	var rows column.Bitmap
 	if slices.ContainsFunc(t.results, test) {
 		wanted := make([]bool, len(t.results))
 		for i, result := range t.results {
 			wanted[i] = test(result)
 		}
-		rows = slices.Clone(mask)
+		rows = f.Clone(mask)
 		t.vector.KeepSet(rows, wanted)
 		rows.AndNot(t.vector.Misfits)
 	}
 	if test(t.ifNull) {
-		rows = either(rows, both(mask, absent(t.vector)))
+		rows = f.either(rows, f.both(mask, f.absent(t.vector)))
 	}
 	return rows
 }
 
 // keep narrows mask to the rows whose result is true, and returns those that Eval must judge.
-func (t *table) keep(mask column.Bitmap) (odd column.Bitmap) {
-	odd = either(t.rowsWhere(mask, value.Value.Failed), both(mask, t.vector.Misfits))
-	passed := t.rowsWhere(mask, value.Value.IsTrue)
+func (t *table) keep(f *Frame, mask column.Bitmap) (odd column.Bitmap) {
+	odd = f.either(t.rowsWhere(f, mask, value.Value.Failed), f.both(mask, t.vector.Misfits))
+	passed := t.rowsWhere(f, mask, value.Value.IsTrue)
 	clear(mask)
 	mask.Or(passed)
 	return odd
@@ -144,14 +155,14 @@ func (t *table) numbers(f *Frame) Series {
 		integers[i], _ = scaled(result)
 		s.Low, s.High = min(s.Low, integers[i]), max(s.High, integers[i])
 	}
-	all := column.FullBitmap(f.rows)
-	s.Null = t.rowsWhere(all, value.Value.IsNull)
-	s.Odd = either(t.vector.Misfits, t.rowsWhere(all, func(result value.Value) bool {
+	all := f.fullSet()
+	s.Null = t.rowsWhere(f, all, value.Value.IsNull)
+	s.Odd = f.either(t.vector.Misfits, t.rowsWhere(f, all, func(result value.Value) bool {
 		_, fits := scaled(result)
 		return !fits && !result.IsNull()
 	}))
 	if !t.ifNull.IsNull() {
-		s.Odd = either(s.Odd, absent(t.vector))
+		s.Odd = f.either(s.Odd, f.absent(t.vector))
 	}
 	s.fill = func(w *Window, dst []int64) {
 		w.unpack(dst, t.vector)
