@@ -208,7 +208,7 @@ func aggregated(name string, distinct bool, arg term, group *record) datum {
 	var values []datum
 	seen := map[model.Value]bool{}
 	for _, member := range group.members {
-		if d := arg.eval(member); !d.null() && !d.failed && !(distinct && seen[d.export()]) {
+		if d := arg.eval(member); !d.null() && !d.failed && (!distinct || !seen[d.export()]) {
 			values, seen[d.export()] = append(values, d), true
 		}
 	}
@@ -241,7 +241,6 @@ type ordering struct {
 // statement is a query as the oracle runs it.
 type statement struct {
 	sql           string
-	cells         string // the family of cells()
 	distinct      bool
 	outputs       []term
 	where, having *term
