@@ -1,6 +1,9 @@
 package sstable
 
 import (
+	"math/bits"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -27,6 +30,7 @@ type overlapCache struct {
 	serial  uint64
 	shared  slotMap[Shared]
 	touched slotMap[Touched]
+	aligned slotMap[column.Vector]
 }
 
 var lastSerial atomic.Uint64
@@ -34,6 +38,15 @@ var lastSerial atomic.Uint64
 type pairKey struct {
 	serial, otherSerial uint64
 	group, otherGroup   int
+	qualifier           string
+}
+
+// pair returns the file that keeps what is known about g and a group of another file, and the key that it is under.
+func (g *Group) pair(other *Reader, otherGroup int) (keeper *Reader, key pairKey) {
+	if keeper = g.reader; keeper.overlaps.serial < other.overlaps.serial {
+		keeper = other
+	}
+	return keeper, pairKey{serial: g.reader.overlaps.serial, otherSerial: other.overlaps.serial, group: g.number, otherGroup: otherGroup}
 }
 
 type slotMap[T any] struct {
@@ -66,8 +79,8 @@ func (g *Group) Shares(other *Group, access *layer.Access) (Shared, error) {
 		shared, err := other.Shares(g, access)
 		return Shared{Own: shared.Other, Other: shared.Own}, err
 	}
-	slot := g.reader.overlaps.shared.slot(pairKey{g.reader.overlaps.serial, other.reader.overlaps.serial, g.number, other.number})
-	shared, err := slot.Load(g.reader, access, func() (*Shared, int64, error) {
+	keeper, key := g.pair(other.reader, other.number)
+	shared, err := keeper.overlaps.shared.slot(key).Load(keeper, access, func() (*Shared, int64, error) {
 		own, err := g.Keys(access)
 		if err != nil {
 			return nil, 0, err
@@ -83,6 +96,49 @@ func (g *Group) Shares(other *Group, access *layer.Access) (Shared, error) {
 		return Shared{}, err
 	}
 	return *shared, nil
+}
+
+// Pairs yields each shared row's position in the one group and in the other.
+func (s *Shared) Pairs(yield func(own, other int) bool) {
+	word, left := -1, uint64(0)
+	for own := range s.Own.All() {
+		for left == 0 {
+			word++
+			left = s.Other[word]
+		}
+		if !yield(own, word*64+bits.TrailingZeros64(left)) {
+			return
+		}
+		left &= left - 1
+	}
+}
+
+// Align moves a vector of the other group to the positions of the one, which has this many rows.
+func (s *Shared) Align(v *column.Vector, rows int) *column.Vector {
+	positions := slices.Repeat([]int32{-1}, rows)
+	for own, other := range s.Pairs {
+		positions[own] = int32(other)
+	}
+	return v.Gather(positions)
+}
+
+// Aligned returns a chunk of a group in another file, moved to the positions of g's rows.
+func (g *Group) Aligned(other *Group, chunk *Chunk, access *layer.Access) (*column.Vector, error) {
+	keeper, key := g.pair(other.reader, other.number)
+	key.qualifier = strings.Clone(chunk.Qualifier)
+	access.BytesRead += chunk.values.at.size
+	return keeper.overlaps.aligned.slot(key).Load(keeper, access, func() (*column.Vector, int64, error) {
+		shared, err := g.Shares(other, access)
+		if err != nil {
+			return nil, 0, err
+		}
+		v, err := chunk.Vector(&layer.Access{})
+		if err != nil {
+			return nil, 0, err
+		}
+		v = shared.Align(v, g.Rows)
+		return v, int64(v.Size()), nil
+	})
 }
 
 // Intersect finds the rows that two sorted lists of keys have in common.
@@ -132,12 +188,8 @@ func (g *Group) TouchedBy(other *Reader, access *layer.Access) (Touched, error) 
 	if len(loose) == 0 && other.tombstones == nil {
 		return Touched{}, nil
 	}
-	keeper := g.reader
-	if keeper.overlaps.serial < other.overlaps.serial {
-		keeper = other
-	}
-	slot := keeper.overlaps.touched.slot(pairKey{g.reader.overlaps.serial, other.overlaps.serial, g.number, 0})
-	touched, err := slot.Load(keeper, access, func() (*Touched, int64, error) {
+	keeper, key := g.pair(other, 0)
+	touched, err := keeper.overlaps.touched.slot(key).Load(keeper, access, func() (*Touched, int64, error) {
 		keys, err := g.Keys(access)
 		if err != nil {
 			return nil, 0, err

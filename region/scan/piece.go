@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"math/bits"
 	"slices"
 	"sort"
 
@@ -213,23 +212,13 @@ func (o *openPiece) share(other *openPiece) (h holder, err error) {
 
 // pairs yields each shared row's position in the owner and in the holder.
 func (h *holder) pairs(yield func(own, other int) bool) {
-	if h.aligned {
-		for row := range h.rows {
-			if !yield(row, row) {
-				break
-			}
-		}
+	if !h.aligned {
+		h.Pairs(yield)
 		return
 	}
-	word, left := -1, uint64(0)
-	for own := range h.Own.All() {
-		for left == 0 {
-			word++
-			left = h.Other[word]
-		}
-		if !yield(own, word*64+bits.TrailingZeros64(left)) {
+	for row := range h.rows {
+		if !yield(row, row) {
 			return
 		}
-		left &= left - 1
 	}
 }

@@ -185,19 +185,13 @@ func (r *reader) useBitmapIndex(b *Batch, number int, h *holder) error {
 
 // plainSource serves a part in the positions of its owner.
 type plainSource struct {
-	part
-	reader    *reader
-	owner     *openPiece
-	positions map[*holder][]int32
+	reader  *reader
+	owner   *openPiece
+	holders []*holder
 }
 
-// newPlainBatch takes the part's rows as the batch's own.
 func (r *reader) newPlainBatch(owner *openPiece, p part) *Batch {
-	live := p.rows
-	if slices.ContainsFunc(p.holders, func(h *holder) bool { return h != nil && !h.aligned }) {
-		p.rows = slices.Clone(live) // for positionsIn, whatever becomes of Live
-	}
-	return r.newBatch(owner.rows, live, &plainSource{part: p, reader: r, owner: owner})
+	return r.newBatch(owner.rows, p.rows, &plainSource{r, owner, p.holders})
 }
 
 func (s *plainSource) find(col int) (_ *holder, qualifier string) {
@@ -209,31 +203,14 @@ func (s *plainSource) vector(col int) (*column.Vector, error) {
 	if h == nil {
 		return column.Absent(s.owner.rows), nil
 	}
+	if chunk := h.chunk(qualifier); chunk != nil && !h.aligned && s.owner.group != nil {
+		return s.owner.group.Aligned(h.group, chunk, &s.reader.access)
+	}
 	v, err := h.vector(qualifier)
 	if err != nil || h.aligned {
 		return v, err
 	}
-	return v.Gather(s.positionsIn(h)), nil
-}
-
-// positionsIn returns where a holder has each of the owner's rows, or -1. Rows that are not in the part may get any
-// position, and gathering is quickest when none is absent.
-func (s *plainSource) positionsIn(h *holder) []int32 {
-	if s.positions[h] == nil {
-		positions, absent := make([]int32, s.owner.rows), slices.Clone(s.rows)
-		for own, other := range h.pairs {
-			positions[own] = int32(other)
-		}
-		h.dropHeld(absent)
-		for own := range absent.All() {
-			positions[own] = -1
-		}
-		if s.positions == nil {
-			s.positions = map[*holder][]int32{}
-		}
-		s.positions[h] = positions
-	}
-	return s.positions[h]
+	return h.Align(v, s.owner.rows), nil
 }
 
 func (s *plainSource) keys() (*column.Vector, error) {
