@@ -71,7 +71,7 @@ func Open(options Options) (*Store, error) {
 
 func (s *Store) pebbleOptions() *pebble.Options {
 	options := &pebble.Options{
-		FS:                 s.fuse.protect(s.options.FS),
+		FS:                 s.fuse.protect(zeroedFS{s.options.FS}),
 		Logger:             s.fuse,
 		EventListener:      &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}}, // the read reports it
 		ErrorIfNotExists:   s.options.MustExist || s.witness.count > 0,
