@@ -2,12 +2,8 @@ package raftlog
 
 import (
 	"fmt"
-	"io"
 	"log/slog"
 	"sync"
-
-	"github.com/cockroachdb/pebble/v2/vfs"
-	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 )
 
 // A fuse turns Pebble's fatal errors into ordinary ones. Pebble expects the process to end after some failed writes: it
@@ -65,45 +61,6 @@ func (f *fuse) guard(call func() error) error {
 	case <-f.blown:
 		return f.cause
 	}
-}
-
-// protect returns the file system as Pebble should see it.
-func (f *fuse) protect(fs vfs.FS) vfs.FS {
-	return fusedFS{fuse: f, FS: errorfs.Wrap(fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if err := f.err(); err != nil && op.Kind.ReadOrWrite() == errorfs.OpIsWrite && op.Kind != errorfs.OpFileClose {
-			f.freeze(err)
-		}
-		return nil
-	}))}
-}
-
-type fusedFS struct {
-	vfs.FS
-	fuse *fuse
-}
-
-// Lock does nothing. The node locks the whole directory, and can unlock it when Pebble is frozen.
-func (fusedFS) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
-
-func (fs fusedFS) OpenDir(name string) (vfs.File, error) {
-	dir, err := fs.FS.OpenDir(name)
-	if err != nil {
-		return nil, err
-	}
-	return fusedDir{File: dir, fuse: fs.fuse}, nil
-}
-
-type fusedDir struct {
-	vfs.File
-	fuse *fuse
-}
-
-// Sync does not return an error, on which Pebble would panic.
-func (d fusedDir) Sync() error {
-	if err := d.File.Sync(); err != nil {
-		d.fuse.freeze(err)
-	}
-	return nil
 }
 
 // Infof, Errorf and Fatalf make the fuse Pebble's logger.
