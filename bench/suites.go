@@ -27,6 +27,7 @@ var suites = []suite{
 	{"memory", embedded.Memory},
 	{"sql", analytics.Lineitem},
 	{"sql-flights", analytics.Flights},
+	{"sql-second", analytics.SecondSet},
 	{"parquet", analytics.Parquet},
 	{"layouts", layouts.Run},
 	{"bigtable", network.Bigtable},
