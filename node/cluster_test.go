@@ -3,6 +3,7 @@ package node_test
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -312,4 +313,43 @@ func TestReadsOutliveTheMoveOfASoleVoter(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestPowerLossWhileTakingSnapshots(t *testing.T) {
+	c, _ := threeNodes(t, node.Options{}, rowKeys(100, 800, 100)...)
+	keys, random := rowKeys(0, 800, 1), rand.New(rand.NewPCG(*faultSeed, 0))
+	for round := range *snapshotCrashes {
+		putRows(t, c.node(0), "t", keys, fmt.Sprint(round))
+		victim := c.add()
+		c.members[victim].fuse.Store(1 + random.Int64N(50))
+		eventually(t, func() error {
+			if c.members[victim].crashed.Load() == nil {
+				return fmt.Errorf("the power is still on")
+			}
+			return nil
+		})
+		c.kill(victim)
+		c.restart(victim)
+		eventually(t, func() error { return spread(c.settle("t", 3), 4) })
+		eventually(t, func() error { return c.node(0).CheckReplicas(t.Context(), "t") })
+		wantKeys(t, c.node(victim), "t", model.Read{}, keys)
+		must(t, c.node(0).RemoveNode(t.Context(), c.members[victim].id))
+		c.kill(victim)
+	}
+}
+
+func TestADiskPutBackFromAnOldCopyIsRebuilt(t *testing.T) {
+	t.Parallel()
+	c := newTestCluster(t, 3, node.Options{})
+	c.formed()
+	old := c.members[2].disk.CrashClone(vfs.CrashCloneCfg{})
+	createTable(t, c.node(0), "t")
+	putRows(t, c.node(0), "t", []string{"a"}, "v")
+	must(t, c.node(0).CheckReplicas(t.Context(), "t"))
+	c.kill(2)
+	c.members[2].disk = old
+	c.restart(2)
+	c.formed()
+	eventually(t, func() error { c.settle("t", 3); return c.node(0).CheckReplicas(t.Context(), "t") })
+	wantKeys(t, c.node(2), "t", model.Read{}, []string{"a"})
 }

@@ -18,8 +18,9 @@ import (
 )
 
 var (
-	faultCount = flag.Int("faults", 12, "how many faults the linearizability test inflicts")
-	faultSeed  = flag.Uint64("seed", 1, "the seed of the linearizability test")
+	faultCount      = flag.Int("faults", 12, "how many faults the linearizability test inflicts")
+	snapshotCrashes = flag.Int("snapshot-crashes", 2, "how many times a node loses power while it takes snapshots")
+	faultSeed       = flag.Uint64("seed", 1, "the seed of the faults")
 )
 
 const registers = 8

@@ -10,10 +10,12 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
@@ -38,6 +40,9 @@ type testMember struct {
 	addrs []string // every gossip address that it has had
 	disk  *vfs.MemFS
 	skew  time.Duration
+	// fuse counts down the changes to the disk until the power fails, if it is positive.
+	fuse    atomic.Int64
+	crashed atomic.Pointer[vfs.MemFS]
 }
 
 func newTestCluster(t *testing.T, size int, options node.Options) *testCluster {
@@ -82,7 +87,13 @@ func (c *testCluster) restart(i int) {
 
 func (c *testCluster) open(i int, addr string, join []string) error {
 	member, options := c.members[i], c.options
-	options.Dir, options.FS, options.Gossip, options.Join = "data", member.disk, addr, join
+	options.Dir, options.Gossip, options.Join = "data", addr, join
+	options.FS = errorfs.Wrap(member.disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && member.fuse.Add(-1) == 0 {
+			c.cutPower(i)
+		}
+		return nil
+	}))
 	options.Now = func() time.Time {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -108,24 +119,23 @@ func (c *testCluster) open(i int, addr string, join []string) error {
 	return nil
 }
 
-// kill is a loss of power: the node says no goodbye, and keeps only what it had synced.
+// cutPower silences a node and keeps what it had synced. Its process runs on, unheard, until kill.
+func (c *testCluster) cutPower(i int) {
+	c.isolate(i)
+	member := c.members[i]
+	member.crashed.CompareAndSwap(nil, member.disk.CrashClone(vfs.CrashCloneCfg{}))
+	c.healed.Broadcast()
+}
+
+// kill is a loss of power. What the node tells its own clients meanwhile counts for nothing.
 func (c *testCluster) kill(i int) {
 	n, member := c.node(i), c.members[i]
-	if n == nil {
-		return
-	}
-	c.isolate(i)
 	c.mu.Lock()
 	member.node = nil
 	c.mu.Unlock()
-	// Its disk stops at one instant, so whatever it acknowledges after that must be failed by the test's clients.
-	closed := make(chan struct{})
-	go func() {
-		defer close(closed)
-		_ = n.Close()
-	}()
-	member.disk = member.disk.CrashClone(vfs.CrashCloneCfg{})
-	<-closed
+	c.cutPower(i)
+	_ = n.Close()
+	member.disk = member.crashed.Swap(nil)
 	c.reconnect(i)
 	// Until the others notice, a write that they forward to it has an unknown outcome.
 	for _, other := range c.live() {
@@ -171,7 +181,7 @@ func (c *testCluster) index(id string) int {
 	return slices.IndexFunc(c.members, func(m *testMember) bool { return m.id == id })
 }
 
-// sever holds back all that one node sends to another. Raft's messages the other way still arrive.
+// sever holds back all that one node sends to another. What the other sends still arrives.
 func (c *testCluster) sever(from, to int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -202,18 +212,28 @@ type cuttableConn struct {
 }
 
 func (c *cuttableConn) Write(data []byte) (int, error) {
-	cluster := c.cluster
-	cluster.mu.Lock()
-	for !c.closed && c.severed() {
-		cluster.healed.Wait()
-	}
-	cluster.mu.Unlock()
+	c.holdBack(func(to int) [2]int { return [2]int{c.from, to} })
 	return c.Conn.Write(data)
 }
 
-func (c *cuttableConn) severed() bool {
-	to := slices.IndexFunc(c.cluster.members, func(m *testMember) bool { return slices.Contains(m.addrs, c.addr) })
-	return c.cluster.cut[[2]int{c.from, to}]
+func (c *cuttableConn) Read(data []byte) (int, error) {
+	n, err := c.Conn.Read(data)
+	if c.holdBack(func(to int) [2]int { return [2]int{to, c.from} }) {
+		return 0, net.ErrClosed
+	}
+	return n, err
+}
+
+// holdBack waits while a direction is severed. It reports whether the data is lost, because its node has lost power.
+func (c *cuttableConn) holdBack(direction func(to int) [2]int) (lost bool) {
+	cluster := c.cluster
+	cluster.mu.Lock()
+	defer cluster.mu.Unlock()
+	to := slices.IndexFunc(cluster.members, func(m *testMember) bool { return slices.Contains(m.addrs, c.addr) })
+	for link := direction(to); !c.closed && cluster.cut[link]; cluster.healed.Wait() {
+		lost = lost || cluster.members[link[0]].crashed.Load() != nil
+	}
+	return lost
 }
 
 func (c *cuttableConn) SetWriteDeadline(time.Time) error { return c.Close() } // gRPC sets one only to close

@@ -31,9 +31,6 @@ func (r *Replica) applyCheckpoint(index uint64) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.checkpoints == nil {
-		r.checkpoints = map[uint64]*lsm.View{}
-	}
 	r.checkpoints[index] = view
 	time.AfterFunc(checkpointLifetime, func() {
 		if view := r.takeCheckpoint(index); view != nil {

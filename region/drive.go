@@ -158,7 +158,7 @@ func (r *Replica) receive(from NodeID, envelope Envelope) {
 	r.drive(func() {
 		switch envelope.Notice {
 		case NoticeMissing:
-			r.startSnapshot(message.GetFrom())
+			r.supplyMissing(message.GetFrom())
 			return
 		case NoticeLost:
 			r.removeLost(message.GetFrom())
@@ -168,6 +168,7 @@ func (r *Replica) receive(from NodeID, envelope Envelope) {
 			return // never sent between nodes
 		}
 		r.group.nodes[message.GetFrom()] = from
+		delete(r.absences, message.GetFrom())
 		if message.GetType() != raftpb.MsgHeartbeatResp {
 			r.pace.wake()
 		}

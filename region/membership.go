@@ -133,6 +133,18 @@ func (r *Replica) applyChange(position lsm.Position, change *Change) (outcome, e
 	return outcome{}, nil
 }
 
+// supplyMissing sends a member its first snapshot. One that had entries and keeps saying that it is missing has lost its
+// state, as when a disk is put back from an old copy. It may have voted, so it is replaced instead.
+func (r *Replica) supplyMissing(member uint64) {
+	if r.group.progress(member).Match == 0 {
+		r.startSnapshot(member)
+	} else if r.absences[member]++; r.absences[member] > 2*electionTicks {
+		r.removeLost(member)
+	} else {
+		r.pace.wake()
+	}
+}
+
 // removeLost drops a member that reports itself destroyed or damaged, so that placement adds a sound one.
 func (r *Replica) removeLost(member uint64) {
 	d := r.Descriptor()

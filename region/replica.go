@@ -43,6 +43,7 @@ type Replica struct {
 	pace         pace
 	retention    retention
 	transfers    map[uint64]*snapshotTransfer // by member
+	absences     map[uint64]int               // by member: notices that it is missing since its last message
 	checkpoints  map[uint64]*lsm.View         // by index
 	announced    Hint
 	lastChange   uint64 // the index of the last change of members
@@ -54,6 +55,7 @@ func (h *Host) newReplica(stored storedReplica) (*Replica, error) {
 	member, _ := d.Member(h.options.Node)
 	r := &Replica{host: h, id: d.ID, member: member.ID, logger: h.options.Logger.With("table", stored.Schema.Name, "region", d.ID)}
 	r.descriptor.Store(d)
+	r.transfers, r.absences, r.checkpoints = map[uint64]*snapshotTransfer{}, map[uint64]int{}, map[uint64]*lsm.View{}
 	r.retention.flushed = stored.Index
 	var err error
 	if r.group, err = openGroup(h.options.Store, d, member.ID, stored.Index, r.logger); err != nil {

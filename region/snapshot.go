@@ -52,9 +52,6 @@ func (r *Replica) startSnapshot(member uint64) {
 	if !known || r.follows() || r.Descriptor().hasRemoved(member) {
 		return
 	}
-	if r.transfers == nil {
-		r.transfers = map[uint64]*snapshotTransfer{}
-	}
 	transfer := r.transfers[member]
 	if transfer == nil {
 		transfer = &snapshotTransfer{}
