@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -65,7 +66,7 @@ func (c *connection) dial(ctx context.Context) (*client.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := client.Dial(ctx, cmp.Or(c.server, os.Getenv("TARTAN_SERVER"), client.DefaultAddr), options...)
+	db, err := dialPatiently(ctx, cmp.Or(c.server, os.Getenv("TARTAN_SERVER"), client.DefaultAddr), options)
 	switch {
 	case errors.Is(err, model.ErrUnauthenticated):
 		return nil, fmt.Errorf("%w\nPut the token in $TARTAN_TOKEN, or in a file named by --token-file", err)
@@ -74,6 +75,22 @@ func (c *connection) dial(ctx context.Context) (*client.DB, error) {
 			"or work without one on a directory with --data DIR, such as --data %s", err, config.Default().Dir)
 	}
 	return db, err
+}
+
+// dialPatiently gives a server a moment to start, since a script's next line after "tartan serve &" runs before it listens.
+func dialPatiently(ctx context.Context, addr string, options []client.DialOption) (*client.DB, error) {
+	const patience, pause = 3 * time.Second, 100 * time.Millisecond
+	for deadline := time.Now().Add(patience); ; {
+		db, err := client.Dial(ctx, addr, options...)
+		if !errors.Is(err, model.ErrUnavailable) || time.Now().After(deadline) {
+			return db, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(pause):
+		}
+	}
 }
 
 func (c *connection) dialOptions() (options []client.DialOption, err error) {
