@@ -14,22 +14,25 @@ import (
 // so a seek is a binary search over segments even inside a wide row. Every string lies whole in the block, so reading
 // copies nothing. The values lie apart from the keys, so that seeking and decoding touch few lines of the CPU's cache.
 //
-//	block:   values | keys | offset in keys of each segment (4 bytes) | base timestamp (8) | size of values (4) | segments (4)
+//	block:   values | keys | sizes | base timestamp (8 bytes) | size of values (4) | size of keys (4) | segments (4)
 //	keys:    segment...
-//	segment: reference | row, if the reference is 0 | offset of its first value | cell...
+//	sizes:   for each segment, its size in keys | in values. Unlike offsets, these compress well
+//	segment: reference | row, if the reference is 0 | cell...
 //	cell:    reference<<1 + timed | qualifier, if the reference is 0 | change of timestamp, if timed | size of value
 //
 // Rows and qualifiers are length-prefixed. A reference is the offset in keys of an earlier copy. A segment's timestamps
 // start from the base. Fixed widths are little-endian, and the other numbers are varints.
 const (
 	segmentCells     = 24
-	blockSuffixBytes = 16
+	blockSuffixBytes = 20
 )
 
 // blockBuilder encodes row blocks, one after another.
 type blockBuilder struct {
-	values, keys, segments []byte
-	base                   int64
+	values, keys, sizes []byte
+	base                int64
+	segments            int
+	open                segmentStart // of the last segment, whose sizes are not yet written
 
 	rowAt     int // where keys holds the current row
 	timestamp int64
@@ -40,7 +43,7 @@ type blockBuilder struct {
 
 func (b *blockBuilder) empty() bool { return len(b.keys) == 0 }
 func (b *blockBuilder) size() int {
-	return len(b.values) + len(b.keys) + len(b.segments) + blockSuffixBytes
+	return len(b.values) + len(b.keys) + len(b.sizes) + blockSuffixBytes
 }
 
 // add appends a cell. sameRow says that the cell before it, in whichever block, had the same row.
@@ -81,7 +84,8 @@ func (b *blockBuilder) holds(start, text int, s string) bool {
 }
 
 func (b *blockBuilder) startSegment(row string, sameRow bool) {
-	b.segments = binary.LittleEndian.AppendUint32(b.segments, uint32(len(b.keys)))
+	b.endSegment()
+	b.segments++
 	b.timestamp, b.cells = b.base, 0
 	if sameRow {
 		b.keys = binary.AppendUvarint(b.keys, uint64(b.rowAt))
@@ -89,61 +93,80 @@ func (b *blockBuilder) startSegment(row string, sameRow bool) {
 		b.rowAt = len(b.keys) + 1
 		b.keys = codec.AppendText(append(b.keys, 0), row)
 	}
-	b.keys = binary.AppendUvarint(b.keys, uint64(len(b.values)))
+}
+
+func (b *blockBuilder) endSegment() {
+	end := segmentStart{uint32(len(b.keys)), uint32(len(b.values))}
+	if b.segments > 0 {
+		b.sizes = binary.AppendUvarint(b.sizes, uint64(end.key-b.open.key))
+		b.sizes = binary.AppendUvarint(b.sizes, uint64(end.value-b.open.value))
+	}
+	b.open = end
 }
 
 // finish returns the block, which is valid until the next add.
 func (b *blockBuilder) finish() []byte {
-	encoded := append(append(b.values, b.keys...), b.segments...)
+	b.endSegment()
+	encoded := append(append(b.values, b.keys...), b.sizes...)
 	encoded = binary.LittleEndian.AppendUint64(encoded, uint64(b.base))
 	encoded = binary.LittleEndian.AppendUint32(encoded, uint32(len(b.values)))
-	encoded = binary.LittleEndian.AppendUint32(encoded, uint32(len(b.segments)/4))
-	b.values, b.keys, b.segments = encoded[:0], b.keys[:0], b.segments[:0]
+	encoded = binary.LittleEndian.AppendUint32(encoded, uint32(len(b.keys)))
+	encoded = binary.LittleEndian.AppendUint32(encoded, uint32(b.segments))
+	b.values, b.keys, b.sizes, b.segments = encoded[:0], b.keys[:0], b.sizes[:0], 0
 	clear(b.qualifiers[:])
 	return encoded
 }
 
 // block is a row block, ready to read.
 type block struct {
-	values, keys, segments string
-	base                   int64
+	values, keys string
+	starts       []segmentStart // of each segment, and then the end of the last
+	base         int64
 }
+
+// segmentStart holds offsets within a block's keys and values.
+type segmentStart struct{ key, value uint32 }
 
 func decodeBlock(encoded string) (block, error) {
 	suffix := len(encoded) - blockSuffixBytes
 	if suffix < 0 {
 		return block{}, errMalformed
 	}
-	values, count := fixed32(encoded[suffix+8:]), fixed32(encoded[suffix+12:])
-	if count <= 0 || values < 0 || count > (suffix-values)/4 {
+	values, keys, count := fixed32(encoded[suffix+8:]), fixed32(encoded[suffix+12:]), fixed32(encoded[suffix+16:])
+	if count <= 0 || values < 0 || values > suffix || keys < 0 || count > (suffix-values-keys)/2 {
 		return block{}, errMalformed
 	}
-	table, base := suffix-4*count, int64(binary.LittleEndian.Uint64([]byte(encoded[suffix:suffix+8])))
-	return block{encoded[:values], encoded[values:table], encoded[table:suffix], base}, nil
-}
-
-// gatherKeys copies the keys if they are a small part of the block, and returns the bytes that this takes. The copies of
-// many blocks lie close together in the heap, where the CPU's caches can hold them.
-func (b *block) gatherKeys() (bytes int) {
-	if len(b.keys) > len(b.values)/8 {
-		return 0
+	b := block{
+		values: encoded[:values], keys: encoded[values : values+keys], starts: make([]segmentStart, count+1),
+		base: int64(binary.LittleEndian.Uint64([]byte(encoded[suffix : suffix+8]))),
 	}
-	both := b.keys + b.segments
-	b.keys, b.segments = both[:len(b.keys)], both[len(b.keys):]
-	return len(both)
-}
-
-func (b *block) segmentCount() int { return len(b.segments) / 4 }
-
-func (b *block) segmentStart(i int) int {
-	if i == b.segmentCount() {
-		return len(b.keys)
+	sizes, at := encoded[values+keys:suffix], 0
+	for i := range count {
+		var keyBytes, valueBytes uint64
+		keyBytes, at = uvarintAt(sizes, at)
+		valueBytes, at = uvarintAt(sizes, at)
+		start := b.starts[i]
+		if at < 0 || keyBytes > uint64(keys)-uint64(start.key) || valueBytes > uint64(values)-uint64(start.value) {
+			return block{}, errMalformed
+		}
+		b.starts[i+1] = segmentStart{start.key + uint32(keyBytes), start.value + uint32(valueBytes)}
 	}
-	return fixed32(b.segments[4*i:])
+	return b, nil
 }
+
+// prepareForCache returns the memory that the block takes beside its encoded form. If the keys are a small part of that,
+// it copies them: the copies of many blocks lie close together in the heap, where the CPU's caches can hold them.
+func (b *block) prepareForCache() (bytes int) {
+	if len(b.keys) <= len(b.values)/8 {
+		b.keys, bytes = strings.Clone(b.keys), len(b.keys)
+	}
+	return bytes + 8*len(b.starts)
+}
+
+func (b *block) segmentCount() int { return len(b.starts) - 1 }
 
 // segmentAt decodes the head of a segment. next is the offset of its first cell, or -1 on a failure.
-func segmentAt(keys string, at int) (row string, followOn bool, firstValue uint64, next int) {
+func segmentAt(keys string, at int) (row string, followOn bool, next int) {
 	reference, at := uvarintAt(keys, at)
 	from := at
 	if reference != 0 {
@@ -153,8 +176,7 @@ func segmentAt(keys string, at int) (row string, followOn bool, firstValue uint6
 	if reference == 0 || after < 0 {
 		at = after
 	}
-	firstValue, at = uvarintAt(keys, at)
-	return row, reference != 0, firstValue, at
+	return row, reference != 0, at
 }
 
 // cellAt decodes a cell. next is the offset after it, or -1 on a failure.
@@ -183,7 +205,7 @@ func cellAt(keys string, at int) (qualifier string, change int64, valueBytes uin
 
 // startsAfter reports whether the first cell of a segment is after key. It reads only the row, where that settles it.
 func (b *block) startsAfter(segment int, key *layer.Key) bool {
-	row, _, _, at := segmentAt(b.keys, b.segmentStart(segment))
+	row, _, at := segmentAt(b.keys, int(b.starts[segment].key))
 	if order := strings.Compare(row, key.Row); order != 0 {
 		return order > 0
 	}

@@ -25,8 +25,9 @@ func (c *blockCursor) enter(segment int) bool {
 	if segment >= c.segmentCount() {
 		return false
 	}
-	c.segment, c.end, c.key.Timestamp = segment, c.segmentStart(segment+1), c.base
-	c.key.Row, c.followOn, c.valueEnd, c.next = segmentAt(c.keys, c.segmentStart(segment))
+	start := c.starts[segment]
+	c.segment, c.end, c.valueEnd, c.key.Timestamp = segment, int(c.starts[segment+1].key), uint64(start.value), c.base
+	c.key.Row, c.followOn, c.next = segmentAt(c.keys, int(start.key))
 	return c.decode()
 }
 
@@ -123,7 +124,7 @@ func (c *blockCursor) take(cells []model.Cell, family string, limit *layer.Key, 
 // short qualifier that the block has had before, the same timestamp, and a value under 16 KiB. Call decode or enter next.
 func (c *blockCursor) takePlain(cells []model.Cell, family string) []model.Cell {
 	keys, values, at, valueAt, timestamp := c.keys, c.values, c.next, int(c.valueEnd), c.key.Timestamp
-	segment, spare := keys[:max(min(c.end, len(keys)), 0)], cells[len(cells):min(cap(cells), len(cells)+segmentCells-1)]
+	segment, spare := keys[:c.end], cells[len(cells):min(cap(cells), len(cells)+segmentCells-1)]
 	taken := 0
 	for ; taken < len(spare); taken++ {
 		tag, next := shortUvarintAt(segment, at)

@@ -68,8 +68,8 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, access *layer.Ac
 		return block{}, r.damaged(at, err)
 	}
 	if keep {
-		copied := fetched.gatherKeys()
-		page.children[i].Put(r, new(fetched), int64(cap(payload)+copied))
+		beside := fetched.prepareForCache()
+		page.children[i].Put(r, new(fetched), int64(cap(payload)+beside))
 	}
 	return fetched, nil
 }
@@ -84,7 +84,7 @@ func (f *blockFetcher) warm(b *block, page *pageIndex, i int) {
 			b = next
 		}
 	}
-	sum := b.segments[0]
+	sum := byte(b.starts[0].key)
 	for at := 0; at < min(len(b.keys), maxLines*lineBytes); at += lineBytes {
 		sum += b.keys[at]
 	}

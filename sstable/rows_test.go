@@ -190,3 +190,15 @@ func FuzzFrame(f *testing.F) {
 		}
 	})
 }
+
+// A family with one small column is mostly keys and bookkeeping, so those must compress.
+func TestNarrowRowsTakeFewBytes(t *testing.T) {
+	const rows = 20_000
+	w := NewWriter(io.Discard, Options{})
+	for i := range rows {
+		must(0, w.Add(rowKey(i), []model.Cell{{Qualifier: "distance", Timestamp: 1e15, Value: "1400"}}))
+	}
+	if size := must(w.Finish()).Bytes; size > 9*rows {
+		t.Errorf("a row takes %.1f bytes", float64(size)/rows)
+	}
+}

@@ -65,7 +65,7 @@ func (w *rowsWriter) finishBlock() {
 		w.pageEntry = w.blockEntry
 	}
 	w.blockEntry.addTo(&w.page)
-	if len(w.page.segments)/4 == pageBlocks || w.page.size() > 8*w.blockBytes {
+	if w.page.segments == pageBlocks || w.page.size() > 8*w.blockBytes {
 		w.finishPage()
 	}
 }
