@@ -195,6 +195,14 @@ func (c *cluster) members() []gossip.Member {
 	return slices.DeleteFunc(c.roster.Members(), func(m gossip.Member) bool { return c.network.Barred(m.ID) })
 }
 
+// checkMember refuses to serve on a node that has been removed, so that its clients turn to another.
+func (c *cluster) checkMember() error {
+	if c.network.Barred(c.self) {
+		return model.ErrUnavailable.Errorf("%s", peer.Removed(c.self).Error())
+	}
+	return nil
+}
+
 // upNodes lists the members that are up, this one included.
 func (c *cluster) upNodes() (nodes []region.NodeID) {
 	for _, member := range c.members() {

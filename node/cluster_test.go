@@ -110,6 +110,12 @@ func TestAClusterGrowsAndShrinksUnderReads(t *testing.T) {
 	eventually(t, func() error { return spread(c.settle("t", 3), 5) })
 	for _, i := range []int{1, 3} {
 		must(t, c.node(2).RemoveNode(t.Context(), c.members[i].id))
+		eventually(t, func() error {
+			if err := c.node(i).Ready(t.Context()); err == nil || !strings.Contains(err.Error(), "has been removed") {
+				return fmt.Errorf("a removed node's readiness is %v", err) //nolint:errorlint // it may be nil
+			}
+			return nil
+		})
 		c.kill(i)
 	}
 	must(t, spread(c.settle("t", 3), 3))

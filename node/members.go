@@ -14,6 +14,9 @@ import (
 
 // Nodes implements model.Store. It answers from gossip, so it works without a quorum.
 func (n *Node) Nodes(context.Context) ([]model.Node, error) {
+	if err := n.cluster.checkMember(); err != nil {
+		return nil, err
+	}
 	members := n.cluster.members()
 	nodes := make([]model.Node, len(members))
 	byID := map[region.NodeID]*model.Node{}

@@ -159,7 +159,7 @@ func (n *Node) GossipAddr() string { return n.cluster.addr }
 
 // Ready returns nil once the node can serve requests, and otherwise the reason that it cannot.
 func (n *Node) Ready(ctx context.Context) error {
-	if err := n.Err(); err != nil {
+	if err := errors.Join(n.Err(), n.cluster.checkMember()); err != nil {
 		return err
 	}
 	return n.catalog.ping(ctx)

@@ -132,6 +132,9 @@ func (r *router) prepareRetry(ctx context.Context, retry *retrier, table *model.
 	if r.ctx.Err() != nil {
 		return model.ErrUnavailable.Errorf("the node is closed")
 	}
+	if err := r.cluster.checkMember(); err != nil {
+		return err
+	}
 	if err := retry.pause(ctx, refusal); err != nil {
 		return r.explain(table, spot, err)
 	}

@@ -2,6 +2,7 @@ package peer
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -65,15 +66,11 @@ func (l *lane) take(spare []region.Envelope, open bool) []region.Envelope {
 // run keeps a stream open until ctx ends. A lane that beats sends an empty batch whenever the timer fires.
 func (l *lane) run(ctx context.Context, beats bool) {
 	options := &l.link.network.options
-	refusal := ""
 	for {
 		err := l.stream(ctx, beats)
 		l.take(nil, false)
-		if wire.Answered(err) && beats {
-			if err := wire.FromStatus(err); model.CodeOf(err) == model.ErrFailedPrecondition && err.Error() != refusal {
-				refusal = err.Error()
-				options.Logger.Error("a node refuses this one", "node", l.link.node, "error", err)
-			}
+		if wire.Answered(err) && errors.Is(wire.FromStatus(err), model.ErrFailedPrecondition) {
+			l.link.network.Bar(options.Self)
 		}
 		select {
 		case <-ctx.Done():

@@ -99,15 +99,23 @@ func (n *Network) Connect(node region.NodeID, boot uint64, addr string) error {
 	return nil
 }
 
-// Bar ends all dealings with a node that has been removed from the cluster.
+// Bar ends all dealings with a node that has been removed from the cluster. A network bars its own node when a peer does.
 func (n *Network) Bar(node region.NodeID) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if node == n.options.Self && !n.barred[node] {
+		n.options.Logger.Warn(Removed(node).Error())
+	}
 	n.barred[node] = true
 	if link := n.links[node]; link != nil {
 		link.close()
 		delete(n.links, node)
 	}
+}
+
+// Removed is the error about a node that is barred.
+func Removed(node region.NodeID) error {
+	return model.ErrFailedPrecondition.Errorf("node %s has been removed from the cluster; stop it, and join again only with an empty directory", node)
 }
 
 // Barred reports whether Bar was called for a node.

@@ -52,7 +52,7 @@ func (s *server) caller(ctx context.Context) (region.NodeID, error) {
 		return 0, model.ErrUnavailable.Errorf("this address now belongs to node %s of cluster %s", s.network.options.Self, s.network.cluster)
 	}
 	if s.network.Barred(region.NodeID(id)) {
-		return 0, model.ErrFailedPrecondition.Errorf("node %s has been removed from the cluster; stop it, and join with an empty directory", sender)
+		return 0, Removed(region.NodeID(id))
 	}
 	return region.NodeID(id), nil
 }
