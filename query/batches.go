@@ -174,16 +174,16 @@ func (w *worker) emitBatch(mask, failed column.Bitmap) error {
 	}
 	rows = rows[:min(int64(len(rows)), w.plan.Offset+w.plan.Limit)]
 	for i, row := range rows {
-		if w.rows == nil {
-			const usualFieldBytes = 12
-			w.rows = make([]byte, 0, min((len(rows)-i)*len(w.plan.Outputs)*usualFieldBytes, partBytes+partBytes/8))
-		}
 		if f.Seek(int(row)); failed != nil && failed.Has(int(row)) {
 			_, err := w.addRow(f)
 			return err
 		}
+		first := len(w.rows) == 0
 		if w.rows = result.AppendRow(w.rows, w.plan, f, w.raiseHere); f.Err() != nil {
 			return f.Err()
+		}
+		if first { // the rest are likely to be of much the same size
+			w.rows = slices.Grow(w.rows, min((len(rows)-i-1)*len(w.rows)*9/8, partBytes+partBytes/32))
 		}
 		if len(w.rows) >= partBytes {
 			if err := w.pause(false); err != nil {

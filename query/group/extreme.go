@@ -1,6 +1,8 @@
 package group
 
 import (
+	"math"
+
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
@@ -18,8 +20,8 @@ type extreme struct {
 
 // leader is the best row so far of a batch.
 type leader struct {
-	rank int64
-	row  int32 // plus one, or zero for none
+	lead uint64 // how far its rank is ahead of one worse than any; zero if there is no row yet
+	row  int
 }
 
 func (x *extreme) grow(groups int) { x.groups = groups }
@@ -70,29 +72,52 @@ func (x *extreme) addBatch(b *batch) column.Bitmap {
 			return contenders
 		}
 	}
-	var touched []int32
-	x.leaders = extended(x.leaders, x.groups)
-	var flip int64 // complements the ranks of a maximum
-	if x.key.Descending {
-		flip = -1
+	if s.Magnitude() == math.MaxInt64 {
+		return b.mask
 	}
-	for w := range b.Windows(plain) {
-		for entry, rank := range s.Values(w) {
-			row := w.Row(entry)
-			group := b.groupOf(row)
-			if l := &x.leaders[group]; (l.row == 0 || rank^flip < l.rank) && !w.IsHole(entry) {
-				if l.row == 0 {
-					touched = append(touched, group)
-				}
-				*l = leader{rank ^ flip, int32(row + 1)}
-			}
-		}
-	}
-	for _, group := range touched {
-		contenders.Set(int(x.leaders[group].row - 1))
+	for _, group := range x.race(b, &s, plain) {
+		contenders.Set(x.leaders[group].row)
 		x.leaders[group] = leader{}
 	}
 	return contenders
+}
+
+// race finds the leaders among some rows, and returns the groups that have one.
+func (x *extreme) race(b *batch, ranks *vector.Series, rows column.Bitmap) (touched []int32) {
+	x.leaders = extended(x.leaders, x.groups)
+	worst, sign := ranks.High+1, int64(-1)
+	if x.key.Descending {
+		worst, sign = ranks.Low-1, 1
+	}
+	for w := range b.Windows(rows) {
+		values, groups := ranks.Values(w), b.picked[:w.Len] // which stay zero if there is no GROUP BY
+		if w.Plug(values, worst); b.groups != nil {
+			groups = b.groupsOf(w)
+		}
+		for entry := 0; ; entry++ {
+			if entry += trailing(x.leaders, groups[entry:], values[entry:], worst, sign); entry == len(values) {
+				break
+			}
+			l := &x.leaders[groups[entry]]
+			if l.lead == 0 {
+				touched = append(touched, groups[entry])
+			}
+			*l = leader{uint64((values[entry] - worst) * sign), w.Row(entry)}
+		}
+	}
+	return touched
+}
+
+// trailing returns how many ranks come before the first that is ahead of its group's leader.
+//
+//go:noinline
+func trailing(leaders []leader, groups []int32, ranks []int64, worst, sign int64) int {
+	for i, group := range groups[:len(ranks)] {
+		if uint64((ranks[i]-worst)*sign) > leaders[group].lead {
+			return i
+		}
+	}
+	return len(ranks)
 }
 
 // outranks reports whether statistics show that no row of the batch reaches the best so far.

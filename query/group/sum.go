@@ -3,6 +3,7 @@ package group
 import (
 	"math"
 
+	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
 	"github.com/tartandb/tartan/sstable/column"
@@ -95,6 +96,9 @@ func (s *sum) addBatch(b *batch) column.Bitmap {
 	}
 	series := b.Numbers(s.terms.arg, b.mask)
 	plain, null, odd := b.Split(&series, b.mask)
+	if s.terms.arg.Op == plan.Divide && plain.Empty() {
+		return s.addQuotients(b)
+	}
 	s.terms.tallyNulls(b, null)
 	s.addSeries(b, &series, plain)
 	return odd
@@ -123,6 +127,26 @@ func (s *sum) addSeries(b *batch, series *vector.Series, rows column.Bitmap) {
 			s.add(int32(group), value.Decimal(total, series.Scale))
 		}
 	}
+}
+
+// addQuotients divides row by row, since quotients differ in scale, but computes the operands a window at a time.
+func (s *sum) addQuotients(b *batch) (odd column.Bitmap) {
+	dividends, divisors := b.Numbers(s.terms.arg.Args[0], b.mask), b.Numbers(s.terms.arg.Args[1], b.mask)
+	plain := b.Clone(b.mask)
+	odd = b.NewSet()
+	odd.Or(b.Take(plain, dividends.Odd))
+	odd.Or(b.Take(plain, divisors.Odd))
+	s.terms.tallyNulls(b, b.Take(plain, dividends.Null))
+	s.terms.tallyNulls(b, b.Take(plain, divisors.Null))
+	for w := range b.Windows(plain) {
+		x, y := dividends.Values(w), divisors.Values(w)
+		for entry := range x {
+			if !w.IsHole(entry) {
+				s.add(b.groupOf(w.Row(entry)), value.Divide(value.Decimal(x[entry], dividends.Scale), value.Decimal(y[entry], divisors.Scale)))
+			}
+		}
+	}
+	return odd
 }
 
 // addAll takes coefficients at one scale, and the group of each.

@@ -15,7 +15,8 @@ type table struct {
 	width  int
 	count  int
 	tuples []int64 // by number
-	slots  []int32 // a tuple's number plus one, or zero; nil when direct
+	// A slot is zero, or a tuple's number plus one under as many bits of its hash as fit. They are nil when direct.
+	slots  []uint32
 	direct directory
 	seed   uint64
 	hashes []uint64
@@ -38,14 +39,24 @@ func mix(hash uint64, token int64) uint64 {
 	return high ^ low
 }
 
+func (t *table) hash(tuple []int64) uint64 {
+	hash := t.seed
+	for _, token := range tuple {
+		hash = mix(hash, token)
+	}
+	return hash
+}
+
 // find returns the number of a tuple, which it adds if it is new.
 func (t *table) find(tuple []int64) int32 {
-	slot := t.slotOf(tuple)
+	if t.slots != nil {
+		return t.findHashed(tuple, t.hash(tuple))
+	}
+	slot := t.direct.slotOf(tuple[0], t.count)
 	if slot != nil && *slot != 0 {
 		return *slot - 1
 	}
-	t.tuples = append(grown(t.tuples, len(tuple)), tuple...)
-	if t.count++; slot == nil || (t.slots != nil && slotsFor(t.count) > len(t.slots)) {
+	if t.add(tuple); slot == nil {
 		t.rebuild()
 	} else {
 		*slot = int32(t.count)
@@ -53,30 +64,50 @@ func (t *table) find(tuple []int64) int32 {
 	return int32(t.count - 1)
 }
 
+func (t *table) findHashed(tuple []int64, hash uint64) int32 {
+	slot, number := t.probe(tuple, hash)
+	if number >= 0 {
+		return number
+	}
+	if t.add(tuple); slotsFor(t.count) > len(t.slots) {
+		t.rebuild()
+	} else {
+		*slot = t.tag(hash) | uint32(t.count)
+	}
+	return int32(t.count - 1)
+}
+
+func (t *table) add(tuple []int64) {
+	t.tuples, t.count = grown(t.tuples, len(tuple)), t.count+1
+	for _, token := range tuple {
+		t.tuples = append(t.tuples, token)
+	}
+}
+
+func (t *table) tag(hash uint64) uint32 { return uint32(hash>>32) &^ uint32(len(t.slots)-1) }
+
 // slotsFor keeps a small table sparse, so that nearly every tuple is in the first slot that is tried.
-func slotsFor(count int) int { return max(2*count, min(8*count, 1<<18)) }
+func slotsFor(count int) int { return max(2*count, min(4*count, 1<<17)) }
 
 // lookUp returns the number of a tuple, or -1.
 func (t *table) lookUp(tuple []int64) int32 {
-	if slot := t.slotOf(tuple); slot != nil {
+	if t.slots != nil {
+		_, number := t.probe(tuple, t.hash(tuple))
+		return number
+	}
+	if slot := t.direct.slotOf(tuple[0], t.count); slot != nil {
 		return *slot - 1
 	}
 	return -1
 }
 
-// slotOf returns the slot that holds a tuple or is free for it. It is nil for a token that a direct table cannot hold.
-func (t *table) slotOf(tuple []int64) *int32 {
-	if t.slots == nil {
-		return t.direct.slotOf(tuple[0], t.count)
-	}
-	at := t.seed
-	for _, token := range tuple {
-		at = mix(at, token)
-	}
-	for ; ; at++ {
-		slot := &t.slots[at&uint64(len(t.slots)-1)]
-		if *slot == 0 || slices.Equal(t.tuple(int(*slot-1)), tuple) {
-			return slot
+// probe returns a tuple's slot and number in a hash table, or the slot that is free for it and -1.
+func (t *table) probe(tuple []int64, hash uint64) (*uint32, int32) {
+	mask, tag := uint32(len(t.slots)-1), t.tag(hash)
+	for at := uint32(hash); ; at++ {
+		slot := &t.slots[at&mask]
+		if number := int32(*slot&mask) - 1; number < 0 || (*slot&^mask == tag && slices.Equal(t.tuple(int(number)), tuple)) {
+			return slot, number
 		}
 	}
 }
@@ -90,20 +121,26 @@ func (t *table) findAll(columns [][]int64, numbers []int32, room []int64) {
 		}
 		numbers[i] = t.find(columns[0][i : i+1])
 	}
-	if i < len(numbers) {
-		t.guess(columns, i, numbers[i:])
+	if i == len(numbers) {
+		return
 	}
-	for ; i < len(numbers); i++ {
-		if numbers[i] < 0 {
-			for c, column := range columns {
-				room[c] = column[i]
-			}
+	t.guess(columns, i, numbers[i:])
+	for first := i; i < len(numbers); i++ {
+		if numbers[i] >= 0 {
+			continue
+		}
+		for c, column := range columns {
+			room[c] = column[i]
+		}
+		if t.slots != nil {
+			numbers[i] = t.findHashed(room, t.hashes[i-first])
+		} else {
 			numbers[i] = t.find(room)
 		}
 	}
 }
 
-// guess finds those of the tuples, from one on, that are in the first slot they hash to, and gives -1 to the others.
+// guess finds those of the tuples, from one on, that are in the first two slots that they hash to, and gives -1 to the others.
 // Its loops have no branch that depends on the data, so their cache misses overlap.
 func (t *table) guess(columns [][]int64, from int, numbers []int32) {
 	t.hashes = extended(t.hashes, len(numbers))
@@ -117,16 +154,32 @@ func (t *table) guess(columns [][]int64, from int, numbers []int32) {
 		}
 	}
 	slots, tuples, width := t.slots, t.tuples, t.width
+	mask := uint32(len(slots) - 1)
 	for i, hash := range hashes {
-		numbers[i] = slots[hash&uint64(len(slots)-1)] - 1
+		numbers[i] = int32(slots[uint32(hash)&mask])
+	}
+	for i, hash := range hashes {
+		first, second, tag := uint32(numbers[i]), slots[uint32(hash+1)&mask], uint32(hash>>32)
+		firstFits, secondFits := onesIfZero((first^tag)&^mask), onesIfZero((second^tag)&^mask)
+		numbers[i] = int32((first&firstFits|second&secondFits&^firstFits)&mask) - 1
 	}
 	for c := 0; c < len(columns) && t.count > 0; c++ {
-		for i, token := range columns[c][from:][:len(numbers)] {
-			difference := tuples[int(numbers[i]&^(numbers[i]>>31))*width+c] ^ token
-			numbers[i] |= int32((difference | -difference) >> 63)
-		}
+		doubt(numbers, columns[c][from:], tuples[c:], width)
 	}
 }
+
+// doubt gives -1 to each number whose tuple has another token than the one that is wanted.
+//
+//go:noinline
+func doubt(numbers []int32, wanted, tuples []int64, width int) {
+	for i, token := range wanted[:len(numbers)] {
+		number := numbers[i]
+		difference := tuples[int(number&^(number>>31))*width] ^ token
+		numbers[i] = number | int32((difference|-difference)>>63)
+	}
+}
+
+func onesIfZero(n uint32) uint32 { return uint32((uint64(n) - 1) >> 32) }
 
 // findDirect stops at the first token that has no slot yet, and returns how many it did.
 func (t *table) findDirect(tokens []int64, numbers []int32) int {
@@ -161,11 +214,20 @@ func (t *table) rebuild() {
 	}
 	if t.direct = (directory{}); t.slots != nil && high > 0 && high-low < int64(t.count)*slotsPerToken/2 {
 		t.slots = nil
-	} else {
-		t.slots = make([]int32, 1<<bits.Len(uint(slotsFor(t.count))))
+		for number, token := range t.tuples {
+			*t.direct.slotOf(token, t.count) = int32(number + 1)
+		}
+		return
 	}
+	t.slots = make([]uint32, 1<<bits.Len(uint(slotsFor(t.count))))
+	mask := uint32(len(t.slots) - 1)
 	for number := range t.count {
-		*t.slotOf(t.tuple(number)) = int32(number + 1)
+		hash := t.hash(t.tuple(number))
+		at := uint32(hash)
+		for t.slots[at&mask] != 0 {
+			at++
+		}
+		t.slots[at&mask] = t.tag(hash) | uint32(number+1)
 	}
 }
 

@@ -55,6 +55,10 @@ func (f *Frame) arithmetic(e *plan.Expr, wanted column.Bitmap) (Series, bool) {
 	case plan.Abs:
 		s := operand(0)
 		return mapped(s, 0, s.Magnitude(), func(n int64) int64 { return max(n, -n) }), s.Low > math.MinInt64
+	case plan.Length:
+		if arg := e.Args[0]; arg.Op == plan.Input && !f.Vector(arg.Index).HasSlots() && wanted.Count() > f.rows/8 {
+			return f.lengths(f.Vector(arg.Index))
+		}
 	case plan.Floor:
 		return rounded(operand(0), 0, value.Down), true
 	case plan.Ceil:
@@ -150,6 +154,19 @@ func (f *Frame) branches(e *plan.Expr, wanted column.Bitmap, result func(place i
 		taken = append(taken, branch{left, result(len(e.Args)-1, left)})
 	}
 	return f.merged(taken, odd)
+}
+
+// lengths counts the characters of Plain text, if each is one byte.
+func (f *Frame) lengths(v *column.Vector) (Series, bool) {
+	s := Series{Null: f.absent(v), fill: func(w *Window, dst []int64) {
+		for entry := range dst {
+			dst[entry] = int64(len(v.Plain.At(w.Row(entry))))
+		}
+	}}
+	for row := range v.Rows {
+		s.High = max(s.High, int64(len(v.Plain.At(row))))
+	}
+	return s, v.Plain.ASCII()
 }
 
 // truths computes a boolean as 1 or 0.

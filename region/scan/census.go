@@ -20,8 +20,7 @@ type census struct {
 }
 
 // takeCensus returns nil if the piece owns no row within the ranges.
-func (r *reader) takeCensus(p *piece, ranges []model.Range) (*census, error) {
-	owner := r.open(p)
+func (r *reader) takeCensus(owner *openPiece, ranges []model.Range) (*census, error) {
 	if owner.rows == 0 {
 		return nil, nil
 	}
@@ -31,7 +30,7 @@ func (r *reader) takeCensus(p *piece, ranges []model.Range) (*census, error) {
 	}
 	c := &census{owner: owner, plain: owned, holders: make([][]holder, len(r.families))}
 	for _, f := range r.families {
-		if f != p.family && len(f.qualifiers) == 0 {
+		if f != owner.family && len(f.qualifiers) == 0 {
 			continue
 		}
 		if err := r.findHolders(c, f); err != nil {
@@ -40,7 +39,7 @@ func (r *reader) takeCensus(p *piece, ranges []model.Range) (*census, error) {
 		if err := c.findTouched(f); err != nil {
 			return nil, err
 		}
-		if f == p.family {
+		if f == owner.family {
 			include(&c.unsure, c.merged)
 			include(&c.unsure, c.layered)
 		}

@@ -13,7 +13,12 @@ const minJoinedShare = 32
 
 // readPiece yields the rows that a piece owns within the ranges.
 func (r *reader) readPiece(p *piece, ranges []model.Range) error {
-	c, err := r.takeCensus(p, ranges)
+	owner := r.open(p)
+	if skip, err := r.ruledOut(owner); skip || err != nil {
+		r.counts.BlocksSkipped++
+		return r.failed(err)
+	}
+	c, err := r.takeCensus(owner, ranges)
 	if c == nil {
 		return r.failed(err)
 	}
@@ -42,6 +47,27 @@ func (r *reader) readPiece(p *piece, ranges []model.Range) error {
 		merged = append(merged, keys.At(row))
 	}
 	return r.readKeys(merged, len(merged) > c.owner.rows/4)
+}
+
+// ruledOut reports whether statistics show that no row of a piece passes the conditions, and no other layer could give
+// one of its rows another value. It costs far less than a census.
+func (r *reader) ruledOut(p *openPiece) (bool, error) {
+	if p.group == nil || len(r.request.Conditions) == 0 || len(p.store.loose) > 0 {
+		return false, nil
+	}
+	for _, other := range p.family.stores {
+		if other != p.store && (other.file != nil || !other.memtable.Empty()) && p.group.Meets(other.bounds) {
+			return false, nil
+		}
+	}
+	err := p.describe()
+	return err == nil && slices.ContainsFunc(r.request.Conditions, func(c Condition) bool {
+		if c.MayMatch == nil || r.familyOf[c.Column] != p.family {
+			return false
+		}
+		chunk := p.chunk(r.request.Columns[c.Column].Qualifier)
+		return chunk != nil && !c.MayMatch(&chunk.Stats)
+	}), err
 }
 
 // dropRuledOut removes the rows that the owner's own values rule out: those that a projection did not choose, and, as

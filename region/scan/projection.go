@@ -179,7 +179,7 @@ func (r *reader) plainRows(file *projectedFile, g *sstable.Group) (column.Bitmap
 		return plain, nil
 	}
 	if piece := file.pieceOf(g); piece != nil {
-		c, err := r.takeCensus(piece, r.ranges)
+		c, err := r.takeCensus(r.open(piece), r.ranges)
 		if err != nil {
 			return nil, err
 		}

@@ -59,6 +59,19 @@ func (s *Strings) Len() int { return len(s.offsets) - 1 }
 // At returns string i.
 func (s *Strings) At(i int) string { return s.data[s.offsets[i]:s.offsets[i+1]] }
 
+// ASCII reports whether every byte of the strings is below 0x80.
+func (s *Strings) ASCII() bool {
+	var seen uint64
+	rest := s.data
+	for ; len(rest) >= 32; rest = rest[32:] {
+		seen |= load64(rest, 0) | load64(rest, 8) | load64(rest, 16) | load64(rest, 24)
+	}
+	for i := range len(rest) {
+		seen |= uint64(rest[i])
+	}
+	return seen&0x8080808080808080 == 0
+}
+
 // Search returns the position of the first string that is not less than text, or Len. The strings must be sorted.
 func (s *Strings) Search(text string) int { return s.search(text, 0, s.Len()) }
 
