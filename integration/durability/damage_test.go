@@ -104,7 +104,7 @@ func survey(t *testing.T, fs vfs.FS, damaged string) error {
 		counts, err := readCounts(t.Context(), n, table)
 		if err != nil {
 			if failed++; !errors.Is(err, model.ErrCorrupt) || named(err) != nil {
-				return fmt.Errorf("table %s: %s: %w", table, model.CodeOf(err), err)
+				return fmt.Errorf("table %s: %s: %w", table, string(model.CodeOf(err)), err)
 			}
 			continue
 		}
