@@ -78,10 +78,7 @@ func (t *table) findHashed(tuple []int64, hash uint64) int32 {
 }
 
 func (t *table) add(tuple []int64) {
-	t.tuples, t.count = grown(t.tuples, len(tuple)), t.count+1
-	for _, token := range tuple {
-		t.tuples = append(t.tuples, token)
-	}
+	t.tuples, t.count = append(grown(t.tuples, len(tuple)), tuple...), t.count+1
 }
 
 func (t *table) tag(hash uint64) uint32 { return uint32(hash>>32) &^ uint32(len(t.slots)-1) }
