@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"maps"
 	"math/rand/v2"
 	"net"
 	"slices"
@@ -23,8 +22,7 @@ import (
 )
 
 const (
-	announceDelay    = 20 * time.Millisecond // gathers the changes of many regions into one message
-	exchangeInterval = 10 * time.Second      // between exchanges of everything with a random node
+	exchangeInterval = 10 * time.Second // between exchanges of everything with a random node
 	rejoinInterval   = time.Second
 )
 
@@ -45,6 +43,7 @@ type Options struct {
 type Gossip struct {
 	options Options
 	list    *memberlist.Memberlist
+	started chan struct{} // closed once list is set; its callbacks begin before that
 	stop    context.CancelFunc
 
 	mu       sync.Mutex
@@ -61,7 +60,7 @@ func Start(options Options) (*Gossip, error) {
 	if err != nil || len(meta) > memberlist.MetaMaxSize {
 		return nil, model.ErrInvalid.Errorf("this node's addresses are too long to gossip: %s", meta)
 	}
-	g := &Gossip{options: options, outboxes: map[string]*outbox{}}
+	g := &Gossip{options: options, started: make(chan struct{}), outboxes: map[string]*outbox{}}
 	config := memberlist.DefaultLANConfig()
 	config.Name = name(options.Self)
 	config.Transport = transport{Port: options.Port, advertised: advertised}
@@ -74,6 +73,7 @@ func Start(options Options) (*Gossip, error) {
 	if g.list, err = memberlist.Create(config); err != nil {
 		return nil, err
 	}
+	close(g.started)
 	var ctx context.Context
 	ctx, g.stop = context.WithCancel(context.Background())
 	go g.runRejoins(ctx) // not waited for: a call to a silent host lasts until its timeout
@@ -93,45 +93,6 @@ func (g *Gossip) Join(addr string) error {
 func (g *Gossip) Close() error {
 	g.stop()
 	return g.list.Shutdown()
-}
-
-// Announce tells every live node about a region soon. It does not block.
-//
-// Changes go straight to each node. Memberlist's broadcasts carry a kilobyte a round, and would take minutes over the
-// thousands of leaders that change when a node fails.
-func (g *Gossip) Announce(hint region.Hint) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, box := range g.outboxes {
-		if box.hints[hint.ID] = hint; !box.sending {
-			box.sending = true
-			time.AfterFunc(announceDelay, func() { g.empty(box) })
-		}
-	}
-}
-
-// outbox holds the latest unsent hint about each region for one live node. The Gossip's lock guards it.
-type outbox struct {
-	to      memberlist.Node
-	hints   map[uint64]region.Hint
-	sending bool
-}
-
-func (g *Gossip) empty(box *outbox) {
-	for {
-		g.mu.Lock()
-		hints := slices.Collect(maps.Values(box.hints))
-		clear(box.hints)
-		box.sending = len(hints) > 0
-		g.mu.Unlock()
-		if len(hints) == 0 {
-			return
-		}
-		if err := g.list.SendReliable(&box.to, encode(news{Hints: hints})); err != nil { // the next exchange makes up for it
-			g.options.Logger.Debug("gossip was not delivered", "to", box.to.Name, "error", err)
-		}
-		time.Sleep(announceDelay)
-	}
 }
 
 // runRejoins calls on nodes that memberlist does not have. It does not do so itself after a restart or a long partition.
@@ -205,7 +166,10 @@ func (d delegate) NotifyJoin(node *memberlist.Node) {
 	}
 	if member.ID != g.options.Self.ID {
 		g.mu.Lock()
-		g.outboxes[node.Name] = &outbox{to: *node, hints: map[uint64]region.Hint{}}
+		// Memberlist's own word that this node has started can miss a node for many seconds, so it introduces itself.
+		box := &outbox{to: *node, hints: map[uint64]region.Hint{}}
+		g.outboxes[node.Name] = box
+		g.post(box)
 		g.mu.Unlock()
 	}
 	g.options.Roster.Learn(member)

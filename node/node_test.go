@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/pprof"
 	"slices"
 	"strings"
 	"testing"
@@ -37,6 +38,9 @@ func eventually(t testing.TB, check func() error) {
 	deadline := time.Now().Add(30 * time.Second)
 	for err := check(); err != nil; err = check() {
 		if time.Now().After(deadline) {
+			if *showLogs {
+				_ = pprof.Lookup("goroutine").WriteTo(os.Stderr, 1)
+			}
 			t.Fatal(err)
 		}
 		time.Sleep(10 * time.Millisecond)
