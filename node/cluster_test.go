@@ -256,8 +256,8 @@ func TestRecoverAfterLosingAMajority(t *testing.T) {
 	options := node.Options{Dir: t.TempDir(), Gossip: "127.0.0.1:0", ElectionTimeout: 500 * time.Millisecond}
 	survivor := nodetest.OpenWith(t, options)
 	c := newTestCluster(t, 0, node.Options{})
-	for i := range 2 {
-		c.members = append(c.members, &testMember{disk: vfs.NewCrashableMem()})
+	c.members = []*testMember{{disk: vfs.NewCrashableMem()}, {disk: vfs.NewCrashableMem()}}
+	for i := range c.members {
 		must(t, c.open(i, "127.0.0.1:0", []string{survivor.GossipAddr()}))
 	}
 	eventually(t, func() error {

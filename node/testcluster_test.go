@@ -189,9 +189,10 @@ func (c *testCluster) sever(from, to int) {
 }
 
 func (c *testCluster) isolate(i int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for other := range c.members {
-		c.sever(i, other)
-		c.sever(other, i)
+		c.cut[[2]int{i, other}], c.cut[[2]int{other, i}] = true, true
 	}
 }
 
