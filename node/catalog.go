@@ -57,22 +57,19 @@ type catalog struct {
 	router *router
 
 	mu    sync.RWMutex
-	cache map[string]*model.Table
+	cache map[string]*tableRecord // shared, so never modified
 }
 
 func newCatalog(router *router) *catalog {
-	return &catalog{router: router, cache: map[string]*model.Table{}}
+	return &catalog{router: router, cache: map[string]*tableRecord{}}
 }
 
 // resolve returns a table's schema and what check says of it. If check finds a family missing from a cached schema, it
 // is run again on a fresh one. The schema is nil if it could not be had.
 func (c *catalog) resolve(ctx context.Context, name string, check func(*model.Table) error) (*model.Table, error) {
-	c.mu.RLock()
-	table := c.cache[name]
-	c.mu.RUnlock()
-	if table != nil {
-		if err := check(table); err == nil || !errors.Is(err, model.ErrNotFound) {
-			return table, err
+	if record := c.cached(name); record != nil {
+		if err := check(&record.Schema); err == nil || !errors.Is(err, model.ErrNotFound) {
+			return &record.Schema, err
 		}
 	}
 	record, err := c.table(ctx, name)
@@ -94,18 +91,24 @@ func (c *catalog) check(ctx context.Context, table *model.Table) error {
 	return nil
 }
 
-func (c *catalog) remember(schema model.Table) {
+func (c *catalog) cached(name string) *tableRecord {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.cache[name]
+}
+
+func (c *catalog) remember(record *tableRecord) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if old := c.cache[schema.Name]; old == nil || schema.NewerThan(old) {
-		c.cache[schema.Name] = &schema
+	if old := c.cache[record.Schema.Name]; old == nil || !old.Schema.NewerThan(&record.Schema) {
+		c.cache[record.Schema.Name] = record
 	}
 }
 
-func (c *catalog) forget(stale func(*model.Table) bool) {
+func (c *catalog) forget(table uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.cache, func(_ string, table *model.Table) bool { return stale(table) })
+	maps.DeleteFunc(c.cache, func(_ string, record *tableRecord) bool { return record.Schema.ID == table })
 }
 
 func (c *catalog) read(ctx context.Context, read model.Read, take func(key, value string) error) error {
@@ -118,10 +121,17 @@ func (c *catalog) ping(ctx context.Context) error {
 }
 
 func (c *catalog) readTables(ctx context.Context, read model.Read) (records []*tableRecord, err error) {
-	err = c.read(ctx, read, func(_, value string) error {
-		record := &tableRecord{stored: value}
+	err = c.read(ctx, read, func(key, value string) error {
+		record := c.cached(strings.TrimPrefix(key, tablePrefix))
+		if record == nil || record.stored != value { // every query reads its table's record, and parsing it is the slow part
+			record = &tableRecord{stored: strings.Clone(value)}
+			if err := json.Unmarshal([]byte(value), record); err != nil {
+				return err
+			}
+			c.remember(record)
+		}
 		records = append(records, record)
-		return json.Unmarshal([]byte(value), record)
+		return nil
 	})
 	return records, err
 }
@@ -141,7 +151,6 @@ func (c *catalog) table(ctx context.Context, name string) (*tableRecord, error) 
 		c.mu.Unlock()
 		return nil, model.ErrNotFound.Errorf("there is no table %s", model.Quote(name))
 	}
-	c.remember(records[0].Schema)
 	return records[0], nil
 }
 
@@ -181,6 +190,9 @@ func (c *catalog) swap(ctx context.Context, name string, old, next *tableRecord)
 		write.Mutations[0] = model.Set(catalogFamily, valueColumn, next.stored)
 	}
 	result, err := c.write(ctx, write)
+	if result.Matched && next != nil {
+		c.remember(next)
+	}
 	return result.Matched, err
 }
 

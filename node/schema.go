@@ -42,7 +42,6 @@ func (n *Node) CreateTable(ctx context.Context, table model.Table, splits []stri
 	if !created {
 		return model.Table{}, model.ErrAlreadyExists.Errorf("table %q already exists", schema.Name)
 	}
-	n.catalog.remember(schema)
 	return schema, unfinished(schema.Name, n.finishCreating(ctx, record))
 }
 
@@ -139,7 +138,6 @@ func (n *Node) AlterTable(ctx context.Context, name string, alteration model.Alt
 			return model.Table{}, err
 		}
 		if swapped {
-			n.catalog.remember(next.Schema)
 			return next.Schema, unfinished(name, n.pushSchema(ctx, &next.Schema))
 		}
 	}
@@ -181,7 +179,7 @@ func (n *Node) DropTable(ctx context.Context, name string) error {
 
 // forgetTable deletes all that this node has of a table that is no longer in the catalog.
 func (n *Node) forgetTable(id uint64) error {
-	n.catalog.forget(func(table *model.Table) bool { return table.ID == id })
+	n.catalog.forget(id)
 	n.cluster.directory.Drop(id)
 	return n.host.DropTable(id)
 }

@@ -87,6 +87,9 @@ func (p *planner) addFile(f *familyPlan, age int, file *family.File) (err error)
 	}
 	f.stores, s.loose = append(f.stores, s), s.file.LooseRanges(s.bounds)
 	groups := s.file.Groups(s.bounds)
+	if done, err := p.projectWhole(f, s, len(groups)); done || err != nil {
+		return err
+	}
 	pieces := make([]piece, len(groups))
 	s.pieces = make([]*piece, 0, len(groups))
 	for i, g := range groups {

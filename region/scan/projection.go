@@ -34,12 +34,30 @@ func (p *planner) useProjection(f *familyPlan, s *store) error {
 	if s.file == nil || len(s.pieces) == 0 {
 		return nil
 	}
-	best, pages, err := p.bestProjection(f, s)
+	best, pages, err := p.bestProjection(f, s, len(s.pieces))
 	if best == nil {
 		return err
 	}
+	return p.addPages(f, &projectedFile{store: s, undisturbed: p.markAlone(f, s) && p.wantsAll(s)}, best, pages)
+}
+
+// projectWhole plans to read a file through a covering projection alone, and reports whether it could. That spares
+// cutting the file into pieces, which is most of a look-up's work, but needs a file on which nothing else bears.
+func (p *planner) projectWhole(f *familyPlan, s *store, groups int) (bool, error) {
+	if len(s.file.Projections()) == 0 || groups == 0 || len(s.loose) > 0 ||
+		len(f.stack.Layers) > 1 || f.stack.Family.Rule.Expires() || !p.wantsAll(s) {
+		return false, nil
+	}
+	best, pages, err := p.bestProjection(f, s, groups)
+	if best == nil || !p.covers(best) {
+		return false, err
+	}
+	p.counts.BlocksSkipped += int64(groups)
+	return true, p.addPages(f, &projectedFile{store: s, undisturbed: true}, best, pages)
+}
+
+func (p *planner) addPages(f *familyPlan, file *projectedFile, best *sstable.Projection, pages []*sstable.Page) error {
 	p.usedIndex("projection " + f.stack.Family.Name + "." + best.Qualifiers[0])
-	file := &projectedFile{store: s, undisturbed: p.markAlone(f, s) && p.wantsAll(s)}
 	for _, page := range pages {
 		if projected := (&projectedPage{page, file}); p.covers(best) {
 			p.morsels = append(p.morsels, morsel{page: projected})
@@ -50,7 +68,7 @@ func (p *planner) useProjection(f *familyPlan, s *store) error {
 	return nil
 }
 
-func (p *planner) bestProjection(f *familyPlan, s *store) (best *sstable.Projection, bestPages []*sstable.Page, _ error) {
+func (p *planner) bestProjection(f *familyPlan, s *store, groups int) (best *sstable.Projection, bestPages []*sstable.Page, _ error) {
 	for _, projection := range s.file.Projections() {
 		var tests []func(*column.Stats) bool
 		for _, c := range p.request.Conditions {
@@ -72,7 +90,7 @@ func (p *planner) bestProjection(f *familyPlan, s *store) (best *sstable.Project
 			most = max(2, all/2)
 		}
 		// A narrow range of keys is a better index still.
-		if len(pages) <= min(most, 8*len(s.pieces)) && (best == nil || len(pages) < len(bestPages)) {
+		if len(pages) <= min(most, 8*groups) && (best == nil || len(pages) < len(bestPages)) {
 			best, bestPages = projection, pages
 		}
 	}
