@@ -196,7 +196,11 @@ func (s *Ints) KeepRange(mask Bitmap, low, high int64) {
 		}
 	default:
 		var block [wordRows]int64
+		ascending := s.values.base >= 0 // then a word's integers lie between its mark and the next
 		for w := range mask {
+			if ascending && (s.marks.at(w) > high || (w+1 < len(mask) && s.marks.at(w+1) < low)) {
+				mask[w] = 0
+			}
 			if mask[w] == 0 {
 				continue
 			}
