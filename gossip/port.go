@@ -156,7 +156,11 @@ func (t transport) WriteTo(packet []byte, addr string) (time.Time, error) {
 }
 
 func (t transport) DialTimeout(addr string, timeout time.Duration) (net.Conn, error) {
-	return net.DialTimeout("tcp", addr, timeout)
+	conn, err := net.DialTimeout("tcp", addr, timeout)
+	if err == nil {
+		_ = conn.SetWriteDeadline(time.Now().Add(timeout)) // memberlist sets none for SendReliable; it fails only if closed
+	}
+	return conn, err
 }
 
 func (t transport) PacketCh() <-chan *memberlist.Packet { return t.packets }

@@ -250,7 +250,7 @@ type frameWriter struct {
 
 func (w frameWriter) Write(data []byte) (int, error) {
 	for frame := range slices.Chunk(data, snapshotFrameBytes) {
-		if err := w.stream.Send(&peerpb.Frame{Data: frame}); err != nil {
+		if err := w.stream.Send(&peerpb.Frame{Data: slices.Clone(frame)}); err != nil { // gRPC may keep the message
 			return 0, err
 		}
 	}
