@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -67,9 +66,8 @@ func (r *router) locate(table *model.Table, spot region.Spot) (target, error) {
 func (r *router) explain(table *model.Table, spot region.Spot, refusal error) error {
 	hint, _ := r.cluster.directory.Find(table.ID, spot)
 	voters := hint.Voters()
-	total := len(voters)
-	if up := total - len(slices.DeleteFunc(voters, r.cluster.peers.Up)); total > 0 && 2*up <= total && refused(refusal) {
-		return model.ErrUnavailable.Errorf("region %d of table %q has no quorum: %d of its %d replicas can be reached", hint.ID, table.Name, up, total)
+	if up, reached := r.cluster.peers.Majority(voters); len(voters) > 0 && !reached && refused(refusal) {
+		return model.ErrUnavailable.Errorf("region %d of table %q has no quorum: %d of its %d replicas can be reached", hint.ID, table.Name, up, len(voters))
 	}
 	return refusal
 }

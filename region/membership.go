@@ -92,9 +92,8 @@ func (r *Replica) ChangeMembers(ctx context.Context, change Change) error {
 }
 
 func (r *Replica) hasQuorumUp(d *Descriptor) bool {
-	voters := d.Voters()
-	total := len(voters)
-	return 2*len(slices.DeleteFunc(voters, r.host.peers.Up)) < total
+	_, reached := r.host.peers.Majority(d.Voters())
+	return reached
 }
 
 // caughtUp reports whether a member is within a tick or two of a leader, which a busy one never lets it draw level with.

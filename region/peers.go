@@ -60,6 +60,16 @@ func (p *Peers) Up(node NodeID) bool {
 	return known != nil && known.up
 }
 
+// Majority counts the voters that are up, and reports whether they are more than half.
+func (p *Peers) Majority(voters []NodeID) (up int, reached bool) {
+	for _, node := range voters {
+		if p.Up(node) {
+			up++
+		}
+	}
+	return up, 2*up > len(voters)
+}
+
 // sweep is called at each tick. It marks silent nodes as down, and reports whether any has gone up or down.
 func (p *Peers) sweep() bool {
 	p.mu.Lock()
