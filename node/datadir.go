@@ -81,9 +81,7 @@ func openDataDir(options *Options) (_ *dataDir, err error) {
 	d.disk = newDiskGuard(files, d.path, options.ReserveBytes)
 	d.store, err = raftlog.Open(raftlog.Options{
 		FS: files, Dir: files.PathJoin(d.path, logDir), WitnessPath: files.PathJoin(d.path, witnessFile),
-		MustExist:   len(sstables) > 0,
-		BufferBytes: max(256<<10, min(options.logBufferBytes(), d.disk.reserve/8)),
-		CacheBytes:  options.logCacheBytes(), Logger: options.Logger,
+		SegmentBytes: max(256<<10, min(options.logSegmentBytes(), d.disk.reserve/16)), CacheBytes: options.logCacheBytes(),
 	})
 	if err != nil {
 		return nil, err
@@ -129,9 +127,9 @@ func makeDirs(files vfs.FS, path string) error {
 }
 
 func loadValue[T any](store *raftlog.Store, name string, value *T) error {
-	data, err := store.NodeValue(name)
+	data := store.NodeValue(name)
 	if data == nil {
-		return err
+		return nil
 	}
 	return json.Unmarshal(data, value)
 }
@@ -144,7 +142,7 @@ func stageValue[T identity | []gossip.Member](batch *raftlog.Batch, name string,
 func saveValue[T identity | []gossip.Member](store *raftlog.Store, name string, value T) error {
 	batch := store.NewBatch()
 	stageValue(batch, name, value)
-	return batch.Commit(true)
+	return batch.Commit()
 }
 
 func (d *dataDir) close() error {

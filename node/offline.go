@@ -35,7 +35,7 @@ func Verify(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	errs := []error{n.dir.store.Verify()}
+	var errs []error // loading has checked the log store
 	for _, replica := range n.host.Replicas() {
 		errs = append(errs, replica.Tree().Verify(ctx))
 	}
@@ -55,11 +55,7 @@ func Recover(dir string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.close()) }()
-	regions, err := d.store.Regions()
-	if err != nil {
-		return err
-	}
-	if !slices.Contains(regions, catalogRegion) {
+	if !slices.Contains(d.store.Regions(), catalogRegion) {
 		return model.ErrFailedPrecondition.Errorf("%s holds no replica of the catalog; recover from another node, or from a backup", dir)
 	}
 	batch := d.store.NewBatch()
@@ -69,7 +65,7 @@ func Recover(dir string) (err error) {
 	d.identity.Cluster, d.identity.Joined, d.identity.Recovered = newClusterID(), false, true
 	stageValue(batch, identityValue, d.identity)
 	stageValue(batch, membersValue, []gossip.Member{})
-	return batch.Commit(true)
+	return batch.Commit()
 }
 
 // mendCatalog finishes a recovery. The surviving replica of the catalog may have lagged behind those of the tables, and

@@ -101,7 +101,6 @@ func (r *Replica) queueAppend(message *raftpb.Message, voted bool) {
 	g := r.group
 	write := logWrite{replica: r, entries: message.Entries, responses: message.Responses}
 	if count := len(write.entries); count > 0 {
-		write.overwrite = write.entries[0].GetIndex() <= g.last
 		g.last = write.entries[count-1].GetIndex()
 	}
 	// A new commit index alone is not worth a write. It is stored with the next entries.

@@ -25,7 +25,7 @@ func loneReplica(t *testing.T) *Replica {
 	}
 	fs, logger := vfs.NewMem(), slog.New(slog.DiscardHandler)
 	check(fs.MkdirAll("sstables", 0o700))
-	store, err := raftlog.Open(raftlog.Options{FS: fs, Dir: "log", WitnessPath: "witness", BufferBytes: 1 << 20, Logger: logger})
+	store, err := raftlog.Open(raftlog.Options{FS: fs, Dir: "/", WitnessPath: "witness", SegmentBytes: 1 << 20})
 	check(err)
 	engine, err := lsm.OpenEngine(lsm.Options{FS: fs, Dir: "sstables", CacheBytes: 1 << 20, MemtableBytes: 1 << 20, Logger: logger})
 	check(err)

@@ -68,15 +68,11 @@ func Open(options Options) (*Host, error) {
 	}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.writer = startLogWriter(options.Store, &h.counters)
-	regions, err := options.Store.Regions()
-	for _, id := range regions {
-		if err == nil {
-			_, err = h.load(id)
+	for _, id := range options.Store.Regions() {
+		if _, err := h.load(id); err != nil {
+			h.Close()
+			return nil, err
 		}
-	}
-	if err != nil {
-		h.Close()
-		return nil, err
 	}
 	return h, nil
 }
@@ -145,11 +141,7 @@ func (h *Host) Receive(from NodeID, envelope Envelope) {
 
 // absence explains why a member is not here.
 func (h *Host) absence(region, member uint64) Notice {
-	tombstone, err := h.options.Store.Tombstone(region)
-	switch {
-	case err != nil:
-		return NoticeNone
-	case member <= tombstone:
+	if member <= h.options.Store.Tombstone(region) {
 		return NoticeLost
 	}
 	return NoticeMissing
@@ -182,7 +174,7 @@ func (h *Host) runTicks() {
 func (h *Host) FlushLogs(ctx context.Context) error {
 	var errs []error
 	for _, replica := range h.replicas.all() {
-		if unflushed, _ := replica.logBytes(); unflushed >= worthFlushingBytes {
+		if replica.unflushedBytes() >= worthFlushingBytes {
 			errs = append(errs, replica.tree.Flush(ctx))
 		}
 		replica.drive(func() { replica.tendLog(time.Now()) })

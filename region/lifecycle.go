@@ -22,7 +22,7 @@ var errClosed = model.ErrUnavailable.Errorf("the node is shutting down")
 // stageNewReplica adds the state of a replica whose log is empty and follows the manifest.
 func stageNewReplica(batch *raftlog.Batch, region uint64, manifest lsm.Manifest, term uint64) {
 	batch.SetManifest(region, mustJSON(manifest))
-	batch.Truncate(region, 0, raftlog.Point{Index: manifest.Index, Term: term})
+	batch.Truncate(region, raftlog.Point{Index: manifest.Index, Term: term})
 	batch.SetHardState(region, raftlog.HardState{Term: term, Commit: manifest.Index})
 }
 
@@ -36,11 +36,7 @@ func (h *Host) Bootstrap(schema model.Table, regions []Descriptor) error {
 	}
 	var created []Descriptor
 	for _, d := range regions {
-		vacant, err := h.mayCreate(&d)
-		if err != nil {
-			return err
-		}
-		if vacant && len(h.replicas.overlapping(d.Table, d.Range)) == 0 {
+		if h.mayCreate(&d) && len(h.replicas.overlapping(d.Table, d.Range)) == 0 {
 			created = append(created, d)
 		}
 	}
@@ -49,7 +45,7 @@ func (h *Host) Bootstrap(schema model.Table, regions []Descriptor) error {
 		manifest := lsm.Manifest{Range: d.Range, Schema: schema, Index: origin.Index, Meta: mustJSON(d)}
 		stageNewReplica(batch, d.ID, manifest, origin.Term)
 	}
-	if err := batch.Commit(len(created) > 0); err != nil {
+	if err := batch.Commit(); err != nil {
 		return err
 	}
 	for _, d := range created {
@@ -63,13 +59,9 @@ func (h *Host) Bootstrap(schema model.Table, regions []Descriptor) error {
 }
 
 // mayCreate reports whether the descriptor has a member on this node that has never been destroyed.
-func (h *Host) mayCreate(d *Descriptor) (bool, error) {
+func (h *Host) mayCreate(d *Descriptor) bool {
 	member, found := d.Member(h.options.Node)
-	if !found {
-		return false, nil
-	}
-	tombstone, err := h.options.Store.Tombstone(d.ID)
-	return member.ID > tombstone, err
+	return found && member.ID > h.options.Store.Tombstone(d.ID)
 }
 
 // storedReplica is a manifest and the descriptor that is its Meta.
@@ -88,17 +80,9 @@ func parseManifest(data []byte) (stored storedReplica, err error) {
 	return stored, nil
 }
 
-func readManifest(store *raftlog.Store, region uint64) (storedReplica, error) {
-	data, err := store.Manifest(region)
-	if err != nil {
-		return storedReplica{}, err
-	}
-	return parseManifest(data)
-}
-
 // load opens a stored replica and adds it to the host, in place of any closed one.
 func (h *Host) load(region uint64) (*Replica, error) {
-	stored, err := readManifest(h.options.Store, region)
+	stored, err := parseManifest(h.options.Store.Manifest(region))
 	if err != nil {
 		return nil, err
 	}
@@ -145,11 +129,9 @@ func (h *Host) destroy(replica *Replica, throughMember uint64) error {
 	replica.close()
 	batch := h.options.Store.NewBatch()
 	batch.Destroy(replica.id, throughMember)
-	if err := batch.Commit(true); err != nil {
+	if err := batch.Commit(); err != nil {
 		return err
 	}
-	unflushed, retained := replica.logBytes()
-	h.options.Store.Discarded(unflushed + retained)
 	h.replicas.remove(replica)
 	replica.tree.Drop()
 	replica.logger.Debug("destroyed a replica")
@@ -194,12 +176,8 @@ func (h *Host) DropTable(table uint64) error {
 // Usurp rewrites a stopped node's stored replicas so that the node is their only voter, with all that its logs hold.
 // The former members must never reach this node again.
 func Usurp(store *raftlog.Store, batch *raftlog.Batch, node NodeID) error {
-	regions, err := store.Regions()
-	if err != nil {
-		return err
-	}
-	for _, id := range regions {
-		stored, err := readManifest(store, id)
+	for _, id := range store.Regions() {
+		stored, err := parseManifest(store.Manifest(id))
 		if err != nil {
 			return err
 		}

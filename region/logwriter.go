@@ -15,7 +15,7 @@ const maxBatchBytes = 16 << 20
 // logWriter is the node's group commit. Each round asks the replicas that have writes waiting to propose them, writes
 // all replicas' entries as one batch, and syncs once. Writes that arrive during the sync share the next round.
 type logWriter struct {
-	store    *raftlog.Store
+	batch    *raftlog.Batch
 	counters *counters
 	wake     chan struct{}
 	stopped  chan struct{}
@@ -30,17 +30,14 @@ type logWrite struct {
 	replica *Replica
 
 	entries   []*raftpb.Entry
-	overwrite bool // entries replace the end of the log
 	state     *raftlog.HardState
 	responses []*raftpb.Message // delivered once this and all earlier writes are durable
 
-	oldFloor  uint64
-	floor     raftlog.Point // when set, the log is truncated through here
-	discarded int           // about the bytes that it frees
+	floor raftlog.Point // when set, the log is truncated through here
 }
 
 func startLogWriter(store *raftlog.Store, counters *counters) *logWriter {
-	w := &logWriter{store: store, counters: counters, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
+	w := &logWriter{batch: store.NewBatch(), counters: counters, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
 	go w.run()
 	return w
 }
@@ -104,32 +101,26 @@ func (w *logWriter) run() {
 
 // commit carries out as many of the writes as fit in a batch, and returns their number.
 func (w *logWriter) commit(writes []logWrite) (count int) {
-	batch := w.store.NewBatch()
-	size, mustSync := 0, false
+	batch, size := w.batch, 0
 	for ; count < len(writes) && size < maxBatchBytes; count++ {
 		write := &writes[count]
 		region := write.replica.id
-		if write.overwrite {
-			batch.DeleteFrom(region, write.entries[0].GetIndex())
-		}
 		batch.Append(region, write.entries)
 		for _, entry := range write.entries {
 			size += len(entry.Data)
 		}
 		if write.state != nil {
 			batch.SetHardState(region, *write.state)
-			mustSync = true
 		}
 		if write.floor.Index > 0 {
-			batch.Truncate(region, write.oldFloor, write.floor)
-			defer w.store.Discarded(write.discarded)
+			batch.Truncate(region, write.floor)
 		}
 	}
-	err := batch.Commit(mustSync)
-	w.counters.logBytes.Add(int64(size))
-	if mustSync {
+	if !batch.Empty() {
+		w.counters.logBytes.Add(int64(size))
 		w.counters.logSyncs.Add(1)
 	}
+	err := batch.Commit()
 	for i := range writes[:count] {
 		write := &writes[i]
 		if err != nil {

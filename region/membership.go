@@ -110,7 +110,7 @@ func (r *Replica) applyChange(position lsm.Position, change *Change) (outcome, e
 	// Once others hear of a removal they destroy the replica, so a restart must not fall back to a group that needs it.
 	batch := r.host.options.Store.NewBatch()
 	batch.SetCommit(r.id, position.Index)
-	if err := batch.Commit(true); err != nil {
+	if err := batch.Commit(); err != nil {
 		return outcome{}, err
 	}
 	r.tree.SetMeta(position, mustJSON(next))

@@ -43,18 +43,18 @@ type retention struct {
 func (r *Replica) publish(manifest lsm.Manifest) error {
 	batch := r.host.options.Store.NewBatch()
 	batch.SetManifest(r.id, mustJSON(manifest))
-	if err := batch.Commit(true); err != nil {
+	if err := batch.Commit(); err != nil {
 		return err
 	}
 	r.published.Store(manifest.Index)
 	return nil
 }
 
-// logBytes returns about how much of the log is applied but not flushed, and how much is flushed but kept.
-func (r *Replica) logBytes() (unflushed, retained int) {
+// unflushedBytes returns about how much of the log is applied but not flushed.
+func (r *Replica) unflushedBytes() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.retention.unflushedBytes, r.retention.retainedBytes
+	return r.retention.unflushedBytes
 }
 
 // noteApplied accounts for an applied entry, and frees the memory of entries that no follower is waiting for.
@@ -130,8 +130,6 @@ func (r *Replica) truncateLog(now time.Time) {
 	if r.sendingSnapshot() || chased || (patient && t.replicated < target) || target <= g.log.Floor() {
 		return
 	}
-	write := logWrite{replica: r, oldFloor: g.log.Floor(), discarded: t.retainedBytes}
 	t.retainedBytes, t.retainedSince = 0, time.Time{}
-	write.floor = g.log.Truncate(target)
-	r.host.writer.add(write)
+	r.host.writer.add(logWrite{replica: r, floor: g.log.Truncate(target)})
 }

@@ -192,7 +192,7 @@ func (h *Host) ReceiveSnapshot(headerData []byte, files io.Reader) error {
 	}
 	batch := h.options.Store.NewBatch()
 	stageNewReplica(batch, d.ID, imported.Manifest, header.Term)
-	if err := batch.Commit(true); err != nil {
+	if err := batch.Commit(); err != nil {
 		return err
 	}
 	replica, err := h.load(d.ID)
@@ -208,10 +208,7 @@ func (h *Host) checkRoomFor(d *Descriptor) error {
 	if h.ctx.Err() != nil {
 		return errClosed
 	}
-	wanted, err := h.mayCreate(d)
-	if err != nil {
-		return err
-	}
+	wanted := h.mayCreate(d)
 	member, _ := d.Member(h.options.Node)
 	for _, replica := range h.replicas.overlapping(d.Table, d.Range) {
 		superseded := replica.member > member.ID || (replica.member == 0 && replica.Descriptor().Generation >= d.Generation)
@@ -244,9 +241,9 @@ func (h *Host) advance(old *Replica, manifest lsm.Manifest, term uint64) error {
 	}
 	state.Commit = manifest.Index
 	batch.SetManifest(old.id, mustJSON(manifest))
-	batch.Truncate(old.id, log.Floor(), raftlog.Point{Index: manifest.Index, Term: term})
+	batch.Truncate(old.id, raftlog.Point{Index: manifest.Index, Term: term})
 	batch.SetHardState(old.id, state)
-	if err := batch.Commit(true); err != nil {
+	if err := batch.Commit(); err != nil {
 		return err
 	}
 	if err := h.reload(old); err != nil {

@@ -37,19 +37,16 @@ func (r *Replica) applySplit(position lsm.Position, term uint64, split *splitCom
 	left.Range.End = key
 
 	// The right half cannot be here already, since it overlaps this replica. It may have come and gone.
-	wanted, err := h.mayCreate(&right)
-	if err != nil {
-		return outcome{}, err
-	}
+	wanted := h.mayCreate(&right)
 	var sibling *Replica
-	err = r.tree.Split(position, key, mustJSON(left), func(leftManifest, rightManifest lsm.Manifest) error {
+	err := r.tree.Split(position, key, mustJSON(left), func(leftManifest, rightManifest lsm.Manifest) error {
 		batch := h.options.Store.NewBatch()
 		batch.SetManifest(left.ID, mustJSON(leftManifest))
 		rightManifest.Meta = mustJSON(right)
 		if wanted {
 			stageNewReplica(batch, right.ID, rightManifest, term)
 		}
-		if err := batch.Commit(true); err != nil {
+		if err := batch.Commit(); err != nil {
 			return err
 		}
 		r.published.Store(leftManifest.Index)

@@ -131,6 +131,7 @@ func TestDiskErrorsLoseNothing(t *testing.T) {
 func TestAMissingSyncIsNoticed(t *testing.T) {
 	for name, skips := range map[string]func(string) bool{
 		"the log":              func(name string) bool { return path.Ext(name) == ".log" },
+		"the log's folder":     func(name string) bool { return path.Base(name) == "log" },
 		"an SSTable":           func(name string) bool { return strings.Contains(name, "sstables/") },
 		"the SSTables' folder": func(name string) bool { return path.Base(name) == "sstables" },
 	} {
@@ -163,6 +164,11 @@ func (u unsyncedFS) wrap(name string, file vfs.File, err error) (vfs.File, error
 
 func (u unsyncedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	file, err := u.FS.Create(name, category)
+	return u.wrap(name, file, err)
+}
+
+func (u unsyncedFS) OpenReadWrite(name string, category vfs.DiskWriteCategory, options ...vfs.OpenOption) (vfs.File, error) {
+	file, err := u.FS.OpenReadWrite(name, category, options...)
 	return u.wrap(name, file, err)
 }
 

@@ -150,8 +150,7 @@ func TestDamageGivesTheRightAnswerOrNamesTheFile(t *testing.T) {
 
 func TestALostLogStoreDeletesNothing(t *testing.T) {
 	for name, lost := range map[string]func(string) bool{
-		"its write-ahead log":  func(name string) bool { return path.Ext(name) == ".log" },
-		"all of it":            func(name string) bool { return strings.Contains(name, "/log/") },
+		"its files":            func(name string) bool { return strings.Contains(name, "/log/") },
 		"all but the SSTables": func(name string) bool { return !strings.Contains(name, "sstables/") },
 	} {
 		disk := buildDisk(t, true)

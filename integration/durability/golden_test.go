@@ -8,7 +8,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -188,12 +187,12 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	fs := vfs.NewMem()
 	must(t, nodetest.OpenWith(t, tinyOptions(fs)).Close())
 	store, err := raftlog.Open(raftlog.Options{
-		FS: fs, Dir: dataDir + "/log", WitnessPath: dataDir + "/WITNESS", BufferBytes: 1 << 20, Logger: slog.New(slog.DiscardHandler),
+		FS: fs, Dir: dataDir + "/log", WitnessPath: dataDir + "/WITNESS", SegmentBytes: 1 << 20,
 	})
 	must(t, err)
 	batch := store.NewBatch()
 	batch.SetNodeValue("identity", []byte(`{"format":999}`))
-	must(t, errors.Join(batch.Commit(true), store.Close()))
+	must(t, errors.Join(batch.Commit(), store.Close()))
 	if _, err := node.Open(tinyOptions(fs)); !errors.Is(err, model.ErrFailedPrecondition) || !strings.Contains(err.Error(), "format 999") {
 		t.Fatalf("got %v", err)
 	}

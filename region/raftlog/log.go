@@ -1,11 +1,9 @@
 package raftlog
 
 import (
-	"math"
 	"slices"
 	"sort"
 
-	"github.com/cockroachdb/pebble/v2"
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 )
@@ -23,42 +21,21 @@ type Log struct {
 
 // Load reads a region's log and hard state.
 func (s *Store) Load(region uint64) (*Log, HardState, error) {
-	var floor Point
-	var state HardState
-	var commit uint64
-	if err := s.numbers(regionKey(floorPrefix, region), &floor.Index, &floor.Term); err != nil {
-		return nil, state, err
-	}
-	if err := s.numbers(regionKey(hardStatePrefix, region), &state.Term, &state.Vote, &state.Commit); err != nil {
-		return nil, state, err
-	}
-	if err := s.numbers(regionKey(commitPrefix, region), &commit); err != nil {
-		return nil, state, err
-	}
-	state.Commit = max(state.Commit, commit)
-	log := &Log{store: s, region: region, terms: []Point{floor}, last: floor.Index}
-	err := log.scan(floor.Index+1, math.MaxUint64, func(at Point, _ *pebble.Iterator) (bool, error) {
-		log.extend(at)
-		return true, nil
-	})
-	if err == nil && state.Commit > log.last {
-		err = s.corrupt("region %d has committed entry %d, but its log ends at %d", region, state.Commit, log.last)
-	}
-	return log, state, err
-}
-
-func (l *Log) scan(from, to uint64, visit func(Point, *pebble.Iterator) (more bool, err error)) error {
-	return l.store.scan(entryBound(l.region, from), entryBound(l.region, to), func(iter *pebble.Iterator) (bool, error) {
-		var at Point
-		if err := l.store.decodeNumbers(iter.Key()[1+8:], &at.Index, &at.Term); err != nil {
-			return false, err
+	floor, hard := s.numbers(kindFloor, region), s.numbers(kindHardState, region)
+	state := HardState{Term: hard[0], Vote: hard[1], Commit: max(hard[2], s.numbers(kindCommit, region)[0])}
+	log := &Log{store: s, region: region, terms: []Point{{floor[0], floor[1]}}, last: floor[0]}
+	stored := s.contents.entries(region)
+	for i, entry := range stored.entries {
+		index := stored.first + uint64(i)
+		if index != log.last+1 || entry.at.segment == nil {
+			return nil, state, log.missing(log.last + 1)
 		}
-		if at.Index != from {
-			return false, l.missing(from)
-		}
-		from++
-		return visit(at, iter)
-	})
+		log.extend(Point{index, entry.term})
+	}
+	if state.Commit > log.last {
+		return nil, state, s.corrupt("region %d has committed entry %d, but its log ends at %d", region, state.Commit, log.last)
+	}
+	return log, state, nil
 }
 
 func (l *Log) missing(index uint64) error {
@@ -101,36 +78,38 @@ func (l *Log) Entries(low, high, maxBytes uint64) ([]*raftpb.Entry, error) {
 	if low <= l.Floor() {
 		return nil, raft.ErrCompacted
 	}
-	var entries []*raftpb.Entry
-	var size uint64
-	full := false
-	add := func(entry *raftpb.Entry) {
-		size += uint64(len(entry.Data))
-		if full = len(entries) > 0 && size > maxBytes; !full {
-			entries = append(entries, entry)
-		}
-	}
 	cached := l.firstCached()
-	if stored := min(high, cached); low < stored {
-		err := l.scan(low, stored, func(at Point, iter *pebble.Iterator) (bool, error) {
-			value, err := iter.ValueAndErr()
-			if err != nil || len(value) == 0 {
-				return false, err
-			}
-			add(&raftpb.Entry{Index: &at.Index, Term: &at.Term, Type: raftpb.EntryType(value[0]).Enum(), Data: slices.Clone(value[1:])})
-			return !full, nil
-		})
-		if next := low + uint64(len(entries)); err == nil && !full && next < stored {
-			err = l.missing(next)
-		}
-		if err != nil {
+	var reader *recordReader
+	if low < cached {
+		reader = l.store.newReader()
+		defer reader.close()
+	}
+	var entries []*raftpb.Entry
+	for index, size := low, uint64(0); index < high; index++ {
+		var entry *raftpb.Entry
+		var err error
+		if index >= cached {
+			entry = l.tail[index-cached]
+		} else if entry, err = l.read(reader, index); err != nil {
 			return nil, err
 		}
-	}
-	for index := max(low, cached); index < high && !full; index++ {
-		add(l.tail[index-cached])
+		if size += uint64(len(entry.Data)); len(entries) > 0 && size > maxBytes {
+			break
+		}
+		entries = append(entries, entry)
 	}
 	return entries, nil
+}
+
+func (l *Log) read(reader *recordReader, index uint64) (*raftpb.Entry, error) {
+	r, err := reader.read(entryAddress(l.region, index))
+	if err != nil {
+		return nil, err
+	}
+	if r.at.segment == nil {
+		return nil, l.missing(index)
+	}
+	return &raftpb.Entry{Index: &index, Term: new(r.numbers[1]), Type: raftpb.EntryType(r.numbers[2]).Enum(), Data: r.data}, nil
 }
 
 // Appended reports that entries are durable. They replace any from their first index on.

@@ -10,10 +10,10 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// A witness counts the manifests that Pebble has synced, in a file of its own. Pebble opens without complaint when its
-// write-ahead log is missing or cut short, and then offers old manifests, by which newer SSTables look like garbage.
+// A witness counts the log's frames, in a file of its own. A log whose end is cut off looks like one that ended there, and
+// offers old manifests, by which newer SSTables look like garbage.
 //
-// The count is written after each sync and never synced itself, so it can only be too low, which is harmless.
+// The count is written only after those frames are synced, so it can only be too low, which is harmless.
 type witness struct {
 	file  vfs.File
 	count uint64
@@ -37,10 +37,14 @@ func openWitness(fs vfs.FS, path string) (*witness, error) {
 	return w, nil
 }
 
-func (w *witness) advance() {
-	w.count++
-	data := appendNumbers(nil, w.count)
+func (w *witness) record(count uint64) {
+	if count <= w.count {
+		return
+	}
+	w.count = count
+	data := appendNumbers(nil, count)
 	_, _ = w.file.WriteAt(binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), 0) // a low count is harmless
 }
 
+func (w *witness) sync() error  { return w.file.SyncData() }
 func (w *witness) close() error { return w.file.Close() }

@@ -1,0 +1,60 @@
+package raftlog
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tartandb/tartan/model"
+)
+
+// recordReader reads live records back from the segments. No segment is retired until it is closed.
+type recordReader struct {
+	store   *Store
+	segment *segment
+	file    vfs.File
+}
+
+func (s *Store) newReader() *recordReader {
+	s.reading.RLock()
+	return &recordReader{store: s}
+}
+
+// read returns a record in memory of its own. Its place is zero if nothing has the address.
+func (r *recordReader) read(a address) (placedRecord, error) {
+	at := r.store.contents.locate(a)
+	if at.segment == nil {
+		return placedRecord{}, nil
+	}
+	if at.segment != r.segment {
+		r.closeFile()
+		file, err := r.store.options.FS.Open(r.store.folder.path(at.segment))
+		if err != nil {
+			return placedRecord{}, err
+		}
+		r.segment, r.file = at.segment, file
+	}
+	stored := make([]byte, at.size)
+	if _, err := r.file.ReadAt(stored, at.offset); err != nil && !errors.Is(err, io.EOF) {
+		return placedRecord{}, fmt.Errorf("read %s: %w", r.store.folder.path(at.segment), err)
+	}
+	if crc32.Checksum(stored, castagnoli) != at.checksum {
+		return placedRecord{}, model.ErrCorrupt.Errorf("%s is damaged at offset %d", r.store.folder.path(at.segment), at.offset)
+	}
+	return placedRecord{parseRecord(stored), at}, nil
+}
+
+func (r *recordReader) closeFile() {
+	if r.segment != nil {
+		_ = r.file.Close() // it was only read
+		r.segment = nil
+	}
+}
+
+func (r *recordReader) close() {
+	r.closeFile()
+	r.store.reading.RUnlock()
+}

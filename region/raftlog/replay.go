@@ -1,0 +1,174 @@
+package raftlog
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+	"slices"
+
+	"github.com/tartandb/tartan/model"
+)
+
+// replay reads every segment into the contents, and returns where the last one's frames end.
+func (s *Store) replay() (end int64, err error) {
+	segments := s.folder.segments
+	reader := &frameReader{input: bufio.NewReaderSize(nil, 256<<10), next: 1}
+	for i, segment := range segments {
+		if i > 0 && segment.first != reader.next {
+			return 0, model.ErrCorrupt.Errorf("%s is damaged at offset %d, or a file between it and %s is missing",
+				s.folder.path(segments[i-1]), reader.end, segment.name())
+		}
+		if err := s.replaySegment(reader, segment, i == len(segments)-1); err != nil {
+			return 0, err
+		}
+	}
+	s.appender.next = reader.next
+	switch oldest := max(1, s.contents.value(key{kind: kindOldest}).numbers[0]); {
+	case len(segments) == 0 && s.witness.count > 0:
+		return 0, s.corrupt("its files are missing")
+	case len(segments) > 0 && segments[0].first > oldest:
+		return 0, s.corrupt("the file before %s is missing", segments[0].name())
+	case reader.next <= s.witness.count:
+		return 0, model.ErrCorrupt.Errorf("%s is damaged at offset %d, or a later file is missing: %s counts %d more writes",
+			s.folder.path(segments[len(segments)-1]), reader.end, s.options.WitnessPath, s.witness.count+1-reader.next)
+	}
+	return reader.end, nil
+}
+
+func (s *Store) replaySegment(reader *frameReader, segment *segment, last bool) (err error) {
+	path := s.folder.path(segment)
+	file, err := s.options.FS.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	for reader.start(segment, file); ; {
+		records, err := reader.readFrame()
+		if errors.Is(err, errNoFrame) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if err := s.contents.apply(records); err != nil {
+			return model.ErrCorrupt.Errorf("%s is damaged before offset %d: %w", path, reader.end, err)
+		}
+	}
+	if !last {
+		return nil
+	}
+	// A crash can tear only the last frame.
+	found, err := reader.findLaterFrame()
+	if found {
+		return model.ErrCorrupt.Errorf("%s is damaged at offset %d", path, reader.end)
+	}
+	return err
+}
+
+// errNoFrame says that a segment's frames have ended, or that the next one is torn or damaged.
+var errNoFrame = errors.New("no whole frame")
+
+// frameReader reads the frames of one segment after another.
+type frameReader struct {
+	segment *segment
+	file    io.ReaderAt
+	input   *bufio.Reader
+	offset  int64  // of input
+	end     int64  // of the frames so far
+	next    uint64 // the next frame's number
+
+	stored  []byte
+	records []placedRecord
+}
+
+func (r *frameReader) start(segment *segment, file io.ReaderAt) {
+	r.segment, r.file, r.next, r.end = segment, file, segment.first, 0
+	r.seek(0)
+}
+
+func (r *frameReader) seek(offset int64) {
+	r.input.Reset(io.NewSectionReader(r.file, offset, r.segment.size-offset))
+	r.offset = offset
+}
+
+// read appends the next bytes to r.stored.
+func (r *frameReader) read(count int64) error {
+	if count > r.segment.size-r.offset {
+		return errNoFrame
+	}
+	start := len(r.stored)
+	r.stored, r.offset = slices.Grow(r.stored, int(count))[:start+int(count)], r.offset+count
+	_, err := io.ReadFull(r.input, r.stored[start:])
+	return err
+}
+
+// readHeader moves to the next block, and returns the number of the frame that starts there, or 0.
+func (r *frameReader) readHeader() (number uint64, err error) {
+	padding := wholeBlocks(r.offset) - r.offset
+	r.stored = r.stored[:0]
+	if err := r.read(padding + frameHeaderBytes); err != nil {
+		return 0, err
+	}
+	r.stored = slices.Delete(r.stored, 0, int(padding))
+	if binary.BigEndian.Uint64(r.stored) != r.segment.marker {
+		return 0, nil
+	}
+	return binary.BigEndian.Uint64(r.stored[8:]), nil
+}
+
+// readFrame returns the next frame's records, which are valid until the next call. Entries come without their data.
+func (r *frameReader) readFrame() ([]placedRecord, error) {
+	if number, err := r.readHeader(); err != nil {
+		return nil, err
+	} else if number != r.next {
+		return nil, errNoFrame
+	}
+	header := slices.Clone(r.stored)
+	r.records = r.records[:0]
+	for range binary.BigEndian.Uint32(header[16:]) {
+		if err := r.readRecord(); err != nil {
+			return nil, err
+		}
+	}
+	r.stored = r.stored[:0]
+	if err := r.read(4); err != nil {
+		return nil, err
+	}
+	if binary.BigEndian.Uint32(r.stored) != frameChecksum(header, r.records) {
+		return nil, errNoFrame
+	}
+	r.end, r.next = wholeBlocks(r.offset), r.next+1
+	return r.records, nil
+}
+
+func (r *frameReader) readRecord() error {
+	start := r.offset
+	r.stored = r.stored[:0]
+	if err := r.read(recordHeadBytes); err != nil {
+		return err
+	}
+	if err := r.read(recordBytes(r.stored) - recordHeadBytes); err != nil {
+		return err
+	}
+	record := parseRecord(r.stored)
+	if record.kind == kindEntry || record.kind == kindMoved {
+		record.data = nil
+	}
+	record.data = slices.Clone(record.data)
+	at := place{r.segment, start, uint32(len(r.stored)), crc32.Checksum(r.stored, castagnoli)}
+	r.records = append(r.records, placedRecord{record, at})
+	return nil
+}
+
+// findLaterFrame looks through the rest of the segment for a frame after the one that could not be read.
+func (r *frameReader) findLaterFrame() (bool, error) {
+	for r.seek(r.end + blockBytes); ; {
+		switch number, err := r.readHeader(); {
+		case errors.Is(err, errNoFrame):
+			return false, nil
+		case err != nil || number > r.next:
+			return err == nil, err
+		}
+	}
+}
