@@ -24,7 +24,7 @@ func parsePattern(source string) (pattern, error) {
 	source = goSyntax(source)
 	tree, err := syntax.Parse(source, syntax.Perl)
 	if err != nil {
-		return pattern{}, model.ErrInvalid.Errorf("bad pattern in filter: %s", model.Quote(err.Error()))
+		return pattern{}, badPattern(err)
 	}
 	return pattern{source: source, tree: tree}, nil
 }
@@ -87,7 +87,27 @@ func (p pattern) subjects() (ranges []model.Range, exact bool) {
 	return model.MergeRanges(ranges), !found.loose
 }
 
-// matcher returns the pattern's test, which runs no automaton where comparing bytes is enough.
+// literals returns text that every match ends with, and the longest other text that every match holds.
+func (p pattern) literals() (suffix, inner string) {
+	if p.tree.Op != syntax.OpConcat {
+		return "", ""
+	}
+	for i, factor := range p.tree.Sub {
+		if factor.Op != syntax.OpLiteral {
+			continue
+		}
+		switch found := literalStems(factor); {
+		case found.loose || len(found.stems) == 0:
+		case i == len(p.tree.Sub)-1:
+			suffix = found.stems[0].text
+		case len(found.stems[0].text) > len(inner):
+			inner = found.stems[0].text
+		}
+	}
+	return suffix, inner
+}
+
+// matcher returns the pattern's test, for one goroutine. It runs no automaton where comparing bytes is enough.
 func matcher(source string) (func(subject string) bool, error) {
 	p, err := parsePattern(source)
 	if err != nil {
@@ -100,9 +120,30 @@ func matcher(source string) (func(subject string) bool, error) {
 	if exact {
 		return func(subject string) bool { return inRanges(ranges, subject) }, nil
 	}
-	compiled, err := binaryregexp.Compile(`\A(?:` + p.source + `)\z`)
+	suffix, inner := p.literals()
+	plain, err := binaryregexp.Compile(`\A(?:` + p.source + `)\z`)
 	if err != nil {
-		return nil, model.ErrInvalid.Errorf("bad pattern in filter: %s", model.Quote(err.Error()))
+		return nil, badPattern(err)
 	}
-	return func(subject string) bool { return inRanges(ranges, subject) && compiled.MatchString(subject) }, nil
+	// Filling in a table pays only over many bytes, and a read of one row has few.
+	const warmUpBytes = 4 << 10
+	var table *automaton
+	seen := 0
+	return func(subject string) bool {
+		if !strings.HasSuffix(subject, suffix) || !inRanges(ranges, subject) || !strings.Contains(subject, inner) {
+			return false
+		}
+		if table == nil {
+			if seen += len(subject) + 1; seen < warmUpBytes {
+				return plain.MatchString(subject)
+			}
+			table = newAutomaton(p)
+		}
+		matches, decided := table.match(subject)
+		return matches || (!decided && plain.MatchString(subject))
+	}, nil
+}
+
+func badPattern(err error) error {
+	return model.ErrInvalid.Errorf("bad pattern in filter: %s", model.Quote(err.Error()))
 }

@@ -23,6 +23,7 @@ const (
 // The filter is a chain. Its head takes one cell at a time. Its tail begins with the first link that has a condition
 // inside, and runs once the head's output for the whole row has been gathered.
 type Program struct {
+	screen     func(*model.Cell) bool // a first link that only tests cells, kept apart so that those it drops are not copied
 	head, tail chain
 	stopsEarly bool // a row limit can end a row before its last cell
 	seed       uint64
@@ -53,6 +54,11 @@ func Compile(f *model.Filter) (*Program, error) {
 	}
 	c := compiler{program: p}
 	p.head, p.tail = c.chain(links[:split]), c.chain(links[split:])
+	if len(p.head.links) > 0 && !p.head.sinks {
+		if first, tests := p.head.links[0].(*selection); tests {
+			p.screen, p.head.links, p.head.decisive = first.keeps, p.head.links[1:], p.head.decisive-1
+		}
+	}
 	if c.err != nil {
 		return nil, c.err
 	}
@@ -88,8 +94,10 @@ func (p *Program) StartRow(key string) bool {
 // Push takes the row's next cell and appends to out what is ready. When more is false, the rest of the row cannot
 // change the result, and the caller may go straight to EndRow.
 func (p *Program) Push(cell *model.Cell, out []model.Cell) (_ []model.Cell, more bool, err error) {
-	p.batch[0] = item{Cell: *cell, source: p.pushed}
-	p.pushed++
+	if p.pushed++; p.screen != nil && !p.screen(cell) {
+		return out, true, nil
+	}
+	p.batch[0] = item{Cell: *cell, source: p.pushed - 1}
 	p.sources = 1
 	sunkBefore := len(p.sunk)
 	passed := p.head.apply(p.batch[:])
