@@ -6,12 +6,15 @@ import (
 	"iter"
 	"net"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"google.golang.org/grpc"
 
 	"github.com/tartandb/tartan"
+	"github.com/tartandb/tartan/api/admission"
+	"github.com/tartandb/tartan/api/flow"
 	"github.com/tartandb/tartan/api/native"
 	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/internal/nodetest"
@@ -45,8 +48,9 @@ func serve(t testing.TB, store model.Store, options ...grpc.ServerOption) *testS
 func serveAt(t testing.TB, addr string, store model.Store, options ...grpc.ServerOption) *testServer {
 	s := &testServer{Listener: must(net.Listen("tcp", addr)), accepted: make(chan net.Conn, 1000)}
 	s.addr = s.Addr().String()
-	s.grpc = grpc.NewServer(append(wire.ServerOptions(), append(options, grpc.WaitForHandlers(true))...)...)
-	native.Register(s.grpc, store)
+	gate := admission.NewGate(1, 128<<20, time.Minute)
+	s.grpc = grpc.NewServer(append(flow.ServerOptions(gate, nil), append(options, grpc.WaitForHandlers(true))...)...)
+	native.Register(s.grpc, store, gate)
 	go func() { _ = s.grpc.Serve(s) }()
 	t.Cleanup(s.grpc.Stop)
 	return s

@@ -832,11 +832,9 @@ func (x *ReadStats) GetBytesRead() int64 {
 }
 
 type WriteRequest struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The first message has these two, so that the server can wait for memory before it takes the batch.
-	Table         string `protobuf:"bytes,1,opt,name=table" json:"table,omitempty"`
-	Size          int64  `protobuf:"varint,2,opt,name=size" json:"size,omitempty"`
-	Writes        []byte `protobuf:"bytes,3,opt,name=writes" json:"writes,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Table         string                 `protobuf:"bytes,1,opt,name=table" json:"table,omitempty"`
+	Writes        []byte                 `protobuf:"bytes,2,opt,name=writes" json:"writes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -876,13 +874,6 @@ func (x *WriteRequest) GetTable() string {
 		return x.Table
 	}
 	return ""
-}
-
-func (x *WriteRequest) GetSize() int64 {
-	if x != nil {
-		return x.Size
-	}
-	return 0
 }
 
 func (x *WriteRequest) GetWrites() []byte {
@@ -2184,11 +2175,10 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\n" +
 	"cells_seen\x18\x02 \x01(\x03R\tcellsSeen\x12\x1d\n" +
 	"\n" +
-	"bytes_read\x18\x03 \x01(\x03R\tbytesRead\"P\n" +
+	"bytes_read\x18\x03 \x01(\x03R\tbytesRead\"<\n" +
 	"\fWriteRequest\x12\x14\n" +
-	"\x05table\x18\x01 \x01(\tR\x05table\x12\x12\n" +
-	"\x04size\x18\x02 \x01(\x03R\x04size\x12\x16\n" +
-	"\x06writes\x18\x03 \x01(\fR\x06writes\".\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x12\x16\n" +
+	"\x06writes\x18\x02 \x01(\fR\x06writes\".\n" +
 	"\x05Calls\x12%\n" +
 	"\x05calls\x18\x01 \x03(\v2\x0f.tartan.v1.CallR\x05calls\"e\n" +
 	"\x04Call\x12\x0e\n" +

@@ -56,7 +56,8 @@ type TartanClient interface {
 	ListTables(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*TableList, error)
 	// Read streams the rows of one read.
 	Read(ctx context.Context, in *ReadRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadResponse], error)
-	// Write applies one batch of any size. The first message describes it and the second holds it.
+	// Write applies one batch of any size. It is a stream of one message, so that the server can wait for memory
+	// before it takes that, and the client can tell whether it was sent.
 	Write(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[WriteRequest, Reply], error)
 	// ReadPipeline and WritePipeline carry the small calls of many callers. Calls run concurrently and are answered in
 	// any order. The server ends the stream once the client has closed its side and every call has its reply.
@@ -314,7 +315,8 @@ type TartanServer interface {
 	ListTables(context.Context, *emptypb.Empty) (*TableList, error)
 	// Read streams the rows of one read.
 	Read(*ReadRequest, grpc.ServerStreamingServer[ReadResponse]) error
-	// Write applies one batch of any size. The first message describes it and the second holds it.
+	// Write applies one batch of any size. It is a stream of one message, so that the server can wait for memory
+	// before it takes that, and the client can tell whether it was sent.
 	Write(grpc.ClientStreamingServer[WriteRequest, Reply]) error
 	// ReadPipeline and WritePipeline carry the small calls of many callers. Calls run concurrently and are answered in
 	// any order. The server ends the stream once the client has closed its side and every call has its reply.

@@ -24,7 +24,7 @@ type Gate struct {
 	patience              time.Duration
 
 	requests atomic.Int64
-	received atomic.Int64
+	arrived  atomic.Int64 // bytes that are here already of the messages that wait for room
 	reserved *semaphore.Weighted
 	oversize *semaphore.Weighted // bodies that do not fit in reserved take turns, and so never hold up the others
 }
@@ -36,6 +36,12 @@ func NewGate(maxRequests int, maxBytes int64, patience time.Duration) *Gate {
 		reserved: semaphore.NewWeighted(maxBytes), oversize: semaphore.NewWeighted(1),
 	}
 }
+
+// MaxBytes returns the room that bodies share.
+func (g *Gate) MaxBytes() int64 { return g.maxBytes }
+
+// Patience returns how long a request waits for room, and so how long a stalled client may keep any.
+func (g *Gate) Patience() time.Duration { return g.patience }
 
 // Enter admits a request, which must then Leave, or returns ErrBusy at once.
 func (g *Gate) Enter() error {
@@ -75,23 +81,40 @@ func (g *Gate) Reserve(ctx context.Context, size int64) (Reservation, error) {
 	return room, nil
 }
 
+// ReserveArriving is Reserve for a message of which some bytes arrive unasked, as gRPC's do. It returns ErrBusy at once
+// if those of the messages that wait are too many.
+func (g *Gate) ReserveArriving(ctx context.Context, size, unasked int64) (Reservation, error) {
+	defer g.arrived.Add(-unasked)
+	if g.arrived.Add(unasked) > max(g.maxBytes, unasked) {
+		return Reservation{}, errNoRoom
+	}
+	return g.Reserve(ctx, size)
+}
+
+// Grow makes room as large as size, for a reply whose end is not known. Where it cannot grow at once, it waits for the
+// turn of an oversize body, so that two which grow never wait for each other.
+func (g *Gate) Grow(ctx context.Context, room *Reservation, size int64) error {
+	if room.pool == g.oversize || size <= room.weight {
+		return nil
+	}
+	if size <= g.maxBytes/2 && g.reserved.TryAcquire(size-room.weight) {
+		*room = Reservation{g.reserved, size}
+		return nil
+	}
+	turn, err := g.Reserve(ctx, UnknownSize)
+	if err == nil {
+		room.Release()
+		*room = turn
+	}
+	return err
+}
+
 // Release gives the room back. A second call does nothing.
 func (r *Reservation) Release() {
 	if r.pool != nil {
 		r.pool.Release(r.weight)
 	}
 	*r = Reservation{}
-}
-
-// Hold counts a message that was read before its size could be known, as gRPC's are. A negative size uncounts it.
-func (g *Gate) Hold(size int64) { g.received.Add(size) }
-
-// CheckHeld returns ErrBusy while the held messages leave no room for another.
-func (g *Gate) CheckHeld() error {
-	if g.received.Load() > g.maxBytes {
-		return errNoRoom
-	}
-	return nil
 }
 
 var errNoRoom = model.ErrBusy.Errorf("other requests fill the share of --memory that is kept for them; try again")

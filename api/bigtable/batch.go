@@ -3,6 +3,8 @@ package bigtable
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync"
 
 	"cloud.google.com/go/bigtable/apiv2/bigtablepb"
 
@@ -27,14 +29,26 @@ func newBatch(mutations int) (*batch, error) {
 	if mutations > model.MaxMutations {
 		return nil, invalid("request of %d mutations is over the limit of %d", mutations, model.MaxMutations)
 	}
-	return &batch{mutations: make([]model.Mutation, 0, mutations)}, nil
+	b := batches.Get().(*batch)
+	b.mutations = slices.Grow(b.mutations, mutations)
+	return b, nil
 }
 
-// add takes a mutation of the write that will be appended next.
-func (b *batch) add(m model.Mutation, origin bigtablepb.Mutation_TimestampOrigin) {
-	b.mutations = append(b.mutations, m)
-	if origin == bigtablepb.Mutation_CLIENT_AUTO_GENERATED && m.Timestamp > 0 && m.Timestamp%1000 != 0 {
-		b.generated = append(b.generated, generatedTimestamp{len(b.writes), &b.mutations[len(b.mutations)-1].Timestamp})
+// Batches are reused because a mutation takes about as much memory as a usual cell.
+var batches = sync.Pool{New: func() any { return new(batch) }}
+
+func (b *batch) release() {
+	clear(b.writes)
+	clear(b.mutations)
+	*b = batch{writes: b.writes[:0], mutations: b.mutations[:0]}
+	batches.Put(b)
+}
+
+// noteOrigin takes note of who chose the timestamp of the last mutation, whose write will be appended next.
+func (b *batch) noteOrigin(origin bigtablepb.Mutation_TimestampOrigin) {
+	timestamp := &b.mutations[len(b.mutations)-1].Timestamp
+	if origin == bigtablepb.Mutation_CLIENT_AUTO_GENERATED && *timestamp > 0 && *timestamp%1000 != 0 {
+		b.generated = append(b.generated, generatedTimestamp{len(b.writes), timestamp})
 	}
 }
 
@@ -46,7 +60,8 @@ func (b *batch) addAll(mutations []*bigtablepb.Mutation) ([]model.Mutation, erro
 		if err != nil {
 			return nil, err
 		}
-		b.add(m, mutation.GetTimestampOrigin())
+		b.mutations = append(b.mutations, m)
+		b.noteOrigin(mutation.GetTimestampOrigin())
 	}
 	return b.mutations[first:], nil
 }

@@ -33,7 +33,11 @@ func BenchmarkDecodeThousandRows(b *testing.B) {
 		b.Fatal(err)
 	}
 	for name, decode := range map[string]func() error{
-		"in place":  func() error { return failure(decodeBulkRequest(data)) },
+		"in place": func() error {
+			request, err := decodeBulkRequest(data)
+			request.release()
+			return err
+		},
 		"generated": func() error { return proto.Unmarshal(data, &bigtablepb.MutateRowsRequest{}) },
 	} {
 		b.Run(name, func(b *testing.B) {

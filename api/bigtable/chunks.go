@@ -11,6 +11,7 @@ import (
 // Tags of ReadRowsResponse, its CellChunk, and the wrapper around a family or qualifier. Each takes one byte.
 const (
 	tagChunk     = 1<<3 | byte(protowire.BytesType)
+	tagLastKey   = 2<<3 | byte(protowire.BytesType)
 	tagRowKey    = 1<<3 | byte(protowire.BytesType)
 	tagFamily    = 2<<3 | byte(protowire.BytesType)
 	tagQualifier = 3<<3 | byte(protowire.BytesType)

@@ -8,6 +8,7 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"time"
 
 	"cloud.google.com/go/bigtable/admin/apiv2/adminpb"
 	"cloud.google.com/go/bigtable/apiv2/bigtablepb"
@@ -18,6 +19,8 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tartandb/tartan/api/admission"
+	"github.com/tartandb/tartan/api/flow"
 	"github.com/tartandb/tartan/internal/nodetest"
 	"github.com/tartandb/tartan/model"
 )
@@ -54,12 +57,16 @@ func aggregateType(aggregator string) string {
 }
 
 func serve(t testing.TB, store model.Store) *harness {
+	return serveBehind(t, store, admission.NewGate(100, 128<<20, time.Minute))
+}
+
+func serveBehind(t testing.TB, store model.Store, gate *admission.Gate) *harness {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := grpc.NewServer(grpc.MaxRecvMsgSize(model.MaxRequestBytes), grpc.WaitForHandlers(true))
-	Register(server, store)
+	server := grpc.NewServer(append(flow.ServerOptions(gate, nil), grpc.WaitForHandlers(true))...)
+	Register(server, store, gate)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 	conn, err := grpc.NewClient(listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()))

@@ -1,12 +1,15 @@
 package bigtable
 
 import (
+	"slices"
+
 	"cloud.google.com/go/bigtable/apiv2/bigtablepb"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/wire"
 )
 
 // Tags of MutateRowRequest, MutateRowsRequest and the messages inside them.
@@ -48,20 +51,25 @@ type mutateRequest struct {
 	refused map[int]error
 }
 
+// noteTarget takes the field if it names the table or the view.
+func (r *mutateRequest) noteTarget(f *wire.Fields, viewTag uint64) {
+	switch f.Tag {
+	case tagTable:
+		r.table = codec.String(f.Bytes)
+	case viewTag:
+		r.view = codec.String(f.Bytes)
+	}
+}
+
 // decodeSingleRequest returns the write beside the request, and leaves it to the caller to add.
 func decodeSingleRequest(data []byte) (request mutateRequest, write model.Write, err error) {
-	mutations, f := 0, fields{rest: data}
-	for f.next() {
-		switch f.tag {
-		case tagTable:
-			request.table = codec.String(f.bytes)
-		case tagSingleView:
-			request.view = codec.String(f.bytes)
-		case singleRow.mutation:
+	mutations, f := 0, wire.Fields{Rest: data}
+	for f.Next() {
+		if request.noteTarget(&f, tagSingleView); f.Tag == singleRow.mutation {
 			mutations++
 		}
 	}
-	if f.malformed {
+	if f.Malformed {
 		return request, write, errMalformed
 	}
 	if request.batch, err = newBatch(mutations); err == nil {
@@ -78,15 +86,10 @@ func decodeBulkRequest(data []byte) (request mutateRequest, err error) {
 	if request.batch, err = newBatch(mutations); err != nil {
 		return request, err
 	}
-	request.writes, request.refused = make([]model.Write, 0, entries), map[int]error{}
-	for f := (fields{rest: data}); f.next(); {
-		switch f.tag {
-		case tagTable:
-			request.table = codec.String(f.bytes)
-		case tagBulkView:
-			request.view = codec.String(f.bytes)
-		case tagBulkEntry:
-			write, err := request.decodeRow(f.bytes, bulkRow)
+	request.writes, request.refused = slices.Grow(request.writes, entries), map[int]error{}
+	for f := (wire.Fields{Rest: data}); f.Next(); {
+		if request.noteTarget(&f, tagBulkView); f.Tag == tagBulkEntry {
+			write, err := request.decodeRow(f.Bytes, bulkRow)
 			if err != nil {
 				request.refused[len(request.writes)] = err
 			}
@@ -98,20 +101,20 @@ func decodeBulkRequest(data []byte) (request mutateRequest, err error) {
 
 // countEntries also proves that the request and its entries are well formed at their own level.
 func countEntries(data []byte) (entries, mutations int, err error) {
-	request, entry := fields{rest: data}, fields{}
-	for !entry.malformed && request.next() {
-		if request.tag != tagBulkEntry {
+	request, entry := wire.Fields{Rest: data}, wire.Fields{}
+	for !entry.Malformed && request.Next() {
+		if request.Tag != tagBulkEntry {
 			continue
 		}
 		entries++
-		for entry = (fields{rest: request.bytes}); entry.next(); {
-			if entry.tag == bulkRow.mutation {
+		for entry = (wire.Fields{Rest: request.Bytes}); entry.Next(); {
+			if entry.Tag == bulkRow.mutation {
 				mutations++
 			}
 		}
 	}
 	switch {
-	case request.malformed || entry.malformed:
+	case request.Malformed || entry.Malformed:
 		err = errMalformed
 	case mutations == 0:
 		err = invalid("No mutations provided") // Bigtable's wording, which outside test suites match
@@ -124,17 +127,17 @@ func countEntries(data []byte) (entries, mutations int, err error) {
 func (r *mutateRequest) decodeRow(data []byte, tags rowTags) (write model.Write, err error) {
 	var idempotency *bigtablepb.Idempotency
 	first := len(r.mutations)
-	for f := (fields{rest: data}); err == nil && f.next(); {
-		switch f.tag {
+	for f := (wire.Fields{Rest: data}); err == nil && f.Next(); {
+		switch f.Tag {
 		case tags.key:
-			write.Key = codec.String(f.bytes)
+			write.Key = codec.String(f.Bytes)
 		case tags.mutation:
-			err = r.decodeMutation(f.bytes)
+			err = r.decodeMutation(f.Bytes)
 		case tags.idempotency:
 			if idempotency == nil {
 				idempotency = new(bigtablepb.Idempotency)
 			}
-			err = mergeInto(idempotency, f.bytes)
+			err = mergeInto(idempotency, f.Bytes)
 		}
 	}
 	if err == nil {
@@ -161,35 +164,37 @@ func (r *mutateRequest) decodeMutation(data []byte) error {
 
 // decodeSetCell adds the mutation if it is a plain SetCell, and otherwise reports false.
 func (r *mutateRequest) decodeSetCell(data []byte) bool {
-	mutation := fields{rest: data}
-	if !mutation.next() || mutation.tag != tagMutationSetCell {
+	mutation := wire.Fields{Rest: data}
+	if !mutation.Next() || mutation.Tag != tagMutationSetCell {
 		return false
 	}
-	cell := fields{rest: mutation.bytes}
+	cell := wire.Fields{Rest: mutation.Bytes}
 	var origin bigtablepb.Mutation_TimestampOrigin
-	for mutation.next() {
-		if mutation.tag != tagMutationOrigin {
+	for mutation.Next() {
+		if mutation.Tag != tagMutationOrigin {
 			return false
 		}
-		origin = bigtablepb.Mutation_TimestampOrigin(mutation.varint)
+		origin = bigtablepb.Mutation_TimestampOrigin(mutation.Varint)
 	}
-	set := model.Mutation{Kind: model.MutationSet}
-	for cell.next() {
-		switch cell.tag {
+	r.mutations = append(r.mutations, model.Mutation{Kind: model.MutationSet})
+	set := &r.mutations[len(r.mutations)-1]
+	for cell.Next() {
+		switch cell.Tag {
 		case tagSetFamily:
-			set.Family = codec.String(cell.bytes)
+			set.Family = codec.String(cell.Bytes)
 		case tagSetQualifier:
-			set.Qualifier = codec.String(cell.bytes)
+			set.Qualifier = codec.String(cell.Bytes)
 		case tagSetTimestamp:
-			set.Timestamp = int64(cell.varint)
+			set.Timestamp = int64(cell.Varint)
 		case tagSetValue:
-			set.Value = codec.String(cell.bytes)
+			set.Value = codec.String(cell.Bytes)
 		}
 	}
-	if mutation.malformed || cell.malformed {
+	if mutation.Malformed || cell.Malformed {
+		*set, r.mutations = model.Mutation{}, r.mutations[:len(r.mutations)-1]
 		return false
 	}
-	r.add(set, origin)
+	r.noteOrigin(origin)
 	return true
 }
 

@@ -26,11 +26,11 @@ func (s *dataService) ReadRows(request *bigtablepb.ReadRowsRequest, stream bigta
 	if err != nil {
 		return err
 	}
-	out := newRowStream(stream)
+	out := newRowStream(stream, s.gate)
 	defer out.release()
 	seen, err := s.store.Read(stream.Context(), table, read, out.add)
 	// The rows before a failure are sent too, so that a client resumes after them.
-	if err = cmp.Or(err, out.flush()); err != nil {
+	if err = cmp.Or(err, out.finish()); err != nil {
 		return statusError(err)
 	}
 	if request.RequestStatsView != bigtablepb.ReadRowsRequest_REQUEST_STATS_FULL {

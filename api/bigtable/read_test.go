@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"cloud.google.com/go/bigtable/apiv2/bigtablepb"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tartandb/tartan/api/admission"
 	"github.com/tartandb/tartan/model"
 )
 
@@ -177,10 +179,10 @@ func TestALongScanReportsProgressIfAsked(t *testing.T) {
 }
 
 func TestARowOverTheLimitIsReadInParts(t *testing.T) {
-	h := start(t)
+	h := serveBehind(t, start(t).store, admission.NewGate(10, 1<<20, time.Minute))
 	h.put("a")
-	value := strings.Repeat("v", 1<<20)
-	for i := range model.MaxRowBytes >> 20 {
+	value := strings.Repeat("v", 3<<20) // itself over the limit
+	for i := 41; i <= 42; i++ {
 		h.write(model.Write{Key: "huge", Mutations: []model.Mutation{model.Set("f", fmt.Sprint(i), value).At(0)}})
 	}
 	responses, err := h.read("")

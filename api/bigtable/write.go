@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc"
 	grpcstatus "google.golang.org/grpc/status"
 
+	"github.com/tartandb/tartan/api/flow"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 )
@@ -17,6 +18,7 @@ func (s *dataService) mutateRow(ctx context.Context, encoded []byte) (*bigtablep
 	if err != nil {
 		return nil, statusError(err)
 	}
+	defer request.release()
 	table, err := parseTarget(request.table, request.view)
 	if err != nil {
 		return nil, err
@@ -34,6 +36,7 @@ func (s *dataService) CheckAndMutateRow(ctx context.Context, request *bigtablepb
 	if err != nil {
 		return nil, err
 	}
+	defer b.release()
 	write := model.Write{Key: codec.String(request.RowKey), If: &model.Condition{}}
 	if write.If.Filter, err = rowFilter(request.PredicateFilter); err != nil {
 		return nil, err
@@ -57,6 +60,7 @@ func (s *dataService) ReadModifyWriteRow(ctx context.Context, request *bigtablep
 	if err != nil {
 		return nil, err
 	}
+	defer b.release()
 	for _, rule := range request.Rules {
 		m, err := modificationOf(rule)
 		if err != nil {
@@ -84,14 +88,16 @@ func (s *dataService) ReadModifyWriteRow(ctx context.Context, request *bigtablep
 }
 
 func (s *dataService) mutateRows(stream grpc.ServerStream) error {
-	var encoded encodedMessage
-	if err := stream.RecvMsg(&encoded); err != nil {
-		return err
+	encoded, room, err := flow.Receive(stream.Context(), s.gate)
+	if err != nil {
+		return statusError(err)
 	}
-	request, err := decodeBulkRequest(encoded.bytes)
+	defer room.Release()
+	request, err := decodeBulkRequest(encoded)
 	if err != nil {
 		return err
 	}
+	defer request.release()
 	table, err := parseTarget(request.table, request.view)
 	if err != nil {
 		return err
@@ -103,6 +109,7 @@ func (s *dataService) mutateRows(stream grpc.ServerStream) error {
 	for position, err := range request.refused {
 		results[position].Err = err
 	}
+	room.Release() // a client that takes no outcomes must not keep it
 	return sendOutcomes(stream, results)
 }
 

@@ -12,6 +12,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/tartandb/tartan/api/admission"
+	"github.com/tartandb/tartan/api/flow"
 	"github.com/tartandb/tartan/internal/nodetest"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
@@ -38,9 +40,9 @@ func (s watchedStore) Read(ctx context.Context, table string, read model.Read, y
 }
 
 type fixture struct {
-	store   watchedStore
-	service *service
-	rpc     wire.TartanClient
+	store watchedStore
+	gate  *admission.Gate
+	rpc   wire.TartanClient
 }
 
 // start serves a table "t" with a family "f" and this many rows of 10 kB.
@@ -53,15 +55,15 @@ func start(t *testing.T, rows int, patience time.Duration) fixture {
 	}
 	must(store.Write(t.Context(), "t", writes))
 
-	service, server := newService(store), grpc.NewServer(append(wire.ServerOptions(), grpc.WaitForHandlers(true))...)
-	service.patience = patience
-	wire.RegisterTartanServer(server, service)
+	gate := admission.NewGate(100, 1<<20, patience)
+	server := grpc.NewServer(append(flow.ServerOptions(gate, nil), grpc.WaitForHandlers(true))...)
+	Register(server, store, gate)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 	conn := must(grpc.NewClient(listener.Addr().String(), append(wire.DialOptions(), grpc.WithTransportCredentials(insecure.NewCredentials()))...))
 	t.Cleanup(func() { _ = conn.Close() })
-	return fixture{store, service, wire.NewTartanClient(conn)}
+	return fixture{store, gate, wire.NewTartanClient(conn)}
 }
 
 func TestEveryMethodHasAScope(t *testing.T) {
@@ -110,27 +112,24 @@ func TestAVanishedReaderEndsItsRead(t *testing.T) {
 func TestUploadsWaitForMemoryAndGiveItBack(t *testing.T) {
 	f := start(t, 1, time.Hour)
 	batch := codec.AppendWrites(nil, []model.Write{{Key: "k", Mutations: []model.Mutation{model.Set("f", "q", strings.Repeat("v", 2*wire.WindowBytes))}}})
-	upload := func(timeout time.Duration, size int) error {
+	upload := func(timeout time.Duration, batch []byte) error {
 		ctx, cancel := context.WithTimeout(t.Context(), timeout)
 		defer cancel()
 		stream := must(f.rpc.Write(ctx))
-		_ = stream.Send(&wire.WriteRequest{Table: "t", Size: int64(size)})
-		_ = stream.Send(&wire.WriteRequest{Writes: batch})
+		_ = stream.Send(&wire.WriteRequest{Table: "t", Writes: batch})
 		reply, err := stream.CloseAndRecv()
 		if err != nil {
 			return wire.FromStatus(err)
 		}
 		return reply.Err()
 	}
-	for size, want := range map[int]error{len(batch): nil, len(batch) + 1: model.ErrInvalid, -1: model.ErrInvalid, 1 << 30: model.ErrTooLarge} {
-		if err := upload(time.Minute, size); !errors.Is(err, want) {
-			t.Errorf("announcing %d bytes gave %v, want %v", size, err, want)
+	for size, want := range map[int]error{len(batch): nil, len(batch) - 1: model.ErrInvalid} {
+		if err := upload(time.Minute, batch[:size]); !errors.Is(err, want) {
+			t.Errorf("%d bytes gave %v, want %v", size, err, want)
 		}
 	}
-	if !f.service.uploads.TryAcquire(wire.MaxRequestBytes) {
-		t.Fatal("finished uploads still hold memory")
-	}
-	if err := upload(200*time.Millisecond, len(batch)); !errors.Is(err, model.ErrBusy) && !errors.Is(err, context.DeadlineExceeded) {
+	must(f.gate.Reserve(t.Context(), admission.UnknownSize)) // waits for ever if finished uploads still hold memory
+	if err := upload(200*time.Millisecond, batch); !errors.Is(err, model.ErrBusy) && !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("with no memory, an upload gave %v", err)
 	}
 }

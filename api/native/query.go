@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/tartandb/tartan/api/flow"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/wire"
 )
@@ -16,7 +17,7 @@ func (s *service) Query(request *wire.QueryRequest, stream grpc.ServerStreamingS
 	}
 	ctx, cancel := beforeDeadline(stream.Context())
 	defer cancel()
-	out := relay[wire.QueryResponse]{send: stream.Send}
+	out := flow.Relay[*wire.QueryResponse]{Stream: stream}
 	first := true
 	stats, err := s.store.Query(ctx, model.Query{SQL: request.Sql, Params: params}, func(batch model.QueryBatch) error {
 		for rows := batch.Rows; first || len(rows) > 0; first = false {
@@ -27,7 +28,7 @@ func (s *service) Query(request *wire.QueryRequest, stream grpc.ServerStreamingS
 			for values := response.Values; len(rows) > 0 && len(values.Kinds)+len(values.Texts) < wire.BatchBytes; rows = rows[1:] {
 				values.Add(rows[0])
 			}
-			if err := out.pass(response, s.patience*unresumablePatience); err != nil {
+			if err := out.Pass(response, s.gate.Patience()*unresumablePatience); err != nil {
 				return err
 			}
 		}
@@ -37,5 +38,5 @@ func (s *service) Query(request *wire.QueryRequest, stream grpc.ServerStreamingS
 	if err == nil {
 		last.Stats = wire.FromQueryStats(stats)
 	}
-	return wire.ToStatus(cmp.Or(out.finish(last), err))
+	return wire.ToStatus(cmp.Or(out.Finish(last), err))
 }

@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/tartandb/tartan/api/flow"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/wire"
@@ -55,7 +56,7 @@ var scanBufferPool = sync.Pool{New: func() any { return new(scanBuffers) }}
 // scan packs the rows of one read into responses.
 type scan struct {
 	service    *service
-	relay      relay[wire.ReadResponse]
+	relay      flow.Relay[*wire.ReadResponse]
 	encoder    codec.RowEncoder
 	buffers    *scanBuffers
 	passed     int
@@ -71,7 +72,7 @@ func (s *service) Read(request *wire.ReadRequest, stream grpc.ServerStreamingSer
 	ctx, cancel := beforeDeadline(stream.Context())
 	defer cancel()
 	c := &scan{service: s, buffers: scanBufferPool.Get().(*scanBuffers), oneInstant: read.OneInstant}
-	c.relay.send = stream.Send
+	c.relay.Stream = stream
 	c.encoder.Reset(c.buffers[0][:0])
 	stats, err := s.store.Read(ctx, request.Table, read, c.add)
 
@@ -80,7 +81,7 @@ func (s *service) Read(request *wire.ReadRequest, stream grpc.ServerStreamingSer
 	if err == nil {
 		last.Stats = wire.FromReadStats(stats)
 	}
-	sendErr := c.relay.finish(last)
+	sendErr := c.relay.Finish(last)
 	scanBufferPool.Put(c.buffers)
 	return wire.ToStatus(cmp.Or(sendErr, err))
 }
@@ -101,11 +102,11 @@ func (c *scan) add(row model.Row) error {
 }
 
 func (c *scan) flush() error {
-	patience := c.service.patience
+	patience := c.service.gate.Patience()
 	if c.oneInstant || c.midRow {
 		patience *= unresumablePatience
 	}
-	if err := c.relay.pass(&wire.ReadResponse{Rows: c.encoder.Take()}, patience); err != nil {
+	if err := c.relay.Pass(&wire.ReadResponse{Rows: c.encoder.Take()}, patience); err != nil {
 		return err
 	}
 	c.passed++

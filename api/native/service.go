@@ -5,9 +5,9 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 
+	"github.com/tartandb/tartan/api/admission"
 	"github.com/tartandb/tartan/api/auth"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/wire"
@@ -38,27 +38,20 @@ var Scopes = map[string]auth.Scope{
 	wire.Tartan_RemoveNode_FullMethodName:    auth.Admin,
 }
 
-// Register adds the service to a server, which should have wire.ServerOptions.
-func Register(server *grpc.Server, store model.Store) {
-	wire.RegisterTartanServer(server, newService(store))
+// Register adds the service to a server, which must have flow.ServerOptions.
+func Register(server *grpc.Server, store model.Store, gate *admission.Gate) {
+	wire.RegisterTartanServer(server, &service{store: store, gate: gate, workers: workers{idle: make(chan job)}})
 }
 
 type service struct {
 	wire.UnimplementedTartanServer
 	store   model.Store
+	gate    *admission.Gate
 	workers workers
-	uploads *semaphore.Weighted // bytes of large writes that are being received or applied
-
-	// patience is how long a client may keep the server's memory tied up by sending or reading nothing.
-	patience time.Duration
 }
 
-func newService(store model.Store) *service {
-	return &service{
-		store: store, workers: workers{idle: make(chan job)}, uploads: semaphore.NewWeighted(wire.MaxRequestBytes),
-		patience: 30 * time.Second,
-	}
-}
+// unresumablePatience multiplies the gate's patience for a stream that the client could not take up again.
+const unresumablePatience = 10
 
 // within returns a context that ends a little before the client stops waiting, so that the client hears the store's
 // reason for failing rather than only its own deadline.

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/tartandb/tartan/api/admission"
@@ -22,7 +21,7 @@ const (
 	bodyStepBytes = 64 << 10
 )
 
-// readBody returns the whole body, once there is memory for it. The bytes are valid until the call ends.
+// readBody returns the whole body, once there is memory for it.
 func (c *call) readBody(limit int64) ([]byte, error) {
 	length := c.request.ContentLength
 	if length > limit {
@@ -38,9 +37,9 @@ func (c *call) readBody(limit int64) ([]byte, error) {
 		}
 		source = c.pacedBody()
 	}
-	c.body = slices.Grow(c.body[:0], int(length))[:length]
-	_, err := io.ReadFull(source, c.body)
-	return c.body, c.explainRead(err)
+	body := make([]byte, length)
+	_, err := io.ReadFull(source, body)
+	return body, c.explainRead(err)
 }
 
 func (c *call) readChunkedBody(limit int64) ([]byte, error) {

@@ -23,7 +23,6 @@ type call struct {
 	encoding shape.Encoding
 	reply    reply
 
-	body      []byte
 	room      admission.Reservation
 	decoder   shape.Decoder
 	mutations []model.Mutation
@@ -35,7 +34,7 @@ const (
 	maxPooledMutations = 1024
 )
 
-var calls = sync.Pool{New: func() any { return new(call) }}
+var calls = sync.Pool{New: func() any { return &call{decoder: shape.Decoder{InPlace: true}} }}
 
 func newCall(h *handler, w http.ResponseWriter, r *http.Request) *call {
 	c := calls.Get().(*call)
@@ -48,7 +47,7 @@ func (c *call) release() {
 	c.room.Release()
 	clear(c.mutations)
 	c.handler, c.request, c.ctx, c.reply.writer, c.mutations = nil, nil, nil, nil, c.mutations[:0]
-	if cap(c.body)+cap(c.reply.buffer) <= maxPooledBytes && cap(c.mutations) <= maxPooledMutations {
+	if cap(c.reply.buffer) <= maxPooledBytes && cap(c.mutations) <= maxPooledMutations {
 		calls.Put(c)
 	}
 }

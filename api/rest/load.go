@@ -112,7 +112,7 @@ func (l *loader) gather() error {
 	}
 }
 
-// readLine returns bytes that are valid until the next call.
+// readLine returns bytes that the caller may keep.
 func (l *loader) readLine() ([]byte, error) {
 	var long []byte
 	for {
@@ -122,7 +122,7 @@ func (l *loader) readLine() ([]byte, error) {
 		}
 		continues := errors.Is(err, bufio.ErrBufferFull)
 		if long == nil && !continues {
-			return piece, l.explainRead(err)
+			return bytes.Clone(piece), l.explainRead(err)
 		}
 		before := len(long)
 		if long = append(long, piece...); len(long) > model.MaxRequestBytes {

@@ -11,16 +11,19 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 )
 
 // Decoder reads the shapes that hold keys, qualifiers and values. It refuses unknown and repeated fields. Its errors are
 // ErrInvalid or ErrTooLarge. The zero Decoder is ready, and one goroutine may reuse it.
 type Decoder struct {
 	Encoding Encoding
+	// InPlace spares a copy of each document, which must then never change again.
+	InPlace bool
 
 	source    bytes.Buffer
 	tokens    jsontext.Decoder
-	text      string // a copy of the document; what is decoded is a substring of it unless it has escapes
+	text      string // the document; what is decoded is a substring of it unless it has escapes
 	mutations int
 }
 
@@ -29,7 +32,10 @@ const byteOrderMark = "\ufeff"
 // document runs read on data, which must hold one JSON value and no more.
 func (d *Decoder) document(data []byte, read func() error) error {
 	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
-	d.source, d.text, d.mutations = *bytes.NewBuffer(data), string(data), 0
+	if !d.InPlace {
+		data = bytes.Clone(data)
+	}
+	d.source, d.text, d.mutations = *bytes.NewBuffer(data), codec.String(data), 0
 	d.tokens.Reset(&d.source)
 	err := read()
 	if rest := d.text[d.tokens.InputOffset():]; err == nil && strings.Trim(rest, " \t\r\n") != "" {

@@ -159,10 +159,7 @@ func (e *endpoint) upload(ctx context.Context, table string, body []byte) (_ *wi
 		return nil, false, err
 	}
 	// A send fails when the stream has ended, and then CloseAndRecv says why.
-	sent = stream.Send(&wire.WriteRequest{Table: table, Size: int64(len(body))}) == nil
-	if sent {
-		_ = stream.Send(&wire.WriteRequest{Writes: body})
-	}
+	sent = stream.Send(&wire.WriteRequest{Table: table, Writes: body}) == nil
 	reply, err := stream.CloseAndRecv()
 	return reply, sent, err
 }

@@ -1,0 +1,133 @@
+package bigtable
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"cloud.google.com/go/bigtable/apiv2/bigtablepb"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/tartandb/tartan/api/admission"
+	"github.com/tartandb/tartan/model"
+)
+
+// watchedStore reports the end of each read.
+type watchedStore struct {
+	model.Store
+	readEnded chan error
+}
+
+func (s watchedStore) Read(ctx context.Context, table string, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
+	stats, err := s.Store.Read(ctx, table, read, yield)
+	s.readEnded <- err
+	return stats, err
+}
+
+var anySize = grpc.MaxCallRecvMsgSize(1 << 30)
+
+// startFilled serves rows of cells of one size behind a gate. The channel gives the end of each read.
+func startFilled(t *testing.T, gate *admission.Gate, rows, cells, size int) (*harness, <-chan error) {
+	store := watchedStore{start(t).store, make(chan error, 10)}
+	h, value := serveBehind(t, store, gate), strings.Repeat("v", size)
+	writes := make([]model.Write, rows)
+	for i := range writes {
+		writes[i].Key = fmt.Sprintf("%05d", i)
+		for j := range cells {
+			writes[i].Mutations = append(writes[i].Mutations, model.Set("f", fmt.Sprint(j), value))
+		}
+	}
+	h.ok(failure(store.Write(h.ctx, storeTable, writes)))
+	return h, store.readEnded
+}
+
+func TestAStalledReaderLetsGoOfItsReadAndMissesNoRow(t *testing.T) {
+	const rows = 1000
+	h, ended := startFilled(t, admission.NewGate(10, 8<<20, 50*time.Millisecond), rows, 1, 10_000)
+	stream, err := h.data.ReadRows(h.ctx, &bigtablepb.ReadRowsRequest{TableName: testTable})
+	if err := <-ended; !errors.Is(err, model.ErrUnavailable) {
+		t.Fatalf("the read ended with %v", err)
+	}
+	responses, err := drain(stream, err)
+	got := 0
+	for _, response := range responses {
+		for _, chunk := range response.Chunks {
+			if got++; string(chunk.RowKey) != fmt.Sprintf("%05d", got-1) || !chunk.GetCommitRow() {
+				t.Fatalf("row %d is %q", got, chunk.RowKey)
+			}
+		}
+	}
+	if got == 0 || got == rows || status.Code(err) != codes.Unavailable {
+		t.Errorf("got %d rows and then %v", got, err)
+	}
+}
+
+func TestWideRowsNeedRoom(t *testing.T) {
+	gate := admission.NewGate(10, 1<<20, 200*time.Millisecond)
+	h, _ := startFilled(t, gate, 2, 30, 100_000)
+	read := func(cells int32) ([]*bigtablepb.ReadRowsResponse, error) {
+		filter := &bigtablepb.RowFilter{Filter: &bigtablepb.RowFilter_CellsPerRowLimitFilter{CellsPerRowLimitFilter: cells}}
+		return drain(h.data.ReadRows(h.ctx, &bigtablepb.ReadRowsRequest{TableName: testTable, Filter: filter}, anySize))
+	}
+	responses, err := read(15)
+	h.ok(err)
+	var sizes []int
+	for _, response := range responses {
+		if len(response.Chunks) > 0 {
+			sizes = append(sizes, len(response.Chunks))
+		}
+	}
+	if fmt.Sprint(sizes) != "[15 15]" {
+		t.Errorf("the messages hold %v cells, want a row in each", sizes)
+	}
+	h.ok(failure(gate.Reserve(h.ctx, admission.UnknownSize)))
+	if _, err := read(15); status.Code(err) != codes.Unavailable {
+		t.Errorf("with no room, a wide row gave %v", err)
+	}
+	h.ok(failure(read(5)))
+}
+
+func TestAReaderThatStallsOnAWideRowGivesItsRoomBack(t *testing.T) {
+	gate := admission.NewGate(10, 1<<20, 50*time.Millisecond)
+	h, ended := startFilled(t, gate, 3, 1, wideRowBytes)
+	stream, err := h.data.ReadRows(h.ctx, &bigtablepb.ReadRowsRequest{TableName: testTable})
+	if err := <-ended; err == nil {
+		t.Fatal("the read ran to its end")
+	}
+	h.ok(failure(gate.Reserve(h.ctx, admission.UnknownSize)))
+	if _, err := drain(stream, err); status.Code(err) != codes.Unavailable {
+		t.Errorf("the client got %v", err)
+	}
+}
+
+func TestLargeRequestsWaitForRoom(t *testing.T) {
+	gate := admission.NewGate(10, 1<<20, 200*time.Millisecond)
+	h, _ := startFilled(t, gate, 1, 1, 1)
+	large := set("f:q", -1, strings.Repeat("v", 600_000))
+	calls := map[string]func() error{
+		"MutateRow": func() error {
+			return failure(h.data.MutateRow(h.ctx, parse(t, &bigtablepb.MutateRowRequest{TableName: testTable}, `row_key: "r" `+each("mutations", large))))
+		},
+		"CheckAndMutateRow": func() error {
+			request := parse(t, &bigtablepb.CheckAndMutateRowRequest{TableName: testTable}, `row_key: "r" `+each("true_mutations", large))
+			return failure(h.data.CheckAndMutateRow(h.ctx, request))
+		},
+		"MutateRows": func() error {
+			request := parse(t, &bigtablepb.MutateRowsRequest{TableName: testTable}, each("entries", `row_key: "r" `+each("mutations", large)))
+			return failure(drain(h.data.MutateRows(h.ctx, request)))
+		},
+	}
+	for _, want := range []codes.Code{codes.OK, codes.Unavailable} {
+		for name, call := range calls {
+			if err := call(); status.Code(err) != want {
+				t.Errorf("%s gave %v, want %v", name, err, want)
+			}
+		}
+		_, _ = gate.Reserve(h.ctx, admission.UnknownSize)
+	}
+}
