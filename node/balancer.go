@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/tartandb/tartan/model"
@@ -47,33 +46,49 @@ func (b *balancer) poll(ctx context.Context) {
 	}
 }
 
-// run makes moves until there are none to make.
+// run makes moves until there are none to make. It plans again whenever one ends, and now and then while none does.
 func (b *balancer) run(ctx context.Context) {
-	n := b.node
-	for ctx.Err() == nil {
-		dead := b.longDead()
-		if !n.leadsCatalog() || n.readNodeStates(ctx) != nil {
+	type outcome struct {
+		region uint64
+		err    error
+	}
+	o := &b.node.options
+	running, ended := map[uint64]placement.Move{}, make(chan outcome, movesAtOnce)
+	for {
+		for _, move := range b.plan(ctx, running) {
+			running[move.Region.ID] = move
+			go func() { ended <- outcome{move.Region.ID, b.make(ctx, move)} }()
+		}
+		if len(running) == 0 {
 			return
 		}
-		maps.DeleteFunc(b.restUntil, func(_ uint64, until time.Time) bool { return time.Now().After(until) })
-		picture := placement.NewCluster(n.placementNodes(dead), n.cluster.directory.All(), n.options.Replicas)
-		moves := picture.Plan(movesAtOnce, func(id uint64) bool { return !b.restUntil[id].IsZero() })
-		if len(moves) == 0 {
-			return
-		}
-		errs := make([]error, len(moves))
-		var running sync.WaitGroup
-		for i, move := range moves {
-			running.Go(func() { errs[i] = b.make(ctx, move) })
-		}
-		running.Wait()
-		for i, err := range errs {
-			if err != nil {
-				b.restUntil[moves[i].Region.ID] = time.Now().Add(n.options.ElectionTimeout)
-				n.options.Logger.Debug("a move failed", "region", moves[i].Region.ID, "error", err)
+		for more := true; more; more = len(ended) > 0 {
+			select {
+			case <-time.After(o.ElectionTimeout):
+			case end := <-ended:
+				if delete(running, end.region); end.err != nil {
+					b.restUntil[end.region] = time.Now().Add(o.ElectionTimeout)
+					o.Logger.Debug("a move failed", "region", end.region, "error", end.err)
+				}
 			}
 		}
 	}
+}
+
+// plan returns the moves to start beside those that are running.
+func (b *balancer) plan(ctx context.Context, running map[uint64]placement.Move) []placement.Move {
+	n := b.node
+	dead := b.longDead()
+	if ctx.Err() != nil || !n.leadsCatalog() || n.readNodeStates(ctx) != nil {
+		return nil
+	}
+	maps.DeleteFunc(b.restUntil, func(_ uint64, until time.Time) bool { return time.Now().After(until) })
+	regions := slices.DeleteFunc(n.cluster.directory.All(), func(hint region.Hint) bool { return running[hint.ID].Region.ID != 0 })
+	picture := placement.NewCluster(n.placementNodes(dead), regions, n.options.Replicas)
+	for _, move := range running {
+		picture.Expect(move)
+	}
+	return picture.Plan(movesAtOnce-len(running), func(id uint64) bool { return !b.restUntil[id].IsZero() })
 }
 
 // longDead returns the nodes that this one has not heard from for the DeadAfter setting.

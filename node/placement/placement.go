@@ -38,12 +38,22 @@ type Cluster struct {
 func NewCluster(nodes []Node, regions []region.Hint, replicas int) *Cluster {
 	c := &Cluster{nodes: nodes, regions: regions, replicas: replicas, held: tally{}, led: tally{}}
 	for _, hint := range regions {
-		for _, node := range hint.Voters() {
-			c.held.add(node, hint.Table, 1)
-		}
-		c.led.add(hint.Leader, hint.Table, 1)
+		c.count(&hint)
 	}
 	return c
+}
+
+func (c *Cluster) count(hint *region.Hint) {
+	for _, node := range hint.Voters() {
+		c.held.add(node, hint.Table, 1)
+	}
+	c.led.add(hint.Leader, hint.Table, 1)
+}
+
+// Expect counts a move that is under way as made. Its region must have been left out of the picture.
+func (c *Cluster) Expect(move Move) {
+	c.count(&move.Region)
+	c.countMove(move)
 }
 
 // tally counts regions by node and table. Table 0 stands for all tables.
@@ -137,12 +147,6 @@ func (c *Cluster) Plan(limit int, resting func(region uint64) bool) (moves []Mov
 // settle completes a move with an heir for a leader that it removes, and counts it as made.
 func (c *Cluster) settle(hint *region.Hint, move Move) Move {
 	move.Region = *hint
-	for _, node := range move.Add {
-		c.held.add(node, hint.Table, 1)
-	}
-	if slices.Contains(hint.Voters(), move.Remove) {
-		c.held.add(move.Remove, hint.Table, -1)
-	}
 	if move.Remove == hint.Leader {
 		heirs := slices.DeleteFunc(slices.Concat(hint.Voters(), move.Add), func(id region.NodeID) bool {
 			return id == move.Remove || !c.node(id).Up
@@ -151,11 +155,22 @@ func (c *Cluster) settle(hint *region.Hint, move Move) Move {
 			move.Lead = c.led.lightestFirst(heirs, hint.Table)[0]
 		}
 	}
+	c.countMove(move)
+	return move
+}
+
+func (c *Cluster) countMove(move Move) {
+	hint := &move.Region
+	for _, node := range move.Add {
+		c.held.add(node, hint.Table, 1)
+	}
+	if slices.Contains(hint.Voters(), move.Remove) {
+		c.held.add(move.Remove, hint.Table, -1)
+	}
 	if move.Lead != 0 {
 		c.led.add(hint.Leader, hint.Table, -1)
 		c.led.add(move.Lead, hint.Table, 1)
 	}
-	return move
 }
 
 // candidates lists the nodes that could take a replica of a region, the best first.
