@@ -37,6 +37,8 @@ type tableRecord struct {
 	Schema model.Table `json:"schema"`
 	// Unborn lists the table's first regions until they all exist, so that any node can finish creating it.
 	Unborn []region.Descriptor `json:"unborn,omitempty"`
+	// Dropping marks a table that is gone, but keeps its name while some nodes may still serve it.
+	Dropping bool `json:"dropping,omitempty"`
 
 	stored string // the text that was read, on which a change is made conditional
 }
@@ -100,7 +102,11 @@ func (c *catalog) cached(name string) *tableRecord {
 func (c *catalog) remember(record *tableRecord) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if old := c.cache[record.Schema.Name]; old == nil || !old.Schema.NewerThan(&record.Schema) {
+	switch old := c.cache[record.Schema.Name]; {
+	case old != nil && old.Schema.NewerThan(&record.Schema):
+	case record.Dropping:
+		delete(c.cache, record.Schema.Name)
+	default:
 		c.cache[record.Schema.Name] = record
 	}
 }
@@ -141,6 +147,19 @@ func (c *catalog) tables(ctx context.Context) ([]*tableRecord, error) {
 }
 
 func (c *catalog) table(ctx context.Context, name string) (*tableRecord, error) {
+	record, err := c.record(ctx, name)
+	if err == nil && record.Dropping {
+		return nil, noTable(name)
+	}
+	return record, err
+}
+
+func noTable(name string) error {
+	return model.ErrNotFound.Errorf("there is no table %s", model.Quote(name))
+}
+
+// record is table, but also finds one that is being dropped.
+func (c *catalog) record(ctx context.Context, name string) (*tableRecord, error) {
 	records, err := c.readTables(ctx, model.Read{Keys: []string{tablePrefix + name}})
 	if err != nil {
 		return nil, err
@@ -149,7 +168,7 @@ func (c *catalog) table(ctx context.Context, name string) (*tableRecord, error) 
 		c.mu.Lock()
 		delete(c.cache, name)
 		c.mu.Unlock()
-		return nil, model.ErrNotFound.Errorf("there is no table %s", model.Quote(name))
+		return nil, noTable(name)
 	}
 	return records[0], nil
 }

@@ -1,6 +1,11 @@
 package node
 
-import "context"
+import (
+	"context"
+
+	"github.com/tartandb/tartan/node/peer"
+	"github.com/tartandb/tartan/region"
+)
 
 // CatalogVoters returns the number of the catalog's voters, as far as this node has heard.
 func (n *Node) CatalogVoters() int { return n.catalogVoters() }
@@ -12,4 +17,30 @@ func (n *Node) ForgetInCatalog(ctx context.Context, name string) error {
 		_, err = n.catalog.swap(ctx, name, record, nil)
 	}
 	return err
+}
+
+// PauseBalancers keeps nodes from planning moves, and from listing the nodes, until the returned function is called.
+func PauseBalancers(nodes []*Node) (resume func()) {
+	for _, n := range nodes {
+		n.cluster.mu.Lock()
+	}
+	return func() {
+		for _, n := range nodes {
+			n.cluster.mu.Unlock()
+		}
+	}
+}
+
+// ChangeMembers takes one step for another node in a table's first region, which this node leads.
+func (n *Node) ChangeMembers(ctx context.Context, table string, kind region.ChangeKind, other *Node) error {
+	replica := n.host.Find(n.catalog.cached(table).Schema.ID, region.Spot{})
+	return replica.ChangeMembers(ctx, region.Change{Kind: kind, Node: other.cluster.self, Generation: replica.Descriptor().Generation})
+}
+
+// DestroyRemovedReplicas runs that chore now, with another node's news of a table.
+func (n *Node) DestroyRemovedReplicas(ctx context.Context, table string, informant *Node) error {
+	if _, err := n.router.ask(ctx, informant.cluster.self, peer.Command{Op: peer.OpList, Table: informant.catalog.cached(table).Schema.ID}); err != nil {
+		return err
+	}
+	return n.destroyRemovedReplicas(ctx)
 }

@@ -141,6 +141,8 @@ func (l *local) doOnNode(ctx context.Context, command peer.Command) (reply peer.
 		err = l.eachTree(ctx, command.Table, (*lsm.Tree).Flush)
 	case peer.OpCompact:
 		err = l.eachTree(ctx, command.Table, (*lsm.Tree).Compact)
+	case peer.OpFence:
+		reply.Hints, err = n.fenceTable(command.Table)
 	case peer.OpDrop:
 		err = n.forgetTable(command.Table)
 	case peer.OpReadNodeStates:

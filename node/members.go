@@ -121,6 +121,9 @@ func (n *Node) holdsReplicas(ctx context.Context, node region.NodeID) (bool, err
 		if slices.ContainsFunc(hints, onNode) {
 			return true, nil
 		}
+		if counting, err := n.regionsCountingOn(ctx, table.ID, node); err != nil || len(counting) > 0 {
+			return true, ctx.Err() // a node that did not answer is asked again
+		}
 	}
 	return false, nil
 }

@@ -3,6 +3,9 @@ package node
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/tartandb/tartan/gossip"
@@ -11,18 +14,20 @@ import (
 	"github.com/tartandb/tartan/region"
 )
 
+// Exists reports whether dir is a data directory, or cannot be examined. Open would start a database in any other.
+func Exists(dir string) bool {
+	return slices.ContainsFunc([]string{witnessFile, sstableDir}, func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return !errors.Is(err, fs.ErrNotExist)
+	})
+}
+
 // stoppedOptions are those for working on the directory of a node that is not running, which must exist.
 func stoppedOptions(dir string) (Options, error) {
-	options, err := Options{Dir: dir, MemoryBytes: 128 << 20}.withDefaults()
-	if err != nil {
-		return options, err
+	if !Exists(dir) {
+		return Options{}, model.ErrNotFound.Errorf("%s is not a Tartan data directory", dir)
 	}
-	for _, name := range []string{witnessFile, sstableDir} {
-		if _, err := options.FS.Stat(options.FS.PathJoin(dir, name)); err == nil {
-			return options, nil
-		}
-	}
-	return options, model.ErrNotFound.Errorf("%s is not a Tartan data directory", dir)
+	return Options{Dir: dir, MemoryBytes: 128 << 20}.withDefaults()
 }
 
 // Verify checks every checksum in a stopped node's directory, and reports all the damage that it finds.
@@ -82,7 +87,7 @@ func (n *Node) mendCatalog(ctx context.Context) error {
 		if schema.ID == region.CatalogTable {
 			continue
 		}
-		record, err := n.catalog.table(ctx, schema.Name)
+		record, err := n.catalog.record(ctx, schema.Name)
 		if err != nil && !errors.Is(err, model.ErrNotFound) {
 			return err
 		}

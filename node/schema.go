@@ -35,14 +35,18 @@ func (n *Node) CreateTable(ctx context.Context, table model.Table, splits []stri
 		return model.Table{}, err
 	}
 	n.awaitCatalogVoters(ctx, len(record.Unborn[0].Members))
-	created, err := n.catalog.swap(ctx, schema.Name, nil, record)
-	if err != nil {
-		return model.Table{}, err
+	for {
+		created, err := n.catalog.swap(ctx, schema.Name, nil, record)
+		if err != nil {
+			return model.Table{}, err
+		}
+		if created {
+			return schema, unfinished(schema.Name, n.finishCreating(ctx, record))
+		}
+		if err := n.freeName(ctx, schema.Name); err != nil {
+			return model.Table{}, err
+		}
 	}
-	if !created {
-		return model.Table{}, model.ErrAlreadyExists.Errorf("table %q already exists", schema.Name)
-	}
-	return schema, unfinished(schema.Name, n.finishCreating(ctx, record))
 }
 
 func unfinished(table string, err error) error {
@@ -155,35 +159,6 @@ func (n *Node) pushSchemaIfBehind(ctx context.Context, schema *model.Table) erro
 	return n.pushSchema(ctx, schema)
 }
 
-// DropTable implements model.Store. It needs nothing of the table's regions, so a damaged table can be dropped.
-func (n *Node) DropTable(ctx context.Context, name string) error {
-	for {
-		record, err := n.catalog.table(ctx, name)
-		if err != nil {
-			return err
-		}
-		if record.Schema.Protected {
-			return model.ErrFailedPrecondition.Errorf("table %q is protected against deletion", name)
-		}
-		dropped, err := n.catalog.swap(ctx, name, record, nil)
-		if err != nil {
-			return err
-		}
-		if dropped {
-			// A node that misses this finds out from the catalog.
-			_ = n.router.broadcast(context.WithoutCancel(ctx), peer.Command{Op: peer.OpDrop, Table: record.Schema.ID})
-			return nil
-		}
-	}
-}
-
-// forgetTable deletes all that this node has of a table that is no longer in the catalog.
-func (n *Node) forgetTable(id uint64) error {
-	n.catalog.forget(id)
-	n.cluster.directory.Drop(id)
-	return n.host.DropTable(id)
-}
-
 // DescribeTable implements model.Store.
 func (n *Node) DescribeTable(ctx context.Context, name string) (model.Table, error) {
 	record, err := n.catalog.table(ctx, name)
@@ -199,9 +174,11 @@ func (n *Node) ListTables(ctx context.Context) ([]model.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	tables := make([]model.Table, len(records))
-	for i, record := range records {
-		tables[i] = record.Schema
+	tables := make([]model.Table, 0, len(records))
+	for _, record := range records {
+		if !record.Dropping {
+			tables = append(tables, record.Schema)
+		}
 	}
 	return tables, nil
 }

@@ -43,6 +43,7 @@ type testMember struct {
 	// fuse counts down the changes to the disk until the power fails, if it is positive.
 	fuse    atomic.Int64
 	crashed atomic.Pointer[vfs.MemFS]
+	onWrite atomic.Pointer[func()] // called before each change to the disk
 }
 
 func newTestCluster(t *testing.T, size int, options node.Options) *testCluster {
@@ -89,7 +90,13 @@ func (c *testCluster) open(i int, addr string, join []string) error {
 	member, options := c.members[i], c.options
 	options.Dir, options.Gossip, options.Join = "data", addr, join
 	options.FS = errorfs.Wrap(member.disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && member.fuse.Add(-1) == 0 {
+		if op.Kind.ReadOrWrite() != errorfs.OpIsWrite {
+			return nil
+		}
+		if onWrite := member.onWrite.Load(); onWrite != nil {
+			(*onWrite)()
+		}
+		if member.fuse.Add(-1) == 0 {
 			c.cutPower(i)
 		}
 		return nil

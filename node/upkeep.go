@@ -55,18 +55,6 @@ func (n *Node) splitLargeRegions(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-func (n *Node) destroyRemovedReplicas(context.Context) error {
-	for _, replica := range n.host.Replicas() {
-		d := replica.Descriptor()
-		if hint, known := n.cluster.directory.Find(d.Table, region.Spot{Key: d.Range.Start}); known {
-			if err := n.host.DestroyIfRemoved(replica, &hint.Descriptor); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 func (n *Node) moveClocks(ctx context.Context) error {
 	var errs []error
 	for _, replica := range n.host.Replicas() {
@@ -111,6 +99,9 @@ func (n *Node) followCatalog(ctx context.Context) error {
 func (n *Node) finishChange(ctx context.Context, record *tableRecord) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*n.options.ElectionTimeout)
 	defer cancel()
+	if record.Dropping {
+		return n.finishDropping(ctx, record)
+	}
 	if len(record.Unborn) > 0 {
 		err = n.finishCreating(ctx, record)
 	}

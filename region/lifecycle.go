@@ -138,18 +138,16 @@ func (h *Host) destroy(replica *Replica, throughMember uint64) error {
 	return nil
 }
 
-// DestroyIfRemoved deletes a replica if a descriptor from one of the region's members shows that it has been removed.
-//
-// A replica does not act on its own copy of that change: the others might not yet have stored that it is committed, and
-// would then need this one's vote after a crash.
-func (h *Host) DestroyIfRemoved(replica *Replica, d *Descriptor) error {
-	removed := d.hasRemoved(replica.member)
-	if replica.member == 0 { // it restarted after applying its own removal
-		removed = d.Generation >= replica.Descriptor().Generation
+// RemovedFrom reports whether a descriptor from one of the region's members shows that this replica has been removed.
+func (r *Replica) RemovedFrom(d *Descriptor) bool {
+	if r.member == 0 { // it restarted after applying its own removal
+		return d.ID == r.id && d.Generation >= r.Descriptor().Generation
 	}
-	if d.ID != replica.id || !removed {
-		return nil
-	}
+	return d.ID == r.id && d.hasRemoved(r.member)
+}
+
+// Destroy deletes a replica that has been removed. The other members must have applied that, or they may need its vote.
+func (h *Host) Destroy(replica *Replica) error {
 	h.lifecycle.Lock()
 	defer h.lifecycle.Unlock()
 	if h.replicas.get(replica.id) != replica {
@@ -158,8 +156,8 @@ func (h *Host) DestroyIfRemoved(replica *Replica, d *Descriptor) error {
 	return h.destroy(replica, replica.lastOwnMember())
 }
 
-// DropTable deletes this node's replicas of a table for good.
-func (h *Host) DropTable(table uint64) error {
+// DropTable deletes this node's replicas of a table for good, and sees that it never creates those that the hints give it.
+func (h *Host) DropTable(table uint64, hints []Hint) error {
 	h.lifecycle.Lock()
 	defer h.lifecycle.Unlock()
 	// A replica that is closing may still finish a split, which adds another.
@@ -170,7 +168,16 @@ func (h *Host) DropTable(table uint64) error {
 			}
 		}
 	}
-	return nil
+	batch := h.options.Store.NewBatch()
+	for _, hint := range hints {
+		if h.mayCreate(&hint.Descriptor) {
+			batch.Destroy(hint.ID, math.MaxUint64)
+		}
+	}
+	if batch.Empty() {
+		return nil
+	}
+	return batch.Commit()
 }
 
 // Usurp rewrites a stopped node's stored replicas so that the node is their only voter, with all that its logs hold.

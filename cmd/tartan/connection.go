@@ -8,10 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -21,6 +19,7 @@ import (
 	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/config"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/node"
 )
 
 // connection is how a command reaches its database: through a server, or by opening a directory itself.
@@ -49,8 +48,7 @@ func (c *connection) open(ctx context.Context, log io.Writer) (*client.DB, error
 	if c.server != "" {
 		return nil, errors.New("give --server or --data, not both")
 	}
-	// Opening a directory would start a database in it. Every data directory has this part.
-	if _, err := os.Stat(filepath.Join(c.dir, "sstables")); !c.mayCreate && errors.Is(err, fs.ErrNotExist) {
+	if !c.mayCreate && !node.Exists(c.dir) {
 		return nil, fmt.Errorf("there is no database in %s; name a data directory with --data DIR, or a server with --server ADDR", c.dir)
 	}
 	logger := slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn}))

@@ -44,7 +44,8 @@ const (
 	OpBootstrap // Schema, Regions
 	OpFlush
 	OpCompact
-	OpDrop
+	OpFence          // destroys its replicas; replies with what the node knows of the regions
+	OpDrop           // also forgets the regions
 	OpReadNodeStates // rereads from the catalog which nodes are leaving
 )
 
