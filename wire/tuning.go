@@ -24,9 +24,10 @@ const (
 	BatchBytes = 30 << 10
 	// WindowBytes is how much a stream carries before its reader must take some.
 	WindowBytes = 2 << 20
+	// SocketBufferBytes is how much a connection reads or writes at a time.
+	SocketBufferBytes = 128 << 10
 
 	connectionWindowBytes = 16 << 20
-	socketBufferBytes     = 128 << 10
 
 	// A peer that has vanished is noticed after pingAfter of silence and then pingTimeout.
 	pingAfter   = 10 * time.Second
@@ -39,8 +40,8 @@ func ServerOptions() []grpc.ServerOption {
 		grpc.MaxRecvMsgSize(MaxRequestBytes),
 		grpc.StaticStreamWindowSize(WindowBytes),
 		grpc.StaticConnWindowSize(connectionWindowBytes),
-		grpc.ReadBufferSize(socketBufferBytes),
-		grpc.WriteBufferSize(socketBufferBytes),
+		grpc.ReadBufferSize(SocketBufferBytes),
+		grpc.WriteBufferSize(SocketBufferBytes),
 		grpc.NumStreamWorkers(uint32(32 * runtime.GOMAXPROCS(0))),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingAfter / 2, PermitWithoutStream: true}),
@@ -53,8 +54,8 @@ func DialOptions() []grpc.DialOption {
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
 		grpc.WithStaticStreamWindowSize(WindowBytes),
 		grpc.WithStaticConnWindowSize(connectionWindowBytes),
-		grpc.WithReadBufferSize(socketBufferBytes),
-		grpc.WithWriteBufferSize(socketBufferBytes),
+		grpc.WithReadBufferSize(SocketBufferBytes),
+		grpc.WithWriteBufferSize(SocketBufferBytes),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingAfter, Timeout: pingTimeout}),
 		// gRPC's own backoff would leave a restarted node unused for up to two minutes.
 		grpc.WithConnectParams(grpc.ConnectParams{

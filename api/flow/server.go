@@ -29,8 +29,10 @@ const (
 
 // ServerOptions are wire.ServerOptions with what this package needs. Without a TLS configuration, traffic is plain.
 func ServerOptions(gate *admission.Gate, secure *tls.Config) []grpc.ServerOption {
+	window := windowBytes(gate)
+	buffer := max(int(window*wire.SocketBufferBytes/wire.WindowBytes), tlsRecordBytes) // each busy connection holds two
 	options := append(wire.ServerOptions(),
-		grpc.StaticStreamWindowSize(int32(windowBytes(gate))),
+		grpc.StaticStreamWindowSize(int32(window)), grpc.ReadBufferSize(buffer), grpc.WriteBufferSize(buffer),
 		grpc.ForceServerCodecV2(passingCodec{encoding.GetCodecV2(proto.Name)}),
 	)
 	if secure == nil {

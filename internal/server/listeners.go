@@ -54,7 +54,41 @@ func listen(c config.Config) (l listeners, err error) {
 		l.http.Close()
 		return l, fmt.Errorf("%w; --grpc chooses another address", err)
 	}
-	return l, nil
+	limit := int(int64(c.Memory) / memoryPerConnection)
+	return listeners{&limitedListener{Listener: l.http, limit: limit}, &limitedListener{Listener: l.grpc, limit: limit}}, nil
+}
+
+// memoryPerConnection of the setting allows each listener one more connection.
+const memoryPerConnection = 64 << 10
+
+// limitedListener closes the connections that are over a limit. It does not wrap the others to see them close, since gRPC
+// shares its buffers only among plain TCP connections.
+type limitedListener struct {
+	net.Listener
+	limit int
+	open  []*net.TCPConn // and those that have closed since the last sweep
+}
+
+func (l *limitedListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		if len(l.open) == l.limit {
+			l.open = slices.DeleteFunc(l.open, isClosed)
+		}
+		if len(l.open) < l.limit {
+			l.open = append(l.open, conn.(*net.TCPConn))
+			return conn, nil
+		}
+		conn.Close()
+	}
+}
+
+func isClosed(conn *net.TCPConn) bool {
+	raw, err := conn.SyscallConn()
+	return err != nil || raw.Control(func(uintptr) {}) != nil
 }
 
 func (l listeners) close() {

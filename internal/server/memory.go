@@ -11,9 +11,11 @@ import (
 const (
 	// Far below the limit, the heap may grow to five times what is live before it is collected.
 	relaxedGCPercent = 400
-	// runtimeBytes is about what the runtime counts against its limit beside the heap: stacks and its own tables.
-	runtimeBytes      = 32 << 20
-	memoryCheckPeriod = 500 * time.Millisecond
+	// programBytes is about how much of the executable is resident. It counts against the setting, but not the runtime's limit.
+	programBytes = 32 << 20
+	// runtimeBytes is about what the runtime counts against its limit beside the heap and the stacks.
+	runtimeBytes      = 12 << 20
+	memoryCheckPeriod = 250 * time.Millisecond
 )
 
 // limitMemory makes the garbage collector keep the process near a size, until the returned function is called. The
@@ -22,7 +24,7 @@ func limitMemory(bytes int64) (restore func()) {
 	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
 		return func() {}
 	}
-	oldPercent, oldLimit := debug.SetGCPercent(relaxedGCPercent), debug.SetMemoryLimit(bytes)
+	oldPercent, oldLimit := debug.SetGCPercent(relaxedGCPercent), debug.SetMemoryLimit(softLimit(bytes, 0, 0))
 	stop := make(chan struct{})
 	var following sync.WaitGroup
 	following.Go(func() { followLiveHeap(bytes, stop) })
@@ -37,15 +39,15 @@ func limitMemory(bytes int64) (restore func()) {
 func followLiveHeap(bytes int64, stop <-chan struct{}) {
 	ticker := time.NewTicker(memoryCheckPeriod)
 	defer ticker.Stop()
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for limit := bytes; ; {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	for limit := softLimit(bytes, 0, 0); ; {
 		select {
 		case <-stop:
 			return
 		case <-ticker.C:
 		}
-		metrics.Read(live)
-		if next := softLimit(bytes, int64(live[0].Value.Uint64())); next != limit {
+		metrics.Read(samples)
+		if next := softLimit(bytes, int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())); next != limit {
 			limit = next
 			debug.SetMemoryLimit(limit)
 		}
@@ -54,4 +56,6 @@ func followLiveHeap(bytes int64, stop <-chan struct{}) {
 
 // softLimit gives way while what is live nearly fills the setting, as during one very large request. Holding to it
 // then would free nothing, and spend half of the processor on trying.
-func softLimit(setting, live int64) int64 { return max(setting, live+live/5+runtimeBytes) }
+func softLimit(setting, live, stacks int64) int64 {
+	return max(setting-programBytes, live+live/5+stacks+runtimeBytes)
+}

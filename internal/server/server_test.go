@@ -183,10 +183,37 @@ func TestMemoryLimitFollowsTheSetting(t *testing.T) {
 	before := debug.SetMemoryLimit(-1)
 	restore := limitMemory(8 << 30)
 	during := debug.SetMemoryLimit(-1)
-	if restore(); during != 8<<30 || debug.SetMemoryLimit(-1) != before {
+	if restore(); during != 8<<30-programBytes || debug.SetMemoryLimit(-1) != before {
 		t.Errorf("the limit was %d, and is now %d", during, debug.SetMemoryLimit(-1))
 	}
-	if half, full := softLimit(1<<30, 1<<29), softLimit(1<<30, 1<<30); half != 1<<30 || full <= 1<<30 {
+	if half, full := softLimit(1<<30, 1<<29, 0), softLimit(1<<30, 1<<30, 0); half != 1<<30-programBytes || full <= 1<<30 {
 		t.Errorf("the limit is %d when half is live and %d when all is", half, full)
 	}
+}
+
+func TestConnectionsAreLimited(t *testing.T) {
+	inner, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	listener := &limitedListener{Listener: inner, limit: 1}
+	defer listener.Close()
+	accepted := make(chan net.Conn)
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			accepted <- conn
+		}
+	}()
+	dial := func() net.Conn {
+		conn, err := net.Dial("tcp", inner.Addr().String())
+		must(t, err)
+		t.Cleanup(func() { conn.Close() })
+		return conn
+	}
+	dial()
+	first := <-accepted
+	if _, err := dial().Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("a connection over the limit got %v", err)
+	}
+	must(t, first.Close())
+	dial()
+	must(t, (<-accepted).Close())
 }
