@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"sync"
 	"time"
 
 	"github.com/tartandb/tartan/client/internal/remote"
@@ -89,14 +90,36 @@ func withOptions(read Read, options []ReadOption) Read {
 
 // Get returns one row, or ErrNoRow.
 func (t *Table) Get(ctx context.Context, key string, options ...ReadOption) (Row, error) {
-	var rows gatherer
-	if err := rows.read(ctx, t, withOptions(Read{Keys: []string{key}}, options)); err != nil {
+	g := getters.Get().(*getter)
+	defer g.release()
+	g.keys[0] = key
+	if err := t.readPieces(ctx, withOptions(Read{Keys: g.keys[:]}, options), g.onPiece, g.onRestart); err != nil {
 		return Row{}, err
 	}
-	if rows.row.Key == "" {
+	if g.row.Key == "" {
 		return Row{}, ErrNoRow
 	}
-	return rows.row, nil
+	return g.row, nil
+}
+
+// getter is the memory of a Get. It is pooled, so that a Get allocates only its row's cells.
+type getter struct {
+	gatherer
+	keys      [1]string
+	onPiece   func(Row) error
+	onRestart func()
+}
+
+var getters = sync.Pool{New: func() any {
+	g := &getter{}
+	g.onPiece, g.onRestart = g.add, g.restart
+	return g
+}}
+
+func (g *getter) release() {
+	g.keys[0] = ""
+	g.restart()
+	getters.Put(g)
 }
 
 // GetMany returns those of the rows that exist, each once, in order of key.

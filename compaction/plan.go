@@ -82,7 +82,35 @@ func (s *Subject) Choose() (Plan, bool) {
 	if plan, found := chooseTier(sizes); found {
 		return plan, true
 	}
+	if plan, found := ForReads(s.Layers); found {
+		return plan, true
+	}
 	return Plan{From: firstStale, To: firstStale + 1, Reason: "stale files"}, firstStale >= 0
+}
+
+const (
+	// bytesPerDetour is how much merging one visit to an extra run pays for.
+	bytesPerDetour = 4 << 10
+	// maxReadSkew keeps a trickle of writes from having a large run rewritten again and again.
+	maxReadSkew = 8
+)
+
+// ForReads returns the merge of the newest runs, once reads have spent enough on visiting them apart. A flush starts the
+// count again, so under heavy writes it is never due.
+func ForReads(layers []family.Layer) (Plan, bool) {
+	plan := Plan{Reason: "reads"}
+	var newer, merged int64
+	for i, l := range layers {
+		if l.Run == nil {
+			return Plan{}, false
+		}
+		size := l.Run.Bytes()
+		if i > 0 && size <= maxReadSkew*newer {
+			plan.To, merged = i+1, newer+size
+		}
+		newer += size
+	}
+	return plan, plan.To > 0 && layers[0].Run.Detours.Load() > merged/bytesPerDetour
 }
 
 // freeToJoin finds a run that joins the next older one by moving files, as under sequential keys.

@@ -136,7 +136,7 @@ func (m *Merge) Take(cells []model.Cell, limit *layer.Key, most int) ([]model.Ce
 	if m.err != nil {
 		return cells, nil
 	}
-	if m.second != nil && *m.second == *in.head {
+	if m.second != nil && !layer.Differ(m.second.Row, in.head.Row) && *m.second == *in.head {
 		return m.takeNewest(cells), m.pick()
 	}
 	cells, head := in.cursor.Take(cells, earlier(limit, m.second), most)

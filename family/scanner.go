@@ -47,18 +47,18 @@ func (s *Scanner) Reset(stack *Stack, now int64, selection Selection) {
 	s.reverse, s.head = selection.Reverse, nil
 }
 
-// Release lets go of the stack, and returns what reading it cost.
-func (s *Scanner) Release() layer.Cost {
-	s.merge.Reset(nil, nil)
-	return s.access.Cost
-}
+// Release lets go of the stack.
+func (s *Scanner) Release() { s.merge.Reset(nil, nil) }
+
+// Cost returns what reading has cost since Reset.
+func (s *Scanner) Cost() layer.Cost { return s.access.Cost }
 
 // Err returns the first failure. After one, the scanner acts as if the family had ended.
 func (s *Scanner) Err() error { return s.merge.Err() }
 
-// SeekRow makes NextRow offer the rows from this one on.
-func (s *Scanner) SeekRow(row string) {
-	s.access.Row = ""
+// SeekRows makes NextRow offer the rows from this one on. If until is not empty, the caller means to read up to that row.
+func (s *Scanner) SeekRows(row, until string) {
+	s.access.Row, s.access.Until = "", until
 	s.seek(row)
 }
 
@@ -70,9 +70,9 @@ func (s *Scanner) seek(row string) {
 	s.head = s.merge.Seek(start)
 }
 
-// SeekOnly is SeekRow for a read of just this row, whose sstable.HashRow is hash.
+// SeekOnly is SeekRows for a read of just this row, whose sstable.HashRow is hash.
 func (s *Scanner) SeekOnly(row string, hash uint64) {
-	s.access.Row, s.access.RowHash = row, hash
+	s.access.Row, s.access.RowHash, s.access.Until = row, hash, ""
 	s.seek(row)
 }
 
@@ -84,7 +84,7 @@ func (s *Scanner) NextRow() (row string, found bool) {
 	return s.head.Row, true
 }
 
-// RowBefore offers the last row before key. To read it, call SeekRow.
+// RowBefore offers the last row before key. To read it, call SeekRows.
 func (s *Scanner) RowBefore(key layer.Key) (row string, found bool) {
 	s.access.Row, s.head = "", nil
 	before, found := s.merge.Before(key)
@@ -178,14 +178,14 @@ func rangeEndingAfter(ranges []model.Range, qualifier string) int {
 	return sort.Search(len(ranges), func(i int) bool { return ranges[i].End == "" || qualifier < ranges[i].End })
 }
 
-func (s *Scanner) inRow() bool { return s.head != nil && s.head.Row == s.row }
+func (s *Scanner) inRow() bool { return s.head != nil && !layer.Differ(s.head.Row, s.row) }
 
 // LeaveRow makes NextRow offer a later row than this one, however much of it was read.
 func (s *Scanner) LeaveRow(row string) {
 	switch {
 	case s.reverse && s.row == row:
 		s.head = s.merge.Seek(layer.RowEnd(row))
-	case s.head != nil && s.head.Row == row:
+	case s.head != nil && !layer.Differ(s.head.Row, row):
 		s.head = s.merge.Skip(layer.RowEnd(row))
 	default:
 		return

@@ -5,6 +5,7 @@ package family
 import (
 	"slices"
 	"sort"
+	"sync/atomic"
 
 	"github.com/tartandb/tartan/memtable"
 	"github.com/tartandb/tartan/model"
@@ -35,7 +36,9 @@ type Frozen struct {
 // the region.
 type Run struct {
 	Files []*File
-	masks bool // some file has a tombstone
+	// Detours counts the visits that reads have paid to runs beyond their first, while this was their family's newest.
+	Detours atomic.Int64
+	masks   bool // some file has a tombstone
 }
 
 // RunOf returns the layers that hold these files: one run, or nothing if there are none.
@@ -43,7 +46,7 @@ func RunOf(files []*File) []Layer {
 	if len(files) == 0 {
 		return nil
 	}
-	return []Layer{{Run: &Run{files, slices.ContainsFunc(files, func(f *File) bool { return f.Tombstones > 0 })}}}
+	return []Layer{{Run: &Run{Files: files, masks: slices.ContainsFunc(files, func(f *File) bool { return f.Tombstones > 0 })}}}
 }
 
 // Bytes returns the run's size within its region.

@@ -63,7 +63,7 @@ func (s *Sieve) Take(merge *Merge, row string, cells []model.Cell, limit *layer.
 	if taken := cells[start:]; len(taken) > 0 && !s.keepsAll(taken) {
 		cells = cells[:start+s.sift(taken)]
 	}
-	if head != nil && s.started && head.Qualifier == s.qualifier && head.Row == row {
+	if head != nil && s.started && !layer.Differ(head.Qualifier, s.qualifier) && head.Row == row {
 		if s.spent {
 			head = merge.Skip(layer.ColumnEnd(row, s.qualifier))
 		} else if !s.ranks && s.times.End != 0 && head.Timestamp >= s.times.End {
@@ -81,19 +81,14 @@ func (s *Sieve) hides(timestamp int64) bool {
 	return false
 }
 
-// differ is a != b. Neighbours in sorted order mostly differ in their last byte, which spares the call that != makes.
-func differ(a, b string) bool {
-	return len(a) != len(b) || (len(a) > 0 && a[len(a)-1] != b[len(a)-1]) || a != b
-}
-
 // keepsAll is sift for the usual cells: each the first of its column, and plainly wanted. Otherwise it changes nothing.
 func (s *Sieve) keepsAll(cells []model.Cell) bool {
 	oldest := max(s.times.Start, s.young)
-	if s.times.End != 0 || cells[0].Timestamp < oldest || (s.started && !differ(cells[0].Qualifier, s.qualifier)) {
+	if s.times.End != 0 || cells[0].Timestamp < oldest || (s.started && !layer.Differ(cells[0].Qualifier, s.qualifier)) {
 		return false
 	}
 	for i := 1; i < len(cells); i++ {
-		if cells[i].Timestamp < oldest || !differ(cells[i].Qualifier, cells[i-1].Qualifier) {
+		if cells[i].Timestamp < oldest || !layer.Differ(cells[i].Qualifier, cells[i-1].Qualifier) {
 			return false
 		}
 	}
@@ -106,7 +101,7 @@ func (s *Sieve) sift(cells []model.Cell) (chosen int) {
 	qualifier := &s.qualifier
 	for i := range cells {
 		cell := &cells[i]
-		if !s.started || differ(cell.Qualifier, *qualifier) {
+		if !s.started || layer.Differ(cell.Qualifier, *qualifier) {
 			s.started, s.newer, s.kept, s.spent = true, 0, 0, false
 		} else if s.spent {
 			continue

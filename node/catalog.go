@@ -5,10 +5,10 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"maps"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/puzpuzpuz/xsync/v4"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
@@ -58,12 +58,11 @@ const (
 type catalog struct {
 	router *router
 
-	mu    sync.RWMutex
-	cache map[string]*tableRecord // shared, so never modified
+	cache *xsync.Map[string, *tableRecord] // shared, so never modified
 }
 
 func newCatalog(router *router) *catalog {
-	return &catalog{router: router, cache: map[string]*tableRecord{}}
+	return &catalog{router: router, cache: xsync.NewMap[string, *tableRecord]()}
 }
 
 // resolve returns a table's schema and what check says of it. If check finds a family missing from a cached schema, it
@@ -94,27 +93,24 @@ func (c *catalog) check(ctx context.Context, table *model.Table) error {
 }
 
 func (c *catalog) cached(name string) *tableRecord {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.cache[name]
+	record, _ := c.cache.Load(name)
+	return record
 }
 
 func (c *catalog) remember(record *tableRecord) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch old := c.cache[record.Schema.Name]; {
-	case old != nil && old.Schema.NewerThan(&record.Schema):
-	case record.Dropping:
-		delete(c.cache, record.Schema.Name)
-	default:
-		c.cache[record.Schema.Name] = record
-	}
+	c.cache.Compute(record.Schema.Name, func(old *tableRecord, found bool) (*tableRecord, xsync.ComputeOp) {
+		switch {
+		case found && old.Schema.NewerThan(&record.Schema):
+			return old, xsync.CancelOp
+		case record.Dropping:
+			return nil, xsync.DeleteOp
+		}
+		return record, xsync.UpdateOp
+	})
 }
 
 func (c *catalog) forget(table uint64) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	maps.DeleteFunc(c.cache, func(_ string, record *tableRecord) bool { return record.Schema.ID == table })
+	c.cache.DeleteMatching(func(_ string, record *tableRecord) (remove, stop bool) { return record.Schema.ID == table, false })
 }
 
 func (c *catalog) read(ctx context.Context, read model.Read, take func(key, value string) error) error {
@@ -165,9 +161,7 @@ func (c *catalog) record(ctx context.Context, name string) (*tableRecord, error)
 		return nil, err
 	}
 	if len(records) == 0 {
-		c.mu.Lock()
-		delete(c.cache, name)
-		c.mu.Unlock()
+		c.cache.Delete(name)
 		return nil, noTable(name)
 	}
 	return records[0], nil

@@ -78,8 +78,8 @@ const minMemoryBytes = 1 << 20
 
 // How the memory setting is shared. What is left is for requests in flight and for garbage. Queries take their share
 // only while they run.
-func (o *Options) cacheBytes() int64    { return o.MemoryBytes * 45 / 100 }
-func (o *Options) memtableBytes() int64 { return o.MemoryBytes / 5 }
+func (o *Options) cacheBytes() int64    { return o.MemoryBytes / 4 }
+func (o *Options) memtableBytes() int64 { return o.MemoryBytes * 2 / 5 }
 func (o *Options) queryBytes() int64    { return max(o.MemoryBytes/2, 16<<20) }
 func (o *Options) logCacheBytes() int64 { return o.MemoryBytes / 16 }
 

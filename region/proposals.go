@@ -8,6 +8,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/region/raftlog"
 )
 
@@ -16,9 +17,8 @@ const maxEntryBytes = 2 << 20
 
 // proposal is one entry on its way through the log, shared by all the callers whose writes it holds.
 type proposal struct {
-	command *command  // nil for writes
-	parts   []*[]byte // encoded writes, from partPool
-	size    int
+	command *command // nil for writes
+	entry   *[]byte  // from entryPool, until it is proposed
 	writes  int
 
 	at   raftlog.Point // once proposed
@@ -28,7 +28,23 @@ type proposal struct {
 	err     error
 }
 
-var partPool = sync.Pool{New: func() any { return new([]byte) }}
+// entryPool holds buffers for entries on their way to Raft, which keeps a copy of each.
+var entryPool = sync.Pool{New: func() any { return new([]byte) }}
+
+// newEntry returns an entry of writes whose time is not yet set.
+func newEntry(writes []model.Write) *[]byte {
+	entry := entryPool.Get().(*[]byte)
+	if *entry = appendEntryHeader((*entry)[:0], entryWrites, 0); len(writes) > 0 {
+		*entry = codec.AppendWrites(*entry, writes)
+	}
+	return entry
+}
+
+func recycleEntry(entry *[]byte) {
+	if entry != nil && cap(*entry) <= 2*maxEntryBytes {
+		entryPool.Put(entry)
+	}
+}
 
 func (p *proposal) finish(err error) {
 	p.err = err
@@ -50,20 +66,12 @@ func outcomeUnknown(cause error) error {
 	return model.ErrOutcomeUnknown.Errorf("the write was not confirmed by a majority of its replicas and may still apply: %s", cause.Error())
 }
 
-// data builds the entry in a buffer of exactly its size, since the memtable will keep it.
 func (p *proposal) data(time int64) []byte {
 	if p.command != nil {
 		return append(appendEntryHeader(nil, entryCommand, time), mustJSON(p.command)...)
 	}
-	data := appendEntryHeader(make([]byte, 0, entryHeaderBytes+p.size), entryWrites, time)
-	for _, part := range p.parts {
-		data = append(data, *part...)
-		if cap(*part) <= 2*maxEntryBytes {
-			partPool.Put(part)
-		}
-	}
-	p.parts = nil
-	return data
+	appendEntryHeader((*p.entry)[:0], entryWrites, time)
+	return *p.entry
 }
 
 // proposalQueue holds a replica's proposals in log order.
@@ -74,12 +82,19 @@ type proposalQueue struct {
 
 func (q *proposalQueue) empty() bool { return len(q.waiting)+len(q.inFlight) == 0 }
 
-// forWrites returns a waiting proposal with room for size more bytes.
-func (q *proposalQueue) forWrites(size int) *proposal {
-	if n := len(q.waiting); n > 0 && q.waiting[n-1].command == nil && q.waiting[n-1].size+size <= maxEntryBytes {
-		return q.waiting[n-1]
+// addWrites takes over an entry of so many writes, and joins it to the last waiting one if that has room. It returns the
+// proposal, and the place of the first of these writes in it.
+func (q *proposalQueue) addWrites(entry *[]byte, writes int) (p *proposal, first int) {
+	if n := len(q.waiting); n > 0 && q.waiting[n-1].command == nil && len(*q.waiting[n-1].entry)+len(*entry) <= maxEntryBytes {
+		p = q.waiting[n-1]
+		*p.entry = append(*p.entry, (*entry)[entryHeaderBytes:]...)
+		recycleEntry(entry)
+	} else {
+		p = q.add(nil)
+		p.entry = entry
 	}
-	return q.add(nil)
+	p.writes += writes
+	return p, p.writes - writes
 }
 
 func (q *proposalQueue) add(command *command) *proposal {
@@ -167,6 +182,8 @@ func (r *Replica) proposeWaiting() {
 			} else {
 				err = g.Propose(data)
 			}
+			recycleEntry(p.entry)
+			p.entry = nil
 			if err != nil {
 				q.refuseWaiting(r.refuse(reasonChanging))
 				return

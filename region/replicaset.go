@@ -5,19 +5,27 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/puzpuzpuz/xsync/v4"
+
 	"github.com/tartandb/tartan/model"
 )
 
 // replicaSet indexes a node's replicas by region and by key.
 type replicaSet struct {
-	mu      sync.RWMutex
-	byID    map[uint64]*Replica
-	byTable map[uint64][]*Replica // sorted by the start of their ranges
-	listed  []*Replica            // the result of all, until the next change
+	mu     sync.RWMutex
+	byID   map[uint64]*Replica
+	listed []*Replica // the result of all, until the next change
+	// byTable is read by every request, so it takes no lock. Its slices are sorted by the start of their ranges, and never change.
+	byTable *xsync.Map[uint64, []*Replica]
 }
 
 func newReplicaSet() *replicaSet {
-	return &replicaSet{byID: map[uint64]*Replica{}, byTable: map[uint64][]*Replica{}}
+	return &replicaSet{byID: map[uint64]*Replica{}, byTable: xsync.NewMap[uint64, []*Replica]()}
+}
+
+func (s *replicaSet) ofTable(table uint64) []*Replica {
+	replicas, _ := s.byTable.Load(table)
+	return replicas
 }
 
 func search(replicas []*Replica, spot Spot) int {
@@ -29,12 +37,13 @@ func (s *replicaSet) put(replica *Replica) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	d := replica.Descriptor()
-	replicas := s.byTable[d.Table]
+	replicas := slices.Clone(s.ofTable(d.Table))
 	if i := search(replicas, Spot{Key: d.Range.Start}); i >= 0 && replicas[i].id == d.ID {
 		replicas[i] = replica
 	} else {
-		s.byTable[d.Table] = slices.Insert(replicas, i+1, replica)
+		replicas = slices.Insert(replicas, i+1, replica)
 	}
+	s.byTable.Store(d.Table, replicas)
 	s.byID[d.ID], s.listed = replica, nil
 }
 
@@ -42,9 +51,10 @@ func (s *replicaSet) remove(replica *Replica) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	table := replica.Descriptor().Table
-	s.byTable[table] = slices.DeleteFunc(s.byTable[table], func(r *Replica) bool { return r == replica })
-	if len(s.byTable[table]) == 0 {
-		delete(s.byTable, table)
+	if rest := slices.DeleteFunc(slices.Clone(s.ofTable(table)), func(r *Replica) bool { return r == replica }); len(rest) > 0 {
+		s.byTable.Store(table, rest)
+	} else {
+		s.byTable.Delete(table)
 	}
 	delete(s.byID, replica.id)
 	s.listed = nil
@@ -57,9 +67,7 @@ func (s *replicaSet) get(region uint64) *Replica {
 }
 
 func (s *replicaSet) find(table uint64, spot Spot) *Replica {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	replicas := s.byTable[table]
+	replicas := s.ofTable(table)
 	if i := search(replicas, spot); i >= 0 && spot.In(replicas[i].Descriptor().Range) {
 		return replicas[i]
 	}
@@ -67,9 +75,10 @@ func (s *replicaSet) find(table uint64, spot Spot) *Replica {
 }
 
 func (s *replicaSet) overlapping(table uint64, keys model.Range) (found []*Replica) {
+	// A split adds its right half and then narrows its left. With the lock, this sees the keys in one or the other.
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	replicas := s.byTable[table]
+	replicas := s.ofTable(table)
 	for _, replica := range replicas[max(0, search(replicas, Spot{Key: keys.Start})):] {
 		held := replica.Descriptor().Range
 		if keys.End != "" && held.Start >= keys.End {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/region/lsm"
 )
 
@@ -15,7 +14,7 @@ import (
 func (r *Replica) Write(ctx context.Context, writes []model.Write, results []model.WriteResult) {
 	for len(writes) > 0 {
 		count, size := 0, 0
-		for ; count < len(writes) && size < maxEntryBytes/2; count++ {
+		for ; count < len(writes) && size < maxEntryBytes; count++ {
 			size += writes[count].Size()
 		}
 		// Each entry waits for the one before, or a refusal of the first could reorder two writes to a row.
@@ -38,13 +37,9 @@ func (r *Replica) writeEntry(ctx context.Context, writes []model.Write, results 
 			return err
 		}
 	}
-	part := partPool.Get().(*[]byte)
-	*part = codec.AppendWrites((*part)[:0], writes)
-	var first int
-	p, err := r.enqueue(ctx, func(q *proposalQueue) *proposal {
-		p := q.forWrites(len(*part))
-		first = p.writes
-		p.parts, p.size, p.writes = append(p.parts, part), p.size+len(*part), p.writes+len(writes)
+	entry, first := newEntry(writes), 0
+	p, err := r.enqueue(ctx, func(q *proposalQueue) (p *proposal) {
+		p, first = q.addWrites(entry, len(writes))
 		return p
 	})
 	if err == nil {
@@ -92,7 +87,10 @@ func (r *Replica) FreshenClock(ctx context.Context) error {
 	if !r.expires.Load() || r.host.options.Now().UnixMicro()-r.tree.Clock() <= maxClockLag.Microseconds() {
 		return nil
 	}
-	p, err := r.enqueue(ctx, func(q *proposalQueue) *proposal { return q.forWrites(0) })
+	p, err := r.enqueue(ctx, func(q *proposalQueue) *proposal {
+		p, _ := q.addWrites(newEntry(nil), 0)
+		return p
+	})
 	if err != nil {
 		return err
 	}

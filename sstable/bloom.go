@@ -1,10 +1,8 @@
 package sstable
 
 import (
-	"encoding/binary"
-
-	"github.com/bits-and-blooms/bloom/v3"
 	"github.com/cespare/xxhash/v2"
+	"github.com/parquet-go/parquet-go/bloom"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
@@ -12,50 +10,38 @@ import (
 )
 
 // The Bloom filter holds the hash of each row that has a cell. It is cut into partitions by hash, so that a cache miss
-// reads little however many rows the file has. A partition is its bits, as little-endian 64-bit words.
+// reads little however many rows the file has. A partition is a split block filter, as in Parquet: a probe touches one
+// line of the CPU's cache.
 const (
-	bloomBitsPerRow       = 12
-	bloomProbes           = 5 // with 12 bits, 0.5% false positives
+	bloomBitsPerRow       = 12 // 0.5% false positives
 	bloomRowsPerPartition = 16 << 10
 )
 
 // HashRow returns the hash by which every file's Bloom filter knows a row.
 func HashRow(row string) uint64 { return xxhash.Sum64String(row) }
 
-func bloomPartition(hash uint64, partitions int) int {
-	return int(hash >> 32 * uint64(partitions) >> 32)
-}
-
-func bloomKey(hash uint64) (key [8]byte) {
-	binary.LittleEndian.PutUint64(key[:], hash)
-	return key
-}
+// bloomPartition goes by bits that play no part in a filter's own choice of a block, which is by the highest.
+func bloomPartition(hash uint64, partitions int) int { return int(uint16(hash>>32)) * partitions >> 16 }
 
 // writeBloom stores a filter of the hashes, of which there is at least one, and returns the section's root.
 func writeBloom(frames *frameWriter, hashes []uint64) string {
-	filters := make([]*bloom.BloomFilter, (len(hashes)+bloomRowsPerPartition-1)/bloomRowsPerPartition)
-	words := len(hashes)/len(filters)*bloomBitsPerRow/64 + 1
+	filters := make([]bloom.SplitBlockFilter, (len(hashes)+bloomRowsPerPartition-1)/bloomRowsPerPartition)
 	for i := range filters {
-		filters[i] = bloom.From(make([]uint64, words), bloomProbes)
+		filters[i] = make(bloom.SplitBlockFilter, bloom.NumSplitBlocksOf(int64(len(hashes)/len(filters)), bloomBitsPerRow))
 	}
 	for _, hash := range hashes {
-		key := bloomKey(hash)
-		filters[bloomPartition(hash, len(filters))].Add(key[:])
+		filters[bloomPartition(hash, len(filters))].Insert(hash)
 	}
-	var root, payload []byte
+	var root []byte
 	for _, filter := range filters {
-		payload = payload[:0]
-		for _, word := range filter.BitSet().Words() {
-			payload = binary.LittleEndian.AppendUint64(payload, word)
-		}
-		root = frames.write(payload, model.CompressionNone).append(root)
+		root = frames.write(filter.Bytes(), model.CompressionNone).append(root)
 	}
 	return string(root)
 }
 
 type bloomPart struct {
 	at     handle
-	filter Slot[bloom.BloomFilter]
+	filter Slot[bloom.SplitBlockFilter]
 }
 
 func decodeBloomRoot(root string) ([]bloomPart, error) {
@@ -78,25 +64,20 @@ func (r *Reader) MayHoldRow(access *layer.Access) (bool, error) {
 
 func (r *Reader) bloomHolds(parts []bloomPart, hash uint64, access *layer.Access) (bool, error) {
 	part := &parts[bloomPartition(hash, len(parts))]
-	filter, err := part.filter.Load(r, access, func() (*bloom.BloomFilter, int64, error) { return r.readBloom(part.at) })
+	filter, err := part.filter.Load(r, access, func() (*bloom.SplitBlockFilter, int64, error) { return r.readBloom(part.at) })
 	if err != nil {
 		return false, err
 	}
-	key := bloomKey(hash)
-	return filter.Test(key[:]), nil
+	return filter.Check(hash), nil
 }
 
-func (r *Reader) readBloom(at handle) (*bloom.BloomFilter, int64, error) {
+func (r *Reader) readBloom(at handle) (*bloom.SplitBlockFilter, int64, error) {
 	payload, err := r.readFrame(at)
 	if err != nil {
 		return nil, 0, err
 	}
-	if len(payload) == 0 || len(payload)%8 != 0 {
+	if len(payload) == 0 || len(payload)%bloom.BlockSize != 0 {
 		return nil, 0, r.damaged(at, errMalformed)
 	}
-	words := make([]uint64, len(payload)/8)
-	for i := range words {
-		words[i] = binary.LittleEndian.Uint64(payload[8*i:])
-	}
-	return bloom.From(words, bloomProbes), int64(len(payload)), nil
+	return new(bloom.MakeSplitBlockFilter(payload)), int64(cap(payload)), nil
 }

@@ -13,6 +13,7 @@ import (
 type Cache struct {
 	capacity atomic.Int64
 	bytes    atomic.Int64
+	missed   atomic.Uint32 // the clock of Slot.admits: KiB of misses while full, wrapping round
 
 	mu    sync.Mutex
 	queue []resident // oldest first
@@ -87,8 +88,9 @@ func (c *Cache) forget(owner *Reader) {
 
 // Slot is the place of one cached value, which must never change. The zero Slot is empty.
 type Slot[T any] struct {
-	value atomic.Pointer[T]
-	used  atomic.Bool
+	value    atomic.Pointer[T]
+	used     atomic.Bool
+	missedAt atomic.Uint32
 }
 
 // Get returns the value, or nil if it is not cached.
@@ -98,6 +100,17 @@ func (s *Slot[T]) Get() *T {
 		s.used.Store(true)
 	}
 	return value
+}
+
+// admits notes a miss, and reports whether the value is worth caching. A full cache takes only what is missed twice within
+// a short while. When reads range over far more than it holds, it would otherwise do little but evict.
+func (s *Slot[T]) admits(cache *Cache, bytes int64) bool {
+	if cache.hasRoom(bytes) {
+		return true
+	}
+	now := cache.missed.Add(uint32(bytes>>10) + 1)
+	last := s.missedAt.Swap(now)
+	return last != 0 && int64(now-last)<<10 < cache.capacity.Load()/4
 }
 
 // Put caches a part of owner's file that takes this much memory, unless it would crowd out too much else.

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"slices"
+	"strings"
+	"unsafe"
 
 	"github.com/klauspost/compress/s2"
 
@@ -162,5 +163,11 @@ func unframe(frame []byte, offset int64) (payload []byte, packed bool, err error
 	return nil, false, errMalformed
 }
 
-// allocate returns a buffer whose capacity is the memory that it really takes.
-func allocate(size int) []byte { return slices.Grow([]byte(nil), size)[:size] }
+// allocate returns a buffer whose capacity is the memory that it really takes. It is not cleared, which would cost nearly
+// as much as reading into it, and only strings.Builder offers that.
+func allocate(size int) []byte {
+	var memory strings.Builder
+	memory.Grow(size)
+	memory.WriteByte(0) // an empty string need not point at its buffer
+	return unsafe.Slice(unsafe.StringData(memory.String()), memory.Cap())[:size]
+}

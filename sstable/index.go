@@ -43,7 +43,7 @@ func (e *indexEntry) addTo(builder *blockBuilder) {
 }
 
 func decodeIndex[Child any](encoded string) (*index[Child], error) {
-	decoded, err := decodeBlock(encoded)
+	decoded, err := decodeBlock(encoded, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package sstable
 
 import (
 	"encoding/binary"
+	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -127,7 +128,8 @@ type block struct {
 // segmentStart holds offsets within a block's keys and values.
 type segmentStart struct{ key, value uint32 }
 
-func decodeBlock(encoded string) (block, error) {
+// decodeBlock reuses the memory of starts.
+func decodeBlock(encoded string, starts []segmentStart) (block, error) {
 	suffix := len(encoded) - blockSuffixBytes
 	if suffix < 0 {
 		return block{}, errMalformed
@@ -137,7 +139,7 @@ func decodeBlock(encoded string) (block, error) {
 		return block{}, errMalformed
 	}
 	b := block{
-		values: encoded[:values], keys: encoded[values : values+keys], starts: make([]segmentStart, count+1),
+		values: encoded[:values], keys: encoded[values : values+keys], starts: append(slices.Grow(starts[:0], count+1), segmentStart{})[:count+1],
 		base: int64(binary.LittleEndian.Uint64([]byte(encoded[suffix : suffix+8]))),
 	}
 	sizes, at := encoded[values+keys:suffix], 0
@@ -157,6 +159,7 @@ func decodeBlock(encoded string) (block, error) {
 // prepareForCache returns the memory that the block takes beside its encoded form. If the keys are a small part of that,
 // it copies them: the copies of many blocks lie close together in the heap, where the CPU's caches can hold them.
 func (b *block) prepareForCache() (bytes int) {
+	b.starts = slices.Clone(b.starts)
 	if len(b.keys) <= len(b.values)/8 {
 		b.keys, bytes = strings.Clone(b.keys), len(b.keys)
 	}

@@ -23,7 +23,8 @@ type rowsCursor struct {
 
 func (c *rowsCursor) reset(reader *Reader, root *rootIndex, access *layer.Access) {
 	c.reader, c.root, c.access = reader, root, access
-	c.page, c.onCell, c.held, c.fetcher, c.err = nil, false, nil, blockFetcher{}, nil
+	c.page, c.onCell, c.held, c.err = nil, false, nil, nil
+	c.fetcher.reset()
 }
 
 func (c *rowsCursor) Err() error { return c.err }
@@ -37,7 +38,9 @@ func (c *rowsCursor) Seek(key layer.Key) *layer.Key {
 			return c.moved(c.cells.advance(&key))
 		}
 	}
-	c.onCell = false
+	if c.onCell = false; c.holds(&key) {
+		return c.moved(c.cells.seek(&key))
+	}
 	if page, _ := c.root.find(&key); !c.openPage(page) {
 		return nil
 	}
@@ -61,7 +64,7 @@ func (c *rowsCursor) Take(cells []model.Cell, limit *layer.Key, most int) ([]mod
 			return cells, c.moved(false)
 		}
 	}
-	if limit != nil && limit.Row != c.cells.key.Row {
+	if limit != nil && layer.Differ(limit.Row, c.cells.key.Row) {
 		limit = nil
 	}
 	cells, more := c.cells.take(cells, c.access.Family, limit, most)
@@ -72,20 +75,29 @@ func (c *rowsCursor) Before(key layer.Key) (layer.Key, bool) {
 	if c.root == nil || c.err != nil {
 		return layer.Key{}, false
 	}
-	c.onCell = false
-	pages := c.root.countBefore(&key)
-	if pages == 0 || !c.openPage(pages-1) {
-		return layer.Key{}, false
-	}
-	c.blockAt = c.page.countBefore(&key) - 1
-	if !c.openBlock() {
-		return layer.Key{}, false
+	if c.onCell = false; !c.holds(&key) {
+		pages := c.root.countBefore(&key)
+		if pages == 0 || !c.openPage(pages-1) {
+			return layer.Key{}, false
+		}
+		if c.blockAt = c.page.countBefore(&key) - 1; !c.openBlock() {
+			return layer.Key{}, false
+		}
 	}
 	last := c.cells.before(&key)
 	if c.cells.broken || !last.Less(&key) {
 		c.err = c.reader.damaged(c.held.at, errMalformed)
 	}
 	return last, c.err == nil
+}
+
+// holds reports whether key lies well within the block that the cursor is in, so that the index need not be searched.
+func (c *rowsCursor) holds(key *layer.Key) bool {
+	if c.page == nil || c.held != &c.page.entries[c.blockAt] || !c.held.first.Less(key) {
+		return false
+	}
+	next := c.nextEntry()
+	return next == nil || key.Row < next.first.Row
 }
 
 // moved returns the head after a move within the block.

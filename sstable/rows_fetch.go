@@ -23,7 +23,10 @@ type blockFetcher struct {
 
 	ahead       []byte // stored bytes that were read early
 	aheadOffset int64
+	starts      []segmentStart // of the last block, unless that is cached
 }
+
+func (f *blockFetcher) reset() { *f = blockFetcher{starts: f.starts} }
 
 // follow notes a fetch. A step of two blocks still counts as a sequence, as when a reverse scan meets a row in both.
 func (f *blockFetcher) follow(page *pageIndex, i int) {
@@ -51,7 +54,7 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, access *layer.Ac
 	}
 	access.CacheMisses++
 
-	frame, shared, err := f.read(r, page, i)
+	frame, shared, err := f.read(r, page, i, access)
 	if err != nil {
 		return block{}, err
 	}
@@ -59,15 +62,16 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, access *layer.Ac
 	if err != nil {
 		return block{}, r.damaged(at, err)
 	}
-	keep := !access.Once && (f.streak < scanBytes || r.cache.hasRoom(int64(len(payload))))
+	size := int64(len(payload))
+	keep := !access.Once && (r.cache.hasRoom(size) || (f.streak < scanBytes && page.children[i].admits(r.cache, size)))
 	if keep && shared && !packed {
 		payload = append([]byte(nil), payload...) // or it would hold all that was read with it
 	}
-	fetched, err := decodeBlock(codec.String(payload))
+	fetched, err := decodeBlock(codec.String(payload), f.starts)
 	if err != nil {
 		return block{}, r.damaged(at, err)
 	}
-	if keep {
+	if f.starts = fetched.starts; keep {
 		beside := fetched.prepareForCache()
 		page.children[i].Put(r, new(fetched), int64(cap(payload)+beside))
 	}
@@ -92,10 +96,10 @@ func (f *blockFetcher) warm(b *block, page *pageIndex, i int) {
 }
 
 // read returns the frame of block i, and whether it shares its buffer with others.
-func (f *blockFetcher) read(r *Reader, page *pageIndex, i int) (frame []byte, shared bool, err error) {
+func (f *blockFetcher) read(r *Reader, page *pageIndex, i int, access *layer.Access) (frame []byte, shared bool, err error) {
 	at := page.entries[i].at
 	if at.offset < f.aheadOffset || at.end() > f.aheadOffset+int64(len(f.ahead)) {
-		stretch := f.widen(page, i)
+		stretch := f.widen(page, i, access)
 		stored, err := r.readStored(stretch)
 		if err != nil || stretch == at {
 			return stored, false, err
@@ -106,10 +110,16 @@ func (f *blockFetcher) read(r *Reader, page *pageIndex, i int) (frame []byte, sh
 }
 
 // widen returns block i together with the uncached ones that the cursor is likely to want next.
-func (f *blockFetcher) widen(page *pageIndex, i int) handle {
+func (f *blockFetcher) widen(page *pageIndex, i int, access *layer.Access) handle {
 	stretch, wanted, step := page.entries[i].at, min(f.streak/2, maxReadAheadBytes), 1
 	if f.backwards {
 		step = -1
+	} else if access.Until != "" && len(access.Qualifiers) == 0 {
+		// A read whose end is near fetches just what it needs, at once. One whose end is far may well be given up early.
+		end := page.countBefore(new(layer.RowStart(access.Until)))
+		if rest := page.entries[max(end-1, i)].at.end() - stretch.offset; rest <= maxReadAheadBytes {
+			wanted = rest
+		}
 	}
 	for i += step; 0 <= i && i < len(page.entries) && page.children[i].value.Load() == nil; i += step {
 		next := page.entries[i].at

@@ -160,7 +160,7 @@ func FuzzRowBlock(f *testing.F) {
 	f.Add(entries.finish(), rowKey(7), "")
 	f.Fuzz(func(t *testing.T, encoded []byte, row, qualifier string) {
 		_, _ = decodeIndex[block](string(encoded))
-		decoded, err := decodeBlock(string(encoded))
+		decoded, err := decodeBlock(string(encoded), nil)
 		if err != nil {
 			return
 		}

@@ -48,6 +48,8 @@ type Access struct {
 	// Row, if not empty, is the only row that the read wants, and RowHash its sstable.HashRow. A cursor may leave out the rest.
 	Row     string
 	RowHash uint64
+	// Until, if not empty, is the row up to which the read means to go on, so that a cursor may fetch that much at once.
+	Until string
 	// Once says that the blocks will not be wanted again, as in a compaction, so they should not be cached.
 	Once bool
 

@@ -54,6 +54,11 @@ func (k *Key) CompareInRow(qualifier string, timestamp int64) int {
 	return cmp.Compare(timestamp, k.Timestamp)
 }
 
+// Differ is a != b. Neighbours in sorted order mostly differ in their last byte, which spares the call that != makes.
+func Differ(a, b string) bool {
+	return len(a) != len(b) || (len(a) > 0 && a[len(a)-1] != b[len(a)-1]) || a != b
+}
+
 // Less reports whether k sorts before other.
 func (k *Key) Less(other *Key) bool { return k.Compare(other) < 0 }
 

@@ -121,7 +121,7 @@ func (a *applier) holds(key string, condition *model.Condition) (holds bool, ref
 	defer r.release()
 	r.condition = true
 	read := model.Read{Keys: []string{key}, Versions: model.AllVersions, Filter: condition.Filter}
-	refusal = r.read(context.Background(), &a.draft.state, read, func(model.Row) error { return errCellFound })
+	refusal = r.read(context.Background(), &a.draft.state, &read, func(model.Row) error { return errCellFound })
 	switch {
 	case r.failure != nil:
 		return false, nil, r.failure

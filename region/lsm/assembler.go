@@ -131,17 +131,17 @@ func (a *assembler) runFilter(start int) (more bool, err error) {
 
 // yieldPieces measures the cells from start on, and yields each piece that is full and has a cell after it.
 func (a *assembler) yieldPieces(start int) error {
-	from := 0
-	for i := start; i < len(a.cells); i++ {
-		if a.bytes >= pieceBytes || i-from >= a.pieceCells {
-			if err := a.yield(model.Row{Key: a.key, Cells: a.cells[from:i:i], Partial: true}); err != nil {
+	cells, bytes, from := a.cells, a.bytes, 0
+	for i := start; i < len(cells); i++ {
+		if bytes >= pieceBytes || i-from >= a.pieceCells {
+			if err := a.yield(model.Row{Key: a.key, Cells: cells[from:i:i], Partial: true}); err != nil {
 				return err
 			}
-			from, a.bytes = i, 0
+			from, bytes = i, 0
 		}
-		a.bytes += a.cells[i].Size()
+		bytes += cells[i].Size()
 	}
-	if from > 0 {
+	if a.bytes = bytes; from > 0 {
 		a.cells = a.cells[:copy(a.cells, a.cells[from:])]
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/sys/cpu"
 
 	"github.com/tartandb/tartan/family"
 	"github.com/tartandb/tartan/model"
@@ -45,7 +46,7 @@ type Tuning struct {
 const (
 	defaultCacheBytes    = 256 << 20
 	defaultMemtableBytes = 128 << 20
-	defaultFlushBytes    = 64 << 20
+	defaultFlushBytes    = 128 << 20
 	defaultPieceCells    = 4096
 )
 
@@ -58,9 +59,12 @@ type Engine struct {
 
 	flushTurns, compactionTurns *semaphore.Weighted
 
-	cacheHits, cacheMisses, bytesRead atomic.Int64
-	flushes, flushedBytes             atomic.Int64
-	compactions, compactedBytes       atomic.Int64
+	costs [laneCount]struct {
+		cacheHits, cacheMisses, bytesRead atomic.Int64
+		_                                 cpu.CacheLinePad
+	}
+	flushes, flushedBytes       atomic.Int64
+	compactions, compactedBytes atomic.Int64
 }
 
 // OpenEngine prepares the directory.
@@ -110,25 +114,26 @@ type Metrics struct {
 
 // Metrics returns the present figures.
 func (e *Engine) Metrics() Metrics {
-	return Metrics{
-		CacheHits: e.cacheHits.Load(), CacheMisses: e.cacheMisses.Load(),
+	m := Metrics{
 		CacheBytes: e.budget.cache.Bytes(), MemtableBytes: e.budget.total.Load(),
-		BytesRead: e.bytesRead.Load(),
-		Flushes:   e.flushes.Load(), FlushedBytes: e.flushedBytes.Load(),
+		Flushes: e.flushes.Load(), FlushedBytes: e.flushedBytes.Load(),
 		Compactions: e.compactions.Load(), CompactedBytes: e.compactedBytes.Load(),
 		Stalls: e.budget.stalls.Load(), Backlog: e.budget.busyTrees(),
 	}
+	for l := range e.costs {
+		m.CacheHits += e.costs[l].cacheHits.Load()
+		m.CacheMisses += e.costs[l].cacheMisses.Load()
+		m.BytesRead += e.costs[l].bytesRead.Load()
+	}
+	return m
 }
 
-func (e *Engine) count(cost layer.Cost) {
-	if cost.CacheHits != 0 {
-		e.cacheHits.Add(cost.CacheHits)
-	}
+func (e *Engine) count(l lane, cost layer.Cost) {
+	total := &e.costs[l]
+	total.cacheHits.Add(cost.CacheHits)
+	total.bytesRead.Add(cost.BytesRead)
 	if cost.CacheMisses != 0 {
-		e.cacheMisses.Add(cost.CacheMisses)
-	}
-	if cost.BytesRead != 0 {
-		e.bytesRead.Add(cost.BytesRead)
+		total.cacheMisses.Add(cost.CacheMisses)
 	}
 }
 

@@ -40,7 +40,7 @@ func (t *Tree) enter(at Position, change func() error) error {
 	d.clock = at.after(d.clock)
 	err := change()
 	if err == nil {
-		t.show()
+		t.finishEntry()
 		t.flushIfDue()
 	} else {
 		t.end()

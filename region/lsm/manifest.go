@@ -3,7 +3,6 @@ package lsm
 import (
 	"maps"
 	"slices"
-	"sync/atomic"
 
 	"github.com/tartandb/tartan/family"
 	"github.com/tartandb/tartan/model"
@@ -89,42 +88,4 @@ func (s stacks) files() (files []*family.File) {
 		files = append(files, family.Files(s[id])...)
 	}
 	return files
-}
-
-// fileSet is a manifest with its files. It never changes, and keeps the files on disk while it is pinned.
-type fileSet struct {
-	manifest Manifest
-	layers   stacks
-	files    []*family.File
-	bytes    int64
-
-	directory *family.Directory
-	pins      atomic.Int64
-}
-
-// newFileSet returns a set with one pin. The header's own Families are ignored.
-func newFileSet(directory *family.Directory, header Manifest, layers stacks) *fileSet {
-	set := &fileSet{manifest: header.with(layers), layers: layers, files: layers.files(), directory: directory}
-	for _, file := range set.files {
-		set.bytes += file.OwnBytes
-	}
-	directory.Retain(set.files)
-	set.pins.Store(1)
-	return set
-}
-
-// pin reports false if the last pin has gone already.
-func (s *fileSet) pin() bool {
-	for {
-		pins := s.pins.Load()
-		if pins == 0 || s.pins.CompareAndSwap(pins, pins+1) {
-			return pins > 0
-		}
-	}
-}
-
-func (s *fileSet) unpin() {
-	if s.pins.Add(-1) == 0 {
-		s.directory.Release(s.files)
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tartandb/tartan/family"
 	"github.com/tartandb/tartan/model"
@@ -18,6 +19,8 @@ import (
 // a get allocates nothing.
 type reader struct {
 	engine   *Engine
+	lane     lane
+	reads    uint32        // that it has run
 	scanners []*rowScanner // by family name; the spare capacity holds more for reuse
 	ranges   []model.Range // backs the scanners' qualifiers
 	failure  error         // of storage, as opposed to the filter's or yield's
@@ -27,12 +30,16 @@ type reader struct {
 
 type rowScanner struct {
 	family.Scanner
+	stack *family.Stack
 	// In a reverse read, the family's next row.
 	previous    string
 	hasPrevious bool
 }
 
-var readers = sync.Pool{New: func() any { return new(reader) }}
+var (
+	readers  = sync.Pool{New: func() any { return &reader{lane: lane(lastLane.Add(1) % laneCount)} }}
+	lastLane atomic.Uint32
+)
 
 func acquireReader(engine *Engine) *reader {
 	r := readers.Get().(*reader)
@@ -41,19 +48,23 @@ func acquireReader(engine *Engine) *reader {
 	return r
 }
 
-// release returns the reader to the pool, holding on to no memtable or block.
-func (r *reader) release() model.ReadStats {
-	var cost layer.Cost
+func (r *reader) cost() (cost layer.Cost) {
 	for _, s := range r.scanners {
-		cost.Add(s.Release())
+		cost.Add(s.Cost())
 	}
-	r.engine.count(cost)
-	stats := r.stats
-	stats.BytesRead = cost.BytesRead
+	return cost
+}
+
+// release returns the reader to the pool, holding on to no memtable or block.
+func (r *reader) release() {
+	r.engine.count(r.lane, r.cost())
+	for _, s := range r.scanners {
+		s.stack = nil
+		s.Release()
+	}
 	r.engine, r.scanners, r.ranges = nil, r.scanners[:0], r.ranges[:0]
 	r.clearAssembler()
 	readers.Put(r)
-	return stats
 }
 
 func (r *reader) addScanner(stack *family.Stack, now int64, selection family.Selection) *rowScanner {
@@ -63,6 +74,7 @@ func (r *reader) addScanner(stack *family.Stack, now int64, selection family.Sel
 	} else {
 		r.scanners = append(r.scanners, &rowScanner{})
 	}
+	r.scanners[n].stack = stack
 	r.scanners[n].Reset(stack, now, selection)
 	return r.scanners[n]
 }
@@ -70,27 +82,28 @@ func (r *reader) addScanner(stack *family.Stack, now int64, selection family.Sel
 // errLimit ends a read that has all its rows.
 var errLimit = errors.New("limit reached")
 
-func (r *reader) read(ctx context.Context, s *state, read model.Read, yield func(model.Row) error) error {
+func (r *reader) read(ctx context.Context, s *state, read *model.Read, yield func(model.Row) error) error {
 	var program *filter.Program
 	if read.Filter.Kind != model.FilterPassAll {
-		var err error
-		var possible bool
-		if read, possible = filter.PushDown(s.schema, read); !possible {
+		narrowed, possible := filter.PushDown(s.schema, *read)
+		if !possible {
 			return nil
 		}
-		if program, err = filter.Compile(new(read.Filter)); err != nil {
+		var err error
+		if program, err = filter.Compile(new(narrowed.Filter)); err != nil {
 			return err
 		}
 		if program != nil && r.condition {
 			program.Seed(s.clock)
 		}
+		read = &narrowed
 	}
-	if err := r.chooseFamilies(s, &read); err != nil {
+	if err := r.chooseFamilies(s, read); err != nil {
 		return err
 	}
-	r.start(ctx, &read, program, yield)
-	err := r.readRows(&read)
-	if errors.Is(err, errLimit) {
+	r.start(ctx, read, program, yield)
+	err := r.readRows(read)
+	if err == errLimit { //nolint:errorlint // nothing wraps it
 		return nil
 	}
 	return err
@@ -176,8 +189,12 @@ func (r *reader) readKey(key string) error {
 }
 
 func (r *reader) readAscending(keys model.Range) error {
+	until := keys.End
+	if r.rowsLeft > 0 || r.columnLimit > 0 {
+		until = ""
+	}
 	for _, s := range r.scanners {
-		s.SeekRow(keys.Start)
+		s.SeekRows(keys.Start, until)
 	}
 	for {
 		var row string
@@ -224,7 +241,7 @@ func (r *reader) readDescending(keys model.Range) error {
 		}
 		for _, s := range r.scanners {
 			if s.hasPrevious && s.previous == row {
-				if s.SeekRow(row); r.check(s) != nil {
+				if s.SeekRows(row, ""); r.check(s) != nil {
 					return r.failure
 				}
 			}

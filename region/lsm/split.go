@@ -92,6 +92,7 @@ const samplesPerPart = 32
 // MiddleKey returns a key that cuts the tree into two of about equal size. It reports false if there is none, as when
 // the tree is one wide row.
 func (t *Tree) MiddleKey() (key string, ok bool, err error) {
+	t.catchUp()
 	s, err := t.pin()
 	if err != nil {
 		return "", false, err

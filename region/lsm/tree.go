@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tartandb/tartan/family"
 	"github.com/tartandb/tartan/memtable"
@@ -24,11 +25,14 @@ type Hooks struct {
 //
 // One goroutine at a time applies log entries, in order, with Apply, DeleteRange, SetSchema, SetMeta, Split and Skip. An
 // error from one of those means that this replica could not apply the entry: close the tree and open its manifest again.
-// The other methods are safe from any goroutine. Reads take no lock: each entry ends by publishing an immutable state.
+// The other methods are safe from any goroutine. Reads work on an immutable state, and take no lock while they keep coming.
 type Tree struct {
 	engine *Engine
 	hooks  Hooks
 	state  atomic.Pointer[state]
+	clock  atomic.Int64
+	// behind says that the state lacks some entries, and watched that there has been a read lately. See finishEntry.
+	behind, watched atomic.Bool
 
 	// life ends when the tree closes, and with it the background work.
 	life    context.Context
@@ -69,7 +73,10 @@ type draft struct {
 	entries int64  // counts them
 	meta    []byte
 	tables  []*memtable.Table // one for each stack
-	changed []int             // the stacks whose tables differ from the published state, perhaps repeated
+	// The clock at which watched was last cleared, and whether it was set then.
+	watchedAt  int64
+	wasWatched bool
+	changed    []int // the stacks whose tables differ from the published state, perhaps repeated
 }
 
 // tokenFamily holds the results of writes with idempotency tokens, where no read can see them.
@@ -98,6 +105,7 @@ func (e *Engine) Open(m Manifest, hooks Hooks) (*Tree, error) {
 	t.flusher.hurry, t.flusher.attempted = make(chan struct{}, 1), make(chan struct{})
 	t.compactor.turn = make(chan struct{}, 1)
 	t.draft = draft{state: state{keys: m.Range, schema: &m.Schema, clock: m.Clock}, index: m.Index, meta: m.Meta}
+	t.clock.Store(m.Clock)
 	e.budget.report(t, nil)
 
 	t.mu.Lock()
@@ -129,6 +137,7 @@ func (t *Tree) restack() {
 		next.stacks[i] = d.snapshot(i)
 	}
 	t.state.Store(&next)
+	t.clock.Store(d.clock)
 }
 
 // snapshot returns a stack that later entries leave alone.
@@ -150,6 +159,39 @@ func (d *draft) touch(i int) {
 	}
 }
 
+// watchPeriod is how long after a read each entry still ends with a new state.
+const watchPeriod = time.Second
+
+// finishEntry makes an entry visible. Once a state shares the memtables, the next entry must copy each node that it
+// changes. So a tree that nobody is reading leaves the state behind, for the next read to catch up. t.mu is held.
+func (t *Tree) finishEntry() {
+	d := &t.draft
+	if d.clock-d.watchedAt > watchPeriod.Microseconds() {
+		d.watchedAt, d.wasWatched = d.clock, t.watched.Swap(false)
+	}
+	slices.Sort(d.changed)
+	if d.changed = slices.Compact(d.changed); d.wasWatched || t.watched.Load() {
+		t.show()
+	} else {
+		t.behind.Store(true)
+	}
+	t.clock.Store(d.clock)
+}
+
+// catchUp makes the state hold every entry that was applied before the call.
+func (t *Tree) catchUp() {
+	if !t.watched.Load() {
+		t.watched.Store(true)
+	}
+	if t.behind.Load() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if !t.closed() {
+			t.show()
+		}
+	}
+}
+
 // show lets reads see the draft's clock and memtables. t.mu is held.
 func (t *Tree) show() {
 	d := &t.draft
@@ -157,23 +199,25 @@ func (t *Tree) show() {
 	next.clock = d.clock
 	if len(d.changed) > 0 {
 		next.stacks = slices.Clone(next.stacks)
-		slices.Sort(d.changed)
-		for _, i := range slices.Compact(d.changed) {
+		for _, i := range d.changed {
 			next.stacks[i] = d.snapshot(i)
 		}
 		d.changed = d.changed[:0]
 	}
 	t.state.Store(&next)
+	t.behind.Store(false)
 }
 
-// pin returns the present state. The caller unpins its files.
-func (t *Tree) pin() (*state, error) {
+// pin returns a state with the present files, which the caller unpins. Its memtables are current only after catchUp.
+func (t *Tree) pin() (*state, error) { return t.hold((*fileSet).pin) }
+
+func (t *Tree) hold(pin func(*fileSet) bool) (*state, error) {
 	for {
 		s := t.state.Load()
 		if t.closed() { // checked second, since closing discards the memtables
 			return nil, ErrMoved
 		}
-		if s.files.pin() {
+		if pin(s.files) {
 			return s, nil
 		}
 	}
@@ -231,7 +275,7 @@ func (t *Tree) Schema() *model.Table { return t.state.Load().schema }
 func (t *Tree) Range() model.Range { return t.state.Load().keys }
 
 // Clock returns the time by which the tree judges age, in microseconds.
-func (t *Tree) Clock() int64 { return t.state.Load().clock }
+func (t *Tree) Clock() int64 { return t.clock.Load() }
 
 // Size returns about how many bytes the tree's own blocks and its memtables take.
 func (t *Tree) Size() int64 {

@@ -11,15 +11,18 @@ import (
 
 // Read yields the rows of a validated, Normalized read, all at one instant. Row.Cells is reused after yield returns.
 func (t *Tree) Read(ctx context.Context, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
-	s, err := t.pin()
+	t.catchUp()
+	r := acquireReader(t.engine)
+	defer r.release()
+	s, err := t.hold(func(files *fileSet) bool { return files.startRead(r.lane) })
 	if err != nil {
 		return model.ReadStats{}, err
 	}
-	defer s.files.unpin()
+	defer s.files.endRead(r.lane)
 	if !s.covers(&read) {
 		return model.ReadStats{}, ErrMoved
 	}
-	return t.read(ctx, s, read, yield)
+	return t.read(ctx, r, s, &read, yield)
 }
 
 func (s *state) covers(read *model.Read) bool {
@@ -30,13 +33,14 @@ func (s *state) covers(read *model.Read) bool {
 	return n == 0 || s.keys.Covers(model.Range{Start: read.Ranges[0].Start, End: read.Ranges[n-1].End})
 }
 
-func (t *Tree) read(ctx context.Context, s *state, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
-	r := acquireReader(t.engine)
+func (t *Tree) read(ctx context.Context, r *reader, s *state, read *model.Read, yield func(model.Row) error) (model.ReadStats, error) {
 	err := r.read(ctx, s, read, yield)
 	if r.failure != nil {
 		err = t.failed(r.failure)
 	}
-	return r.release(), err
+	t.noteDetours(r, s, len(read.Keys)+len(read.Ranges))
+	r.stats.BytesRead = r.cost().BytesRead
+	return r.stats, err
 }
 
 // View is some of a tree's rows at one instant. It is safe for concurrent use, and stays readable until Close, whatever
@@ -50,6 +54,7 @@ type View struct {
 
 // View pins the present contents of a range of keys.
 func (t *Tree) View(keys model.Range) (*View, error) {
+	t.catchUp()
 	s, err := t.pin()
 	if err != nil {
 		return nil, err
@@ -70,7 +75,9 @@ func (v *View) Read(ctx context.Context, read model.Read, yield func(model.Row) 
 	if !found {
 		return model.ReadStats{}, nil
 	}
-	return v.tree.read(ctx, v.state, read, yield)
+	r := acquireReader(v.tree.engine)
+	defer r.release()
+	return v.tree.read(ctx, r, v.state, &read, yield)
 }
 
 // Range returns the view's row keys.
@@ -95,7 +102,7 @@ func (s *state) stack(name string) (*family.Stack, error) {
 // Report takes the outcome of reading a Family's layers directly: its cost for the metrics, and its error or nil, in case
 // that is damage. It returns the error.
 func (v *View) Report(cost layer.Cost, err error) error {
-	v.tree.engine.count(cost)
+	v.tree.engine.count(0, cost)
 	return v.tree.failed(err)
 }
 

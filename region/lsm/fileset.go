@@ -1,0 +1,87 @@
+package lsm
+
+import (
+	"sync/atomic"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/tartandb/tartan/family"
+)
+
+// lane spreads the counters that every read changes over lines of the CPU's cache, for which cores would otherwise contend.
+// Each pooled reader keeps to one.
+type lane uint32
+
+const laneCount = 16
+
+// fileSet is a manifest with its files. It never changes, and keeps the files on disk while it is pinned or being read.
+type fileSet struct {
+	manifest Manifest
+	layers   stacks
+	files    []*family.File
+	bytes    int64
+
+	directory *family.Directory
+	pins      atomic.Int64
+	released  atomic.Bool
+	reads     [laneCount]struct {
+		_ cpu.CacheLinePad
+		atomic.Int64
+	}
+}
+
+// newFileSet returns a set with one pin. The header's own Families are ignored.
+func newFileSet(directory *family.Directory, header Manifest, layers stacks) *fileSet {
+	set := &fileSet{manifest: header.with(layers), layers: layers, files: layers.files(), directory: directory}
+	for _, file := range set.files {
+		set.bytes += file.OwnBytes
+	}
+	directory.Retain(set.files)
+	set.pins.Store(1)
+	return set
+}
+
+// pin reports false if the last pin has gone already.
+func (s *fileSet) pin() bool {
+	for {
+		pins := s.pins.Load()
+		if pins == 0 || s.pins.CompareAndSwap(pins, pins+1) {
+			return pins > 0
+		}
+	}
+}
+
+func (s *fileSet) unpin() {
+	s.pins.Add(-1)
+	s.releaseIfUnused()
+}
+
+// startRead and endRead are pin and unpin for a read.
+func (s *fileSet) startRead(l lane) bool {
+	if s.reads[l].Add(1); s.pins.Load() == 0 {
+		s.endRead(l)
+		return false
+	}
+	return true
+}
+
+func (s *fileSet) endRead(l lane) {
+	s.reads[l].Add(-1)
+	s.releaseIfUnused()
+}
+
+// releaseIfUnused is called after each count is lowered. No read starts once the pins have gone, so the last to leave
+// finds every lane empty.
+func (s *fileSet) releaseIfUnused() {
+	if s.pins.Load() > 0 {
+		return
+	}
+	for l := range s.reads {
+		if s.reads[l].Load() > 0 {
+			return
+		}
+	}
+	if !s.released.Swap(true) {
+		s.directory.Release(s.files)
+	}
+}
