@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	tierRuns = 4 // runs of like size that make a merge worth its cost
-	maxRuns  = 8 // bounds the runs that a read visits
+	tierRuns = 6  // runs of like size that make a merge worth its cost
+	maxRuns  = 10 // bounds the runs that a read visits
 	// BacklogRuns is the number of runs at which writers should wait for compaction to catch up.
 	BacklogRuns = 2 * maxRuns
 )

@@ -88,7 +88,9 @@ func (s *Sieve) keepsAll(cells []model.Cell) bool {
 		return false
 	}
 	for i := 1; i < len(cells); i++ {
-		if cells[i].Timestamp < oldest || !layer.Differ(cells[i].Qualifier, cells[i-1].Qualifier) {
+		// Two versions of a column cannot have one timestamp.
+		if cell, before := &cells[i], &cells[i-1]; cell.Timestamp != before.Timestamp &&
+			(cell.Timestamp < oldest || !layer.Differ(cell.Qualifier, before.Qualifier)) {
 			return false
 		}
 	}

@@ -86,7 +86,7 @@ func (c *Cursor) Before(key layer.Key) (before layer.Key, found bool) {
 	if c.snapshot.chunks == nil {
 		return before, false
 	}
-	if around := c.snapshot.chunkFor(&c.pivot, key); around != nil {
+	if around := c.snapshot.chunkInRow(&c.pivot, key); around != nil {
 		if n := countBefore(around.end.Row, around.cells, &key); n > 0 {
 			return around.key(n - 1), true
 		}

@@ -53,10 +53,12 @@ func (s *Snapshot) ascend(pivot *chunk, key layer.Key, visit func(item) bool) {
 	}
 }
 
-// chunkFor returns the first chunk that ends after key, or nil.
-func (s *Snapshot) chunkFor(pivot *chunk, key layer.Key) (found *chunk) {
+// chunkInRow returns the first chunk of key's row that ends after key, or nil.
+func (s *Snapshot) chunkInRow(pivot *chunk, key layer.Key) (found *chunk) {
 	s.ascend(pivot, key, func(it item) bool {
-		found = it.chunk
+		if wanted := itemOf(pivot); it.high == wanted.high && it.low == wanted.low && it.end.Row == key.Row {
+			found = it.chunk
+		}
 		return false
 	})
 	return found

@@ -115,8 +115,8 @@ func (t *Table) Put(row string, cells []Cell) (bytes int64) {
 	}
 	bytes = cellBytes * int64(len(cells))
 	for len(cells) > 0 {
-		target := t.Live.chunkFor(&t.pivot, layer.Key{Row: row, Qualifier: cells[0].Qualifier, Timestamp: cells[0].Timestamp})
-		if target == nil || target.end.Row != row {
+		target := t.Live.chunkInRow(&t.pivot, layer.Key{Row: row, Qualifier: cells[0].Qualifier, Timestamp: cells[0].Timestamp})
+		if target == nil {
 			return bytes + chunkBytes*t.store(layer.RowEnd(row), slices.Clone(cells), chunkCells)
 		}
 		n := countBefore(row, cells, &target.end)

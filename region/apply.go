@@ -115,7 +115,7 @@ func (r *Replica) apply(at raftlog.Point, entry *raftpb.Entry) (outcome, error) 
 	if err != nil {
 		return outcome{}, err
 	}
-	position := lsm.Position{Index: at.Index, Time: time}
+	position := lsm.Position{Index: at.Index, Time: time, Alone: len(r.Descriptor().Members) == 1}
 	if kind == entryWrites {
 		return r.applyWrites(position, body)
 	}

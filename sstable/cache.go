@@ -21,7 +21,7 @@ type Cache struct {
 
 type resident struct {
 	slot  evictable
-	owner *Reader
+	owner uint64 // a Reader's serial
 	bytes int64
 }
 
@@ -79,10 +79,10 @@ func (c *Cache) forget(owner *Reader) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.queue = slices.DeleteFunc(c.queue, func(r resident) bool {
-		if r.owner == owner {
+		if r.owner == owner.overlaps.serial {
 			c.remove(r)
 		}
-		return r.owner == owner
+		return r.owner == owner.overlaps.serial
 	})
 }
 
@@ -123,7 +123,7 @@ func (s *Slot[T]) Put(owner *Reader, value *T, bytes int64) {
 	defer cache.mu.Unlock()
 	if s.value.Load() == nil {
 		cache.makeRoom(bytes)
-		cache.queue = append(cache.queue, resident{s, owner, bytes})
+		cache.queue = append(cache.queue, resident{s, owner.overlaps.serial, bytes})
 		cache.bytes.Add(bytes)
 		s.value.Store(value)
 	}

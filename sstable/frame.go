@@ -132,7 +132,8 @@ func (w *frameWriter) flush() {
 }
 
 // unframe checks a frame that was stored at offset and returns its payload, which is part of frame unless it was packed.
-func unframe(frame []byte, offset int64) (payload []byte, packed bool, err error) {
+// It may unpack into spare.
+func unframe(frame []byte, offset int64, spare []byte) (payload []byte, packed bool, err error) {
 	if len(frame) < frameSuffixBytes {
 		return nil, false, errMalformed
 	}
@@ -149,7 +150,10 @@ func unframe(frame []byte, offset int64) (payload []byte, packed bool, err error
 		if err != nil || size > maxPayloadBytes {
 			return nil, false, errMalformed
 		}
-		payload, err = s2.Decode(allocate(size), payload)
+		if size > len(spare) {
+			spare = allocate(size)
+		}
+		payload, err = s2.Decode(spare, payload)
 		return payload, true, err
 	case packingPhrases:
 		if payload, err = unpackZstd(payload); err == nil {

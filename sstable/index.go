@@ -21,19 +21,35 @@ const pageBlocks = 128
 
 type index[Child any] struct {
 	entries []indexEntry
+	text    string // the row and qualifier of each entry
 	// The rows of all entries begin with prefix. Their next eight bytes are in abbreviations, which a search reads first.
 	prefix        string
 	abbreviations []uint64
 	children      []Slot[Child] // apart from entries, since the cache keeps these alive after it has evicted the index
 }
 
+// indexEntry has no pointer, so the garbage collector need not follow one for each block of every file.
 type indexEntry struct {
+	at                  handle
+	timestamp           int64
+	row, qualifier, end uint32 // offsets in text
+	startsRow           bool
+}
+
+// first returns the first key of a child.
+func (x *index[Child]) first(i int) layer.Key {
+	e := &x.entries[i]
+	return layer.Key{Row: x.text[e.row:e.qualifier], Qualifier: x.text[e.qualifier:e.end], Timestamp: e.timestamp}
+}
+
+// childStart is an indexEntry that is being written.
+type childStart struct {
 	first     layer.Key
 	at        handle
 	startsRow bool
 }
 
-func (e *indexEntry) addTo(builder *blockBuilder) {
+func (e *childStart) addTo(builder *blockBuilder) {
 	var buffer [24]byte
 	value := append(e.at.append(buffer[:0]), 0)
 	if e.startsRow {
@@ -47,27 +63,32 @@ func decodeIndex[Child any](encoded string) (*index[Child], error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := make([]indexEntry, decoded.segmentCount())
+	count := decoded.segmentCount()
+	x := &index[Child]{entries: make([]indexEntry, count), abbreviations: make([]uint64, count), children: make([]Slot[Child], count)}
+	text := make([]byte, 0, len(decoded.keys))
 	cursor := blockCursor{block: decoded}
-	for i := range entries {
-		if !cursor.enter(i) {
+	for i := range x.entries {
+		previous := cursor.key
+		if !cursor.enter(i) || (i > 0 && !previous.Less(&cursor.key)) || len(text) > maxPayloadBytes {
 			return nil, errMalformed
 		}
-		fields := codec.NewReader(cursor.value())
-		entries[i] = indexEntry{cursor.key, readHandle(fields), fields.Byte() == 1}
-		if fields.Err() != nil || !entries[i].at.plausible() || (i > 0 && !entries[i-1].first.Less(&cursor.key)) {
+		e, fields := &x.entries[i], codec.NewReader(cursor.value())
+		e.at, e.startsRow, e.timestamp = readHandle(fields), fields.Byte() == 1, cursor.key.Timestamp
+		if fields.Err() != nil || !e.at.plausible() {
 			return nil, errMalformed
 		}
+		e.row, e.qualifier = uint32(len(text)), uint32(len(text)+len(cursor.key.Row))
+		text = append(append(text, cursor.key.Row...), cursor.key.Qualifier...)
+		e.end = uint32(len(text))
 	}
-	x := &index[Child]{entries: entries, prefix: entries[0].first.Row, children: make([]Slot[Child], len(entries))}
-	shared, last := 0, entries[len(entries)-1].first.Row
-	for shared < min(len(x.prefix), len(last)) && x.prefix[shared] == last[shared] {
+	x.text = string(text)
+	first, last, shared := x.first(0).Row, x.first(count-1).Row, 0
+	for shared < min(len(first), len(last)) && first[shared] == last[shared] {
 		shared++
 	}
-	x.prefix = x.prefix[:shared]
-	x.abbreviations = make([]uint64, len(entries))
-	for i := range entries {
-		x.abbreviations[i] = abbreviate(entries[i].first.Row[len(x.prefix):])
+	x.prefix = first[:shared]
+	for i := range x.entries {
+		x.abbreviations[i] = abbreviate(x.first(i).Row[shared:])
 	}
 	return x, nil
 }
@@ -82,9 +103,9 @@ func abbreviate(s string) uint64 {
 // plausible reports whether arithmetic on the handle is safe from overflow.
 func (h handle) plausible() bool { return h.offset>>50 == 0 && h.size>>50 == 0 }
 
-// memory returns the bytes that the index takes beside its encoded form.
+// memory returns the bytes that the index takes.
 func (x *index[Child]) memory() int64 {
-	return int64(len(x.entries)) * int64(unsafe.Sizeof(indexEntry{})+unsafe.Sizeof(Slot[Child]{})+8)
+	return int64(len(x.text)) + int64(len(x.entries))*int64(unsafe.Sizeof(indexEntry{})+unsafe.Sizeof(Slot[Child]{})+8)
 }
 
 // countBefore returns the number of children that start before key.
@@ -99,7 +120,7 @@ func (x *index[Child]) countBefore(key *layer.Key) int {
 	low, high, wanted := 0, len(x.entries), abbreviate(rest)
 	for low < high {
 		middle := (low + high) / 2
-		if probe := x.abbreviations[middle]; probe < wanted || (probe == wanted && x.entries[middle].first.Less(key)) {
+		if probe := x.abbreviations[middle]; probe < wanted || (probe == wanted && new(x.first(middle)).Less(key)) {
 			low = middle + 1
 		} else {
 			high = middle
@@ -114,15 +135,16 @@ func (x *index[Child]) find(key *layer.Key) (child int, startsBefore bool) {
 	if next == 0 {
 		return 0, false
 	}
-	if next < len(x.entries) && x.abbreviations[next] == abbreviate(key.Row[len(x.prefix):]) && x.entries[next].begins(key) {
+	if next < len(x.entries) && x.abbreviations[next] == abbreviate(key.Row[len(x.prefix):]) && x.begins(next, key) {
 		return next, false
 	}
 	return next - 1, true
 }
 
-// begins reports whether no earlier child can hold a cell at or after key, given that this one does not start before key.
-func (e *indexEntry) begins(key *layer.Key) bool {
-	return e.first.Row == key.Row && (e.startsRow || e.first == *key)
+// begins reports whether no earlier child can hold a cell at or after key, given that child i does not start before key.
+func (x *index[Child]) begins(i int, key *layer.Key) bool {
+	first := x.first(i)
+	return first.Row == key.Row && (x.entries[i].startsRow || first == *key)
 }
 
 func (r *Reader) page(root *rootIndex, i int, access *layer.Access) (*pageIndex, error) {
@@ -133,9 +155,9 @@ func (r *Reader) page(root *rootIndex, i int, access *layer.Access) (*pageIndex,
 			return nil, 0, err
 		}
 		page, err := decodeIndex[block](codec.String(payload))
-		if err != nil || page.entries[0].first != entry.first {
+		if err != nil || page.first(0) != root.first(i) {
 			return nil, 0, r.damaged(entry.at, errMalformed)
 		}
-		return page, int64(cap(payload)) + page.memory(), nil
+		return page, page.memory(), nil
 	})
 }

@@ -91,5 +91,5 @@ func (r *Reader) blockRowAt(offset int64) (row string, found bool, err error) {
 	if err != nil {
 		return "", false, err
 	}
-	return page.entries[reaching(page.entries)].first.Row, true, nil
+	return page.first(reaching(page.entries)).Row, true, nil
 }

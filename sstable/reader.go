@@ -105,13 +105,17 @@ func (r *Reader) readStored(at handle) ([]byte, error) {
 		return nil, r.damaged(at, errMalformed)
 	}
 	stored := allocate(int(at.size))
+	return stored, r.readInto(stored, at)
+}
+
+func (r *Reader) readInto(stored []byte, at handle) error {
 	switch n, err := r.file.ReadAt(stored, at.offset); {
 	case n == len(stored):
-		return stored, nil
+		return nil
 	case errors.Is(err, io.EOF):
-		return nil, r.damaged(at, io.ErrUnexpectedEOF)
+		return r.damaged(at, io.ErrUnexpectedEOF)
 	default:
-		return nil, fmt.Errorf("read %s: %w", r.name, err)
+		return fmt.Errorf("read %s: %w", r.name, err)
 	}
 }
 
@@ -121,7 +125,7 @@ func (r *Reader) readFrame(at handle) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	payload, _, err := unframe(frame, at.offset)
+	payload, _, err := unframe(frame, at.offset, nil)
 	if err != nil {
 		return nil, r.damaged(at, err)
 	}

@@ -3,6 +3,7 @@ package sstable
 import (
 	"encoding/binary"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -164,6 +165,28 @@ func (b *block) prepareForCache() (bytes int) {
 		b.keys, bytes = strings.Clone(b.keys), len(b.keys)
 	}
 	return bytes + 8*len(b.starts)
+}
+
+// excerpt returns a block of just one row's segments, perhaps none. It copies its strings, and takes over b's starts.
+func (b *block) excerpt(row string) block {
+	rowAt := func(segment int) string {
+		held, _, _ := segmentAt(b.keys, int(b.starts[segment].key))
+		return held
+	}
+	from := sort.Search(b.segmentCount(), func(i int) bool { return rowAt(i) >= row })
+	to := from
+	for to < b.segmentCount() && rowAt(to) == row {
+		to++
+	}
+	starts := b.starts[from : to+1]
+	first, end := starts[0], starts[to-from]
+	for i := range starts {
+		starts[i].value -= first.value
+	}
+	// The keys before the row's own are kept, since those refer to them.
+	copied := make([]byte, 0, end.key+end.value-first.value)
+	text := codec.String(append(append(copied, b.keys[:end.key]...), b.values[first.value:end.value]...))
+	return block{keys: text[:end.key], values: text[end.key:], starts: starts, base: b.base}
 }
 
 func (b *block) segmentCount() int { return len(b.starts) - 1 }

@@ -27,7 +27,12 @@ func (c *blockCursor) enter(segment int) bool {
 	}
 	start := c.starts[segment]
 	c.segment, c.end, c.valueEnd, c.key.Timestamp = segment, int(c.starts[segment+1].key), uint64(start.value), c.base
-	c.key.Row, c.followOn, c.next = segmentAt(c.keys, int(start.key))
+	// The usual segment starts with a short row of its own.
+	if head := c.keys[start.key:]; len(head) > 2 && head[0] == 0 && head[1] < 0x80 && int(head[1]) <= len(head)-2 {
+		c.key.Row, c.followOn, c.next = head[2:2+int(head[1])], false, int(start.key)+2+int(head[1])
+	} else {
+		c.key.Row, c.followOn, c.next = segmentAt(c.keys, int(start.key))
+	}
 	return c.decode()
 }
 

@@ -17,13 +17,15 @@ type rowsCursor struct {
 	cells           blockCursor
 	onCell          bool        // cells stands on the next cell; otherwise that is the first of block blockAt
 	held            *indexEntry // of the block in cells, if any
+	excerptOf       string      // if not empty, cells has only this row of its block
+	head            layer.Key   // the first key of a block
 	fetcher         blockFetcher
 	err             error
 }
 
 func (c *rowsCursor) reset(reader *Reader, root *rootIndex, access *layer.Access) {
 	c.reader, c.root, c.access = reader, root, access
-	c.page, c.onCell, c.held, c.err = nil, false, nil, nil
+	c.page, c.onCell, c.held, c.excerptOf, c.err = nil, false, nil, "", nil
 	c.fetcher.reset()
 }
 
@@ -33,8 +35,11 @@ func (c *rowsCursor) Seek(key layer.Key) *layer.Key {
 	if c.root == nil || c.err != nil {
 		return nil
 	}
+	if c.excerptOf != c.access.Row {
+		c.forgetExcerpt()
+	}
 	if c.onCell && c.cells.key.Less(&key) {
-		if next := c.nextEntry(); next == nil || (key.Less(&next.first) && !next.begins(&key)) {
+		if next, startsRow, found := c.nextBlock(); !found || (key.Less(&next) && (!startsRow || next.Row != key.Row)) {
 			return c.moved(c.cells.advance(&key))
 		}
 	}
@@ -46,9 +51,10 @@ func (c *rowsCursor) Seek(key layer.Key) *layer.Key {
 	}
 	var startsBefore bool
 	if c.blockAt, startsBefore = c.page.find(&key); !startsBefore {
-		return &c.page.entries[c.blockAt].first
+		c.head = c.page.first(c.blockAt)
+		return &c.head
 	}
-	if !c.openBlock() {
+	if !c.openBlock(c.onlyRow(key.Row)) {
 		return nil
 	}
 	return c.moved(c.cells.seek(&key))
@@ -56,10 +62,10 @@ func (c *rowsCursor) Seek(key layer.Key) *layer.Key {
 
 func (c *rowsCursor) Take(cells []model.Cell, limit *layer.Key, most int) ([]model.Cell, *layer.Key) {
 	if !c.onCell {
-		if !c.openPage(c.pageAt) || !c.openBlock() {
+		if !c.openPage(c.pageAt) || !c.openBlock(c.onlyRow(c.head.Row)) {
 			return cells, nil
 		}
-		if !c.cells.enter(0) || c.cells.key != c.held.first {
+		if !c.cells.enter(0) || c.cells.key != c.page.first(c.blockAt) {
 			c.cells.broken = true
 			return cells, c.moved(false)
 		}
@@ -75,12 +81,13 @@ func (c *rowsCursor) Before(key layer.Key) (layer.Key, bool) {
 	if c.root == nil || c.err != nil {
 		return layer.Key{}, false
 	}
+	c.forgetExcerpt()
 	if c.onCell = false; !c.holds(&key) {
 		pages := c.root.countBefore(&key)
 		if pages == 0 || !c.openPage(pages-1) {
 			return layer.Key{}, false
 		}
-		if c.blockAt = c.page.countBefore(&key) - 1; !c.openBlock() {
+		if c.blockAt = c.page.countBefore(&key) - 1; !c.openBlock("") {
 			return layer.Key{}, false
 		}
 	}
@@ -93,11 +100,26 @@ func (c *rowsCursor) Before(key layer.Key) (layer.Key, bool) {
 
 // holds reports whether key lies well within the block that the cursor is in, so that the index need not be searched.
 func (c *rowsCursor) holds(key *layer.Key) bool {
-	if c.page == nil || c.held != &c.page.entries[c.blockAt] || !c.held.first.Less(key) {
+	if c.page == nil || c.held != &c.page.entries[c.blockAt] || !new(c.page.first(c.blockAt)).Less(key) {
 		return false
 	}
-	next := c.nextEntry()
-	return next == nil || key.Row < next.first.Row
+	next, _, found := c.nextBlock()
+	return !found || key.Row < next.Row
+}
+
+// onlyRow returns the row if the read wants no other, and otherwise "". A tombstone over a row may be filed under a later one.
+func (c *rowsCursor) onlyRow(row string) string {
+	if row != c.access.Row || c.root == c.reader.tombstones {
+		return ""
+	}
+	return row
+}
+
+// forgetExcerpt makes the cursor fetch its block again if it has only one row of it.
+func (c *rowsCursor) forgetExcerpt() {
+	if c.excerptOf != "" {
+		c.held, c.onCell, c.excerptOf = nil, false, ""
+	}
 }
 
 // moved returns the head after a move within the block.
@@ -109,25 +131,25 @@ func (c *rowsCursor) moved(onCell bool) *layer.Key {
 		c.err = c.reader.damaged(c.held.at, errMalformed)
 		return nil
 	}
-	next := c.nextEntry()
-	if next == nil {
+	var found bool
+	if c.head, _, found = c.nextBlock(); !found {
 		return nil
 	}
 	if c.blockAt++; c.blockAt == len(c.page.entries) {
 		c.page, c.pageAt, c.blockAt = nil, c.pageAt+1, 0
 	}
-	return &next.first
+	return &c.head
 }
 
-// nextEntry describes the block after the current one, or is nil.
-func (c *rowsCursor) nextEntry() *indexEntry {
+// nextBlock describes the block after the current one.
+func (c *rowsCursor) nextBlock() (first layer.Key, startsRow, found bool) {
 	switch {
 	case c.blockAt+1 < len(c.page.entries):
-		return &c.page.entries[c.blockAt+1]
+		return c.page.first(c.blockAt + 1), c.page.entries[c.blockAt+1].startsRow, true
 	case c.pageAt+1 < len(c.root.entries):
-		return &c.root.entries[c.pageAt+1]
+		return c.root.first(c.pageAt + 1), c.root.entries[c.pageAt+1].startsRow, true
 	}
-	return nil
+	return layer.Key{}, false, false
 }
 
 func (c *rowsCursor) openPage(i int) bool {
@@ -138,10 +160,11 @@ func (c *rowsCursor) openPage(i int) bool {
 	return c.err == nil
 }
 
-func (c *rowsCursor) openBlock() bool {
+// openBlock may open just one row of the block, if that is not empty.
+func (c *rowsCursor) openBlock(row string) bool {
 	if entry := &c.page.entries[c.blockAt]; entry != c.held {
 		c.access.BytesRead += entry.at.size
-		c.cells.block, c.err = c.fetcher.fetch(c.reader, c.page, c.blockAt, c.access)
+		c.cells.block, c.excerptOf, c.err = c.fetcher.fetch(c.reader, c.page, c.blockAt, row, c.access)
 		c.held, c.cells.broken = entry, false
 	}
 	return c.err == nil

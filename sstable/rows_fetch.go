@@ -1,6 +1,8 @@
 package sstable
 
 import (
+	"sync"
+
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
 )
@@ -44,38 +46,71 @@ func (f *blockFetcher) follow(page *pageIndex, i int) {
 	f.page, f.last, f.backwards = page, i, step < 0
 }
 
-func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, access *layer.Access) (block, error) {
-	at := page.entries[i].at
+// fetch returns block i. Given a row, it may return an excerpt of just that, and then returns the row too.
+func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, row string, access *layer.Access) (_ block, excerptOf string, _ error) {
+	at, slot := page.entries[i].at, &page.children[i]
 	f.follow(page, i)
-	if cached := page.children[i].Get(); cached != nil {
+	if cached := slot.Get(); cached != nil {
 		access.CacheHits++
 		f.warm(cached, page, i)
-		return *cached, nil
+		return *cached, "", nil
 	}
 	access.CacheMisses++
+	keep := !access.Once && (r.cache.hasRoom(at.size) || (f.streak < scanBytes && slot.admits(r.cache, at.size)))
+	if !keep && row != "" && f.streak == 0 && at.size <= scratchBytes/2 {
+		excerpt, err := f.fetchExcerpt(r, at, row)
+		return excerpt, row, err
+	}
 
 	frame, shared, err := f.read(r, page, i, access)
 	if err != nil {
-		return block{}, err
+		return block{}, "", err
 	}
-	payload, packed, err := unframe(frame, at.offset)
-	if err != nil {
-		return block{}, r.damaged(at, err)
-	}
-	size := int64(len(payload))
-	keep := !access.Once && (r.cache.hasRoom(size) || (f.streak < scanBytes && page.children[i].admits(r.cache, size)))
+	payload, packed, err := unframe(frame, at.offset, nil)
 	if keep && shared && !packed {
 		payload = append([]byte(nil), payload...) // or it would hold all that was read with it
 	}
-	fetched, err := decodeBlock(codec.String(payload), f.starts)
+	var fetched block
+	if err == nil {
+		fetched, err = f.decode(payload)
+	}
+	if err != nil {
+		return block{}, "", r.damaged(at, err)
+	}
+	if keep {
+		beside := fetched.prepareForCache()
+		slot.Put(r, new(fetched), int64(cap(payload)+beside))
+	}
+	return fetched, "", nil
+}
+
+func (f *blockFetcher) decode(payload []byte) (block, error) {
+	decoded, err := decodeBlock(codec.String(payload), f.starts)
+	f.starts = decoded.starts
+	return decoded, err
+}
+
+// scratchBytes has room for a usual frame and for what it unpacks to.
+const scratchBytes = 32 << 10
+
+var scratches = sync.Pool{New: func() any { return new([scratchBytes]byte) }}
+
+// fetchExcerpt reads a block that will not be cached into memory that is used again, so that a get leaves little garbage.
+func (f *blockFetcher) fetchExcerpt(r *Reader, at handle, row string) (block, error) {
+	scratch := scratches.Get().(*[scratchBytes]byte)
+	defer scratches.Put(scratch)
+	if err := r.readInto(scratch[:at.size], at); err != nil {
+		return block{}, err
+	}
+	payload, _, err := unframe(scratch[:at.size], at.offset, scratch[at.size:])
+	var whole block
+	if err == nil {
+		whole, err = f.decode(payload)
+	}
 	if err != nil {
 		return block{}, r.damaged(at, err)
 	}
-	if f.starts = fetched.starts; keep {
-		beside := fetched.prepareForCache()
-		page.children[i].Put(r, new(fetched), int64(cap(payload)+beside))
-	}
-	return fetched, nil
+	return whole.excerpt(row), nil
 }
 
 // warm loads a byte from each line of the CPU's cache that decoding is about to need, so that the misses overlap instead

@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -149,12 +150,63 @@ func TestALargeScanLeavesTheCacheBoundedAndWarm(t *testing.T) {
 	}
 }
 
+func TestAFullCacheAdmitsOnlyWhatIsMissedAgainAndGivesRowsEitherWay(t *testing.T) {
+	const rows = 30_000
+	for name, value := range map[string]func() string{"stored": randomValue, "packed": shortValue} {
+		stored, _ := rowFile(rows, 0, value)
+		open := func(capacity int64) *Reader {
+			return must(Open(bytes.NewReader(stored), "the-file", int64(len(stored)), NewCache(capacity)))
+		}
+		whole, reader := open(1<<30), open(256<<10)
+		var scratch Scratch
+		get := func(r *Reader, row int) (cells []model.Cell, misses int64) {
+			access := layer.Access{Row: rowKey(row)}
+			cursor := r.Cursor(&scratch, &access)
+			for head := cursor.Seek(layer.RowStart(access.Row)); head != nil && head.Row == access.Row; {
+				cells, head = cursor.Take(cells, nil, 100)
+			}
+			must(0, cursor.Err())
+			return cells, access.CacheMisses
+		}
+		kept := map[int][]model.Cell{} // a row's strings must outlast later reads
+		for i := range 3000 {
+			row := i * 7919 % rows
+			kept[row], _ = get(reader, row)
+		}
+		for row, cells := range kept {
+			if want, _ := get(whole, row); len(want) == 0 || !slices.Equal(cells, want) {
+				t.Fatalf("%s row %d is %v, want %v", name, row, cells, want)
+			}
+		}
+		get(reader, 12_345)
+		get(reader, 12_345)
+		if _, misses := get(reader, 12_345); misses != 0 {
+			t.Errorf("a %s row that is read again and again still misses", name)
+		}
+	}
+}
+
+func TestAnUncachedGetFindsATombstoneThatEndsInALaterRow(t *testing.T) {
+	var file bytes.Buffer
+	w := NewWriter(&file, Options{})
+	for i := range 10 {
+		must(0, w.AddTombstone(layer.Rows(model.Range{Start: rowKey(10 * i), End: rowKey(10*i + 5)})))
+	}
+	size := must(w.Finish()).Bytes
+	reader := must(Open(bytes.NewReader(file.Bytes()), "the-file", size, NewCache(0)))
+	key := layer.RowStart(rowKey(52))
+	span, found, err := reader.Tombstones(&Scratch{}, &layer.Access{Row: key.Row}).After(key)
+	if !found || !span.Contains(&key) {
+		t.Errorf("got %v, %v, %v", span, found, err)
+	}
+}
+
 // FuzzRowBlock gets behind the checksum, which would stop nearly every input.
 func FuzzRowBlock(f *testing.F) {
 	var cells, entries blockBuilder
 	for i := range 60 {
 		cells.add(rowKey(i/30), i%30 != 0, fmt.Sprint("q", i%30/2+10), int64(100-i), "value")
-		(&indexEntry{first: layer.RowStart(rowKey(i)), at: handle{int64(i), 9}}).addTo(&entries)
+		(&childStart{first: layer.RowStart(rowKey(i)), at: handle{int64(i), 9}}).addTo(&entries)
 	}
 	f.Add(cells.finish(), rowKey(1), "q12")
 	f.Add(entries.finish(), rowKey(7), "")
@@ -165,7 +217,9 @@ func FuzzRowBlock(f *testing.F) {
 			return
 		}
 		key, cursor := layer.ColumnStart(row, qualifier), blockCursor{block: decoded}
-		cursor.before(&key)
+		if cursor.before(&key); qualifier == "" {
+			cursor.block = decoded.excerpt(row)
+		}
 		if cursor.enter(0) {
 			cursor.advance(&key)
 		}
@@ -185,7 +239,7 @@ func FuzzFrame(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, unchecked []byte) {
 		frame := binary.LittleEndian.AppendUint32(bytes.Clone(unchecked), crc32.Checksum(unchecked, castagnoli))
-		if payload, _, err := unframe(frame, 0); err == nil && len(payload) > maxPayloadBytes {
+		if payload, _, err := unframe(frame, 0, nil); err == nil && len(payload) > maxPayloadBytes {
 			t.Fatalf("unpacked %d bytes", len(payload))
 		}
 	})

@@ -14,7 +14,7 @@ type rowsWriter struct {
 	compression model.Compression
 
 	block, page, root     blockBuilder
-	blockEntry, pageEntry indexEntry
+	blockEntry, pageEntry childStart
 	last                  layer.Key
 	started               bool
 	rowStart              int // the size of the block when the current row began
@@ -37,7 +37,7 @@ func (w *rowsWriter) add(row string, cells []model.Cell) {
 		}
 		w.last.Qualifier, w.last.Timestamp = cell.Qualifier, cell.Timestamp
 		if w.block.empty() {
-			w.blockEntry = indexEntry{first: w.last, startsRow: !sameRow}
+			w.blockEntry = childStart{first: w.last, startsRow: !sameRow}
 		}
 		w.block.add(row, sameRow, cell.Qualifier, cell.Timestamp, cell.Value)
 		sameRow = true

@@ -23,7 +23,8 @@ type Options struct {
 const DefaultFileBytes = 64 << 20
 
 const (
-	defaultBlockBytes = 8 << 10
+	// Go gives each allocation of a little more than this a span of its own, which its collector takes longer over.
+	defaultBlockBytes = 6912
 	// highBlockBytes lets similar large values share a block, which still unpacks in a few milliseconds.
 	highBlockBytes = 3 << 20
 )

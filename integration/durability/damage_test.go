@@ -14,6 +14,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tartandb/tartan/internal/nodetest"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
 )
@@ -145,6 +146,40 @@ func TestDamageGivesTheRightAnswerOrNamesTheFile(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestAWriteThatNeedsADamagedFileFailsAloneAndForGood(t *testing.T) {
+	disk := vfs.NewCrashableMem()
+	n := nodetest.OpenWith(t, tinyOptions(disk))
+	_, err := n.CreateTable(t.Context(), twoFamilies("t"), nil)
+	must(t, err)
+	must(t, write(t.Context(), n, "t", model.Write{Key: "k", Mutations: []model.Mutation{model.Increment("b", "count", 1)}}))
+	must(t, errors.Join(n.Flush(t.Context(), "t"), n.Close()))
+	victim := sstablesOf(disk)[0]
+
+	must(t, disk.Rename(victim, "aside"))
+	n = nodetest.OpenWith(t, tinyOptions(disk))
+	results, err := n.Write(t.Context(), "t", []model.Write{
+		{Key: "k", Mutations: []model.Mutation{model.Set("a", "half", "1"), model.Increment("b", "count", 1)}},
+		{Key: "k", Mutations: []model.Mutation{model.Set("a", "plain", "1")}},
+	})
+	if err != nil || !errors.Is(results[0].Err, model.ErrCorrupt) || results[1].Err != nil {
+		t.Fatalf("got %v, %v", results, err)
+	}
+	must(t, write(t.Context(), n, "t", model.Write{Key: "k", Mutations: []model.Mutation{model.Set("a", "later", "1")}}))
+
+	mended := disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: rand.New(rand.NewPCG(0, 0))})
+	must(t, mended.Rename("aside", victim))
+	var cells []string
+	_, err = nodetest.OpenWith(t, tinyOptions(mended)).Read(t.Context(), "t", model.Read{}, func(row model.Row) error {
+		for _, cell := range row.Cells {
+			cells = append(cells, cell.Qualifier+"="+cell.Value)
+		}
+		return nil
+	})
+	if want := []string{"later=1", "plain=1", "count=1"}; err != nil || !slices.Equal(cells, want) {
+		t.Errorf("got %v, %v, want %v", cells, err, want)
 	}
 }
 

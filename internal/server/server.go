@@ -75,7 +75,7 @@ func Start(settings config.Config, logger *slog.Logger) (*Server, error) {
 func (s *Server) nodeOptions() node.Options {
 	c := s.settings
 	return node.Options{
-		Dir: c.Dir, MemoryBytes: int64(c.Memory), ReserveBytes: int64(c.Reserve), SplitBytes: int64(c.SplitSize), Logger: s.logger,
+		Dir: c.Dir, MemoryBytes: int64(c.Memory) - programBytes, ReserveBytes: int64(c.Reserve), SplitBytes: int64(c.SplitSize), Logger: s.logger,
 		HTTPAddr: advertised(c, s.listeners.http), GRPCAddr: advertised(c, s.listeners.grpc),
 		Gossip: c.Gossip, Advertise: c.Advertise, Join: c.Join, Secret: []byte(c.Secret), Replicas: c.Replicas,
 		DeadAfter: c.DeadAfter, ElectionTimeout: c.ElectionTimeout, SnapshotBytesPerSecond: int64(c.SnapshotRate),

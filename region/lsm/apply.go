@@ -20,11 +20,12 @@ type applier struct {
 	bytes    int64            // of memory taken
 	appended int              // bytes of the values that appends have made
 	stamps   map[string]int64 // the clock at each row's last write in this entry, once keys are not ascending
+	damage   error            // of a file, for which a write has failed
 	row      rowChange
 }
 
-func (a *applier) apply(engine *Engine, d *draft, writes []model.Write, results []model.WriteResult) (bytes int64, err error) {
-	a.engine, a.draft, a.bytes, a.appended = engine, d, 0, 0
+func (a *applier) apply(engine *Engine, d *draft, alone bool, writes []model.Write, results []model.WriteResult) (bytes int64, err error) {
+	a.engine, a.draft, a.bytes, a.appended, a.damage = engine, d, 0, 0, nil
 	var pinned int64
 	for i := range writes {
 		w := &writes[i]
@@ -34,7 +35,9 @@ func (a *applier) apply(engine *Engine, d *draft, writes []model.Write, results 
 			results[i] = model.WriteResult{Err: refusal}
 			continue
 		}
-		if results[i], err = a.write(w); err != nil {
+		if results[i], err = a.write(w); err != nil && alone && errors.Is(err, model.ErrCorrupt) {
+			results[i], a.damage, err = model.WriteResult{Err: err}, err, nil
+		} else if err != nil {
 			break
 		}
 	}

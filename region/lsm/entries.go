@@ -14,6 +14,8 @@ import (
 type Position struct {
 	Index uint64
 	Time  int64
+	// Alone says that no other replica will apply the entry.
+	Alone bool
 }
 
 // after returns what the entry makes of a tree's clock.
@@ -78,12 +80,22 @@ func (t *Tree) flushIfDue() {
 
 // Apply carries out writes in order, and fills in a result for each. A write outside the tree's range gets ErrMoved. With
 // no writes it only moves the clock. The tree keeps the writes' strings, but not their slices.
+//
+// A write that needs a damaged file fails by itself if the entry is Alone. Otherwise the whole entry does, since the other
+// replicas will carry that write out.
 func (t *Tree) Apply(at Position, writes []model.Write, results []model.WriteResult) error {
-	return t.enter(at, func() error {
-		bytes, err := t.applier.apply(t.engine, &t.draft, writes, results)
+	var damage error
+	err := t.enter(at, func() error {
+		bytes, err := t.applier.apply(t.engine, &t.draft, at.Alone, writes, results)
 		t.charge(bytes)
+		damage = t.applier.damage
 		return err
 	})
+	if err != nil || damage == nil {
+		return err
+	}
+	_ = t.failed(damage)
+	return t.Flush(t.life) // or a replay after the file is put back would apply a write that was reported to have failed
 }
 
 // DeleteRange removes the rows in keys. Their idempotency tokens stay.

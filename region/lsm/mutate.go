@@ -22,7 +22,7 @@ type rowChange struct {
 
 	stack   int             // of the last mutation's family
 	pending []memtable.Cell // for that stack; gathered so that a row's cells cost one insertion
-	// undo holds the tables as they were before the write, if a mutation may yet be refused after an earlier one applied.
+	// undo holds the tables as they were before the write, if a mutation may yet fail after an earlier one applied.
 	undo     map[int]*memtable.Snapshot
 	modified []model.Cell
 	appended int // bytes of the values that this write's appends have made
@@ -36,7 +36,7 @@ func (c *rowChange) change(a *applier, key string, mutations []model.Mutation) (
 		c.now -= c.now % 1000
 	}
 	for i := 1; i < len(mutations); i++ {
-		if readsNewest(mutations[i].Kind) {
+		if mayFail(mutations[i].Kind) {
 			c.undo = map[int]*memtable.Snapshot{}
 			break
 		}
@@ -54,8 +54,9 @@ func (c *rowChange) change(a *applier, key string, mutations []model.Mutation) (
 	return finalCells(c.modified), nil, nil
 }
 
-func readsNewest(kind model.MutationKind) bool {
-	return kind == model.MutationIncrement || kind == model.MutationIncrementInt64 || kind == model.MutationAppend
+// mayFail holds for the mutations that read the row.
+func mayFail(kind model.MutationKind) bool {
+	return kind != model.MutationSet && kind != model.MutationDeleteRow && kind != model.MutationDeleteColumns
 }
 
 func (c *rowChange) mutate(m *model.Mutation) (refusal, err error) {

@@ -76,6 +76,25 @@ func TestSequentialKeysAreNeverRewritten(t *testing.T) {
 	h.wantRows(h.Tree, 6000)
 }
 
+func TestReadsHaveTheRunsThatTheyVisitMerged(t *testing.T) {
+	h := newHarness(t, lsm.Options{})
+	for range 3 {
+		h.fill(0, 200)
+		h.settle()
+	}
+	runs := func(family int) int { return len(h.published.Load().Families[family].Layers) }
+	before := runs(0)
+	for i := 0; i < 100_000 && runs(0) > 1; i++ {
+		read := model.Read{Keys: []string{rowKey(i % 200)}, Columns: []model.Columns{{Family: "a"}}}
+		must(h.Read(t.Context(), read, func(model.Row) error { return nil }))
+		h.idle()
+	}
+	if before != 3 || runs(0) != 1 || runs(1) != 3 {
+		t.Errorf("of %d runs, the family that was read has %d and the other %d", before, runs(0), runs(1))
+	}
+	h.wantRows(h.Tree, 200)
+}
+
 func TestOverwritesKeepMemoryAndSpaceBounded(t *testing.T) {
 	const budget, rows = 64 << 10, 1000
 	h := newHarness(t, lsm.Options{MemtableBytes: budget, Tuning: small})

@@ -162,6 +162,21 @@ func TestAppendsCannotMultiplyALargeValueWithoutBound(t *testing.T) {
 	h.write("row", one...)
 }
 
+func TestAReadCatchesUpWithWritesThatNobodyWatched(t *testing.T) {
+	h := newHarness(t, lsm.Options{})
+	for round := range 3 {
+		for i := range 10 {
+			h.now += 10e6
+			h.fill(10*round+i, 10*round+i+1)
+		}
+		view := must(h.View(model.Range{}))
+		if view.Close(); view.Clock() != h.Clock() {
+			t.Errorf("a view is at %d, and the tree at %d", view.Clock(), h.Clock())
+		}
+		h.wantRows(h.Tree, 10*(round+1))
+	}
+}
+
 func TestFlushPublishesEntriesThatWroteNothing(t *testing.T) {
 	h := newHarness(t, lsm.Options{})
 	h.Skip(7)
