@@ -37,10 +37,10 @@ var lanesByWidth = func() (table [maxLaneWidth + 1]lanes) {
 }()
 
 //go:noescape
-func unpackAVX2(dst []int64, codes string, l *lanes, base int64, step uint64)
+func unpackAVX2(out []int64, codes string, l *lanes, base int64, step uint64)
 
 //go:noescape
-func keepAVX2(mask []uint64, codes string, l *lanes, first, last uint64)
+func keepAVX2(out []uint64, codes string, l *lanes, first, last uint64)
 
 // unpackWide unpacks as much of dst as vector instructions can, and returns how many integers that was.
 func (p *packed) unpackWide(dst []int64, from int) (done int) {

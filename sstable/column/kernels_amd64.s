@@ -3,8 +3,13 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// SETUP loads the lanes at AX: Y8 shuffle, Y9 shift, Y10 mask, R8 width, R9 half.
+// SETUP loads the arguments that both kernels start with: DI and CX the slice, SI the codes, and of the lanes Y8 shuffle,
+// Y9 shift, Y10 mask, R8 width, R9 half.
 #define SETUP \
+	MOVQ         out_base+0(FP), DI;    \
+	MOVQ         out_len+8(FP), CX;     \
+	MOVQ         codes_base+24(FP), SI; \
+	MOVQ         l+40(FP), AX;          \
 	VMOVDQU      lanes_shuffle(AX), Y8; \
 	VMOVDQU      lanes_shift(AX), Y9;   \
 	VPBROADCASTD lanes_mask(AX), Y10;   \
@@ -39,12 +44,8 @@
 	VPERMD    Y0, Y13, Y0; \
 	VPMOVMSKB Y0, R
 
-// func unpackAVX2(dst []int64, codes string, l *lanes, base int64, step uint64)
+// func unpackAVX2(out []int64, codes string, l *lanes, base int64, step uint64)
 TEXT ·unpackAVX2(SB), NOSPLIT, $0-64
-	MOVQ         dst_base+0(FP), DI
-	MOVQ         dst_len+8(FP), CX
-	MOVQ         codes_base+24(FP), SI
-	MOVQ         l+40(FP), AX
 	VPBROADCASTQ base+48(FP), Y11
 	VPBROADCASTQ step+56(FP), Y12
 	SETUP
@@ -66,12 +67,8 @@ loop:
 	VZEROUPPER
 	RET
 
-// func keepAVX2(mask []uint64, codes string, l *lanes, first, last uint64)
+// func keepAVX2(out []uint64, codes string, l *lanes, first, last uint64)
 TEXT ·keepAVX2(SB), NOSPLIT, $0-64
-	MOVQ         mask_base+0(FP), DI
-	MOVQ         mask_len+8(FP), CX
-	MOVQ         codes_base+24(FP), SI
-	MOVQ         l+40(FP), AX
 	MOVQ         first+48(FP), BX
 	VMOVD        BX, X11
 	VPBROADCASTD X11, Y11
