@@ -39,7 +39,7 @@ func (r *run) process(ctx context.Context, view *lsm.View, emit emitter) error {
 	if r.streams() {
 		return inOrder(ctx, s.Morsels(), cap(r.engine.cores)+1, emit, morsel)
 	}
-	return each(ctx, s.Morsels(), cap(r.engine.cores), func(ctx context.Context, i int) error { return morsel(ctx, i, nil) })
+	return r.engine.crew.each(ctx, s.Morsels(), cap(r.engine.cores), func(ctx context.Context, i int) error { return morsel(ctx, i, nil) })
 }
 
 // batches is a plan as a request to scan.

@@ -8,10 +8,8 @@ import (
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
-	"github.com/tartandb/tartan/query/group"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/result"
-	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/region/lsm"
 )
 
@@ -82,65 +80,27 @@ func (c *coordinator) visit(ctx context.Context, span model.Range, task []byte, 
 // gather collects from all regions at once, and then delivers the result.
 func (c *coordinator) gather(ctx context.Context, spans []model.Range, delivery *result.Delivery) error {
 	task := c.task.encode()
-	err := each(ctx, len(spans), regionsAtOnce, func(ctx context.Context, i int) error {
+	err := c.engine.crew.each(ctx, len(spans), regionsAtOnce, func(ctx context.Context, i int) error {
 		return c.visit(ctx, spans[i], task, nil, nil)
 	})
 	if err != nil {
 		return err
 	}
-	w, err := c.merged()
-	if err != nil {
+	if err := c.merge(ctx, true); err != nil {
 		return err
 	}
-	sorter, isSorter := w.collector.(*result.Sorter)
+	sorter, isSorter := c.idle[0].collector.(*result.Sorter)
 	if !isSorter {
-		if sorter, err = c.sortGroups(ctx, w.collector.(*group.Groups)); err != nil {
+		if sorter, err = c.sortGroups(ctx); err != nil {
 			return err
 		}
 	}
-	for row := range sorter.Rows() {
-		if err := cmp.Or(ctx.Err(), delivery.Add(row)); err != nil {
+	for rows := range sorter.Rows() {
+		if err := cmp.Or(ctx.Err(), delivery.Add(rows)); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// sortGroups applies HAVING and ORDER BY. The cores share the groups when there are many.
-func (c *coordinator) sortGroups(ctx context.Context, groups *group.Groups) (*result.Sorter, error) {
-	const groupsPerCore = 16 << 10
-	groups.Finish()
-	sorters := make([]*result.Sorter, min(groups.Len()/groupsPerCore+1, cap(c.engine.cores)))
-	err := each(ctx, len(sorters), len(sorters), func(ctx context.Context, i int) error {
-		raise := func(failure value.Value) error { return c.raise("in a group", failure) }
-		sorters[i] = result.NewSorter(c.plan, raise)
-		memory, count := holding{run: &c.run}, 0
-		for row := range groups.Results(groups.Len()*i/len(sorters), groups.Len()*(i+1)/len(sorters)) {
-			outcome := value.Bool(true)
-			if c.plan.Having != nil {
-				outcome = c.plan.Having.Eval(row)
-			}
-			if outcome.IsTrue() {
-				outcome = sorters[i].AddRow(row)
-			}
-			if outcome.Failed() {
-				return raise(outcome)
-			}
-			if count++; count%64 == 0 {
-				if err := cmp.Or(ctx.Err(), memory.resize(sorters[i].Bytes())); err != nil {
-					return err
-				}
-			}
-		}
-		return memory.resize(sorters[i].Bytes())
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, other := range sorters[1:] {
-		sorters[0].Merge(other)
-	}
-	return sorters[0], nil
 }
 
 // receive takes a part that Serve sent.

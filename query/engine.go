@@ -41,11 +41,13 @@ type Visitor struct {
 type Engine struct {
 	memory budget
 	cores  cores
+	crew   crew
 }
 
 // NewEngine returns an engine whose running queries together hold at most memoryBytes.
 func NewEngine(memoryBytes int64) *Engine {
-	return &Engine{memory: budget{limit: memoryBytes}, cores: make(cores, runtime.GOMAXPROCS(0))}
+	count := runtime.GOMAXPROCS(0)
+	return &Engine{memory: budget{limit: memoryBytes}, cores: make(cores, count), crew: newCrew(count)}
 }
 
 // Run streams the result of a query. It calls yield on the caller's goroutine. An error from yield ends it and is returned

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/query/group"
 )
 
 // budget is the memory that a node's queries share.
@@ -37,4 +38,12 @@ func (h *holding) resize(bytes int64) error {
 	}
 }
 
-func (r *run) releaseMemory() { r.engine.memory.used.Add(-r.held.Swap(0)) }
+// releaseMemory must come after all the run's work has ended.
+func (r *run) releaseMemory() {
+	for _, w := range r.idle {
+		if groups, grouped := w.collector.(*group.Groups); grouped {
+			groups.Release()
+		}
+	}
+	r.engine.memory.used.Add(-r.held.Swap(0))
+}

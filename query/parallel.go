@@ -5,9 +5,6 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tartandb/tartan/model"
 )
@@ -42,31 +39,6 @@ func guarded(work func() error) (err error) {
 func bug(cause any) error {
 	slog.Error("a query panicked", "cause", cause, "stack", string(debug.Stack()))
 	return model.ErrInternal.Errorf("the query hit a bug: %v", cause)
-}
-
-// each does jobs 0 to count-1 in any order, on up to width goroutines, and stops at the first error.
-func each(ctx context.Context, count, width int, job func(ctx context.Context, i int) error) error {
-	if count == 1 {
-		return job(ctx, 0)
-	}
-	var next atomic.Int64
-	workers, ctx := errgroup.WithContext(ctx)
-	for range min(count, width) {
-		workers.Go(func() error {
-			return guarded(func() error {
-				for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
-					if err := ctx.Err(); err != nil {
-						return err
-					}
-					if err := job(ctx, i); err != nil {
-						return err
-					}
-				}
-				return nil
-			})
-		})
-	}
-	return workers.Wait()
 }
 
 // emitter takes encoded rows.

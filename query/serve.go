@@ -61,17 +61,18 @@ func (r *run) serve(ctx context.Context, view *lsm.View, t task, send func([]byt
 	if err := r.process(ctx, view, nil); err != nil {
 		return err
 	}
-	w, err := r.merged()
-	if err != nil {
+	if err := r.merge(ctx, false); err != nil {
 		return err
 	}
 	part := []byte{partRecords}
-	for record := range w.collector.Records() {
-		if part = append(part, record...); len(part) >= partBytes {
-			if err := send(part); err != nil {
-				return err
+	for _, w := range r.idle {
+		for record := range w.collector.Records() {
+			if part = append(part, record...); len(part) >= partBytes {
+				if err := send(part); err != nil {
+					return err
+				}
+				part = []byte{partRecords}
 			}
-			part = []byte{partRecords}
 		}
 	}
 	if err := send(part); err != nil {

@@ -128,7 +128,7 @@ func (c *coordinator) survey(ctx context.Context, s *search) ([]plan.Name, error
 		return err
 	}
 	task := s.encode()
-	err = each(ctx, len(spans), regionsAtOnce, func(ctx context.Context, i int) error {
+	err = c.engine.crew.each(ctx, len(spans), regionsAtOnce, func(ctx context.Context, i int) error {
 		return c.regions.Visit(ctx, c.task.table, spans[i], Visitor{
 			Local: func(view *lsm.View) error { return add(s.run(ctx, view)) },
 			Task:  task,

@@ -3,7 +3,6 @@ package query
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 
 	"github.com/tartandb/tartan/model/codec"
@@ -131,23 +130,4 @@ func (w *worker) addRow(row plan.Row) (passed bool, err error) {
 		err = w.pause(false)
 	}
 	return true, err
-}
-
-// merged returns a worker whose collector has what all the run's workers collected. They must all be idle.
-func (r *run) merged() (*worker, error) {
-	w := r.takeWorker()
-	for i, other := range r.idle {
-		switch into := w.collector.(type) {
-		case *group.Groups:
-			into.Merge(other.collector.(*group.Groups))
-		case *result.Sorter:
-			into.Merge(other.collector.(*result.Sorter))
-		}
-		r.idle[i] = nil
-		if err := errors.Join(other.memory.resize(0), w.memory.resize(w.collector.Bytes())); err != nil {
-			return nil, err
-		}
-	}
-	r.idle = nil
-	return w, nil
 }

@@ -9,10 +9,11 @@ import (
 	"github.com/tartandb/tartan/sstable/column"
 )
 
-// BitmapIndex lists the rows of a chunk that have each value. A condition is tested on Values alone, and Rows then reads
+// BitmapIndex lists the rows of a chunk that have each value. A condition is tested on Values alone, and Keep then reads
 // only the sets of those that pass.
 type BitmapIndex struct {
 	Values *column.Vector // a row for each distinct value
+	stored string         // the stored form of Values
 	chunk  *Chunk
 	pages  []*setPage
 }
@@ -53,6 +54,7 @@ func (c *Chunk) Index(access *layer.Access) (*BitmapIndex, error) {
 		return nil, nil
 	}
 	return c.index.load(c.reader, access, func(fields *codec.Reader) (*BitmapIndex, int, error) {
+		stored := new(*fields).Rest()
 		stats, err := column.ReadStats(fields, int(fields.Uvarint()))
 		if err != nil {
 			return nil, 0, err
@@ -61,6 +63,7 @@ func (c *Chunk) Index(access *layer.Access) (*BitmapIndex, error) {
 		if x.Values, err = column.ReadVector(fields, stats); err != nil {
 			return nil, 0, err
 		}
+		x.stored = stored[:len(stored)-fields.Len()]
 		for left > 0 {
 			page := &setPage{count: int(fields.Uvarint())}
 			if page.sets.at = readHandle(fields); page.count < 1 || page.count > left {
@@ -72,22 +75,27 @@ func (c *Chunk) Index(access *layer.Access) (*BitmapIndex, error) {
 	})
 }
 
-// Rows returns the chunk's rows that hold one of the chosen rows of Values.
-func (x *BitmapIndex) Rows(chosen column.Bitmap, access *layer.Access) (_ column.Bitmap, err error) {
-	rows, pages, first := column.NewBitmap(x.chunk.Stats.Rows), x.pages, 0
+// SameValues reports whether two indexes have the same Values.
+func (x *BitmapIndex) SameValues(other *BitmapIndex) bool { return x.stored == other.stored }
+
+// Keep narrows a set of the chunk's rows to those that hold one of the chosen rows of Values.
+func (x *BitmapIndex) Keep(rows, chosen column.Bitmap, access *layer.Access) (err error) {
+	pages, first := x.pages, 0
 	var sets []column.RowSet // of pages[0], once it is read
+	wanted := make([]*column.RowSet, 0, 8)
 	for value := range chosen.All() {
 		for value >= first+pages[0].count {
 			first, pages, sets = first+pages[0].count, pages[1:], nil
 		}
 		if sets == nil {
 			if sets, err = x.readSets(pages[0], access); err != nil {
-				return nil, err
+				return err
 			}
 		}
-		sets[value-first].AddTo(rows)
+		wanted = append(wanted, &sets[value-first])
 	}
-	return rows, nil
+	column.KeepUnion(rows, wanted)
+	return nil
 }
 
 func (x *BitmapIndex) readSets(page *setPage, access *layer.Access) ([]column.RowSet, error) {

@@ -105,6 +105,9 @@ func (c *Chunk) loadLateness(access *layer.Access) (*column.Ints, error) {
 	return loadInts(&c.lateness, c.reader, access, c.Stats.Rows, math.MaxInt64)
 }
 
+// HasBloom reports whether the chunk has a Bloom filter on its values.
+func (c *Chunk) HasBloom() bool { return c.bloom != nil }
+
 // MayHold reports false if the chunk's statistics or Bloom filter show that it has none of the values.
 func (c *Chunk) MayHold(values []string, access *layer.Access) (bool, error) {
 	for _, value := range values {

@@ -62,7 +62,7 @@ func readGroup(g *Group, access *layer.Access) error {
 	for _, chunk := range contents.Chunks {
 		index, indexErr := chunk.Index(access)
 		if index != nil {
-			_, indexErr = index.Rows(column.FullBitmap(index.Values.Rows), access)
+			indexErr = index.Keep(column.FullBitmap(g.Rows), column.FullBitmap(index.Values.Rows), access)
 		}
 		err = errors.Join(err, indexErr)
 	}

@@ -1,6 +1,8 @@
 package group
 
 import (
+	"sync"
+
 	"github.com/tartandb/tartan/query/vector"
 	"github.com/tartandb/tartan/sstable/column"
 )
@@ -9,7 +11,7 @@ import (
 type batch struct {
 	*vector.Frame
 	mask   column.Bitmap
-	whole  bool    // mask has every row, so statistics are exact
+	count  int     // of mask
 	groups []int32 // by row; nil if there is no GROUP BY
 	few    int     // the number of groups, if there is a GROUP BY and they fit in lanes
 
@@ -17,6 +19,17 @@ type batch struct {
 	lanes  lanes            // all zero between uses
 	picked [vector.WindowRows]int32
 }
+
+var batches = sync.Pool{New: func() any { return new(batch) }}
+
+func (b *batch) release() {
+	int32s.release(&b.groups)
+	*b = batch{}
+	batches.Put(b)
+}
+
+// whole reports whether mask has every row, so that statistics are exact.
+func (b *batch) whole() bool { return b.count == b.Rows() }
 
 func (b *batch) groupOf(row int) int32 {
 	if b.groups == nil {
@@ -29,6 +42,10 @@ func (b *batch) groupsOf(w *vector.Window) []int32 { return w.Pick(b.groups, b.p
 
 // countRows adds each group's rows to its counter. It comes before any other tally.
 func (b *batch) countRows(counters []int64) {
+	if b.groups == nil {
+		counters[0] += int64(b.count)
+		return
+	}
 	if b.few == 0 {
 		b.tally(counters, b.mask, 1)
 		return
@@ -46,7 +63,7 @@ func (b *batch) addSizes(counters []int64) {
 
 // countSome is countRows for a part of the mask. It counts the other part if that is less work.
 func (b *batch) countSome(counters []int64, some column.Bitmap) {
-	if b.few == 0 || 2*some.Count() <= b.mask.Count() {
+	if b.few == 0 || 2*some.Count() <= b.count {
 		b.tally(counters, some, 1)
 		return
 	}

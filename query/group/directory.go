@@ -1,6 +1,9 @@
 package group
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 const (
 	pageBits  = 10
@@ -13,15 +16,40 @@ const (
 	maxPages = 1 << 17
 )
 
+type page [pageSlots]int32
+
+var sparePages = sync.Pool{New: func() any { return new(page) }}
+
 // directory is a sparse array of slots that is indexed by token. It makes each page when it is first needed.
 type directory struct {
 	first int64 // the number of the first page
-	pages []*[pageSlots]int32
+	pages []*page
 	made  int
 	null  int32 // the slot of nullToken, which is far from every other
 }
 
 func (d *directory) bytes() int64 { return int64(8*cap(d.pages) + 4*pageSlots*d.made) }
+
+// release empties the directory.
+func (d *directory) release() {
+	for _, p := range d.pages {
+		if p != nil {
+			sparePages.Put(p)
+		}
+	}
+	*d = directory{}
+}
+
+// get returns what a token's slot holds, or zero if it has none.
+func (d *directory) get(token int64) int32 {
+	if token == nullToken {
+		return d.null
+	}
+	if at := uint64(token>>pageBits - d.first); at < uint64(len(d.pages)) && d.pages[at] != nil {
+		return d.pages[at][token&(pageSlots-1)]
+	}
+	return 0
+}
 
 // slotOf is told how many tokens are held. It returns nil if a slot for this one would waste too much.
 func (d *directory) slotOf(token int64, held int) *int32 {
@@ -37,16 +65,17 @@ func (d *directory) slotOf(token int64, held int) *int32 {
 		return nil
 	case at < 0:
 		more := max(-at, length/2)
-		d.pages, d.first = slices.Concat(make([]*[pageSlots]int32, more), d.pages), d.first-more
+		d.pages, d.first = slices.Concat(make([]*page, more), d.pages), d.first-more
 	default:
-		d.pages = extended(d.pages, int(at)+1)
+		extend(&d.pages, int(at)+1)
 	}
-	page := &d.pages[number-d.first]
-	if *page == nil {
+	p := &d.pages[number-d.first]
+	if *p == nil {
 		if d.made*pageSlots > freeSlots+held*slotsPerToken {
 			return nil
 		}
-		*page, d.made = new([pageSlots]int32), d.made+1
+		*p, d.made = sparePages.Get().(*page), d.made+1
+		**p = page{}
 	}
-	return &(*page)[token&(pageSlots-1)]
+	return &(*p)[token&(pageSlots-1)]
 }

@@ -1,7 +1,8 @@
 package group
 
 import (
-	"math"
+	"slices"
+	"sync/atomic"
 
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
@@ -9,115 +10,204 @@ import (
 	"github.com/tartandb/tartan/sstable/column"
 )
 
-// extreme is a minimum, or a maximum if its key descends.
+// extreme is a minimum, or a maximum if its key descends. A group's result is the best of its value and its leads.
 type extreme struct {
-	key     plan.SortKey
-	groups  int
-	best    []value.Value // as long as it has had to be
-	held    int64         // bytes in best
-	leaders []leader      // by group, during one batch
+	key    plan.SortKey
+	groups int
+	best   []value.Value // as long as it has had to be
+	held   atomic.Int64  // bytes in best
+	races  []*race
+	heat   []int64 // the leads of a race that lasts for one batch; all zero between them
 }
 
-// leader is the best row so far of a batch.
-type leader struct {
-	lead uint64 // how far its rank is ahead of one worse than any; zero if there is no row yet
-	row  int
+// race ranks the rows of batches whose integers mean the same, without making values of them.
+type race struct {
+	meaning string
+	slots   *column.Vector // prints the ranks; nil if they are numbers
+	scale   int
+	sign    int64
+	leads   []int64 // by group: its best rank, times sign, plus headStart; zero if it has none
+}
+
+const (
+	headStart = 1 << 62
+	maxRaces  = 4
+)
+
+// leader returns the value of a group's lead.
+func (r *race) leader(group int32) value.Value {
+	if int(group) >= len(r.leads) || r.leads[group] == 0 {
+		return value.Null
+	}
+	rank := (r.leads[group] - headStart) * r.sign
+	if r.slots == nil {
+		return value.Decimal(rank, r.scale)
+	}
+	return value.Text(vector.SlotText(r.slots, rank))
 }
 
 func (x *extreme) grow(groups int) { x.groups = groups }
 
 func (x *extreme) bytes() int64 {
-	return x.held + int64(cap(x.best)*value.Null.Size()+16*cap(x.leaders))
+	bytes := cap(x.best)*value.Null.Size() + 8*cap(x.heat)
+	for _, r := range x.races {
+		if bytes += 8 * cap(r.leads); r.slots != nil {
+			bytes += r.slots.Size()
+		}
+	}
+	return x.held.Load() + int64(bytes)
+}
+
+func (x *extreme) release() {
+	for _, r := range x.races {
+		int64s.release(&r.leads)
+	}
+}
+
+func (x *extreme) beats(v, best value.Value) bool {
+	return !v.IsNull() && v != best && (best.IsNull() || (x.key.Order.Total(v, best) > 0) == x.key.Descending)
 }
 
 func (x *extreme) add(group int32, v value.Value) {
-	x.best = extended(x.best, x.groups)
-	best := &x.best[group]
-	if v.IsNull() || v == *best {
-		return
-	}
-	if best.IsNull() || (x.key.Order.Total(v, *best) > 0) == x.key.Descending {
-		x.held += int64(v.Size() - best.Size())
+	extend(&x.best, x.groups)
+	if best := &x.best[group]; x.beats(v, *best) {
+		x.held.Add(int64(v.Size() - best.Size()))
 		*best = v.Clone()
 	}
 }
 
 func (x *extreme) merge(group int32, result value.Value, _ int64) { x.add(group, result) }
 
-func (x *extreme) result(group int32, _ int64) value.Value {
+func (x *extreme) result(group int32, _ int64) (best value.Value) {
 	if int(group) < len(x.best) {
-		return x.best[group]
+		best = x.best[group]
 	}
-	return value.Null
+	for _, r := range x.races {
+		if leader := r.leader(group); x.beats(leader, best) {
+			best = leader
+		}
+	}
+	return best
 }
 
-func (x *extreme) absorb(other fold, first int, groups []int32) {
-	for i, best := range part(other.(*extreme).best, first, len(groups)) {
-		x.add(groups[i], best)
+func (*extreme) coefficients([]int64, int, []int64) (scale int, ok bool) { return 0, false }
+
+// join returns the lasting race that ranks as like does, with a lead for every group. It is nil if there can be none.
+func (x *extreme) join(like *race) *race {
+	at := slices.IndexFunc(x.races, func(r *race) bool { return r.meaning == like.meaning })
+	if at < 0 {
+		if like.meaning == "" || len(x.races) == maxRaces {
+			return nil
+		}
+		at, x.races = len(x.races), append(x.races, &race{meaning: like.meaning, slots: like.slots, scale: like.scale, sign: like.sign})
+	}
+	int64s.extend(&x.races[at].leads, x.groups)
+	return x.races[at]
+}
+
+func (x *extreme) reserve(other fold) {
+	from := other.(*extreme)
+	for _, r := range from.races {
+		if from.join(r); x.join(r) == nil {
+			extend(&x.best, x.groups)
+		}
+	}
+	if from.best != nil {
+		extend(&from.best, from.groups)
+		extend(&x.best, x.groups)
 	}
 }
 
-// addBatch adds nothing itself, but leaves few rows to be added: the best that it can rank in each group.
+func (x *extreme) absorb(other fold, m *matcher) {
+	from := other.(*extreme)
+	for _, theirs := range from.races {
+		if own := x.join(theirs); own != nil {
+			raise(own.leads, m.to, m.gather(theirs.leads), 1, 0)
+			continue
+		}
+		for i, group := range m.from {
+			x.add(m.to[i], theirs.leader(group))
+		}
+	}
+	for i := 0; i < len(m.from) && from.best != nil; i++ {
+		x.add(m.to[i], from.best[m.from[i]])
+	}
+}
+
 func (x *extreme) addBatch(b *batch) column.Bitmap {
 	if b.groups == nil && x.outranks(b) {
 		return nil
 	}
 	s := b.Ranks(x.key.Expr, b.mask)
 	plain, _, odd := b.Split(&s, b.mask)
-	contenders := b.NewSet()
-	contenders.Or(odd)
-	if b.groups == nil && s.Slots != nil {
-		if row, found := x.findBound(s.Slots, b.Clone(plain)); found {
-			contenders.Set(row)
-			return contenders
-		}
-	}
-	if s.Magnitude() == math.MaxInt64 {
+	switch {
+	case s.Magnitude() >= headStart:
 		return b.mask
+	case plain.Empty():
+		return x.contenders(b, odd)
+	case b.groups == nil && s.Slots != nil:
+		if row, found := x.findBound(s.Slots, b.Clone(plain)); found {
+			rows := b.NewSet()
+			rows.Or(odd)
+			rows.Set(row)
+			return rows
+		}
 	}
-	for _, group := range x.race(b, &s, plain) {
-		contenders.Set(x.leaders[group].row)
-		x.leaders[group] = leader{}
-	}
-	return contenders
+	x.addRanks(b, &s, plain)
+	return odd
 }
 
-// race finds the leaders among some rows, and returns the groups that have one.
-func (x *extreme) race(b *batch, ranks *vector.Series, rows column.Bitmap) (touched []int32) {
-	x.leaders = extended(x.leaders, x.groups)
-	worst, sign := ranks.High+1, int64(-1)
+func (x *extreme) addRanks(b *batch, ranks *vector.Series, rows column.Bitmap) {
+	if x.key.Expr.Type == plan.Number {
+		ranks.Slots = nil
+	}
+	heat := race{meaning: meaning(ranks), slots: ranks.Slots, scale: ranks.Scale, sign: -1}
 	if x.key.Descending {
-		worst, sign = ranks.Low-1, 1
+		heat.sign = 1
 	}
-	for w := range b.Windows(rows) {
-		values, groups := ranks.Values(w), b.picked[:w.Len] // which stay zero if there is no GROUP BY
-		if w.Plug(values, worst); b.groups != nil {
-			groups = b.groupsOf(w)
-		}
-		for entry := 0; ; entry++ {
-			if entry += trailing(x.leaders, groups[entry:], values[entry:], worst, sign); entry == len(values) {
-				break
-			}
-			l := &x.leaders[groups[entry]]
-			if l.lead == 0 {
-				touched = append(touched, groups[entry])
-			}
-			*l = leader{uint64((values[entry] - worst) * sign), w.Row(entry)}
+	if lasting := x.join(&heat); lasting != nil {
+		lasting.run(b, ranks, rows)
+		return
+	}
+	extend(&x.heat, x.groups)
+	heat.leads = x.heat
+	heat.run(b, ranks, rows)
+	for row := range rows.All() {
+		if group := b.groupOf(row); x.heat[group] != 0 {
+			x.add(group, heat.leader(group))
+			x.heat[group] = 0
 		}
 	}
-	return touched
 }
 
-// trailing returns how many ranks come before the first that is ahead of its group's leader.
-//
-//go:noinline
-func trailing(leaders []leader, groups []int32, ranks []int64, worst, sign int64) int {
-	for i, group := range groups[:len(ranks)] {
-		if uint64((ranks[i]-worst)*sign) > leaders[group].lead {
-			return i
+func (r *race) run(b *batch, ranks *vector.Series, rows column.Bitmap) {
+	for w := range b.Windows(rows) {
+		values := ranks.Values(w)
+		switch w.Plug(values, -headStart*r.sign); {
+		case b.groups != nil:
+			raise(r.leads, b.groupsOf(w), values, r.sign, headStart)
+		case r.sign > 0:
+			r.leads[0] = max(r.leads[0], headStart+slices.Max(values))
+		default:
+			r.leads[0] = max(r.leads[0], headStart-slices.Min(values))
 		}
 	}
-	return len(ranks)
+}
+
+// contenders narrows rows that have no rank, and may be nil, to those whose text may beat their group's value.
+func (x *extreme) contenders(b *batch, rows column.Bitmap) column.Bitmap {
+	texts := b.Texts(x.key.Expr, rows)
+	if texts == nil {
+		return rows
+	}
+	extend(&x.best, x.groups)
+	for row := range rows.All() {
+		text, best := texts.Plain.At(row), x.best[b.groupOf(row)]
+		if !best.IsNull() && (text > best.String()) != x.key.Descending && !value.IsNumber(text) && !value.IsNumber(best.String()) {
+			rows.Clear(row)
+		}
+	}
+	return rows
 }
 
 // outranks reports whether statistics show that no row of the batch reaches the best so far.

@@ -17,8 +17,14 @@ type fold interface {
 	// result and merge are told how many rows the result covers.
 	result(group int32, rows int64) value.Value
 	merge(group int32, result value.Value, rows int64)
-	// absorb takes the groups of a fold of the same aggregate, from first on, given the numbers that they have here.
-	absorb(other fold, first int, groups []int32)
+	// coefficients fills dst with the results of the groups from first on, if they are integers at one scale. A NULL may
+	// get any.
+	coefficients(dst []int64, first int, rows []int64) (scale int, ok bool)
+	// absorb takes the groups that were last matched, from a fold of the same aggregate. After reserve, which makes room
+	// in both, calls for different groups may run at once.
+	reserve(other fold)
+	absorb(other fold, m *matcher)
+	release()
 	bytes() int64
 }
 
@@ -47,16 +53,18 @@ type count struct {
 func (c *count) grow(groups int) { c.groups = groups }
 func (c *count) bytes() int64    { return int64(8 * cap(c.nulls)) }
 
+func (c *count) release() { int64s.release(&c.nulls) }
+
 func (c *count) addNulls(group int32, nulls int64) {
 	if nulls != 0 {
-		c.nulls = extended(c.nulls, c.groups)
+		int64s.extend(&c.nulls, c.groups)
 		c.nulls[group] += nulls
 	}
 }
 
 func (c *count) tallyNulls(b *batch, null column.Bitmap) {
 	if null != nil {
-		c.nulls = extended(c.nulls, c.groups)
+		int64s.extend(&c.nulls, c.groups)
 		b.countSome(c.nulls, null)
 	}
 }
@@ -71,7 +79,7 @@ func (c *count) addBatch(b *batch) column.Bitmap {
 	if c.fed {
 		return nil
 	}
-	if c.arg.Op == plan.Input && b.whole && b.groups == nil {
+	if c.arg.Op == plan.Input && b.whole() && b.groups == nil {
 		if stats := b.Stats(c.arg.Index); stats != nil {
 			c.addNulls(0, int64(stats.Rows-stats.Count))
 			return nil
@@ -97,13 +105,24 @@ func (c *count) merge(group int32, result value.Value, rows int64) {
 	c.addNulls(group, rows-values)
 }
 
-func (c *count) absorb(other fold, first int, groups []int32) {
-	for i, nulls := range part(other.(*count).nulls, first, len(groups)) {
-		c.addNulls(groups[i], nulls)
+func (c *count) coefficients(dst []int64, first int, rows []int64) (scale int, ok bool) {
+	copy(dst, rows[first:])
+	for i, nulls := range part(c.nulls, first, len(dst)) {
+		dst[i] -= nulls
+	}
+	return 0, true
+}
+
+func (c *count) reserve(other fold) {
+	if from := other.(*count); from.nulls != nil {
+		int64s.extend(&from.nulls, from.groups)
+		int64s.extend(&c.nulls, c.groups)
 	}
 }
 
+func (c *count) absorb(other fold, m *matcher) { m.add(c.nulls, other.(*count).nulls) }
+
 // part returns so many elements from first on, or as many of them as the list has.
-func part[T any](list []T, first, count int) []T {
+func part(list []int64, first, count int) []int64 {
 	return list[min(first, len(list)):min(first+count, len(list))]
 }

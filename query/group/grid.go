@@ -2,7 +2,6 @@ package group
 
 import (
 	"math/bits"
-	"slices"
 	"strconv"
 
 	"github.com/tartandb/tartan/query/vector"
@@ -18,7 +17,7 @@ const (
 // grid has a cell for every combination of the keys' codes, which holds its group. It lasts for as long as the batches'
 // codes mean the same and stay inside it.
 type grid struct {
-	axes   []axis // by key
+	axes   []axis // by series of codes
 	size   int
 	rows   int     // since the axes last changed
 	groups []int32 // by cell, or -1; empty until the grid is used
@@ -32,6 +31,9 @@ type axis struct {
 
 // meaning returns a name that two batches share only if a key's codes stand for the same values, or "".
 func meaning(codes *vector.Series) string {
+	if codes.Texts != nil {
+		return ""
+	}
 	if codes.Slots != nil {
 		return vector.Format(codes.Slots)
 	}
@@ -40,7 +42,7 @@ func meaning(codes *vector.Series) string {
 
 // suits is told of each batch, and reports whether to use the grid for it.
 func (g *grid) suits(codes []vector.Series, rows int) bool {
-	axes, size, same := make([]axis, len(codes)), int64(1), len(g.axes) > 0
+	axes, size, same := make([]axis, len(codes)), int64(1), len(g.axes) == len(codes)
 	for i := range codes {
 		s := &codes[i]
 		margin := int64(1) << bits.Len64(uint64(s.High-s.Low)) >> 3
@@ -55,7 +57,7 @@ func (g *grid) suits(codes []vector.Series, rows int) bool {
 		return false
 	}
 	if len(g.groups) == 0 {
-		g.groups = slices.Grow(g.groups, g.size)[:g.size]
+		int32s.extend(&g.groups, g.size)
 		for i := range g.groups {
 			g.groups[i] = -1
 		}

@@ -3,7 +3,6 @@
 package group
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/tartandb/tartan/query/plan"
@@ -20,15 +19,15 @@ type Groups struct {
 	rows       []int64 // by group
 	folds      []fold  // by aggregate
 	// distinct has, for each aggregate with DISTINCT, the pairs of a group's keys and an argument. Its fold stays empty
-	// until Finish.
+	// until the parts merge.
 	distinct []*index
-	covered  [][]int64 // by aggregate and group: the rows that a result covers
+	covered  [][]int64 // by aggregate with DISTINCT, and group: the arguments that its fold has
 	batch    *batch
 }
 
 // New returns no groups, or one if the plan has no GROUP BY.
 func New(p *plan.Plan) *Groups {
-	g := &Groups{plan: p, distinct: make([]*index, len(p.Aggregates))}
+	g := &Groups{plan: p, distinct: make([]*index, len(p.Aggregates)), covered: make([][]int64, len(p.Aggregates))}
 	g.index = newIndex(p.GroupBy, &g.dictionary)
 	for i, a := range p.Aggregates {
 		if g.folds = append(g.folds, newFold(a, g.folds)); a.Distinct {
@@ -50,7 +49,7 @@ func (g *Groups) Bytes() int64 {
 	bytes := g.dictionary.bytes() + g.index.bytes() + int64(8*cap(g.rows))
 	for i, f := range g.folds {
 		if bytes += f.bytes(); g.distinct[i] != nil {
-			bytes += g.distinct[i].bytes()
+			bytes += g.distinct[i].bytes() + int64(8*cap(g.covered[i]))
 		}
 	}
 	return bytes
@@ -58,9 +57,11 @@ func (g *Groups) Bytes() int64 {
 
 func (g *Groups) grow() {
 	if len(g.rows) < g.Len() {
-		g.rows = extended(g.rows, g.Len())
-		for _, f := range g.folds {
-			f.grow(g.Len())
+		int64s.extend(&g.rows, g.Len())
+		for i, f := range g.folds {
+			if f.grow(g.Len()); g.distinct[i] != nil {
+				int64s.extend(&g.covered[i], g.Len())
+			}
 		}
 	}
 }
@@ -90,12 +91,12 @@ func (g *Groups) AddRow(row plan.Row) value.Value {
 // AddBatch adds the rows of mask, which is not empty. If it returns a failure, the frame stands on the row that failed.
 func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 	if g.batch == nil {
-		g.batch = new(batch)
+		g.batch = batches.Get().(*batch)
 	}
 	b := g.batch
-	b.Frame, b.mask, b.whole, b.few = f, mask, mask.Count() == f.Rows(), 0
+	b.Frame, b.mask, b.count, b.few = f, mask, mask.Count(), 0
 	if len(g.plan.GroupBy) > 0 {
-		b.groups = extended(b.groups, f.Rows())
+		int32s.extend(&b.groups, f.Rows())
 		if failure := g.index.findAll(f, mask, b.groups); failure.Failed() || f.Err() != nil {
 			return failure
 		}
@@ -127,80 +128,18 @@ func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 	return value.Null
 }
 
-// Merge adds the groups of another worker, which must not be used again.
-func (g *Groups) Merge(other *Groups) {
-	g.index.absorb(other.index, func(first int, groups []int32) {
-		g.grow()
-		for i, group := range groups {
-			g.rows[group] += other.rows[first+i]
-		}
-		for i, f := range g.folds {
-			f.absorb(other.folds[i], first, groups)
-		}
-	})
-	for i, pairs := range g.distinct {
-		if pairs != nil {
-			pairs.absorb(other.distinct[i], func(int, []int32) {})
+// Release lets other queries reuse the memory. Nothing may use the groups afterwards.
+func (g *Groups) Release() {
+	g.dictionary.release()
+	g.index.release()
+	int64s.release(&g.rows)
+	for i, f := range g.folds {
+		if f.release(); g.distinct[i] != nil {
+			g.distinct[i].release()
+			int64s.release(&g.covered[i])
 		}
 	}
-}
-
-// Finish must come after the last row or merge, and before Results.
-func (g *Groups) Finish() {
-	g.covered = make([][]int64, len(g.folds))
-	for i, pairs := range g.distinct {
-		if g.covered[i] = g.rows; pairs != nil {
-			g.covered[i] = g.foldDistinct(pairs, g.plan.Aggregates[i].Fold, g.folds[i])
-		}
+	if g.batch != nil {
+		g.batch.release()
 	}
-}
-
-// Results yields a range of the groups, each as a row whose inputs are its keys and then its aggregates. Several
-// goroutines may call it at once.
-func (g *Groups) Results(from, to int) iter.Seq[plan.Row] {
-	return func(yield func(plan.Row) bool) {
-		for row := (&result{Groups: g, group: int32(from)}); int(row.group) < to && yield(row); row.group++ {
-		}
-	}
-}
-
-// foldDistinct gives a fold each distinct argument once, and returns how many each group had.
-func (g *Groups) foldDistinct(pairs *index, kind plan.Fold, f fold) []int64 {
-	counts, keys := make([]int64, g.Len()), len(g.plan.GroupBy)
-	for number := range pairs.table.count {
-		pair, group := pairs.table.tuple(number), int32(0)
-		if keys > 0 {
-			group = g.index.table.lookUp(pair[:keys])
-		}
-		if pair[keys] == nullToken || group < 0 {
-			continue
-		}
-		if counts[group]++; kind != plan.Count {
-			f.add(group, g.dictionary.valueOf(pair[keys]))
-		}
-	}
-	return counts
-}
-
-// result is a group as a plan.Row.
-type result struct {
-	*Groups
-	group int32
-}
-
-func (r *result) Input(input int) value.Value {
-	keys := len(r.plan.GroupBy)
-	if input < keys {
-		return r.dictionary.valueOf(r.index.table.tuples[int(r.group)*keys+input])
-	}
-	return r.folds[input-keys].result(r.group, r.covered[input-keys][r.group])
-}
-
-func (r *result) Number(input int) (value.Value, bool) {
-	if keys := len(r.plan.GroupBy); input < keys {
-		if tag, payload := untoken(r.index.table.tuples[int(r.group)*keys+input]); tag >= tagDigits {
-			return value.Decimal(payload, tag-tagDigits), true
-		}
-	}
-	return value.Null, false
 }

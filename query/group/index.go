@@ -17,6 +17,7 @@ type index struct {
 	grid       grid
 	picked     []int32
 	unwanted   []int32
+	repeats    column.Bitmap // once parts merge, the groups that an earlier one has; nil in the first
 }
 
 // maxVectorKeys is the most keys that are not computed row by row.
@@ -33,6 +34,18 @@ func (x *index) bytes() int64 {
 	}
 	return bytes
 }
+
+func (x *index) release() {
+	x.table.release()
+	int32s.release(&x.grid.groups)
+	int32s.release(&x.picked)
+	int32s.release(&x.unwanted)
+	for i := range x.tokenizers {
+		x.tokenizers[i].release()
+	}
+}
+
+func (x *index) isRepeat(number int) bool { return x.repeats != nil && x.repeats.Has(number) }
 
 // find returns the group of one row, or a failure.
 func (x *index) find(row plan.Row) (int32, value.Value) {
@@ -52,19 +65,25 @@ func (x *index) findAll(f *vector.Frame, mask column.Bitmap, groups []int32) val
 	if len(x.keys) > maxVectorKeys {
 		return x.findEach(f, mask, groups)
 	}
-	x.picked = extended(x.picked, vector.WindowRows)
-	codes, plain := make([]vector.Series, len(x.keys)), f.Clone(mask)
+	int32s.extend(&x.picked, vector.WindowRows)
+	codes, plain := make([]vector.Series, 0, len(x.keys)), f.Clone(mask)
+	for _, key := range x.keys {
+		codes = f.AppendCodes(codes, key, mask)
+	}
 	var odd []column.Bitmap
-	for i, key := range x.keys {
-		if codes[i] = f.Codes(key, mask); codes[i].Magnitude() >= codeOffset {
+	for i := range codes {
+		if codes[i].Magnitude() >= codeOffset {
 			codes[i] = vector.Series{Odd: mask}
 		}
 		odd = append(odd, f.Take(plain, codes[i].Odd))
 	}
 	var failure value.Value
-	if x.grid.suits(codes, plain.Count()) {
+	switch {
+	case x.grid.suits(codes, plain.Count()):
 		failure = x.findInGrid(f, plain, codes, groups)
-	} else if !plain.Empty() {
+	case len(codes) > len(x.keys):
+		failure = x.findEach(f, plain, groups)
+	case !plain.Empty():
 		failure = x.findByToken(f, plain, codes, groups)
 	}
 	for _, rows := range odd {
@@ -77,25 +96,8 @@ func (x *index) findAll(f *vector.Frame, mask column.Bitmap, groups []int32) val
 
 // addAll is findAll for a caller that wants only the set of groups.
 func (x *index) addAll(f *vector.Frame, mask column.Bitmap) value.Value {
-	x.unwanted = extended(x.unwanted, f.Rows())
+	int32s.extend(&x.unwanted, f.Rows())
 	return x.findAll(f, mask, x.unwanted)
-}
-
-// absorb adds the groups of another index. It reports the numbers that each run of them has here.
-func (x *index) absorb(other *index, found func(first int, groups []int32)) {
-	columns, groups := make([][]int64, len(x.keys)), make([]int32, min(other.table.count, vector.WindowRows))
-	for first := 0; first < other.table.count; first += len(groups) {
-		groups = groups[:min(len(groups), other.table.count-first)]
-		for key := range columns {
-			columns[key] = extended(columns[key], len(groups))[:len(groups)]
-			for i, tokens := 0, other.table.tuples[first*len(columns)+key:]; i < len(groups); i++ {
-				columns[key][i] = tokens[i*len(columns)]
-			}
-			x.dictionary.adopt(other.dictionary, columns[key])
-		}
-		x.table.findAll(columns, groups, x.room)
-		found(first, groups)
-	}
 }
 
 func (x *index) findEach(f *vector.Frame, mask column.Bitmap, groups []int32) (failure value.Value) {
@@ -129,7 +131,7 @@ func (x *index) findInGrid(f *vector.Frame, mask column.Bitmap, codes []vector.S
 }
 
 func (x *index) findByToken(f *vector.Frame, mask column.Bitmap, codes []vector.Series, groups []int32) value.Value {
-	x.tokenizers = extended(x.tokenizers, len(codes))
+	extend(&x.tokenizers, len(codes))
 	for i := range codes {
 		x.tokenizers[i].start(x.keys[i], &codes[i])
 	}
@@ -142,7 +144,7 @@ func (x *index) findByToken(f *vector.Frame, mask column.Bitmap, codes []vector.
 			}
 		}
 		part := w.Pick(groups, x.picked)
-		x.table.findAll(columns, part, x.room)
+		x.table.findAll(columns, part)
 		w.Put(groups, part)
 	}
 	return value.Null

@@ -54,6 +54,15 @@ func accumulate(totals []int64, groups []int32, values []int64) int {
 	return len(values)
 }
 
+// raise lifts each group's lead to its ranks, times sign, plus offset.
+//
+//go:noinline
+func raise(leads []int64, groups []int32, ranks []int64, sign, offset int64) {
+	for i, group := range groups[:len(ranks)] {
+		leads[group] = max(leads[group], ranks[i]*sign+offset)
+	}
+}
+
 // fewGroups is the most groups that lanes hold.
 const fewGroups = 256
 

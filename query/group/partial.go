@@ -14,12 +14,15 @@ import (
 
 var errMalformed = errors.New("malformed groups")
 
-// Records yields the groups in their encoded form. Each record is valid until the next.
+// Records yields the groups that are not repeats, in their encoded form. Each record is valid until the next.
 func (g *Groups) Records() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		var record []byte
 		for section, x := range append([]*index{g.index}, g.distinct...) {
 			for number := 0; x != nil && number < x.table.count; number++ {
+				if x.isRepeat(number) {
+					continue
+				}
 				record = binary.AppendUvarint(record[:0], uint64(section))
 				for _, token := range x.table.tuple(number) {
 					record = g.dictionary.valueOf(token).Append(record)

@@ -2,6 +2,7 @@ package group
 
 import (
 	"math"
+	"sync"
 
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
@@ -13,8 +14,10 @@ import (
 type sum struct {
 	terms  *count // tells a sum of zero from a sum of nothing
 	scales []subtotals
-	wide   map[int32]value.Value
-	spilt  int64 // bytes in wide
+
+	spilling sync.Mutex
+	wide     map[int32]value.Value
+	spilt    int64 // bytes in wide
 }
 
 type subtotals struct {
@@ -35,22 +38,30 @@ func (s *sum) bytes() int64 {
 	return bytes
 }
 
+func (s *sum) release() {
+	for i := range s.scales {
+		int64s.release(&s.scales[i].totals)
+	}
+}
+
 // totals returns nil for a scale that has come too late to get an array.
 func (s *sum) totals(scale int) []int64 {
 	for i := range s.scales {
 		if sub := &s.scales[i]; sub.scale == scale {
-			sub.totals = extended(sub.totals, s.terms.groups)
+			int64s.extend(&sub.totals, s.terms.groups)
 			return sub.totals
 		}
 	}
 	if len(s.scales) == maxScales {
 		return nil
 	}
-	s.scales = append(s.scales, subtotals{scale, make([]int64, s.terms.groups)})
-	return s.scales[len(s.scales)-1].totals
+	s.scales = append(s.scales, subtotals{scale: scale})
+	return s.totals(scale)
 }
 
 func (s *sum) spill(group int32, v value.Value) {
+	s.spilling.Lock()
+	defer s.spilling.Unlock()
 	if s.wide == nil {
 		s.wide = map[int32]value.Value{}
 	}
@@ -162,22 +173,38 @@ func (s *sum) addAll(groups []int32, values []int64, scale int) {
 	}
 }
 
-func (s *sum) absorb(other fold, first int, groups []int32) {
+func (s *sum) reserve(other fold) {
 	from := other.(*sum)
 	for _, sub := range from.scales {
-		s.addAll(groups, part(sub.totals, first, len(groups)), sub.scale)
+		from.totals(sub.scale)
+		s.totals(sub.scale)
 	}
-	for i := 0; i < len(groups) && from.wide != nil; i++ {
-		if wide, found := from.wide[int32(first+i)]; found {
-			s.spill(groups[i], wide)
+}
+
+func (s *sum) absorb(other fold, m *matcher) {
+	from := other.(*sum)
+	for _, sub := range from.scales {
+		s.addAll(m.to, m.gather(sub.totals), sub.scale)
+	}
+	for i := 0; i < len(m.from) && from.wide != nil; i++ {
+		if wide, found := from.wide[m.from[i]]; found {
+			s.spill(m.to[i], wide)
 		}
 	}
+}
+
+func (s *sum) coefficients(dst []int64, first int, _ []int64) (scale int, ok bool) {
+	if len(s.scales) != 1 || s.wide != nil {
+		return 0, false
+	}
+	clear(dst[copy(dst, part(s.scales[0].totals, first, len(dst))):])
+	return s.scales[0].scale, true
 }
 
 // addStats takes a whole batch from its stored sum, if it can.
 func (s *sum) addStats(b *batch) bool {
 	input, stored, ok := vector.StoredNumber(s.terms.arg)
-	if !ok || !b.whole || b.groups != nil {
+	if !ok || !b.whole() || b.groups != nil {
 		return false
 	}
 	stats := b.Stats(input)

@@ -19,7 +19,34 @@ type table struct {
 	slots  []uint32
 	direct directory
 	seed   uint64
-	hashes []uint64
+	search search
+}
+
+// search is the room that one goroutine needs to look for many tuples.
+type search struct {
+	hashes []int64
+	missed []int32
+	tuple  []int64
+}
+
+// misses returns the positions of the negative numbers.
+func (s *search) misses(numbers []int32) []int32 {
+	int32s.extend(&s.missed, len(numbers))
+	missed, count := s.missed, 0
+	for i, number := range numbers {
+		missed[count] = int32(i)
+		count += int(uint32(number) >> 31)
+	}
+	return missed[:count]
+}
+
+// tupleAt returns one of the tuples that are given as a column for each token.
+func (s *search) tupleAt(columns [][]int64, i int) []int64 {
+	tuple := s.tuple[:len(columns)]
+	for key, column := range columns {
+		tuple[key] = column[i]
+	}
+	return tuple
 }
 
 func newTable(width int) table {
@@ -31,6 +58,14 @@ func newTable(width int) table {
 }
 
 func (t *table) bytes() int64 { return int64(8*cap(t.tuples)+4*len(t.slots)) + t.direct.bytes() }
+
+func (t *table) release() {
+	int64s.release(&t.tuples)
+	int64s.release(&t.search.hashes)
+	int32s.release(&t.search.missed)
+	uint32s.release(&t.slots)
+	t.direct.release()
+}
 
 func (t *table) tuple(number int) []int64 { return t.tuples[number*t.width:][:t.width] }
 
@@ -78,7 +113,13 @@ func (t *table) findHashed(tuple []int64, hash uint64) int32 {
 }
 
 func (t *table) add(tuple []int64) {
-	t.tuples, t.count = append(grown(t.tuples, len(tuple)), tuple...), t.count+1
+	int64s.grow(&t.tuples, len(tuple))
+	start := len(t.tuples)
+	t.tuples = t.tuples[:start+len(tuple)]
+	for i, token := range tuple { // too few to pay for a call of memmove
+		t.tuples[start+i] = token
+	}
+	t.count++
 }
 
 func (t *table) tag(hash uint64) uint32 { return uint32(hash>>32) &^ uint32(len(t.slots)-1) }
@@ -86,16 +127,18 @@ func (t *table) tag(hash uint64) uint32 { return uint32(hash>>32) &^ uint32(len(
 // slotsFor keeps a small table sparse, so that nearly every tuple is in the first slot that is tried.
 func slotsFor(count int) int { return max(2*count, min(4*count, 1<<17)) }
 
-// lookUp returns the number of a tuple, or -1.
-func (t *table) lookUp(tuple []int64) int32 {
-	if t.slots != nil {
-		_, number := t.probe(tuple, t.hash(tuple))
-		return number
+// lookUpAll is findAll, but gives -1 to a tuple that is new. Several goroutines may call it at once.
+func (t *table) lookUpAll(columns [][]int64, numbers []int32, s *search) {
+	if t.slots == nil {
+		for i, token := range columns[0][:len(numbers)] {
+			numbers[i] = t.direct.get(token) - 1
+		}
+		return
 	}
-	if slot := t.direct.slotOf(tuple[0], t.count); slot != nil {
-		return *slot - 1
+	hashes := t.guess(columns, 0, numbers, s)
+	for _, miss := range s.misses(numbers) {
+		_, numbers[miss] = t.probe(s.tupleAt(columns, int(miss)), uint64(hashes[miss]))
 	}
-	return -1
 }
 
 // probe returns a tuple's slot and number in a hash table, or the slot that is free for it and -1.
@@ -110,7 +153,7 @@ func (t *table) probe(tuple []int64, hash uint64) (*uint32, int32) {
 }
 
 // findAll is find for many tuples, given as a column for each token.
-func (t *table) findAll(columns [][]int64, numbers []int32, room []int64) {
+func (t *table) findAll(columns [][]int64, numbers []int32) {
 	i := 0
 	for ; i < len(numbers) && t.slots == nil; i++ {
 		if i += t.findDirect(columns[0][i:], numbers[i:]); i == len(numbers) {
@@ -121,33 +164,28 @@ func (t *table) findAll(columns [][]int64, numbers []int32, room []int64) {
 	if i == len(numbers) {
 		return
 	}
-	t.guess(columns, i, numbers[i:])
-	for first := i; i < len(numbers); i++ {
-		if numbers[i] >= 0 {
-			continue
-		}
-		for c, column := range columns {
-			room[c] = column[i]
-		}
-		if t.slots != nil {
-			numbers[i] = t.findHashed(room, t.hashes[i-first])
+	hashes := t.guess(columns, i, numbers[i:], &t.search)
+	for _, miss := range t.search.misses(numbers[i:]) {
+		if at := i + int(miss); t.slots != nil {
+			numbers[at] = t.findHashed(t.search.tupleAt(columns, at), uint64(hashes[miss]))
 		} else {
-			numbers[i] = t.find(room)
+			numbers[at] = t.find(columns[0][at : at+1])
 		}
 	}
 }
 
 // guess finds those of the tuples, from one on, that are in the first two slots that they hash to, and gives -1 to the others.
-// Its loops have no branch that depends on the data, so their cache misses overlap.
-func (t *table) guess(columns [][]int64, from int, numbers []int32) {
-	t.hashes = extended(t.hashes, len(numbers))
-	hashes := t.hashes[:len(numbers)]
+// Its loops have no branch that depends on the data, so their cache misses overlap. It returns the tuples' hashes.
+func (t *table) guess(columns [][]int64, from int, numbers []int32, s *search) []int64 {
+	extend(&s.tuple, len(columns))
+	int64s.extend(&s.hashes, len(numbers))
+	hashes := s.hashes[:len(numbers)]
 	for i := range hashes {
-		hashes[i] = t.seed
+		hashes[i] = int64(t.seed)
 	}
 	for _, column := range columns {
 		for i, token := range column[from:][:len(hashes)] {
-			hashes[i] = mix(hashes[i], token)
+			hashes[i] = int64(mix(uint64(hashes[i]), token))
 		}
 	}
 	slots, tuples, width := t.slots, t.tuples, t.width
@@ -163,6 +201,7 @@ func (t *table) guess(columns [][]int64, from int, numbers []int32) {
 	for c := 0; c < len(columns) && t.count > 0; c++ {
 		doubt(numbers, columns[c][from:], tuples[c:], width)
 	}
+	return hashes
 }
 
 // doubt gives -1 to each number whose tuple has another token than the one that is wanted.
@@ -180,7 +219,7 @@ func onesIfZero(n uint32) uint32 { return uint32((uint64(n) - 1) >> 32) }
 
 // findDirect stops at the first token that has no slot yet, and returns how many it did.
 func (t *table) findDirect(tokens []int64, numbers []int32) int {
-	t.tuples = grown(t.tuples, len(tokens))
+	int64s.grow(&t.tuples, len(tokens))
 	pages, first, tuples, count := t.direct.pages, t.direct.first, t.tuples[:cap(t.tuples)], int32(t.count)
 	done := 0
 	for numbers = numbers[:len(tokens)]; done < len(tokens); done++ {
@@ -209,14 +248,15 @@ func (t *table) rebuild() {
 			low, high = min(low, token), max(high, token)
 		}
 	}
-	if t.direct = (directory{}); t.slots != nil && high > 0 && high-low < int64(t.count)*slotsPerToken/2 {
-		t.slots = nil
+	filledIn := t.slots != nil && high > 0 && high-low < int64(t.count)*slotsPerToken/2
+	t.direct.release()
+	if uint32s.release(&t.slots); filledIn {
 		for number, token := range t.tuples {
 			*t.direct.slotOf(token, t.count) = int32(number + 1)
 		}
 		return
 	}
-	t.slots = make([]uint32, 1<<bits.Len(uint(slotsFor(t.count))))
+	uint32s.extend(&t.slots, 1<<bits.Len(uint(slotsFor(t.count))))
 	mask := uint32(len(t.slots) - 1)
 	for number := range t.count {
 		hash := t.hash(t.tuple(number))
@@ -226,21 +266,4 @@ func (t *table) rebuild() {
 		}
 		t.slots[at&mask] = t.tag(hash) | uint32(number+1)
 	}
-}
-
-// grown makes room for more elements. It doubles where append would add a quarter, since these arrays grow large.
-func grown[T any](list []T, more int) []T {
-	if len(list)+more <= cap(list) {
-		return list
-	}
-	larger := make([]T, max(2*cap(list), len(list)+more))
-	return larger[:copy(larger, list)]
-}
-
-// extended returns list with at least length elements. New ones are zero.
-func extended[T any](list []T, length int) []T {
-	if length <= len(list) {
-		return list
-	}
-	return grown(list, length-len(list))[:length]
 }

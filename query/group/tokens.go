@@ -3,11 +3,12 @@ package group
 import (
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/value"
+	"github.com/tartandb/tartan/sstable/column"
 )
 
 // A token is an int64 that stands for one value of a key. Its top bits are a tag, and the rest are a payload that is
 // offset so that neighbouring numbers have neighbouring tokens. Decimals need no dictionary, whether they are numbers
-// or text.
+// or text, and nor do most dates and times.
 const (
 	payloadBits = 57
 	payloadZero = 1 << (payloadBits - 1)
@@ -16,7 +17,8 @@ const (
 
 	tagText    = 1                                 // the payload is a place in the dictionary
 	tagEncoded = 2                                 // likewise, of an encoded value that is not text
-	tagNumber  = 3                                 // plus the scale of a normalised number; the payload is its coefficient
+	tagMoment  = 3                                 // plus the column.Notation of a date or time; the payload is its slot
+	tagNumber  = tagMoment + column.Notations      // plus the scale of a normalised number; the payload is its coefficient
 	tagDigits  = tagNumber + value.SmallDigits + 1 // the same, for text that prints as that coefficient at that scale
 )
 
@@ -35,7 +37,10 @@ func (d *dictionary) tokenOf(v value.Value) int64 {
 	case value.KindNull:
 		return nullToken
 	case value.KindText:
-		return d.tokenOfText(v.String())
+		if token, ok := inlineText(v.String()); ok {
+			return token
+		}
+		return token(tagText, d.place(v.String()))
 	}
 	v = v.Normalized()
 	if coefficient, scale, ok := v.Small(); ok && inline(coefficient, scale) {
@@ -45,15 +50,17 @@ func (d *dictionary) tokenOf(v value.Value) int64 {
 	return token(tagEncoded, d.place(string(v.Append(room[:0]))))
 }
 
-func (d *dictionary) tokenOfText(text string) int64 {
+// inlineText returns the token of a text that needs no dictionary.
+func inlineText(text string) (_ int64, ok bool) {
 	var room [32]byte
-	if len(text) < len(room) {
+	if len(text) < len(room) && value.MayBeNumber(text) {
 		number, _ := value.ParseNumber(text)
 		if coefficient, scale, ok := number.Small(); ok && inline(coefficient, scale) && string(number.AppendNumber(room[:0])) == text {
-			return token(tagDigits+scale, coefficient)
+			return token(tagDigits+scale, coefficient), true
 		}
 	}
-	return token(tagText, d.place(text))
+	notation, slot, ok := column.ParseMoment(text)
+	return token(tagMoment+int(notation), slot), ok && inline(slot, 0)
 }
 
 func (d *dictionary) valueOf(t int64) value.Value {
@@ -64,6 +71,9 @@ func (d *dictionary) valueOf(t int64) value.Value {
 		return value.Text(d.at(payload))
 	case tag == tagEncoded:
 		return value.Read(codec.NewReader(d.at(payload)))
+	case tag < tagNumber:
+		var room [column.MaxPrintedBytes]byte
+		return value.Text(string(column.Notation(tag-tagMoment).Append(room[:0], payload)))
 	case tag < tagDigits:
 		return value.Decimal(payload, tag-tagNumber)
 	default:
@@ -72,11 +82,15 @@ func (d *dictionary) valueOf(t int64) value.Value {
 	}
 }
 
-// adopt turns tokens of another dictionary into those of this one.
-func (d *dictionary) adopt(other *dictionary, tokens []int64) {
+// translate turns tokens of another dictionary into those of this one. One that it lacks becomes a token that no value has.
+func (d *dictionary) translate(other *dictionary, tokens []int64, q *queue) {
 	for i, t := range tokens {
 		if tag, payload := untoken(t); tag == tagText || tag == tagEncoded {
-			tokens[i] = token(tag, d.place(other.at(payload)))
+			q.add(i, other.at(payload))
 		}
 	}
+	q.drain(d, d.lookUp, func(i int, place int64) {
+		tag, _ := untoken(tokens[i])
+		tokens[i] = token(tag, place)
+	})
 }

@@ -36,7 +36,7 @@ func condition(e *Expr, negated bool) *Expr {
 	default:
 		return apply(Not, e.span, e)
 	}
-	return &opposite
+	return build(opposite)
 }
 
 // Outcomes returns the conditions that a boolean expression is true, and that it is false.
@@ -134,8 +134,11 @@ func intersect(a, b []model.Range) []model.Range {
 }
 
 // TextRanges returns sorted, disjoint ranges that hold each text that makes e true as its first operand. Exact means
-// that all of them do.
+// that all of them do. The caller must not change them.
 func (e *Expr) TextRanges() (kept []model.Range, exact bool) {
+	if e.texts != nil {
+		return e.texts, true
+	}
 	switch {
 	case e.Op == Like && !e.Negated:
 		return []model.Range{model.Prefix(e.Pattern.Prefix())}, e.Pattern.OnlyPrefix()

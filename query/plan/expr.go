@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/syntax"
 	"github.com/tartandb/tartan/query/value"
@@ -90,7 +91,8 @@ type Expr struct {
 	span       syntax.Span // what a failure names
 	size       int         // nodes, counting a shared operand each time, and each KiB of a constant
 	hash       uint64
-	aggregates bool // it has an aggregate in it
+	texts      []model.Range // the exact TextRanges of a comparison, which a scan asks for at every block
+	aggregates bool          // it has an aggregate in it
 }
 
 // Set is the constants of an IN list, all of one kind.
@@ -127,6 +129,11 @@ func build(e Expr) *Expr {
 	if e.Sole == NoInput && e.Op != Const {
 		return build(Expr{Op: Const, Type: e.Type, Value: e.Eval(nil), span: e.span})
 	}
+	if e.texts = nil; e.Op == Compare {
+		if texts, exact := e.TextRanges(); exact {
+			e.texts = texts
+		}
+	}
 	return &e
 }
 
@@ -157,6 +164,18 @@ func (e *Expr) equal(other *Expr) bool {
 // contains reports whether some part of e passes the test.
 func (e *Expr) contains(test func(*Expr) bool) bool {
 	return test(e) || slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.contains(test) })
+}
+
+// Inputs lists the inputs that e reads, each once.
+func (e *Expr) Inputs() (inputs []int) {
+	e.contains(func(part *Expr) bool {
+		if part.Op == Input {
+			inputs = append(inputs, part.Index)
+		}
+		return false
+	})
+	slices.Sort(inputs)
+	return slices.Compact(inputs)
 }
 
 // failed reports whether e is a constant that could not be computed.

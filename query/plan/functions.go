@@ -74,7 +74,7 @@ var functions = [ops]function{
 	Concat: {name: "||", params: []Type{Stored, Stored}, result: Stored, fallible: true,
 		apply: func(a, b, _ value.Value) value.Value { return value.Concat(a.String(), b.String()) }},
 	Substr: {name: "substr", params: []Type{Stored, Number, Number}, defaults: []value.Value{value.Int(1 << 40)}, result: Stored,
-		apply: func(a, b, c value.Value) value.Value { return value.Text(value.Substring(a.String(), b, c)) }},
+		apply: func(a, b, c value.Value) value.Value { return value.Text(value.NewSlice(b, c).Of(a.String())) }},
 	Lower: {name: "lower", params: oneText, result: Stored, apply: recased(strings.ToLower)},
 	Upper: {name: "upper", params: oneText, result: Stored, apply: recased(strings.ToUpper)},
 	Trim: {name: "trim", params: oneText, result: Stored,

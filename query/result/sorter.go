@@ -88,25 +88,34 @@ func (s *Sorter) admit(ranks []value.Value, row string) {
 	if len(ranks) > 0 {
 		kept.digest = s.plan.Sort[0].Digest(ranks[0])
 	}
+	if len(s.records) == cap(s.records) {
+		s.records = slices.Grow(s.records, len(s.records)) // append would copy a long list far more often
+	}
 	s.records, s.bytes = append(s.records, kept), s.bytes+kept.size()
 	if len(s.records) > 2*s.keep {
-		s.cut()
+		s.Sort()
 	}
 }
 
-// cut sorts the records and drops those that cannot be in the result.
+func (s *Sorter) compare(a, b record) int {
+	if a.digest != b.digest {
+		return cmp.Compare(a.digest, b.digest)
+	}
+	for i := range a.ranks {
+		if order := s.plan.Sort[i].Compare(a.ranks[i], b.ranks[i]); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
+
+// Sort orders the rows and drops those that cannot be in the result. It must come before Merge, Rows and Records.
+func (s *Sorter) Sort() {
+	slices.SortFunc(s.records, s.compare)
+	s.cut()
+}
+
 func (s *Sorter) cut() {
-	slices.SortFunc(s.records, func(a, b record) int {
-		if a.digest != b.digest {
-			return cmp.Compare(a.digest, b.digest)
-		}
-		for i := range a.ranks {
-			if order := s.plan.Sort[i].Compare(a.ranks[i], b.ranks[i]); order != 0 {
-				return order
-			}
-		}
-		return 0
-	})
 	if len(s.records) < s.keep || s.keep == 0 {
 		return
 	}
@@ -120,11 +129,8 @@ func (s *Sorter) cut() {
 // AddBatch offers the rows of mask, which it changes. If it returns a failure, the frame stands on the row that failed.
 func (s *Sorter) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 	if !s.eager || s.laterKeysSucceed(f, mask) {
-		if s.reaches == nil && s.bar != nil {
-			s.reaches = plan.Reaches(s.plan.Sort, s.bar)
-		}
-		if s.reaches != nil {
-			mask.Or(f.Filter(s.reaches, mask))
+		if reaches := s.reachesBar(); reaches != nil {
+			mask.Or(f.Filter(reaches, mask))
 		}
 		f.KeepLeading(&s.plan.Sort[0], mask, s.keep)
 	}
@@ -135,9 +141,24 @@ func (s *Sorter) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 		}
 	}
 	if len(s.records) != before && len(s.records) >= s.keep && s.keep <= f.Rows()/64 {
-		s.cut()
+		s.Sort()
 	}
 	return value.Null
+}
+
+func (s *Sorter) reachesBar() *plan.Expr {
+	if s.reaches == nil && s.bar != nil {
+		s.reaches = plan.Reaches(s.plan.Sort, s.bar)
+	}
+	return s.reaches
+}
+
+// Wants returns a condition, or nil. A row for which it neither holds nor fails need not be offered.
+func (s *Sorter) Wants() *plan.Expr {
+	if s.eager {
+		return nil
+	}
+	return s.reachesBar()
 }
 
 // laterKeysSucceed reports whether a row can be dropped by its first key without hiding a failure of another.
@@ -147,28 +168,40 @@ func (s *Sorter) laterKeysSucceed(f *vector.Frame, mask column.Bitmap) bool {
 	})
 }
 
-// Merge adds the rows of another worker, which must not be used again.
+// Merge takes the rows of another worker, and keeps the order.
 func (s *Sorter) Merge(other *Sorter) {
-	s.records, s.bytes = append(s.records, other.records...), s.bytes+other.bytes
-	if len(s.records) > 2*s.keep {
-		s.cut()
+	own, theirs := len(s.records), other.records
+	s.records, s.bytes = append(s.records, theirs...), s.bytes+other.bytes
+	for len(theirs) > 0 {
+		if last := own + len(theirs) - 1; own > 0 && s.compare(s.records[own-1], theirs[len(theirs)-1]) > 0 {
+			s.records[last], own = s.records[own-1], own-1
+		} else {
+			s.records[last], theirs = theirs[len(theirs)-1], theirs[:len(theirs)-1]
+		}
 	}
+	other.records, other.bytes = nil, 0
+	s.cut()
 }
 
-// Rows yields the encoded rows in order. Under DISTINCT it leaves out repeats.
+// Rows yields the encoded rows in order, many at a time. Under DISTINCT it leaves out repeats.
 func (s *Sorter) Rows() iter.Seq[string] {
+	const atOnce = 256 // they are scattered in memory, and copying several in one loop overlaps the cache misses
 	return func(yield func(string) bool) {
-		s.cut()
 		seen := map[string]bool{}
-		for _, r := range s.records {
+		rows := make([]string, 0, min(atOnce, len(s.records)))
+		bytes := 0
+		for i, r := range s.records {
+			if !seen[r.row] {
+				rows, bytes = append(rows, r.row), bytes+len(r.row)
+			}
 			if s.plan.Distinct {
-				if seen[r.row] {
-					continue
-				}
 				seen[r.row] = true
 			}
-			if !yield(r.row) {
-				return
+			if len(rows) == atOnce || bytes >= batchBytes || i == len(s.records)-1 {
+				if !yield(strings.Join(rows, "")) {
+					return
+				}
+				rows, bytes = rows[:0], 0
 			}
 		}
 	}
@@ -177,9 +210,6 @@ func (s *Sorter) Rows() iter.Seq[string] {
 // Records yields the rows with their ranks, encoded for another node. Each record is valid until the next.
 func (s *Sorter) Records() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		if len(s.records) > s.keep {
-			s.cut()
-		}
 		for _, r := range s.records {
 			s.encoded = s.encoded[:0]
 			for _, rank := range r.ranks {

@@ -66,6 +66,18 @@ func ParseNumber(text string) (Value, bool) {
 	return Decimal(coefficient, len(fraction)), true
 }
 
+// IsNumber reports whether ParseNumber accepts text.
+func IsNumber(text string) bool {
+	if !MayBeNumber(text) {
+		return false
+	}
+	_, ok := ParseNumber(text)
+	return ok
+}
+
+// MayBeNumber is a test that is far quicker than ParseNumber, and that most words fail.
+func MayBeNumber(text string) bool { return text != "" && text[0] >= '+' && text[0] <= '9' }
+
 // parseLong checks the range before it builds the number, so that "1e999999999" costs nothing.
 func parseLong(negative bool, digits string, scale int, exponent string) (Value, bool) {
 	if exponent != "" {

@@ -21,7 +21,7 @@ func (o Order) Compare(a, b Value) int { return o.Key(a).Compare(o.Key(b)) }
 
 // Key returns a value that Value.Compare ranks as the order ranks v, so that a sort parses each text once.
 func (o Order) Key(v Value) Value {
-	if o == MixedOrder && v.kind == KindText {
+	if o == MixedOrder && v.kind == KindText && MayBeNumber(v.text) {
 		if number, ok := ParseNumber(v.text); ok {
 			return number
 		}

@@ -67,10 +67,18 @@ func MapCase(text string, change func(string) string) string {
 	return changed.String()
 }
 
-// Substring returns count characters from position start, where the first is 1 and the last is -1. A negative count
-// takes the characters before start.
-func Substring(text string, start, count Value) string {
-	from, length := start.Clamped(math.MaxInt32)-1, count.Clamped(math.MaxInt64/2)
+// Slice chooses a run of a text's characters.
+type Slice struct{ from, length int64 }
+
+// NewSlice chooses count characters from position start, where the first is 1 and the last is -1. A negative count takes
+// the characters before start.
+func NewSlice(start, count Value) Slice {
+	return Slice{start.Clamped(math.MaxInt32) - 1, count.Clamped(math.MaxInt64 / 2)}
+}
+
+// Of returns the slice of a text.
+func (s Slice) Of(text string) string {
+	from, length := s.from, s.length
 	if from < -1 {
 		from += int64(utf8.RuneCountInString(text)) + 1
 	}

@@ -1,15 +1,37 @@
 package vector
 
 import (
+	"slices"
+
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/sstable/column"
 )
 
-// Codes returns integers such that rows with the same one have the same value of e. So do all the rows in Null, though
-// that value need not be NULL. For a number or a boolean the result is that of Numbers. Unless they are a vector's slots,
-// codes at one scale mean the same in every batch.
-func (f *Frame) Codes(e *plan.Expr, wanted column.Bitmap) Series {
+// AppendCodes appends the codes of e or, if it has none and reads a few columns, those of each of them. Rows that agree in
+// all of these have the same value of e.
+func (f *Frame) AppendCodes(all []Series, e *plan.Expr, wanted column.Bitmap) []Series {
+	const mostInputs = 4
+	own := f.codes(e, wanted)
+	if e.Sole != plan.ManyInputs || own.Odd == nil || own.Odd.Count() < wanted.Count() {
+		return append(all, own)
+	}
+	inputs := e.Inputs()
+	if len(inputs) > mostInputs || slices.ContainsFunc(inputs, func(input int) bool { return !hasCodes(f.Vector(input)) }) {
+		return append(all, own)
+	}
+	for _, input := range inputs {
+		all = append(all, f.slotsOf(f.Vector(input)))
+	}
+	return all
+}
+
+func hasCodes(v *column.Vector) bool { return v.HasSlots() && v.Canonical() }
+
+// codes returns integers such that rows with the same one have the same value of e. So do all the rows in Null, though
+// that value need not be NULL. For a number or a boolean the result is that of Numbers. Unless they are a vector's slots or
+// positions, codes at one scale mean the same in every batch.
+func (f *Frame) codes(e *plan.Expr, wanted column.Bitmap) Series {
 	if e.Op == plan.Const && e.Type != plan.Number {
 		return Series{}
 	}
@@ -21,9 +43,16 @@ func (f *Frame) Codes(e *plan.Expr, wanted column.Bitmap) Series {
 		return s
 	}
 	if e.Sole >= 0 {
-		if v := f.Vector(e.Sole); v.HasSlots() && v.Canonical() {
+		if v := f.Vector(e.Sole); hasCodes(v) {
 			return f.slotsOf(v)
 		}
+	}
+	if v := f.Texts(e, wanted); v != nil {
+		return Series{High: int64(f.rows), Null: f.absent(v), Texts: v.Plain, fill: func(w *Window, dst []int64) {
+			for entry := range dst {
+				dst[entry] = int64(w.Row(entry))
+			}
+		}}
 	}
 	return Series{Odd: wanted}
 }
@@ -70,7 +99,7 @@ func slotsAreWords(v *column.Vector) bool {
 		return v.Type == column.Date || v.Type == column.Time
 	}
 	for i := v.Dictionary.Search("+"); i < v.Dictionary.Len() && v.Dictionary.At(i) < ":"; i++ {
-		if _, isNumber := value.ParseNumber(v.Dictionary.At(i)); isNumber {
+		if value.IsNumber(v.Dictionary.At(i)) {
 			return false
 		}
 	}

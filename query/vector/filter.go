@@ -2,6 +2,7 @@ package vector
 
 import (
 	"math"
+	"strings"
 
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
@@ -75,6 +76,9 @@ func (f *Frame) keep(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap) {
 	case plan.Compare, plan.In, plan.Like:
 		if e.Args[0].Type == plan.Number {
 			odd, done = f.keepNumbers(e, mask)
+		} else if texts := f.textsAgainstConstants(e, mask); texts != nil {
+			f.keepPlain(e, texts, mask)
+			done = true
 		} else if e.Args[0].Op == plan.Input {
 			odd, done = f.keepStored(e, mask)
 		}
@@ -138,8 +142,7 @@ func (f *Frame) keepStored(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap,
 		return nil, false
 	}
 	if !v.HasSlots() {
-		f.keepPlain(e, v, mask)
-		return nil, true
+		return nil, false
 	}
 	intervals, ok := textIntervals(e, v)
 	if !ok && v.Type == column.Decimal {
@@ -150,6 +153,13 @@ func (f *Frame) keepStored(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap,
 	}
 	s := f.slotsOf(v)
 	return f.keepWithin(&s, mask, intervals), true
+}
+
+func (f *Frame) textsAgainstConstants(test *plan.Expr, mask column.Bitmap) *column.Vector {
+	if test.Op == plan.Compare && test.Args[1].Op != plan.Const {
+		return nil
+	}
+	return f.Texts(test.Args[0], mask)
 }
 
 // keepPlain tests text that has no slots against constants.
@@ -174,6 +184,14 @@ func (f *Frame) keepPlain(e *plan.Expr, v *column.Vector, mask column.Bitmap) {
 			}
 			return
 		}
+	}
+	if e.Op == plan.Compare && e.Order == value.ByteOrder && constant.Kind() == value.KindText {
+		for row := range mask.All() {
+			if !e.Relation.Holds(strings.Compare(v.Plain.At(row), constant.String())) {
+				mask.Clear(row)
+			}
+		}
+		return
 	}
 	for row := range f.Each(doubtful) {
 		if !e.Test(value.Text(v.Plain.At(row)), constant) {

@@ -46,7 +46,7 @@ func (f *Frame) tabulate(e *plan.Expr, wanted column.Bitmap) *table {
 		return nil
 	}
 	v := f.Vector(e.Sole)
-	if !v.HasSlots() || !v.Canonical() || uint64(v.Max-v.Min) >= uint64(wanted.Count()) || !f.Check() {
+	if !hasCodes(v) || uint64(v.Max-v.Min) >= uint64(wanted.Count()) || !f.Check() {
 		return nil
 	}
 	t := &table{vector: v, format: Format(v), low: v.Min}

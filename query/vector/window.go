@@ -161,15 +161,7 @@ func (w *Window) keep(values []int64, low, high int64) {
 		}
 		return
 	}
-	for i := range w.mask {
-		var outside uint64
-		word := values[i*64 : min(i*64+64, len(values))]
-		for entry := len(word) - 1; entry >= 0; entry-- {
-			_, borrow := bits.Sub64(uint64(high-low), uint64(word[entry]-low), 0)
-			outside, _ = bits.Add64(outside, outside, borrow)
-		}
-		w.mask[i] &^= outside
-	}
+	column.KeepBetween(w.mask, values, low, high)
 }
 
 func (w *Window) unpack(dst []int64, v *column.Vector) {

@@ -63,7 +63,7 @@ func include(set *column.Bitmap, rows column.Bitmap) {
 }
 
 func (r *reader) ownedRows(owner *openPiece, ranges []model.Range) (column.Bitmap, error) {
-	owned, err := owner.within(ranges)
+	owned, err := owner.within(ranges, r.room)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,7 @@
 package scan
 
 import (
-	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/tartandb/tartan/model"
@@ -19,9 +19,17 @@ const (
 // mergedRows is a batch that came through the ordinary merge.
 type mergedRows struct {
 	rowKeys []string
-	found   []int32 // the rows that have a wanted cell
+	found   []int32 // the rows that have a wanted cell, unless all are known to exist
 	columns []sparseValues
 	bytes   int
+}
+
+// reset empties the batch and keeps its memory.
+func (m *mergedRows) reset() {
+	m.rowKeys, m.found, m.bytes = slices.Delete(m.rowKeys, 0, len(m.rowKeys)), m.found[:0], 0
+	for i, c := range m.columns {
+		m.columns[i] = sparseValues{c.rows[:0], slices.Delete(c.values, 0, len(c.values))}
+	}
 }
 
 func (m *mergedRows) vector(col int) (*column.Vector, error) {
@@ -49,9 +57,7 @@ func (r *reader) newMerger() *merger {
 	for i := range columns {
 		m.order = append(m.order, i)
 	}
-	slices.SortFunc(m.order, func(a, b int) int {
-		return cmp.Or(cmp.Compare(columns[a].Family, columns[b].Family), cmp.Compare(columns[a].Qualifier, columns[b].Qualifier))
-	})
+	slices.SortFunc(m.order, func(a, b int) int { return columns[a].compare(columns[b]) })
 	for _, i := range m.order {
 		m.selection = append(m.selection, model.Column(columns[i].Family, columns[i].Qualifier))
 	}
@@ -64,7 +70,7 @@ func (m *merger) read(read model.Read, yield func(model.Row) error) error {
 	return err
 }
 
-// add appends a row, or more cells of the last one.
+// add appends a row, or more cells of the last one. It passes over cells that are not wanted.
 func (m *merger) add(key string, cells []model.Cell) error {
 	if b := m.batch; len(b.rowKeys) == 0 || b.rowKeys[len(b.rowKeys)-1] != key {
 		if len(b.rowKeys) >= m.most || b.bytes >= maxMergedBytes {
@@ -75,20 +81,24 @@ func (m *merger) add(key string, cells []model.Cell) error {
 		m.batch.rowKeys = append(m.batch.rowKeys, key)
 		m.batch.bytes += len(key)
 	}
-	b, order := m.batch, m.order
+	b := m.batch
 	row := len(b.rowKeys) - 1
-	if len(cells) > 0 {
+	if len(cells) > 0 && !m.exist {
 		b.found = append(b.found, int32(row))
 	}
-	for i := range cells {
-		cell := Column{cells[i].Family, cells[i].Qualifier}
-		for m.request.Columns[order[0]] != cell {
+	for order := m.order; len(order) > 0 && len(cells) > 0; {
+		switch wanted, cell := &m.request.Columns[order[0]], &cells[0]; {
+		case cell.Qualifier == wanted.Qualifier && cell.Family == wanted.Family:
+			b.columns[order[0]].add(row, cell.Value)
+			b.bytes, order = b.bytes+len(cell.Value), order[1:]
+			if len(order) == 0 || m.request.Columns[order[0]] != *wanted {
+				cells = cells[1:]
+			}
+		case wanted.compare(Column{cell.Family, cell.Qualifier}) > 0:
+			cells = cells[1:]
+		default:
 			order = order[1:]
 		}
-		for ; len(order) > 0 && m.request.Columns[order[0]] == cell; order = order[1:] {
-			b.columns[order[0]].add(row, cells[i].Value)
-		}
-		b.bytes += len(cells[i].Value)
 	}
 	return nil
 }
@@ -98,7 +108,12 @@ func (m *merger) flush() error {
 	if len(b.rowKeys) == 0 {
 		return nil
 	}
-	m.batch, m.most = &mergedRows{columns: make([]sparseValues, len(b.columns))}, min(4*m.most, maxMergedRows)
+	m.most = min(4*m.most, maxMergedRows)
+	if m.request.Ordered { // its batches may have to wait for others
+		m.batch = &mergedRows{columns: make([]sparseValues, len(b.columns))}
+	} else {
+		defer b.reset()
+	}
 	live, err := m.liveRows(b)
 	if err != nil {
 		return err
@@ -177,7 +192,7 @@ func (r *reader) readRanges(ranges []model.Range) (err error) {
 	m := r.newMerger()
 	if m.exist = true; !r.wantsEmptyRows() {
 		err = m.read(model.Read{Ranges: ranges, Columns: m.selection}, func(row model.Row) error { return m.add(row.Key, row.Cells) })
-	} else {
+	} else if ranges, err = m.addNarrow(ranges); err == nil && len(ranges) > 0 {
 		err = m.addExisting(ranges)
 	}
 	if err != nil {
@@ -185,6 +200,33 @@ func (r *reader) readRanges(ranges []model.Range) (err error) {
 	}
 	return m.flush()
 }
+
+// addNarrow reads whole rows, which takes one pass where addExisting takes two. It stops at the first row that has much
+// besides the wanted cells, and returns the ranges that are left.
+func (m *merger) addNarrow(ranges []model.Range) (left []model.Range, err error) {
+	const spareCells, mostBytes = 24, 8 << 10
+	if len(m.selection) == 0 {
+		return ranges, nil
+	}
+	limit := len(m.selection) + spareCells
+	err = m.read(model.Read{Ranges: ranges, ColumnLimit: limit}, func(row model.Row) error {
+		bytes := 0
+		for i := range row.Cells {
+			bytes += len(row.Cells[i].Value)
+		}
+		if row.Partial || len(row.Cells) == limit || bytes > mostBytes {
+			left = clip(ranges, model.Range{Start: row.Key})
+			return errWide
+		}
+		return m.add(row.Key, row.Cells)
+	})
+	if left != nil {
+		err = nil
+	}
+	return left, err
+}
+
+var errWide = errors.New("the row is wide")
 
 // addExisting finds rows by one cell each, so that a wide row costs no more than its wanted columns.
 func (m *merger) addExisting(ranges []model.Range) error {

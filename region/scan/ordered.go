@@ -2,7 +2,6 @@ package scan
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/sstable/column"
@@ -37,16 +36,20 @@ func (r *reader) readOrdered(keys model.Range) error {
 	return err
 }
 
-// pick is a row of another batch.
-type pick struct {
-	key   string
-	batch *Batch
-	row   int
+// pick is a row of one of the batches that are interleaved.
+type pick struct{ batch, row int32 }
+
+// pickedSource serves picks as text, since finding each column's type again would cost more than printing the rows.
+type pickedSource struct {
+	batches []*Batch
+	rowKeys []*column.Strings // by batch
+	picks   []pick
 }
 
 // interleave returns batches that hold the live rows of others in order of key.
 func (r *reader) interleave(batches []*Batch) (ordered []*Batch, err error) {
-	var picks []pick
+	var all pickedSource
+	var runs [][]pick
 	for _, b := range batches {
 		if err := b.narrow(everyColumn); err != nil {
 			return nil, err
@@ -58,37 +61,60 @@ func (r *reader) interleave(batches []*Batch) (ordered []*Batch, err error) {
 		if err != nil {
 			return nil, err
 		}
+		run := make([]pick, 0, b.Live.Count())
 		for row := range b.Live.All() {
-			picks = append(picks, pick{keys.Plain.At(row), b, row})
+			run = append(run, pick{int32(len(runs)), int32(row)})
 		}
+		all.batches, all.rowKeys, runs = append(all.batches, b), append(all.rowKeys, keys.Plain), append(runs, run)
 	}
-	slices.SortFunc(picks, func(a, b pick) int { return strings.Compare(a.key, b.key) })
-	for some := range slices.Chunk(picks, maxMergedRows) {
-		ordered = append(ordered, r.newBatch(len(some), column.FullBitmap(len(some)), pickedSource(some)))
+	if len(runs) < 2 {
+		return all.batches, nil
+	}
+	settled := slices.DeleteFunc(slices.Clone(all.batches[0].settled), func(condition int) bool {
+		return slices.ContainsFunc(all.batches, func(b *Batch) bool { return !b.Settled(condition) })
+	})
+	for some := range slices.Chunk(all.merge(runs), maxMergedRows) {
+		b := r.newBatch(len(some), column.FullBitmap(len(some)), &pickedSource{all.batches, all.rowKeys, some})
+		b.settled, ordered = settled, append(ordered, b)
 	}
 	return ordered, nil
 }
 
-type pickedSource []pick
+func (s *pickedSource) key(p pick) string { return s.rowKeys[p.batch].At(int(p.row)) }
 
-func (s pickedSource) vector(col int) (*column.Vector, error) {
-	picked := newPickedValues(len(s))
-	for row, p := range s {
-		v, err := p.batch.Vector(col)
-		if err != nil {
+// merge joins runs of picks whose keys ascend.
+func (s *pickedSource) merge(runs [][]pick) []pick {
+	if len(runs) == 1 {
+		return runs[0]
+	}
+	a, b := s.merge(runs[:len(runs)/2]), s.merge(runs[len(runs)/2:])
+	merged := make([]pick, 0, len(a)+len(b))
+	for len(a) > 0 && len(b) > 0 {
+		limit, count := s.key(b[0]), 0
+		for count < len(a) && s.key(a[count]) < limit {
+			merged, count = append(merged, a[count]), count+1
+		}
+		merged, a, b = append(merged, b[0]), b[1:], a[count:]
+	}
+	return append(append(merged, a...), b...)
+}
+
+func (s *pickedSource) vector(col int) (*column.Vector, error) {
+	return s.print(func(b *Batch) (*column.Vector, error) { return b.Vector(col) })
+}
+
+func (s *pickedSource) keys() (*column.Vector, error) { return s.print((*Batch).Keys) }
+
+func (*pickedSource) stats(int) *column.Stats { return nil }
+
+func (s *pickedSource) print(vectorOf func(*Batch) (*column.Vector, error)) (_ *column.Vector, err error) {
+	vectors := make([]*column.Vector, len(s.batches))
+	for i, b := range s.batches {
+		if vectors[i], err = vectorOf(b); err != nil {
 			return nil, err
 		}
-		picked.offer(row, v, p.row)
 	}
-	return picked.build(), nil
+	return column.Printed(len(s.picks), func(row int) (*column.Vector, int) {
+		return vectors[s.picks[row].batch], int(s.picks[row].row)
+	}), nil
 }
-
-func (s pickedSource) keys() (*column.Vector, error) {
-	keys := make([]string, len(s))
-	for row, p := range s {
-		keys[row] = p.key
-	}
-	return column.Sorted(column.NewStrings(keys)), nil
-}
-
-func (s pickedSource) stats(int) *column.Stats { return nil }

@@ -94,16 +94,17 @@ func TestIndexesCutWhatIsRead(t *testing.T) {
 	view := must(orders.tree.View(model.Range{}))
 	defer view.Close()
 	s, count := must(scan.New(view, scan.Request{Columns: []scan.Column{{"f", "status"}}, Conditions: []scan.Condition{equals(0, "1")}})), 0
+	var groups int64
 	for morsel := range s.Morsels() {
 		orders.check(s.Read(ctx, morsel, func(b *scan.Batch) error {
-			if b.Settled(0) {
+			if groups++; b.Settled(0) {
 				count += b.Live.Count()
 			}
 			return nil
 		}))
 	}
 	// Each group's list of contents, its index and one page of that are all that is read.
-	if stats := s.Stats(); count != (orderRows+1)/3 || stats.BlocksRead != 3*int64(s.Morsels()) {
+	if stats := s.Stats(); count != (orderRows+1)/3 || stats.BlocksRead != 3*groups {
 		t.Errorf("counted %d rows with %+v", count, stats)
 	}
 }

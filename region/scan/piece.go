@@ -26,6 +26,14 @@ type piece struct {
 	chosen    column.Bitmap
 }
 
+// weight ranks pieces by the time that they take.
+func (p *piece) weight() int {
+	if p.group == nil {
+		return column.MaxRows
+	}
+	return p.group.Rows
+}
+
 // openPiece is a piece as one goroutine reads it.
 type openPiece struct {
 	*piece
@@ -105,14 +113,15 @@ func (o *openPiece) vector(qualifier string) (*column.Vector, error) {
 	return o.memory.vector(sort.SearchStrings(o.family.qualifiers, qualifier)), nil
 }
 
-// within returns the rows that lie in sorted, disjoint ranges.
-func (o *openPiece) within(ranges []model.Range) (column.Bitmap, error) {
+// within returns the rows that lie in sorted, disjoint ranges. It reuses the memory of room, which may be nil.
+func (o *openPiece) within(ranges []model.Range, room column.Bitmap) (column.Bitmap, error) {
+	rows, at := room.Reset(o.rows), 0
 	first, last := o.bounds()
 	ranges = ranges[sort.Search(len(ranges), func(i int) bool { return ranges[i].End == "" || ranges[i].End > first }):]
 	if len(ranges) > 0 && ranges[0].Contains(first) && ranges[0].Contains(last) {
-		return column.FullBitmap(o.rows), nil
+		rows.SetRange(0, o.rows)
+		return rows, nil
 	}
-	rows, at := column.NewBitmap(o.rows), 0
 	if len(ranges) == 0 || ranges[0].Start > last {
 		return rows, nil
 	}

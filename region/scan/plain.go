@@ -2,6 +2,7 @@ package scan
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/sstable/column"
@@ -10,6 +11,20 @@ import (
 // minJoinedShare is the least share of a piece's rows, as a divisor, for which lining up another piece's whole vectors
 // with it is quicker than copying the values.
 const minJoinedShare = 32
+
+var rooms = sync.Pool{New: func() any { return new(column.NewBitmap(column.MaxRows)) }}
+
+func (r *reader) readPieces(pieces []*piece) error {
+	room := rooms.Get().(*column.Bitmap)
+	defer rooms.Put(room)
+	r.room = *room
+	for _, p := range pieces {
+		if err := r.readPiece(p, r.ranges); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // readPiece yields the rows that a piece owns within the ranges.
 func (r *reader) readPiece(p *piece, ranges []model.Range) error {
@@ -177,36 +192,12 @@ func (r *reader) mayMatch(condition *Condition, h *holder) (bool, error) {
 	if condition.MayMatch != nil && !condition.MayMatch(&chunk.Stats) {
 		return false, nil
 	}
-	if condition.Equals != nil {
+	if condition.Equals != nil && chunk.HasBloom() {
 		if values := condition.Equals(&chunk.Stats); values != nil {
 			return chunk.MayHold(values, &r.access)
 		}
 	}
 	return true, nil
-}
-
-func (r *reader) useBitmapIndex(b *Batch, number int, h *holder) error {
-	condition := &r.request.Conditions[number]
-	c := r.request.Columns[condition.Column]
-	chunk := h.chunk(c.Qualifier)
-	if chunk == nil {
-		return nil
-	}
-	index, err := chunk.Index(&r.access)
-	if index == nil {
-		return err
-	}
-	chosen := column.FullBitmap(index.Values.Rows)
-	exact := condition.Narrow(index.Values, chosen)
-	rows, err := index.Rows(chosen, &r.access)
-	if err != nil {
-		return err
-	}
-	if b.Live.And(rows); exact {
-		b.settled = append(b.settled, number)
-	}
-	r.usedIndex("bitmap " + c.Family + "." + c.Qualifier)
-	return nil
 }
 
 // plainSource serves a part in the positions of its owner.

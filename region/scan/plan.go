@@ -2,6 +2,7 @@ package scan
 
 import (
 	"iter"
+	"runtime"
 	"slices"
 	"sort"
 
@@ -19,6 +20,7 @@ type planner struct {
 	hull   model.Range
 	pieces int
 	cuts   []string
+	owners []*piece // to be read in any order
 }
 
 func (r *reader) plan() error {
@@ -43,6 +45,7 @@ func (r *reader) plan() error {
 		covered = []model.Range{p.hull}
 	}
 	p.addSlices(model.MergeRanges(covered))
+	p.bundleOwners()
 	if r.request.Ordered && r.request.Reverse {
 		slices.Reverse(r.morsels)
 	}
@@ -135,7 +138,7 @@ func (p *planner) addMemtable(f *familyPlan, s *store) {
 	}
 }
 
-// addMorsels makes a morsel of each of a store's pieces, unless a projection shows that it is not needed.
+// addMorsels plans to read each of a store's pieces, unless a projection shows that it is not needed.
 func (p *planner) addMorsels(f *familyPlan, s *store) error {
 	if err := p.useProjection(f, s); err != nil {
 		return err
@@ -147,10 +150,22 @@ func (p *planner) addMorsels(f *familyPlan, s *store) error {
 		case piece.alone && piece.chosen == nil:
 			p.counts.BlocksSkipped++
 		case !p.repeatsEarlier(piece):
-			p.morsels = append(p.morsels, morsel{piece: piece})
+			p.owners = append(p.owners, piece)
 		}
 	}
 	return nil
+}
+
+// bundleOwners makes morsels of the owners. They start large, since handing one out costs about as much as a simple piece
+// does, and end ever smaller, so that the cores finish together.
+func (p *planner) bundleOwners() {
+	const mostPieces = 8
+	turns := 4 * runtime.GOMAXPROCS(0)
+	slices.SortStableFunc(p.owners[max(0, len(p.owners)-2*turns):], func(a, b *piece) int { return b.weight() - a.weight() })
+	for left := p.owners; len(left) > 0; {
+		count := min(max(1, len(left)/turns), mostPieces)
+		p.morsels, left = append(p.morsels, morsel{pieces: left[:count]}), left[count:]
+	}
 }
 
 // repeatsEarlier reports whether a piece has just the rows of one in the first family or the one before its own, and so

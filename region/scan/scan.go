@@ -8,7 +8,9 @@ package scan
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
@@ -19,6 +21,14 @@ import (
 // Column names one column.
 type Column struct {
 	Family, Qualifier string
+}
+
+// compare orders columns as a row's cells are.
+func (c Column) compare(other Column) int {
+	if c.Family != other.Family {
+		return strings.Compare(c.Family, other.Family)
+	}
+	return strings.Compare(c.Qualifier, other.Qualifier)
 }
 
 // Condition is a hint: a test of one column that every wanted row passes, and that a missing value fails. A scan may
@@ -55,6 +65,7 @@ type Scan struct {
 	drivers  int
 	familyOf []*familyPlan // for each column
 	morsels  []morsel
+	verdicts []atomic.Pointer[verdict] // the latest for each condition
 
 	mu    sync.Mutex
 	stats model.QueryStats
@@ -62,14 +73,15 @@ type Scan struct {
 
 // morsel has one field set.
 type morsel struct {
-	piece *piece
-	page  *projectedPage
-	keys  *model.Range // its loose rows or, in an ordered scan, all its rows
+	pieces []*piece
+	page   *projectedPage
+	keys   *model.Range // its loose rows or, in an ordered scan, all its rows
 }
 
 // New plans a scan.
 func New(view *lsm.View, request Request) (*Scan, error) {
 	s := &Scan{view: view, request: request, ranges: clip(request.Ranges, view.Range())}
+	s.verdicts = make([]atomic.Pointer[verdict], len(request.Conditions))
 	if request.Ranges == nil {
 		s.ranges = clip([]model.Range{{}}, view.Range())
 	}
@@ -103,8 +115,8 @@ func (s *Scan) Read(ctx context.Context, number int, yield func(*Batch) error) e
 	r := s.newReader(ctx, yield)
 	defer r.finish()
 	switch m := s.morsels[number]; {
-	case m.piece != nil:
-		return r.readPiece(m.piece, s.ranges)
+	case m.pieces != nil:
+		return r.readPieces(m.pieces)
 	case m.page != nil:
 		return r.readPage(m.page)
 	case s.request.Ordered:
@@ -130,6 +142,7 @@ type reader struct {
 	yield  func(*Batch) error
 	access layer.Access
 	counts model.QueryStats
+	room   column.Bitmap // if it is not nil, each piece's rows are marked here, as its batches end before the next's
 }
 
 func (s *Scan) newReader(ctx context.Context, yield func(*Batch) error) *reader {

@@ -23,6 +23,11 @@ func FullBitmap(rows int) Bitmap {
 	return b
 }
 
+// Reset is NewBitmap in the memory of b, if that is large enough.
+func (b Bitmap) Reset(rows int) Bitmap {
+	return append(b[:0], make(Bitmap, (rows+wordRows-1)/wordRows)...)
+}
+
 // Has reports whether row is in the set.
 func (b Bitmap) Has(row int) bool { return b[row>>6]>>(row&63)&1 != 0 }
 

@@ -277,15 +277,16 @@ func TestInvertFindsEachValuesRows(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		rows, wanted := NewBitmap(len(c)), map[string]bool{}
+		rows, wanted := FullBitmap(len(c)), map[string]bool{}
+		var chosen []*RowSet
 		for _, i := range rapid.SliceOfN(rapid.IntRange(0, values.Rows-1), 1, 4).Draw(t, "chosen") {
 			set, err := ReadRowSet(codec.NewReader(string(sets[i])), len(c))
 			if err != nil {
 				t.Fatal(err)
 			}
-			set.AddTo(rows)
-			wanted[values.Value(i)] = true
+			chosen, wanted[values.Value(i)] = append(chosen, &set), true
 		}
+		KeepUnion(rows, chosen)
 		for row, value := range c {
 			if rows.Has(row) != (value != nil && wanted[*value]) {
 				t.Fatalf("row %d is wrong", row)
@@ -342,7 +343,7 @@ func FuzzRowSet(f *testing.F) {
 	}
 	f.Fuzz(func(_ *testing.T, stored []byte) {
 		if set, err := ReadRowSet(codec.NewReader(string(stored)), rows); err == nil {
-			set.AddTo(NewBitmap(rows))
+			KeepUnion(NewBitmap(rows), []*RowSet{&set})
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package column
 
 import (
+	"math/bits"
 	"sort"
 	"strings"
 )
@@ -146,4 +147,17 @@ func (v *Vector) Locate(text string) (low, high int64, ok bool) {
 		return low, low + 1, true
 	}
 	return low, low, true
+}
+
+// KeepBetween clears from mask the rows whose value is not from low to high, where low is not above high.
+func KeepBetween(mask Bitmap, values []int64, low, high int64) {
+	for w := range mask {
+		var outside uint64
+		word := values[w*wordRows : min((w+1)*wordRows, len(values))]
+		for i := len(word) - 1; i >= 0; i-- {
+			_, borrow := bits.Sub64(uint64(high-low), uint64(word[i]-low), 0)
+			outside, _ = bits.Add64(outside, outside, borrow)
+		}
+		mask[w] &^= outside
+	}
 }

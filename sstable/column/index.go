@@ -82,12 +82,21 @@ func ReadRowSet(r *codec.Reader, rows int) (s RowSet, err error) {
 	return RowSet{sparse: set.ToArray()}, nil
 }
 
-// AddTo adds the set's rows to a bitmap.
-func (s *RowSet) AddTo(rows Bitmap) {
-	rows.Or(s.dense)
-	for _, row := range s.sparse {
-		rows.Set(int(row))
+// KeepUnion narrows mask to the rows that are in one of the sets.
+func KeepUnion(mask Bitmap, sets []*RowSet) {
+	if len(sets) == 1 && sets[0].dense != nil {
+		mask.And(sets[0].dense)
+		return
 	}
+	var room [MaxRows / wordRows]uint64
+	union := Bitmap(room[:len(mask)])
+	for _, s := range sets {
+		union.Or(s.dense)
+		for _, row := range s.sparse {
+			union.Set(int(row))
+		}
+	}
+	mask.And(union)
 }
 
 // Size is about the number of bytes of memory that the set holds.

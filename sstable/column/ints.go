@@ -201,15 +201,9 @@ func (s *Ints) KeepRange(mask Bitmap, low, high int64) {
 			if ascending && (s.marks.at(w) > high || (w+1 < len(mask) && s.marks.at(w+1) < low)) {
 				mask[w] = 0
 			}
-			if mask[w] == 0 {
-				continue
+			if mask[w] != 0 {
+				KeepBetween(mask[w:w+1], s.word(&block, w), low, high)
 			}
-			var outside uint64
-			for i, value := range s.word(&block, w) {
-				_, borrow := bits.Sub64(uint64(high-low), uint64(value-low), 0)
-				outside |= borrow << (i & 63)
-			}
-			mask[w] &^= outside
 		}
 	}
 }

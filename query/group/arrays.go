@@ -1,0 +1,75 @@
+package group
+
+import (
+	"math/bits"
+	"sync"
+)
+
+// grown makes room for more elements. It doubles where append would add a quarter, since these arrays grow large.
+func grown[T any](list []T, more int) []T {
+	if len(list)+more <= cap(list) {
+		return list
+	}
+	larger := make([]T, max(2*cap(list), len(list)+more))
+	return larger[:copy(larger, list)]
+}
+
+// extend gives a list at least length elements. New ones are zero. It writes nothing if the list is long enough.
+func extend[T any](list *[]T, length int) {
+	if length > len(*list) {
+		*list = grown(*list, length-len(*list))[:length]
+	}
+}
+
+// shelf recycles arrays of integers, since fresh memory costs page faults and collections that cores cannot share. Only
+// one list may refer to an array that came from it. The garbage collector empties it.
+type shelf[T int32 | uint32 | int64 | uint64] [bits.UintSize]sync.Pool // by the logarithm of the capacity
+
+var (
+	int32s  shelf[int32]
+	uint32s shelf[uint32]
+	int64s  shelf[int64]
+	uint64s shelf[uint64]
+)
+
+// minShelved is the least capacity that is worth keeping.
+const minShelved = 256
+
+// grow makes room for more elements, which hold anything.
+func (s *shelf[T]) grow(list *[]T, more int) {
+	if len(*list)+more > cap(*list) {
+		s.move(list, bits.Len(uint(len(*list)+more-1)))
+	}
+}
+
+func (s *shelf[T]) move(list *[]T, size int) {
+	var larger []T
+	if 1<<size >= minShelved {
+		if kept, found := s[size].Get().(*[]T); found {
+			larger = *kept
+		}
+	}
+	if larger == nil {
+		larger = make([]T, 0, 1<<size)
+	}
+	larger = append(larger, *list...)
+	s.release(list)
+	*list = larger
+}
+
+// extend is the function of that name, for a list on this shelf.
+func (s *shelf[T]) extend(list *[]T, length int) {
+	if old := len(*list); length > old {
+		s.grow(list, length-old)
+		*list = (*list)[:length]
+		clear((*list)[old:])
+	}
+}
+
+// release takes a list's array, and leaves the list nil.
+func (s *shelf[T]) release(list *[]T) {
+	if cap(*list) >= minShelved {
+		s[bits.Len(uint(cap(*list)))-1].Put(new((*list)[:0]))
+	}
+	*list = nil
+}

@@ -1,0 +1,161 @@
+package group_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/query/group"
+	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/syntax"
+	"github.com/tartandb/tartan/query/value"
+	"github.com/tartandb/tartan/query/vector"
+	"github.com/tartandb/tartan/sstable/column"
+)
+
+const batchRows = 1500
+
+// columns make a value for a row of a batch, or "" for NULL. Some change their form from batch to batch.
+var columns = map[string]func(r *rand.Rand, batch int) string{
+	"few":    func(r *rand.Rand, _ int) string { return []string{"", "x", "y", "7"}[r.IntN(4)] },
+	"id":     func(r *rand.Rand, _ int) string { return fmt.Sprint(r.IntN(4000)) },
+	"sparse": func(r *rand.Rand, _ int) string { return fmt.Sprint(r.IntN(4000) * 1_000_003) },
+	"word": func(r *rand.Rand, _ int) string {
+		return []string{"W", " w", "", "-", "1e"}[r.IntN(5)] + fmt.Sprint(r.IntN(3000))
+	},
+	"huge": func(r *rand.Rand, _ int) string { return fmt.Sprint(9e17 + r.Int64N(9e16)) },
+	"price": func(r *rand.Rand, batch int) string {
+		if r.IntN(5) == 0 {
+			return ""
+		}
+		return fmt.Sprintf("%.*f", batch%7, r.Float64()*200-50)
+	},
+	"at": func(r *rand.Rand, batch int) string {
+		layouts := []string{time.RFC3339, time.DateOnly, time.DateTime + ".000", time.DateTime + " MST"}
+		return time.Unix(int64(r.IntN(2000)-1000)*36_000, 0).UTC().Format(layouts[(batch+r.IntN(20)/19)%len(layouts)])
+	},
+}
+
+// vectors is a batch as a vector.Source.
+type vectors []*column.Vector
+
+func (v vectors) Vector(input int) (*column.Vector, error) { return v[input], nil }
+func (vectors) Stats(int) *column.Stats                    { return nil }
+func (vectors) Check() error                               { return nil }
+
+func newBatch(p *plan.Plan, r *rand.Rand, number int) *vector.Frame {
+	var batch vectors
+	for _, input := range p.Inputs {
+		var b column.Builder
+		for row := range batchRows {
+			if text := columns[input.Qualifier](r, number); text != "" {
+				b.Add(row, text)
+			}
+		}
+		batch = append(batch, b.Build(batchRows))
+	}
+	f := new(vector.Frame)
+	f.Reset(batch, len(batch), batchRows)
+	return f
+}
+
+func allAtOnce(count int, job func(i int)) error {
+	var jobs sync.WaitGroup
+	for i := range count {
+		jobs.Go(func() { job(i) })
+	}
+	jobs.Wait()
+	return nil
+}
+
+// results merges and releases the parts, and prints their groups in order.
+func results(t *testing.T, p *plan.Plan, parts group.Parts, sift *plan.Expr) (lines []string) {
+	if err := parts.Merge(allAtOnce, true); err != nil {
+		t.Fatal(err)
+	}
+	var reader group.Reader
+	for _, stretch := range parts.Stretches() {
+		for row := range reader.Results(stretch, sift) {
+			var fields []string
+			for _, output := range p.Outputs {
+				fields = append(fields, output.Eval(row).String())
+			}
+			if p.Having == nil || p.Having.Eval(row).IsTrue() {
+				lines = append(lines, strings.Join(fields, "|"))
+			}
+		}
+	}
+	for _, part := range parts {
+		part.Release()
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// sent returns the parts as they arrive on another node, whose workers take the records in turn.
+func sent(t *testing.T, p *plan.Plan, parts group.Parts) group.Parts {
+	if err := parts.Merge(allAtOnce, false); err != nil {
+		t.Fatal(err)
+	}
+	received, turn := group.Parts{group.New(p), group.New(p)}, 0
+	for _, part := range parts {
+		for record := range part.Records() {
+			r := codec.NewReader(string(record))
+			turn++
+			if received[turn%2].MergeRecord(r); r.Finish() != nil {
+				t.Fatal(r.Err())
+			}
+		}
+	}
+	return received
+}
+
+func TestPartsAgreeWithOneThatTakesRows(t *testing.T) {
+	for _, sql := range []string{
+		"SELECT count(*), count(DISTINCT f.word), sum(DISTINCT f.id), min(f.at), max(f.id * f.price), sum(f.huge) FROM t",
+		"SELECT f.id, count(f.price), sum(f.price), min(f.price), max(f.at), sum(f.huge * 9) FROM t GROUP BY 1",
+		"SELECT f.sparse, f.few, count(*), max(f.price * 2), min(f.word), max(f.few) FROM t GROUP BY 1, 2",
+		"SELECT f.word, avg(DISTINCT f.id % 3), count(DISTINCT f.few) FROM t GROUP BY 1 HAVING count(DISTINCT f.few) >= 2",
+		"SELECT f.at, sum(f.id) FROM t GROUP BY 1 HAVING sum(f.id) > 2500.5 AND count(f.price) < 3",
+		"SELECT f.few || '-' || f.few, lower(substr(f.word, 1, 3)), max(upper(f.word)) FROM t GROUP BY 1, 2",
+		"SELECT f.id, f.sparse, sum(f.price) FROM t GROUP BY 1, 2 HAVING count(*) = 1",
+	} {
+		statement, err := syntax.Parse(sql)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p, err := plan.Build(statement, &model.Table{Name: "t", Families: []model.Family{{Name: "f"}}}, nil, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for count := 1; count <= 4; count++ {
+			r, whole := rand.New(rand.NewPCG(1, uint64(count))), group.New(p)
+			var parts group.Parts
+			for range count {
+				parts = append(parts, group.New(p))
+			}
+			for number := range 9 {
+				f, mask := newBatch(p, r, number), column.FullBitmap(batchRows)
+				mask.ClearRange(r.IntN(100), r.IntN(batchRows))
+				for range f.Each(mask) {
+					whole.AddRow(f)
+				}
+				if failure := parts[r.IntN(count)].AddBatch(f, mask); failure != value.Null {
+					t.Fatalf("%s: %s", sql, p.Explain(failure))
+				}
+			}
+			if count == 3 {
+				parts = sent(t, p, parts)
+			}
+			if got, want := results(t, p, parts, p.Having), results(t, p, group.Parts{whole}, nil); len(want) == 0 || !slices.Equal(got, want) {
+				t.Errorf("%s: the %d groups of %d parts are not the %d of one", sql, len(got), count, len(want))
+			}
+		}
+	}
+}
