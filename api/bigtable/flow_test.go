@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"cloud.google.com/go/bigtable/apiv2/bigtablepb"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 
 	"github.com/tartandb/tartan/api/admission"
@@ -130,4 +132,33 @@ func TestLargeRequestsWaitForRoom(t *testing.T) {
 		}
 		_, _ = gate.Reserve(h.ctx, admission.UnknownSize)
 	}
+}
+
+// stallingConn loses all that is written to it after some bytes.
+type stallingConn struct {
+	net.Conn
+	left int
+}
+
+func (c *stallingConn) Write(data []byte) (int, error) {
+	_, err := c.Conn.Write(data[:min(len(data), c.left)])
+	c.left = max(c.left-len(data), 0)
+	return len(data), err
+}
+
+func TestAWriterThatStallsGivesItsRoomBack(t *testing.T) {
+	gate := admission.NewGate(10, 1<<20, 100*time.Millisecond)
+	h, _ := startFilled(t, gate, 1, 1, 1)
+	conn, err := grpc.NewClient(h.conn.Target(), grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithContextDialer(func(ctx context.Context, addr string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+			return &stallingConn{conn, 100_000}, err
+		}))
+	h.ok(err)
+	defer conn.Close()
+	request := &bigtablepb.MutateRowRequest{TableName: testTable, RowKey: make([]byte, 1<<20)}
+	if _, err := bigtablepb.NewBigtableClient(conn).MutateRow(h.ctx, request); status.Code(err) != codes.Unavailable {
+		t.Errorf("the writer got %v", err)
+	}
+	h.ok(failure(gate.Reserve(h.ctx, admission.UnknownSize)))
 }

@@ -9,6 +9,8 @@ import (
 	"pgregory.net/rapid"
 	"rsc.io/binaryregexp"
 	"rsc.io/binaryregexp/syntax"
+
+	"github.com/tartandb/tartan/model"
 )
 
 func drawPattern(t *rapid.T, depth int) string {
@@ -77,4 +79,15 @@ func BenchmarkMatch(b *testing.B) {
 			}
 		})
 	}
+}
+
+func FuzzMatcher(f *testing.F) {
+	for _, pattern := range []string{`.*ab`, `(?i)\bA\C*b$`, `(?m:^a$)\n.+`, "[^\x80]{2}"} {
+		f.Add(pattern, "ab")
+	}
+	f.Fuzz(func(t *testing.T, pattern, subject string) {
+		if Validate(&model.Filter{Kind: model.FilterValueRegex, Pattern: pattern}) == nil {
+			checkAgainstRegexp(t, pattern, []string{subject})
+		}
+	})
 }
