@@ -84,8 +84,9 @@ func lessTombstone(a, b *layer.Span) bool { return a.End.Less(&b.End) }
 // Table is a memtable under change. One goroutine uses it. The zero Table is empty.
 type Table struct {
 	// Live reads the table as it is now. A change invalidates its cursors.
-	Live  Snapshot
-	pivot chunk
+	Live    Snapshot
+	pivot   chunk
+	lastRow string // the highest that was ever put
 }
 
 // Snapshot returns the present contents, which later changes leave alone. It takes constant time.
@@ -114,10 +115,14 @@ func (t *Table) Put(row string, cells []Cell) (bytes int64) {
 		t.Live.qualifiers.Add(cells[i].Qualifier)
 	}
 	bytes = cellBytes * int64(len(cells))
+	if row > t.lastRow { // as in a sorted load
+		t.lastRow = row
+		return bytes + chunkBytes*t.storeCopy(layer.RowEnd(row), cells)
+	}
 	for len(cells) > 0 {
 		target := t.Live.chunkInRow(&t.pivot, layer.Key{Row: row, Qualifier: cells[0].Qualifier, Timestamp: cells[0].Timestamp})
 		if target == nil {
-			return bytes + chunkBytes*t.store(layer.RowEnd(row), slices.Clone(cells), chunkCells)
+			return bytes + chunkBytes*t.storeCopy(layer.RowEnd(row), cells)
 		}
 		n := countBefore(row, cells, &target.end)
 		bytes += chunkBytes * (t.addToChunk(target, cells[:n]) - 1)
@@ -150,7 +155,7 @@ func (t *Table) addToChunk(target *chunk, added []Cell) int64 {
 	if compareCells(old[len(old)-1], added[0]) < 0 {
 		if len(old) == chunkCells {
 			t.Live.chunks.ReplaceOrInsert(itemOf(&chunk{target.key(len(old) - 1).Next(), old}))
-			return 1 + t.store(target.end, slices.Clone(added), chunkCells)
+			return 1 + t.storeCopy(target.end, added)
 		}
 		return t.store(target.end, append(old, added...), chunkCells)
 	}
@@ -165,6 +170,20 @@ func (t *Table) addToChunk(target *chunk, added []Cell) int64 {
 	merged = append(merged, old...)
 	pieces := (len(merged) + chunkCells - 1) / chunkCells
 	return t.store(target.end, merged, (len(merged)+pieces-1)/pieces)
+}
+
+// storeCopy is store for a slice that it may not keep. A lone cell shares its chunk's allocation.
+func (t *Table) storeCopy(end layer.Key, cells []Cell) (chunks int64) {
+	if len(cells) > 1 {
+		return t.store(end, slices.Clone(cells), chunkCells)
+	}
+	lone := &struct {
+		chunk
+		cell [1]Cell
+	}{cell: [1]Cell(cells)}
+	lone.chunk = chunk{end, lone.cell[:]}
+	t.Live.chunks.ReplaceOrInsert(itemOf(&lone.chunk))
+	return 1
 }
 
 // store inserts cells as chunks of a given size, the last of which ends at end, and returns their number.
