@@ -143,9 +143,10 @@ func writeWideRow(t workload.Timer, ctx context.Context) (float64, error) {
 
 // memory compares the peak of each server's resident memory while it is loaded with a million rows.
 func memory(ctx context.Context, run *harness.Run) error {
+	const setting = "384MiB" // as in the embedded suites
 	count := run.Scaled(1_000_000)
 	figure := figures.Figure{
-		Work: fmt.Sprintf("memory at %s rows, with --memory 512MiB", figures.Count(count)),
+		Work: fmt.Sprintf("memory at %s rows, with --memory %s", figures.Count(count), setting),
 		Unit: figures.Bytes, Peer: "emulator", Target: 10, Rival: true,
 	}
 	if !run.Wants(figure.Work) {
@@ -167,7 +168,7 @@ func memory(ctx context.Context, run *harness.Run) error {
 		return peak, err
 	}
 	var err error
-	if figure.Ours, err = peakOf(peer.TartanOfficial("--memory", "512MiB")); err == nil && !run.SkipPeers {
+	if figure.Ours, err = peakOf(peer.TartanOfficial("--memory", setting)); err == nil && !run.SkipPeers {
 		figure.Theirs, err = peakOf(peer.Official(peer.Emulator))
 	}
 	run.Record(figure)
