@@ -18,6 +18,7 @@ import (
 	"github.com/tartandb/tartan"
 	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/config"
+	"github.com/tartandb/tartan/internal/server"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
 )
@@ -51,6 +52,7 @@ func (c *connection) open(ctx context.Context, log io.Writer) (*client.DB, error
 	if !c.mayCreate && !node.Exists(c.dir) {
 		return nil, fmt.Errorf("there is no database in %s; name a data directory with --data DIR, or a server with --server ADDR", c.dir)
 	}
+	server.LimitMemory(int64(config.Default().Memory)) // for the rest of the process
 	logger := slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	db, err := tartan.Open(c.dir, tartan.WithLogger(logger))
 	if errors.Is(err, model.ErrFailedPrecondition) {

@@ -18,9 +18,9 @@ const (
 	memoryCheckPeriod = 250 * time.Millisecond
 )
 
-// limitMemory makes the garbage collector keep the process near a size, until the returned function is called. The
+// LimitMemory makes the garbage collector keep the process near a size, until the returned function is called. The
 // variables GOMEMLIMIT and GOGC overrule it.
-func limitMemory(bytes int64) (restore func()) {
+func LimitMemory(bytes int64) (restore func()) {
 	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
 		return func() {}
 	}

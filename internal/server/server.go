@@ -57,7 +57,7 @@ func Start(settings config.Config, logger *slog.Logger) (*Server, error) {
 	if s.listeners, err = listen(settings); err != nil {
 		return nil, err
 	}
-	s.freeMemory = limitMemory(int64(settings.Memory))
+	s.freeMemory = LimitMemory(int64(settings.Memory))
 	if s.node, err = node.Open(s.nodeOptions()); err != nil {
 		s.listeners.close()
 		s.freeMemory()
