@@ -15,11 +15,15 @@ type Directory struct {
 	mu      sync.RWMutex
 	tables  map[uint64][]region.Hint // sorted by start
 	dropped map[uint64]bool
+	shares  map[region.NodeID]Share // sums of the hints
 }
+
+// Share is the number of regions in which a node votes, and the number that it leads.
+type Share struct{ Held, Led int }
 
 // NewDirectory returns an empty directory.
 func NewDirectory() *Directory {
-	return &Directory{tables: map[uint64][]region.Hint{}, dropped: map[uint64]bool{}}
+	return &Directory{tables: map[uint64][]region.Hint{}, dropped: map[uint64]bool{}, shares: map[region.NodeID]Share{}}
 }
 
 func search(hints []region.Hint, spot region.Spot) int {
@@ -36,10 +40,30 @@ func (d *Directory) Learn(hints ...region.Hint) {
 		case d.dropped[hint.Table]:
 		case i < 0 || known[i].Range.Start != hint.Range.Start:
 			d.tables[hint.Table] = slices.Insert(known, i+1, hint)
+			d.count(&hint, 1)
 		case hint.Replaces(&known[i]):
+			d.count(&known[i], -1)
+			d.count(&hint, 1)
 			known[i] = hint
 		}
 	}
+}
+
+func (d *Directory) count(hint *region.Hint, change int) {
+	for _, node := range hint.Voters() {
+		share := d.shares[node]
+		if share.Held += change; node == hint.Leader {
+			share.Led += change
+		}
+		d.shares[node] = share
+	}
+}
+
+// Share returns a node's share of all regions.
+func (d *Directory) Share(node region.NodeID) Share {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return d.shares[node]
 }
 
 // Find returns the hint for the region that holds a spot.
@@ -91,6 +115,9 @@ func (d *Directory) Tables() []uint64 {
 func (d *Directory) Drop(table uint64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	for _, hint := range d.tables[table] {
+		d.count(&hint, -1)
+	}
 	delete(d.tables, table)
 	d.dropped[table] = true
 }

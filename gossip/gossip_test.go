@@ -97,3 +97,18 @@ func TestTheDirectoryKeepsTheLatestInAnyOrder(t *testing.T) {
 		t.Error("a dropped table came back")
 	}
 }
+
+func TestSharesFollowTheHints(t *testing.T) {
+	d := NewDirectory()
+	hint := func(table uint64, term uint64, nodes ...region.NodeID) region.Hint {
+		return region.Hint{Descriptor: region.NewDescriptor(table+1, table, model.Range{}, nodes), Leader: nodes[0], Term: term}
+	}
+	d.Learn(hint(2, 1, 1, 2), hint(4, 1, 1, 2), hint(6, 2, 2, 1))
+	d.Learn(hint(2, 2, 3, 2), hint(6, 1, 3))
+	d.Drop(4)
+	for node, want := range map[region.NodeID]Share{1: {Held: 1}, 2: {Held: 2, Led: 1}, 3: {Held: 1, Led: 1}} {
+		if got := d.Share(node); got != want {
+			t.Errorf("node %d has %+v, want %+v", node, got, want)
+		}
+	}
+}

@@ -75,7 +75,12 @@ func cutAt(splits []string) ([]model.Range, error) {
 func (n *Node) place(ctx context.Context, table uint64, ranges []model.Range) ([]region.Descriptor, error) {
 	var retry retrier
 	for {
-		picture := placement.NewCluster(n.placementNodes(nil), n.cluster.directory.All(), n.options.Replicas)
+		members := n.placementNodes(nil)
+		picture := placement.NewCluster(members, nil, n.options.Replicas)
+		for _, member := range members {
+			share := n.cluster.directory.Share(member.ID)
+			picture.AddShare(member.ID, share.Held, share.Led)
+		}
 		var regions []region.Descriptor
 		for i, keys := range ranges {
 			if nodes := picture.Place(table); nodes != nil {

@@ -50,6 +50,13 @@ func (c *Cluster) count(hint *region.Hint) {
 	c.led.add(hint.Leader, hint.Table, 1)
 }
 
+// AddShare counts regions on a node that were left out of the picture, and whose tables do not matter to it.
+func (c *Cluster) AddShare(node region.NodeID, held, led int) {
+	all := [2]uint64{uint64(node), 0}
+	c.held[all] += held
+	c.led[all] += led
+}
+
 // Expect counts a move that is under way as made. Its region must have been left out of the picture.
 func (c *Cluster) Expect(move Move) {
 	c.count(&move.Region)
