@@ -86,9 +86,9 @@ func (n *Node) holdouts(table uint64, fenced map[region.NodeID]bool) []region.No
 		}
 	}
 	for _, hint := range hints {
-		// A learner counts, as it may have been promoted since.
+		// A learner counts, as it may have been promoted since, and half is enough, as one of an even number may have left.
 		members := slices.DeleteFunc(slices.Clone(hint.Members), func(m region.Member) bool { return !loose(m.Node) })
-		if 2*len(members) > len(hint.Voters()) {
+		if 2*len(members) >= len(hint.Voters()) {
 			for _, member := range members {
 				found[member.Node] = true
 			}
@@ -102,14 +102,14 @@ func (n *Node) fenceTable(id uint64) ([]region.Hint, error) {
 	n.catalog.forget(id)
 	n.cluster.directory.Learn(hintsOf(n.host.TableReplicas(id)...)...)
 	hints, _ := n.cluster.directory.Table(id)
-	return hints, n.host.DropTable(id, hints)
+	return hints, n.host.DropTable(id)
 }
 
 // forgetTable deletes all that this node has of a table that is no longer in the catalog.
 func (n *Node) forgetTable(id uint64) error {
 	n.catalog.forget(id)
 	n.cluster.directory.Drop(id)
-	return n.host.DropTable(id, nil)
+	return n.host.DropTable(id)
 }
 
 // freeName finishes the drop that keeps a name from a new table. If a table has the name, it is ErrAlreadyExists.

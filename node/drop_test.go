@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tartandb/tartan/internal/nodetest"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
 )
@@ -69,4 +70,15 @@ func TestALeaderThatMissesADropCannotServeTheTable(t *testing.T) {
 		}
 		return err
 	})
+}
+
+func TestANodeTakesNoRegionOfATableThatItHasDropped(t *testing.T) {
+	n := nodetest.Open(t)
+	createTable(t, n, "t")
+	bootstrap := n.BootstrapLate("t")
+	must(t, n.DropTable(t.Context(), "t"))
+	must(t, bootstrap())
+	if replicas := n.Metrics().Raft.Replicas; replicas != 1 {
+		t.Errorf("the node has %d replicas, want only the catalog's", replicas)
+	}
 }

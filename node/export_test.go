@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 
+	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node/peer"
 	"github.com/tartandb/tartan/region"
 )
@@ -43,4 +44,11 @@ func (n *Node) DestroyRemovedReplicas(ctx context.Context, table string, informa
 		return err
 	}
 	return n.destroyRemovedReplicas(ctx)
+}
+
+// BootstrapLate returns a call that creates a region of a table which this node has not heard of, as a delayed message would.
+func (n *Node) BootstrapLate(table string) func() error {
+	schema := n.catalog.cached(table).Schema
+	unheardOf := region.NewDescriptor(schema.ID+1000, schema.ID, model.Range{}, []region.NodeID{n.cluster.self})
+	return func() error { return n.host.Bootstrap(schema, []region.Descriptor{unheardOf}) }
 }

@@ -80,6 +80,19 @@ func (n *Node) mendCatalog(ctx context.Context) error {
 	if _, err := n.catalog.allocate(ctx, unseenIDs); err != nil {
 		return err
 	}
+	records, err := n.catalog.tables(ctx)
+	if err != nil {
+		return err
+	}
+	for _, record := range records {
+		if len(record.Unborn) == 0 {
+			continue
+		}
+		// Its first regions name the former members, for whom creating or dropping it would wait for ever.
+		if _, err := n.catalog.swap(ctx, record.Schema.Name, record, &tableRecord{Schema: record.Schema, Dropping: record.Dropping}); err != nil {
+			return err
+		}
+	}
 	for _, replica := range n.host.Replicas() {
 		// Its log may hold a newer schema. If it cannot be applied, the manifest's is the best there is.
 		_ = n.router.command(ctx, replica.Tree().Schema(), peer.Command{Op: peer.OpSync, Range: model.Only(replica.Descriptor().Range.Start)}, nil)

@@ -58,10 +58,10 @@ func (h *Host) Bootstrap(schema model.Table, regions []Descriptor) error {
 	return nil
 }
 
-// mayCreate reports whether the descriptor has a member on this node that has never been destroyed.
+// mayCreate reports whether the descriptor has a member on this node that has never been destroyed, nor its table dropped.
 func (h *Host) mayCreate(d *Descriptor) bool {
 	member, found := d.Member(h.options.Node)
-	return found && member.ID > h.options.Store.Tombstone(d.ID)
+	return found && !h.dropped(d.Table) && member.ID > h.options.Store.Tombstone(d.ID)
 }
 
 // storedReplica is a manifest and the descriptor that is its Meta.
@@ -156,8 +156,8 @@ func (h *Host) Destroy(replica *Replica) error {
 	return h.destroy(replica, replica.lastOwnMember())
 }
 
-// DropTable deletes this node's replicas of a table for good, and sees that it never creates those that the hints give it.
-func (h *Host) DropTable(table uint64, hints []Hint) error {
+// DropTable deletes this node's replicas of a table, and sees that it never takes another.
+func (h *Host) DropTable(table uint64) error {
 	h.lifecycle.Lock()
 	defer h.lifecycle.Unlock()
 	// A replica that is closing may still finish a split, which adds another.
@@ -168,17 +168,16 @@ func (h *Host) DropTable(table uint64, hints []Hint) error {
 			}
 		}
 	}
-	batch := h.options.Store.NewBatch()
-	for _, hint := range hints {
-		if h.mayCreate(&hint.Descriptor) {
-			batch.Destroy(hint.ID, math.MaxUint64)
-		}
-	}
-	if batch.Empty() {
+	if h.dropped(table) {
 		return nil
 	}
+	batch := h.options.Store.NewBatch()
+	batch.Destroy(table, math.MaxUint64)
 	return batch.Commit()
 }
+
+// dropped reports whether a table has a tombstone. It is stored as a region's is, since the two share one series of ids.
+func (h *Host) dropped(table uint64) bool { return h.options.Store.Tombstone(table) == math.MaxUint64 }
 
 // Usurp rewrites a stopped node's stored replicas so that the node is their only voter, with all that its logs hold.
 // The former members must never reach this node again.
