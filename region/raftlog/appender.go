@@ -38,7 +38,7 @@ type appender struct {
 	segment *segment // nil until the store has one
 	file    vfs.File
 	end     int64  // of the segment's frames
-	next    uint64 // the next frame's number
+	next    uint64 // the next frame's number; all before it are durable
 
 	buffer       []byte // aligned to a block, as writes past the page cache must be
 	bufferOffset int64  // in the file
@@ -81,8 +81,11 @@ func (a *appender) appendFrame(records []placedRecord) error {
 	a.padTo(padded)
 	a.flush()
 	a.segment.size = max(a.segment.size, padded)
+	if err := cmp.Or(a.err, a.file.SyncData()); err != nil {
+		return err
+	}
 	a.next++
-	return cmp.Or(a.err, a.file.SyncData())
+	return nil
 }
 
 func (a *appender) offset() int64 { return a.bufferOffset + int64(len(a.buffer)) }

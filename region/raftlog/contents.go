@@ -28,6 +28,8 @@ type storedEntry struct {
 // maxGap is far more entries than a log holds. It keeps a record that is absurd from taking all memory.
 const maxGap = 1 << 24
 
+func (p place) before(frame uint64) bool { return p.segment != nil && p.segment.first < frame }
+
 func (p place) hold() { p.segment.live += int64(p.size) }
 
 func (p place) release() {
@@ -89,10 +91,10 @@ func (c *contents) destroy(region uint64) {
 }
 
 // value returns the zero record if there is none.
-func (c *contents) value(k key) record {
+func (c *contents) value(k key) placedRecord {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.values[k].record
+	return c.values[k]
 }
 
 // regions lists those that have a manifest, in order.
@@ -139,18 +141,18 @@ func (c *contents) locate(a address) place {
 	return place{}
 }
 
-// within lists what is live in a segment.
-func (c *contents) within(s *segment) (found []address) {
+// before lists what is live in the segments that start before a frame.
+func (c *contents) before(frame uint64) (found []address) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for k, value := range c.values {
-		if value.at.segment == s {
+		if value.at.before(frame) {
 			found = append(found, address{key: k})
 		}
 	}
 	for region, list := range c.logs {
 		for i := range list.entries {
-			if list.entries[i].at.segment == s {
+			if list.entries[i].at.before(frame) {
 				found = append(found, entryAddress(region, list.first+uint64(i)))
 			}
 		}

@@ -23,8 +23,12 @@ func (s *Store) newReader() *recordReader {
 	return &recordReader{store: s}
 }
 
-// read returns a record in memory of its own. Its place is zero if nothing has the address.
+// read returns an entry in memory of its own, or a value as the contents hold it, so that moving one mends any damage. The
+// place is zero if nothing has the address.
 func (r *recordReader) read(a address) (placedRecord, error) {
+	if a.kind != kindEntry {
+		return r.store.contents.value(a.key), nil
+	}
 	at := r.store.contents.locate(a)
 	if at.segment == nil {
 		return placedRecord{}, nil

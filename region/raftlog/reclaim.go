@@ -1,8 +1,10 @@
 package raftlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 )
 
@@ -26,49 +28,70 @@ func (s *Store) Reclaim(ctx context.Context, idle bool) error {
 	s.witness.record(s.appender.next - 1)
 	segments := slices.Clone(s.folder.segments)
 	s.commitMu.Unlock()
-	for _, oldest := range segments {
-		if err := s.deleteSpares(spares); err != nil {
+	for {
+		if err := cmp.Or(s.deleteSpares(spares), ctx.Err()); err != nil {
 			return err
 		}
-		if ctx.Err() != nil || !s.worthRetiring(oldest, slack) {
-			return ctx.Err()
+		count := s.worthRetiring(segments, slack)
+		if count == 0 {
+			return nil
 		}
-		if err := s.retire(oldest); err != nil {
+		if err := s.retire(segments[:count]); err != nil {
 			return err
 		}
+		segments = segments[count:]
 	}
-	return s.deleteSpares(spares)
 }
 
-// worthRetiring holds for a segment with little to move, and for any while most of the log is dead. So moving costs no more
-// than writing did.
-func (s *Store) worthRetiring(oldest *segment, slack int64) bool {
+// worthRetiring returns how many of the oldest segments should go next. A segment goes if it has little to move, or while
+// most of the log is dead, so moving costs no more than writing did. Those with little go together: one at a time, they
+// would take more turns at the disk than a busy writer needs to fill them.
+func (s *Store) worthRetiring(oldest []*segment, slack int64) (count int) {
+	room := s.freeBytes() / 2 // a move that fills the disk would stop the store, and do so again after each restart
 	s.commitMu.Lock()
 	defer s.commitMu.Unlock()
 	s.contents.mu.Lock()
 	defer s.contents.mu.Unlock()
-	var live, dead int64
+	var live, dead, moved int64
 	for _, segment := range s.folder.segments {
 		live, dead = live+segment.live, dead+segment.size-segment.live
 	}
-	if oldest == s.appender.segment {
-		return s.appender.end > 0 && dead > max(live, slack)
+	for _, segment := range oldest {
+		worth := dead > max(live, slack)
+		if segment == s.appender.segment {
+			worth = worth && s.appender.end > 0
+		} else {
+			worth = worth || segment.live <= segment.size/16
+		}
+		if moved += segment.live; !worth || moved > room || (count > 0 && moved > movedBytes) {
+			break
+		}
+		count, dead = count+1, dead-(segment.size-segment.live)
 	}
-	return oldest.live <= oldest.size/16 || dead > max(live, slack)
+	return count
 }
 
-func (s *Store) retire(oldest *segment) error {
+// freeBytes takes a file system that cannot tell to have room.
+func (s *Store) freeBytes() int64 {
+	usage, err := s.options.FS.GetDiskUsage(s.options.Dir)
+	if err != nil {
+		return math.MaxInt64
+	}
+	return int64(usage.AvailBytes)
+}
+
+func (s *Store) retire(oldest []*segment) error {
 	var successor uint64
 	err := s.change(func() (err error) {
-		if oldest == s.appender.segment {
+		if slices.Contains(oldest, s.appender.segment) {
 			err = s.rotate()
 		}
 		if err == nil {
-			successor = s.folder.segments[1].first
+			successor = s.folder.segments[len(oldest)].first
 		}
 		return err
 	})
-	for live := s.contents.within(oldest); len(live) > 0 && err == nil; {
+	for live := s.contents.before(successor); len(live) > 0 && err == nil; {
 		live, err = s.moveSome(live)
 	}
 	if err != nil {
@@ -81,7 +104,7 @@ func (s *Store) retire(oldest *segment) error {
 	}
 	s.reading.Lock()
 	defer s.reading.Unlock()
-	return s.change(s.folder.retireOldest)
+	return s.change(func() error { return s.folder.retireBefore(successor) })
 }
 
 // moveSome copies the first of some records to the newest segment, and returns the rest.

@@ -101,16 +101,21 @@ func (f *folder) open(s *segment) (vfs.File, error) {
 	return file, nil
 }
 
-// retireOldest makes a spare of the oldest segment. Segments go strictly in order, even across a power loss, since a
-// record may undo those before it.
-func (f *folder) retireOldest() error {
-	oldest := f.segments[0]
-	path := f.path(oldest)
-	if err := f.fs.Rename(path, path+spareSuffix); err != nil {
-		return err
+// retireBefore makes spares of the segments before the one that starts with a frame. They go strictly in order, even across
+// a power loss, since a record may undo those before it.
+func (f *folder) retireBefore(frame uint64) error {
+	for f.segments[0].first < frame {
+		oldest := f.segments[0]
+		path := f.path(oldest)
+		if err := f.fs.Rename(path, path+spareSuffix); err != nil {
+			return err
+		}
+		f.segments, f.spares = slices.Delete(f.segments, 0, 1), append(f.spares, spare{path + spareSuffix, oldest.size})
+		if err := f.sync(); err != nil {
+			return err
+		}
 	}
-	f.segments, f.spares = slices.Delete(f.segments, 0, 1), append(f.spares, spare{path + spareSuffix, oldest.size})
-	return f.sync()
+	return nil
 }
 
 // giveUpSpares keeps a number of spares, none over a size, and returns the others for the caller to delete.
