@@ -35,7 +35,8 @@ func (c *rowsCursor) Seek(key layer.Key) *layer.Key {
 	if c.root == nil || c.err != nil {
 		return nil
 	}
-	if c.excerptOf != c.access.Row {
+	// A read of one row may still look into another, and keep what it finds there for its next.
+	if c.excerptOf != "" && (c.excerptOf != c.access.Row || c.excerptOf != key.Row) {
 		c.forgetExcerpt()
 	}
 	if c.onCell && c.cells.key.Less(&key) {

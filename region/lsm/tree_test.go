@@ -219,3 +219,26 @@ func TestReadsSeeOneInstantThroughFlushesAndCompactions(t *testing.T) {
 		t.Error("nothing was compacted")
 	}
 }
+
+// Reading a row's columns backwards looks into the row before it, which the same read may want next.
+func TestUncachedRowsAreWholeWhenReadBackwards(t *testing.T) {
+	h := newHarness(t, lsm.Options{CacheBytes: 1, MemtableBytes: 1})
+	h.alter(model.FamilyChange{Name: "a", Layout: new(model.LayoutColumn)})
+	var writes []model.Write
+	for i := range 200 {
+		writes = append(writes, model.Write{Key: rowKey(i), Mutations: []model.Mutation{
+			model.Set("a", "", "old").At(1), model.Set("a", "", "new").At(2), model.Set("a", "q", "1"), model.Set("a", "r", "2"),
+		}})
+	}
+	h.apply(writes...)
+	h.settle()
+	read := model.Read{Keys: []string{rowKey(7), rowKey(8)}, Versions: model.AllVersions, Reverse: true, ReverseColumns: true}
+	var cells []int
+	must(h.Read(t.Context(), read, func(row model.Row) error {
+		cells = append(cells, len(row.Cells))
+		return nil
+	}))
+	if !slices.Equal(cells, []int{4, 4}) {
+		t.Errorf("the rows have %v cells", cells)
+	}
+}
