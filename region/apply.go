@@ -73,7 +73,7 @@ func (r *Replica) applyAndAnswer(entry *raftpb.Entry) bool {
 		err = r.host.options.Engine.WaitForMemory(r.ctx)
 	}
 	if err == nil {
-		result, err = r.apply(at, entry)
+		result, err = r.apply(at, entry, p != nil)
 	}
 	if err != nil {
 		err = fmt.Errorf("entry %d of region %d cannot be applied: %w", at.Index, r.id, err)
@@ -98,8 +98,9 @@ func (r *Replica) applyAndAnswer(entry *raftpb.Entry) bool {
 	return true
 }
 
-// apply returns an error only when this replica failed where others may succeed.
-func (r *Replica) apply(at raftlog.Point, entry *raftpb.Entry) (outcome, error) {
+// apply returns an error only when this replica failed where others may succeed. An entry that is not awaited by its
+// proposer may be a replay of one that was acknowledged.
+func (r *Replica) apply(at raftlog.Point, entry *raftpb.Entry, awaited bool) (outcome, error) {
 	data := entry.Data
 	if entry.GetType() == raftpb.EntryConfChange {
 		var change raftpb.ConfChange
@@ -115,7 +116,7 @@ func (r *Replica) apply(at raftlog.Point, entry *raftpb.Entry) (outcome, error) 
 	if err != nil {
 		return outcome{}, err
 	}
-	position := lsm.Position{Index: at.Index, Time: time, Alone: len(r.Descriptor().Members) == 1}
+	position := lsm.Position{Index: at.Index, Time: time, Alone: awaited && len(r.Descriptor().Members) == 1}
 	if kind == entryWrites {
 		return r.applyWrites(position, body)
 	}

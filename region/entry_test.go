@@ -59,7 +59,7 @@ func FuzzEntry(f *testing.F) {
 		f.Add((&proposal{command: &c}).data(5))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		_, err := loneReplica(t).apply(raftlog.Point{Index: 1, Term: 1}, &raftpb.Entry{Data: data})
+		_, err := loneReplica(t).apply(raftlog.Point{Index: 1, Term: 1}, &raftpb.Entry{Data: data}, true)
 		if err != nil && !errors.Is(err, model.ErrCorrupt) {
 			t.Fatalf("a bad entry is not reported as damage: %v", err)
 		}

@@ -205,3 +205,32 @@ func TestALostLogStoreDeletesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAReplayDoesNotSkipAnAcknowledgedWriteThatNeedsADamagedFile(t *testing.T) {
+	disk := vfs.NewCrashableMem()
+	n := nodetest.OpenWith(t, tinyOptions(disk))
+	_, err := n.CreateTable(t.Context(), twoFamilies("t"), nil)
+	must(t, err)
+	increment := model.Write{Key: "k", Mutations: []model.Mutation{model.Increment("b", "count", 1)}}
+	must(t, errors.Join(write(t.Context(), n, "t", increment), n.Flush(t.Context(), "t")))
+	victim := sstablesOf(disk)[0]
+	must(t, errors.Join(write(t.Context(), n, "t", increment), n.Close()))
+
+	count := func() (value string, err error) {
+		n := nodetest.OpenWith(t, tinyOptions(disk))
+		_, err = n.Read(t.Context(), "t", model.Read{}, func(row model.Row) error {
+			value = row.Cells[0].Value
+			return nil
+		})
+		must(t, n.Close())
+		return value, err
+	}
+	must(t, disk.Rename(victim, "aside"))
+	if _, err := count(); !errors.Is(err, model.ErrCorrupt) {
+		t.Errorf("without the file, a read gave %v", err)
+	}
+	must(t, disk.Rename("aside", victim))
+	if value, err := count(); value != "2" || err != nil {
+		t.Errorf("with the file put back, the count is %q, %v", value, err)
+	}
+}

@@ -14,7 +14,7 @@ import (
 type Position struct {
 	Index uint64
 	Time  int64
-	// Alone says that no other replica will apply the entry.
+	// Alone says that the entry has never been applied before, and that no other replica will apply it.
 	Alone bool
 }
 
@@ -81,8 +81,8 @@ func (t *Tree) flushIfDue() {
 // Apply carries out writes in order, and fills in a result for each. A write outside the tree's range gets ErrMoved. With
 // no writes it only moves the clock. The tree keeps the writes' strings, but not their slices.
 //
-// A write that needs a damaged file fails by itself if the entry is Alone. Otherwise the whole entry does, since the other
-// replicas will carry that write out.
+// A write that needs a damaged file fails by itself if the entry is Alone. Otherwise the whole entry does, since the write
+// may have been carried out elsewhere, or before a restart.
 func (t *Tree) Apply(at Position, writes []model.Write, results []model.WriteResult) error {
 	var damage error
 	err := t.enter(at, func() error {
