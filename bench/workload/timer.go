@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tartandb/tartan/bench/driver"
 	"github.com/tartandb/tartan/bench/harness"
+	"github.com/tartandb/tartan/bench/process"
 	"github.com/tartandb/tartan/model"
 )
 
@@ -82,15 +85,34 @@ func (t Timer) check(ctx context.Context, read *model.Read, first, rows int) err
 	return Expect(ctx, t.Table, *read, t.Rows.Hashed(first, rows))
 }
 
-// Warm fills the cache of a store that has just been opened, with gets that are spread evenly over the table.
-func (t Timer) Warm(ctx context.Context) (err error) {
-	const gets = 100_000
-	var reader Reader
-	for i := 0; i < t.Rows.Count && err == nil; i += max(1, t.Rows.Count/gets) {
-		reader.Read.Keys = append(reader.Read.Keys[:0], t.Rows.Key(i))
-		err = reader.Expect(ctx, t.Table, t.Rows.Counted(1))
+// Warm brings a store, in the process with this id, to its steady state for reads. It fills the cache twice, since a store
+// may compact in answer to reads, which empties it.
+func (t Timer) Warm(ctx context.Context, pid int) error {
+	if err := t.getEvenly(ctx); err != nil {
+		return err
 	}
-	return err
+	if _, err := process.Settled(ctx, pid); err != nil {
+		return err
+	}
+	return t.getEvenly(ctx)
+}
+
+// getEvenly gets rows that are spread over the table.
+func (t Timer) getEvenly(ctx context.Context) error {
+	const gets = 100_000
+	stride := max(1, t.Rows.Count/gets)
+	var callers errgroup.Group
+	for caller := range Callers {
+		callers.Go(func() (err error) {
+			var reader Reader
+			for i := caller * stride; i < t.Rows.Count && err == nil; i += Callers * stride {
+				reader.Read.Keys = append(reader.Read.Keys[:0], t.Rows.Key(i))
+				err = reader.Expect(ctx, t.Table, t.Rows.Counted(1))
+			}
+			return err
+		})
+	}
+	return callers.Wait()
 }
 
 // FullScan measures the rows a second of one caller who reads the whole table.

@@ -132,24 +132,13 @@ func (s side) measureOn(ctx context.Context, dir string, rows *workload.Rows, li
 		}
 		timer := workload.Timer{Run: s.run, Rows: rows, Table: engine.Table(workload.TableName)}
 		if rows.Shape == workload.Usual { // the wide row is small enough for a round to warm
-			if err := warm(ctx, timer); err != nil {
+			if err := timer.Warm(ctx, process.Self); err != nil {
 				return err
 			}
 		}
 		s.Measure(ctx, timer, lines...)
 		return nil
 	})
-}
-
-// warm fills the cache twice. Both engines may compact in answer to reads, which empties it.
-func warm(ctx context.Context, timer workload.Timer) error {
-	if err := timer.Warm(ctx); err != nil {
-		return err
-	}
-	if _, err := process.Settled(ctx, process.Self); err != nil {
-		return err
-	}
-	return timer.Warm(ctx)
 }
 
 // loadUntilSettled creates the table in dir and fills it. It returns the seconds from the first write until the data

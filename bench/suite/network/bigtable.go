@@ -97,6 +97,11 @@ func (s side) measure(ctx context.Context, timer workload.Timer, store driver.St
 	if _, err := process.Settled(ctx, pid); err != nil {
 		return err
 	}
+	if s.Wants(onLoaded...) {
+		if err := timer.Warm(ctx, pid); err != nil {
+			return err
+		}
+	}
 	s.Measure(ctx, timer, onLoaded...)
 	if _, err := process.Settled(ctx, pid); err != nil {
 		return err

@@ -63,6 +63,9 @@ func measureTartanREST(ctx context.Context, side workload.Side, timer workload.T
 	if _, err := process.Settled(ctx, nodes[0].PID()); err != nil {
 		return err
 	}
+	if err := timer.Warm(ctx, nodes[0].PID()); err != nil {
+		return err
+	}
 	measureREST(ctx, side, timer, rest)
 	return nil
 }
