@@ -89,8 +89,9 @@ func (s *Subject) Choose() (Plan, bool) {
 }
 
 const (
-	// bytesPerDetour is how much merging one visit to an extra run pays for.
-	bytesPerDetour = 4 << 10
+	// bytesPerMicrosecond is how much merging a microsecond of detours earns. That takes about a hundred times as long,
+	// but it is paid once, in the background, and reads that have been this heavy mostly go on.
+	bytesPerMicrosecond = 32 << 10
 	// maxReadSkew keeps a trickle of writes from having a large run rewritten again and again.
 	maxReadSkew = 8
 )
@@ -110,7 +111,7 @@ func ForReads(layers []family.Layer) (Plan, bool) {
 		}
 		newer += size
 	}
-	return plan, plan.To > 0 && layers[0].Run.Detours.Load() > merged/bytesPerDetour
+	return plan, plan.To > 0 && layers[0].Run.Detours.Excess().Microseconds() > merged/bytesPerMicrosecond
 }
 
 // freeToJoin finds a run that joins the next older one by moving files, as under sequential keys.

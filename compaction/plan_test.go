@@ -24,7 +24,13 @@ func subjectOf(sizes ...int64) *Subject {
 func TestChoose(t *testing.T) {
 	newest := func(s *Subject) *family.File { return s.Layers[0].Run.Files[0] }
 	apart := func(s *Subject) { newest(s).Bounds = layer.Rows(model.Range{Start: "m", End: "z"}) }
-	read := func(detours int64) func(*Subject) { return func(s *Subject) { s.Layers[0].Run.Detours.Store(detours) } }
+	read := func(each time.Duration) func(*Subject) { // 1,000 reads that lose a microsecond
+		return func(s *Subject) {
+			for i := range time.Duration(1000) {
+				s.Layers[0].Run.Detours.Add(time.Microsecond, time.Unix(0, 0).Add(i*each))
+			}
+		}
+	}
 	for name, test := range map[string]struct {
 		sizes  []int64
 		change func(*Subject)
@@ -35,9 +41,9 @@ func TestChoose(t *testing.T) {
 		"a tier":                     {sizes: []int64{10, 100, 100, 100, 100, 100, 100, 5000}, want: Plan{From: 1, To: 7, Reason: "tier"}},
 		"as much new as old":         {sizes: []int64{1, 3, 10, 100, 1000, 1000}, want: Plan{To: 6, Reason: "space"}},
 		"many runs of every size":    {sizes: []int64{1, 3, 9, 27, 81, 243, 729, 2187, 6561, 19683, 59049}, want: Plan{To: 7, Reason: "too many runs"}},
-		"runs that are read much":    {[]int64{1 << 20, 3 << 20}, read(2000), Plan{To: 2, Reason: "reads"}},
-		"runs that are read little":  {[]int64{1 << 20, 3 << 20}, read(1000), Plan{}},
-		"a trickle over a large run": {[]int64{10, 20, 3 << 20}, read(1e9), Plan{To: 2, Reason: "reads"}},
+		"runs that are read much":    {[]int64{1 << 20, 3 << 20}, read(10 * time.Microsecond), Plan{To: 2, Reason: "reads"}},
+		"runs that are read little":  {[]int64{1 << 20, 3 << 20}, read(time.Millisecond), Plan{}},
+		"a trickle over a large run": {[]int64{10, 20, 3 << 20}, read(0), Plan{To: 2, Reason: "reads"}},
 		"sequential keys":            {[]int64{200, 5000}, apart, Plan{To: 2, Reason: "disjoint runs"}},
 		"a sliver of such keys":      {[]int64{20, 5000}, apart, Plan{}},
 		"large deletes":              {[]int64{1, 5000}, func(s *Subject) { newest(s).MaskedBytes = 2000 }, Plan{To: 2, Reason: "deletes"}},

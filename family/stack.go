@@ -5,7 +5,6 @@ package family
 import (
 	"slices"
 	"sort"
-	"sync/atomic"
 
 	"github.com/tartandb/tartan/memtable"
 	"github.com/tartandb/tartan/model"
@@ -36,8 +35,8 @@ type Frozen struct {
 // the region.
 type Run struct {
 	Files []*File
-	// Detours counts the visits that reads have paid to runs beyond their first, while this was their family's newest.
-	Detours atomic.Int64
+	// Detours are those of reads while this was their family's newest run.
+	Detours Detours
 	masks   bool // some file has a tombstone
 }
 

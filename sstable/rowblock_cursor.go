@@ -61,9 +61,22 @@ func (c *blockCursor) findSegment(low int, key *layer.Key) int {
 	return low - 1
 }
 
+// findNear is findSegment that first tries the two segments before the cursor's, one of which a reverse scan wants.
+func (c *blockCursor) findNear(key *layer.Key) int {
+	for segment := c.segment - 1; segment >= max(c.segment-2, 0); segment-- {
+		if !c.startsAfter(segment, key) {
+			if segment < c.segment-1 || c.startsAfter(segment+1, key) {
+				return segment
+			}
+			break
+		}
+	}
+	return c.findSegment(0, key)
+}
+
 // seek moves to the first cell at or after key.
 func (c *blockCursor) seek(key *layer.Key) bool {
-	return c.enter(max(c.findSegment(0, key), 0)) && c.walk(key)
+	return c.enter(max(c.findNear(key), 0)) && c.walk(key)
 }
 
 // advance is seek for a key after the current cell. It is quick when the key is near.
@@ -95,7 +108,7 @@ func (c *blockCursor) walk(key *layer.Key) bool {
 
 // before returns the key of the last cell before key. The block's first cell must be before key.
 func (c *blockCursor) before(key *layer.Key) layer.Key {
-	segment := max(c.findSegment(0, key), 0)
+	segment := max(c.findNear(key), 0)
 	if c.enter(segment) && !c.key.Less(key) && segment > 0 {
 		c.enter(segment - 1)
 	}

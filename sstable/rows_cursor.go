@@ -166,7 +166,7 @@ func (c *rowsCursor) openBlock(row string) bool {
 	if entry := &c.page.entries[c.blockAt]; entry != c.held {
 		c.access.BytesRead += entry.at.size
 		c.cells.block, c.excerptOf, c.err = c.fetcher.fetch(c.reader, c.page, c.blockAt, row, c.access)
-		c.held, c.cells.broken = entry, false
+		c.held, c.cells.segment, c.cells.broken = entry, 0, false
 	}
 	return c.err == nil
 }

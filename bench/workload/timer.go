@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -88,8 +89,10 @@ func (t Timer) check(ctx context.Context, read *model.Read, first, rows int) err
 // Warm brings a store, in the process with this id, to its steady state for reads. It fills the cache twice, since a store
 // may compact in answer to reads, which empties it.
 func (t Timer) Warm(ctx context.Context, pid int) error {
-	if err := t.getEvenly(ctx); err != nil {
-		return err
+	for start := time.Now(); time.Since(start) < t.Run.Round; {
+		if err := t.getEvenly(ctx); err != nil {
+			return err
+		}
 	}
 	if _, err := process.Settled(ctx, pid); err != nil {
 		return err

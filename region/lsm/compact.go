@@ -64,32 +64,6 @@ func (t *Tree) startCompacting() {
 	t.noteBacklog()
 }
 
-const (
-	// One read in detourSample reports its detours for all of them.
-	detourSample = 64
-	// rowsPerDetour is how many rows of a scan take as long to merge as a run takes to seek in.
-	rowsPerDetour = 32
-)
-
-// noteDetours charges a finished read of some keys or ranges to the families that made it visit several runs, and starts
-// a compaction once that has become worth its cost.
-func (t *Tree) noteDetours(r *reader, s *state, parts int) {
-	if r.reads++; r.reads%detourSample != 0 {
-		return
-	}
-	for _, scanner := range r.scanners {
-		layers := s.files.layers[scanner.stack.Family.ID]
-		if len(layers) < 2 || layers[0].Run == nil {
-			continue
-		}
-		layers[0].Run.Detours.Add(detourSample * int64(len(layers)-1) * (int64(parts) + r.stats.RowsSeen/rowsPerDetour))
-		if _, due := compaction.ForReads(layers); due && t.mu.TryLock() { // a later read will try again
-			t.startCompacting()
-			t.mu.Unlock()
-		}
-	}
-}
-
 // noteBacklog makes writers wait while runs pile up, unless compaction is failing and waiting would not help. t.mu is held.
 func (t *Tree) noteBacklog() {
 	c, behind := &t.compactor, false

@@ -38,7 +38,7 @@ func (t *Tree) read(ctx context.Context, r *reader, s *state, read *model.Read, 
 	if r.failure != nil {
 		err = t.failed(r.failure)
 	}
-	t.noteDetours(r, s, len(read.Keys)+len(read.Ranges))
+	t.noteDetours(r, s, len(read.Keys), len(read.Ranges))
 	r.stats.BytesRead = r.cost().BytesRead
 	return r.stats, err
 }
