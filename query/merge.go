@@ -58,14 +58,10 @@ func mergeSorted(sorters []*result.Sorter) *result.Sorter {
 	return sorters[0]
 }
 
-// sortGroups applies HAVING and ORDER BY to finished groups. The cores share them when there are many.
+// sortGroups applies HAVING and ORDER BY to finished groups.
 func (r *run) sortGroups(ctx context.Context) (*result.Sorter, error) {
-	const fewGroups = 64
-	parts, cores := r.groups(), 1
-	stretches := parts.Stretches()
-	if parts[0].Len() > fewGroups || len(stretches) > len(parts) {
-		cores = min(len(stretches), cap(r.engine.cores))
-	}
+	stretches := r.groups().Stretches()
+	cores := min(max(len(stretches), 1), cap(r.engine.cores))
 	var next atomic.Int64
 	sorters := make([]*result.Sorter, cores)
 	err := r.engine.crew.each(ctx, cores, cores, func(ctx context.Context, i int) error {
@@ -98,12 +94,9 @@ func (s *groupSorter) raise(failure value.Value) error {
 }
 
 func (s *groupSorter) add(ctx context.Context, groups group.Stretch) error {
-	having, wanted, count := s.memory.run.plan.Having, s.Wants(), 0
-	if having != nil && having.Fallible {
-		wanted = nil
-	}
+	having, count := s.memory.run.plan.Having, 0
 	check := func() error { return cmp.Or(ctx.Err(), s.memory.resize(s.Bytes())) }
-	for row := range s.reader.Results(groups, having, wanted) {
+	for row := range s.reader.Results(groups) {
 		outcome := value.Bool(true)
 		if having != nil {
 			outcome = having.Eval(row)

@@ -10,12 +10,14 @@ import (
 // batch is the rows that are being added, and the room that folds share while they add them.
 type batch struct {
 	*vector.Frame
-	mask   column.Bitmap
-	count  int     // of mask
-	groups []int32 // by row; nil if there is no GROUP BY
-	few    int     // the number of groups, if there is a GROUP BY and they fit in lanes
+	mask      column.Bitmap
+	scattered bool    // the groups are too many for the cache, and come in no order
+	count     int     // of mask
+	groups    []int32 // by row; nil if there is no GROUP BY
+	few       int     // the number of groups, if there is a GROUP BY and they fit in lanes
 
 	sizes  [fewGroups]int64 // if they are few, each group's rows in mask
+	sized  bool             // sizes are those of this batch
 	lanes  lanes            // all zero between uses
 	picked [vector.WindowRows]int32
 }
@@ -40,22 +42,24 @@ func (b *batch) groupOf(row int) int32 {
 
 func (b *batch) groupsOf(w *vector.Window) []int32 { return w.Pick(b.groups, b.picked[:]) }
 
-// countRows adds each group's rows to its counter. It comes before any other tally.
+// countRows adds each group's rows to its counter.
 func (b *batch) countRows(counters []int64) {
-	if b.groups == nil {
+	switch {
+	case b.groups == nil:
 		counters[0] += int64(b.count)
-		return
-	}
-	if b.few == 0 {
+	case b.few == 0:
 		b.tally(counters, b.mask, 1)
-		return
+	default:
+		b.addSizes(counters)
 	}
-	clear(b.sizes[:b.few])
-	b.tally(b.sizes[:], b.mask, 1)
-	b.addSizes(counters)
 }
 
 func (b *batch) addSizes(counters []int64) {
+	if !b.sized {
+		b.sized = true
+		clear(b.sizes[:b.few])
+		b.tally(b.sizes[:], b.mask, 1)
+	}
 	for group, size := range b.sizes[:b.few] {
 		counters[group] += size
 	}

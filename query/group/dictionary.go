@@ -104,8 +104,7 @@ func (q *queue) add(position int, text string) {
 
 // drain has find look for each string in d, and reports its number with the position that it was added under.
 func (q *queue) drain(d *dictionary, find func(text string, hash uint64) int64, found func(position int, place int64)) {
-	const cachedSlots = 1 << 15
-	if len(d.slots) > cachedSlots {
+	if len(d.ends) > cachedGroups/2 {
 		q.warm(d)
 	}
 	for _, w := range q.waiting {

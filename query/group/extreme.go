@@ -90,7 +90,9 @@ func (x *extreme) result(group int32, _ int64) (best value.Value) {
 	return best
 }
 
-func (*extreme) coefficients([]int64, int, []int64) (scale int, ok bool) { return 0, false }
+func (*extreme) coefficients([]int64, column.Bitmap, int, []int64) (scale int, ok bool) {
+	return 0, false
+}
 
 // join returns the lasting race that ranks as like does, with a lead for every group. It is nil if there can be none.
 func (x *extreme) join(like *race) *race {

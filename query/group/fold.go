@@ -17,9 +17,9 @@ type fold interface {
 	// result and merge are told how many rows the result covers.
 	result(group int32, rows int64) value.Value
 	merge(group int32, result value.Value, rows int64)
-	// coefficients fills dst with the results of the groups from first on, if they are integers at one scale. A NULL may
-	// get any.
-	coefficients(dst []int64, first int, rows []int64) (scale int, ok bool)
+	// coefficients fills dst with the results of the groups from first on, if they are integers at one scale. It
+	// clears from known the offsets of those that are NULL.
+	coefficients(dst []int64, known column.Bitmap, first int, rows []int64) (scale int, ok bool)
 	// absorb takes the groups that were last matched, from a fold of the same aggregate. After reserve, which makes room
 	// in both, calls for different groups may run at once.
 	reserve(other fold)
@@ -36,7 +36,7 @@ func newFold(a plan.Aggregate, earlier []fold) fold {
 	case plan.Sum:
 		terms := earlier[a.Counter].(*count)
 		terms.fed = true
-		return &sum{terms: terms}
+		return &sum{terms: terms, distinct: a.Distinct}
 	default:
 		return &extreme{key: plan.SortKey{Expr: a.Arg, Order: a.Arg.Type.Order(), Descending: a.Fold == plan.Max}}
 	}
@@ -48,6 +48,11 @@ type count struct {
 	fed    bool // a sum of the same argument does the counting
 	groups int
 	nulls  []int64 // as long as it has had to be
+}
+
+func hasNulls(f fold) bool {
+	c, counts := f.(*count)
+	return counts && c.nulls != nil
 }
 
 func (c *count) grow(groups int) { c.groups = groups }
@@ -105,7 +110,7 @@ func (c *count) merge(group int32, result value.Value, rows int64) {
 	c.addNulls(group, rows-values)
 }
 
-func (c *count) coefficients(dst []int64, first int, rows []int64) (scale int, ok bool) {
+func (c *count) coefficients(dst []int64, _ column.Bitmap, first int, rows []int64) (scale int, ok bool) {
 	copy(dst, rows[first:])
 	for i, nulls := range part(c.nulls, first, len(dst)) {
 		dst[i] -= nulls

@@ -16,7 +16,7 @@ type Groups struct {
 	plan       *plan.Plan
 	dictionary dictionary
 	index      *index
-	rows       []int64 // by group
+	rows       []int64 // by group; see countRows
 	folds      []fold  // by aggregate
 	// distinct has, for each aggregate with DISTINCT, the pairs of a group's keys and an argument. Its fold stays empty
 	// until the parts merge.
@@ -93,8 +93,8 @@ func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 	if g.batch == nil {
 		g.batch = batches.Get().(*batch)
 	}
-	b := g.batch
-	b.Frame, b.mask, b.count, b.few = f, mask, mask.Count(), 0
+	b, known := g.batch, g.Len()
+	b.Frame, b.mask, b.count, b.few, b.sized = f, mask, mask.Count(), 0, false
 	if len(g.plan.GroupBy) > 0 {
 		int32s.extend(&b.groups, f.Rows())
 		if failure := g.index.findAll(f, mask, b.groups); failure.Failed() || f.Err() != nil {
@@ -103,9 +103,7 @@ func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 		if g.grow(); g.Len() <= fewGroups {
 			b.few = g.Len()
 		}
-	}
-	if len(g.folds) > 0 {
-		b.countRows(g.rows)
+		b.scattered = g.Len() > cachedGroups && g.index.table.slots != nil
 	}
 	for i, a := range g.plan.Aggregates {
 		if i%16 == 15 && !f.Check() {
@@ -125,7 +123,20 @@ func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 			g.folds[i].add(b.groupOf(row), v)
 		}
 	}
+	g.countRows(b, known)
 	return value.Null
+}
+
+// countRows counts the rows of a batch, before which there were so many groups. If the plan needs to know only that a
+// group has more rows than NULLs, and there has been no NULL, it is enough to count one row for each new group.
+func (g *Groups) countRows(b *batch, known int) {
+	if g.plan.ReadsCounts || b.groups == nil || slices.ContainsFunc(g.folds, hasNulls) {
+		b.countRows(g.rows)
+		return
+	}
+	for group := known; group < len(g.rows); group++ {
+		g.rows[group] = 1
+	}
 }
 
 // Release lets other queries reuse the memory. Nothing may use the groups afterwards.

@@ -47,6 +47,14 @@ func (x *index) release() {
 
 func (x *index) isRepeat(number int) bool { return x.repeats != nil && x.repeats.Has(number) }
 
+// repeatsIn returns the words of repeats that cover a span, or nil.
+func (x *index) repeatsIn(some span) column.Bitmap {
+	if x.repeats == nil {
+		return nil
+	}
+	return x.repeats[some.first/64 : (some.end+63)/64]
+}
+
 // find returns the group of one row, or a failure.
 func (x *index) find(row plan.Row) (int32, value.Value) {
 	for i, key := range x.keys {
@@ -113,7 +121,7 @@ func (x *index) findEach(f *vector.Frame, mask column.Bitmap, groups []int32) (f
 func (x *index) findInGrid(f *vector.Frame, mask column.Bitmap, codes []vector.Series, groups []int32) value.Value {
 	for w := range f.Windows(mask) {
 		cells, origin := x.grid.cells(w, codes)
-		part := w.Pick(groups, x.picked)
+		part := w.Room(groups, x.picked)
 		for done := 0; ; {
 			if done += lookUp(part[done:], cells[done:], x.grid.groups, origin); done == len(part) {
 				break
@@ -143,7 +151,7 @@ func (x *index) findByToken(f *vector.Frame, mask column.Bitmap, codes []vector.
 				return failure
 			}
 		}
-		part := w.Pick(groups, x.picked)
+		part := w.Room(groups, x.picked)
 		x.table.findAll(columns, part)
 		w.Put(groups, part)
 	}

@@ -40,6 +40,17 @@ func increment(counters []int64, groups []int32) {
 	}
 }
 
+// touch brings elements of a large array into the cache. It does so little that far more misses overlap than in the loop
+// that needs them.
+//
+//go:noinline
+func touch(array []int64, positions []int32, stride int) (sum int64) {
+	for _, position := range positions {
+		sum += array[int(position)*stride]
+	}
+	return sum
+}
+
 // accumulate stops at the first value that would overflow its group's total, and returns how many it added.
 //
 //go:noinline

@@ -2,7 +2,7 @@ package group
 
 import "sync"
 
-// matcher finds the counterparts, in other indexes, of a stretch of one index's tuples.
+// matcher finds the counterparts, in other indexes, of a span of one index's tuples.
 type matcher struct {
 	source *index
 	left   []int32 // the numbers of the tuples that are not known to be repeats
@@ -13,17 +13,17 @@ type matcher struct {
 	search  search
 	queue   queue
 	room    struct {
-		left, from, to [stretch]int32
-		values         [stretch]int64
+		left, from, to [maxSpan]int32
+		values         [maxSpan]int64
 	}
 }
 
 var matchers = sync.Pool{New: func() any { return new(matcher) }}
 
-func newMatcher(source *index, first int) *matcher {
+func newMatcher(source *index, some span) *matcher {
 	m := matchers.Get().(*matcher)
 	m.source, m.left = source, m.room.left[:0]
-	for number := first; number < min(first+stretch, source.table.count); number++ {
+	for number := some.first; number < some.end; number++ {
 		if !source.isRepeat(number) {
 			m.left = append(m.left, int32(number))
 		}

@@ -14,8 +14,19 @@ type Parts []*Groups
 // Spread does jobs 0 to count-1, perhaps at once, and waits for them.
 type Spread func(count int, job func(i int)) error
 
-// stretch is how many groups are merged or sifted at a time. It is a whole number of a bitmap's words.
-const stretch = 1024
+// span is the numbers from first up to but not including end. It starts at a word of a bitmap.
+type span struct{ first, end int }
+
+const maxSpan = 1024
+
+// spans cuts some numbers finely enough for cores to share even a few hundred.
+func spans(count int) (all []span) {
+	size := min(maxSpan, (count/16+64)&^63)
+	for first := 0; first < count; first += size {
+		all = append(all, span{first, min(first+size, count)})
+	}
+	return all
+}
 
 // Merge leaves each group, and each distinct argument of one, in a single part. With finish it prepares for Results, and
 // otherwise for Records. No row may be added afterwards.
@@ -47,8 +58,9 @@ func (p Parts) markRepeats(spread Spread, indexOf func(*Groups) *index, absorb f
 	for later := 1; later < len(p); later++ {
 		x := indexOf(p[later])
 		x.repeats = column.NewBitmap(x.table.count)
-		err := spread((x.table.count+stretch-1)/stretch, func(i int) {
-			m := newMatcher(x, i*stretch)
+		jobs := spans(x.table.count)
+		err := spread(len(jobs), func(i int) {
+			m := newMatcher(x, jobs[i])
 			defer m.release()
 			for _, into := range p[:later] {
 				if m.match(indexOf(into)) && absorb != nil {
@@ -82,8 +94,16 @@ func (g *Groups) absorb(other *Groups, m *matcher) {
 func (g *Groups) foldDistinct(aggregate int) {
 	pairs, keys := g.distinct[aggregate], len(g.plan.GroupBy)
 	counting := g.plan.Aggregates[aggregate].Fold == plan.Count
-	for first := 0; first < pairs.table.count; first += stretch {
-		m := newMatcher(pairs, first)
+	if counting && keys == 0 {
+		g.covered[aggregate][0] = int64(pairs.table.count - pairs.repeats.Count())
+		null := []int32{0}
+		if pairs.table.lookUpAll([][]int64{{nullToken}}, null, &pairs.table.search); null[0] >= 0 && !pairs.isRepeat(int(null[0])) {
+			g.covered[aggregate][0]--
+		}
+		return
+	}
+	for _, some := range spans(pairs.table.count) {
+		m := newMatcher(pairs, some)
 		groups := m.groupsIn(g.index)
 		g.grow()
 		counts := g.covered[aggregate]

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/group"
 	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/result"
 	"github.com/tartandb/tartan/query/syntax"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
@@ -36,6 +36,7 @@ var columns = map[string]func(r *rand.Rand, batch int) string{
 		}
 		return fmt.Sprintf("%.*f", batch%7, r.Float64()*200-50)
 	},
+	"gap": func(_ *rand.Rand, batch int) string { return []string{"1", "2", "3", "", "5"}[batch%5] },
 	"at": func(r *rand.Rand, batch int) string {
 		layouts := []string{time.RFC3339, time.DateOnly, time.DateTime + ".000", time.DateTime + " MST"}
 		return time.Unix(int64(r.IntN(2000)-1000)*36_000, 0).UTC().Format(layouts[(batch+r.IntN(20)/19)%len(layouts)])
@@ -74,28 +75,25 @@ func allAtOnce(count int, job func(i int)) error {
 	return nil
 }
 
-// results merges and releases the parts, and prints their groups in order.
-func results(t *testing.T, p *plan.Plan, parts group.Parts, sift *plan.Expr) (lines []string) {
+// results merges and releases the parts, and returns the plan's encoded rows.
+func results(t *testing.T, p *plan.Plan, parts group.Parts) []string {
 	if err := parts.Merge(allAtOnce, true); err != nil {
 		t.Fatal(err)
 	}
 	var reader group.Reader
+	sorter := result.NewSorter(p, nil)
 	for _, stretch := range parts.Stretches() {
-		for row := range reader.Results(stretch, sift) {
-			var fields []string
-			for _, output := range p.Outputs {
-				fields = append(fields, output.Eval(row).String())
-			}
+		for row := range reader.Results(stretch) {
 			if p.Having == nil || p.Having.Eval(row).IsTrue() {
-				lines = append(lines, strings.Join(fields, "|"))
+				sorter.AddRow(row)
 			}
 		}
 	}
 	for _, part := range parts {
 		part.Release()
 	}
-	slices.Sort(lines)
-	return lines
+	sorter.Sort()
+	return slices.Collect(sorter.Rows())
 }
 
 // sent returns the parts as they arrive on another node, whose workers take the records in turn.
@@ -118,13 +116,17 @@ func sent(t *testing.T, p *plan.Plan, parts group.Parts) group.Parts {
 
 func TestPartsAgreeWithOneThatTakesRows(t *testing.T) {
 	for _, sql := range []string{
-		"SELECT count(*), count(DISTINCT f.word), sum(DISTINCT f.id), min(f.at), max(f.id * f.price), sum(f.huge) FROM t",
+		"SELECT count(*), count(DISTINCT f.word), count(DISTINCT f.few), sum(DISTINCT f.id), min(f.at), max(f.id * f.price), sum(f.huge) FROM t",
 		"SELECT f.id, count(f.price), sum(f.price), min(f.price), max(f.at), sum(f.huge * 9) FROM t GROUP BY 1",
+		"SELECT f.id, sum(f.gap), sum(f.id) FROM t GROUP BY 1",
 		"SELECT f.sparse, f.few, count(*), max(f.price * 2), min(f.word), max(f.few) FROM t GROUP BY 1, 2",
 		"SELECT f.word, avg(DISTINCT f.id % 3), count(DISTINCT f.few) FROM t GROUP BY 1 HAVING count(DISTINCT f.few) >= 2",
 		"SELECT f.at, sum(f.id) FROM t GROUP BY 1 HAVING sum(f.id) > 2500.5 AND count(f.price) < 3",
 		"SELECT f.few || '-' || f.few, lower(substr(f.word, 1, 3)), max(upper(f.word)) FROM t GROUP BY 1, 2",
 		"SELECT f.id, f.sparse, sum(f.price) FROM t GROUP BY 1, 2 HAVING count(*) = 1",
+		"SELECT f.id, sum(round(f.price) - 200) AS s FROM t GROUP BY 1 ORDER BY s DESC LIMIT 30 OFFSET 5",
+		"SELECT f.word, sum(DISTINCT nullif(f.id % 3, 0)) AS s FROM t GROUP BY 1 ORDER BY s LIMIT 30",
+		"SELECT f.at, count(f.price) AS n, count(DISTINCT f.few) FROM t GROUP BY 1 ORDER BY n LIMIT 1000",
 	} {
 		statement, err := syntax.Parse(sql)
 		if err != nil {
@@ -135,7 +137,9 @@ func TestPartsAgreeWithOneThatTakesRows(t *testing.T) {
 			t.Fatal(err)
 		}
 		for count := 1; count <= 4; count++ {
-			r, whole := rand.New(rand.NewPCG(1, uint64(count))), group.New(p)
+			unsifted := *p // whose groups all reach the sorter
+			unsifted.Having, unsifted.Limit = nil, plan.NoLimit
+			r, whole := rand.New(rand.NewPCG(1, uint64(count))), group.New(&unsifted)
 			var parts group.Parts
 			for range count {
 				parts = append(parts, group.New(p))
@@ -153,8 +157,8 @@ func TestPartsAgreeWithOneThatTakesRows(t *testing.T) {
 			if count == 3 {
 				parts = sent(t, p, parts)
 			}
-			if got, want := results(t, p, parts, p.Having), results(t, p, group.Parts{whole}, nil); len(want) == 0 || !slices.Equal(got, want) {
-				t.Errorf("%s: the %d groups of %d parts are not the %d of one", sql, len(got), count, len(want))
+			if got, want := results(t, p, parts), results(t, p, group.Parts{whole}); len(want) == 0 || !slices.Equal(got, want) {
+				t.Errorf("%s: %d parts give another result than one", sql, count)
 			}
 		}
 	}

@@ -12,8 +12,9 @@ import (
 
 // sum is exact. It keeps an int64 for each scale that occurs, and moves one that would overflow into a wide number.
 type sum struct {
-	terms  *count // tells a sum of zero from a sum of nothing
-	scales []subtotals
+	terms    *count // tells a sum of zero from a sum of nothing
+	distinct bool
+	scales   []subtotals
 
 	spilling sync.Mutex
 	wide     map[int32]value.Value
@@ -130,7 +131,11 @@ func (s *sum) addSeries(b *batch, series *vector.Series, rows column.Bitmap) {
 		case b.few > 0 && modest:
 			b.lanes.add(b.groupsOf(w), values)
 		default:
-			s.addAll(b.groupsOf(w), values, series.Scale)
+			groups := b.groupsOf(w)
+			if totals := s.totals(series.Scale); b.scattered && totals != nil {
+				touch(totals, groups, 1)
+			}
+			s.addAll(groups, values, series.Scale)
 		}
 	}
 	for group := range b.few {
@@ -193,9 +198,14 @@ func (s *sum) absorb(other fold, m *matcher) {
 	}
 }
 
-func (s *sum) coefficients(dst []int64, first int, _ []int64) (scale int, ok bool) {
+func (s *sum) coefficients(dst []int64, known column.Bitmap, first int, rows []int64) (scale int, ok bool) {
 	if len(s.scales) != 1 || s.wide != nil {
 		return 0, false
+	}
+	for i := 0; i < len(dst) && (s.terms.nulls != nil || s.distinct); i++ {
+		if group := first + i; s.terms.values(int32(group), rows[group]) == 0 {
+			known.Clear(i)
+		}
 	}
 	clear(dst[copy(dst, part(s.scales[0].totals, first, len(dst))):])
 	return s.scales[0].scale, true

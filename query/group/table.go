@@ -22,33 +22,6 @@ type table struct {
 	search search
 }
 
-// search is the room that one goroutine needs to look for many tuples.
-type search struct {
-	hashes []int64
-	missed []int32
-	tuple  []int64
-}
-
-// misses returns the positions of the negative numbers.
-func (s *search) misses(numbers []int32) []int32 {
-	int32s.extend(&s.missed, len(numbers))
-	missed, count := s.missed, 0
-	for i, number := range numbers {
-		missed[count] = int32(i)
-		count += int(uint32(number) >> 31)
-	}
-	return missed[:count]
-}
-
-// tupleAt returns one of the tuples that are given as a column for each token.
-func (s *search) tupleAt(columns [][]int64, i int) []int64 {
-	tuple := s.tuple[:len(columns)]
-	for key, column := range columns {
-		tuple[key] = column[i]
-	}
-	return tuple
-}
-
 func newTable(width int) table {
 	t := table{width: width, seed: rand.Uint64()}
 	if width != 1 {
@@ -61,8 +34,7 @@ func (t *table) bytes() int64 { return int64(8*cap(t.tuples)+4*len(t.slots)) + t
 
 func (t *table) release() {
 	int64s.release(&t.tuples)
-	int64s.release(&t.search.hashes)
-	int32s.release(&t.search.missed)
+	t.search.release()
 	uint32s.release(&t.slots)
 	t.direct.release()
 }
@@ -173,49 +145,6 @@ func (t *table) findAll(columns [][]int64, numbers []int32) {
 		}
 	}
 }
-
-// guess finds those of the tuples, from one on, that are in the first two slots that they hash to, and gives -1 to the others.
-// Its loops have no branch that depends on the data, so their cache misses overlap. It returns the tuples' hashes.
-func (t *table) guess(columns [][]int64, from int, numbers []int32, s *search) []int64 {
-	extend(&s.tuple, len(columns))
-	int64s.extend(&s.hashes, len(numbers))
-	hashes := s.hashes[:len(numbers)]
-	for i := range hashes {
-		hashes[i] = int64(t.seed)
-	}
-	for _, column := range columns {
-		for i, token := range column[from:][:len(hashes)] {
-			hashes[i] = int64(mix(uint64(hashes[i]), token))
-		}
-	}
-	slots, tuples, width := t.slots, t.tuples, t.width
-	mask := uint32(len(slots) - 1)
-	for i, hash := range hashes {
-		numbers[i] = int32(slots[uint32(hash)&mask])
-	}
-	for i, hash := range hashes {
-		first, second, tag := uint32(numbers[i]), slots[uint32(hash+1)&mask], uint32(hash>>32)
-		firstFits, secondFits := onesIfZero((first^tag)&^mask), onesIfZero((second^tag)&^mask)
-		numbers[i] = int32((first&firstFits|second&secondFits&^firstFits)&mask) - 1
-	}
-	for c := 0; c < len(columns) && t.count > 0; c++ {
-		doubt(numbers, columns[c][from:], tuples[c:], width)
-	}
-	return hashes
-}
-
-// doubt gives -1 to each number whose tuple has another token than the one that is wanted.
-//
-//go:noinline
-func doubt(numbers []int32, wanted, tuples []int64, width int) {
-	for i, token := range wanted[:len(numbers)] {
-		number := numbers[i]
-		difference := tuples[int(number&^(number>>31))*width] ^ token
-		numbers[i] = number | int32((difference|-difference)>>63)
-	}
-}
-
-func onesIfZero(n uint32) uint32 { return uint32((uint64(n) - 1) >> 32) }
 
 // findDirect stops at the first token that has no slot yet, and returns how many it did.
 func (t *table) findDirect(tokens []int64, numbers []int32) int {

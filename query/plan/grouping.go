@@ -41,6 +41,9 @@ func (b *binder) aggregate(n *syntax.Node, name string) *Expr {
 		arg = b.top(n.Args[0])
 		b.clause, b.aliases = "", aliases
 	}
+	if (name == "count" || name == "avg") && !n.Distinct {
+		b.plan.ReadsCounts = true
+	}
 	switch name {
 	case "count":
 		return b.fold(n, Aggregate{Fold: Count, Arg: arg, Distinct: n.Distinct}, Number)

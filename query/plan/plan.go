@@ -31,10 +31,11 @@ type Plan struct {
 	Where      []*Expr // the conditions that Keys and Qualifiers leave to be checked
 
 	// If Grouped, then Having, Outputs and Sort read a group's keys and then its aggregates. Otherwise they read Inputs.
-	Grouped    bool
-	GroupBy    []*Expr
-	Aggregates []Aggregate
-	Having     *Expr
+	Grouped     bool
+	GroupBy     []*Expr
+	Aggregates  []Aggregate
+	Having      *Expr
+	ReadsCounts bool // some Count without DISTINCT is read for more than to tell whether a Sum is NULL
 
 	Names    []string
 	Outputs  []*Expr

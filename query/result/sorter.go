@@ -129,8 +129,11 @@ func (s *Sorter) cut() {
 // AddBatch offers the rows of mask, which it changes. If it returns a failure, the frame stands on the row that failed.
 func (s *Sorter) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 	if !s.eager || s.laterKeysSucceed(f, mask) {
-		if reaches := s.reachesBar(); reaches != nil {
-			mask.Or(f.Filter(reaches, mask))
+		if s.reaches == nil && s.bar != nil {
+			s.reaches = plan.Reaches(s.plan.Sort, s.bar)
+		}
+		if s.reaches != nil {
+			mask.Or(f.Filter(s.reaches, mask))
 		}
 		f.KeepLeading(&s.plan.Sort[0], mask, s.keep)
 	}
@@ -144,21 +147,6 @@ func (s *Sorter) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 		s.Sort()
 	}
 	return value.Null
-}
-
-func (s *Sorter) reachesBar() *plan.Expr {
-	if s.reaches == nil && s.bar != nil {
-		s.reaches = plan.Reaches(s.plan.Sort, s.bar)
-	}
-	return s.reaches
-}
-
-// Wants returns a condition, or nil. A row for which it neither holds nor fails need not be offered.
-func (s *Sorter) Wants() *plan.Expr {
-	if s.eager {
-		return nil
-	}
-	return s.reachesBar()
 }
 
 // laterKeysSucceed reports whether a row can be dropped by its first key without hiding a failure of another.

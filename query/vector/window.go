@@ -134,18 +134,23 @@ func (w *Window) blend(dst, src []int64, rows column.Bitmap) {
 }
 
 // Pick returns the window's part of an array that has an element for each row. If the two are not the same memory, the
-// part is a copy in room, and Put writes it back.
+// part is a copy in room.
 func (w *Window) Pick(byRow, room []int32) []int32 {
-	if w.rows == nil {
-		return byRow[w.from : w.from+w.Len]
-	}
 	for entry, row := range w.rows {
 		room[entry] = byRow[row]
+	}
+	return w.Room(byRow, room)
+}
+
+// Room is Pick for a caller that sets every entry, so a copy is left unfilled.
+func (w *Window) Room(byRow, room []int32) []int32 {
+	if w.rows == nil {
+		return byRow[w.from : w.from+w.Len]
 	}
 	return room[:w.Len]
 }
 
-// Put stores the changes that were made to a result of Pick.
+// Put stores the changes that were made to a result of Room.
 func (w *Window) Put(byRow, part []int32) {
 	for entry, row := range w.rows {
 		byRow[row] = part[entry]

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"math/bits"
+	"slices"
 
 	"github.com/tartandb/tartan/model/codec"
 )
@@ -120,11 +121,28 @@ func (b Bitmap) AppendRows(dst []int32, from, to int) []int32 {
 		if to-from < wordRows {
 			word &= 1<<(to-from) - 1
 		}
-		for ; word != 0; word &= word - 1 {
-			dst = append(dst, int32(from+bits.TrailingZeros64(word)))
+		if word == 0 {
+			continue
 		}
+		// Eight at a time, with some to spare, mispredicts far less often than a loop that ends with the word.
+		end := len(dst) + bits.OnesCount64(word)
+		dst = slices.Grow(dst, end+8-len(dst))
+		for at := len(dst); at < end; at += 8 {
+			word = takeEight((*[8]int32)(dst[at:at+8]), word, int32(from))
+		}
+		dst = dst[:end]
 	}
 	return dst
+}
+
+// takeEight lists and clears the lowest bits of a word.
+func takeEight(rows *[8]int32, word uint64, first int32) uint64 {
+	for i := 0; i < len(rows); i += 2 {
+		next := word & (word - 1)
+		rows[i], rows[i+1] = first+int32(bits.TrailingZeros64(word)), first+int32(bits.TrailingZeros64(next))
+		word = next & (next - 1)
+	}
+	return word
 }
 
 // AppendTo appends the stored form of the set, which may be nil.
