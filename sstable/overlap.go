@@ -144,6 +144,7 @@ func (g *Group) Aligned(other *Group, chunk *Chunk, access *layer.Access) (*colu
 // Intersect finds the rows that two sorted lists of keys have in common.
 func Intersect(own, other *column.Strings) Shared {
 	shared := Shared{column.NewBitmap(own.Len()), column.NewBitmap(other.Len())}
+	ownGap, otherGap := 0, 0 // of the last search in each
 	for i, j := 0, 0; i < own.Len() && j < other.Len(); {
 		switch a, b := own.At(i), other.At(j); {
 		case a == b:
@@ -151,9 +152,11 @@ func Intersect(own, other *column.Strings) Shared {
 			shared.Other.Set(j)
 			i, j = i+1, j+1
 		case a < b:
-			i = own.SearchFrom(b, i+1)
+			found := own.SearchAhead(b, i+1, ownGap)
+			i, ownGap = found, found-i-1
 		default:
-			j = other.SearchFrom(a, j+1)
+			found := other.SearchAhead(a, j+1, otherGap)
+			j, otherGap = found, found-j-1
 		}
 	}
 	if shared.Own.Empty() {

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"math"
+"slices"
 	"sync"
 
 	"github.com/tartandb/tartan/memtable"
@@ -15,6 +16,8 @@ const (
 	memoryPieceRows = 2048
 	// narrowRowCells is how many cells of a row are read in order. Past that, each wanted column is sought.
 	narrowRowCells = 128
+	// trialRows is how many rows show that a piece is likely to be full, and what its columns will need.
+	trialRows = 64
 )
 
 // memtableCuts returns sorted keys that cut the wanted part of a memtable into pieces.
@@ -61,11 +64,22 @@ func (m *memoryRows) load(snapshot *memtable.Snapshot, qualifiers []string) {
 		for head := cursor.Seek(layer.RowStart(within.Start)); head != nil && within.Contains(head.Row); {
 			keys = append(keys, head.Row)
 			cells, head = takeRow(cursor, head, qualifiers, cells[:0])
-			m.addRow(len(keys)-1, qualifiers, cells)
+			if m.addRow(len(keys)-1, qualifiers, cells); len(keys) == trialRows {
+				keys = slices.Grow(keys, memoryPieceRows)
+				m.reserve(memoryPieceRows / trialRows)
+			}
 		}
 	}
 	if len(keys) > 0 {
 		m.keys = column.NewStrings(keys)
+	}
+}
+
+// reserve makes room in each column for so many times what it has.
+func (m *memoryRows) reserve(times int) {
+	for i := range m.columns {
+		c := &m.columns[i]
+		c.rows, c.values = slices.Grow(c.rows, times*len(c.rows)), slices.Grow(c.values, times*len(c.values))
 	}
 }
 

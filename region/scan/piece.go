@@ -26,10 +26,10 @@ type piece struct {
 	chosen    column.Bitmap
 }
 
-// weight ranks pieces by the time that they take.
+// weight is about how many rows a piece has.
 func (p *piece) weight() int {
 	if p.group == nil {
-		return column.MaxRows
+		return memoryPieceRows
 	}
 	return p.group.Rows
 }

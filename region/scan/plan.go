@@ -34,7 +34,9 @@ func (r *reader) plan() error {
 	}
 	var covered []model.Range
 	for _, f := range r.families[:r.drivers] {
-		for _, s := range f.stores {
+		// The oldest layer has the most rows, and the closest together. Those of a new one, coming first, would make grouping
+		// take its keys to be sparse.
+		for _, s := range slices.SortedStableFunc(slices.Values(f.stores), func(a, b *store) int { return b.age - a.age }) {
 			covered = append(covered, s.loose...)
 			if err := p.addMorsels(f, s); err != nil {
 				return err
@@ -44,8 +46,8 @@ func (r *reader) plan() error {
 	if r.request.Ordered {
 		covered = []model.Range{p.hull}
 	}
-	p.addSlices(model.MergeRanges(covered))
 	p.bundleOwners()
+	p.addSlices(model.MergeRanges(covered))
 	if r.request.Ordered && r.request.Reverse {
 		slices.Reverse(r.morsels)
 	}

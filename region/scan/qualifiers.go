@@ -103,8 +103,7 @@ func (s *qualifierSearch) lookFor(candidates []string) error {
 		request.Columns = append(request.Columns, Column{s.family, qualifier})
 	}
 	scan, err := New(s.view, request)
-	// Memtables come first and cost the most, so this starts from the other end.
-	for morsel := scan.Morsels() - 1; morsel >= 0 && err == nil; morsel-- {
+	for morsel := 0; morsel < scan.Morsels() && err == nil; morsel++ {
 		err = scan.Read(s.ctx, morsel, func(b *Batch) (err error) {
 			for col := 0; col < len(candidates) && err == nil; col++ {
 				var holds bool

@@ -76,9 +76,12 @@ func (s *Strings) ASCII() bool {
 func (s *Strings) Search(text string) int { return s.search(text, 0, s.Len()) }
 
 // SearchFrom is Search among the strings from position from on. It is quick when the answer is near.
-func (s *Strings) SearchFrom(text string, from int) int {
-	end := from
-	for stride := 1; end < s.Len() && s.At(end) < text; stride *= 2 {
+func (s *Strings) SearchFrom(text string, from int) int { return s.SearchAhead(text, from, 0) }
+
+// SearchAhead is SearchFrom for an answer that is likely to be about gap further.
+func (s *Strings) SearchAhead(text string, from, gap int) int {
+	end := from + gap
+	for stride := gap + 1; end < s.Len() && s.At(end) < text; stride *= 2 {
 		from, end = end+1, end+stride
 	}
 	return s.search(text, from, min(end, s.Len()))
