@@ -17,8 +17,8 @@ type fold interface {
 	// result and merge are told how many rows the result covers.
 	result(group int32, rows int64) value.Value
 	merge(group int32, result value.Value, rows int64)
-	// coefficients fills dst with the results of the groups from first on, if they are integers at one scale. It
-	// clears from known the offsets of those that are NULL.
+	// coefficients fills dst with the results of the groups from first on, if they are integers at one small
+	// scale. It clears from known the offsets of those that are NULL.
 	coefficients(dst []int64, known column.Bitmap, first int, rows []int64) (scale int, ok bool)
 	// absorb takes the groups that were last matched, from a fold of the same aggregate. After reserve, which makes room
 	// in both, calls for different groups may run at once.

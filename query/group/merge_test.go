@@ -19,8 +19,6 @@ import (
 	"github.com/tartandb/tartan/sstable/column"
 )
 
-const batchRows = 1500
-
 // columns make a value for a row of a batch, or "" for NULL. Some change their form from batch to batch.
 var columns = map[string]func(r *rand.Rand, batch int) string{
 	"few":    func(r *rand.Rand, _ int) string { return []string{"", "x", "y", "7"}[r.IntN(4)] },
@@ -36,7 +34,8 @@ var columns = map[string]func(r *rand.Rand, batch int) string{
 		}
 		return fmt.Sprintf("%.*f", batch%7, r.Float64()*200-50)
 	},
-	"gap": func(_ *rand.Rand, batch int) string { return []string{"1", "2", "3", "", "5"}[batch%5] },
+	"name": func(r *rand.Rand, _ int) string { return fmt.Sprint("n", r.IntN(200_000)) },
+	"gap":  func(_ *rand.Rand, batch int) string { return []string{"1", "2", "3", "", "5"}[batch%5] },
 	"at": func(r *rand.Rand, batch int) string {
 		layouts := []string{time.RFC3339, time.DateOnly, time.DateTime + ".000", time.DateTime + " MST"}
 		return time.Unix(int64(r.IntN(2000)-1000)*36_000, 0).UTC().Format(layouts[(batch+r.IntN(20)/19)%len(layouts)])
@@ -50,7 +49,7 @@ func (v vectors) Vector(input int) (*column.Vector, error) { return v[input], ni
 func (vectors) Stats(int) *column.Stats                    { return nil }
 func (vectors) Check() error                               { return nil }
 
-func newBatch(p *plan.Plan, r *rand.Rand, number int) *vector.Frame {
+func newBatch(p *plan.Plan, r *rand.Rand, number, batchRows int) *vector.Frame {
 	var batch vectors
 	for _, input := range p.Inputs {
 		var b column.Builder
@@ -118,6 +117,7 @@ func TestPartsAgreeWithOneThatTakesRows(t *testing.T) {
 	for _, sql := range []string{
 		"SELECT count(*), count(DISTINCT f.word), count(DISTINCT f.few), sum(DISTINCT f.id), min(f.at), max(f.id * f.price), sum(f.huge) FROM t",
 		"SELECT f.id, count(f.price), sum(f.price), min(f.price), max(f.at), sum(f.huge * 9) FROM t GROUP BY 1",
+		"SELECT f.few, sum(f.id * 1e-25) AS s FROM t GROUP BY 1 HAVING s < 2",
 		"SELECT f.id, sum(f.gap), sum(f.id) FROM t GROUP BY 1",
 		"SELECT f.sparse, f.few, count(*), max(f.price * 2), min(f.word), max(f.few) FROM t GROUP BY 1, 2",
 		"SELECT f.word, avg(DISTINCT f.id % 3), count(DISTINCT f.few) FROM t GROUP BY 1 HAVING count(DISTINCT f.few) >= 2",
@@ -128,38 +128,48 @@ func TestPartsAgreeWithOneThatTakesRows(t *testing.T) {
 		"SELECT f.word, sum(DISTINCT nullif(f.id % 3, 0)) AS s FROM t GROUP BY 1 ORDER BY s LIMIT 30",
 		"SELECT f.at, count(f.price) AS n, count(DISTINCT f.few) FROM t GROUP BY 1 ORDER BY n LIMIT 1000",
 	} {
-		statement, err := syntax.Parse(sql)
-		if err != nil {
-			t.Fatal(err)
+		compareParts(t, sql, 1500, 4)
+	}
+}
+
+func TestPartsTooLargeForTheCache(t *testing.T) {
+	compareParts(t, "SELECT f.sparse, f.id % 40, sum(f.id), count(DISTINCT f.few) FROM t GROUP BY 1, 2", 30_000, 2)
+	compareParts(t, "SELECT f.name, count(*) AS n FROM t GROUP BY 1 HAVING n > 1", 20_000, 2)
+}
+
+// compareParts adds batches to one part and to more, and the same rows one by one to another.
+func compareParts(t *testing.T, sql string, batchRows, mostParts int) {
+	statement, err := syntax.Parse(sql)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := plan.Build(statement, &model.Table{Name: "t", Families: []model.Family{{Name: "f"}}}, nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for count := 1; count <= mostParts; count++ {
+		unsifted := *p // whose groups all reach the sorter
+		unsifted.Having, unsifted.Limit = nil, plan.NoLimit
+		r, whole := rand.New(rand.NewPCG(1, uint64(count))), group.New(&unsifted)
+		var parts group.Parts
+		for range count {
+			parts = append(parts, group.New(p))
 		}
-		p, err := plan.Build(statement, &model.Table{Name: "t", Families: []model.Family{{Name: "f"}}}, nil, nil)
-		if err != nil {
-			t.Fatal(err)
+		for number := range 9 {
+			f, mask := newBatch(p, r, number, batchRows), column.FullBitmap(batchRows)
+			mask.ClearRange(r.IntN(100), r.IntN(batchRows))
+			for range f.Each(mask) {
+				whole.AddRow(f)
+			}
+			if failure := parts[r.IntN(count)].AddBatch(f, mask); failure != value.Null {
+				t.Fatalf("%s: %s", sql, p.Explain(failure))
+			}
 		}
-		for count := 1; count <= 4; count++ {
-			unsifted := *p // whose groups all reach the sorter
-			unsifted.Having, unsifted.Limit = nil, plan.NoLimit
-			r, whole := rand.New(rand.NewPCG(1, uint64(count))), group.New(&unsifted)
-			var parts group.Parts
-			for range count {
-				parts = append(parts, group.New(p))
-			}
-			for number := range 9 {
-				f, mask := newBatch(p, r, number), column.FullBitmap(batchRows)
-				mask.ClearRange(r.IntN(100), r.IntN(batchRows))
-				for range f.Each(mask) {
-					whole.AddRow(f)
-				}
-				if failure := parts[r.IntN(count)].AddBatch(f, mask); failure != value.Null {
-					t.Fatalf("%s: %s", sql, p.Explain(failure))
-				}
-			}
-			if count == 3 {
-				parts = sent(t, p, parts)
-			}
-			if got, want := results(t, p, parts), results(t, p, group.Parts{whole}); len(want) == 0 || !slices.Equal(got, want) {
-				t.Errorf("%s: %d parts give another result than one", sql, count)
-			}
+		if count == 3 {
+			parts = sent(t, p, parts)
+		}
+		if got, want := results(t, p, parts), results(t, p, group.Parts{whole}); len(want) == 0 || !slices.Equal(got, want) {
+			t.Errorf("%s: %d parts give another result than one", sql, count)
 		}
 	}
 }

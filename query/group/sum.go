@@ -199,7 +199,7 @@ func (s *sum) absorb(other fold, m *matcher) {
 }
 
 func (s *sum) coefficients(dst []int64, known column.Bitmap, first int, rows []int64) (scale int, ok bool) {
-	if len(s.scales) != 1 || s.wide != nil {
+	if len(s.scales) != 1 || s.scales[0].scale > value.SmallDigits || s.wide != nil {
 		return 0, false
 	}
 	for i := 0; i < len(dst) && (s.terms.nulls != nil || s.distinct); i++ {
