@@ -23,9 +23,10 @@ func extend[T any](list *[]T, length int) {
 
 // shelf recycles arrays of integers, since fresh memory costs page faults and collections that cores cannot share. Only
 // one list may refer to an array that came from it. The garbage collector empties it.
-type shelf[T int32 | uint32 | int64 | uint64] [bits.UintSize]sync.Pool // by the logarithm of the capacity
+type shelf[T uint8 | int32 | uint32 | int64 | uint64] [bits.UintSize]sync.Pool // by the logarithm of the capacity
 
 var (
+	uint8s  shelf[uint8]
 	int32s  shelf[int32]
 	uint32s shelf[uint32]
 	int64s  shelf[int64]

@@ -19,6 +19,7 @@ var seed = maphash.MakeSeed()
 
 func (d *dictionary) bytes() int64 { return int64(cap(d.data) + 8*cap(d.ends) + 8*len(d.slots)) }
 
+// at returns a string that is valid until the dictionary changes or is released.
 func (d *dictionary) at(place int64) string {
 	var start int64
 	if place > 0 {
@@ -28,6 +29,7 @@ func (d *dictionary) at(place int64) string {
 }
 
 func (d *dictionary) release() {
+	uint8s.release(&d.data)
 	int64s.release(&d.ends)
 	uint64s.release(&d.slots)
 }
@@ -42,7 +44,8 @@ func (d *dictionary) placeHashed(text string, hash uint64) int64 {
 	slot := d.slotOf(text, hash)
 	if *slot == 0 {
 		int64s.grow(&d.ends, 1)
-		d.data = append(grown(d.data, len(text)), text...)
+		uint8s.grow(&d.data, len(text))
+		d.data = append(d.data, text...)
 		d.ends = append(d.ends, int64(len(d.data)))
 		*slot = hash<<32 | uint64(len(d.ends))
 	}

@@ -31,8 +31,9 @@ type Reader struct {
 	sieve
 }
 
-// Results yields each group of a stretch as a row whose inputs are its keys and then its aggregates. It may leave out
-// groups that could neither fail the query nor, beside those that it has yielded, be in its result.
+// Results yields each group of a stretch as a row whose inputs are its keys and then its aggregates. Values that
+// outlive the groups must be cloned. It may leave out groups that could neither fail the query nor, beside those that it has
+// yielded, be in its result.
 func (r *Reader) Results(s Stretch) iter.Seq[plan.Row] {
 	r.Groups = s.groups
 	mask := r.sift(s)

@@ -27,6 +27,9 @@ type Sorter struct {
 	reaches *plan.Expr // the bar as a condition, once it has been needed
 	ranks   []value.Value
 	encoded []byte
+
+	spareRanks []value.Value
+	spareBytes []byte
 }
 
 type record struct {
@@ -75,13 +78,29 @@ func (s *Sorter) AddRow(row plan.Row) value.Value {
 	}
 	if order <= 0 {
 		s.encoded = AppendRow(s.encoded[:0], s.plan, row, s.raise)
-		s.admit(s.ranks, string(s.encoded))
+		s.admit(s.ranks, codec.String(s.encoded))
 	}
 	return value.Null
 }
 
+// carve returns room for count elements. If no record will be dropped, many share an allocation.
+func carve[T any](s *Sorter, slab *[]T, count int) []T {
+	const mostRecords, mostElements = 256, 8 << 10
+	if len(*slab) < count {
+		length := count
+		if s.keep >= plan.NoLimit {
+			length = max(count, min(count*min(len(s.records), mostRecords), mostElements))
+		}
+		*slab = make([]T, length)
+	}
+	room := (*slab)[:count:count]
+	*slab = (*slab)[count:]
+	return room
+}
+
+// admit copies what it is given.
 func (s *Sorter) admit(ranks []value.Value, row string) {
-	kept := record{ranks: make([]value.Value, len(ranks)), row: row}
+	kept := record{ranks: carve(s, &s.spareRanks, len(ranks)), row: codec.String(append(carve(s, &s.spareBytes, len(row))[:0], row...))}
 	for i, rank := range ranks {
 		kept.ranks[i] = rank.Clone()
 	}
@@ -111,7 +130,7 @@ func (s *Sorter) compare(a, b record) int {
 
 // Sort orders the rows and drops those that cannot be in the result. It must come before Merge, Rows and Records.
 func (s *Sorter) Sort() {
-	slices.SortFunc(s.records, s.compare)
+	s.records = sortRecords(s.records, s.compare)
 	s.cut()
 }
 
@@ -216,6 +235,6 @@ func (s *Sorter) MergeRecord(r *codec.Reader) {
 		s.ranks[i] = value.Read(r)
 	}
 	if row := r.Text(); r.Err() == nil {
-		s.admit(s.ranks, strings.Clone(row))
+		s.admit(s.ranks, row)
 	}
 }

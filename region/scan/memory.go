@@ -2,7 +2,7 @@ package scan
 
 import (
 	"math"
-"slices"
+	"slices"
 	"sync"
 
 	"github.com/tartandb/tartan/memtable"
