@@ -14,8 +14,11 @@ const linger = 100 * time.Microsecond
 
 // lingerUntil gives way to other goroutines until ready reports true or the time is up.
 func lingerUntil(ready func() bool) {
-	for start := time.Now(); !ready() && time.Since(start) < linger; {
-		runtime.Gosched()
+	const looksPerTurn = 64 // giving way takes a lock that all cores share, and may move the goroutine to another
+	for start, looks := time.Now(), 1; !ready() && time.Since(start) < linger; looks++ {
+		if looks%looksPerTurn == 0 {
+			runtime.Gosched()
+		}
 	}
 }
 

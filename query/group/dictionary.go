@@ -75,7 +75,7 @@ func (d *dictionary) grow() {
 	old := d.slots
 	defer uint64s.release(&old)
 	d.slots = nil
-	uint64s.extend(&d.slots, max(2*len(old), 64))
+	uint64s.extend(&d.slots, max(2*len(old), min(4*len(old), 1<<14), 64))
 	mask := uint64(len(d.slots) - 1)
 	for _, slot := range old {
 		if slot == 0 {

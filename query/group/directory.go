@@ -11,7 +11,7 @@ const (
 
 	// A directory refuses to have more than so many slots for each token, past its free ones.
 	slotsPerToken = 32
-	freeSlots     = 1 << 16
+	freeSlots     = 1 << 14
 	// It also refuses a token that is so many pages from the others.
 	maxPages = 1 << 17
 )
