@@ -28,7 +28,7 @@ type proposal struct {
 	err     error
 }
 
-// entryPool holds buffers for entries on their way to Raft, which keeps a copy of each.
+// entryPool holds buffers for entries on their way to Raft. That relies on Propose keeping a copy, as it does in 3.7.
 var entryPool = sync.Pool{New: func() any { return new([]byte) }}
 
 // newEntry returns an entry of writes whose time is not yet set.
