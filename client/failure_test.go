@@ -60,6 +60,8 @@ func TestAWriteAppliesAtMostOnce(t *testing.T) {
 	ctx := t.Context()
 	// applyThen applies the next write, and then keeps its answer from the client.
 	applyThen := func(disturb func()) {
+		// A write on the connection that was just dropped would have an unknown outcome too, and never arrive.
+		must(table.GetMany(ctx, []string{"k"}))
 		store.nextWrite(func(ctx context.Context, writes []model.Write) ([]model.WriteResult, error) {
 			results, err := store.Store.Write(ctx, "t", writes)
 			disturb()
@@ -89,8 +91,13 @@ func TestAWriteAppliesAtMostOnce(t *testing.T) {
 	equal(t, cellsOf(table.Get(ctx, "k", client.Columns("f"))), []string{"f:n=4"})
 
 	// A refusal of the second attempt must not hide that the first may have applied.
+	var refuse func(context.Context, []model.Write) ([]model.WriteResult, error)
+	refuse = func(context.Context, []model.Write) ([]model.WriteResult, error) {
+		store.nextWrite(refuse) // this answer may be lost too
+		return nil, model.ErrDiskFull
+	}
 	applyThen(func() {
-		store.nextWrite(func(context.Context, []model.Write) ([]model.WriteResult, error) { return nil, model.ErrDiskFull })
+		store.nextWrite(refuse)
 		server.dropConnections()
 	})
 	unknown(table.WithTokens().Apply(ctx, "k", add))

@@ -16,26 +16,15 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/tartandb/tartan/api/admission"
+	"github.com/tartandb/tartan/internal/nodetest"
 	"github.com/tartandb/tartan/model"
 )
-
-// watchedStore reports the end of each read.
-type watchedStore struct {
-	model.Store
-	readEnded chan error
-}
-
-func (s watchedStore) Read(ctx context.Context, table string, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
-	stats, err := s.Store.Read(ctx, table, read, yield)
-	s.readEnded <- err
-	return stats, err
-}
 
 var anySize = grpc.MaxCallRecvMsgSize(1 << 30)
 
 // startFilled serves rows of cells of one size behind a gate. The channel gives the end of each read.
 func startFilled(t *testing.T, gate *admission.Gate, rows, cells, size int) (*harness, <-chan error) {
-	store := watchedStore{start(t).store, make(chan error, 10)}
+	store := nodetest.Watched{Store: start(t).store, ReadEnded: make(chan error, 10)}
 	h, value := serveBehind(t, store, gate), strings.Repeat("v", size)
 	writes := make([]model.Write, rows)
 	for i := range writes {
@@ -45,7 +34,7 @@ func startFilled(t *testing.T, gate *admission.Gate, rows, cells, size int) (*ha
 		}
 	}
 	h.ok(failure(store.Write(h.ctx, storeTable, writes)))
-	return h, store.readEnded
+	return h, store.ReadEnded
 }
 
 func TestAStalledReaderLetsGoOfItsReadAndMissesNoRow(t *testing.T) {

@@ -27,27 +27,15 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// watchedStore reports the end of each read.
-type watchedStore struct {
-	model.Store
-	readEnded chan error
-}
-
-func (s watchedStore) Read(ctx context.Context, table string, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
-	stats, err := s.Store.Read(ctx, table, read, yield)
-	s.readEnded <- err
-	return stats, err
-}
-
 type fixture struct {
-	store watchedStore
+	store nodetest.Watched
 	gate  *admission.Gate
 	rpc   wire.TartanClient
 }
 
 // start serves a table "t" with a family "f" and this many rows of 10 kB.
 func start(t *testing.T, rows int, patience time.Duration) fixture {
-	store := watchedStore{nodetest.Open(t), make(chan error, 10)}
+	store := nodetest.Watched{Store: nodetest.Open(t), ReadEnded: make(chan error, 10)}
 	must(store.CreateTable(t.Context(), model.Table{Name: "t", Families: []model.Family{{Name: "f"}}}, nil))
 	writes := make([]model.Write, rows)
 	for i := range writes {
@@ -79,7 +67,7 @@ func TestAStalledReaderLetsGoOfItsReadAndMissesNoRow(t *testing.T) {
 	const rows = 1000
 	f := start(t, rows, 50*time.Millisecond)
 	stream := must(f.rpc.Read(t.Context(), &wire.ReadRequest{Table: "t", Read: codec.AppendRead(nil, &model.Read{})}))
-	if err := <-f.store.readEnded; !errors.Is(err, model.ErrUnavailable) {
+	if err := <-f.store.ReadEnded; !errors.Is(err, model.ErrUnavailable) {
 		t.Fatalf("the read ended with %v", err)
 	}
 	got := 0
@@ -104,7 +92,7 @@ func TestAVanishedReaderEndsItsRead(t *testing.T) {
 	ctx, vanish := context.WithCancel(t.Context())
 	must(must(f.rpc.Read(ctx, &wire.ReadRequest{Table: "t", Read: codec.AppendRead(nil, &model.Read{})})).Recv())
 	vanish()
-	if err := <-f.store.readEnded; err == nil {
+	if err := <-f.store.ReadEnded; err == nil {
 		t.Error("the read ran to its end")
 	}
 }
