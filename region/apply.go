@@ -131,7 +131,6 @@ func (r *Replica) apply(at raftlog.Point, entry *raftpb.Entry, awaited bool) (ou
 		}
 		return outcome{}, r.tree.DeleteRange(position, *c.DeleteRange)
 	case c.Schema != nil:
-		defer r.noteSchema()
 		return outcome{}, r.tree.SetSchema(position, *c.Schema)
 	case c.Split != nil:
 		return r.applySplit(position, at.Term, c.Split)

@@ -44,8 +44,16 @@ func (r *Replica) Sync(ctx context.Context) error {
 	if r.host.options.StaleReads {
 		return nil
 	}
-	if err := r.FreshenClock(ctx); err != nil || r.unrivalled.Load() {
+	// This comes first, since an entry that is not yet applied may hold an age rule.
+	if err := r.confirmLead(ctx); err != nil {
 		return err
+	}
+	return r.FreshenClock(ctx)
+}
+
+func (r *Replica) confirmLead(ctx context.Context) error {
+	if r.unrivalled.Load() {
+		return nil
 	}
 	round, err := r.joinReadRound()
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,7 +27,6 @@ type Replica struct {
 	unrivalled atomic.Bool
 	published  atomic.Uint64 // the index of the last manifest that the tree stored
 	damaged    atomic.Bool
-	expires    atomic.Bool // some family has an age rule
 
 	ctx    context.Context // ends when the replica stops
 	cancel context.CancelFunc
@@ -64,13 +62,8 @@ func (h *Host) newReplica(stored storedReplica) (*Replica, error) {
 	if r.tree, err = h.options.Engine.Open(stored.Manifest, lsm.Hooks{Publish: r.publish, Damaged: r.markDamaged}); err != nil {
 		return nil, err
 	}
-	r.noteSchema()
 	r.ctx, r.cancel = context.WithCancel(h.ctx)
 	return r, nil
-}
-
-func (r *Replica) noteSchema() {
-	r.expires.Store(slices.ContainsFunc(r.tree.Schema().Families, func(f model.Family) bool { return f.Rule.Expires() }))
 }
 
 // Descriptor returns the replica's current descriptor, which must not be modified.

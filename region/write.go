@@ -84,7 +84,7 @@ const maxClockLag = time.Second
 // FreshenClock moves the region's clock through the log if it lags and some family expires cells. Every replica and
 // every replay then agrees with the read on what has expired.
 func (r *Replica) FreshenClock(ctx context.Context) error {
-	if !r.expires.Load() || r.host.options.Now().UnixMicro()-r.tree.Clock() <= maxClockLag.Microseconds() {
+	if !r.tree.Expires() || r.host.options.Now().UnixMicro()-r.tree.Clock() <= maxClockLag.Microseconds() {
 		return nil
 	}
 	p, err := r.enqueue(ctx, func(q *proposalQueue) *proposal {

@@ -1,6 +1,7 @@
 package lsm
 
 import (
+	"math/rand/v2"
 	"time"
 
 	"github.com/tartandb/tartan/compaction"
@@ -20,7 +21,7 @@ const detourSample = 64
 // noteDetours charges a finished read to the families that made it visit several runs, and starts a compaction once
 // that has become worth its cost.
 func (t *Tree) noteDetours(r *reader, s *state, keys, ranges int) {
-	if r.reads++; r.reads%detourSample != 0 {
+	if rand.N(detourSample) != 0 {
 		return
 	}
 	for _, scanner := range r.scanners {

@@ -20,7 +20,6 @@ import (
 type reader struct {
 	engine   *Engine
 	lane     lane
-	reads    uint32        // that it has run
 	scanners []*rowScanner // by family name; the spare capacity holds more for reuse
 	ranges   []model.Range // backs the scanners' qualifiers
 	failure  error         // of storage, as opposed to the filter's or yield's

@@ -11,11 +11,12 @@ import (
 
 // state is a tree at one instant.
 type state struct {
-	keys   model.Range
-	schema *model.Table
-	clock  int64
-	stacks []family.Stack // one for each of the schema's families, in order
-	files  *fileSet
+	keys    model.Range
+	schema  *model.Table
+	expires bool // some family has an age rule
+	clock   int64
+	stacks  []family.Stack // one for each of the schema's families, in order
+	files   *fileSet
 }
 
 // draft is the tree as the next entry finds it.
@@ -36,6 +37,7 @@ type draft struct {
 func (t *Tree) restack() {
 	d := &t.draft
 	families := familiesOf(d.schema)
+	d.expires = slices.ContainsFunc(d.schema.Families, func(f model.Family) bool { return f.Rule.Expires() })
 	for len(d.tables) < len(families) {
 		d.tables = append(d.tables, &memtable.Table{})
 	}

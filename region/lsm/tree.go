@@ -138,6 +138,9 @@ func (t *Tree) failed(err error) error {
 // Schema returns the table's schema as this tree has it. It must not be changed.
 func (t *Tree) Schema() *model.Table { return t.state.Load().schema }
 
+// Expires reports whether some family has an age rule.
+func (t *Tree) Expires() bool { return t.state.Load().expires }
+
 // Range returns the tree's row keys.
 func (t *Tree) Range() model.Range { return t.state.Load().keys }
 
