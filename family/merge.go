@@ -12,7 +12,7 @@ import (
 // that lives in one layer costs one call, and a tombstone costs one seek however much it covers.
 type Merge struct {
 	inputs  []*input // from new to old; the spare capacity holds more for reuse
-	first   int      // the input with the first head; the newest, among equals
+	order   []*input // by head; the newest first among equals, and those that have ended last
 	second  *layer.Key
 	past    layer.Key
 	discard []model.Cell
@@ -22,6 +22,7 @@ type Merge struct {
 type input struct {
 	cursor layer.Cursor
 	head   *layer.Key
+	age    int // its place in inputs
 
 	// mask is the first tombstone that ends after maskFrom, if there is one.
 	mask               layer.Span
@@ -40,7 +41,7 @@ func (m *Merge) Reset(layers []Layer, access *layer.Access) {
 			in.frozen.merge.Reset(nil, nil)
 		}
 	}
-	m.inputs, m.err = m.inputs[:0], nil
+	m.inputs, m.order, m.err = m.inputs[:0], m.order[:0], nil
 	for i, l := range layers {
 		if l.Memtable != nil && l.Memtable.Empty() {
 			continue
@@ -67,7 +68,8 @@ func (m *Merge) addInput() *input {
 		m.inputs = append(m.inputs, &input{})
 	}
 	in := m.inputs[n]
-	in.head, in.maskKnown = nil, false
+	in.head, in.age, in.maskKnown = nil, n, false
+	m.order = append(m.order, in)
 	return in
 }
 
@@ -100,29 +102,38 @@ func (m *Merge) moved(in *input, head *layer.Key) {
 	}
 }
 
-// pick finds the first two heads.
-func (m *Merge) pick() (head *layer.Key) {
-	if m.err != nil {
+func (in *input) precedes(other *input) bool {
+	if in.head == nil || other.head == nil {
+		return in.head != nil
+	}
+	order := in.head.Compare(other.head)
+	return order < 0 || (order == 0 && in.age < other.age)
+}
+
+// pick sorts the inputs after any have moved, and returns the first head.
+func (m *Merge) pick() *layer.Key { return m.sortFrom(len(m.order) - 2) }
+
+// sortFrom is pick when the inputs after a place in the order have not moved.
+func (m *Merge) sortFrom(place int) *layer.Key {
+	order := m.order
+	if m.err != nil || len(order) == 0 {
 		return nil
 	}
-	var second *layer.Key
-	for i, in := range m.inputs {
-		switch {
-		case in.head == nil:
-		case head == nil || in.head.Less(head):
-			m.first, head, second = i, in.head, head
-		case second == nil || in.head.Less(second):
-			second = in.head
+	for ; place >= 0; place-- {
+		for i := place; i+1 < len(order) && order[i+1].precedes(order[i]); i++ {
+			order[i], order[i+1] = order[i+1], order[i]
 		}
 	}
-	m.second = second
-	return head
+	if m.second = nil; len(order) > 1 {
+		m.second = order[1].head
+	}
+	return order[0].head
 }
 
 // Take implements layer.Cursor.
 func (m *Merge) Take(cells []model.Cell, limit *layer.Key, most int) ([]model.Cell, *layer.Key) {
-	in := m.inputs[m.first]
-	for i, newer := range m.inputs[:m.first] {
+	in := m.order[0]
+	for i, newer := range m.inputs[:in.age] {
 		if !newer.source.masks {
 			continue
 		}
@@ -145,17 +156,17 @@ func (m *Merge) Take(cells []model.Cell, limit *layer.Key, most int) ([]model.Ce
 		return cells, head
 	}
 	m.moved(in, head)
-	return cells, m.pick()
+	return cells, m.sortFrom(0)
 }
 
 // takeNewest handles a key at which several layers have their heads.
 func (m *Merge) takeNewest(cells []model.Cell) []model.Cell {
-	in, before := m.inputs[m.first], len(cells)
+	in, before := m.order[0], len(cells)
 	m.past = in.head.Next()
 	cells, head := in.cursor.Take(cells, &m.past, 1)
 	m.moved(in, head)
 	if len(cells) > before {
-		for _, older := range m.inputs[m.first+1:] {
+		for _, older := range m.inputs[in.age+1:] {
 			for older.head != nil && older.head.Less(&m.past) {
 				m.discard, head = older.cursor.Take(m.discard[:0], &m.past, 1)
 				m.moved(older, head)
