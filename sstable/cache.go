@@ -102,12 +102,9 @@ func (s *Slot[T]) Get() *T {
 	return value
 }
 
-// admits notes a miss, and reports whether the value is worth caching. A full cache takes only what is missed twice within
-// a short while. When reads range over far more than it holds, it would otherwise do little but evict.
+// admits notes a miss in a full cache, and reports whether the value is worth evicting for: only if it was also missed a
+// short while ago. When reads range over far more than the cache holds, it would otherwise do little but evict.
 func (s *Slot[T]) admits(cache *Cache, bytes int64) bool {
-	if cache.hasRoom(bytes) {
-		return true
-	}
 	now := cache.missed.Add(uint32(bytes>>10) + 1)
 	last := s.missedAt.Swap(now)
 	return last != 0 && int64(now-last)<<10 < cache.capacity.Load()/4
