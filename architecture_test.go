@@ -4,6 +4,7 @@ import (
 	"go/build"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -25,10 +26,21 @@ func documentedRanks(t *testing.T) map[string]int {
 	return ranks
 }
 
+// nearestListed returns the deepest listed folder that holds dir, or false if there is none.
+func nearestListed(ranks map[string]int, dir string) (string, bool) {
+	for folder := path.Clean("./" + dir); ; folder = path.Dir(folder) {
+		if _, listed := ranks[folder]; listed {
+			return folder, true
+		}
+		if !strings.Contains(folder, "/") {
+			return folder, false
+		}
+	}
+}
+
 func TestImportsPointDownTheDocumentedOrder(t *testing.T) {
 	const module = "github.com/tartandb/tartan"
 	ranks := documentedRanks(t)
-	top := func(dir string) string { return strings.Split(filepath.ToSlash(filepath.Clean("./"+dir)), "/")[0] }
 	err := filepath.WalkDir(".", func(dir string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {
 			return err
@@ -37,12 +49,14 @@ func TestImportsPointDownTheDocumentedOrder(t *testing.T) {
 			return fs.SkipDir
 		}
 		pkg, _ := build.ImportDir(dir, 0) // a folder with no Go files has no imports
-		if _, listed := ranks[top(dir)]; !listed && len(pkg.GoFiles) > 0 {
-			t.Errorf("docs/architecture.md does not list %s", top(dir))
+		from, listed := nearestListed(ranks, filepath.ToSlash(dir))
+		if !listed && len(pkg.GoFiles) > 0 {
+			t.Errorf("docs/architecture.md does not list %s", dir)
 		}
-		for _, path := range pkg.Imports {
-			if imported, ours := strings.CutPrefix(path, module); ours && top(imported) != top(dir) && ranks[top(imported)] <= ranks[top(dir)] {
-				t.Errorf("%s imports %s, which is not below it", dir, path)
+		for _, imported := range pkg.Imports {
+			inside, ours := strings.CutPrefix(imported, module)
+			if to, _ := nearestListed(ranks, inside); ours && to != from && ranks[to] <= ranks[from] {
+				t.Errorf("%s imports %s, which is not below it", dir, imported)
 			}
 		}
 		return nil

@@ -8,8 +8,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tartandb/tartan/internal/modeltest"
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/node"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // Run it long with: go test ./integration -run TestANodeMatchesTheModel -rapid.checks=10000

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tartandb/tartan/cluster/peer"
+	"github.com/tartandb/tartan/cluster/placement"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/node/peer"
-	"github.com/tartandb/tartan/node/placement"
 	"github.com/tartandb/tartan/region"
 )
 

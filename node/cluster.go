@@ -11,9 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tartandb/tartan/cluster/peer"
 	"github.com/tartandb/tartan/gossip"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/node/peer"
 	"github.com/tartandb/tartan/region"
 )
 

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tartandb/tartan/cluster/peer"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/node/peer"
 	"github.com/tartandb/tartan/region"
 )
 

@@ -3,8 +3,8 @@ package node
 import (
 	"context"
 
+	"github.com/tartandb/tartan/cluster/peer"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/node/peer"
 	"github.com/tartandb/tartan/region"
 )
 

@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tartandb/tartan/cluster/peer"
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/node/peer"
 	"github.com/tartandb/tartan/region"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // local is this node's peer.Service.

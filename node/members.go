@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tartandb/tartan/cluster/peer"
+	"github.com/tartandb/tartan/cluster/placement"
 	"github.com/tartandb/tartan/gossip"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/node/peer"
-	"github.com/tartandb/tartan/node/placement"
 	"github.com/tartandb/tartan/region"
 )
 

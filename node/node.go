@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query"
 	"github.com/tartandb/tartan/region"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // Node serves every table of its cluster, and holds replicas of some of their regions.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tartandb/tartan/cluster/peer"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/node/peer"
 	"github.com/tartandb/tartan/region"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tartandb/tartan/cluster/peer"
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/node/peer"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // Options configure a Node. Each zero value but Dir stands for a default.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tartandb/tartan/cluster/peer"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/node/peer"
 	"github.com/tartandb/tartan/region"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tartandb/tartan/cluster/peer"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/filter"
-	"github.com/tartandb/tartan/node/peer"
 	"github.com/tartandb/tartan/region"
 )
 

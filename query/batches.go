@@ -4,13 +4,13 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/lsm"
+	"github.com/tartandb/tartan/lsm/scan"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/result"
 	"github.com/tartandb/tartan/query/vector"
-	"github.com/tartandb/tartan/region/lsm"
-	"github.com/tartandb/tartan/region/scan"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // process runs the plan on one region's view. If the run streams, its rows go to emit in order.

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/result"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // stream delivers rows as the regions produce them, one region after another.

@@ -11,11 +11,11 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/result"
 	"github.com/tartandb/tartan/query/syntax"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // Regions is how a query reaches a table's data.

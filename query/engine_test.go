@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/tartandb/tartan/internal/nodetest"
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
 	"github.com/tartandb/tartan/query"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 const orderRows = 80_000

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/tartandb/tartan/internal/nodetest"
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 func fuzzTable(f *testing.F) query.Regions {

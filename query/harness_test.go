@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
 	"github.com/tartandb/tartan/query"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // served sends every region's work through Serve, as if another node led it.

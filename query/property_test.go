@@ -20,10 +20,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tartandb/tartan/internal/reference"
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
 	"github.com/tartandb/tartan/query"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // TestMain makes the property test seeded and quick. Run it long with -rapid.checks=2000 -rapid.seed=0.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // A few rows by key, and the records of cells(), are read one at a time through the ordinary merge.

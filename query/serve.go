@@ -5,11 +5,11 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/result"
 	"github.com/tartandb/tartan/query/syntax"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // Serve does a Visitor's task on a region of this node, for a query on another. Send may keep each part.

@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tartandb/tartan/lsm"
+	"github.com/tartandb/tartan/lsm/scan"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/result"
-	"github.com/tartandb/tartan/region/lsm"
-	"github.com/tartandb/tartan/region/scan"
 )
 
 // search looks for the columns that have a live cell in some rows. A table's schema does not list them.

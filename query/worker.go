@@ -5,13 +5,13 @@ import (
 	"context"
 	"iter"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/group"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/result"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // partBytes is the size at which rows or records are passed on.

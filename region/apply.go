@@ -8,9 +8,9 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
-	"github.com/tartandb/tartan/region/lsm"
 	"github.com/tartandb/tartan/region/raftlog"
 )
 

@@ -6,9 +6,9 @@ import (
 	"encoding/binary"
 	"time"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // checkpointLifetime is how long a replica pins a checkpoint that nobody asks about.

@@ -9,9 +9,9 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
-	"github.com/tartandb/tartan/region/lsm"
 	"github.com/tartandb/tartan/region/raftlog"
 )
 

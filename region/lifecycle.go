@@ -6,8 +6,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region/lsm"
 	"github.com/tartandb/tartan/region/raftlog"
 )
 

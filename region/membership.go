@@ -10,8 +10,8 @@ import (
 	"go.etcd.io/raft/v3/tracker"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // ChangeKind is one step in moving a replica.

@@ -8,8 +8,8 @@ import (
 
 	"go.etcd.io/raft/v3"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // Read serves a Normalized read whose keys the region covers, at an instant between its call and its return. A Refusal

@@ -6,7 +6,7 @@ import (
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/tracker"
 
-	"github.com/tartandb/tartan/region/lsm"
+	"github.com/tartandb/tartan/lsm"
 )
 
 // When a region flushes for the sake of its log. The engine flushes for the sake of memory.

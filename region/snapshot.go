@@ -11,8 +11,8 @@ import (
 	"go.etcd.io/raft/v3/tracker"
 	"golang.org/x/time/rate"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region/lsm"
 	"github.com/tartandb/tartan/region/raftlog"
 )
 

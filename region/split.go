@@ -3,8 +3,8 @@ package region
 import (
 	"context"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 type splitCommand struct {

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // Write applies validated writes in order, and fills in a result for each once it is durable on a majority. A write whose

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/binary"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // BitmapIndex lists the rows of a chunk that have each value. A condition is tested on Values alone, and Keep then reads

@@ -8,10 +8,10 @@ import (
 	"sort"
 	"unsafe"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // Chunk is one qualifier's values in a group, or in a page of a projection.

@@ -5,10 +5,10 @@ import (
 	"math"
 	"sort"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // Group is a run of a file's rows. In the column layouts every row is in one group.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 func smallColumnFile(t testing.TB, compression model.Compression) []byte {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 const (

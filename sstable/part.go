@@ -1,9 +1,9 @@
 package sstable
 
 import (
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // part is a frame, if its handle is not zero, and the place in the cache for what it decodes to.

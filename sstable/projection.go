@@ -3,9 +3,9 @@ package sstable
 import (
 	"slices"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // Projection is a copy of some of a file's chunks, sorted by their values and cut into pages. It holds the rows that

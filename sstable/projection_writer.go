@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // projectionWriter keeps a file's projected columns, still encoded, and sorts them when the file ends.

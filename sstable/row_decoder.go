@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // rowDecoder rebuilds rows from one group at a time. It reads only the chunks that its Access wants.

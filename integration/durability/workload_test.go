@@ -15,9 +15,9 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 var seed = flag.Uint64("seed", 1, "the seed of the random choices; goroutines still interleave freely")

@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tartandb/tartan/internal/reference"
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // Store is the part of model.Store that a history uses.

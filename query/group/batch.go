@@ -3,8 +3,8 @@ package group
 import (
 	"sync"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/vector"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // batch is the rows that are being added, and the room that folds share while they add them.

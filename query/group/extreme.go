@@ -4,10 +4,10 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // extreme is a minimum, or a maximum if its key descends. A group's result is the best of its value and its leads.

@@ -1,9 +1,9 @@
 package group
 
 import (
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // fold computes one aggregate for every group. Its result for some rows is also all that it needs to know of them, so

@@ -1,8 +1,8 @@
 package group
 
 import (
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/plan"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // Parts is the groups of all of a run's workers.

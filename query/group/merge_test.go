@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/group"
@@ -16,7 +17,6 @@ import (
 	"github.com/tartandb/tartan/query/syntax"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // columns make a value for a row of a batch, or "" for NULL. Some change their form from batch to batch.

@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // sieve rules out groups in bulk, by their counts and sums, where HAVING or a top N goes by one of those.

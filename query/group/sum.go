@@ -4,10 +4,10 @@ import (
 	"math"
 	"sync"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // sum is exact. It keeps an int64 for each scale that occurs, and moves one that would overflow into a wide number.

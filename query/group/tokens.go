@@ -1,9 +1,9 @@
 package group
 
 import (
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/value"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // A token is an int64 that stands for one value of a key. Its top bits are a tag, and the rest are a payload that is

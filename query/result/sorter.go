@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // Sorter keeps the rows that come first in a plan's order, as many as its OFFSET and LIMIT need. One goroutine uses it.

@@ -3,9 +3,9 @@ package vector
 import (
 	"slices"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // AppendCodes appends the codes of e or, if it has none and reads a few columns, those of each of them. Rows that agree in

@@ -4,9 +4,9 @@ import (
 	"math"
 	"strings"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // Filter narrows mask to the rows for which a condition is true. It returns those for which it fails, or nil.

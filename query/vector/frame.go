@@ -7,9 +7,9 @@ package vector
 import (
 	"iter"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // Source holds the inputs of a batch.

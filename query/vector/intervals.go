@@ -5,10 +5,10 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // interval is the integers from low to high, both included. Lists of them ascend and do not overlap.

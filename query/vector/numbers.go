@@ -3,9 +3,9 @@ package vector
 import (
 	"math"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // maxSeriesSize is the largest expression that becomes a series. It bounds the sets and buffers that one holds.

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // The functions here take a condition that reads one column, and tell a scan what it can leave unread.

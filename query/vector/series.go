@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/value"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // Series is an integer for each row of a batch, computed one window at a time. It speaks only for the rows that were

@@ -1,6 +1,6 @@
 package vector
 
-import "github.com/tartandb/tartan/sstable/column"
+import "github.com/tartandb/tartan/column"
 
 // maxSlabWords bounds the memory that a frame keeps for sets from one batch to the next.
 const maxSlabWords = 32 << 10

@@ -4,10 +4,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // maxTables is how many tables a frame remembers from one batch to the next.

@@ -1,9 +1,9 @@
 package vector
 
 import (
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // Texts computes a column that has no slots, or a simple function of one, as a Plain vector. It returns nil for any other

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"math/bits"
 
-	"github.com/tartandb/tartan/sstable/column"
+	"github.com/tartandb/tartan/column"
 )
 
 // WindowRows is the most entries in a Window. A few arrays of this length stay in the fastest cache.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tartandb/tartan/sstable/column"
+	"github.com/tartandb/tartan/column"
 )
 
 // Batch is some rows, as a vector for each column. It is valid while the yield that was given it runs. The vectors and

@@ -12,10 +12,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
-	"github.com/tartandb/tartan/region/lsm"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // Column names one column.

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 var small = lsm.Tuning{BlockBytes: 256, FileBytes: 8 << 10}

@@ -3,8 +3,8 @@ package scan
 import (
 	"slices"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // readOrdered yields all the rows in a range, in order.

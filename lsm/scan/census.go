@@ -3,8 +3,8 @@ package scan
 import (
 	"slices"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // census sorts the rows that a piece owns by how they can be read.

@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tartandb/tartan/internal/modeltest"
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 // Here a reopening is a power loss, after which each tree replays its log from wherever its manifest had got to.

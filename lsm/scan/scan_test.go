@@ -14,10 +14,10 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
+	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/lsm"
+	"github.com/tartandb/tartan/lsm/scan"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region/lsm"
-	"github.com/tartandb/tartan/region/scan"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 var ctx = context.Background()

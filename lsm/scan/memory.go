@@ -5,10 +5,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/memtable"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 const (

@@ -1,6 +1,6 @@
 package scan
 
-import "github.com/tartandb/tartan/sstable/column"
+import "github.com/tartandb/tartan/column"
 
 // layeredSource serves a census's layered rows, packed together, by copying each value from the newest piece that has it.
 type layeredSource struct {

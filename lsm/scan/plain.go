@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // minJoinedShare is the least share of a piece's rows, as a divisor, for which lining up another piece's whole vectors

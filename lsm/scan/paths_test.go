@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/lsm"
+	"github.com/tartandb/tartan/lsm/scan"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region/lsm"
-	"github.com/tartandb/tartan/region/scan"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 const orderRows = 20_000

@@ -1,8 +1,8 @@
 package scan
 
 import (
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/sstable"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // verdict is what a condition says of the values of a bitmap index. Most of a column's chunks have the same values.

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 func ignore(model.Row) error { return nil }

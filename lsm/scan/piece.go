@@ -4,10 +4,10 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
 	"github.com/tartandb/tartan/sstable"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // piece is a run of one layer's rows that can be read as vectors: a file's group, or a slice of a memtable.

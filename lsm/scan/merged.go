@@ -4,9 +4,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // Batches of merged rows start small, so that a query with a LIMIT reads little, and grow.

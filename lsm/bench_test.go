@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 var (

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
-	"github.com/tartandb/tartan/region/lsm"
 )
 
 var errEnough = errors.New("enough qualifiers")

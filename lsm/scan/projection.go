@@ -5,10 +5,10 @@ import (
 	"sort"
 	"sync"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
 	"github.com/tartandb/tartan/sstable"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // A projection that has every wanted column is used if it rules out half its pages. Any other only finds rows for the

@@ -3,10 +3,10 @@ package scan
 import (
 	"cmp"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
 	"github.com/tartandb/tartan/sstable"
-	"github.com/tartandb/tartan/sstable/column"
 )
 
 // rowWalker lists the rows of a cursor whose heads are cells, within sorted, disjoint ranges.
