@@ -2,9 +2,12 @@ package model
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 // Layout is how a family's SSTables arrange its cells. It never changes an answer.
@@ -72,13 +75,16 @@ type Family struct {
 	ValueType     string       `json:"value_type,omitempty"` // a Bigtable client's label for the values; nothing else reads it
 	BitmapIndexes []string     `json:"bitmap_indexes,omitempty"`
 	Projections   []Projection `json:"projections,omitempty"`
+	// Columns holds the declared types, by qualifier. A write that does not fit one is refused.
+	Columns map[string]datatype.Type `json:"columns,omitempty"`
 }
 
 // Equal reports whether two families have the same name and options. It ignores ID.
 func (f Family) Equal(other Family) bool {
 	return f.Name == other.Name && f.Layout == other.Layout && f.Compression == other.Compression &&
 		f.Rule.Equal(other.Rule) && f.Aggregate == other.Aggregate && f.ValueType == other.ValueType &&
-		slices.Equal(f.BitmapIndexes, other.BitmapIndexes) && slices.EqualFunc(f.Projections, other.Projections, Projection.Equal)
+		slices.Equal(f.BitmapIndexes, other.BitmapIndexes) && slices.EqualFunc(f.Projections, other.Projections, Projection.Equal) &&
+		maps.Equal(f.Columns, other.Columns)
 }
 
 var familyName = regexp.MustCompile(`^[-_.a-zA-Z0-9]+$`)

@@ -1,5 +1,7 @@
 package model
 
+import "github.com/tartandb/tartan/model/datatype"
+
 // Query is a SQL statement and the values of its ? parameters.
 type Query struct {
 	SQL    string
@@ -25,7 +27,8 @@ type Value struct {
 
 // QueryBatch is a run of result rows. A query that succeeds yields at least one batch, which may have no rows.
 type QueryBatch struct {
-	Columns []string // the same in every batch
+	Columns []string        // the same in every batch
+	Types   []datatype.Type // of each column
 	Rows    [][]Value
 }
 

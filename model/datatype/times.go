@@ -1,0 +1,142 @@
+package datatype
+
+import (
+	"regexp"
+	"strings"
+	"time"
+)
+
+// DaySeconds is the length of a day in UTC.
+const DaySeconds = 24 * 60 * 60
+
+// ParseDate returns the days since 1970 of a date in a spelling that has one meaning: 2015-03-01, 2015/3/1, 1 Mar 2015,
+// 01-Mar-2015 or "March 1, 2015". It refuses 01/03/2015.
+func ParseDate(text string) (days int64, ok bool) {
+	days, rest, ok := cutDate(text)
+	return days, ok && rest == ""
+}
+
+// ParseTimestamp reads a date, then optionally a time of day, then optionally a zone: Z, UTC, GMT or an offset. Without
+// one it is in UTC. Digits past the nanoseconds are dropped.
+func ParseTimestamp(text string) (time.Time, bool) {
+	days, rest, ok := cutDate(text)
+	seconds, nanos := days*DaySeconds, int64(0)
+	if ok && rest != "" {
+		var ofDay, offset int64
+		if ofDay, nanos, rest, ok = cutTimeOfDay(rest); ok {
+			offset, ok = ParseZone(rest)
+		}
+		seconds += ofDay - offset
+	}
+	return time.Unix(seconds, nanos).UTC(), ok
+}
+
+// cutNumber reads from fewest to most digits after a separator, which is 0 for none. It gives -1 if they are not there.
+func cutNumber(text string, separator byte, fewest, most int) (n int, rest string) {
+	rest = text
+	if separator != 0 {
+		if rest == "" || rest[0] != separator {
+			return -1, text
+		}
+		rest = rest[1:]
+	}
+	i := 0
+	for ; i < min(most, len(rest)) && rest[i]-'0' <= 9; i++ {
+		n = n*10 + int(rest[i]-'0')
+	}
+	if i < fewest {
+		return -1, text
+	}
+	return n, rest[i:]
+}
+
+func cutDate(text string) (days int64, rest string, ok bool) {
+	year, rest := cutNumber(text, 0, 4, 4)
+	if year < 0 || rest == "" || (rest[0] != '-' && rest[0] != '/') {
+		return cutNamedDate(text)
+	}
+	separator := rest[0]
+	month, rest := cutNumber(rest, separator, 1, 2)
+	day, rest := cutNumber(rest, separator, 1, 2)
+	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+	return date.Unix() / DaySeconds, rest, month >= 1 && month <= 12 && day >= 1 && (day <= 28 || date.Day() == day)
+}
+
+var namedDateLayouts = []string{
+	"Jan 2 2006", "Jan 2, 2006", "January 2 2006", "January 2, 2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "Mon, 2 Jan 2006",
+}
+
+// cutNamedDate reads a date whose month is a word. Each such spelling ends with the year.
+func cutNamedDate(text string) (days int64, rest string, ok bool) {
+	const shortest, longest = len("May 1 2015"), len("September 30, 2015")
+	for end := shortest; end <= min(len(text), longest); end++ {
+		if year, _ := cutNumber(text[end-4:end], 0, 4, 4); year < 0 || (text[end-5] != ' ' && text[end-5] != '-') {
+			continue
+		}
+		for _, layout := range namedDateLayouts {
+			if date, err := time.Parse(layout, text[:end]); err == nil {
+				return date.Unix() / DaySeconds, text[end:], true
+			}
+		}
+		break
+	}
+	return 0, "", false
+}
+
+// cutTimeOfDay reads what follows a date, from its separator on.
+func cutTimeOfDay(text string) (seconds, nanos int64, rest string, ok bool) {
+	if text[0] != ' ' && text[0]|0x20 != 't' {
+		return 0, 0, "", false
+	}
+	hour, rest := cutNumber(text[1:], 0, 1, 2)
+	minute, rest := cutNumber(rest, ':', 2, 2)
+	second, rest := cutNumber(rest, ':', 2, 2)
+	if second >= 0 && len(rest) > 1 && rest[0] == '.' && rest[1]-'0' <= 9 {
+		var fraction string
+		fraction, rest = cutDigits(rest[1:])
+		for i := range 9 {
+			if nanos *= 10; i < len(fraction) {
+				nanos += int64(fraction[i] - '0')
+			}
+		}
+	}
+	if len(rest) >= 3 && hour >= 1 && hour <= 12 {
+		if pm := strings.EqualFold(rest[:3], " pm"); pm || strings.EqualFold(rest[:3], " am") {
+			if hour, rest = hour%12, rest[3:]; pm {
+				hour += 12
+			}
+		}
+	}
+	return int64(hour*3600 + minute*60 + max(second, 0)), nanos, rest, uint(hour) < 24 && uint(minute) < 60 && second < 60
+}
+
+// ParseZone returns the seconds east of UTC of what follows a time of day: nothing, Z, UTC, GMT, or an offset such as +01,
+// +0100 or +01:00. A name may follow an offset, as Go prints one. A name alone, such as CST, has several meanings.
+func ParseZone(text string) (offset int64, ok bool) {
+	switch text = strings.TrimPrefix(text, " "); text {
+	case "", "Z", "z", "UTC", "GMT":
+		return 0, true
+	}
+	if text[0] != '+' && text[0] != '-' {
+		return 0, false
+	}
+	hours, rest := cutNumber(text[1:], 0, 1, 2)
+	minutes, rest := cutNumber(rest, ':', 2, 2)
+	if minutes < 0 {
+		minutes, rest = cutNumber(rest, 0, 2, 2)
+	}
+	seconds, rest := cutNumber(rest, ':', 2, 2)
+	if offset = int64(hours*3600 + max(minutes, 0)*60 + max(seconds, 0)); text[0] == '-' {
+		offset = -offset
+	}
+	const longestName = len(" +0545")
+	named := len(rest) > 1 && len(rest) <= longestName && rest[0] == ' ' && !strings.Contains(rest[1:], " ")
+	return offset, uint(hours) < 16 && minutes < 60 && seconds < 60 && (rest == "" || named)
+}
+
+var ambiguousDate = regexp.MustCompile(`^[0-3]?\d(/[0-3]?\d/\d\d|[-./][0-3]?\d[-./][12]\d{3})( \d\d?:\d\d.*)?$`)
+
+// IsAmbiguousDate reports whether text is a date, perhaps with a time, whose day and month could be either way round.
+func IsAmbiguousDate(text string) bool {
+	return len(text) >= len("1/2/03") && text[0]-'0' <= 9 && ambiguousDate.MatchString(text)
+}
