@@ -1,6 +1,7 @@
 package family
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/sstable"
 )
 
@@ -36,10 +38,7 @@ type Directory struct {
 func OpenDirectory(fs vfs.FS, path string, cache *sstable.Cache, logger *slog.Logger) (*Directory, error) {
 	d := &Directory{fs: fs, path: path, cache: cache, logger: logger, files: map[uint64]*storedFile{}}
 	d.handles.limit = maxOpenFiles()
-	if err := fs.MkdirAll(path, 0o755); err != nil {
-		return nil, err
-	}
-	if err := d.syncDirectory(fs.PathDir(path)); err != nil {
+	if err := disk.MakeDir(fs, path); err != nil {
 		return nil, err
 	}
 	numbers, err := d.list()
@@ -155,25 +154,10 @@ func (d *Directory) Create() (file *File, output vfs.File, err error) {
 
 type syncOnClose struct{ vfs.File }
 
-func (f syncOnClose) Close() error { return closeAfter(f.File, f.Sync()) }
-
-func closeAfter(file vfs.File, err error) error {
-	if closeErr := file.Close(); err == nil {
-		return closeErr
-	}
-	return err
-}
+func (f syncOnClose) Close() error { return errors.Join(f.Sync(), f.File.Close()) }
 
 // Sync makes the names of the files created so far durable.
-func (d *Directory) Sync() error { return d.syncDirectory(d.path) }
-
-func (d *Directory) syncDirectory(path string) error {
-	directory, err := d.fs.OpenDir(path)
-	if err != nil {
-		return err
-	}
-	return closeAfter(directory, directory.Sync())
-}
+func (d *Directory) Sync() error { return disk.SyncDir(d.fs, d.path) }
 
 // Close closes every file. Nothing is deleted afterwards, since another process may own the directory by then.
 func (d *Directory) Close() {

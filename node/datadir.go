@@ -13,6 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tartandb/tartan/gossip"
+	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
 	"github.com/tartandb/tartan/region/raftlog"
@@ -104,26 +105,12 @@ func openDataDir(options *Options) (_ *dataDir, err error) {
 
 // makeDirs creates the directory and its two subdirectories so that they outlive a power loss.
 func makeDirs(files vfs.FS, path string) error {
-	if _, err := files.Stat(files.PathJoin(path, witnessFile)); err == nil {
-		return files.MkdirAll(files.PathJoin(path, sstableDir), 0o700)
-	}
-	for _, name := range []string{logDir, sstableDir} {
-		if err := files.MkdirAll(files.PathJoin(path, name), 0o700); err != nil {
+	if _, err := files.Stat(files.PathJoin(path, witnessFile)); err != nil { // after a first start, a missing log is damage
+		if err := disk.MakeDir(files, files.PathJoin(path, logDir)); err != nil {
 			return err
 		}
 	}
-	for ; ; path = files.PathDir(path) {
-		dir, err := files.OpenDir(path)
-		if err == nil {
-			err = errors.Join(dir.Sync(), dir.Close())
-		}
-		if errors.Is(err, fs.ErrPermission) || (err == nil && files.PathDir(path) == path) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-	}
+	return disk.MakeDir(files, files.PathJoin(path, sstableDir))
 }
 
 func loadValue[T any](store *raftlog.Store, name string, value *T) error {

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"math"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -10,6 +9,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
+	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/model"
 )
 
@@ -35,22 +35,12 @@ type diskGuard struct {
 func newDiskGuard(fs vfs.FS, path string, reserve int64) *diskGuard {
 	g := &diskGuard{fs: fs, path: path, reserve: reserve}
 	if reserve == 0 {
-		g.reserve = maxDefaultReserve
-		if usage, err := fs.GetDiskUsage(path); err == nil {
-			g.reserve = min(g.reserve, int64(usage.TotalBytes/5))
-		}
+		g.reserve = min(maxDefaultReserve, disk.Measure(fs, path).Total/5)
 	}
 	return g
 }
 
-// measure returns the free space. A file system that cannot tell is taken to have room.
-func (g *diskGuard) measure() int64 {
-	usage, err := g.fs.GetDiskUsage(g.path)
-	if err != nil {
-		return math.MaxInt64
-	}
-	return int64(usage.AvailBytes)
-}
+func (g *diskGuard) measure() int64 { return disk.Measure(g.fs, g.path).Free }
 
 // expire makes the next write look at the disk, which others also fill.
 func (g *diskGuard) expire() { g.allowance.Store(0) }

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
+
+	"github.com/tartandb/tartan/internal/disk"
 )
 
 const (
@@ -47,7 +48,8 @@ func (s *Store) Reclaim(ctx context.Context, idle bool) error {
 // most of the log is dead, so moving costs no more than writing did. Those with little go together: one at a time, they
 // would take more turns at the disk than a busy writer needs to fill them.
 func (s *Store) worthRetiring(oldest []*segment, slack int64) (count int) {
-	room := s.freeBytes() / 2 // a move that fills the disk would stop the store, and do so again after each restart
+	// A move that fills the disk would stop the store, and do so again after each restart.
+	room := disk.Measure(s.options.FS, s.options.Dir).Free / 2
 	s.commitMu.Lock()
 	defer s.commitMu.Unlock()
 	s.contents.mu.Lock()
@@ -69,15 +71,6 @@ func (s *Store) worthRetiring(oldest []*segment, slack int64) (count int) {
 		count, dead = count+1, dead-(segment.size-segment.live)
 	}
 	return count
-}
-
-// freeBytes takes a file system that cannot tell to have room.
-func (s *Store) freeBytes() int64 {
-	usage, err := s.options.FS.GetDiskUsage(s.options.Dir)
-	if err != nil {
-		return math.MaxInt64
-	}
-	return int64(usage.AvailBytes)
 }
 
 func (s *Store) retire(oldest []*segment) error {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tartandb/tartan/internal/disk"
 )
 
 // segment is one file of the log: a run of frames, and then zeroes or what an earlier use of the file left.
@@ -131,10 +133,4 @@ func (f *folder) giveUpSpares(keep int, maxBytes int64) (paths []string) {
 	return paths
 }
 
-func (f *folder) sync() error {
-	dir, err := f.fs.OpenDir(f.dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
-}
+func (f *folder) sync() error { return disk.SyncDir(f.fs, f.dir) }

@@ -13,8 +13,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/transfer"
 )
@@ -85,7 +87,7 @@ func choose[T any](tables []T, names []string, nameOf func(T) string) ([]T, erro
 }
 
 func begin(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := disk.MakeDir(vfs.Default, dir); err != nil {
 		return err
 	}
 	entries, err := os.ReadDir(dir)
@@ -106,7 +108,7 @@ func finish(dir string, manifest Manifest) error {
 	if err := writeDurably(dir, manifestName, seal(text)); err != nil {
 		return err
 	}
-	return cmp.Or(os.Remove(filepath.Join(dir, incompleteName)), syncDir(dir), syncDir(filepath.Join(dir, "..")))
+	return cmp.Or(os.Remove(filepath.Join(dir, incompleteName)), disk.SyncDir(vfs.Default, dir))
 }
 
 func copyTable(ctx context.Context, store model.Store, dir string, table Table, meter *meter) error {

@@ -13,9 +13,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/model"
 )
 
@@ -144,16 +146,5 @@ func writeDurably(dir, name string, content []byte) error {
 		return err
 	}
 	_, err = file.Write(content)
-	return cmp.Or(err, file.Sync(), file.Close(), syncDir(dir))
-}
-
-func syncDir(dir string) error {
-	if runtime.GOOS == "windows" { // which cannot sync a directory
-		return nil
-	}
-	file, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(file.Sync(), file.Close())
+	return cmp.Or(err, file.Sync(), file.Close(), disk.SyncDir(vfs.Default, dir))
 }
