@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
 	"github.com/tartandb/tartan/sstable"
@@ -31,6 +32,7 @@ type Options struct {
 	CacheBytes    int64  // the cache also borrows what memtables leave of their share
 	MemtableBytes int64  // for all trees together, with the memtables that are being flushed
 	Logger        *slog.Logger
+	Version       *version.Gate // the newest format that every node can read
 	Tuning        Tuning
 }
 

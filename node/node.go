@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query"
@@ -20,6 +21,7 @@ import (
 type Node struct {
 	options Options
 	dir     *dataDir
+	version *version.Gate
 	engine  *lsm.Engine
 	host    *region.Host
 	queries *query.Engine
@@ -50,7 +52,7 @@ func Open(options Options) (*Node, error) {
 
 // load opens the directory and its replicas, and starts no work.
 func load(options Options) (_ *Node, err error) {
-	n := &Node{}
+	n := &Node{version: version.NewGate(version.Newest)}
 	if n.options, err = options.withDefaults(); err != nil {
 		return nil, err
 	}
@@ -69,7 +71,7 @@ func load(options Options) (_ *Node, err error) {
 	}
 	n.engine, err = lsm.OpenEngine(lsm.Options{
 		FS: n.dir.disk.sstableFS(), Dir: o.FS.PathJoin(o.Dir, sstableDir),
-		CacheBytes: o.cacheBytes(), MemtableBytes: o.memtableBytes(), Logger: o.Logger, Tuning: o.Tuning,
+		CacheBytes: o.cacheBytes(), MemtableBytes: o.memtableBytes(), Logger: o.Logger, Tuning: o.Tuning, Version: n.version,
 	})
 	if err != nil {
 		return nil, err
@@ -77,7 +79,7 @@ func load(options Options) (_ *Node, err error) {
 	n.host, err = region.Open(region.Options{
 		Node: n.dir.identity.Node, Store: n.dir.store, Engine: n.engine, Transport: n.cluster.network,
 		ElectionTimeout: o.ElectionTimeout, SnapshotRate: rate.NewLimiter(rate.Limit(o.SnapshotBytesPerSecond), 1<<20),
-		Now: o.Now, Logger: o.Logger, Announce: n.cluster.announce, StaleReads: o.StaleReads,
+		Now: o.Now, Logger: o.Logger, Announce: n.cluster.announce, StaleReads: o.StaleReads, Version: n.version,
 		HasRoom: func(table uint64) bool { return table == region.CatalogTable || n.dir.disk.hasRoom() },
 	})
 	if err != nil {

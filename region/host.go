@@ -15,6 +15,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 	"golang.org/x/time/rate"
 
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region/raftlog"
@@ -33,6 +34,7 @@ type Options struct {
 	SnapshotRate    *rate.Limiter // bytes that all outgoing snapshots may send
 	Now             func() time.Time
 	Logger          *slog.Logger
+	Version         *version.Gate // the newest log commands that every node can apply
 	// Announce is told when a region that this node leads has changed. It must not block or call the Host.
 	Announce func(Hint)
 	// HasRoom reports whether the disk can take more of a table's entries from a leader.
