@@ -3,6 +3,8 @@ package model
 import (
 	"slices"
 	"time"
+
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 // Alteration changes a table's schema, all or none.
@@ -36,6 +38,8 @@ type FamilyChange struct {
 	ValueType     *string        `json:"value_type,omitempty"`
 	BitmapIndexes *[]string      `json:"bitmap_indexes,omitempty"`
 	Projections   *[]Projection  `json:"projections,omitempty"`
+	// Columns declares types, by qualifier, or removes those given as Undeclared. The columns that it leaves out keep theirs.
+	Columns map[string]datatype.Type `json:"columns,omitempty"`
 }
 
 // Applied returns family with the change's name and options.
@@ -50,6 +54,7 @@ func (c FamilyChange) Applied(family Family) Family {
 	assign(&family.ValueType, c.ValueType)
 	assign(&family.BitmapIndexes, c.BitmapIndexes)
 	assign(&family.Projections, c.Projections)
+	family.Columns = withColumns(family.Columns, c.Columns)
 	return family
 }
 

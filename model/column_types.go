@@ -2,6 +2,7 @@ package model
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/tartandb/tartan/model/datatype"
 )
@@ -63,4 +64,81 @@ func (l LearnedTypes) With(news LearnedTypes) LearnedTypes {
 		merged[id] = family
 	}
 	return merged
+}
+
+// Within returns only what the table has a place for: its own families, and qualifiers that can have a type. What is
+// empty is nil, so that equal contents are deeply equal.
+func (l LearnedTypes) Within(table *Table) (kept LearnedTypes) {
+	for i := range table.Families {
+		id := table.Families[i].ID
+		family := l[id]
+		family.Columns = maps.Clone(family.Columns)
+		if maps.DeleteFunc(family.Columns, func(name string, _ LearnedType) bool { return !CanBeTyped(name) }); len(family.Columns) == 0 {
+			family.Columns = nil
+		}
+		if family.Columns == nil && family.Values.Type == "" && !family.Wide {
+			continue
+		}
+		if kept == nil {
+			kept = LearnedTypes{}
+		}
+		kept[id] = family
+	}
+	return kept
+}
+
+// After returns what is left once an alteration has made the table altered. A column that it declares or undeclares is
+// forgotten, as is a family that it drops.
+func (l LearnedTypes) After(alteration Alteration, altered *Table) LearnedTypes {
+	forgotten := LearnedTypes{}
+	for _, change := range alteration.Families {
+		if family, err := altered.Family(change.Name); err == nil {
+			for name := range change.Columns {
+				forgotten.set(family.ID, name, LearnedType{})
+			}
+		}
+	}
+	return l.With(forgotten).Within(altered)
+}
+
+func (l LearnedTypes) set(family uint32, name string, column LearnedType) {
+	if l[family].Columns == nil {
+		l[family] = LearnedFamily{Columns: map[string]LearnedType{}}
+	}
+	l[family].Columns[name] = column
+}
+
+// Stating returns the news that a file gives these types to columns of the table. See Types.StateTypes.
+func (l LearnedTypes) Stating(table *Table, columns []ColumnType) (news LearnedTypes, err error) {
+	news = LearnedTypes{}
+	for _, column := range columns {
+		family, err := table.Family(column.Family)
+		if err != nil {
+			return nil, err
+		}
+		if !CanBeTyped(column.Name) {
+			continue
+		}
+		if err := validateColumnType(column.Name, column.Type); err != nil {
+			return nil, err
+		}
+		if family.Aggregate == AggregateNone && family.Columns[column.Name] == "" {
+			known := datatype.Common(l[family.ID].Columns[column.Name].Type, news[family.ID].Columns[column.Name].Type)
+			news.set(family.ID, column.Name, LearnedType{Type: datatype.Common(known, column.Type), Stated: true})
+		}
+	}
+	return news, nil
+}
+
+// Stated lists the table's columns whose types a file gave, by family and name.
+func (l LearnedTypes) Stated(table *Table) (columns []ColumnType) {
+	for _, family := range table.Families {
+		learned := l[family.ID].Columns
+		for _, name := range slices.Sorted(maps.Keys(learned)) {
+			if learned[name].Stated {
+				columns = append(columns, ColumnType{Family: family.Name, Name: name, Type: learned[name].Type})
+			}
+		}
+	}
+	return columns
 }

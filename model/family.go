@@ -77,9 +77,11 @@ type Family struct {
 	Projections   []Projection `json:"projections,omitempty"`
 	// Columns holds the declared types, by qualifier. A write that does not fit one is refused.
 	Columns map[string]datatype.Type `json:"columns,omitempty"`
+	// Proposed holds the types that the store is checking the stored values against. They refuse writes already.
+	Proposed map[string]datatype.Type `json:"proposed,omitempty"`
 }
 
-// Equal reports whether two families have the same name and options. It ignores ID.
+// Equal reports whether two families have the same name and options. It ignores ID and Proposed.
 func (f Family) Equal(other Family) bool {
 	return f.Name == other.Name && f.Layout == other.Layout && f.Compression == other.Compression &&
 		f.Rule.Equal(other.Rule) && f.Aggregate == other.Aggregate && f.ValueType == other.ValueType &&
@@ -97,7 +99,8 @@ func (f *Family) settle() error {
 	}
 	f.Layout = cmp.Or(f.Layout, LayoutRow)
 	f.Compression = cmp.Or(f.Compression, CompressionFast)
-	if err := f.validateOptions(); err != nil {
+	f.Columns = withColumns(nil, f.Columns)
+	if err := cmp.Or(f.validateOptions(), f.validateColumns()); err != nil {
 		return CodeOf(err).Errorf("family %q: %w", f.Name, err)
 	}
 	return nil

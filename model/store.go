@@ -6,6 +6,7 @@ import "context"
 // every request, so a front end only translates. A table or family that does not exist is ErrNotFound.
 type Store interface {
 	Schema
+	Types
 	Data
 	Operations
 }
@@ -14,11 +15,23 @@ type Store interface {
 type Schema interface {
 	// CreateTable starts a table with a region between each pair of splits. A name in use is ErrAlreadyExists.
 	CreateTable(ctx context.Context, table Table, splits []string) (Table, error)
+	// AlterTable reads the values of each column that it gives a type. One that does not fit is ErrFailedPrecondition.
 	AlterTable(ctx context.Context, table string, alteration Alteration) (Table, error)
 	DropTable(ctx context.Context, table string) error
 	// DescribeTable and ListTables see every change that returned before they began. The list is sorted by name.
 	DescribeTable(ctx context.Context, table string) (Table, error)
 	ListTables(ctx context.Context) ([]Table, error)
+}
+
+// Types are the SQL types of a table's columns. Schema declares them, and those that are not declared are learned.
+type Types interface {
+	// Columns lists the columns with their types, by family and name. It reads the values of any that it must learn.
+	Columns(ctx context.Context, table string) ([]ColumnType, error)
+	// StateTypes records the types that an imported file gives its columns. One that has a learned type already takes a
+	// type that holds both. It passes over a column that is declared or in an aggregate family, or whose name is not UTF-8.
+	StateTypes(ctx context.Context, table string, columns []ColumnType) error
+	// StatedTypes lists what StateTypes has recorded, by family and name. It reads no rows.
+	StatedTypes(ctx context.Context, table string) ([]ColumnType, error)
 }
 
 // Data reads and writes rows.

@@ -88,7 +88,7 @@ func (t *Table) addFamily(family Family) error {
 		return err
 	}
 	t.LastFamilyID++
-	family.ID = t.LastFamilyID
+	family.ID, family.Proposed = t.LastFamilyID, nil
 	i, _ := t.familyIndex(family.Name)
 	t.Families = slices.Insert(t.Families, i, family)
 	return nil

@@ -39,6 +39,10 @@ type tableRecord struct {
 	Unborn []region.Descriptor `json:"unborn,omitempty"`
 	// Dropping marks a table that is gone, but keeps its name while some nodes may still serve it.
 	Dropping bool `json:"dropping,omitempty"`
+	// Declaring is set while the schema has proposed types.
+	Declaring declaration `json:"declaring,omitzero"`
+	// Learned changes without the schema's version, and regions never hear of it.
+	Learned model.LearnedTypes `json:"learned,omitempty"`
 
 	stored string // the text that was read, on which a change is made conditional
 }
@@ -65,11 +69,11 @@ func newCatalog(router *router) *catalog {
 	return &catalog{router: router, cache: xsync.NewMap[string, *tableRecord]()}
 }
 
-// resolve returns a table's schema and what check says of it. If check finds a family missing from a cached schema, it
+// resolve returns a table's schema and what check says of it. If check fails in a way that a cached schema may be to blame for, it
 // is run again on a fresh one. The schema is nil if it could not be had.
 func (c *catalog) resolve(ctx context.Context, name string, check func(*model.Table) error) (*model.Table, error) {
 	if record := c.cached(name); record != nil {
-		if err := check(&record.Schema); err == nil || !errors.Is(err, model.ErrNotFound) {
+		if err := check(&record.Schema); err == nil || !mayBeStale(err) {
 			return &record.Schema, err
 		}
 	}
@@ -78,6 +82,11 @@ func (c *catalog) resolve(ctx context.Context, name string, check func(*model.Ta
 		return nil, err
 	}
 	return &record.Schema, check(&record.Schema)
+}
+
+// mayBeStale reports whether a newer schema might accept a request that has been refused.
+func mayBeStale(refusal error) bool {
+	return errors.Is(refusal, model.ErrNotFound) || errors.Is(refusal, model.ErrMisfit)
 }
 
 // check returns an error if the catalog can be read and no longer has the table.

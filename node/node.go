@@ -29,6 +29,8 @@ type Node struct {
 	router  *router
 	catalog *catalog
 
+	declarations sync.Map // its keys are the declarations that this node is running
+
 	ctx       context.Context // ends at Close
 	cancel    context.CancelFunc
 	workers   sync.WaitGroup

@@ -123,19 +123,30 @@ func (n *Node) finishCreating(ctx context.Context, record *tableRecord) error {
 	if err := n.router.command(ctx, schema, peer.Command{Op: peer.OpSync}, nil); err != nil {
 		return errors.Join(append(failures, err)...)
 	}
-	_, err := n.catalog.swap(ctx, schema.Name, record, &tableRecord{Schema: *schema}) // if it has changed, upkeep tries again
+	born := *record
+	born.Unborn = nil
+	_, err := n.catalog.swap(ctx, schema.Name, record, &born) // if it has changed, upkeep tries again
 	return err
 }
 
 // AlterTable implements model.Store.
 func (n *Node) AlterTable(ctx context.Context, name string, alteration model.Alteration) (model.Table, error) {
+	table, err := n.changeSchema(ctx, name, func(next *tableRecord) error { return next.alter(alteration, declaration{}) })
+	if errors.Is(err, errUnchecked) {
+		return n.declare(ctx, name, alteration)
+	}
+	return table, err
+}
+
+// changeSchema has change make the next version of a table's record from a copy of it, and gives that to the regions.
+func (n *Node) changeSchema(ctx context.Context, name string, change func(next *tableRecord) error) (model.Table, error) {
 	for {
 		record, err := n.catalog.table(ctx, name)
 		if err != nil {
 			return model.Table{}, err
 		}
 		next := *record
-		if next.Schema, err = record.Schema.Altered(alteration); err != nil {
+		if err := change(&next); err != nil {
 			return model.Table{}, err
 		}
 		// A region must see each version, or it could miss a rule that hid cells for a while.

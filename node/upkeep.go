@@ -92,6 +92,7 @@ func (n *Node) followCatalog(ctx context.Context) error {
 		if n.leadsCatalog() {
 			errs = append(errs, n.finishChange(ctx, record))
 		}
+		errs = append(errs, n.withdrawIfAbandoned(ctx, record))
 	}
 	return errors.Join(errs...)
 }

@@ -23,13 +23,13 @@ func (n *Node) Write(ctx context.Context, name string, writes []model.Write) ([]
 		return nil, err
 	}
 	results := make([]model.WriteResult, len(writes))
-	table, err := n.catalog.resolve(ctx, name, func(table *model.Table) (missing error) {
+	table, err := n.catalog.resolve(ctx, name, func(table *model.Table) (doubt error) {
 		for i := range writes {
-			if results[i].Err = validateWrite(table, &writes[i]); results[i].Err != nil && errors.Is(results[i].Err, model.ErrNotFound) {
-				missing = results[i].Err
+			if results[i].Err = validateWrite(table, &writes[i]); results[i].Err != nil && mayBeStale(results[i].Err) {
+				doubt = results[i].Err
 			}
 		}
-		return missing
+		return doubt
 	})
 	if table == nil {
 		return nil, err

@@ -21,6 +21,10 @@ import (
 // Regions is how a query reaches a table's data.
 type Regions interface {
 	DescribeTable(ctx context.Context, table string) (model.Table, error)
+	// Describe returns a table's schema and learned types, both read-only, from one read of the catalog.
+	Describe(ctx context.Context, table string) (*model.Table, model.LearnedTypes, error)
+	// Learn adds news to the table's learned types, by LearnedTypes.With. It leaves out families that have been dropped.
+	Learn(ctx context.Context, table *model.Table, news model.LearnedTypes) error
 	// Spans cuts keys at the region boundaries that are known now, in order.
 	Spans(ctx context.Context, table *model.Table, keys model.Range) ([]model.Range, error)
 	// Visit covers span in key order: one region, or more if it has just split. It is safe to call concurrently. An

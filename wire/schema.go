@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 // Each converts every element of a list.
@@ -41,7 +42,7 @@ func fromFamily(f model.Family) *Family {
 	return &Family{
 		Name: f.Name, Id: f.ID, Layout: string(f.Layout), Compression: string(f.Compression), Rule: fromRule(f.Rule),
 		Aggregate: string(f.Aggregate), BitmapIndexes: f.BitmapIndexes, Projections: Each(f.Projections, fromProjection),
-		ValueType: f.ValueType,
+		ValueType: f.ValueType, Columns: retypedColumns[string](f.Columns),
 	}
 }
 
@@ -49,7 +50,7 @@ func (f *Family) model() model.Family {
 	return model.Family{
 		Name: f.Name, ID: f.Id, Layout: model.Layout(f.Layout), Compression: model.Compression(f.Compression),
 		Rule: f.Rule.model(), Aggregate: model.Aggregate(f.Aggregate), BitmapIndexes: f.BitmapIndexes,
-		Projections: Each(f.Projections, (*Projection).model), ValueType: f.ValueType,
+		Projections: Each(f.Projections, (*Projection).model), ValueType: f.ValueType, Columns: retypedColumns[datatype.Type](f.Columns),
 	}
 }
 
@@ -88,7 +89,7 @@ func (r *AlterTableRequest) Model() model.Alteration {
 func fromFamilyChange(c model.FamilyChange) *FamilyChange {
 	change := &FamilyChange{
 		Name: c.Name, Action: string(c.Action), Layout: (*string)(c.Layout), Compression: (*string)(c.Compression),
-		TtlNanos: (*int64)(c.TTL), Aggregate: (*string)(c.Aggregate), ValueType: c.ValueType,
+		TtlNanos: (*int64)(c.TTL), Aggregate: (*string)(c.Aggregate), ValueType: c.ValueType, Columns: retypedColumns[string](c.Columns),
 	}
 	if c.Rule != nil {
 		change.Rule = fromRule(*c.Rule)
@@ -109,7 +110,7 @@ func (c *FamilyChange) model() model.FamilyChange {
 	change := model.FamilyChange{
 		Name: c.Name, Action: model.FamilyAction(c.Action), Layout: (*model.Layout)(c.Layout),
 		Compression: (*model.Compression)(c.Compression), TTL: (*time.Duration)(c.TtlNanos),
-		Aggregate: (*model.Aggregate)(c.Aggregate), ValueType: c.ValueType,
+		Aggregate: (*model.Aggregate)(c.Aggregate), ValueType: c.ValueType, Columns: retypedColumns[datatype.Type](c.Columns),
 	}
 	if c.Rule != nil {
 		change.Rule = new(c.Rule.model())

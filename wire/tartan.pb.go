@@ -169,6 +169,7 @@ type Family struct {
 	BitmapIndexes []string               `protobuf:"bytes,7,rep,name=bitmap_indexes,json=bitmapIndexes" json:"bitmap_indexes,omitempty"`
 	Projections   []*Projection          `protobuf:"bytes,8,rep,name=projections" json:"projections,omitempty"`
 	ValueType     string                 `protobuf:"bytes,9,opt,name=value_type,json=valueType" json:"value_type,omitempty"`
+	Columns       map[string]string      `protobuf:"bytes,10,rep,name=columns" json:"columns,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // the declared types, by qualifier
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -264,6 +265,13 @@ func (x *Family) GetValueType() string {
 		return x.ValueType
 	}
 	return ""
+}
+
+func (x *Family) GetColumns() map[string]string {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
 }
 
 type Rule struct {
@@ -556,6 +564,7 @@ type FamilyChange struct {
 	BitmapIndexes *FamilyChange_Indexes     `protobuf:"bytes,9,opt,name=bitmap_indexes,json=bitmapIndexes" json:"bitmap_indexes,omitempty"`
 	Projections   *FamilyChange_Projections `protobuf:"bytes,10,opt,name=projections" json:"projections,omitempty"`
 	ValueType     *string                   `protobuf:"bytes,11,opt,name=value_type,json=valueType" json:"value_type,omitempty"`
+	Columns       map[string]string         `protobuf:"bytes,12,rep,name=columns" json:"columns,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // the types to declare, by qualifier; "auto" undeclares one
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -667,6 +676,177 @@ func (x *FamilyChange) GetValueType() string {
 	return ""
 }
 
+func (x *FamilyChange) GetColumns() map[string]string {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+type ColumnType struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Family        string                 `protobuf:"bytes,1,opt,name=family" json:"family,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
+	Type          string                 `protobuf:"bytes,3,opt,name=type" json:"type,omitempty"`
+	Declared      bool                   `protobuf:"varint,4,opt,name=declared" json:"declared,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ColumnType) Reset() {
+	*x = ColumnType{}
+	mi := &file_wire_tartan_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ColumnType) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ColumnType) ProtoMessage() {}
+
+func (x *ColumnType) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ColumnType.ProtoReflect.Descriptor instead.
+func (*ColumnType) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ColumnType) GetFamily() string {
+	if x != nil {
+		return x.Family
+	}
+	return ""
+}
+
+func (x *ColumnType) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ColumnType) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *ColumnType) GetDeclared() bool {
+	if x != nil {
+		return x.Declared
+	}
+	return false
+}
+
+type ColumnTypes struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Columns       []*ColumnType          `protobuf:"bytes,1,rep,name=columns" json:"columns,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ColumnTypes) Reset() {
+	*x = ColumnTypes{}
+	mi := &file_wire_tartan_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ColumnTypes) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ColumnTypes) ProtoMessage() {}
+
+func (x *ColumnTypes) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ColumnTypes.ProtoReflect.Descriptor instead.
+func (*ColumnTypes) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ColumnTypes) GetColumns() []*ColumnType {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+type StateTypesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Table         string                 `protobuf:"bytes,1,opt,name=table" json:"table,omitempty"`
+	Columns       []*ColumnType          `protobuf:"bytes,2,rep,name=columns" json:"columns,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StateTypesRequest) Reset() {
+	*x = StateTypesRequest{}
+	mi := &file_wire_tartan_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StateTypesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StateTypesRequest) ProtoMessage() {}
+
+func (x *StateTypesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StateTypesRequest.ProtoReflect.Descriptor instead.
+func (*StateTypesRequest) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *StateTypesRequest) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *StateTypesRequest) GetColumns() []*ColumnType {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
 type ReadRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Table         string                 `protobuf:"bytes,1,opt,name=table" json:"table,omitempty"`
@@ -677,7 +857,7 @@ type ReadRequest struct {
 
 func (x *ReadRequest) Reset() {
 	*x = ReadRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[9]
+	mi := &file_wire_tartan_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +869,7 @@ func (x *ReadRequest) String() string {
 func (*ReadRequest) ProtoMessage() {}
 
 func (x *ReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[9]
+	mi := &file_wire_tartan_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +882,7 @@ func (x *ReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
 func (*ReadRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{9}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ReadRequest) GetTable() string {
@@ -729,7 +909,7 @@ type ReadResponse struct {
 
 func (x *ReadResponse) Reset() {
 	*x = ReadResponse{}
-	mi := &file_wire_tartan_proto_msgTypes[10]
+	mi := &file_wire_tartan_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -741,7 +921,7 @@ func (x *ReadResponse) String() string {
 func (*ReadResponse) ProtoMessage() {}
 
 func (x *ReadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[10]
+	mi := &file_wire_tartan_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -754,7 +934,7 @@ func (x *ReadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadResponse.ProtoReflect.Descriptor instead.
 func (*ReadResponse) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{10}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ReadResponse) GetRows() []byte {
@@ -782,7 +962,7 @@ type ReadStats struct {
 
 func (x *ReadStats) Reset() {
 	*x = ReadStats{}
-	mi := &file_wire_tartan_proto_msgTypes[11]
+	mi := &file_wire_tartan_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -794,7 +974,7 @@ func (x *ReadStats) String() string {
 func (*ReadStats) ProtoMessage() {}
 
 func (x *ReadStats) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[11]
+	mi := &file_wire_tartan_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -807,7 +987,7 @@ func (x *ReadStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadStats.ProtoReflect.Descriptor instead.
 func (*ReadStats) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{11}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReadStats) GetRowsSeen() int64 {
@@ -841,7 +1021,7 @@ type WriteRequest struct {
 
 func (x *WriteRequest) Reset() {
 	*x = WriteRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[12]
+	mi := &file_wire_tartan_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -853,7 +1033,7 @@ func (x *WriteRequest) String() string {
 func (*WriteRequest) ProtoMessage() {}
 
 func (x *WriteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[12]
+	mi := &file_wire_tartan_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -866,7 +1046,7 @@ func (x *WriteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteRequest.ProtoReflect.Descriptor instead.
 func (*WriteRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{12}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *WriteRequest) GetTable() string {
@@ -892,7 +1072,7 @@ type Calls struct {
 
 func (x *Calls) Reset() {
 	*x = Calls{}
-	mi := &file_wire_tartan_proto_msgTypes[13]
+	mi := &file_wire_tartan_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -904,7 +1084,7 @@ func (x *Calls) String() string {
 func (*Calls) ProtoMessage() {}
 
 func (x *Calls) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[13]
+	mi := &file_wire_tartan_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +1097,7 @@ func (x *Calls) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Calls.ProtoReflect.Descriptor instead.
 func (*Calls) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{13}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Calls) GetCalls() []*Call {
@@ -939,7 +1119,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_wire_tartan_proto_msgTypes[14]
+	mi := &file_wire_tartan_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -951,7 +1131,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[14]
+	mi := &file_wire_tartan_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -964,7 +1144,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{14}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Call) GetId() uint64 {
@@ -1004,7 +1184,7 @@ type Replies struct {
 
 func (x *Replies) Reset() {
 	*x = Replies{}
-	mi := &file_wire_tartan_proto_msgTypes[15]
+	mi := &file_wire_tartan_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1016,7 +1196,7 @@ func (x *Replies) String() string {
 func (*Replies) ProtoMessage() {}
 
 func (x *Replies) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[15]
+	mi := &file_wire_tartan_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1029,7 +1209,7 @@ func (x *Replies) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replies.ProtoReflect.Descriptor instead.
 func (*Replies) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{15}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Replies) GetReplies() []*Reply {
@@ -1055,7 +1235,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_wire_tartan_proto_msgTypes[16]
+	mi := &file_wire_tartan_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1067,7 +1247,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[16]
+	mi := &file_wire_tartan_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1080,7 +1260,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{16}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -1150,7 +1330,7 @@ type DeleteRangeRequest struct {
 
 func (x *DeleteRangeRequest) Reset() {
 	*x = DeleteRangeRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[17]
+	mi := &file_wire_tartan_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1162,7 +1342,7 @@ func (x *DeleteRangeRequest) String() string {
 func (*DeleteRangeRequest) ProtoMessage() {}
 
 func (x *DeleteRangeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[17]
+	mi := &file_wire_tartan_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1175,7 +1355,7 @@ func (x *DeleteRangeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRangeRequest.ProtoReflect.Descriptor instead.
 func (*DeleteRangeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{17}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DeleteRangeRequest) GetTable() string {
@@ -1209,7 +1389,7 @@ type QueryRequest struct {
 
 func (x *QueryRequest) Reset() {
 	*x = QueryRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[18]
+	mi := &file_wire_tartan_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1221,7 +1401,7 @@ func (x *QueryRequest) String() string {
 func (*QueryRequest) ProtoMessage() {}
 
 func (x *QueryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[18]
+	mi := &file_wire_tartan_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1234,7 +1414,7 @@ func (x *QueryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryRequest.ProtoReflect.Descriptor instead.
 func (*QueryRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{18}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *QueryRequest) GetSql() string {
@@ -1262,7 +1442,7 @@ type Values struct {
 
 func (x *Values) Reset() {
 	*x = Values{}
-	mi := &file_wire_tartan_proto_msgTypes[19]
+	mi := &file_wire_tartan_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1274,7 +1454,7 @@ func (x *Values) String() string {
 func (*Values) ProtoMessage() {}
 
 func (x *Values) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[19]
+	mi := &file_wire_tartan_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1287,7 +1467,7 @@ func (x *Values) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Values.ProtoReflect.Descriptor instead.
 func (*Values) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{19}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Values) GetKinds() []byte {
@@ -1309,13 +1489,14 @@ type QueryResponse struct {
 	Columns       []string               `protobuf:"bytes,1,rep,name=columns" json:"columns,omitempty"` // in the first response
 	Values        *Values                `protobuf:"bytes,2,opt,name=values" json:"values,omitempty"`   // whole rows, one after another
 	Stats         *QueryStats            `protobuf:"bytes,3,opt,name=stats" json:"stats,omitempty"`     // alone, in the last response of a query that succeeded
+	Types         []string               `protobuf:"bytes,4,rep,name=types" json:"types,omitempty"`     // of the columns, in the first response
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *QueryResponse) Reset() {
 	*x = QueryResponse{}
-	mi := &file_wire_tartan_proto_msgTypes[20]
+	mi := &file_wire_tartan_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1327,7 +1508,7 @@ func (x *QueryResponse) String() string {
 func (*QueryResponse) ProtoMessage() {}
 
 func (x *QueryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[20]
+	mi := &file_wire_tartan_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1340,7 +1521,7 @@ func (x *QueryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryResponse.ProtoReflect.Descriptor instead.
 func (*QueryResponse) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{20}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *QueryResponse) GetColumns() []string {
@@ -1364,6 +1545,13 @@ func (x *QueryResponse) GetStats() *QueryStats {
 	return nil
 }
 
+func (x *QueryResponse) GetTypes() []string {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
 type QueryStats struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	BytesRead     int64                  `protobuf:"varint,1,opt,name=bytes_read,json=bytesRead" json:"bytes_read,omitempty"`
@@ -1379,7 +1567,7 @@ type QueryStats struct {
 
 func (x *QueryStats) Reset() {
 	*x = QueryStats{}
-	mi := &file_wire_tartan_proto_msgTypes[21]
+	mi := &file_wire_tartan_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1391,7 +1579,7 @@ func (x *QueryStats) String() string {
 func (*QueryStats) ProtoMessage() {}
 
 func (x *QueryStats) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[21]
+	mi := &file_wire_tartan_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1404,7 +1592,7 @@ func (x *QueryStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryStats.ProtoReflect.Descriptor instead.
 func (*QueryStats) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{21}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *QueryStats) GetBytesRead() int64 {
@@ -1466,7 +1654,7 @@ type SplitRequest struct {
 
 func (x *SplitRequest) Reset() {
 	*x = SplitRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[22]
+	mi := &file_wire_tartan_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1478,7 +1666,7 @@ func (x *SplitRequest) String() string {
 func (*SplitRequest) ProtoMessage() {}
 
 func (x *SplitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[22]
+	mi := &file_wire_tartan_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1491,7 +1679,7 @@ func (x *SplitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitRequest.ProtoReflect.Descriptor instead.
 func (*SplitRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{22}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SplitRequest) GetTable() string {
@@ -1517,7 +1705,7 @@ type UsageList struct {
 
 func (x *UsageList) Reset() {
 	*x = UsageList{}
-	mi := &file_wire_tartan_proto_msgTypes[23]
+	mi := &file_wire_tartan_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1529,7 +1717,7 @@ func (x *UsageList) String() string {
 func (*UsageList) ProtoMessage() {}
 
 func (x *UsageList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[23]
+	mi := &file_wire_tartan_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1542,7 +1730,7 @@ func (x *UsageList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UsageList.ProtoReflect.Descriptor instead.
 func (*UsageList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{23}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *UsageList) GetFamilies() []*FamilyUsage {
@@ -1565,7 +1753,7 @@ type FamilyUsage struct {
 
 func (x *FamilyUsage) Reset() {
 	*x = FamilyUsage{}
-	mi := &file_wire_tartan_proto_msgTypes[24]
+	mi := &file_wire_tartan_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1577,7 +1765,7 @@ func (x *FamilyUsage) String() string {
 func (*FamilyUsage) ProtoMessage() {}
 
 func (x *FamilyUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[24]
+	mi := &file_wire_tartan_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1590,7 +1778,7 @@ func (x *FamilyUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FamilyUsage.ProtoReflect.Descriptor instead.
 func (*FamilyUsage) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{24}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *FamilyUsage) GetName() string {
@@ -1640,7 +1828,7 @@ type ColumnUsage struct {
 
 func (x *ColumnUsage) Reset() {
 	*x = ColumnUsage{}
-	mi := &file_wire_tartan_proto_msgTypes[25]
+	mi := &file_wire_tartan_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1652,7 +1840,7 @@ func (x *ColumnUsage) String() string {
 func (*ColumnUsage) ProtoMessage() {}
 
 func (x *ColumnUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[25]
+	mi := &file_wire_tartan_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1665,7 +1853,7 @@ func (x *ColumnUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ColumnUsage.ProtoReflect.Descriptor instead.
 func (*ColumnUsage) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{25}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ColumnUsage) GetQualifier() string {
@@ -1705,7 +1893,7 @@ type RegionList struct {
 
 func (x *RegionList) Reset() {
 	*x = RegionList{}
-	mi := &file_wire_tartan_proto_msgTypes[26]
+	mi := &file_wire_tartan_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1717,7 +1905,7 @@ func (x *RegionList) String() string {
 func (*RegionList) ProtoMessage() {}
 
 func (x *RegionList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[26]
+	mi := &file_wire_tartan_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1730,7 +1918,7 @@ func (x *RegionList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegionList.ProtoReflect.Descriptor instead.
 func (*RegionList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{26}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RegionList) GetRegions() []*Region {
@@ -1754,7 +1942,7 @@ type Region struct {
 
 func (x *Region) Reset() {
 	*x = Region{}
-	mi := &file_wire_tartan_proto_msgTypes[27]
+	mi := &file_wire_tartan_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1766,7 +1954,7 @@ func (x *Region) String() string {
 func (*Region) ProtoMessage() {}
 
 func (x *Region) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[27]
+	mi := &file_wire_tartan_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1779,7 +1967,7 @@ func (x *Region) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Region.ProtoReflect.Descriptor instead.
 func (*Region) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{27}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Region) GetId() uint64 {
@@ -1833,7 +2021,7 @@ type NodeList struct {
 
 func (x *NodeList) Reset() {
 	*x = NodeList{}
-	mi := &file_wire_tartan_proto_msgTypes[28]
+	mi := &file_wire_tartan_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1845,7 +2033,7 @@ func (x *NodeList) String() string {
 func (*NodeList) ProtoMessage() {}
 
 func (x *NodeList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[28]
+	mi := &file_wire_tartan_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1858,7 +2046,7 @@ func (x *NodeList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeList.ProtoReflect.Descriptor instead.
 func (*NodeList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{28}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *NodeList) GetNodes() []*Node {
@@ -1884,7 +2072,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_wire_tartan_proto_msgTypes[29]
+	mi := &file_wire_tartan_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1896,7 +2084,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[29]
+	mi := &file_wire_tartan_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1909,7 +2097,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{29}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Node) GetId() string {
@@ -1977,7 +2165,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[30]
+	mi := &file_wire_tartan_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1989,7 +2177,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[30]
+	mi := &file_wire_tartan_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2002,7 +2190,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{30}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *RemoveNodeRequest) GetId() string {
@@ -2021,7 +2209,7 @@ type FamilyChange_Indexes struct {
 
 func (x *FamilyChange_Indexes) Reset() {
 	*x = FamilyChange_Indexes{}
-	mi := &file_wire_tartan_proto_msgTypes[31]
+	mi := &file_wire_tartan_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2033,7 +2221,7 @@ func (x *FamilyChange_Indexes) String() string {
 func (*FamilyChange_Indexes) ProtoMessage() {}
 
 func (x *FamilyChange_Indexes) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[31]
+	mi := &file_wire_tartan_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2065,7 +2253,7 @@ type FamilyChange_Projections struct {
 
 func (x *FamilyChange_Projections) Reset() {
 	*x = FamilyChange_Projections{}
-	mi := &file_wire_tartan_proto_msgTypes[32]
+	mi := &file_wire_tartan_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2077,7 +2265,7 @@ func (x *FamilyChange_Projections) String() string {
 func (*FamilyChange_Projections) ProtoMessage() {}
 
 func (x *FamilyChange_Projections) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[32]
+	mi := &file_wire_tartan_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2114,7 +2302,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\fmilliseconds\x18\x04 \x01(\bR\fmilliseconds\x12\x0e\n" +
 	"\x02id\x18\x05 \x01(\x04R\x02id\x12\x18\n" +
 	"\aversion\x18\x06 \x01(\x04R\aversion\x12$\n" +
-	"\x0elast_family_id\x18\a \x01(\rR\flastFamilyId\"\xa8\x02\n" +
+	"\x0elast_family_id\x18\a \x01(\rR\flastFamilyId\"\x9e\x03\n" +
 	"\x06Family\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\rR\x02id\x12\x16\n" +
@@ -2125,7 +2313,12 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x0ebitmap_indexes\x18\a \x03(\tR\rbitmapIndexes\x127\n" +
 	"\vprojections\x18\b \x03(\v2\x15.tartan.v1.ProjectionR\vprojections\x12\x1d\n" +
 	"\n" +
-	"value_type\x18\t \x01(\tR\tvalueType\"\x96\x01\n" +
+	"value_type\x18\t \x01(\tR\tvalueType\x128\n" +
+	"\acolumns\x18\n" +
+	" \x03(\v2\x1e.tartan.v1.Family.ColumnsEntryR\acolumns\x1a:\n" +
+	"\fColumnsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x96\x01\n" +
 	"\x04Rule\x12!\n" +
 	"\fmax_versions\x18\x01 \x01(\x03R\vmaxVersions\x12\x1b\n" +
 	"\tttl_nanos\x18\x02 \x01(\x03R\bttlNanos\x12&\n" +
@@ -2143,7 +2336,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x11AlterTableRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x123\n" +
 	"\bfamilies\x18\x02 \x03(\v2\x17.tartan.v1.FamilyChangeR\bfamilies\x12#\n" +
-	"\tprotected\x18\x03 \x01(\bB\x05\xaa\x01\x02\b\x01R\tprotected\"\xc2\x04\n" +
+	"\tprotected\x18\x03 \x01(\bB\x05\xaa\x01\x02\b\x01R\tprotected\"\xbe\x05\n" +
 	"\fFamilyChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x1d\n" +
@@ -2157,13 +2350,28 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\vprojections\x18\n" +
 	" \x01(\v2#.tartan.v1.FamilyChange.ProjectionsR\vprojections\x12$\n" +
 	"\n" +
-	"value_type\x18\v \x01(\tB\x05\xaa\x01\x02\b\x01R\tvalueType\x1a)\n" +
+	"value_type\x18\v \x01(\tB\x05\xaa\x01\x02\b\x01R\tvalueType\x12>\n" +
+	"\acolumns\x18\f \x03(\v2$.tartan.v1.FamilyChange.ColumnsEntryR\acolumns\x1a)\n" +
 	"\aIndexes\x12\x1e\n" +
 	"\n" +
 	"qualifiers\x18\x01 \x03(\tR\n" +
 	"qualifiers\x1aF\n" +
 	"\vProjections\x127\n" +
-	"\vprojections\x18\x01 \x03(\v2\x15.tartan.v1.ProjectionR\vprojections\"7\n" +
+	"\vprojections\x18\x01 \x03(\v2\x15.tartan.v1.ProjectionR\vprojections\x1a:\n" +
+	"\fColumnsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"h\n" +
+	"\n" +
+	"ColumnType\x12\x16\n" +
+	"\x06family\x18\x01 \x01(\tR\x06family\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
+	"\x04type\x18\x03 \x01(\tR\x04type\x12\x1a\n" +
+	"\bdeclared\x18\x04 \x01(\bR\bdeclared\">\n" +
+	"\vColumnTypes\x12/\n" +
+	"\acolumns\x18\x01 \x03(\v2\x15.tartan.v1.ColumnTypeR\acolumns\"Z\n" +
+	"\x11StateTypesRequest\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x12/\n" +
+	"\acolumns\x18\x02 \x03(\v2\x15.tartan.v1.ColumnTypeR\acolumns\"7\n" +
 	"\vReadRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x12\x12\n" +
 	"\x04read\x18\x02 \x01(\fR\x04read\"N\n" +
@@ -2209,11 +2417,12 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x06params\x18\x02 \x01(\v2\x11.tartan.v1.ValuesR\x06params\"4\n" +
 	"\x06Values\x12\x14\n" +
 	"\x05kinds\x18\x01 \x01(\fR\x05kinds\x12\x14\n" +
-	"\x05texts\x18\x02 \x01(\fR\x05texts\"\x81\x01\n" +
+	"\x05texts\x18\x02 \x01(\fR\x05texts\"\x97\x01\n" +
 	"\rQueryResponse\x12\x18\n" +
 	"\acolumns\x18\x01 \x03(\tR\acolumns\x12)\n" +
 	"\x06values\x18\x02 \x01(\v2\x11.tartan.v1.ValuesR\x06values\x12+\n" +
-	"\x05stats\x18\x03 \x01(\v2\x15.tartan.v1.QueryStatsR\x05stats\"\xed\x01\n" +
+	"\x05stats\x18\x03 \x01(\v2\x15.tartan.v1.QueryStatsR\x05stats\x12\x14\n" +
+	"\x05types\x18\x04 \x03(\tR\x05types\"\xed\x01\n" +
 	"\n" +
 	"QueryStats\x12\x1d\n" +
 	"\n" +
@@ -2266,7 +2475,8 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\aleaders\x18\a \x01(\x03R\aleaders\x12\x14\n" +
 	"\x05bytes\x18\b \x01(\x03R\x05bytes\"#\n" +
 	"\x11RemoveNodeRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id2\x85\t\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id2\xc5\n" +
+	"\n" +
 	"\x06Tartan\x12>\n" +
 	"\vCreateTable\x12\x1d.tartan.v1.CreateTableRequest\x1a\x10.tartan.v1.Table\x12<\n" +
 	"\n" +
@@ -2274,7 +2484,11 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\tDropTable\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x12:\n" +
 	"\rDescribeTable\x12\x17.tartan.v1.TableRequest\x1a\x10.tartan.v1.Table\x12:\n" +
 	"\n" +
-	"ListTables\x12\x16.google.protobuf.Empty\x1a\x14.tartan.v1.TableList\x129\n" +
+	"ListTables\x12\x16.google.protobuf.Empty\x1a\x14.tartan.v1.TableList\x12:\n" +
+	"\aColumns\x12\x17.tartan.v1.TableRequest\x1a\x16.tartan.v1.ColumnTypes\x12B\n" +
+	"\n" +
+	"StateTypes\x12\x1c.tartan.v1.StateTypesRequest\x1a\x16.google.protobuf.Empty\x12>\n" +
+	"\vStatedTypes\x12\x17.tartan.v1.TableRequest\x1a\x16.tartan.v1.ColumnTypes\x129\n" +
 	"\x04Read\x12\x16.tartan.v1.ReadRequest\x1a\x17.tartan.v1.ReadResponse0\x01\x124\n" +
 	"\x05Write\x12\x17.tartan.v1.WriteRequest\x1a\x10.tartan.v1.Reply(\x01\x128\n" +
 	"\fReadPipeline\x12\x10.tartan.v1.Calls\x1a\x12.tartan.v1.Replies(\x010\x01\x129\n" +
@@ -2303,7 +2517,7 @@ func file_wire_tartan_proto_rawDescGZIP() []byte {
 	return file_wire_tartan_proto_rawDescData
 }
 
-var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_wire_tartan_proto_goTypes = []any{
 	(*TableRequest)(nil),             // 0: tartan.v1.TableRequest
 	(*Table)(nil),                    // 1: tartan.v1.Table
@@ -2314,98 +2528,113 @@ var file_wire_tartan_proto_goTypes = []any{
 	(*CreateTableRequest)(nil),       // 6: tartan.v1.CreateTableRequest
 	(*AlterTableRequest)(nil),        // 7: tartan.v1.AlterTableRequest
 	(*FamilyChange)(nil),             // 8: tartan.v1.FamilyChange
-	(*ReadRequest)(nil),              // 9: tartan.v1.ReadRequest
-	(*ReadResponse)(nil),             // 10: tartan.v1.ReadResponse
-	(*ReadStats)(nil),                // 11: tartan.v1.ReadStats
-	(*WriteRequest)(nil),             // 12: tartan.v1.WriteRequest
-	(*Calls)(nil),                    // 13: tartan.v1.Calls
-	(*Call)(nil),                     // 14: tartan.v1.Call
-	(*Replies)(nil),                  // 15: tartan.v1.Replies
-	(*Reply)(nil),                    // 16: tartan.v1.Reply
-	(*DeleteRangeRequest)(nil),       // 17: tartan.v1.DeleteRangeRequest
-	(*QueryRequest)(nil),             // 18: tartan.v1.QueryRequest
-	(*Values)(nil),                   // 19: tartan.v1.Values
-	(*QueryResponse)(nil),            // 20: tartan.v1.QueryResponse
-	(*QueryStats)(nil),               // 21: tartan.v1.QueryStats
-	(*SplitRequest)(nil),             // 22: tartan.v1.SplitRequest
-	(*UsageList)(nil),                // 23: tartan.v1.UsageList
-	(*FamilyUsage)(nil),              // 24: tartan.v1.FamilyUsage
-	(*ColumnUsage)(nil),              // 25: tartan.v1.ColumnUsage
-	(*RegionList)(nil),               // 26: tartan.v1.RegionList
-	(*Region)(nil),                   // 27: tartan.v1.Region
-	(*NodeList)(nil),                 // 28: tartan.v1.NodeList
-	(*Node)(nil),                     // 29: tartan.v1.Node
-	(*RemoveNodeRequest)(nil),        // 30: tartan.v1.RemoveNodeRequest
-	(*FamilyChange_Indexes)(nil),     // 31: tartan.v1.FamilyChange.Indexes
-	(*FamilyChange_Projections)(nil), // 32: tartan.v1.FamilyChange.Projections
-	(*emptypb.Empty)(nil),            // 33: google.protobuf.Empty
+	(*ColumnType)(nil),               // 9: tartan.v1.ColumnType
+	(*ColumnTypes)(nil),              // 10: tartan.v1.ColumnTypes
+	(*StateTypesRequest)(nil),        // 11: tartan.v1.StateTypesRequest
+	(*ReadRequest)(nil),              // 12: tartan.v1.ReadRequest
+	(*ReadResponse)(nil),             // 13: tartan.v1.ReadResponse
+	(*ReadStats)(nil),                // 14: tartan.v1.ReadStats
+	(*WriteRequest)(nil),             // 15: tartan.v1.WriteRequest
+	(*Calls)(nil),                    // 16: tartan.v1.Calls
+	(*Call)(nil),                     // 17: tartan.v1.Call
+	(*Replies)(nil),                  // 18: tartan.v1.Replies
+	(*Reply)(nil),                    // 19: tartan.v1.Reply
+	(*DeleteRangeRequest)(nil),       // 20: tartan.v1.DeleteRangeRequest
+	(*QueryRequest)(nil),             // 21: tartan.v1.QueryRequest
+	(*Values)(nil),                   // 22: tartan.v1.Values
+	(*QueryResponse)(nil),            // 23: tartan.v1.QueryResponse
+	(*QueryStats)(nil),               // 24: tartan.v1.QueryStats
+	(*SplitRequest)(nil),             // 25: tartan.v1.SplitRequest
+	(*UsageList)(nil),                // 26: tartan.v1.UsageList
+	(*FamilyUsage)(nil),              // 27: tartan.v1.FamilyUsage
+	(*ColumnUsage)(nil),              // 28: tartan.v1.ColumnUsage
+	(*RegionList)(nil),               // 29: tartan.v1.RegionList
+	(*Region)(nil),                   // 30: tartan.v1.Region
+	(*NodeList)(nil),                 // 31: tartan.v1.NodeList
+	(*Node)(nil),                     // 32: tartan.v1.Node
+	(*RemoveNodeRequest)(nil),        // 33: tartan.v1.RemoveNodeRequest
+	nil,                              // 34: tartan.v1.Family.ColumnsEntry
+	(*FamilyChange_Indexes)(nil),     // 35: tartan.v1.FamilyChange.Indexes
+	(*FamilyChange_Projections)(nil), // 36: tartan.v1.FamilyChange.Projections
+	nil,                              // 37: tartan.v1.FamilyChange.ColumnsEntry
+	(*emptypb.Empty)(nil),            // 38: google.protobuf.Empty
 }
 var file_wire_tartan_proto_depIdxs = []int32{
 	2,  // 0: tartan.v1.Table.families:type_name -> tartan.v1.Family
 	3,  // 1: tartan.v1.Family.rule:type_name -> tartan.v1.Rule
 	4,  // 2: tartan.v1.Family.projections:type_name -> tartan.v1.Projection
-	3,  // 3: tartan.v1.Rule.any_of:type_name -> tartan.v1.Rule
-	3,  // 4: tartan.v1.Rule.all_of:type_name -> tartan.v1.Rule
-	1,  // 5: tartan.v1.TableList.tables:type_name -> tartan.v1.Table
-	1,  // 6: tartan.v1.CreateTableRequest.table:type_name -> tartan.v1.Table
-	8,  // 7: tartan.v1.AlterTableRequest.families:type_name -> tartan.v1.FamilyChange
-	3,  // 8: tartan.v1.FamilyChange.rule:type_name -> tartan.v1.Rule
-	31, // 9: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
-	32, // 10: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
-	11, // 11: tartan.v1.ReadResponse.stats:type_name -> tartan.v1.ReadStats
-	14, // 12: tartan.v1.Calls.calls:type_name -> tartan.v1.Call
-	16, // 13: tartan.v1.Replies.replies:type_name -> tartan.v1.Reply
-	19, // 14: tartan.v1.QueryRequest.params:type_name -> tartan.v1.Values
-	19, // 15: tartan.v1.QueryResponse.values:type_name -> tartan.v1.Values
-	21, // 16: tartan.v1.QueryResponse.stats:type_name -> tartan.v1.QueryStats
-	24, // 17: tartan.v1.UsageList.families:type_name -> tartan.v1.FamilyUsage
-	25, // 18: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
-	27, // 19: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
-	29, // 20: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
-	4,  // 21: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
-	6,  // 22: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
-	7,  // 23: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
-	0,  // 24: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
-	0,  // 25: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
-	33, // 26: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
-	9,  // 27: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
-	12, // 28: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
-	13, // 29: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
-	13, // 30: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
-	17, // 31: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
-	18, // 32: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
-	0,  // 33: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
-	0,  // 34: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
-	22, // 35: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
-	0,  // 36: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
-	0,  // 37: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
-	0,  // 38: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
-	33, // 39: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
-	30, // 40: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
-	1,  // 41: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
-	1,  // 42: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
-	33, // 43: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
-	1,  // 44: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
-	5,  // 45: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
-	10, // 46: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
-	16, // 47: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
-	15, // 48: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
-	15, // 49: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
-	33, // 50: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
-	20, // 51: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
-	33, // 52: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
-	33, // 53: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
-	33, // 54: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
-	23, // 55: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
-	26, // 56: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
-	33, // 57: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
-	28, // 58: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
-	33, // 59: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
-	41, // [41:60] is the sub-list for method output_type
-	22, // [22:41] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	34, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
+	3,  // 4: tartan.v1.Rule.any_of:type_name -> tartan.v1.Rule
+	3,  // 5: tartan.v1.Rule.all_of:type_name -> tartan.v1.Rule
+	1,  // 6: tartan.v1.TableList.tables:type_name -> tartan.v1.Table
+	1,  // 7: tartan.v1.CreateTableRequest.table:type_name -> tartan.v1.Table
+	8,  // 8: tartan.v1.AlterTableRequest.families:type_name -> tartan.v1.FamilyChange
+	3,  // 9: tartan.v1.FamilyChange.rule:type_name -> tartan.v1.Rule
+	35, // 10: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
+	36, // 11: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
+	37, // 12: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
+	9,  // 13: tartan.v1.ColumnTypes.columns:type_name -> tartan.v1.ColumnType
+	9,  // 14: tartan.v1.StateTypesRequest.columns:type_name -> tartan.v1.ColumnType
+	14, // 15: tartan.v1.ReadResponse.stats:type_name -> tartan.v1.ReadStats
+	17, // 16: tartan.v1.Calls.calls:type_name -> tartan.v1.Call
+	19, // 17: tartan.v1.Replies.replies:type_name -> tartan.v1.Reply
+	22, // 18: tartan.v1.QueryRequest.params:type_name -> tartan.v1.Values
+	22, // 19: tartan.v1.QueryResponse.values:type_name -> tartan.v1.Values
+	24, // 20: tartan.v1.QueryResponse.stats:type_name -> tartan.v1.QueryStats
+	27, // 21: tartan.v1.UsageList.families:type_name -> tartan.v1.FamilyUsage
+	28, // 22: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
+	30, // 23: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
+	32, // 24: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
+	4,  // 25: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
+	6,  // 26: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
+	7,  // 27: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
+	0,  // 28: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
+	0,  // 29: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
+	38, // 30: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
+	0,  // 31: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
+	11, // 32: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
+	0,  // 33: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
+	12, // 34: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
+	15, // 35: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
+	16, // 36: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
+	16, // 37: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
+	20, // 38: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
+	21, // 39: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
+	0,  // 40: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
+	0,  // 41: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
+	25, // 42: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
+	0,  // 43: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
+	0,  // 44: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
+	0,  // 45: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
+	38, // 46: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
+	33, // 47: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
+	1,  // 48: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
+	1,  // 49: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
+	38, // 50: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
+	1,  // 51: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
+	5,  // 52: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
+	10, // 53: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
+	38, // 54: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
+	10, // 55: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
+	13, // 56: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
+	19, // 57: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
+	18, // 58: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
+	18, // 59: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
+	38, // 60: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
+	23, // 61: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
+	38, // 62: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
+	38, // 63: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
+	38, // 64: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
+	26, // 65: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
+	29, // 66: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
+	38, // 67: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
+	31, // 68: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
+	38, // 69: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
+	48, // [48:70] is the sub-list for method output_type
+	26, // [26:48] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_wire_tartan_proto_init() }
@@ -2419,7 +2648,7 @@ func file_wire_tartan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_tartan_proto_rawDesc), len(file_wire_tartan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   33,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

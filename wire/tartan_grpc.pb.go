@@ -25,6 +25,9 @@ const (
 	Tartan_DropTable_FullMethodName     = "/tartan.v1.Tartan/DropTable"
 	Tartan_DescribeTable_FullMethodName = "/tartan.v1.Tartan/DescribeTable"
 	Tartan_ListTables_FullMethodName    = "/tartan.v1.Tartan/ListTables"
+	Tartan_Columns_FullMethodName       = "/tartan.v1.Tartan/Columns"
+	Tartan_StateTypes_FullMethodName    = "/tartan.v1.Tartan/StateTypes"
+	Tartan_StatedTypes_FullMethodName   = "/tartan.v1.Tartan/StatedTypes"
 	Tartan_Read_FullMethodName          = "/tartan.v1.Tartan/Read"
 	Tartan_Write_FullMethodName         = "/tartan.v1.Tartan/Write"
 	Tartan_ReadPipeline_FullMethodName  = "/tartan.v1.Tartan/ReadPipeline"
@@ -54,6 +57,9 @@ type TartanClient interface {
 	DropTable(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	DescribeTable(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*Table, error)
 	ListTables(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*TableList, error)
+	Columns(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*ColumnTypes, error)
+	StateTypes(ctx context.Context, in *StateTypesRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	StatedTypes(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*ColumnTypes, error)
 	// Read streams the rows of one read.
 	Read(ctx context.Context, in *ReadRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadResponse], error)
 	// Write applies one batch of any size. It is a stream of one message, so that the server can wait for memory
@@ -127,6 +133,36 @@ func (c *tartanClient) ListTables(ctx context.Context, in *emptypb.Empty, opts .
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(TableList)
 	err := c.cc.Invoke(ctx, Tartan_ListTables_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tartanClient) Columns(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*ColumnTypes, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ColumnTypes)
+	err := c.cc.Invoke(ctx, Tartan_Columns_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tartanClient) StateTypes(ctx context.Context, in *StateTypesRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Tartan_StateTypes_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tartanClient) StatedTypes(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*ColumnTypes, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ColumnTypes)
+	err := c.cc.Invoke(ctx, Tartan_StatedTypes_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -313,6 +349,9 @@ type TartanServer interface {
 	DropTable(context.Context, *TableRequest) (*emptypb.Empty, error)
 	DescribeTable(context.Context, *TableRequest) (*Table, error)
 	ListTables(context.Context, *emptypb.Empty) (*TableList, error)
+	Columns(context.Context, *TableRequest) (*ColumnTypes, error)
+	StateTypes(context.Context, *StateTypesRequest) (*emptypb.Empty, error)
+	StatedTypes(context.Context, *TableRequest) (*ColumnTypes, error)
 	// Read streams the rows of one read.
 	Read(*ReadRequest, grpc.ServerStreamingServer[ReadResponse]) error
 	// Write applies one batch of any size. It is a stream of one message, so that the server can wait for memory
@@ -356,6 +395,15 @@ func (UnimplementedTartanServer) DescribeTable(context.Context, *TableRequest) (
 }
 func (UnimplementedTartanServer) ListTables(context.Context, *emptypb.Empty) (*TableList, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListTables not implemented")
+}
+func (UnimplementedTartanServer) Columns(context.Context, *TableRequest) (*ColumnTypes, error) {
+	return nil, status.Error(codes.Unimplemented, "method Columns not implemented")
+}
+func (UnimplementedTartanServer) StateTypes(context.Context, *StateTypesRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method StateTypes not implemented")
+}
+func (UnimplementedTartanServer) StatedTypes(context.Context, *TableRequest) (*ColumnTypes, error) {
+	return nil, status.Error(codes.Unimplemented, "method StatedTypes not implemented")
 }
 func (UnimplementedTartanServer) Read(*ReadRequest, grpc.ServerStreamingServer[ReadResponse]) error {
 	return status.Error(codes.Unimplemented, "method Read not implemented")
@@ -506,6 +554,60 @@ func _Tartan_ListTables_Handler(srv interface{}, ctx context.Context, dec func(i
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(TartanServer).ListTables(ctx, req.(*emptypb.Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Tartan_Columns_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TableRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).Columns(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_Columns_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).Columns(ctx, req.(*TableRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Tartan_StateTypes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(StateTypesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).StateTypes(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_StateTypes_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).StateTypes(ctx, req.(*StateTypesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Tartan_StatedTypes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TableRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).StatedTypes(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_StatedTypes_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).StatedTypes(ctx, req.(*TableRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -741,6 +843,18 @@ var Tartan_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListTables",
 			Handler:    _Tartan_ListTables_Handler,
+		},
+		{
+			MethodName: "Columns",
+			Handler:    _Tartan_Columns_Handler,
+		},
+		{
+			MethodName: "StateTypes",
+			Handler:    _Tartan_StateTypes_Handler,
+		},
+		{
+			MethodName: "StatedTypes",
+			Handler:    _Tartan_StatedTypes_Handler,
 		},
 		{
 			MethodName: "DeleteRange",

@@ -23,7 +23,7 @@ func (s *service) Query(request *wire.QueryRequest, stream grpc.ServerStreamingS
 		for rows := batch.Rows; first || len(rows) > 0; first = false {
 			response := &wire.QueryResponse{Values: new(wire.Values)}
 			if first {
-				response.Columns = batch.Columns
+				response.Columns, response.Types = batch.Columns, wire.Each(batch.Types, wire.Retyped[string])
 			}
 			for values := response.Values; len(rows) > 0 && len(values.Kinds)+len(values.Texts) < wire.BatchBytes; rows = rows[1:] {
 				values.Add(rows[0])

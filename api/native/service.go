@@ -17,6 +17,8 @@ import (
 var Scopes = map[string]auth.Scope{
 	wire.Tartan_DescribeTable_FullMethodName: auth.Read,
 	wire.Tartan_ListTables_FullMethodName:    auth.Read,
+	wire.Tartan_Columns_FullMethodName:       auth.Read,
+	wire.Tartan_StatedTypes_FullMethodName:   auth.Read,
 	wire.Tartan_Read_FullMethodName:          auth.Read,
 	wire.Tartan_ReadPipeline_FullMethodName:  auth.Read,
 	wire.Tartan_Query_FullMethodName:         auth.Read,
@@ -26,6 +28,7 @@ var Scopes = map[string]auth.Scope{
 
 	wire.Tartan_Write_FullMethodName:         auth.Write,
 	wire.Tartan_WritePipeline_FullMethodName: auth.Write,
+	wire.Tartan_StateTypes_FullMethodName:    auth.Write,
 	wire.Tartan_DeleteRange_FullMethodName:   auth.Write,
 
 	wire.Tartan_CreateTable_FullMethodName:   auth.Admin,

@@ -54,6 +54,27 @@ func (s *service) ListTables(ctx context.Context, _ *emptypb.Empty) (*wire.Table
 	})
 }
 
+func (s *service) Columns(ctx context.Context, request *wire.TableRequest) (*wire.ColumnTypes, error) {
+	return listColumns(ctx, s.store.Columns, request.Table)
+}
+
+func (s *service) StatedTypes(ctx context.Context, request *wire.TableRequest) (*wire.ColumnTypes, error) {
+	return listColumns(ctx, s.store.StatedTypes, request.Table)
+}
+
+func listColumns(ctx context.Context, list func(context.Context, string) ([]model.ColumnType, error), table string) (*wire.ColumnTypes, error) {
+	return answer(ctx, func(ctx context.Context) (*wire.ColumnTypes, error) {
+		columns, err := list(ctx, table)
+		return &wire.ColumnTypes{Columns: wire.Each(columns, wire.FromColumnType)}, err
+	})
+}
+
+func (s *service) StateTypes(ctx context.Context, request *wire.StateTypesRequest) (*emptypb.Empty, error) {
+	return perform(ctx, func(ctx context.Context, table string) error {
+		return s.store.StateTypes(ctx, table, wire.Each(request.Columns, (*wire.ColumnType).Model))
+	}, request.Table)
+}
+
 func (s *service) DeleteRange(ctx context.Context, request *wire.DeleteRangeRequest) (*emptypb.Empty, error) {
 	return perform(ctx, func(ctx context.Context, table string) error {
 		return s.store.DeleteRange(ctx, table, model.Range{Start: request.Start, End: request.End})

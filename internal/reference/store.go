@@ -104,6 +104,9 @@ func (s *Store) AlterTable(_ context.Context, name string, alteration model.Alte
 	if err != nil {
 		return model.Table{}, err
 	}
+	if err := t.checkTypes(&altered); err != nil {
+		return model.Table{}, err
+	}
 	for _, change := range alteration.Families {
 		if change.Action == model.FamilyDrop {
 			for key, cells := range t.rows {
@@ -114,6 +117,23 @@ func (s *Store) AlterTable(_ context.Context, name string, alteration model.Alte
 	t.schema = altered
 	t.eraseHidden(s.clock)
 	return altered, nil
+}
+
+// checkTypes refuses a schema that declares a type which a cell, in a family that it keeps, does not fit.
+func (t *table) checkTypes(altered *model.Table) error {
+	for key, cells := range t.rows {
+		for _, cell := range cells {
+			before, _ := t.schema.Family(cell.Family)
+			after, err := altered.Family(cell.Family)
+			if err != nil || after.ID != before.ID {
+				continue
+			}
+			if declared, found := after.Columns[cell.Qualifier]; found && !declared.Fits(cell.Value) {
+				return model.ErrFailedPrecondition.Errorf("row %s holds %s, which is not %s", model.Quote(key), model.Quote(cell.Value), declared)
+			}
+		}
+	}
+	return nil
 }
 
 // DropTable implements model.Schema.

@@ -70,6 +70,18 @@ func (s *guardedStore) ListTables(ctx context.Context) ([]model.Table, error) {
 	return fetch(s, "ListTables", func() ([]model.Table, error) { return s.store.ListTables(ctx) })
 }
 
+func (s *guardedStore) Columns(ctx context.Context, table string) ([]model.ColumnType, error) {
+	return fetch(s, "Columns", func() ([]model.ColumnType, error) { return s.store.Columns(ctx, table) })
+}
+
+func (s *guardedStore) StateTypes(ctx context.Context, table string, columns []model.ColumnType) error {
+	return s.run("StateTypes", func() error { return s.store.StateTypes(ctx, table, columns) })
+}
+
+func (s *guardedStore) StatedTypes(ctx context.Context, table string) ([]model.ColumnType, error) {
+	return fetch(s, "StatedTypes", func() ([]model.ColumnType, error) { return s.store.StatedTypes(ctx, table) })
+}
+
 func (s *guardedStore) Write(ctx context.Context, table string, writes []model.Write) ([]model.WriteResult, error) {
 	return fetch(s, "Write", func() ([]model.WriteResult, error) { return s.store.Write(ctx, table, writes) })
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/wire"
 )
 
@@ -35,6 +36,7 @@ type queryResult struct {
 	yield   func(model.QueryBatch) error
 	begun   bool
 	columns []string
+	types   []datatype.Type
 	stats   model.QueryStats
 }
 
@@ -65,13 +67,13 @@ func (q *queryResult) take(response *wire.QueryResponse) error {
 		return nil
 	}
 	if !q.begun {
-		q.begun, q.columns = true, response.Columns
+		q.begun, q.columns, q.types = true, response.Columns, wire.Each(response.Types, wire.Retyped[datatype.Type])
 	}
 	values, err := response.Values.Model()
 	if err != nil {
 		return err
 	}
-	batch := model.QueryBatch{Columns: q.columns}
+	batch := model.QueryBatch{Columns: q.columns, Types: q.types}
 	if len(values) > 0 {
 		if len(q.columns) == 0 || len(values)%len(q.columns) != 0 {
 			return model.ErrInternal.Errorf("the server sent %d values for %d columns", len(values), len(q.columns))

@@ -101,6 +101,22 @@ func (s *Store) ListTables(ctx context.Context) ([]model.Table, error) {
 	return wire.Each(list.GetTables(), (*wire.Table).Model), err
 }
 
+func (s *Store) Columns(ctx context.Context, table string) ([]model.ColumnType, error) {
+	list, err := call(ctx, s, repeatable, wire.TartanClient.Columns, &wire.TableRequest{Table: table})
+	return wire.Each(list.GetColumns(), (*wire.ColumnType).Model), err
+}
+
+func (s *Store) StateTypes(ctx context.Context, table string, columns []model.ColumnType) error {
+	request := &wire.StateTypesRequest{Table: table, Columns: wire.Each(columns, wire.FromColumnType)}
+	_, err := call(ctx, s, repeatable, wire.TartanClient.StateTypes, request)
+	return err
+}
+
+func (s *Store) StatedTypes(ctx context.Context, table string) ([]model.ColumnType, error) {
+	list, err := call(ctx, s, repeatable, wire.TartanClient.StatedTypes, &wire.TableRequest{Table: table})
+	return wire.Each(list.GetColumns(), (*wire.ColumnType).Model), err
+}
+
 func (s *Store) DeleteRange(ctx context.Context, table string, keys model.Range) error {
 	_, err := call(ctx, s, once, wire.TartanClient.DeleteRange, &wire.DeleteRangeRequest{Table: table, Start: keys.Start, End: keys.End})
 	return err

@@ -1,0 +1,163 @@
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region"
+)
+
+// To declare a type for a column that may hold values takes two versions of the schema. The first only proposes the type,
+// which makes every region refuse the writes that do not fit it. The stored values are then read, and no misfit can appear
+// behind that read. The second version makes the whole alteration, or else withdraws the proposal.
+//
+// Nothing relies on a proposed type, so anyone may withdraw it at any time. Upkeep does when its node has stopped.
+
+// declaration says who has proposed a table's proposed types. A table has one at a time.
+type declaration struct {
+	ID   string        `json:"id"`
+	Node region.NodeID `json:"node"`
+}
+
+// declarationPoll is how often a declaration looks whether the one before it has ended.
+const declarationPoll = 50 * time.Millisecond
+
+var (
+	errUnchecked        = errors.New("the stored values have not been checked against a new type")
+	errOtherDeclaration = errors.New("the table's declaration is another")
+)
+
+// alter applies an alteration to the record. It is errUnchecked unless each type that needs a check is among those that
+// the declaration checked has proposed. The zero declaration has proposed none.
+func (r *tableRecord) alter(alteration model.Alteration, checked declaration) error {
+	altered, err := r.Schema.Altered(alteration)
+	if err != nil {
+		return err
+	}
+	needed, columns := r.Schema.Proposing(&altered)
+	sameProposals := func(a, b model.Family) bool { return maps.Equal(a.Proposed, b.Proposed) }
+	own := checked != declaration{} && checked == r.Declaring
+	if len(columns) > 0 && (!own || !slices.EqualFunc(needed.Families, r.Schema.Families, sameProposals)) {
+		return errUnchecked
+	}
+	if own {
+		altered, r.Declaring = altered.WithoutProposals(), declaration{}
+	}
+	r.Schema, r.Learned = altered, r.Learned.After(alteration, &altered)
+	return nil
+}
+
+// declare makes an alteration whose types the stored values must be checked against.
+func (n *Node) declare(ctx context.Context, name string, alteration model.Alteration) (model.Table, error) {
+	// A first check, with nothing proposed, keeps a declaration that is bound to fail from refusing anyone's writes.
+	record, err := n.catalog.table(ctx, name)
+	if err != nil {
+		return model.Table{}, err
+	}
+	proposal, columns, err := propose(&record.Schema, alteration)
+	if err == nil {
+		err = n.checkStored(ctx, &proposal, columns)
+	}
+	if err != nil {
+		return model.Table{}, err
+	}
+
+	own := declaration{ID: rand.Text(), Node: n.cluster.self}
+	n.declarations.Store(own, true)
+	defer n.declarations.Delete(own)
+	table, err := n.declareAs(ctx, own, name, alteration)
+	if err != nil {
+		ctx, cancel := context.WithTimeout(n.ctx, 5*n.options.ElectionTimeout)
+		defer cancel()
+		_ = n.withdraw(ctx, name, own) // upkeep tries again
+	}
+	return table, err
+}
+
+func propose(table *model.Table, alteration model.Alteration) (model.Table, []model.Columns, error) {
+	altered, err := table.Altered(alteration)
+	if err != nil {
+		return model.Table{}, nil, err
+	}
+	proposal, columns := table.Proposing(&altered)
+	proposal.Version++
+	return proposal, columns, nil
+}
+
+func (n *Node) declareAs(ctx context.Context, own declaration, name string, alteration model.Alteration) (model.Table, error) {
+	var columns []model.Columns
+	begin := func(next *tableRecord) (err error) {
+		if next.Declaring != (declaration{}) {
+			return errOtherDeclaration
+		}
+		next.Declaring = own
+		next.Schema, columns, err = propose(&next.Schema, alteration)
+		return err
+	}
+	proposal, err := n.changeSchema(ctx, name, begin)
+	for errors.Is(err, errOtherDeclaration) {
+		if err = sleep(ctx, declarationPoll); err == nil {
+			proposal, err = n.changeSchema(ctx, name, begin)
+		}
+	}
+	if errors.Is(err, model.ErrOutcomeUnknown) { // the proposal is withdrawn either way
+		return model.Table{}, model.ErrUnavailable.Errorf("table %q is unchanged, since its catalog or a region could not be reached", name)
+	}
+	if err == nil {
+		err = n.checkStored(ctx, &proposal, columns)
+	}
+	if err != nil {
+		return model.Table{}, err
+	}
+	table, err := n.changeSchema(ctx, name, func(next *tableRecord) error { return next.alter(alteration, own) })
+	if errors.Is(err, errUnchecked) {
+		err = model.ErrUnavailable.Errorf("the types were not declared, since table %q changed while its values were checked; try again", name)
+	}
+	return table, err
+}
+
+// checkStored reads every live version, since deleting a newer one would show it.
+func (n *Node) checkStored(ctx context.Context, proposal *model.Table, columns []model.Columns) error {
+	if len(columns) == 0 {
+		return nil
+	}
+	_, err := n.Read(ctx, proposal.Name, model.Read{Columns: columns, Versions: model.AllVersions}, proposal.CheckProposals)
+	return err
+}
+
+// withdraw ends a declaration that has not succeeded.
+func (n *Node) withdraw(ctx context.Context, name string, d declaration) error {
+	_, err := n.changeSchema(ctx, name, func(next *tableRecord) error {
+		if next.Declaring != d {
+			return errOtherDeclaration
+		}
+		next.Schema, next.Declaring = next.Schema.WithoutProposals(), declaration{}
+		next.Schema.Version++
+		return nil
+	})
+	if errors.Is(err, errOtherDeclaration) || errors.Is(err, model.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// withdrawIfAbandoned ends a declaration that this node began and no longer runs. The catalog's leader also ends one
+// whose node is down.
+func (n *Node) withdrawIfAbandoned(ctx context.Context, record *tableRecord) error {
+	d := record.Declaring
+	_, running := n.declarations.Load(d)
+	if d == (declaration{}) || running {
+		return nil
+	}
+	if d.Node != n.cluster.self && (!n.leadsCatalog() || slices.Contains(n.cluster.upNodes(), d.Node)) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*n.options.ElectionTimeout)
+	defer cancel()
+	return n.withdraw(ctx, record.Schema.Name, d)
+}
