@@ -45,3 +45,32 @@ func TestEveryRunsUntilTheParentEnds(t *testing.T) {
 		g.Close()
 	})
 }
+
+func TestEachKeepsToItsLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var sum atomic.Int64
+		start := time.Now()
+		Each(t.Context(), 10, 4, func(i int) {
+			time.Sleep(time.Second)
+			sum.Add(1 << i)
+		})
+		if took := time.Since(start); took != 3*time.Second || sum.Load() != 1<<10-1 {
+			t.Errorf("ten seconds of work, four at a time, took %v and covered %b", took, sum.Load())
+		}
+		Each(t.Context(), 0, 4, func(int) { t.Error("there was nothing to do") })
+	})
+}
+
+func TestAFullSemaphoreWaitsForItsContext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		s := NewSemaphore(2)
+		if s.Acquire(ctx) != nil || s.Acquire(ctx) != nil || s.Acquire(ctx) == nil {
+			t.Error("two places did not admit exactly two")
+		}
+		if s.Release(); s.Acquire(t.Context()) != nil {
+			t.Error("a released place was not free")
+		}
+	})
+}
