@@ -117,7 +117,7 @@ func (r *Replica) apply(at raftlog.Point, entry *raftpb.Entry, awaited bool) (ou
 		return outcome{}, err
 	}
 	position := lsm.Position{Index: at.Index, Time: time, Alone: awaited && len(r.Descriptor().Members) == 1}
-	if kind == entryWrites {
+	if kind.isWrites() {
 		return r.applyWrites(position, body)
 	}
 	var c command
@@ -139,7 +139,7 @@ func (r *Replica) apply(at raftlog.Point, entry *raftpb.Entry, awaited bool) (ou
 	case c.Checkpoint:
 		return outcome{}, r.applyCheckpoint(at.Index)
 	}
-	return outcome{}, model.ErrCorrupt.Errorf("its command %s is unknown", model.Quote(string(body)))
+	return outcome{}, fmt.Errorf("its command %s is unknown, so %w", model.Quote(string(body)), errTooOld)
 }
 
 func (r *Replica) decline(index uint64, reason string) (outcome, error) {

@@ -56,11 +56,11 @@ func FuzzEntry(f *testing.F) {
 		{Change: &Change{Kind: AddLearner, Node: 3, Generation: 1}},
 		{Checkpoint: true},
 	} {
-		f.Add((&proposal{command: &c}).data(5))
+		f.Add((&proposal{command: &c}).data(entryWrites, 5))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, err := loneReplica(t).apply(raftlog.Point{Index: 1, Term: 1}, &raftpb.Entry{Data: data}, true)
-		if err != nil && !errors.Is(err, model.ErrCorrupt) {
+		if err != nil && !errors.Is(err, model.ErrCorrupt) && !errors.Is(err, errTooOld) {
 			t.Fatalf("a bad entry is not reported as damage: %v", err)
 		}
 	})

@@ -39,6 +39,9 @@ type Options struct {
 	Announce func(Hint)
 	// HasRoom reports whether the disk can take more of a table's entries from a leader.
 	HasRoom func(table uint64) bool
+	// Halt stops the node, because a log holds an entry that this binary is too old for. It must not block or call the
+	// Host. Without it, the Store is failed.
+	Halt func(error)
 	// StaleReads lets any replica answer reads. It breaks linearizability, to show that the tests notice.
 	StaleReads bool
 }
@@ -62,6 +65,9 @@ type Host struct {
 
 // Open loads the stored replicas. They do nothing until Start.
 func Open(options Options) (*Host, error) {
+	if options.Halt == nil {
+		options.Halt = func(cause error) { _ = options.Store.Fail(cause) }
+	}
 	h := &Host{
 		options:   options,
 		peers:     &Peers{self: options.Node, now: options.Now, nodes: map[NodeID]*peer{}},

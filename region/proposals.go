@@ -66,11 +66,11 @@ func outcomeUnknown(cause error) error {
 	return model.ErrOutcomeUnknown.Errorf("the write was not confirmed by a majority of its replicas and may still apply: %s", cause.Error())
 }
 
-func (p *proposal) data(time int64) []byte {
+func (p *proposal) data(writes entryKind, time int64) []byte {
 	if p.command != nil {
 		return append(appendEntryHeader(nil, entryCommand, time), mustJSON(p.command)...)
 	}
-	appendEntryHeader((*p.entry)[:0], entryWrites, time)
+	appendEntryHeader((*p.entry)[:0], writes, time)
 	return *p.entry
 }
 
@@ -177,7 +177,7 @@ func (r *Replica) proposeWaiting() {
 			p := q.waiting[0]
 			p.at = raftlog.Point{Index: g.last + 1, Term: g.state.Term}
 			var err error
-			if data := p.data(now.UnixMicro()); p.command != nil && p.command.Change != nil {
+			if data := p.data(writesKind(r.host.options.Version), now.UnixMicro()); p.command != nil && p.command.Change != nil {
 				err = g.ProposeConfChange(&raftpb.ConfChange{Context: data})
 			} else {
 				err = g.Propose(data)

@@ -132,6 +132,11 @@ func (r *Replica) failLocked(cause error) {
 	if r.stopped != nil {
 		return
 	}
+	if errors.Is(cause, errTooOld) {
+		r.stop(r.shield(cause))
+		r.host.options.Halt(cause)
+		return
+	}
 	if errors.Is(cause, model.ErrCorrupt) {
 		r.markDamaged(cause)
 	} else {
