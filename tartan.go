@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/internal/localpath"
 	"github.com/tartandb/tartan/node"
 )
 
@@ -23,8 +24,8 @@ func WithLogger(logger *slog.Logger) Option { return func(o *node.Options) { o.L
 // can have a directory open, and another gets client.ErrFailedPrecondition, as does opening a cluster member's. After
 // Close, `tartan serve --data` can serve the same directory.
 func Open(dir string, options ...Option) (*client.DB, error) {
-	if dir == "" {
-		return nil, client.ErrInvalid.Errorf("a database needs a directory")
+	if err := localpath.Check(dir); err != nil {
+		return nil, client.ErrInvalid.Errorf("a database needs a directory: %w", err)
 	}
 	settings := node.Options{
 		Dir: dir, Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),

@@ -3,6 +3,7 @@ package client
 import (
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -106,9 +107,39 @@ func (l *structLayout) fieldFor(family, qualifier string) *structField {
 	return &l.fields[i]
 }
 
-// narrow makes a read that chooses no columns choose the struct's.
-func (l *structLayout) narrow(read *Read) {
-	if len(read.Columns) == 0 {
-		read.Columns = l.selection
+// read returns one option that does what the caller's do, and chooses the columns that the struct needs. A field that was
+// left unread would look like one whose column is missing, and saving the struct would then erase the column. So the
+// options may narrow only the maps.
+func (l *structLayout) read(options []ReadOption) (ReadOption, error) {
+	read := withOptions(Read{}, options)
+	if len(l.byColumn) > 0 && (read.ColumnLimit != 0 || read.Times.Start != 0 || !keepsRowsWhole(&read.Filter)) {
+		return nil, ErrInvalid.Errorf("a column limit, a start time or a filter of cells could leave fields unread, and saving " +
+			"the struct would then erase their columns; use a struct of maps alone, or read a Row")
 	}
+	if read.Columns == nil {
+		read.Columns = l.selection
+	} else if len(read.Columns) > 0 {
+		for _, columns := range l.selection {
+			if columns.Qualifiers.Single() {
+				read.Columns = append(read.Columns, columns)
+			}
+		}
+	}
+	return func(r *Read) {
+		read.Keys, read.Ranges = r.Keys, r.Ranges
+		*r = read
+	}, nil
+}
+
+// keepsRowsWhole reports whether a filter passes either the newest value of every column in a row, or nothing.
+func keepsRowsWhole(f *Filter) bool {
+	parts := f.Filters
+	switch f.Kind {
+	case FilterPassAll, FilterBlockAll, FilterKeyRegex, FilterSample, FilterVersions, FilterLabel, FilterChain, FilterInterleave:
+	case FilterCondition:
+		parts = parts[min(1, len(parts)):] // the predicate only chooses a branch
+	default:
+		return false
+	}
+	return !slices.ContainsFunc(parts, func(part Filter) bool { return !keepsRowsWhole(&part) })
 }

@@ -134,17 +134,19 @@ func DeleteVersion(family, qualifier string, timestamp int64) Mutation {
 	return model.DeleteVersion(family, qualifier, timestamp)
 }
 
-// DeleteVersions removes the versions of a column in a range of time.
+// DeleteVersions removes the versions of a column in a range of time. A write with the zero TimeRange is refused: removing
+// every version takes DeleteColumn.
 func DeleteVersions(family, qualifier string, times TimeRange) Mutation {
-	return model.DeleteVersions(family, qualifier, times)
+	return model.DeleteVersions(family, qualifier, times).Bounded()
 }
 
 // DeleteColumn removes every version of a column.
 func DeleteColumn(family, qualifier string) Mutation { return model.DeleteColumn(family, qualifier) }
 
-// DeleteColumns removes a range of a family's columns, at the cost of removing one.
+// DeleteColumns removes a range of a family's columns, at the cost of removing one. A write with the range of all columns,
+// which an empty prefix gives, is refused: that takes DeleteFamily.
 func DeleteColumns(family string, qualifiers Range) Mutation {
-	return model.DeleteColumns(family, qualifiers)
+	return model.DeleteColumns(family, qualifiers).Bounded()
 }
 
 // DeleteFamily removes all of the row's cells in a family.

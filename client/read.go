@@ -18,9 +18,13 @@ var ErrNoRow = errors.New("no such row")
 // A ReadOption narrows or orders a read. With none, a read returns the newest version of every column.
 type ReadOption func(*Read)
 
-// Columns chooses whole families ("info") and single columns ("info:name"). Other families are not even opened.
+// Columns chooses whole families ("info") and single columns ("info:name"). Other families are not even opened. A read
+// whose only choice of columns is an empty list is ErrInvalid.
 func Columns(names ...string) ReadOption {
 	return func(r *Read) {
+		if r.Columns == nil {
+			r.Columns = make([]model.Columns, 0, len(names))
+		}
 		for _, name := range names {
 			r.Columns = append(r.Columns, model.ParseColumns(name))
 		}
@@ -125,7 +129,7 @@ func (g *getter) release() {
 // GetMany returns those of the rows that exist, each once, in order of key.
 func (t *Table) GetMany(ctx context.Context, keys []string, options ...ReadOption) ([]Row, error) {
 	if len(keys) == 0 {
-		return nil, nil // a Read with no keys would be the whole table
+		return nil, nil // nil Keys would be the whole table
 	}
 	return Collect(t.Read(ctx, withOptions(Read{Keys: keys}, options)))
 }
@@ -139,7 +143,8 @@ func (t *Table) Scan(ctx context.Context, keys Range, options ...ReadOption) ite
 	return t.Read(ctx, withOptions(Read{Ranges: []Range{keys}}, options))
 }
 
-// Read is the general form of Scan, which takes any set of keys and ranges.
+// Read is the general form of Scan, which takes any set of keys and ranges. When both are nil it reads the whole table, so
+// pass a list of keys that may be nil to GetMany.
 func (t *Table) Read(ctx context.Context, read Read) iter.Seq2[Row, error] {
 	return sequenceOf(func(emit func(Row) error) error { return (&gatherer{emit: emit}).read(ctx, t, read) })
 }
@@ -184,6 +189,9 @@ func (g *gatherer) add(piece Row) error {
 
 // readPieces is Store.Read. If a connection breaks inside a row, it calls restart and yields that row again.
 func (t *Table) readPieces(ctx context.Context, read Read, yield func(Row) error, restart func()) (err error) {
+	if read.Columns != nil && len(read.Columns) == 0 {
+		return ErrInvalid.Errorf("the list of columns is empty; to read them all, leave it out")
+	}
 	if store, isRemote := t.store.(*remote.Store); isRemote {
 		_, err = store.ReadRestartingRows(ctx, t.name, read, yield, restart)
 	} else {

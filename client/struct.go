@@ -5,7 +5,6 @@ import (
 	"errors"
 	"iter"
 	"reflect"
-	"slices"
 	"strings"
 )
 
@@ -77,7 +76,7 @@ func (f *structField) mutation(qualifier string, v reflect.Value) (Mutation, err
 }
 
 // Unmarshal sets the tagged fields of the struct that target points to from the newest values in a row. A field whose
-// column is missing becomes zero. See Marshal for the tags.
+// column is missing becomes zero, so do not save a struct that was made from part of a row. See Marshal for the tags.
 func Unmarshal(row Row, target any) error {
 	v, layout, err := structTarget(target)
 	if err != nil {
@@ -139,14 +138,20 @@ func (t *Table) Save(ctx context.Context, key string, value any) error {
 	return t.Apply(ctx, key, mutations...)
 }
 
-// Load reads a row into the struct that target points to, or returns ErrNoRow. It reads only the struct's columns, or
-// those that the options choose.
+// Load reads a row into the struct that target points to, or returns ErrNoRow. It reads only the struct's columns.
+//
+// The options can narrow what goes into the struct's maps. Every other field is always read, so the struct is safe to save
+// again. If there are such fields, ColumnLimit, a start in Between, and a Where that drops single cells are ErrInvalid.
 func (t *Table) Load(ctx context.Context, key string, target any, options ...ReadOption) error {
 	v, layout, err := structTarget(target)
 	if err != nil {
 		return err
 	}
-	row, err := t.Get(ctx, key, append(slices.Clip(options), layout.narrow)...)
+	read, err := layout.read(options)
+	if err != nil {
+		return err
+	}
+	row, err := t.Get(ctx, key, read)
 	if err != nil {
 		return err
 	}
@@ -160,12 +165,16 @@ func ScanAs[T any](ctx context.Context, t *Table, keys Range, options ...ReadOpt
 		if err != nil {
 			return err
 		}
+		read, err := layout.read(options)
+		if err != nil {
+			return err
+		}
 		return t.Each(ctx, keys, func(row Row) error {
 			var value T
 			if err := layout.fill(reflect.ValueOf(&value).Elem(), row); err != nil {
 				return err
 			}
 			return emit(value)
-		}, append(slices.Clip(options), layout.narrow)...)
+		}, read)
 	})
 }

@@ -33,7 +33,7 @@ func (t *Table) Increment(ctx context.Context, key, family, qualifier string, de
 func (t *Table) Delete(ctx context.Context, key string) error { return t.Apply(ctx, key, DeleteRow()) }
 
 // DeleteRange removes the rows in keys, atomically in each region. It refuses the range of all keys, which is what an
-// empty prefix or a forgotten field gives: that takes DeleteAll.
+// empty prefix or a forgotten field gives: that takes DeleteAll. Both need the admin scope, and a protected table refuses them.
 func (t *Table) DeleteRange(ctx context.Context, keys Range) error {
 	if keys == (Range{}) {
 		return ErrInvalid.Errorf("the range holds every key; to empty table %q, call DeleteAll", t.name)

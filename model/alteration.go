@@ -11,6 +11,7 @@ import (
 type Alteration struct {
 	Families  []FamilyChange `json:"families,omitempty"` // applied in order
 	Protected *bool          `json:"protected,omitempty"`
+	Finish    bool           `json:"finish,omitempty"` // clears Table.Unfinished
 }
 
 // FamilyAction says what a FamilyChange does.
@@ -29,9 +30,10 @@ type FamilyChange struct {
 	Name   string       `json:"name"`
 	Action FamilyAction `json:"action,omitempty"`
 
-	Layout        *Layout        `json:"layout,omitempty"`
-	Compression   *Compression   `json:"compression,omitempty"`
-	Rule          *Rule          `json:"rule,omitempty"` // replaces the whole rule, before the next two apply
+	Layout      *Layout      `json:"layout,omitempty"`
+	Compression *Compression `json:"compression,omitempty"`
+	Rule        *Rule        `json:"rule,omitempty"` // replaces the whole rule
+	// MaxVersions and TTL go at the top of Rule. Without one, they replace their like throughout the family's rule.
 	MaxVersions   *int           `json:"max_versions,omitempty"`
 	TTL           *time.Duration `json:"ttl,omitempty"`
 	Aggregate     *Aggregate     `json:"aggregate,omitempty"`
@@ -47,9 +49,14 @@ func (c FamilyChange) Applied(family Family) Family {
 	family.Name = c.Name
 	assign(&family.Layout, c.Layout)
 	assign(&family.Compression, c.Compression)
-	assign(&family.Rule, c.Rule)
-	assign(&family.Rule.MaxVersions, c.MaxVersions)
-	assign(&family.Rule.TTL, c.TTL)
+	if c.Rule != nil {
+		family.Rule = *c.Rule
+		assign(&family.Rule.MaxVersions, c.MaxVersions)
+		assign(&family.Rule.TTL, c.TTL)
+	} else {
+		family.Rule = withLimit(family.Rule, c.MaxVersions, func(r *Rule) *int { return &r.MaxVersions })
+		family.Rule = withLimit(family.Rule, c.TTL, func(r *Rule) *time.Duration { return &r.TTL })
+	}
 	assign(&family.Aggregate, c.Aggregate)
 	assign(&family.ValueType, c.ValueType)
 	assign(&family.BitmapIndexes, c.BitmapIndexes)
@@ -66,15 +73,32 @@ func assign[T any](option, value *T) {
 
 // Altered returns the table's next version.
 func (t Table) Altered(alteration Alteration) (Table, error) {
-	t.Version++
-	t.Families = slices.Clone(t.Families)
-	assign(&t.Protected, alteration.Protected)
+	next := t
+	next.Version++
+	next.Families = slices.Clone(t.Families)
+	assign(&next.Protected, alteration.Protected)
+	if alteration.Finish {
+		next.Unfinished = ""
+	}
 	for _, change := range alteration.Families {
-		if err := t.changeFamily(change); err != nil {
+		if err := next.changeFamily(change); err != nil {
 			return Table{}, err
 		}
 	}
-	return t, nil
+	if err := t.checkKeepsCells(&next); err != nil {
+		return Table{}, err
+	}
+	return next, nil
+}
+
+// FamiliesAddedSince names the families that an earlier version of the table did not have.
+func (t Table) FamiliesAddedSince(earlier Table) (names []string) {
+	for _, family := range t.Families {
+		if family.ID > earlier.LastFamilyID {
+			names = append(names, family.Name)
+		}
+	}
+	return names
 }
 
 func (t *Table) changeFamily(change FamilyChange) error {
@@ -95,9 +119,6 @@ func (t *Table) changeFamily(change FamilyChange) error {
 		return ErrInvalid.Errorf("unknown action %s on family %s", Quote(string(change.Action)), Quote(change.Name))
 	}
 	if change.Action == FamilyDrop {
-		if t.Protected {
-			return ErrFailedPrecondition.Errorf("table %q is protected against deletion", t.Name)
-		}
 		t.Families = slices.DeleteFunc(t.Families, func(f Family) bool { return f.Name == change.Name })
 		return nil
 	}
@@ -106,5 +127,5 @@ func (t *Table) changeFamily(change FamilyChange) error {
 		return ErrInvalid.Errorf("the aggregate of family %q is immutable", change.Name)
 	}
 	*family = changed
-	return family.settle()
+	return family.normalize()
 }

@@ -91,8 +91,8 @@ func (f Family) Equal(other Family) bool {
 
 var familyName = regexp.MustCompile(`^[-_.a-zA-Z0-9]+$`)
 
-// settle fills in the defaults and checks the options.
-func (f *Family) settle() error {
+// normalize fills in the defaults and checks the options.
+func (f *Family) normalize() error {
 	if len(f.Name) > MaxFamilyNameBytes || !familyName.MatchString(f.Name) {
 		return ErrInvalid.Errorf("family name %s must be 1 to %d letters, digits, '-', '_' or '.'",
 			Quote(f.Name), MaxFamilyNameBytes)

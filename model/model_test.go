@@ -26,7 +26,7 @@ func TestNarrowingAReadKeepsJustTheRowsInBounds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		read := Read{Keys: rapid.SliceOfN(shortKey, 0, 4).Draw(t, "keys"), Ranges: rapid.SliceOfN(shortRange, 0, 4).Draw(t, "ranges")}
 		bounds, key := shortRange.Draw(t, "bounds"), shortKey.Draw(t, "key")
-		want := (chooses(read, key) || len(read.Keys)+len(read.Ranges) == 0) && bounds.Contains(key)
+		want := (chooses(read, key) || (read.Keys == nil && read.Ranges == nil)) && bounds.Contains(key)
 		narrowed, some := read.Normalized()
 		if some {
 			narrowed, some = narrowed.Within(bounds)

@@ -59,6 +59,24 @@ func DeleteColumns(family string, qualifiers Range) Mutation {
 	return Mutation{Kind: MutationDeleteColumns, Family: family, Qualifier: qualifiers.Start, QualifierEnd: qualifiers.End}
 }
 
+// A range with no bounds is what an empty prefix or a forgotten field gives, and in a delete it would take everything. Bounded
+// puts these in its place. They start after their ends, so they are never valid, and validation can tell why they are there.
+var (
+	missingQualifiers = Range{Start: "\x00\x00", End: "\x00"}
+	missingTimes      = TimeRange{Start: ServerTime, End: ServerTime - 1}
+)
+
+// Bounded returns a DeleteColumns or DeleteVersions that is refused if its range has no bound at all.
+func (m Mutation) Bounded() Mutation {
+	switch {
+	case m.Kind == MutationDeleteColumns && m.Qualifiers() == Range{}:
+		return DeleteColumns(m.Family, missingQualifiers)
+	case m.Kind == MutationDeleteVersions && m.Times == TimeRange{}:
+		m.Times = missingTimes
+	}
+	return m
+}
+
 // DeleteFamily removes all of the row's cells in a family.
 func DeleteFamily(family string) Mutation { return DeleteColumns(family, Range{}) }
 
@@ -102,6 +120,9 @@ func (m *Mutation) validate(table *Table) error {
 		return err
 	}
 	if m.Kind == MutationDeleteColumns {
+		if m.Qualifiers() == missingQualifiers {
+			return ErrInvalid.Errorf("the range holds every column; to empty family %q in the row, use DeleteFamily", m.Family)
+		}
 		// A bound may be the successor of the longest qualifier.
 		if size := max(len(m.Qualifier), len(m.QualifierEnd)); size > MaxQualifierBytes+1 {
 			return overLimit("qualifier", size, MaxQualifierBytes)
@@ -117,6 +138,9 @@ func (m *Mutation) validate(table *Table) error {
 	aggregates := family.Aggregate != AggregateNone
 	switch m.Kind {
 	case MutationDeleteVersions:
+		if m.Times == missingTimes {
+			return ErrInvalid.Errorf("the range holds every version; to remove column %s, use DeleteColumn", Quote(m.Qualifier))
+		}
 		return m.Times.validate()
 	case MutationSet:
 		if aggregates && len(m.Value) != 8 {

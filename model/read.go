@@ -13,7 +13,8 @@ const AllVersions = -1
 // Cells are chosen in this order: the family's rule, Columns, Times, Versions, ColumnLimit, Filter. A row that is left
 // with no cells is not returned and does not count towards Limit.
 type Read struct {
-	// Keys and Ranges together choose the rows, each returned once. With neither, the whole table is read.
+	// Keys and Ranges together choose the rows, each returned once. When both are nil, the whole table is read. A list
+	// that is empty but not nil chooses no rows.
 	Keys    []string
 	Ranges  []Range
 	Reverse bool // rows in descending order of key
@@ -86,8 +87,10 @@ func (r Read) Normalized() (Read, bool) {
 		}
 		r.Keys, r.Ranges = nil, MergeRanges(ranges)
 		return r, len(r.Ranges) > 0
-	case len(r.Keys) == 0:
+	case r.Keys == nil && r.Ranges == nil:
 		r.Ranges = []Range{{}}
+	case len(r.Keys) == 0:
+		return r, false
 	case len(r.Keys) > 1:
 		r.Keys = slices.Compact(slices.Sorted(slices.Values(r.Keys)))
 	}

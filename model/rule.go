@@ -1,6 +1,8 @@
 package model
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"time"
 )
@@ -48,6 +50,73 @@ func (r Rule) Expires() bool {
 func (r Rule) Equal(other Rule) bool {
 	return r.MaxVersions == other.MaxVersions && r.TTL == other.TTL &&
 		slices.EqualFunc(r.AnyOf, other.AnyOf, Rule.Equal) && slices.EqualFunc(r.AllOf, other.AllOf, Rule.Equal)
+}
+
+// hidesMoreThan reports whether r hides some version that other keeps. What a rule hides grows with the number of newer
+// versions, and only at its MaxVersions, so it is enough to compare the two at those numbers and at zero.
+func (r Rule) hidesMoreThan(other Rule) bool {
+	hidesSooner := func(newer int) bool { return r.lifetime(newer) < other.lifetime(newer) }
+	return slices.ContainsFunc(r.parts(), func(part *Rule) bool { return hidesSooner(part.MaxVersions) }) || hidesSooner(0)
+}
+
+// lifetime returns the age past which a version with this many newer ones is hidden.
+func (r Rule) lifetime(newer int) time.Duration {
+	const atOnce, never = math.MinInt64, math.MaxInt64
+	if r.MaxVersions > 0 && newer >= r.MaxVersions {
+		return atOnce
+	}
+	shortest := cmp.Or(r.TTL, never)
+	for _, part := range r.AnyOf {
+		shortest = min(shortest, part.lifetime(newer))
+	}
+	if len(r.AllOf) == 0 {
+		return shortest
+	}
+	longest := time.Duration(atOnce)
+	for _, part := range r.AllOf {
+		longest = max(longest, part.lifetime(newer))
+	}
+	return min(shortest, longest)
+}
+
+// parts lists the rule and all the rules within it.
+func (r *Rule) parts() []*Rule {
+	parts := []*Rule{r}
+	for _, list := range [][]Rule{r.AnyOf, r.AllOf} {
+		for i := range list {
+			parts = append(parts, list[i].parts()...)
+		}
+	}
+	return parts
+}
+
+func (r Rule) clone() Rule {
+	r.AnyOf, r.AllOf = slices.Clone(r.AnyOf), slices.Clone(r.AllOf)
+	for _, list := range [][]Rule{r.AnyOf, r.AllOf} {
+		for i := range list {
+			list[i] = list[i].clone()
+		}
+	}
+	return r
+}
+
+// withLimit returns the rule with a new value for one of its two limits, unless that is nil. It replaces the limit wherever
+// the rule has it, or else adds it at the top. Were it only set at the top, raising the ttl of Bigtable's union of an age and
+// a number of versions would leave the old age in force.
+func withLimit[T comparable](rule Rule, value *T, limit func(*Rule) *T) Rule {
+	if value == nil {
+		return rule
+	}
+	rule = rule.clone()
+	var unset T
+	limited := slices.DeleteFunc(rule.parts(), func(part *Rule) bool { return *limit(part) == unset })
+	if len(limited) == 0 {
+		limited = []*Rule{&rule}
+	}
+	for _, part := range limited {
+		*limit(part) = *value
+	}
+	return rule
 }
 
 func (r Rule) validate(depth int) error {

@@ -10,10 +10,14 @@ import (
 type Table struct {
 	Name     string   `json:"name"`
 	Families []Family `json:"families"` // sorted by name
-	// Protected refuses dropping the table or one of its families.
+	// Protected refuses whatever removes many rows' cells in one call: dropping the table or a family, deleting a range of
+	// rows, and a rule that hides more than the one before.
 	Protected bool `json:"protected,omitempty"`
 	// Milliseconds restricts timestamps to whole milliseconds, as Bigtable does by default.
 	Milliseconds bool `json:"milliseconds,omitempty"`
+	// Unfinished is set in a table that is still being loaded. Its text tells users what is missing and how to go on. The
+	// rows can be reached only by LoadName until an Alteration with Finish clears it.
+	Unfinished string `json:"unfinished,omitempty"`
 
 	// The store assigns the rest.
 	ID           uint64 `json:"id"`      // never reused
@@ -49,7 +53,7 @@ func (t *Table) familyIndex(name string) (index int, found bool) {
 // Equal reports whether two tables have the same name, families and options. It ignores what the store assigns.
 func (t Table) Equal(other Table) bool {
 	return t.Name == other.Name && t.Protected == other.Protected && t.Milliseconds == other.Milliseconds &&
-		slices.EqualFunc(t.Families, other.Families, Family.Equal)
+		t.Unfinished == other.Unfinished && slices.EqualFunc(t.Families, other.Families, Family.Equal)
 }
 
 // NewerThan reports whether t has replaced another table of its name, or is a later version of it.
@@ -84,7 +88,7 @@ func (t *Table) addFamily(family Family) error {
 	if len(t.Families) >= MaxFamilies {
 		return ErrTooLarge.Errorf("table %q would be over the limit of %d families", t.Name, MaxFamilies)
 	}
-	if err := family.settle(); err != nil {
+	if err := family.normalize(); err != nil {
 		return err
 	}
 	t.LastFamilyID++

@@ -23,7 +23,7 @@ func Each[From, To any](list []From, convert func(From) To) []To {
 func FromTable(t model.Table) *Table {
 	return &Table{
 		Name: t.Name, Families: Each(t.Families, fromFamily), Protected: t.Protected, Milliseconds: t.Milliseconds,
-		Id: t.ID, Version: t.Version, LastFamilyId: t.LastFamilyID,
+		Id: t.ID, Version: t.Version, LastFamilyId: t.LastFamilyID, Unfinished: t.Unfinished,
 	}
 }
 
@@ -34,7 +34,7 @@ func (t *Table) Model() model.Table {
 	}
 	return model.Table{
 		Name: t.Name, Families: Each(t.Families, (*Family).model), Protected: t.Protected, Milliseconds: t.Milliseconds,
-		ID: t.Id, Version: t.Version, LastFamilyID: t.LastFamilyId,
+		ID: t.Id, Version: t.Version, LastFamilyID: t.LastFamilyId, Unfinished: t.Unfinished,
 	}
 }
 
@@ -78,12 +78,12 @@ func (p *Projection) model() model.Projection {
 
 // FromAlteration returns the request that alters a table.
 func FromAlteration(table string, a model.Alteration) *AlterTableRequest {
-	return &AlterTableRequest{Table: table, Families: Each(a.Families, fromFamilyChange), Protected: a.Protected}
+	return &AlterTableRequest{Table: table, Families: Each(a.Families, fromFamilyChange), Protected: a.Protected, Finish: a.Finish}
 }
 
 // Model undoes FromAlteration.
 func (r *AlterTableRequest) Model() model.Alteration {
-	return model.Alteration{Families: Each(r.Families, (*FamilyChange).model), Protected: r.Protected}
+	return model.Alteration{Families: Each(r.Families, (*FamilyChange).model), Protected: r.Protected, Finish: r.Finish}
 }
 
 func fromFamilyChange(c model.FamilyChange) *FamilyChange {

@@ -75,6 +75,7 @@ type Table struct {
 	Id            uint64                 `protobuf:"varint,5,opt,name=id" json:"id,omitempty"`
 	Version       uint64                 `protobuf:"varint,6,opt,name=version" json:"version,omitempty"`
 	LastFamilyId  uint32                 `protobuf:"varint,7,opt,name=last_family_id,json=lastFamilyId" json:"last_family_id,omitempty"`
+	Unfinished    string                 `protobuf:"bytes,8,opt,name=unfinished" json:"unfinished,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -156,6 +157,13 @@ func (x *Table) GetLastFamilyId() uint32 {
 		return x.LastFamilyId
 	}
 	return 0
+}
+
+func (x *Table) GetUnfinished() string {
+	if x != nil {
+		return x.Unfinished
+	}
+	return ""
 }
 
 type Family struct {
@@ -495,6 +503,7 @@ type AlterTableRequest struct {
 	Table         string                 `protobuf:"bytes,1,opt,name=table" json:"table,omitempty"`
 	Families      []*FamilyChange        `protobuf:"bytes,2,rep,name=families" json:"families,omitempty"`
 	Protected     *bool                  `protobuf:"varint,3,opt,name=protected" json:"protected,omitempty"`
+	Finish        bool                   `protobuf:"varint,4,opt,name=finish" json:"finish,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -546,6 +555,13 @@ func (x *AlterTableRequest) GetFamilies() []*FamilyChange {
 func (x *AlterTableRequest) GetProtected() bool {
 	if x != nil && x.Protected != nil {
 		return *x.Protected
+	}
+	return false
+}
+
+func (x *AlterTableRequest) GetFinish() bool {
+	if x != nil {
+		return x.Finish
 	}
 	return false
 }
@@ -1324,6 +1340,7 @@ type DeleteRangeRequest struct {
 	Table         string                 `protobuf:"bytes,1,opt,name=table" json:"table,omitempty"`
 	Start         string                 `protobuf:"bytes,2,opt,name=start" json:"start,omitempty"`
 	End           string                 `protobuf:"bytes,3,opt,name=end" json:"end,omitempty"`
+	AllRows       bool                   `protobuf:"varint,4,opt,name=all_rows,json=allRows" json:"all_rows,omitempty"` // must be set when there is no bound, and only then
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1377,6 +1394,13 @@ func (x *DeleteRangeRequest) GetEnd() string {
 		return x.End
 	}
 	return ""
+}
+
+func (x *DeleteRangeRequest) GetAllRows() bool {
+	if x != nil {
+		return x.AllRows
+	}
+	return false
 }
 
 type QueryRequest struct {
@@ -2294,7 +2318,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\n" +
 	"\x11wire/tartan.proto\x12\ttartan.v1\x1a\x1bgoogle/protobuf/empty.proto\"$\n" +
 	"\fTableRequest\x12\x14\n" +
-	"\x05table\x18\x01 \x01(\tR\x05table\"\xdc\x01\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\"\xfc\x01\n" +
 	"\x05Table\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
 	"\bfamilies\x18\x02 \x03(\v2\x11.tartan.v1.FamilyR\bfamilies\x12\x1c\n" +
@@ -2302,7 +2326,10 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\fmilliseconds\x18\x04 \x01(\bR\fmilliseconds\x12\x0e\n" +
 	"\x02id\x18\x05 \x01(\x04R\x02id\x12\x18\n" +
 	"\aversion\x18\x06 \x01(\x04R\aversion\x12$\n" +
-	"\x0elast_family_id\x18\a \x01(\rR\flastFamilyId\"\x9e\x03\n" +
+	"\x0elast_family_id\x18\a \x01(\rR\flastFamilyId\x12\x1e\n" +
+	"\n" +
+	"unfinished\x18\b \x01(\tR\n" +
+	"unfinished\"\x9e\x03\n" +
 	"\x06Family\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\rR\x02id\x12\x16\n" +
@@ -2332,11 +2359,12 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x06tables\x18\x01 \x03(\v2\x10.tartan.v1.TableR\x06tables\"T\n" +
 	"\x12CreateTableRequest\x12&\n" +
 	"\x05table\x18\x01 \x01(\v2\x10.tartan.v1.TableR\x05table\x12\x16\n" +
-	"\x06splits\x18\x02 \x03(\tR\x06splits\"\x83\x01\n" +
+	"\x06splits\x18\x02 \x03(\tR\x06splits\"\x9b\x01\n" +
 	"\x11AlterTableRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x123\n" +
 	"\bfamilies\x18\x02 \x03(\v2\x17.tartan.v1.FamilyChangeR\bfamilies\x12#\n" +
-	"\tprotected\x18\x03 \x01(\bB\x05\xaa\x01\x02\b\x01R\tprotected\"\xbe\x05\n" +
+	"\tprotected\x18\x03 \x01(\bB\x05\xaa\x01\x02\b\x01R\tprotected\x12\x16\n" +
+	"\x06finish\x18\x04 \x01(\bR\x06finish\"\xbe\x05\n" +
 	"\fFamilyChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x1d\n" +
@@ -2407,11 +2435,12 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\n" +
 	"cells_seen\x18\a \x01(\x03R\tcellsSeen\x12\x1d\n" +
 	"\n" +
-	"bytes_read\x18\b \x01(\x03R\tbytesRead\"R\n" +
+	"bytes_read\x18\b \x01(\x03R\tbytesRead\"m\n" +
 	"\x12DeleteRangeRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\tR\x05start\x12\x10\n" +
-	"\x03end\x18\x03 \x01(\tR\x03end\"K\n" +
+	"\x03end\x18\x03 \x01(\tR\x03end\x12\x19\n" +
+	"\ball_rows\x18\x04 \x01(\bR\aallRows\"K\n" +
 	"\fQueryRequest\x12\x10\n" +
 	"\x03sql\x18\x01 \x01(\tR\x03sql\x12)\n" +
 	"\x06params\x18\x02 \x01(\v2\x11.tartan.v1.ValuesR\x06params\"4\n" +

@@ -63,6 +63,13 @@ func TestEveryMethodHasAScope(t *testing.T) {
 	}
 }
 
+func TestADeleteWithNoBoundMustAskForAllRows(t *testing.T) {
+	f := start(t, 1, time.Minute)
+	if _, err := f.rpc.DeleteRange(t.Context(), &wire.DeleteRangeRequest{Table: "t"}); !errors.Is(wire.FromStatus(err), model.ErrInvalid) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAStalledReaderLetsGoOfItsReadAndMissesNoRow(t *testing.T) {
 	const rows = 1000
 	f := start(t, rows, 50*time.Millisecond)

@@ -29,8 +29,8 @@ var Scopes = map[string]auth.Scope{
 	wire.Tartan_Write_FullMethodName:         auth.Write,
 	wire.Tartan_WritePipeline_FullMethodName: auth.Write,
 	wire.Tartan_StateTypes_FullMethodName:    auth.Write,
-	wire.Tartan_DeleteRange_FullMethodName:   auth.Write,
 
+	wire.Tartan_DeleteRange_FullMethodName:   auth.Admin,
 	wire.Tartan_CreateTable_FullMethodName:   auth.Admin,
 	wire.Tartan_AlterTable_FullMethodName:    auth.Admin,
 	wire.Tartan_DropTable_FullMethodName:     auth.Admin,

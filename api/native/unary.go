@@ -77,7 +77,11 @@ func (s *service) StateTypes(ctx context.Context, request *wire.StateTypesReques
 
 func (s *service) DeleteRange(ctx context.Context, request *wire.DeleteRangeRequest) (*emptypb.Empty, error) {
 	return perform(ctx, func(ctx context.Context, table string) error {
-		return s.store.DeleteRange(ctx, table, model.Range{Start: request.Start, End: request.End})
+		keys := model.Range{Start: request.Start, End: request.End}
+		if request.AllRows != (keys == model.Range{}) {
+			return model.ErrInvalid.Errorf("deleting rows needs either a bound or all_rows")
+		}
+		return s.store.DeleteRange(ctx, table, keys)
 	}, request.Table)
 }
 

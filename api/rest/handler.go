@@ -52,7 +52,7 @@ func NewHandler(options Options) http.Handler {
 		resources[route.path].endpoints[route.method] = h.endpoint(route)
 	}
 	for _, resource := range resources {
-		resource.settle()
+		resource.addDefaultMethods()
 	}
 	h.router.NotFoundHandler = &resource{handler: h, otherwise: h.endpoint(route{name: "unknown", scope: auth.Public, serve: refusePath})}
 	return h
@@ -101,8 +101,8 @@ type resource struct {
 	otherwise *endpoint
 }
 
-// settle adds the answers to the methods that no route names.
-func (r *resource) settle() {
+// addDefaultMethods adds the answers to the methods that no route names.
+func (r *resource) addDefaultMethods() {
 	if get := r.endpoints[http.MethodGet]; get != nil {
 		r.endpoints[http.MethodHead] = get
 	}

@@ -387,9 +387,11 @@ components:
       properties:
         name: {type: string}
         families: {type: object, additionalProperties: {$ref: "#/components/schemas/Family"}}
-        protected: {type: boolean, description: Refuses dropping the table or a family}
+        protected: {type: boolean, description: "Refuses dropping the table or a family, deleting a range of rows, and a rule that keeps less"}
         milliseconds: {type: boolean, description: Keeps timestamps to whole milliseconds}
         splits: {type: array, items: *bytes, writeOnly: true, description: Keys at which the first regions start}
+        unfinished: {type: string, description: "In a reply, why the rows cannot be used yet"}
+        added_families: {type: array, items: {type: string}, description: "In the reply to a change, the families that it made"}
     Family:
       type: object
       additionalProperties: false

@@ -134,7 +134,7 @@ func intersect(a, b model.Range) model.Range {
 // script does.
 func (p *params) refuseWideningBlanks() {
 	for _, name := range []string{"columns", "prefix", "end", "start"} {
-		if slices.Contains(p.values[name], "") && (name != "start" || !p.values.Has("end")) {
+		if slices.Contains(p.values[name], "") {
 			p.refuse("parameter %q is empty, so nothing was deleted; leave it out if no bound is meant", name)
 		}
 	}

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -78,7 +79,8 @@ func createTable(c *call) error {
 		return err
 	}
 	if table, err = c.Store.DescribeTable(c.ctx, c.table()); err == nil && !table.Equal(wanted) {
-		err = model.ErrAlreadyExists.Errorf("table %q exists with other families or options; PATCH changes them", table.Name)
+		err = cmp.Or(table.CheckFinished(table.Name),
+			model.ErrAlreadyExists.Errorf("table %q exists with other families or options; PATCH changes them", table.Name))
 	}
 	return c.replyWithTable(table, err)
 }
@@ -91,7 +93,22 @@ func alterTable(c *call) error {
 	if described.Milliseconds || len(described.Splits) > 0 {
 		return model.ErrInvalid.Errorf(`"milliseconds" and "splits" can only be given when a table is created`)
 	}
-	return c.replyWithTable(c.Store.AlterTable(c.ctx, c.table(), described.Alteration()))
+	return c.alter(described.Alteration())
+}
+
+// alter replies with the changed table. It names the families that are new, since a misspelt name makes one.
+func (c *call) alter(alteration model.Alteration) error {
+	before, err := c.Store.DescribeTable(c.ctx, c.table())
+	if err != nil {
+		return err
+	}
+	table, err := c.Store.AlterTable(c.ctx, c.table(), alteration)
+	if err != nil {
+		return err
+	}
+	described := c.describe(table)[0]
+	described.AddedFamilies = table.FamiliesAddedSince(before)
+	return replyWith(&c.reply, described)
 }
 
 func dropTable(c *call) error { return c.reply.done(c.Store.DropTable(c.ctx, c.table())) }
@@ -109,5 +126,5 @@ func dropFamily(c *call) error {
 }
 
 func (c *call) changeFamily(change model.FamilyChange) error {
-	return c.replyWithTable(c.Store.AlterTable(c.ctx, c.table(), model.Alteration{Families: []model.FamilyChange{change}}))
+	return c.alter(model.Alteration{Families: []model.FamilyChange{change}})
 }

@@ -28,6 +28,43 @@ func takes(least, most int) cobra.PositionalArgs {
 	}
 }
 
+// checkedValue is a flag's value that refuses some of what the flag would take.
+type checkedValue struct {
+	pflag.Value
+	check func(flag *pflag.Flag, text string) error
+	flag  *pflag.Flag
+}
+
+func (v checkedValue) Set(text string) error {
+	if err := v.check(v.flag, text); err != nil {
+		return err
+	}
+	return v.Value.Set(text)
+}
+
+func checkFlags(flags *pflag.FlagSet, check func(flag *pflag.Flag, text string) error, names ...string) {
+	for _, name := range names {
+		flag := flags.Lookup(name)
+		flag.Value = checkedValue{flag.Value, check, flag}
+	}
+}
+
+// notEmpty keeps an unset shell variable from standing for the flag's default, such as another database.
+func notEmpty(_ *pflag.Flag, text string) error {
+	if text == "" {
+		return errors.New("it is empty")
+	}
+	return nil
+}
+
+// onlyOnce keeps a second condition or bound from silently taking the place of the first.
+func onlyOnce(flag *pflag.Flag, _ string) error {
+	if flag.Changed {
+		return errors.New("it can be given only once")
+	}
+	return nil
+}
+
 // list reads names with commas between, in which a backslash escapes a comma.
 func list(text string) (names []string) {
 	for _, name := range shape.Split(text, ',') {
@@ -119,6 +156,7 @@ func (b *bounds) bind(flags *pflag.FlagSet, things string) {
 	flags.StringVar(&b.prefix, "prefix", "", "only "+things+" that begin with this")
 	flags.StringVar(&b.start, "start", "", "only "+things+" from this one on")
 	flags.StringVar(&b.end, "end", "", "only "+things+" before this one")
+	checkFlags(flags, onlyOnce, "prefix", "start", "end")
 }
 
 func (b *bounds) given() bool { return anyGiven(b.flags, "prefix", "start", "end") }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/internal/localpath"
 	"github.com/tartandb/tartan/node"
 	"github.com/tartandb/tartan/transfer/backup"
 )
@@ -47,6 +48,7 @@ func (a *app) restoreCommand() *cobra.Command {
 	}
 	command.Flags().BoolVar(&options.Replace, "replace", false, "drop a table of the same name, once the backup has proved whole")
 	command.Flags().StringVar(&options.As, "as", "", "restore the one table under this `name`")
+	checkFlags(command.Flags(), notEmpty, "as")
 	return command
 }
 
@@ -81,6 +83,9 @@ func (a *app) onDirectory(work func(ctx context.Context, dir string) error) func
 		}
 		if len(args) != 1 || a.connection.server != "" {
 			return errors.New("name one directory on this machine, as an argument or with --data")
+		}
+		if err := localpath.Check(args[0]); err != nil {
+			return err
 		}
 		_, err := os.ReadDir(args[0])
 		if err = errors.Join(err, a.checkFormat()); err != nil {

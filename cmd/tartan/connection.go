@@ -18,6 +18,7 @@ import (
 	"github.com/tartandb/tartan"
 	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/config"
+	"github.com/tartandb/tartan/internal/localpath"
 	"github.com/tartandb/tartan/internal/server"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
@@ -40,6 +41,7 @@ func (c *connection) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.tls, "tls", false, "connect with TLS, trusting the system's certificate authorities")
 	flags.StringVar(&c.caFile, "tls-ca", "", "connect with TLS, trusting the certificates in this PEM `file` (default $TARTAN_TLS_CA)")
 	flags.BoolVar(&c.insecure, "insecure", false, "send the token to another machine without TLS")
+	checkFlags(flags, notEmpty, "server", "data", "token-file", "tls-ca")
 }
 
 func (c *connection) open(ctx context.Context, log io.Writer) (*client.DB, error) {
@@ -48,6 +50,9 @@ func (c *connection) open(ctx context.Context, log io.Writer) (*client.DB, error
 	}
 	if c.server != "" {
 		return nil, errors.New("give --server or --data, not both")
+	}
+	if err := localpath.Check(c.dir); err != nil {
+		return nil, fmt.Errorf("--data %w", err)
 	}
 	if !c.mayCreate && !node.Exists(c.dir) {
 		return nil, fmt.Errorf("there is no database in %s; name a data directory with --data DIR, or a server with --server ADDR", c.dir)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/shape"
 )
+
+const protectedHelp = "refuse dropping the table or a family, deleting a range of rows, and rules that keep less"
 
 func (a *app) tableCommand() *cobra.Command {
 	return parentCommand("table", "Create, show and maintain tables",
@@ -78,7 +81,7 @@ func (a *app) createCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringArrayVar(&families, "family", nil, "a `family` and its options; repeat for each")
 	flags.StringArrayVar(&splits, "split", nil, "start a region at this `key`; repeat for each")
-	flags.BoolVar(&schema.Protected, "protected", false, "refuse dropping the table or a family")
+	flags.BoolVar(&schema.Protected, "protected", false, protectedHelp)
 	flags.BoolVar(&schema.Milliseconds, "milliseconds", false, "allow only timestamps of whole milliseconds, as Bigtable does")
 	spelling.bind(flags)
 	return command
@@ -91,10 +94,11 @@ func createTable(ctx context.Context, store model.Schema, schema model.Table, sp
 		return table, err
 	}
 	wanted, _ := schema.Created(0) // the store has just accepted it
-	if table, describeErr := store.DescribeTable(ctx, schema.Name); describeErr == nil && table.Equal(wanted) {
-		return table, nil
+	if table, err = store.DescribeTable(ctx, schema.Name); err != nil || table.Equal(wanted) {
+		return table, err
 	}
-	return table, model.ErrAlreadyExists.Errorf("table %q already exists with other families or options; see \"tartan table alter\"", schema.Name)
+	return table, cmp.Or(table.CheckFinished(table.Name),
+		model.ErrAlreadyExists.Errorf("table %q already exists with other families or options; see \"tartan table alter\"", schema.Name))
 }
 
 func (a *app) alterCommand() *cobra.Command {
@@ -109,7 +113,7 @@ func (a *app) alterCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringArrayVar(&families, "family", nil, "a `family` to add or change; repeat for each")
 	flags.StringArrayVar(&dropped, "drop-family", nil, "a `family` to delete with all its cells; repeat for each")
-	flags.BoolVar(&protected, "protected", false, "refuse dropping the table or a family; --protected=false allows it again")
+	flags.BoolVar(&protected, "protected", false, protectedHelp+"; --protected=false turns this off")
 	command.RunE = a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
 		if !anyGiven(flags, "family", "drop-family", "protected") {
 			return errors.New("nothing to change; give --family, --drop-family or --protected")
@@ -128,8 +132,16 @@ func (a *app) alterCommand() *cobra.Command {
 			}
 			alteration.Families = append(alteration.Families, change)
 		}
-		if _, err := db.Store().AlterTable(ctx, args[0], alteration); err != nil {
+		before, err := db.Store().DescribeTable(ctx, args[0])
+		if err != nil {
 			return err
+		}
+		after, err := db.Store().AlterTable(ctx, args[0], alteration)
+		if err != nil {
+			return err
+		}
+		for _, name := range after.FamiliesAddedSince(before) { // a misspelt name makes one
+			defer a.say("Created the new, empty family %s.", name)
 		}
 		return a.showTable(ctx, db.Store(), args[0])
 	})
@@ -175,6 +187,7 @@ func (a *app) listTables(ctx context.Context, db *client.DB, _ []string) error {
 		for _, family := range usage {
 			names, bytes = append(names, family.Name), bytes+family.DiskBytes
 		}
+		defer a.noteUnfinished(table)
 		document.Tables = append(document.Tables, shape.NewTable(table, usage))
 		rows.add(text(table.Name), a.size(bytes), optional(strings.Join(names, ",")))
 	}
@@ -211,7 +224,14 @@ func (a *app) printTable(ctx context.Context, table model.Table, usage []model.F
 	if table.Protected && a.format == formatTable {
 		defer a.say("The table is protected against deletion.")
 	}
+	defer a.noteUnfinished(table)
 	return report(ctx, a, shape.NewTable(table, usage), families, columns)
+}
+
+func (a *app) noteUnfinished(table model.Table) {
+	if err := table.CheckFinished(table.Name); err != nil {
+		a.say("Note that %s", err)
+	}
 }
 
 func (a *app) showRegions(ctx context.Context, store model.Store, table string) error {

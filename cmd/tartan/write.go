@@ -28,6 +28,7 @@ func (a *app) newRowWriter(command *cobra.Command) *rowWriter {
 	w.flags.StringVar(&w.ifEquals, "if", "", "only if `family:qualifier=value` holds; fail otherwise")
 	w.flags.StringVar(&w.ifExists, "if-exists", "", "only if this `column` has a value")
 	w.flags.StringVar(&w.ifMissing, "if-missing", "", "only if this `column` has none")
+	checkFlags(w.flags, onlyOnce, "if", "if-exists", "if-missing")
 	command.MarkFlagsMutuallyExclusive("if", "if-exists", "if-missing")
 	command.ValidArgsFunction = a.completeTable
 	return w
@@ -171,6 +172,8 @@ func (a *app) deleteCommand() *cobra.Command {
 	d.bounds.bind(d.flags, "columns (or, with no KEY, rows)")
 	d.flags.Int64Var(&d.timestamp, "timestamp", 0, "only the version with exactly these `microseconds`")
 	d.flags.BoolVar(&d.allRows, "all-rows", false, "with no KEY, delete every row and keep the table")
+	checkFlags(d.flags, notEmpty, "prefix", "start", "end")
+	checkFlags(d.flags, onlyOnce, "timestamp")
 	command.RunE = a.onDatabase(d.run)
 	return command
 }
@@ -179,12 +182,6 @@ func (d *deleter) run(ctx context.Context, db *client.DB, args []string) error {
 	span, err := d.bounds.span(d.spelling)
 	if err = errors.Join(err, d.checkTimestamp(d.timestamp)); err != nil {
 		return err
-	}
-	// An unset shell variable must not widen a delete.
-	for _, name := range []string{"prefix", "start", "end"} {
-		if flag := d.flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
-			return fmt.Errorf("--%s is empty", name)
-		}
 	}
 	switch {
 	case len(args) == 1 && d.bounds.given() != d.allRows && !anyGiven(d.flags, "timestamp", "if", "if-exists", "if-missing"):

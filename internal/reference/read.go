@@ -54,7 +54,7 @@ func (s *Store) rows(name string, read model.Read) (rows []model.Row, stats mode
 }
 
 func choosesRow(read model.Read, key string) bool {
-	return len(read.Keys)+len(read.Ranges) == 0 || slices.Contains(read.Keys, key) ||
+	return (read.Keys == nil && read.Ranges == nil) || slices.Contains(read.Keys, key) ||
 		slices.ContainsFunc(read.Ranges, func(r model.Range) bool { return r.Contains(key) })
 }
 

@@ -144,8 +144,8 @@ func (s *Store) DropTable(_ context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if t.schema.Protected {
-		return model.ErrFailedPrecondition.Errorf("table %q is protected against deletion", name)
+	if err := t.schema.CheckUnprotected("dropping it"); err != nil {
+		return err
 	}
 	delete(s.tables, name)
 	return nil
@@ -182,6 +182,9 @@ func (s *Store) DeleteRange(_ context.Context, name string, keys model.Range) er
 		return err
 	}
 	if err := (&model.Read{Ranges: []model.Range{keys}}).Validate(&t.schema); err != nil {
+		return err
+	}
+	if err := t.schema.CheckUnprotected("deleting a range of rows"); err != nil {
 		return err
 	}
 	maps.DeleteFunc(t.rows, func(key string, _ []model.Cell) bool { return keys.Contains(key) })

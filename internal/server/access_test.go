@@ -102,7 +102,7 @@ func TestEveryRouteChecksItsToken(t *testing.T) {
 
 func TestEveryRPCChecksItsToken(t *testing.T) {
 	rules := []rule{
-		{`Tartan/(Write|WritePipeline|DeleteRange)$|v2.Bigtable/(Mutate|CheckAndMutate|ReadModifyWrite)`, auth.Write},
+		{`Tartan/(Write|WritePipeline)$|v2.Bigtable/(Mutate|CheckAndMutate|ReadModifyWrite)`, auth.Write},
 		{`Tartan/(Read|ReadPipeline|Query|DescribeTable|ListTables|Usage|Regions|Nodes)$|v2.Bigtable/`, auth.Read},
 		{`/(ListTables|GetTable|GenerateConsistencyToken|CheckConsistency|GetInstance|ListInstances|GetCluster|ListClusters|GetOperation)$`, auth.Read},
 	}

@@ -21,6 +21,10 @@ type Table struct {
 	Protected    *bool             `json:"protected,omitzero"`
 	Milliseconds bool              `json:"milliseconds,omitzero"`
 	Splits       []Bytes           `json:"splits,omitempty"` // only in a request to create it
+
+	// These are only in a reply, and are ignored in a request.
+	Unfinished    string   `json:"unfinished,omitzero"`
+	AddedFamilies []string `json:"added_families,omitempty"` // by the change that this answers
 }
 
 // Family is a family's options. In a request, one that is nil keeps its value or takes the default.
@@ -50,7 +54,10 @@ func NewTable(table model.Table, usage []model.FamilyUsage) Table {
 	for _, family := range usage {
 		diskBytes[family.Name] = family.DiskBytes
 	}
-	described := Table{Name: table.Name, Families: map[string]Family{}, Protected: unlessZero(table.Protected), Milliseconds: table.Milliseconds}
+	described := Table{
+		Name: table.Name, Families: map[string]Family{}, Protected: unlessZero(table.Protected), Milliseconds: table.Milliseconds,
+		Unfinished: table.Unfinished,
+	}
 	for _, family := range table.Families {
 		described.Families[family.Name] = newFamily(family, diskBytes[family.Name])
 	}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tartandb/tartan/internal/disk"
+	"github.com/tartandb/tartan/internal/localpath"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/transfer"
 )
@@ -26,6 +27,9 @@ const regionAttempts = 5
 
 // Create copies the named tables, or else all, into a directory that is new or empty. Each region is read at one instant.
 func Create(ctx context.Context, store model.Store, dir string, names []string, progress transfer.Progress) (Manifest, error) {
+	if err := localpath.Check(dir); err != nil {
+		return Manifest{}, model.ErrInvalid.Errorf("%w", err)
+	}
 	manifest, err := plan(ctx, store, names)
 	if err != nil {
 		return Manifest{}, err

@@ -18,6 +18,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tartandb/tartan/internal/disk"
+	"github.com/tartandb/tartan/internal/localpath"
 	"github.com/tartandb/tartan/model"
 )
 
@@ -85,6 +86,9 @@ func exists(dir, name string) bool {
 }
 
 func readManifest(dir string) (Manifest, error) {
+	if err := localpath.Check(dir); err != nil {
+		return Manifest{}, model.ErrInvalid.Errorf("%w", err)
+	}
 	if exists(dir, incompleteName) {
 		return Manifest{}, model.ErrFailedPrecondition.Errorf("the backup in %s is incomplete: it was interrupted or is still running", dir)
 	}

@@ -118,7 +118,8 @@ func (s *Store) StatedTypes(ctx context.Context, table string) ([]model.ColumnTy
 }
 
 func (s *Store) DeleteRange(ctx context.Context, table string, keys model.Range) error {
-	_, err := call(ctx, s, once, wire.TartanClient.DeleteRange, &wire.DeleteRangeRequest{Table: table, Start: keys.Start, End: keys.End})
+	request := &wire.DeleteRangeRequest{Table: table, Start: keys.Start, End: keys.End, AllRows: keys == model.Range{}}
+	_, err := call(ctx, s, once, wire.TartanClient.DeleteRange, request)
 	return err
 }
 
