@@ -37,7 +37,8 @@ type Run struct {
 	Files []*File
 	// Detours are those of reads while this was their family's newest run.
 	Detours Detours
-	masks   bool // some file has a tombstone
+	masks   bool  // some file has a tombstone
+	newest  int64 // the highest timestamp in the files
 }
 
 // RunOf returns the layers that hold these files: one run, or nothing if there are none.
@@ -45,7 +46,11 @@ func RunOf(files []*File) []Layer {
 	if len(files) == 0 {
 		return nil
 	}
-	return []Layer{{Run: &Run{Files: files, masks: slices.ContainsFunc(files, func(f *File) bool { return f.Tombstones > 0 })}}}
+	run := &Run{Files: files}
+	for _, file := range files {
+		run.masks, run.newest = run.masks || file.Tombstones > 0, max(run.newest, file.Newest)
+	}
+	return []Layer{{Run: run}}
 }
 
 // Bytes returns the run's size within its region.
@@ -85,6 +90,23 @@ func MayHold(layers []Layer, span layer.Span) bool {
 		}
 	}
 	return false
+}
+
+// LayersAfter returns as many of the newest layers as it takes to read the row's versions that are later than a timestamp.
+// It reads no file, and returns none if there can be no such version.
+func LayersAfter(layers []Layer, row string, timestamp int64) []Layer {
+	for i := len(layers) - 1; i >= 0; i-- {
+		l := &layers[i]
+		if (l.Memtable != nil && l.Memtable.MayHoldAfter(row, timestamp)) || (l.Run != nil && l.Run.mayHoldAfter(row, timestamp)) {
+			return layers[:i+1]
+		}
+	}
+	return nil
+}
+
+func (r *Run) mayHoldAfter(row string, timestamp int64) bool {
+	return r.newest > timestamp &&
+		slices.ContainsFunc(r.Overlapping(layer.Columns(row, model.Range{})), func(f *File) bool { return f.Newest > timestamp })
 }
 
 // BytesIn estimates what the runs among layers spend on a span. It reads only indexes. A span inside one block counts as

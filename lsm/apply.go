@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/memtable"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
@@ -17,6 +19,7 @@ import (
 type applier struct {
 	engine   *Engine
 	draft    *draft
+	version1 bool             // the entry keeps the rules of the first release
 	bytes    int64            // of memory taken
 	appended int              // bytes of the values that appends have made
 	stamps   map[string]int64 // the clock at each row's last write in this entry, once keys are not ascending
@@ -24,8 +27,9 @@ type applier struct {
 	row      rowChange
 }
 
-func (a *applier) apply(engine *Engine, d *draft, alone bool, writes []model.Write, results []model.WriteResult) (bytes int64, err error) {
+func (a *applier) apply(engine *Engine, d *draft, at Position, writes []model.Write, results []model.WriteResult) (bytes int64, err error) {
 	a.engine, a.draft, a.bytes, a.appended, a.damage = engine, d, 0, 0, nil
+	a.version1 = at.Version < version.V2
 	var pinned int64
 	for i := range writes {
 		w := &writes[i]
@@ -35,7 +39,7 @@ func (a *applier) apply(engine *Engine, d *draft, alone bool, writes []model.Wri
 			results[i] = model.WriteResult{Err: refusal}
 			continue
 		}
-		if results[i], err = a.write(w); err != nil && alone && errors.Is(err, model.ErrCorrupt) {
+		if results[i], err = a.write(writes[i : i+1]); err != nil && at.Alone && errors.Is(err, model.ErrCorrupt) {
 			results[i], a.damage, err = model.WriteResult{Err: err}, err, nil
 		} else if err != nil {
 			break
@@ -76,11 +80,19 @@ func (a *applier) stamp(writes []model.Write, i int) {
 	a.stamps[key] = a.draft.clock
 }
 
-func (a *applier) write(w *model.Write) (result model.WriteResult, err error) {
-	tokens := len(a.draft.stacks) - 1
+// write carries out the only write of a list.
+func (a *applier) write(one []model.Write) (result model.WriteResult, err error) {
+	w, tokens := &one[0], len(a.draft.stacks)-1
+	var hash uint64
 	if w.Token != "" {
-		if receipt, found, err := a.newest(tokens, w.Key, w.Token, model.TimeRange{}); found || err != nil {
-			return recall(receipt.Value, err)
+		if !a.version1 {
+			hash = fingerprint(one)
+		}
+		if cell, found, err := a.newest(tokens, w.Key, w.Token, model.TimeRange{}); err != nil {
+			return result, err
+		} else if found {
+			first, err := decodeReceipt(cell.Value)
+			return first.answer(w, hash), err
 		}
 	}
 	result.Matched = true
@@ -97,23 +109,11 @@ func (a *applier) write(w *model.Write) (result model.WriteResult, err error) {
 		return model.WriteResult{Err: result.Err}, err
 	}
 	if w.Token != "" {
-		receipt := codec.AppendResults(nil, []model.WriteResult{result})
-		cell := memtable.Cell{Qualifier: w.Token, Timestamp: a.draft.clock, Value: codec.String(receipt)}
-		a.bytes += a.draft.tables[tokens].Put(w.Key, []memtable.Cell{cell}) + int64(cap(receipt))
+		value := receipt{result, hash}.encode()
+		cell := memtable.Cell{Qualifier: w.Token, Timestamp: a.draft.clock, Value: codec.String(value)}
+		a.bytes += a.draft.tables[tokens].Put(w.Key, []memtable.Cell{cell}) + int64(cap(value))
 	}
 	return result, nil
-}
-
-// recall returns the result that a token's cell holds.
-func recall(receipt string, err error) (model.WriteResult, error) {
-	if err != nil {
-		return model.WriteResult{}, err
-	}
-	results, err := codec.DecodeResults(receipt)
-	if err != nil || len(results) != 1 {
-		return model.WriteResult{}, model.ErrCorrupt.Errorf("the result stored for an idempotency token is malformed")
-	}
-	return results[0], nil
 }
 
 var errCellFound = errors.New("a cell passed the condition")
@@ -138,12 +138,12 @@ func (a *applier) holds(key string, condition *model.Condition) (holds bool, ref
 
 // newest returns a column's newest visible version in a range of time.
 func (a *applier) newest(stack int, row, qualifier string, times model.TimeRange) (model.Cell, bool, error) {
-	return a.last(stack, row, qualifier, times, 1)
+	return a.last(&a.draft.stacks[stack], row, qualifier, times, 1)
 }
 
 // last returns the oldest of a column's newest visible versions in a range of time.
-func (a *applier) last(stack int, row, qualifier string, times model.TimeRange, versions int) (model.Cell, bool, error) {
+func (a *applier) last(stack *family.Stack, row, qualifier string, times model.TimeRange, versions int) (model.Cell, bool, error) {
 	r := acquireReader(a.engine)
 	defer r.release()
-	return r.lastOfColumn(&a.draft.stacks[stack], a.draft.clock, row, qualifier, times, versions)
+	return r.lastOfColumn(stack, a.draft.clock, row, qualifier, times, versions)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tartandb/tartan/compaction"
 	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
 )
@@ -16,6 +17,9 @@ type Position struct {
 	Time  int64
 	// Alone says that the entry has never been applied before, and that no other replica will apply it.
 	Alone bool
+	// Version is that of the cluster when the entry was proposed. It picks the rules for writes, so that a replay gives
+	// the results that were acknowledged. See docs/formats/log.md.
+	Version version.Cluster
 }
 
 // after returns what the entry makes of a tree's clock.
@@ -86,7 +90,7 @@ func (t *Tree) flushIfDue() {
 func (t *Tree) Apply(at Position, writes []model.Write, results []model.WriteResult) error {
 	var damage error
 	err := t.enter(at, func() error {
-		bytes, err := t.applier.apply(t.engine, &t.draft, at.Alone, writes, results)
+		bytes, err := t.applier.apply(t.engine, &t.draft, at, writes, results)
 		t.charge(bytes)
 		damage = t.applier.damage
 		return err

@@ -20,6 +20,7 @@ type fileSet struct {
 	layers   stacks
 	files    []*family.File
 	bytes    int64
+	newest   int64 // the highest timestamp in the files
 
 	directory *family.Directory
 	pins      atomic.Int64
@@ -34,7 +35,7 @@ type fileSet struct {
 func newFileSet(directory *family.Directory, header Manifest, layers stacks) *fileSet {
 	set := &fileSet{manifest: header.with(layers), layers: layers, files: layers.files(), directory: directory}
 	for _, file := range set.files {
-		set.bytes += file.OwnBytes
+		set.bytes, set.newest = set.bytes+file.OwnBytes, max(set.newest, file.Newest)
 	}
 	directory.Retain(set.files)
 	set.pins.Store(1)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 )
@@ -66,7 +67,7 @@ func (h *harness) check(err error) {
 
 func (h *harness) next() lsm.Position {
 	h.index++
-	return lsm.Position{Index: h.index, Time: h.now}
+	return lsm.Position{Index: h.index, Time: h.now, Version: version.Newest}
 }
 
 func (h *harness) apply(writes ...model.Write) {

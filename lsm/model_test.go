@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tartandb/tartan/internal/modeltest"
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 )
@@ -67,7 +68,7 @@ func (r *loggedRegion) open(engine *lsm.Engine) (err error) {
 }
 
 func (l *loggedTable) propose(r *loggedRegion, apply func(*lsm.Tree, lsm.Position) error) error {
-	at := lsm.Position{Index: uint64(len(r.log) + 1), Time: l.now().UnixMicro()}
+	at := lsm.Position{Index: uint64(len(r.log) + 1), Time: l.now().UnixMicro(), Version: version.Newest}
 	r.log = append(r.log, func(tree *lsm.Tree) error { return apply(tree, at) })
 	return apply(r.tree, at)
 }

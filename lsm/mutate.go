@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,8 @@ type rowChange struct {
 
 	stack   int             // of the last mutation's family
 	pending []memtable.Cell // for that stack; gathered so that a row's cells cost one insertion
+	// The highest timestamp in pending, and one that no cell of the row in that stack is above, as far as is known.
+	newestPending, ceiling int64
 	// undo holds the tables as they were before the write, if a mutation may yet fail after an earlier one applied.
 	undo     map[int]*memtable.Snapshot
 	modified []model.Cell
@@ -31,12 +34,12 @@ type rowChange struct {
 // change returns the final cell of each incremented or appended column.
 func (c *rowChange) change(a *applier, key string, mutations []model.Mutation) (modified []model.Cell, refusal, err error) {
 	c.applier, c.draft, c.key, c.now, c.undo, c.modified = a, a.draft, key, a.draft.clock, nil, nil
-	c.appended = 0
+	c.appended, c.newestPending, c.ceiling = 0, 0, math.MaxInt64
 	if c.draft.schema.Milliseconds {
 		c.now -= c.now % 1000
 	}
 	for i := 1; i < len(mutations); i++ {
-		if mayFail(mutations[i].Kind) {
+		if c.mayFail(&mutations[i]) {
 			c.undo = map[int]*memtable.Snapshot{}
 			break
 		}
@@ -54,9 +57,13 @@ func (c *rowChange) change(a *applier, key string, mutations []model.Mutation) (
 	return finalCells(c.modified), nil, nil
 }
 
-// mayFail holds for the mutations that read the row.
-func mayFail(kind model.MutationKind) bool {
-	return kind != model.MutationSet && kind != model.MutationDeleteRow && kind != model.MutationDeleteColumns
+// mayFail holds for the mutations that can be refused, or may have to read a file.
+func (c *rowChange) mayFail(m *model.Mutation) bool {
+	if m.Kind == model.MutationSet {
+		timestamp, movable := c.placement(m)
+		return movable && timestamp < c.draft.files.newest
+	}
+	return m.Kind != model.MutationDeleteRow && m.Kind != model.MutationDeleteColumns
 }
 
 func (c *rowChange) mutate(m *model.Mutation) (refusal, err error) {
@@ -66,19 +73,17 @@ func (c *rowChange) mutate(m *model.Mutation) (refusal, err error) {
 		for c.stack = range c.draft.schema.Families {
 			c.erase(span)
 		}
+		c.ceiling = math.MaxInt64
 		return nil, nil
 	}
 	if families := c.draft.schema.Families; c.stack >= len(families) || families[c.stack].Name != m.Family {
 		c.store()
-		c.stack = familyIndex(c.draft.schema, m.Family)
-	}
-	timestamp := m.Timestamp
-	if timestamp == model.ServerTime {
-		timestamp = c.now
+		c.stack, c.ceiling = familyIndex(c.draft.schema, m.Family), math.MaxInt64
 	}
 	if m.Kind == model.MutationSet {
-		c.pending = append(c.pending, memtable.Cell{Qualifier: m.Qualifier, Timestamp: timestamp, Value: m.Value})
-		return nil, nil
+		timestamp, err := c.timestampOf(m)
+		c.put(m.Qualifier, timestamp, m.Value)
+		return nil, err
 	}
 	c.store()
 	switch m.Kind {
@@ -88,7 +93,7 @@ func (c *rowChange) mutate(m *model.Mutation) (refusal, err error) {
 	case model.MutationDeleteVersions:
 		return nil, c.deleteVersions(m)
 	case model.MutationAggregate:
-		return nil, c.accumulate(m, timestamp)
+		return nil, c.accumulate(m)
 	}
 	return c.modify(m)
 }
@@ -113,6 +118,11 @@ func (c *rowChange) willChange() {
 	}
 }
 
+func (c *rowChange) put(qualifier string, timestamp int64, value string) {
+	c.pending = append(c.pending, memtable.Cell{Qualifier: qualifier, Timestamp: timestamp, Value: value})
+	c.newestPending, c.ceiling = max(c.newestPending, timestamp), max(c.ceiling, timestamp)
+}
+
 func (c *rowChange) store() {
 	if len(c.pending) == 0 {
 		return
@@ -121,7 +131,7 @@ func (c *rowChange) store() {
 	c.draft.touch(c.stack)
 	c.applier.bytes += c.draft.tables[c.stack].Put(c.key, c.pending)
 	clear(c.pending)
-	c.pending = c.pending[:0]
+	c.pending, c.newestPending = c.pending[:0], 0
 }
 
 func (c *rowChange) erase(span layer.Span) {
@@ -132,7 +142,7 @@ func (c *rowChange) erase(span layer.Span) {
 // deleteVersions also deletes the versions that a rule hides by their rank, which the delete would otherwise bring back.
 func (c *rowChange) deleteVersions(m *model.Mutation) error {
 	if c.draft.schema.Families[c.stack].Rule.CountsVersions() {
-		oldest, found, err := c.applier.last(c.stack, c.key, m.Qualifier, model.TimeRange{}, model.AllVersions)
+		oldest, found, err := c.applier.last(&c.draft.stacks[c.stack], c.key, m.Qualifier, model.TimeRange{}, model.AllVersions)
 		if err != nil {
 			return err
 		}
@@ -146,7 +156,11 @@ func (c *rowChange) deleteVersions(m *model.Mutation) error {
 	return nil
 }
 
-func (c *rowChange) accumulate(m *model.Mutation, timestamp int64) error {
+func (c *rowChange) accumulate(m *model.Mutation) error {
+	timestamp, err := c.timestampOf(m)
+	if err != nil {
+		return err
+	}
 	current, found, err := c.applier.newest(c.stack, c.key, m.Qualifier, model.TimeRange{Start: timestamp, End: timestamp + 1})
 	if err != nil {
 		return err
@@ -169,7 +183,12 @@ func (c *rowChange) modify(m *model.Mutation) (refusal, err error) {
 	if m.Kind == model.MutationAppend {
 		value, refusal = c.appendedValue(current.Value, m.Value)
 	} else {
-		value, refusal = incrementedValue(m, current.Value, found)
+		value, refusal = c.incrementedValue(m, current.Value, found)
+	}
+	if family := &c.draft.schema.Families[c.stack]; refusal == nil && family.Typed() {
+		if declared, found := family.Misfit(m.Qualifier, value); found {
+			refusal = model.ErrFailedPrecondition.Errorf("would hold %s, which does not fit its declared type, %s", model.Quote(value), declared)
+		}
 	}
 	if refusal != nil {
 		return fmt.Errorf("column %s:%s of row %s %w", m.Family, model.Quote(m.Qualifier), model.Quote(c.key), refusal), nil
@@ -181,7 +200,7 @@ func (c *rowChange) modify(m *model.Mutation) (refusal, err error) {
 }
 
 func (c *rowChange) putComputed(qualifier string, timestamp int64, value string) {
-	c.pending = append(c.pending, memtable.Cell{Qualifier: qualifier, Timestamp: timestamp, Value: value})
+	c.put(qualifier, timestamp, value)
 	c.applier.bytes += int64(len(value))
 }
 
@@ -208,13 +227,16 @@ func (c *rowChange) appendedValue(current, suffix string) (string, error) {
 }
 
 // incrementedValue is appendedValue for the two kinds of increment.
-func incrementedValue(m *model.Mutation, current string, found bool) (string, error) {
+func (c *rowChange) incrementedValue(m *model.Mutation, current string, found bool) (string, error) {
 	if m.Kind == model.MutationIncrementInt64 {
 		if !found {
 			return encodeInt64(m.Delta), nil
 		}
 		if len(current) != 8 {
 			return "", model.ErrFailedPrecondition.Errorf("holds %d bytes, not the 8 of a big-endian counter", len(current))
+		}
+		if !c.applier.version1 && isDecimalText(current) {
+			return "", model.ErrFailedPrecondition.Errorf("holds the decimal text %s, not a big-endian counter", model.Quote(current))
 		}
 		return encodeInt64(decodeInt64(current) + m.Delta), nil
 	}
@@ -229,6 +251,16 @@ func incrementedValue(m *model.Mutation, current string, found bool) (string, er
 		return "", model.ErrFailedPrecondition.Errorf("holds %d, and adding %d would overflow", count, m.Delta)
 	}
 	return strconv.FormatInt(count+m.Delta, 10), nil
+}
+
+// isDecimalText reports whether 8 bytes are what a decimal increment would take. Read as a big-endian counter, all such
+// values lie between 3.1e18 and 4.2e18, and there fewer than one in a billion is one.
+func isDecimalText(value string) bool {
+	if value[0] < '+' || value[0] > '9' { // spares real counters the allocation of ParseInt's error
+		return false
+	}
+	_, err := strconv.ParseInt(value, 10, 64)
+	return err == nil
 }
 
 func encodeInt64(n int64) string     { return string(binary.BigEndian.AppendUint64(nil, uint64(n))) }

@@ -54,11 +54,6 @@ type Tree struct {
 	compactor compactor
 }
 
-// tokenFamily holds the results of writes with idempotency tokens, where no read can see them.
-var tokenFamily = model.Family{
-	Layout: model.LayoutRow, Compression: model.CompressionFast, Rule: model.Rule{TTL: model.TokenLifetime},
-}
-
 // familiesOf lists a schema's families, and then the one for tokens.
 func familiesOf(schema *model.Table) []*model.Family {
 	families := make([]*model.Family, 0, len(schema.Families)+1)

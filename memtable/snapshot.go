@@ -1,6 +1,8 @@
 package memtable
 
 import (
+	"slices"
+
 	"github.com/google/btree"
 
 	"github.com/tartandb/tartan/model/layer"
@@ -11,6 +13,7 @@ type Snapshot struct {
 	chunks     *btree.BTreeG[item]        // nil until there is one
 	tombstones *btree.BTreeG[*layer.Span] // likewise; disjoint
 	qualifiers layer.QualifierSet
+	newest     int64 // the highest timestamp that was ever put
 }
 
 // Qualifiers returns every qualifier that was ever put, sorted, or false if they were too many to list.
@@ -21,6 +24,16 @@ func (s *Snapshot) Empty() bool { return s.Chunks() == 0 && !s.HasTombstones() }
 
 // HasTombstones reports whether the memtable masks anything in older layers.
 func (s *Snapshot) HasTombstones() bool { return s.tombstones != nil }
+
+// MayHoldAfter reports false if the row has no cell that is later than a timestamp.
+func (s *Snapshot) MayHoldAfter(row string, timestamp int64) bool {
+	if s.newest <= timestamp {
+		return false
+	}
+	first := s.chunkInRow(&chunk{}, layer.RowStart(row))
+	return first != nil && (first.end != layer.RowEnd(row) || // a wide row is not searched
+		slices.ContainsFunc(first.cells, func(c Cell) bool { return c.Timestamp > timestamp }))
+}
 
 // Chunks returns a count that is at least the number of rows, and equals it if none is wide.
 func (s *Snapshot) Chunks() int {

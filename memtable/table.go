@@ -91,7 +91,7 @@ type Table struct {
 
 // Snapshot returns the present contents, which later changes leave alone. It takes constant time.
 func (t *Table) Snapshot() *Snapshot {
-	s := Snapshot{qualifiers: t.Live.qualifiers}
+	s := Snapshot{qualifiers: t.Live.qualifiers, newest: t.Live.newest}
 	if t.Live.chunks != nil {
 		s.chunks = t.Live.chunks.Clone()
 	}
@@ -113,6 +113,7 @@ func (t *Table) Put(row string, cells []Cell) (bytes int64) {
 	cells = sortCells(cells)
 	for i := range cells {
 		t.Live.qualifiers.Add(cells[i].Qualifier)
+		t.Live.newest = max(t.Live.newest, cells[i].Timestamp)
 	}
 	bytes = cellBytes * int64(len(cells))
 	if row > t.lastRow { // as in a sorted load

@@ -8,7 +8,7 @@ type MutationKind uint8
 
 // The kinds of mutation, each with the fields that it reads. All but MutationDeleteRow read Family.
 const (
-	MutationSet            MutationKind = iota + 1 // Qualifier, Timestamp, Value
+	MutationSet            MutationKind = iota + 1 // Qualifier, Timestamp, Value; Delta is 1 if it is Rounded
 	MutationDeleteVersions                         // Qualifier, Times
 	MutationDeleteColumns                          // every version of the qualifiers from Qualifier up to QualifierEnd
 	MutationDeleteRow
@@ -30,7 +30,8 @@ type Mutation struct {
 	Delta        int64
 }
 
-// Set stores a value at the server's time. Use At to choose the timestamp.
+// Set stores a value at the server's time, or just above the column's newest version if that is later. Use At to choose
+// the timestamp.
 func Set(family, qualifier, value string) Mutation {
 	return Mutation{Kind: MutationSet, Family: family, Qualifier: qualifier, Timestamp: ServerTime, Value: value}
 }
@@ -40,6 +41,16 @@ func (m Mutation) At(timestamp int64) Mutation {
 	m.Timestamp = timestamp
 	return m
 }
+
+// Rounded marks a Set whose timestamp may be a client library's clock, rounded down to a millisecond. If the column's
+// newest version is later in that same millisecond, the value is stored just above it, so that the next read returns it.
+func (m Mutation) Rounded() Mutation {
+	m.Delta = 1
+	return m
+}
+
+// IsRounded reports whether the mutation is a Set that Rounded marked.
+func (m *Mutation) IsRounded() bool { return m.Kind == MutationSet && m.Delta == 1 }
 
 // DeleteVersion removes the version of a column that has exactly this timestamp.
 func DeleteVersion(family, qualifier string, timestamp int64) Mutation {
@@ -88,7 +99,8 @@ func Increment(family, qualifier string, delta int64) Mutation {
 	return Mutation{Kind: MutationIncrement, Family: family, Qualifier: qualifier, Delta: delta}
 }
 
-// IncrementInt64 adds to a counter kept as 8 big-endian bytes, as Bigtable does. A missing cell counts as zero.
+// IncrementInt64 adds to a counter kept as 8 big-endian bytes, as Bigtable does. A missing cell counts as zero, and
+// one that holds decimal text is an error.
 func IncrementInt64(family, qualifier string, delta int64) Mutation {
 	return Mutation{Kind: MutationIncrementInt64, Family: family, Qualifier: qualifier, Delta: delta}
 }
@@ -134,6 +146,11 @@ func (m *Mutation) validate(table *Table) error {
 	}
 	if len(m.Value) > MaxValueBytes {
 		return overLimit("value", len(m.Value), MaxValueBytes)
+	}
+	if family.Typed() {
+		if err := m.validateType(family); err != nil {
+			return err
+		}
 	}
 	aggregates := family.Aggregate != AggregateNone
 	switch m.Kind {

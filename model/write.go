@@ -6,8 +6,8 @@ type Write struct {
 	Mutations []Mutation // applied when If is nil or holds
 	If        *Condition
 	Else      []Mutation // applied when If does not hold
-	// Token makes a retry safe. For TokenLifetime, a second write to this row with the same token changes nothing and
-	// returns the first one's result.
+	// Token makes a retry safe. For TokenLifetime, a repeat of this write changes nothing and returns the first one's
+	// result, and a different write to this row with the same token is ErrInvalid.
 	Token string
 }
 

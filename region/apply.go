@@ -116,7 +116,7 @@ func (r *Replica) apply(at raftlog.Point, entry *raftpb.Entry, awaited bool) (ou
 	if err != nil {
 		return outcome{}, err
 	}
-	position := lsm.Position{Index: at.Index, Time: time, Alone: awaited && len(r.Descriptor().Members) == 1}
+	position := lsm.Position{Index: at.Index, Time: time, Alone: awaited && len(r.Descriptor().Members) == 1, Version: kind.since()}
 	if kind.isWrites() {
 		return r.applyWrites(position, body)
 	}

@@ -46,9 +46,12 @@ func (b *batch) release() {
 
 // noteOrigin takes note of who chose the timestamp of the last mutation, whose write will be appended next.
 func (b *batch) noteOrigin(origin bigtablepb.Mutation_TimestampOrigin) {
-	timestamp := &b.mutations[len(b.mutations)-1].Timestamp
-	if origin == bigtablepb.Mutation_CLIENT_AUTO_GENERATED && *timestamp > 0 && *timestamp%1000 != 0 {
-		b.generated = append(b.generated, generatedTimestamp{len(b.writes), timestamp})
+	switch m := &b.mutations[len(b.mutations)-1]; {
+	case m.Timestamp <= 0 || origin == bigtablepb.Mutation_USER_SPECIFIED:
+	case m.Timestamp%1000 == 0 && m.Kind == model.MutationSet: // most libraries do not say that they chose it
+		*m = m.Rounded()
+	case m.Timestamp%1000 != 0 && origin == bigtablepb.Mutation_CLIENT_AUTO_GENERATED:
+		b.generated = append(b.generated, generatedTimestamp{len(b.writes), &m.Timestamp})
 	}
 }
 

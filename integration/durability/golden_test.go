@@ -135,6 +135,15 @@ func writeArchive(t *testing.T, name string) {
 	must(t, errors.Join(archive.AddFS(os.DirFS(image)), archive.Close(), file.Close()))
 }
 
+// unpack extracts an archive into a new directory.
+func unpack(t *testing.T, name string) string {
+	archive, err := zip.OpenReader(name)
+	must(t, err)
+	dir := t.TempDir()
+	must(t, errors.Join(os.CopyFS(dir, archive), archive.Close()))
+	return dir
+}
+
 func TestDataOfEveryReleasedFormatOpensWhole(t *testing.T) {
 	if *writeGolden != "" {
 		writeArchive(t, *writeGolden)
@@ -150,10 +159,7 @@ func TestDataOfEveryReleasedFormatOpensWhole(t *testing.T) {
 		t.Fatalf("no archives: %v", err)
 	}
 	for _, name := range names {
-		archive, err := zip.OpenReader(name)
-		must(t, err)
-		dir := t.TempDir()
-		must(t, errors.Join(os.CopyFS(dir, archive), archive.Close()))
+		dir := unpack(t, name)
 		opened, restored := nodetest.OpenWith(t, node.Options{Dir: filepath.Join(dir, "data")}), nodetest.Open(t)
 		_, err = backup.Restore(t.Context(), restored, filepath.Join(dir, "backup"), backup.RestoreOptions{})
 		must(t, err)

@@ -1,6 +1,8 @@
 package durability
 
 import (
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +14,32 @@ import (
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
 )
+
+// The first release wrote this directory, and was killed before it flushed. It had acknowledged two claims of a cell in the
+// future, a binary increment of the text 10000000, and two different writes with one token.
+func TestALogReplaysByTheRulesThatItWasWrittenUnder(t *testing.T) {
+	n := nodetest.OpenWith(t, node.Options{Dir: filepath.Join(unpack(t, "testdata/rules/version-1.zip"), "data")})
+	var got []string
+	_, err := n.Read(t.Context(), "t", model.Read{}, func(row model.Row) error {
+		for _, cell := range row.Cells {
+			got = append(got, row.Key+" "+cell.Qualifier+"="+cell.Value)
+		}
+		return nil
+	})
+	must(t, err)
+	if want := []string{"counter n=1000000:", "future s=open", "future wins=2", "token q=first"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+
+	must(t, write(t.Context(), n, "t", model.Write{Key: "future", Mutations: []model.Mutation{model.Set("f", "s", "closed")}}))
+	_, err = n.Read(t.Context(), "t", model.Read{Keys: []string{"future"}}, func(row model.Row) error {
+		if value, _ := row.Value("f", "s"); value != "closed" {
+			t.Errorf("the first put after the upgrade left %q", value)
+		}
+		return nil
+	})
+	must(t, err)
+}
 
 func TestTheFirstReadAfterAStartKeepsToAnAgeRuleThatIsOnlyInTheLog(t *testing.T) {
 	disk := vfs.NewCrashableMem()

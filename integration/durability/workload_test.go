@@ -26,6 +26,8 @@ const (
 	dataDir = "data"
 	writers = 3
 	rows    = 30
+
+	farFuture = 8e15 // in microseconds
 )
 
 func must(t testing.TB, err error) {
@@ -148,7 +150,14 @@ func (w *workload) run(ctx context.Context, store model.Store, seed uint64, fail
 func (w *workload) writeOne(ctx context.Context, store model.Store, row int) error {
 	w.attempted[row]++
 	n := w.attempted[row]
-	err := write(ctx, store, "t", nthWrite(rowKey(row), n))
+	next := nthWrite(rowKey(row), n)
+	if row%2 == 1 && n%8 == 1 { // the next seven must be stored above this one, in a replay too
+		next.Mutations[0].Timestamp = farFuture + int64(n)*1000
+	}
+	if row%5 == 0 { // a token that outlived its write would swallow the next attempt
+		next.Token = strconv.Itoa(n)
+	}
+	err := write(ctx, store, "t", next)
 	if err == nil {
 		w.note(func(p *promises) { p.writes[row] = n })
 	}

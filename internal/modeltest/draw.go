@@ -94,10 +94,16 @@ func (h *history) drawValue(family model.Family) string {
 }
 
 func (h *history) drawWrite(key string) model.Write {
+	if earlier, found := h.tokened[key]; found && uniform(h.t, 6) == 5 {
+		return earlier // a retry
+	}
 	write := model.Write{Key: key, Mutations: h.drawMutations(), Token: pick(h.t, []string{"", "", "", "", "x", "y"})}
 	if uniform(h.t, 5) == 4 {
 		write.If = &model.Condition{Filter: h.words.Filter(h.t, 1), Negate: rapid.Bool().Draw(h.t, "negate")}
 		write.Else = h.drawMutations()
+	}
+	if write.Token != "" {
+		h.tokened[key] = write
 	}
 	return write
 }
@@ -114,6 +120,9 @@ func (h *history) drawMutation() model.Mutation {
 	family, qualifier := h.drawFamily(), pick(h.t, h.words.Qualifiers)
 	recent := h.now.Load() - int64(uniform(h.t, 8))*tick.Microseconds()
 	switch uniform(h.t, 20) {
+	case 7, 8, 9: // as a Bigtable client sets, mostly at the present millisecond
+		timestamp := pick(h.t, []int64{h.now.Load(), h.now.Load(), h.now.Load(), recent, pick(h.t, h.words.Timestamps)})
+		return model.Set(family.Name, qualifier, h.drawValue(family)).At(timestamp).Rounded()
 	case 10, 11:
 		return model.DeleteVersions(family.Name, qualifier, model.TimeRange{Start: recent})
 	case 12:

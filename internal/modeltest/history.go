@@ -51,11 +51,14 @@ type history struct {
 	words  reference.Vocabulary
 	// stamped holds the time of the last write to each row.
 	stamped map[string]int64
+	// tokened holds the last write to each row that had a token.
+	tokened map[string]model.Write
 }
 
 // Check runs one random history on an empty store.
 func Check(t *rapid.T, open Opener) {
 	h := &history{t: t, open: open, oracle: reference.New(nil), words: drawVocabulary(t), stamped: map[string]int64{}}
+	h.tokened = map[string]model.Write{}
 	h.now.Store(start)
 	h.start()
 	defer func() { h.must(h.store.Close()) }()

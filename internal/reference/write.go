@@ -4,7 +4,10 @@ import (
 	"context"
 	"encoding/binary"
 	"math/big"
+	"reflect"
+	"regexp"
 	"slices"
+	"time"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/filter"
@@ -14,6 +17,7 @@ type rowToken struct{ key, token string }
 
 // receipt remembers a write that had a token.
 type receipt struct {
+	write  model.Write
 	result model.WriteResult
 	clock  int64
 }
@@ -48,6 +52,9 @@ func (t *table) write(w *model.Write, clock int64) model.WriteResult {
 		matched = (len(Filter(w.If.Filter, w.Key, cells, false)) > 0) != w.If.Negate
 	}
 	if first, found := t.receipts[rowToken{w.Key, w.Token}]; found && clock-first.clock <= model.TokenLifetime.Microseconds() {
+		if !reflect.DeepEqual(first.write, kept(w)) {
+			return model.WriteResult{Err: model.ErrInvalid.Errorf("the token belongs to another write")}
+		}
 		return first.result
 	}
 	mutations := w.Mutations
@@ -67,9 +74,14 @@ func (t *table) write(w *model.Write, clock int64) model.WriteResult {
 	t.rows[w.Key] = row.cells
 	result := model.WriteResult{Matched: matched, Cells: row.modified}
 	if w.Token != "" {
-		t.receipts[rowToken{w.Key, w.Token}] = receipt{result: result, clock: clock}
+		t.receipts[rowToken{w.Key, w.Token}] = receipt{write: kept(w), result: result, clock: clock}
 	}
 	return result
+}
+
+// kept returns a copy of a write that its caller cannot change.
+func kept(w *model.Write) model.Write {
+	return model.Write{Mutations: append([]model.Mutation{}, w.Mutations...), If: w.If, Else: append([]model.Mutation{}, w.Else...)}
 }
 
 // draft is a row under change. It never writes into the slice that it started from.
@@ -82,9 +94,7 @@ type draft struct {
 
 func (d *draft) apply(m model.Mutation) error {
 	target := model.Cell{Family: m.Family, Qualifier: m.Qualifier, Timestamp: m.Timestamp, Value: m.Value}
-	if m.Timestamp == model.ServerTime {
-		target.Timestamp = d.now
-	}
+	target.Timestamp = d.timestamp(target, m)
 	switch m.Kind {
 	case model.MutationSet:
 		d.cells = put(d.cells, target)
@@ -100,6 +110,29 @@ func (d *draft) apply(m model.Mutation) error {
 		return d.modify(target, m)
 	}
 	return nil
+}
+
+// timestamp returns where a set or an aggregate goes: where the next read finds it, unless the caller chose an older time.
+func (d *draft) timestamp(target model.Cell, m model.Mutation) int64 {
+	newest := model.Cell{Timestamp: -1}
+	if i := slices.IndexFunc(d.cells, func(c model.Cell) bool { return sameColumn(c, target) }); i >= 0 {
+		newest = d.cells[i]
+	}
+	above := min(newest.Timestamp+1, model.MaxTimestamp)
+	if m.Timestamp == model.ServerTime {
+		if newest.Timestamp > d.now && m.Kind == model.MutationSet && !d.schema.Milliseconds {
+			return above
+		}
+		return max(d.now, newest.Timestamp)
+	}
+	hiddenByRounding := newest.Timestamp > m.Timestamp && newest.Timestamp/1000*1000 == m.Timestamp
+	if !m.IsRounded() || !hiddenByRounding || m.Timestamp < d.now-time.Hour.Microseconds() {
+		return m.Timestamp
+	}
+	if newest.Value == m.Value || above%1000 == 0 {
+		return newest.Timestamp
+	}
+	return above
 }
 
 func (d *draft) accumulate(target model.Cell, input int64) error {
@@ -134,6 +167,13 @@ func (d *draft) modify(target model.Cell, m model.Mutation) (err error) {
 	if err != nil {
 		return err
 	}
+	family, err := d.schema.Family(target.Family)
+	if err != nil {
+		return err
+	}
+	if declared, found := family.Columns[target.Qualifier]; found && !declared.Fits(target.Value) {
+		return model.ErrFailedPrecondition.Errorf("%s is not %s", model.Quote(target.Value), declared)
+	}
 	d.cells = put(d.cells, target)
 	d.modified = put(where(d.modified, func(c model.Cell) bool { return !sameColumn(c, target) }), target)
 	return nil
@@ -152,12 +192,14 @@ func addDecimal(value *string, delta int64) (string, error) {
 	return sum.String(), nil
 }
 
+var decimalText = regexp.MustCompile(`^[-+]?[0-9]+$`)
+
 func addBigEndian(value *string, delta int64) (string, error) {
 	if value == nil {
 		return toBigEndian(delta), nil
 	}
-	if len(*value) != 8 {
-		return "", model.ErrFailedPrecondition.Errorf("%s is not 8 bytes long", model.Quote(*value))
+	if len(*value) != 8 || decimalText.MatchString(*value) {
+		return "", model.ErrFailedPrecondition.Errorf("%s is not a big-endian counter", model.Quote(*value))
 	}
 	return toBigEndian(fromBigEndian(*value) + delta), nil
 }
