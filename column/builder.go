@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 const (
@@ -19,12 +20,16 @@ const (
 
 // Builder makes vectors. The zero Builder is ready, and it reuses its memory from one vector to the next.
 type Builder struct {
+	// Format1 keeps to the types and encodings that version 1 of the SSTable format has.
+	Format1 bool
+
 	rows   []int32
 	values []string
 
-	slots, places []int64 // one for each value
-	byRow         []int64
-	codes         map[string]int64
+	slots, places, fractions []int64 // one for each value
+	byRow                    []int64
+	texts                    dictionaryBuilder[string]
+	numbers                  dictionaryBuilder[int64]
 }
 
 // Add gives a row its value. Rows must ascend, and those left out are absent.
@@ -66,44 +71,47 @@ func parseInt64(text string) (int64, bool) {
 	return int64(bits.ReverseBytes64(load64(text, 0))), true
 }
 
-// guessType returns the type of most of a sample of the values.
-func (b *Builder) guessType() (guess Type, format timeFormat) {
+// guessType returns the type of most of a sample of the values, counting a Float as a Decimal, and the sample's time with
+// the most digits.
+func (b *Builder) guessType() (guess Type, finest writtenTime) {
 	var votes [Time + 1]int
 	for i := 0; i < len(b.values); i += 1 + len(b.values)/sampleSize {
 		value, vote := b.values[i], Text
-		candidate := timeFormatOf(value)
 		if _, _, ok := parseDecimal(value); ok {
 			vote = Decimal
 		} else if _, ok := parseInt64(value); ok {
 			vote = Int64
 		} else if _, ok := parseDate(value); ok {
 			vote = Date
-		} else if _, ok := candidate.parse(value); ok {
+		} else if t, ok := parseTime(value); ok {
 			vote = Time
-			if votes[Time] == 0 || candidate.digits > format.digits {
-				format = candidate
+			if votes[Time] == 0 || t.digits > finest.digits {
+				finest = t
 			}
+		} else if _, spellings := parseFloat(value); spellings != 0 {
+			vote = Decimal
 		}
 		if votes[vote]++; votes[vote] > votes[guess] {
 			guess = vote
 		}
 	}
-	return guess, format
+	return guess, finest
 }
 
 // buildTyped reports false, and leaves v spoiled, if too few of the values share a type.
 func (b *Builder) buildTyped(v *Vector) bool {
-	switch v.Type, v.format = b.guessType(); v.Type {
+	var sample writtenTime
+	switch v.Type, sample = b.guessType(); v.Type {
 	case Text:
 		return false
 	case Decimal:
-		b.fitDecimals(v)
+		b.fitNumbers(v)
 	case Int64:
 		b.fit(v, parseInt64)
 	case Date:
 		b.fit(v, parseDate)
 	case Time:
-		b.fit(v, v.format.parse)
+		b.fitTimes(v, sample)
 	}
 	if v.MisfitCount*misfitShare > v.Count {
 		return false
@@ -118,14 +126,54 @@ func (b *Builder) buildTyped(v *Vector) bool {
 		v.setMisfits(NewStrings(misfits))
 	}
 	slots := b.spread(v, b.slots)
-	v.slots = NewInts(slots)
+	v.slots = b.encodeSlots(v.Type, slots)
 	v.summarize(slots)
-	if (v.Type == Date || v.Type == Time) && v.Misfits == nil {
+	if v.sortsAsText() && v.Misfits == nil {
 		v.Texts = textRange(string(v.AppendSlot(nil, v.Min)), string(v.AppendSlot(nil, v.Max)))
 	} else {
 		v.Texts = textRangeOf(b.values)
 	}
 	return true
+}
+
+// fitNumbers makes v a Decimal, whose slots are narrower and add up exactly, unless the values are floats in full.
+func (b *Builder) fitNumbers(v *Vector) {
+	empty := *v
+	if b.fitDecimals(v); b.Format1 || !b.mayBeFloats(v) {
+		return
+	}
+	mostMisfits := min(v.MisfitCount, v.Count/misfitShare)
+	*v = empty
+	if v.Type = Float; !b.fitFloats(v, mostMisfits) {
+		*v = empty
+		b.fitDecimals(v)
+	}
+}
+
+// mayBeFloats reports whether a Decimal has failed, has left out many finite floats, or has fractions with more digits
+// than a float64 holds exactly.
+func (b *Builder) mayBeFloats(v *Vector) bool {
+	const floatShare = 64
+	if v.MisfitCount*misfitShare > v.Count {
+		return true
+	}
+	if v.Scale == 0 && v.Misfits == nil {
+		return false
+	}
+	floats := 0
+	for i, row := range b.rows {
+		if v.isMisfit(int(row)) {
+			if slot, spellings := parseFloat(b.values[i]); spellings != 0 && wordFor(datatype.KeyFloat(slot)) < 0 {
+				floats++
+			}
+		} else if v.Scale > 0 && magnitude(b.slots[i]) > 2<<mantissaBits {
+			floats++
+		}
+		if floats*floatShare > v.Count {
+			return true
+		}
+	}
+	return false
 }
 
 func (b *Builder) fit(v *Vector, parse func(string) (int64, bool)) {
@@ -191,7 +239,7 @@ func (v *Vector) summarize(slots []int64) {
 }
 
 func (b *Builder) buildText(v *Vector) {
-	distinct := b.assignCodes()
+	distinct := b.texts.build(b.values, b.slots)
 	if distinct == nil {
 		byRow := b.values
 		if v.Present != nil {
@@ -203,39 +251,8 @@ func (b *Builder) buildText(v *Vector) {
 		v.Plain, v.Texts = NewStrings(byRow), textRangeOf(b.values)
 		return
 	}
-	slices.Sort(distinct)
-	sorted := make([]int64, len(distinct))
-	for position, value := range distinct {
-		sorted[b.codes[value]] = int64(position)
-	}
-	clear(b.codes)
-	for i, code := range b.slots {
-		b.slots[i] = sorted[code]
-	}
 	v.Dictionary, v.slots, v.Max = NewStrings(distinct), NewInts(b.spread(v, b.slots)), int64(len(distinct)-1)
 	v.Texts = textRange(distinct[0], distinct[v.Max])
-}
-
-// assignCodes numbers the distinct values in order of appearance, and puts each value's number in slots. It gives up,
-// and returns nil, once values repeat too seldom for a dictionary to pay.
-func (b *Builder) assignCodes() (distinct []string) {
-	const trial = 1024
-	if b.codes == nil {
-		b.codes = map[string]int64{}
-	}
-	for i, value := range b.values {
-		code, found := b.codes[value]
-		if !found {
-			if len(distinct) > len(b.values)/2 || (i >= trial && len(distinct) > i-i/32) {
-				clear(b.codes)
-				return nil
-			}
-			code, distinct = int64(len(distinct)), append(distinct, value)
-			b.codes[value] = code
-		}
-		b.slots[i] = code
-	}
-	return distinct
 }
 
 func textRangeOf(values []string) model.Range {

@@ -14,13 +14,15 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 // cells is a column in the plainest form: nil is an absent row.
 type cells []*string
 
-func (c cells) build() *Vector {
-	var b Builder
+func (c cells) build() *Vector { return c.buildWith(new(Builder)) }
+
+func (c cells) buildWith(b *Builder) *Vector {
 	for row, value := range c {
 		if value != nil {
 			b.Add(row, *value)
@@ -37,11 +39,16 @@ func generated(rows int, value func(row int) string) cells {
 	return c
 }
 
+func listed(values ...string) cells {
+	return generated(len(values), func(row int) string { return values[row] })
+}
+
 var awkward = []string{
 	"", "NA", "007", "+7", "-0", "-0.0", "0.0", ".5", "5.", "1e3", "1.2.3", "-", "999999999999999999", "9223372036854775807",
 	"0.000000000000000001", "-0.00000000000000001", "2023-02-29", "2024-02-29", "0000-01-01", "9999-12-31", "2023-13-01",
 	"2023-01-01T24:00:00Z", "2023-01-01T00:00:60Z", "0000-01-01T00:00:00Z", "2023-01-01T00:00:00.Z", "\xff\xff\xff\xff\xff\xff\xff\xff",
-	strings.Repeat("\xff", 60), "DELIVERY",
+	strings.Repeat("\xff", 60), "DELIVERY", "-9223372036854775808", "9223372036854775808", "-9223372036854775809", "9999999999999999999",
+	"NaN", "-inf", "1e-7", "1.0E10", "0.30000000000000004", "2023-01-01T00:00:00.123456789-07:00", "9999-12-31 23:59:59.9 CST",
 }
 
 var valueKinds = []func(n int64) string{
@@ -55,6 +62,16 @@ var valueKinds = []func(n int64) string{
 	func(n int64) string { return time.UnixMilli(n % 1e13).UTC().Format("2006-01-02 15:04:05.000+01") },
 	func(n int64) string { return fmt.Sprintf("customer/%012d", n) },
 	func(n int64) string { return fmt.Sprintf("%x said so", n*n) },
+	func(n int64) string { return fmt.Sprint(n * 0x1e3779b97f4a7c15) },
+	func(n int64) string { return fmt.Sprint(math.MaxInt64 - 20 + n) },
+	func(n int64) string { return fmt.Sprint(n << 58) },
+	func(n int64) string { return fmt.Sprint(float64(n) / 7) },
+	func(n int64) string { return fmt.Sprint(math.Sin(float64(n))) },
+	func(n int64) string { return fmt.Sprint(math.Float64frombits(uint64(n * 0x1e3779b97f4a7c15))) },
+	func(n int64) string { return time.Unix(0, n*1000003).UTC().Format(time.RFC3339Nano) },
+	func(n int64) string {
+		return time.UnixMilli(n % 1e13).In(time.FixedZone("", int(n%3)*1800)).Format(time.RFC3339Nano)
+	},
 }
 
 func drawCells(t *rapid.T) cells {
@@ -118,6 +135,7 @@ func checkVector(t rapid.TB, v *Vector, want cells) {
 		}
 		if v.HasSlots() && !v.isMisfit(row) {
 			sum.Add(sum, big.NewInt(slots[row]))
+			checkMeaning(t, v, slots[row], *value)
 			if v.Canonical() && string(v.AppendSlot(nil, slots[row])) != *value {
 				t.Fatalf("slot %d does not print as %q", slots[row], *value)
 			}
@@ -128,17 +146,71 @@ func checkVector(t rapid.TB, v *Vector, want cells) {
 	}
 }
 
+// checkMeaning holds a slot to what SQL reads in its value.
+func checkMeaning(t rapid.TB, v *Vector, slot int64, value string) {
+	want, ok := slot, true
+	if scale, offset, instants := v.Instants(); instants {
+		var instant time.Time
+		instant, ok = datatype.ParseTimestamp(value)
+		seconds, fraction := floorDivide(slot-offset, powersOfTen[scale])
+		ok = ok && instant.Equal(time.Unix(seconds, int64(fraction)*powersOfTen[9-scale]))
+	} else if v.Type == Date {
+		want, ok = datatype.ParseDate(value)
+	} else if v.Type == Decimal && v.Scale == 0 {
+		want, ok = datatype.ParseInteger(value)
+	} else if v.Type == Float {
+		var f float64
+		f, ok = datatype.ParseFloat(value)
+		want = datatype.FloatKey(f)
+	}
+	if !ok || slot != want {
+		t.Fatalf("%q has slot %d, with %+v", value, slot, v.Stats)
+	}
+}
+
+// roundTrip checks a vector as it is built, and again once it is stored and loaded.
+func roundTrip(t rapid.TB, want cells) *Vector { return roundTripWith(t, new(Builder), want) }
+
+func roundTripWith(t rapid.TB, b *Builder, want cells) *Vector {
+	v := want.buildWith(b)
+	checkVector(t, v, want)
+	loaded, err := load(store(v))
+	if err != nil || loaded.Stats != v.Stats {
+		t.Fatalf("%+v does not load: %v", v.Stats, err)
+	}
+	checkVector(t, loaded, want)
+	return loaded
+}
+
+func TestIntegersHaveAll64Bits(t *testing.T) {
+	for name, value := range map[string]func(row int64) int64{
+		"the ends":  func(row int64) int64 { return math.MaxInt64 + row%2 },
+		"wrapping":  func(row int64) int64 { return math.MaxInt64 - 500 + row },
+		"ascending": func(row int64) int64 { return math.MinInt64 + row<<54 + row%3 },
+		"repeating": func(row int64) int64 { return row * row % 101 * 0x1e3779b97f4a7c15 },
+	} {
+		v := roundTrip(t, generated(1024, func(row int) string { return fmt.Sprint(value(int64(row))) }))
+		if v.Type != Decimal || v.MisfitCount > 0 {
+			t.Fatalf("%s: %+v", name, v.Stats)
+		}
+		for _, r := range [][2]int64{{math.MinInt64, v.Min}, {v.Max, math.MaxInt64}, {v.Min + 1, v.Max - 1}, {math.MinInt64, -1}, {0, math.MaxInt64}} {
+			mask := FullBitmap(v.Rows)
+			v.KeepRange(mask, r[0], r[1])
+			for row := range v.Rows {
+				if n := value(int64(row)); mask.Has(row) != (n >= r[0] && n <= r[1]) {
+					t.Fatalf("%s as %s: %d against %v", name, v.Encoding(), n, r)
+				}
+			}
+		}
+	}
+}
+
 func TestValuesComeBackExactly(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		for range 5 {
-			want := drawCells(t)
-			v := want.build()
-			checkVector(t, v, want)
-			loaded, err := load(store(v))
-			if err != nil {
-				t.Fatal(err)
-			}
-			checkVector(t, loaded, want)
+		var b Builder
+		for i := range 6 {
+			b.Format1 = i%3 == 2
+			roundTripWith(t, &b, drawCells(t))
 		}
 	})
 }
@@ -187,7 +259,7 @@ func TestFiltersAgreeWithValues(t *testing.T) {
 			check("KeepRange", func(m Bitmap) { v.KeepRange(m, low, high) },
 				func(row int) bool { return v.Slot(row) >= low && v.Slot(row) <= high })
 		}
-		if v.Max-v.Min < 5000 {
+		if uint64(v.Max-v.Min) < 5000 {
 			wanted, every := make([]bool, v.Max-v.Min+1), rapid.IntRange(1, 9).Draw(t, "every")
 			for i := range wanted {
 				wanted[i] = i/2%every == 0
@@ -273,7 +345,7 @@ func TestEncodingsAndSizes(t *testing.T) {
 func TestInvertFindsEachValuesRows(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := append(drawCells(t), new("last"))
-		values, sets, err := Invert(c.build())
+		values, sets, err := new(Builder).Invert(c.build())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -299,14 +371,15 @@ func FuzzValues(f *testing.F) {
 	f.Add(strings.Join(awkward, "|"))
 	f.Add("1.5|2|1.50|-3")
 	f.Add("2020-01-01T10:00:00.120Z|2020-01-01T10:00:01.000Z")
+	f.Add("2020-01-01T10:00:00Z|2020-01-01 10:00:01.123456789+02:00")
+	f.Add("9223372036854775807|-9223372036854775808")
+	for _, list := range printedFloats {
+		f.Add(strings.ReplaceAll(list, " ", "|"))
+	}
 	f.Fuzz(func(t *testing.T, joined string) {
-		values := strings.SplitN(joined, "|", MaxRows)
-		want := generated(len(values), func(row int) string { return values[row] })
-		v, err := load(store(want.build()))
-		if err != nil {
-			t.Fatal(err)
-		}
-		checkVector(t, v, want)
+		want := listed(strings.SplitN(joined, "|", MaxRows)...)
+		roundTrip(t, want)
+		roundTripWith(t, &Builder{Format1: true}, want)
 	})
 }
 
@@ -315,6 +388,7 @@ func FuzzChunk(f *testing.F) {
 		c := generated(70, func(row int) string { return kind(int64(row / 9 * row)) })
 		c[3], c[5] = nil, new("NA")
 		f.Add(store(c.build()))
+		f.Add(store(c.buildWith(&Builder{Format1: true})))
 	}
 	f.Fuzz(func(_ *testing.T, stored []byte) {
 		v, err := load(stored)
@@ -326,7 +400,7 @@ func FuzzChunk(f *testing.F) {
 		}
 		v.Gather([]int32{0, -1, int32(v.Rows - 1)})
 		v.Locate("5")
-		if v.HasSlots() && v.Max-v.Min < 1000 {
+		if v.HasSlots() && uint64(v.Max-v.Min) < 1000 {
 			v.KeepSet(FullBitmap(v.Rows), make([]bool, v.Max-v.Min+1))
 		}
 	})
@@ -334,7 +408,7 @@ func FuzzChunk(f *testing.F) {
 
 func FuzzRowSet(f *testing.F) {
 	const rows = 1000
-	_, sets, err := Invert(generated(rows, func(row int) string { return fmt.Sprint(row/400*(row%3), row%499 == 0) }).build())
+	_, sets, err := new(Builder).Invert(generated(rows, func(row int) string { return fmt.Sprint(row/400*(row%3), row%499 == 0) }).build())
 	if err != nil {
 		f.Fatal(err)
 	}

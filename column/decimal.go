@@ -1,6 +1,8 @@
 package column
 
-// maxDigits is how many digits a Decimal slot holds, so that adding two cannot overflow.
+import "math"
+
+// maxDigits is how many digits a Decimal slot holds if any of them follow the point.
 const maxDigits = 18
 
 var powersOfTen = [maxDigits + 1]int64{
@@ -27,7 +29,7 @@ func parseDecimal(text string) (digits int64, scale int, ok bool) {
 			return 0, 0, false
 		}
 	}
-	if (scale == 0 && len(text) > maxDigits) || (negative && digits == 0) {
+	if (digits < 0 && (digits != math.MinInt64 || !negative)) || (negative && digits == 0) { // 19 digits wrap at most once
 		return 0, 0, false
 	}
 	if negative {
@@ -59,7 +61,7 @@ func appendDecimal(dst []byte, slot int64, scale, places int) []byte {
 }
 
 // fitDecimals parses the values into slots at one scale, marks those that do not fit, and records in v how to print
-// them. It needs at least one value that parses.
+// them.
 func (b *Builder) fitDecimals(v *Vector) {
 	b.places = resized(b.places, len(b.values))
 	var byScale [maxDigits + 1]int
@@ -74,33 +76,48 @@ func (b *Builder) fitDecimals(v *Vector) {
 		b.slots[i], b.places[i] = digits, int64(scale)
 	}
 	v.Scale = commonScale(&byScale, len(b.values))
-	fewest, mostPadded := v.Scale, 0 // the fewest places of any value, and the most of one that ends in a zero
+	seen, anySize := placesRange{fewest: v.Scale}, v.Scale == 0 && !b.Format1
 	for i, places := range b.places {
 		digits, scale := b.slots[i], int(places)
 		if scale < 0 {
 			continue
 		}
-		if scale > v.Scale || max(digits, -digits) >= powersOfTen[maxDigits-(v.Scale-scale)] {
+		if scale > v.Scale || (!anySize && magnitude(digits) >= uint64(powersOfTen[maxDigits-(v.Scale-scale)])) {
 			b.markMisfit(v, i)
 			continue
 		}
 		b.slots[i] = digits * powersOfTen[v.Scale-scale]
-		fewest = min(fewest, scale)
-		if scale > mostPadded && digits%10 == 0 {
-			mostPadded = scale
-		}
+		seen.add(scale, digits)
 	}
-	v.places = Ints{count: v.Rows, values: packed{base: int64(fewest), step: 1}}
-	if mostPadded > fewest {
+	if v.places = constantInts(v.Rows, int64(seen.fewest)); !seen.uniform() {
 		v.places = NewInts(b.spread(v, b.places))
 	}
 }
+
+func magnitude(n int64) uint64 { return uint64(max(n, -n)) }
+
+// placesRange sums up how many digits some values have after their points.
+type placesRange struct {
+	fewest, most int
+	mostPadded   int // of a value that ends in a zero
+}
+
+func (r *placesRange) add(places int, digits int64) {
+	r.fewest, r.most = min(r.fewest, places), max(r.most, places)
+	if places > r.mostPadded && digits%10 == 0 {
+		r.mostPadded = places
+	}
+}
+
+// uniform reports whether dropping zeros until the fewest places are left prints every value. It does for 1.0, 1.5 and
+// 1.25, but not for 1.5 and 1.50.
+func (r *placesRange) uniform() bool { return r.mostPadded <= r.fewest }
 
 // commonScale returns the largest scale, unless very few values have one much longer than the rest. Those become
 // misfits, since they would widen every slot.
 func commonScale(byScale *[maxDigits + 1]int, count int) int {
 	largest := maxDigits
-	for byScale[largest] == 0 {
+	for largest > 0 && byScale[largest] == 0 {
 		largest--
 	}
 	common, longer := largest, 0

@@ -132,7 +132,7 @@ func (v *Vector) keep(mask Bitmap, narrow func()) {
 // Locate places text among the slots, if they order as bytes do. Slots below low stand for values that sort before
 // text, slots from high on for values after it, and the one between, if there is one, for text itself.
 func (v *Vector) Locate(text string) (low, high int64, ok bool) {
-	if v.Dictionary == nil && v.Type != Date && v.Type != Time {
+	if v.Dictionary == nil && !v.sortsAsText() {
 		return 0, 0, false
 	}
 	var room [MaxPrintedBytes]byte

@@ -17,7 +17,7 @@ const (
 
 // Invert returns a vector of the distinct values in v, which has at least one, and for each the stored form of the set
 // of rows that have it.
-func Invert(v *Vector) (values *Vector, sets [][]byte, err error) {
+func (b *Builder) Invert(v *Vector) (values *Vector, sets [][]byte, err error) {
 	rowsOf := map[string]*roaring.Bitmap{}
 	var value []byte
 	for row := range v.Rows {
@@ -32,15 +32,14 @@ func Invert(v *Vector) (values *Vector, sets [][]byte, err error) {
 		}
 		rows.AddInt(row)
 	}
-	var distinct Builder
 	sets = make([][]byte, len(rowsOf))
 	for i, value := range slices.Sorted(maps.Keys(rowsOf)) {
-		distinct.Add(i, value)
+		b.Add(i, value)
 		if sets[i], err = encodeSet(rowsOf[value], v.Rows); err != nil {
 			return nil, nil, err
 		}
 	}
-	return distinct.Build(len(sets)), sets, nil
+	return b.Build(len(sets)), sets, nil
 }
 
 func encodeSet(set *roaring.Bitmap, rows int) ([]byte, error) {

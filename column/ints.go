@@ -2,6 +2,7 @@ package column
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"sort"
 
@@ -14,6 +15,7 @@ const (
 	encodingPacked intsEncoding = iota
 	encodingRuns
 	encodingDelta
+	encodingDictionary
 )
 
 // Ints is an immutable, encoded sequence of integers, any one of which can be read without decoding the rest.
@@ -23,6 +25,12 @@ type Ints struct {
 	values   packed // each integer, each run's integer, or each integer's difference from the one before
 	marks    packed // where each run ends, or every 64th integer of a delta encoding
 	runs     int
+
+	dictionary *intDictionary // which then holds everything
+}
+
+func constantInts(count int, value int64) Ints {
+	return Ints{count: count, values: packed{base: value, step: 1}}
 }
 
 // NewInts encodes values, of which there are 1 to MaxRows.
@@ -32,8 +40,10 @@ func NewInts(values []int64) Ints {
 		return s
 	}
 	runs, lowDelta, highDelta := 1, values[1]-values[0], values[1]-values[0]
+	var overflow int64 // negative once a difference has wrapped around
 	for i := 1; i < len(values); i++ {
 		delta := values[i] - values[i-1]
+		overflow |= (values[i] ^ values[i-1]) & (values[i] ^ delta)
 		lowDelta, highDelta = min(lowDelta, delta), max(highDelta, delta)
 		if delta != 0 {
 			runs++
@@ -43,6 +53,9 @@ func NewInts(values []int64) Ints {
 	packedBits := s.count * s.values.width * 3 / 4
 	runBits := runs * (s.values.width + bits.Len(uint(s.count)))
 	deltaBits := s.count*bits.Len64(uint64(highDelta-lowDelta)/s.values.step) + s.count/wordRows*s.values.width
+	if overflow < 0 {
+		deltaBits = math.MaxInt
+	}
 	switch {
 	case packedBits <= min(runBits, deltaBits)+8*packedPadding:
 		s.values = s.values.filled(values)
@@ -83,6 +96,8 @@ func (s *Ints) At(i int) int64 {
 		return s.values.at(s.runOf(i))
 	case encodingDelta:
 		return s.marks.at(i/wordRows) + s.values.sum(i-i%wordRows, i)
+	case encodingDictionary:
+		return s.dictionary.integer(s.dictionary.codes.At(i))
 	default:
 		return s.values.at(i)
 	}
@@ -97,6 +112,9 @@ func (s *Ints) Unpack(dst []int64, from int) {
 	switch s.encoding {
 	case encodingRuns:
 		s.unpackRuns(dst, from)
+	case encodingDictionary:
+		s.dictionary.codes.Unpack(dst, from)
+		s.dictionary.decode(dst)
 	case encodingDelta:
 		s.values.unpack(dst, from)
 		for len(dst) > 0 {
@@ -147,6 +165,9 @@ func (s *Ints) gather(dst []int64, rows []int32) {
 		s.gatherRuns(dst, rows)
 	case encodingDelta:
 		s.gatherDeltas(dst, rows)
+	case encodingDictionary:
+		s.dictionary.codes.gather(dst, rows)
+		s.dictionary.decode(dst[:len(rows)])
 	default:
 		s.values.gather(dst, rows)
 	}
@@ -186,6 +207,8 @@ func (s *Ints) KeepRange(mask Bitmap, low, high int64) {
 		clear(mask)
 	case s.encoding == encodingPacked:
 		s.values.keepRange(mask, s.count, low, high)
+	case s.encoding == encodingDictionary:
+		s.dictionary.keepRange(mask, low, high)
 	case s.encoding == encodingRuns:
 		for run, start := 0, 0; run < s.runs; run++ {
 			end := int(s.marks.at(run))
@@ -214,15 +237,23 @@ func (s *Ints) encodingName() string {
 	if s.constant() {
 		return "constant"
 	}
-	return [...]string{"bit-packed", "run-length", "delta"}[s.encoding]
+	return [...]string{"bit-packed", "run-length", "delta", "dictionary"}[s.encoding]
 }
 
 // Size is the number of bytes of memory that the sequence holds.
-func (s *Ints) Size() int { return len(s.values.codes) + len(s.marks.codes) }
+func (s *Ints) Size() int {
+	if s.encoding == encodingDictionary {
+		return 8*len(s.dictionary.highs) + s.dictionary.codes.Size()
+	}
+	return len(s.values.codes) + len(s.marks.codes)
+}
 
 // AppendTo appends the stored form of the sequence, which leaves out its length.
 func (s *Ints) AppendTo(dst []byte) []byte {
 	dst = append(dst, byte(s.encoding))
+	if s.encoding == encodingDictionary {
+		return s.dictionary.appendTo(dst)
+	}
 	if s.encoding == encodingRuns {
 		dst = binary.AppendUvarint(dst, uint64(s.runs))
 	}
@@ -255,11 +286,15 @@ func ReadInts(r *codec.Reader, count int, low, high int64) (s Ints, err error) {
 	if s.encoding == encodingRuns && !s.runsCoverAll() {
 		return s, errMalformed
 	}
-	inside := FullBitmap(count)
-	if s.KeepRange(inside, low, high); inside.Count() != count {
-		return s, errMalformed
+	return s, s.checkRange(low, high)
+}
+
+func (s *Ints) checkRange(low, high int64) error {
+	inside := FullBitmap(s.count)
+	if s.KeepRange(inside, low, high); inside.Count() != s.count {
+		return errMalformed
 	}
-	return s, nil
+	return nil
 }
 
 func (s *Ints) runsCoverAll() bool {

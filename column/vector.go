@@ -21,16 +21,19 @@ var errMalformed = errors.New("malformed column chunk")
 // Type says what a vector's slots mean.
 type Type uint8
 
-// The types. The slots of Text, Date and Time order as their values' bytes do.
+// The types. Their numbers are stored. Slots order as the values that they stand for do.
 const (
 	Text    Type = iota // a slot is a position in the Dictionary; with no Dictionary there are no slots
-	Decimal             // decimal text; a slot is the number times 10^Scale, and has at most 18 digits
+	Decimal             // decimal text; a slot is the number times 10^Scale, which is any int64 at Scale 0, and else has at most 18 digits
 	Int64               // 8 big-endian bytes
 	Date                // 2006-01-02; a slot is days since 1970
-	Time                // a date, a time of day and perhaps a zone; a slot is ticks since 1970
+	Time                // a date, a time of day and perhaps a zone; a slot is ticks since 1970, as Stats.Instants says
+	Float               // a float64 in its shortest digits; a slot is its datatype.FloatKey
 )
 
-func (t Type) String() string { return [...]string{"text", "decimal", "int64", "date", "time"}[t] }
+func (t Type) String() string {
+	return [...]string{"text", "decimal", "int64", "date", "time", "float"}[t]
+}
 
 // Stats describes a vector. Files keep it apart from the values, so that a query can often leave those unread.
 type Stats struct {
@@ -43,6 +46,8 @@ type Stats struct {
 	Sum         int64
 	HasSum      bool        // the type is Decimal or Int64, and Sum did not overflow
 	Texts       model.Range // holds the bytes of every value
+
+	ticks ticks // of a Time
 }
 
 // Hull returns statistics that bound the rows of both a and b, with no Sum. It is nil if either is, or if their slots
@@ -54,6 +59,9 @@ func Hull(a, b *Stats) *Stats {
 	hull := &Stats{
 		Rows: a.Rows + b.Rows, Count: a.Count + b.Count, MisfitCount: a.MisfitCount + b.MisfitCount,
 		Type: a.Type, Scale: a.Scale, Min: min(a.Min, b.Min), Max: max(a.Max, b.Max),
+	}
+	if a.ticks.known == b.ticks.known && a.ticks.digits == b.ticks.digits && a.ticks.east == b.ticks.east {
+		hull.ticks = a.ticks
 	}
 	if hull.Texts.Start = min(a.Texts.Start, b.Texts.Start); a.Texts.End != "" && b.Texts.End != "" {
 		hull.Texts.End = max(a.Texts.End, b.Texts.End)
@@ -73,15 +81,15 @@ type Vector struct {
 	Plain      *Strings // each row's value, when the type is Text and there is no Dictionary
 
 	slots        Ints
-	places       Ints // of a Decimal: the fewest digits to print after the point
-	format       timeFormat
+	places       Ints        // each row's spelling; for a Decimal, the fewest digits to print after the point
+	format       []timeStyle // of a Time
 	misfitRows   []int32
 	misfitValues *Strings
 }
 
 // Absent returns a vector in which no row has a value.
 func Absent(rows int) *Vector {
-	zeros := Ints{count: rows, values: packed{step: 1}}
+	zeros := constantInts(rows, 0)
 	return &Vector{Stats: Stats{Rows: rows, Type: Decimal, HasSum: true}, Present: NewBitmap(rows), slots: zeros, places: zeros}
 }
 
@@ -100,7 +108,7 @@ func (v *Vector) isMisfit(row int) bool { return v.Misfits != nil && v.Misfits.H
 func (v *Vector) HasSlots() bool { return v.Plain == nil }
 
 // Canonical reports whether equal slots stand for equal bytes, which a mix such as 1.5 and 1.50 breaks.
-func (v *Vector) Canonical() bool { return v.Type != Decimal || v.places.constant() }
+func (v *Vector) Canonical() bool { return v.places.constant() }
 
 // Slot returns one row's slot.
 func (v *Vector) Slot(row int) int64 { return v.slots.At(row) }
@@ -160,23 +168,26 @@ func (v *Vector) AppendValue(dst []byte, row int) []byte {
 	if value, stored := v.Stored(row); stored {
 		return append(dst, value...)
 	}
-	if v.Type == Decimal {
-		return appendDecimal(dst, v.slots.At(row), v.Scale, int(v.places.At(row)))
-	}
-	return v.AppendSlot(dst, v.slots.At(row))
+	return v.appendSpelled(dst, v.slots.At(row), int(v.places.At(row)))
 }
 
 // AppendSlot appends the value that a slot from Min to Max stands for in a Canonical vector.
 func (v *Vector) AppendSlot(dst []byte, slot int64) []byte {
+	return v.appendSpelled(dst, slot, int(v.places.At(0)))
+}
+
+func (v *Vector) appendSpelled(dst []byte, slot int64, spelling int) []byte {
 	switch v.Type {
 	case Decimal:
-		return appendDecimal(dst, slot, v.Scale, int(v.places.At(0)))
+		return appendDecimal(dst, slot, v.Scale, spelling)
+	case Float:
+		return appendFloat(dst, slot, spelling)
 	case Int64:
 		return binary.BigEndian.AppendUint64(dst, uint64(slot))
 	case Date:
 		return appendDate(dst, slot)
 	case Time:
-		return v.format.appendTime(dst, slot)
+		return v.format[spelling/styleStep].appendTime(dst, slot, int(v.ticks.digits), spelling%styleStep)
 	default:
 		return append(dst, v.Dictionary.At(int(slot))...)
 	}

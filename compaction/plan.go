@@ -173,5 +173,8 @@ func (s *Subject) shape() uint32 {
 	options, _ := json.Marshal(model.Family{ // cannot fail: it holds only strings and numbers
 		Layout: f.Layout, Compression: f.Compression, BitmapIndexes: f.BitmapIndexes, Projections: f.Projections,
 	})
+	if chunks := f.Layout == model.LayoutColumn || f.Layout == model.LayoutBoth; chunks && !s.Options.Format1 {
+		options = append(options, sstable.FormatVersion) // row blocks are the same in every version
+	}
 	return crc32.ChecksumIEEE(options)
 }

@@ -24,6 +24,12 @@ func subjectOf(sizes ...int64) *Subject {
 func TestChoose(t *testing.T) {
 	newest := func(s *Subject) *family.File { return s.Layers[0].Run.Files[0] }
 	apart := func(s *Subject) { newest(s).Bounds = layer.Rows(model.Range{Start: "m", End: "z"}) }
+	inFormat1 := func(layout model.Layout) func(*Subject) {
+		return func(s *Subject) {
+			s.Options.Family.Layout, s.Options.Format1 = layout, true
+			newest(s).Shape, s.Options.Format1 = s.shape(), false
+		}
+	}
 	read := func(each time.Duration) func(*Subject) { // 1,000 reads that lose a microsecond
 		return func(s *Subject) {
 			for i := range time.Duration(1000) {
@@ -52,9 +58,11 @@ func TestChoose(t *testing.T) {
 		"another layout": {
 			[]int64{10, 5000}, func(s *Subject) { s.Options.Family.Layout = model.LayoutColumn }, Plan{To: 2, Reason: "stale files"},
 		},
-		"after a split":    {[]int64{500}, func(s *Subject) { s.Keys.End = "f" }, Plan{To: 1, Reason: "stale files"}},
-		"mostly expired":   {[]int64{500}, func(s *Subject) { s.Options.Family.Rule.TTL = 40 * time.Second }, Plan{To: 1, Reason: "stale files"}},
-		"a little expired": {[]int64{500}, func(s *Subject) { s.Options.Family.Rule.TTL = 90 * time.Second }, Plan{}},
+		"chunks in format 1": {[]int64{500}, inFormat1(model.LayoutColumn), Plan{To: 1, Reason: "stale files"}},
+		"rows in format 1":   {[]int64{500}, inFormat1(model.LayoutRow), Plan{}},
+		"after a split":      {[]int64{500}, func(s *Subject) { s.Keys.End = "f" }, Plan{To: 1, Reason: "stale files"}},
+		"mostly expired":     {[]int64{500}, func(s *Subject) { s.Options.Family.Rule.TTL = 40 * time.Second }, Plan{To: 1, Reason: "stale files"}},
+		"a little expired":   {[]int64{500}, func(s *Subject) { s.Options.Family.Rule.TTL = 90 * time.Second }, Plan{}},
 		"a frozen rule": {
 			[]int64{500}, func(s *Subject) { s.Layers = slices.Insert(s.Layers, 0, family.Layer{Frozen: &family.Frozen{}}) },
 			Plan{To: 2, RewriteAll: true, Reason: "rule changed"},

@@ -58,6 +58,7 @@ type Engine struct {
 	budget    *budget
 	logger    *slog.Logger
 	tuning    Tuning
+	version   *version.Gate
 
 	flushTurns, compactionTurns *semaphore.Weighted
 
@@ -80,6 +81,7 @@ func OpenEngine(options Options) (*Engine, error) {
 		budget:          newBudget(cmp.Or(options.MemtableBytes, defaultMemtableBytes), cmp.Or(options.CacheBytes, defaultCacheBytes)),
 		logger:          cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		tuning:          tuning,
+		version:         options.Version,
 		flushTurns:      semaphore.NewWeighted(max(2, cores/2)),
 		compactionTurns: semaphore.NewWeighted(max(2, cores/2)),
 	}

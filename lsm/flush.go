@@ -6,6 +6,7 @@ import (
 
 	"github.com/tartandb/tartan/compaction"
 	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/sstable"
 )
@@ -229,5 +230,6 @@ func (t *Tree) subject(header *Manifest, f *model.Family, layers []family.Layer)
 	tuning := t.engine.tuning
 	return &compaction.Subject{Layers: layers, Keys: header.Range, Clock: header.Clock, Options: sstable.Options{
 		Family: *f, FileBytes: int64(tuning.FileBytes), BlockBytes: tuning.BlockBytes, GroupRows: tuning.GroupRows,
+		Format1: !t.engine.version.Allows(version.V2),
 	}}
 }

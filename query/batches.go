@@ -71,14 +71,36 @@ func newBatches(ctx context.Context, p *plan.Plan, keys []model.Range) *batches 
 		if term.Sole >= 0 && b.columns[term.Sole] >= 0 && term.Rejects(&plan.Uniform{}) {
 			place, b.request.Conditions = len(b.request.Conditions), append(b.request.Conditions, scan.Condition{
 				Column:   b.columns[term.Sole],
-				MayMatch: func(stats *column.Stats) bool { return vector.MayMatch(term, stats) },
-				Equals:   func(stats *column.Stats) []string { return vector.Spellings(term, stats) },
-				Narrow:   func(v *column.Vector, mask column.Bitmap) bool { return vector.Narrow(ctx, term, v, mask) },
+				MayMatch: func(stats *column.Stats) bool { return vector.MayMatch(term, narrowStats(stats)) },
+				Equals:   func(stats *column.Stats) []string { return vector.Spellings(term, narrowStats(stats)) },
+				Narrow: func(v *column.Vector, mask column.Bitmap) bool {
+					return vector.Narrow(ctx, term, narrowVector(v), mask)
+				},
 			})
 		}
 		b.conditions = append(b.conditions, place)
 	}
 	return b
+}
+
+// narrowStats describes as text the floats and 19-digit integers whose slots the kernels cannot take.
+func narrowStats(s *column.Stats) *column.Stats {
+	if s != nil && (s.Type == column.Float || (s.Type == column.Decimal && (s.Min <= -1e18 || s.Max >= 1e18))) {
+		return &column.Stats{Rows: s.Rows, Count: s.Count, Texts: s.Texts}
+	}
+	return s
+}
+
+// narrowVector prints such a vector, and times that do not order as their bytes do.
+func narrowVector(v *column.Vector) *column.Vector {
+	usable := narrowStats(&v.Stats) == &v.Stats
+	if v.Type == column.Time {
+		_, _, usable = v.Locate("")
+	}
+	if usable {
+		return v
+	}
+	return column.Printed(v.Rows, func(row int) (*column.Vector, int) { return v, row })
 }
 
 // source is a batch as a vector.Source.
@@ -97,13 +119,17 @@ func (s source) Vector(input int) (*column.Vector, error) {
 	case inKeys:
 		return s.batch.Keys()
 	default:
-		return s.batch.Vector(place)
+		v, err := s.batch.Vector(place)
+		if err != nil {
+			return nil, err
+		}
+		return narrowVector(v), nil
 	}
 }
 
 func (s source) Stats(input int) *column.Stats {
 	if place := s.columns[input]; place >= 0 {
-		return s.batch.Stats(place)
+		return narrowStats(s.batch.Stats(place))
 	}
 	return nil
 }

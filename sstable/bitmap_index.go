@@ -29,7 +29,7 @@ const setPageBytes = 1 << 10
 
 // addIndex gives a chunk a bitmap index.
 func (w *chunkWriter) addIndex(c *Chunk, v *column.Vector) {
-	values, sets, err := column.Invert(v)
+	values, sets, err := w.builder.Invert(v)
 	if err != nil {
 		w.frames.err = cmp.Or(w.frames.err, err)
 		return

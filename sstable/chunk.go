@@ -133,6 +133,7 @@ type chunkWriter struct {
 	frames      *frameWriter
 	compression model.Compression
 	payload     []byte
+	builder     column.Builder // for bitmap indexes and projections
 }
 
 // encoder is a value with a stored form.

@@ -10,8 +10,9 @@ import (
 	"github.com/tartandb/tartan/model/codec"
 )
 
-// FormatVersion is the version of the files that this package writes, and the newest that it reads.
-const FormatVersion = 1
+// FormatVersion is the newest version that this package reads and writes. Version 2 only adds encodings of chunks, so
+// one reader serves both.
+const FormatVersion = 2
 
 // The last frame is the footer, and after it comes the trailer, in little-endian:
 //
@@ -37,14 +38,14 @@ const (
 type footer map[sectionID]string
 
 // finish ends the file.
-func (f footer) finish(frames *frameWriter) {
+func (f footer) finish(frames *frameWriter, version uint32) {
 	var payload []byte
 	for _, id := range slices.Sorted(maps.Keys(f)) {
 		payload = codec.AppendText(binary.AppendUvarint(payload, uint64(id)), f[id])
 	}
 	at := frames.write(payload, model.CompressionNone)
 	trailer := binary.LittleEndian.AppendUint32(nil, uint32(at.size))
-	trailer = append(binary.LittleEndian.AppendUint32(trailer, FormatVersion), magic...)
+	trailer = append(binary.LittleEndian.AppendUint32(trailer, version), magic...)
 	trailer = binary.LittleEndian.AppendUint32(trailer, crc32.Checksum(trailer, castagnoli))
 	frames.pending = append(frames.pending, trailer...)
 	frames.offset += trailerBytes

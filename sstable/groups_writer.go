@@ -71,7 +71,8 @@ type columnBuilder struct {
 func newGroupsWriter(rows *rowsWriter, options Options) *groupsWriter {
 	family := options.Family
 	w := &groupsWriter{
-		chunks: chunkWriter{frames: rows.frames, compression: family.Compression}, rows: rows,
+		chunks:  chunkWriter{frames: rows.frames, compression: family.Compression, builder: column.Builder{Format1: options.Format1}},
+		rows:    rows,
 		rowCopy: family.Layout == model.LayoutBoth, groupRows: min(cmp.Or(options.GroupRows, defaultGroupRows), column.MaxRows/2),
 		groupRoom: groupRooms.Get().(*groupRoom), indexed: family.BitmapIndexes, required: slices.Clone(family.BitmapIndexes),
 	}
@@ -247,6 +248,7 @@ func (w *groupsWriter) writeChunks(g *Group, contents *Contents) {
 		if c.rawBytes == 0 {
 			continue
 		}
+		c.values.Format1 = w.chunks.builder.Format1
 		v := c.values.Build(g.Rows)
 		chunk := w.chunks.writeVector(c.qualifier, v)
 		chunk.rawBytes, vectors[c.qualifier] = c.rawBytes, v

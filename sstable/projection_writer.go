@@ -10,6 +10,7 @@ import (
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 // projectionWriter keeps a file's projected columns, still encoded, and sorts them when the file ends.
@@ -76,7 +77,13 @@ func sortKey(v *column.Vector, row int) (rank uint64, text string) {
 		copy(start[:], text)
 		return 1<<63 | binary.BigEndian.Uint64(start[:])>>1, text
 	}
-	bits := math.Float64bits(float64(v.Slot(row)) / math.Pow10(v.Scale))
+	number := float64(v.Slot(row)) / math.Pow10(v.Scale)
+	if scale, offset, ok := v.Instants(); ok {
+		number = float64(v.Slot(row)-offset) / math.Pow10(scale)
+	} else if v.Type == column.Float {
+		number = datatype.KeyFloat(v.Slot(row))
+	}
+	bits := math.Float64bits(number)
 	return (bits ^ (uint64(int64(bits)>>63) | 1<<63)) >> 1, ""
 }
 
@@ -101,10 +108,9 @@ func (w *projectionWriter) compare(a, b projected) int {
 func (w *projectionWriter) finish(chunks *chunkWriter, root []byte) []byte {
 	slices.SortFunc(w.entries, w.compare)
 	var directory []byte
-	var values column.Builder
 	for rest := w.entries; len(rest) > 0; {
 		page := rest[:w.pageLength(rest)]
-		directory, rest = w.writePage(chunks, &values, page, directory), rest[len(page):]
+		directory, rest = w.writePage(chunks, page, directory), rest[len(page):]
 	}
 	root = binary.AppendUvarint(root, uint64(len(w.qualifiers)))
 	for _, qualifier := range w.qualifiers {
@@ -130,15 +136,15 @@ func (w *projectionWriter) pageLength(entries []projected) int {
 	return len(entries)
 }
 
-func (w *projectionWriter) writePage(chunks *chunkWriter, values *column.Builder, page []projected, directory []byte) []byte {
+func (w *projectionWriter) writePage(chunks *chunkWriter, page []projected, directory []byte) []byte {
 	var stored Chunks
 	for i, qualifier := range w.qualifiers {
 		for row, entry := range page {
 			if v := w.groups[entry.origin.group()][i]; v.Has(entry.origin.row()) {
-				values.Add(row, v.Value(entry.origin.row()))
+				chunks.builder.Add(row, v.Value(entry.origin.row()))
 			}
 		}
-		stored = append(stored, chunks.writeVector(qualifier, values.Build(len(page))))
+		stored = append(stored, chunks.writeVector(qualifier, chunks.builder.Build(len(page))))
 	}
 	slices.SortFunc(stored, func(a, b *Chunk) int { return strings.Compare(a.Qualifier, b.Qualifier) })
 	origins := make([]int64, len(page))

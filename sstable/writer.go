@@ -17,6 +17,7 @@ type Options struct {
 	FileBytes  int64        // at which Writer.Full says so
 	BlockBytes int          // of a row block, before compression
 	GroupRows  int          // in a group of column chunks
+	Format1    bool         // write version 1 of the format, because some node of the cluster reads no other
 }
 
 // DefaultFileBytes is the default of Options.FileBytes.
@@ -51,6 +52,7 @@ type Writer struct {
 	qualifiers layer.QualifierSet
 	rowHashes  []uint64
 	fileBytes  int64
+	version    uint32
 
 	info        Info
 	first, last layer.Key // of the cells
@@ -58,7 +60,10 @@ type Writer struct {
 
 // NewWriter starts a file. The caller syncs and closes it after Finish.
 func NewWriter(file io.Writer, options Options) *Writer {
-	w := &Writer{frames: frameWriter{file: file}, info: Info{Oldest: math.MaxInt64}}
+	w := &Writer{frames: frameWriter{file: file}, info: Info{Oldest: math.MaxInt64}, version: FormatVersion}
+	if options.Format1 {
+		w.version = 1
+	}
 	w.fileBytes = cmp.Or(options.FileBytes, DefaultFileBytes)
 	blockBytes := cmp.Or(options.BlockBytes, defaultBlockBytes)
 	w.rows = rowsWriter{frames: &w.frames, blockBytes: blockBytes, compression: options.Family.Compression}
@@ -136,7 +141,7 @@ func (w *Writer) Finish() (Info, error) {
 		sections[sectionBloom] = writeBloom(&w.frames, w.rowHashes)
 		info.Bounds = info.Bounds.Hull(layer.Span{Start: w.first, End: w.last.Next()})
 	}
-	sections.finish(&w.frames)
+	sections.finish(&w.frames, w.version)
 	info.Bytes, info.Checksum = w.frames.offset, w.frames.checksum
 	info.Bounds = layer.Span{Start: info.Bounds.Start.Clone(), End: info.Bounds.End.Clone()}
 	return info, w.frames.err

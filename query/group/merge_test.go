@@ -52,7 +52,7 @@ func (vectors) Check() error                               { return nil }
 func newBatch(p *plan.Plan, r *rand.Rand, number, batchRows int) *vector.Frame {
 	var batch vectors
 	for _, input := range p.Inputs {
-		var b column.Builder
+		b := column.Builder{Format1: true} // the kernels take no 19-digit slots
 		for row := range batchRows {
 			if text := columns[input.Qualifier](r, number); text != "" {
 				b.Add(row, text)
