@@ -18,24 +18,26 @@ type Member struct {
 	GRPC string        `json:"grpc"`
 }
 
-// Roster is every node that has ever been heard of, dead or alive.
+// Roster is every node that has been heard of, dead or alive, and which of them have been removed from the cluster.
 type Roster struct {
 	changed func(Member)
 
-	mu      sync.Mutex
+	mu      sync.RWMutex
 	members map[region.NodeID]Member
+	removed map[region.NodeID]bool
 }
 
-// NewRoster returns an empty roster. It calls changed, with no lock held, for each node that is new or has restarted.
+// NewRoster returns an empty roster. It calls changed, with no lock held, for each node that is new, has restarted
+// or has been removed.
 func NewRoster(changed func(Member)) *Roster {
-	return &Roster{changed: changed, members: map[region.NodeID]Member{}}
+	return &Roster{changed: changed, members: map[region.NodeID]Member{}, removed: map[region.NodeID]bool{}}
 }
 
 // Learn keeps those of the members that are from a later start than what it has.
 func (r *Roster) Learn(members ...Member) {
 	for _, member := range members {
 		r.mu.Lock()
-		news := member.Boot > r.members[member.ID].Boot
+		news := !r.removed[member.ID] && member.Boot > r.members[member.ID].Boot
 		if news {
 			r.members[member.ID] = member
 		}
@@ -46,9 +48,30 @@ func (r *Roster) Learn(members ...Member) {
 	}
 }
 
-// Members lists the nodes by id.
+// Remove forgets nodes, and ignores what is heard of them later.
+func (r *Roster) Remove(nodes ...region.NodeID) {
+	for _, node := range nodes {
+		r.mu.Lock()
+		news := !r.removed[node]
+		r.removed[node] = true
+		delete(r.members, node)
+		r.mu.Unlock()
+		if news {
+			r.changed(Member{ID: node})
+		}
+	}
+}
+
+// Removed reports whether Remove was called for a node.
+func (r *Roster) Removed(node region.NodeID) bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.removed[node]
+}
+
+// Members lists the nodes that have not been removed, by id.
 func (r *Roster) Members() []Member {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.mu.RLock()
+	defer r.mu.RUnlock()
 	return slices.SortedFunc(maps.Values(r.members), func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 }

@@ -1,15 +1,18 @@
-// Package node is one running Tartan node: its data directory, the catalog, the routing of requests to regions wherever
-// they are, and the upkeep of the cluster. A Node is a model.Store.
+// Package node wires one running Tartan node together, and owns its data directory. What the node then does is in the
+// packages that it wires: cluster, region and lsm. A Node is a model.Store.
 package node
 
 import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"golang.org/x/time/rate"
 
+	"github.com/tartandb/tartan/cluster"
+	"github.com/tartandb/tartan/cluster/membership"
+	"github.com/tartandb/tartan/cluster/placement"
+	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
@@ -19,21 +22,19 @@ import (
 
 // Node serves every table of its cluster, and holds replicas of some of their regions.
 type Node struct {
-	options Options
-	dir     *dataDir
-	version *version.Gate
-	engine  *lsm.Engine
-	host    *region.Host
-	queries *query.Engine
-	cluster *cluster
-	router  *router
-	catalog *catalog
+	*cluster.Store
 
-	declarations sync.Map // its keys are the declarations that this node is running
+	options  Options
+	dir      *dataDir
+	version  *version.Gate
+	engine   *lsm.Engine
+	host     *region.Host
+	endpoint *endpoint
+	members  *membership.View
+	services *cluster.Services
 
-	ctx       context.Context // ends at Close
-	cancel    context.CancelFunc
-	workers   sync.WaitGroup
+	chores    *task.Group // stops first at Close
+	moves     *task.Group // within chores
 	closeOnce sync.Once
 	closeErr  error
 }
@@ -62,13 +63,13 @@ func load(options Options) (_ *Node, err error) {
 	if n.dir, err = openDataDir(o); err != nil {
 		return nil, err
 	}
-	n.ctx, n.cancel = context.WithCancel(context.Background())
+	n.chores = task.NewGroup(context.Background())
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, n.Close())
 		}
 	}()
-	if n.cluster, err = newCluster(o, n.dir); err != nil {
+	if n.endpoint, err = newEndpoint(o, n.dir); err != nil {
 		return nil, err
 	}
 	n.engine, err = lsm.OpenEngine(lsm.Options{
@@ -79,52 +80,67 @@ func load(options Options) (_ *Node, err error) {
 		return nil, err
 	}
 	n.host, err = region.Open(region.Options{
-		Node: n.dir.identity.Node, Store: n.dir.store, Engine: n.engine, Transport: n.cluster.network,
+		Node: n.dir.identity.Node, Store: n.dir.store, Engine: n.engine, Transport: n.endpoint.network,
 		ElectionTimeout: o.ElectionTimeout, SnapshotRate: rate.NewLimiter(rate.Limit(o.SnapshotBytesPerSecond), 1<<20),
-		Now: o.Now, Logger: o.Logger, Announce: n.cluster.announce, StaleReads: o.StaleReads, Version: n.version,
+		Now: o.Now, Logger: o.Logger, Announce: n.endpoint.announce, StaleReads: o.StaleReads, Version: n.version,
 		HasRoom: func(table uint64) bool { return table == region.CatalogTable || n.dir.disk.hasRoom() },
 	})
 	if err != nil {
 		return nil, err
 	}
-	n.queries = query.NewEngine(o.queryBytes())
-	n.router = &router{ctx: n.ctx, host: n.host, cluster: n.cluster, local: &local{n}}
-	n.catalog = newCatalog(n.router)
-	n.router.checkTable = n.catalog.check
+	n.members = membership.NewView(n.chores.Context(), membership.Options{
+		Self: n.dir.identity.Node, Roster: n.endpoint.roster, Peers: n.host.Peers(), Link: n.endpoint.network.Link,
+		Policy: placement.Policy{Replicas: o.Replicas, DeadAfter: o.DeadAfter},
+	})
+	n.services = cluster.New(cluster.Options{
+		Host: n.host, Members: n.members, Directory: n.endpoint.directory, Queries: query.NewEngine(o.queryBytes()),
+		Admit: n.dir.disk.admit, SplitBytes: o.SplitBytes, ElectionTimeout: o.ElectionTimeout, Logger: o.Logger,
+	})
+	n.Store = n.services.Store
 	return n, nil
 }
 
 func (n *Node) start() error {
-	if err := n.cluster.settleIdentity(); err != nil {
+	if err := n.endpoint.foundOrJoin(); err != nil {
 		return err
 	}
 	if err := n.engine.RemoveUnreferenced(); err != nil {
 		return err
 	}
-	if err := n.cluster.start(n.host, n.router.local); err != nil {
+	if err := n.endpoint.start(n.host, n.services.Local); err != nil {
 		return err
 	}
 	n.host.Start()
-	if err := n.settleCatalog(); err != nil {
+	if err := n.prepareCatalog(); err != nil {
 		return err
 	}
-	n.every(diskCheckInterval, func(context.Context) { n.dir.disk.expire() })
-	n.startUpkeep()
+	n.chores.Every(diskCheckInterval, func(context.Context) { n.dir.disk.expire() })
+	var written int64
+	n.services.Chore(n.chores, "free the log's space", n.options.ElectionTimeout, func(ctx context.Context) error {
+		before := written
+		written = n.host.Metrics().LogBytes
+		return n.dir.store.Reclaim(ctx, written-before < 64<<10 || n.dir.disk.tight())
+	})
+	n.services.StartUpkeep(n.chores)
 	if n.options.Gossip != "" {
-		n.every(n.options.ElectionTimeout/10, newBalancer(n).poll)
+		n.startMoves()
 	}
 	return nil
 }
 
-// settleCatalog creates the catalog of a new cluster, or mends that of a recovered one.
-func (n *Node) settleCatalog() (err error) {
+func (n *Node) startMoves() {
+	n.moves = task.NewGroup(n.chores.Context())
+	n.services.StartMoves(n.moves)
+}
+
+// prepareCatalog creates the catalog of a new cluster, or mends that of a recovered one.
+func (n *Node) prepareCatalog() (err error) {
 	identity := &n.dir.identity
 	switch {
 	case identity.Founding:
-		first := region.NewDescriptor(catalogRegion, region.CatalogTable, model.Range{}, []region.NodeID{identity.Node})
-		err = n.host.Bootstrap(catalogSchema, []region.Descriptor{first})
+		err = n.services.Found()
 	case identity.Recovered:
-		err = n.mendCatalog(n.ctx)
+		err = n.services.Recover(n.chores.Context())
 	default:
 		return nil
 	}
@@ -135,38 +151,18 @@ func (n *Node) settleCatalog() (err error) {
 	return saveValue(n.dir.store, identityValue, *identity)
 }
 
-// every runs a chore at an interval, one run at a time, until the node closes.
-func (n *Node) every(interval time.Duration, chore func(context.Context)) {
-	n.workers.Go(func() {
-		for sleep(n.ctx, interval) == nil {
-			chore(n.ctx)
-		}
-	})
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	timer := time.NewTimer(duration)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // ID returns the node's identity, which belongs to its data directory.
-func (n *Node) ID() string { return n.cluster.self.String() }
+func (n *Node) ID() string { return n.endpoint.self.String() }
 
 // GossipAddr returns the address at which other nodes join this one, or "" without gossip.
-func (n *Node) GossipAddr() string { return n.cluster.addr }
+func (n *Node) GossipAddr() string { return n.endpoint.addr }
 
 // Ready returns nil once the node can serve requests, and otherwise the reason that it cannot.
 func (n *Node) Ready(ctx context.Context) error {
-	if err := errors.Join(n.Err(), n.cluster.checkMember()); err != nil {
+	if err := errors.Join(n.Err(), n.members.CheckMember()); err != nil {
 		return err
 	}
-	return n.catalog.ping(ctx)
+	return n.services.Catalog.Ping(ctx)
 }
 
 // Failed is closed if the node's log store fails. The node then takes no more requests, and a restart recovers it.
@@ -186,15 +182,15 @@ func (n *Node) Metrics() Metrics { return Metrics{Storage: n.engine.Metrics(), R
 
 // Close hands the node's regions to other leaders if it can, stops it, and unlocks its directory.
 func (n *Node) Close() error {
-	n.closeOnce.Do(func() {
-		n.cancel()
-		n.closeErr = n.shutDown()
-	})
+	n.closeOnce.Do(func() { n.closeErr = n.shutDown() })
 	return n.closeErr
 }
 
 func (n *Node) shutDown() error {
-	n.workers.Wait()
+	n.chores.Close()
+	if n.moves != nil {
+		n.moves.Close()
+	}
 	var errs []error
 	if n.host != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), n.options.ElectionTimeout)
@@ -204,8 +200,8 @@ func (n *Node) shutDown() error {
 			n.options.Logger.Warn("could not flush, so the next start replays the log", "error", err)
 		}
 	}
-	if n.cluster != nil {
-		errs = append(errs, n.cluster.close())
+	if n.endpoint != nil {
+		errs = append(errs, n.endpoint.close())
 	}
 	if n.host != nil {
 		n.host.Close()

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tartandb/tartan/cluster/peer"
+	"github.com/tartandb/tartan/cluster/catalog"
 	"github.com/tartandb/tartan/gossip"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
@@ -60,7 +60,7 @@ func Recover(dir string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.close()) }()
-	if !slices.Contains(d.store.Regions(), catalogRegion) {
+	if !slices.Contains(d.store.Regions(), catalog.RegionID) {
 		return model.ErrFailedPrecondition.Errorf("%s holds no replica of the catalog; recover from another node, or from a backup", dir)
 	}
 	batch := d.store.NewBatch()
@@ -71,44 +71,4 @@ func Recover(dir string) (err error) {
 	stageValue(batch, identityValue, d.identity)
 	stageValue(batch, membersValue, []gossip.Member{})
 	return batch.Commit()
-}
-
-// mendCatalog finishes a recovery. The surviving replica of the catalog may have lagged behind those of the tables, and
-// would then hand out their ids again and have them deleted as dropped.
-func (n *Node) mendCatalog(ctx context.Context) error {
-	const unseenIDs = 1 << 30
-	if _, err := n.catalog.allocate(ctx, unseenIDs); err != nil {
-		return err
-	}
-	records, err := n.catalog.tables(ctx)
-	if err != nil {
-		return err
-	}
-	for _, record := range records {
-		if len(record.Unborn) == 0 {
-			continue
-		}
-		// Its first regions name the former members, for whom creating or dropping it would wait for ever.
-		if _, err := n.catalog.swap(ctx, record.Schema.Name, record, &tableRecord{Schema: record.Schema, Dropping: record.Dropping}); err != nil {
-			return err
-		}
-	}
-	for _, replica := range n.host.Replicas() {
-		// Its log may hold a newer schema. If it cannot be applied, the manifest's is the best there is.
-		_ = n.router.command(ctx, replica.Tree().Schema(), peer.Command{Op: peer.OpSync, Range: model.Only(replica.Descriptor().Range.Start)}, nil)
-		schema := replica.Tree().Schema()
-		if schema.ID == region.CatalogTable {
-			continue
-		}
-		record, err := n.catalog.record(ctx, schema.Name)
-		if err != nil && !errors.Is(err, model.ErrNotFound) {
-			return err
-		}
-		if record == nil || schema.NewerThan(&record.Schema) {
-			if _, err := n.catalog.swap(ctx, schema.Name, record, &tableRecord{Schema: *schema}); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -76,8 +76,9 @@ func (o Options) withDefaults() (Options, error) {
 
 const minMemoryBytes = 1 << 20
 
-// How the memory setting is shared. What is left is for requests in flight and for garbage. Queries take their share
-// only while they run.
+// The shares of the memory setting. The block cache (25%), the memtables (40%) and the log's cache (6%) are held all the
+// time, and the block cache borrows what the memtables leave. The other 29% is for requests, garbage and queries. Running
+// queries may take up to 50%, so the largest of them push the total past the setting, to about 120%, until they end.
 func (o *Options) cacheBytes() int64    { return o.MemoryBytes / 4 }
 func (o *Options) memtableBytes() int64 { return o.MemoryBytes * 2 / 5 }
 func (o *Options) queryBytes() int64    { return max(o.MemoryBytes/2, 16<<20) }

@@ -70,7 +70,7 @@ func (l *lane) run(ctx context.Context, beats bool) {
 		err := l.stream(ctx, beats)
 		l.take(nil, false)
 		if wire.Answered(err) && errors.Is(wire.FromStatus(err), model.ErrFailedPrecondition) {
-			l.link.network.Bar(options.Self)
+			options.Roster.Remove(options.Self)
 		}
 		select {
 		case <-ctx.Done():

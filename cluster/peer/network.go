@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/tartandb/tartan/gossip"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
 	"github.com/tartandb/tartan/wire"
@@ -27,6 +28,7 @@ type Dialer func(ctx context.Context, addr string) (net.Conn, error)
 // Options configure a Network.
 type Options struct {
 	Self   region.NodeID
+	Roster *gossip.Roster
 	Keys   Keys
 	Dial   Dialer
 	Beat   time.Duration // the longest that a link stays silent
@@ -42,13 +44,12 @@ type Network struct {
 
 	mu     sync.RWMutex
 	links  map[region.NodeID]*Link
-	barred map[region.NodeID]bool
 	closed bool
 }
 
 // NewNetwork returns a network with no links. Call Attach before Connect.
 func NewNetwork(options Options) *Network {
-	return &Network{options: options, links: map[region.NodeID]*Link{}, barred: map[region.NodeID]bool{}}
+	return &Network{options: options, links: map[region.NodeID]*Link{}}
 }
 
 // Attach gives the network its cluster's id and the Host's record of which nodes are up.
@@ -85,7 +86,7 @@ func (n *Network) Connect(node region.NodeID, boot uint64, addr string) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	old := n.links[node]
-	if n.closed || n.barred[node] || node == n.options.Self || (old != nil && old.boot >= boot) {
+	if n.closed || n.options.Roster.Removed(node) || node == n.options.Self || (old != nil && old.boot >= boot) {
 		return nil
 	}
 	link, err := openLink(n, node, boot, addr)
@@ -99,34 +100,25 @@ func (n *Network) Connect(node region.NodeID, boot uint64, addr string) error {
 	return nil
 }
 
-// Bar ends all dealings with a node that has been removed from the cluster. A network bars its own node when a peer does.
-func (n *Network) Bar(node region.NodeID) {
+// Disconnect drops the link to a node that has been removed.
+func (n *Network) Disconnect(node region.NodeID) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if node == n.options.Self && !n.barred[node] {
-		n.options.Logger.Warn(Removed(node).Error())
-	}
-	n.barred[node] = true
 	if link := n.links[node]; link != nil {
 		link.close()
 		delete(n.links, node)
 	}
 }
 
-// Removed is the error about a node that is barred.
+// Removed is the error about a node that has been removed.
 func Removed(node region.NodeID) error {
 	return model.ErrFailedPrecondition.Errorf("node %s has been removed from the cluster; stop it, and join again only with an empty directory", node)
 }
 
-// Barred reports whether Bar was called for a node.
-func (n *Network) Barred(node region.NodeID) bool {
-	n.mu.RLock()
-	defer n.mu.RUnlock()
-	return n.barred[node]
-}
+// Link returns the service of a node, or ErrUnavailable if the node is unknown or down.
+func (n *Network) Link(node region.NodeID) (Service, error) { return n.liveLink(node) }
 
-// Link returns the link to a node, or ErrUnavailable if the node is unknown or down.
-func (n *Network) Link(node region.NodeID) (*Link, error) {
+func (n *Network) liveLink(node region.NodeID) (*Link, error) {
 	if link := n.link(node); link != nil && n.peers.Up(node) {
 		return link, nil
 	}
@@ -151,7 +143,7 @@ func (n *Network) Send(to region.NodeID, envelope region.Envelope) bool {
 
 // SendSnapshot implements region.Transport.
 func (n *Network) SendSnapshot(ctx context.Context, to region.NodeID, header []byte, files io.WriterTo) error {
-	link, err := n.Link(to)
+	link, err := n.liveLink(to)
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func (s *server) caller(ctx context.Context) (region.NodeID, error) {
 	if !meant || err != nil {
 		return 0, model.ErrUnavailable.Errorf("this address now belongs to node %s of cluster %s", s.network.options.Self, s.network.cluster)
 	}
-	if s.network.Barred(region.NodeID(id)) {
+	if s.network.options.Roster.Removed(region.NodeID(id)) {
 		return 0, Removed(region.NodeID(id))
 	}
 	return region.NodeID(id), nil
@@ -87,7 +87,7 @@ func (s *server) Raft(stream grpc.ClientStreamingServer[peerpb.RaftBatch, emptyp
 		if err != nil {
 			return err
 		}
-		if s.network.Barred(from) {
+		if s.network.options.Roster.Removed(from) {
 			_, err := s.caller(stream.Context())
 			return err
 		}

@@ -83,3 +83,6 @@ func decodeGob[T Command | Reply](data []byte) (value T, err error) {
 	err = gob.NewDecoder(bytes.NewReader(data)).Decode(&value)
 	return value, err
 }
+
+// Refused reports whether err is a definite refusal: nothing was done, and the call may go elsewhere or be repeated.
+func Refused(err error) bool { return err != nil && model.CodeOf(err) == model.ErrUnavailable }

@@ -141,7 +141,7 @@ func (c *Cluster) Plan(limit int, resting func(region uint64) bool) (moves []Mov
 				continue
 			}
 			if move := propose(hint); len(move.Add) > 0 || move.Lead != 0 || move.Remove != 0 {
-				moves = append(moves, c.settle(hint, move))
+				moves = append(moves, c.complete(hint, move))
 			}
 		}
 		if len(moves) > 0 {
@@ -151,15 +151,15 @@ func (c *Cluster) Plan(limit int, resting func(region uint64) bool) (moves []Mov
 	return moves
 }
 
-// settle completes a move with an heir for a leader that it removes, and counts it as made.
-func (c *Cluster) settle(hint *region.Hint, move Move) Move {
+// complete gives a move a successor to a leader that it removes, and counts it as made.
+func (c *Cluster) complete(hint *region.Hint, move Move) Move {
 	move.Region = *hint
 	if move.Remove == hint.Leader {
-		heirs := slices.DeleteFunc(slices.Concat(hint.Voters(), move.Add), func(id region.NodeID) bool {
+		successors := slices.DeleteFunc(slices.Concat(hint.Voters(), move.Add), func(id region.NodeID) bool {
 			return id == move.Remove || !c.node(id).Up
 		})
-		if len(heirs) > 0 {
-			move.Lead = c.led.lightestFirst(heirs, hint.Table)[0]
+		if len(successors) > 0 {
+			move.Lead = c.led.lightestFirst(successors, hint.Table)[0]
 		}
 	}
 	c.countMove(move)
@@ -229,9 +229,9 @@ func (c *Cluster) balanceReplicas(hint *region.Hint) Move {
 }
 
 func (c *Cluster) balanceLeaders(hint *region.Hint) Move {
-	heirs := c.led.lightestFirst(slices.DeleteFunc(hint.Voters(), c.unusable), hint.Table)
-	if len(heirs) == 0 || !c.led.improves(hint.Leader, heirs[0], hint.Table) {
+	successors := c.led.lightestFirst(slices.DeleteFunc(hint.Voters(), c.unusable), hint.Table)
+	if len(successors) == 0 || !c.led.improves(hint.Leader, successors[0], hint.Table) {
 		return Move{}
 	}
-	return Move{Lead: heirs[0]}
+	return Move{Lead: successors[0]}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/model/resume"
 	"github.com/tartandb/tartan/wire"
 )
 
@@ -43,7 +44,7 @@ func (s *Store) ReadRestartingRows(ctx context.Context, table string, read model
 			return stats, decoder.Decode(codec.String(reply.Body), yield)
 		}
 	}
-	c := scan{store: s, table: table, rest: read, yield: yield, restart: restart, decoder: decoder}
+	c := scan{store: s, table: table, decoder: decoder, rest: resume.NewScan(read, yield, restart)}
 	err := c.run(ctx)
 	return c.stats, err
 }
@@ -62,7 +63,7 @@ func (s *Store) get(ctx context.Context, table string, read *model.Read) (reply 
 		return &wire.Reply{Overflow: true}, nil
 	}
 	err = s.retry(ctx, func() error {
-		e := s.cluster.node(s.cluster.legs(table).first(read).leader)
+		e := s.cluster.node(s.cluster.leaders(table).at(resume.Start(read)).leader)
 		if reply, _, err = e.reads.call(ctx, table, body); err != nil {
 			return e.failed(ctx, err)
 		}

@@ -11,59 +11,53 @@ import (
 
 // route is the cached region map of one table.
 type route struct {
-	legs atomic.Pointer[legs] // nil until the first survey
-	used atomic.Bool          // since the last period
+	leaders atomic.Pointer[leaderMap] // nil until the first survey
+	used    atomic.Bool               // since the last period
 }
 
-// leg is a run of adjacent regions with one leader.
-type leg struct {
+// leaderSpan is a run of adjacent regions with one leader.
+type leaderSpan struct {
 	keys   model.Range
 	leader string
 }
 
-// legs cover every key, in order.
-type legs []leg
+// leaderMap covers every key, in order.
+type leaderMap []leaderSpan
 
-var unknownLegs = legs{{}}
+var unknownLeaders = leaderMap{{}}
 
-// legsOf takes only the starts of the regions, so a map that was gathered during a split still covers every key.
-func legsOf(regions []*wire.Region) legs {
-	all := legs{{}}
+// newLeaderMap takes only the starts of the regions, so a map that was gathered during a split still covers every key.
+func newLeaderMap(regions []*wire.Region) leaderMap {
+	all := leaderMap{{}}
 	for _, region := range regions {
 		switch last := &all[len(all)-1]; {
 		case region.Start <= last.keys.Start:
 			last.leader = region.Leader
 		case region.Leader != last.leader:
 			last.keys.End = region.Start
-			all = append(all, leg{keys: model.Range{Start: region.Start}, leader: region.Leader})
+			all = append(all, leaderSpan{keys: model.Range{Start: region.Start}, leader: region.Leader})
 		}
 	}
 	return all
 }
 
-func (l legs) holding(key string) leg {
+func (l leaderMap) holding(key string) leaderSpan {
 	return l[sort.Search(len(l), func(i int) bool { return l[i].keys.Start > key })-1]
 }
 
-// first returns the leg in which a Normalized read starts.
-func (l legs) first(read *model.Read) leg {
-	switch {
-	case len(read.Keys) > 0 && read.Reverse:
-		return l.holding(read.Keys[len(read.Keys)-1])
-	case len(read.Keys) > 0:
-		return l.holding(read.Keys[0])
-	case !read.Reverse:
-		return l.holding(read.Ranges[0].Start)
+// at returns the span that holds key, or else the keys just below it. See resume.Scan.Next.
+func (l leaderMap) at(key string, below bool) leaderSpan {
+	if !below {
+		return l.holding(key)
 	}
-	end := read.Ranges[len(read.Ranges)-1].End
-	return l[sort.Search(len(l), func(i int) bool { return end != "" && l[i].keys.Start >= end })-1]
+	return l[sort.Search(len(l), func(i int) bool { return key != "" && l[i].keys.Start >= key })-1]
 }
 
-// legs returns what is known of a table's leaders.
-func (c *cluster) legs(table string) legs {
+// leaders returns what is known of a table's leaders.
+func (c *cluster) leaders(table string) leaderMap {
 	mark(&c.active)
 	if len(c.members.Load().byNode) == 0 {
-		return unknownLegs
+		return unknownLeaders
 	}
 	entry, found := c.routes.Load(table)
 	if !found {
@@ -72,10 +66,10 @@ func (c *cluster) legs(table string) legs {
 	}
 	r := entry.(*route)
 	mark(&r.used)
-	if known := r.legs.Load(); known != nil {
+	if known := r.leaders.Load(); known != nil {
 		return *known
 	}
-	return unknownLegs
+	return unknownLeaders
 }
 
 // node returns the endpoint of a leader, or else one that will forward to it.
@@ -89,7 +83,7 @@ func (c *cluster) node(leader string) *endpoint {
 func (c *cluster) refreshRoutes(ctx context.Context, from *endpoint) {
 	c.routes.Range(func(table, entry any) bool {
 		if list, err := from.rpc.Regions(ctx, &wire.TableRequest{Table: table.(string)}); err == nil {
-			entry.(*route).legs.Store(new(legsOf(list.Regions)))
+			entry.(*route).leaders.Store(new(newLeaderMap(list.Regions)))
 		}
 		return ctx.Err() == nil
 	})

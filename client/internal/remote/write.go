@@ -15,13 +15,13 @@ func (s *Store) Write(ctx context.Context, table string, writes []model.Write) (
 	if err := model.ValidateBatch(writes); err != nil {
 		return nil, err
 	}
-	legs := s.cluster.legs(table)
-	if len(legs) == 1 || len(writes) < 2 {
+	leaders := s.cluster.leaders(table)
+	if len(leaders) == 1 || len(writes) < 2 {
 		return s.writeShare(ctx, table, writes)
 	}
 	shares := map[string][]int{}
 	for i := range writes {
-		leader := legs.holding(writes[i].Key).leader
+		leader := leaders.holding(writes[i].Key).leader
 		shares[leader] = append(shares[leader], i)
 	}
 	results := make([]model.WriteResult, len(writes))
@@ -106,7 +106,7 @@ func (s *Store) writeOnce(ctx context.Context, table string, writes []model.Writ
 	if len(writes) > 0 {
 		firstKey = writes[0].Key
 	}
-	e := s.cluster.node(s.cluster.legs(table).holding(firstKey).leader)
+	e := s.cluster.node(s.cluster.leaders(table).holding(firstKey).leader)
 	reply, sent, err := e.write(ctx, table, writes)
 	if err != nil {
 		failure := e.failed(ctx, err)

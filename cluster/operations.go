@@ -1,4 +1,4 @@
-package node
+package cluster
 
 import (
 	"bytes"
@@ -7,76 +7,82 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tartandb/tartan/cluster/catalog"
+	"github.com/tartandb/tartan/cluster/membership"
 	"github.com/tartandb/tartan/cluster/peer"
+	"github.com/tartandb/tartan/cluster/route"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
 )
 
-// known returns a table's schema from the cache if it is there, so that looking at a table does not need the catalog's
-// quorum.
-func (n *Node) known(ctx context.Context, name string) (*model.Table, error) {
-	return n.catalog.resolve(ctx, name, func(*model.Table) error { return nil })
+// operations are an operator's calls on a table.
+type operations struct {
+	store   *catalog.Store
+	tables  *catalog.Tables
+	router  *route.Router
+	members *membership.View
 }
 
 // Flush implements model.Store.
-func (n *Node) Flush(ctx context.Context, table string) error {
-	return n.onEveryReplica(ctx, table, peer.OpFlush)
+func (o *operations) Flush(ctx context.Context, table string) error {
+	return o.onEveryReplica(ctx, table, peer.OpFlush)
 }
 
 // Compact implements model.Store.
-func (n *Node) Compact(ctx context.Context, table string) error {
-	return n.onEveryReplica(ctx, table, peer.OpCompact)
+func (o *operations) Compact(ctx context.Context, table string) error {
+	return o.onEveryReplica(ctx, table, peer.OpCompact)
 }
 
-func (n *Node) onEveryReplica(ctx context.Context, name string, op peer.Op) error {
-	table, err := n.known(ctx, name)
+func (o *operations) onEveryReplica(ctx context.Context, name string, op peer.Op) error {
+	table, err := o.tables.Cached(ctx, name)
 	if err != nil {
 		return err
 	}
 	// Leaders first prove that they have applied all that was acknowledged, which just after a start they may not have.
-	if err := n.router.command(ctx, table, peer.Command{Op: peer.OpSync}, nil); err != nil {
+	if err := o.router.Command(ctx, table, peer.Command{Op: peer.OpSync}, nil); err != nil {
 		return err
 	}
-	return n.router.broadcast(ctx, peer.Command{Op: op, Table: table.ID})
+	return o.router.Broadcast(ctx, peer.Command{Op: op, Table: table.ID})
 }
 
 // Split implements model.Store.
-func (n *Node) Split(ctx context.Context, name, key string) error {
+func (o *operations) Split(ctx context.Context, name, key string) error {
 	if err := model.ValidateKey(key); err != nil {
 		return err
 	}
-	table, err := n.known(ctx, name)
+	table, err := o.tables.Cached(ctx, name)
 	if err != nil {
 		return err
 	}
-	return n.split(ctx, table, key)
+	return o.split(ctx, table, key)
 }
 
-func (n *Node) split(ctx context.Context, table *model.Table, key string) error {
-	id, err := n.catalog.allocate(ctx, 1)
+func (o *operations) split(ctx context.Context, table *model.Table, key string) error {
+	id, err := o.store.Allocate(ctx, 1)
 	if err != nil {
 		return err
 	}
 	// The id can be used only once: after the split, the key starts a region and a repeat does nothing.
-	if err := n.router.command(ctx, table, peer.Command{Op: peer.OpSplit, Range: model.Only(key), NewRegion: id}, nil); err != nil {
+	if err := o.router.Command(ctx, table, peer.Command{Op: peer.OpSplit, Range: model.Only(key), NewRegion: id}, nil); err != nil {
 		return err
 	}
-	return n.router.command(ctx, table, peer.Command{Op: peer.OpSync, Range: model.Only(key)}, nil)
+	return o.router.Command(ctx, table, peer.Command{Op: peer.OpSync, Range: model.Only(key)}, nil)
 }
 
 // Usage implements model.Store.
-func (n *Node) Usage(ctx context.Context, name string) ([]model.FamilyUsage, error) {
-	table, err := n.DescribeTable(ctx, name)
+func (o *operations) Usage(ctx context.Context, name string) ([]model.FamilyUsage, error) {
+	record, err := o.tables.Get(ctx, name)
 	if err != nil {
 		return nil, err
 	}
+	table := record.Schema
 	totals := make([]model.FamilyUsage, len(table.Families))
 	byName := map[string]*model.FamilyUsage{}
 	for i, family := range table.Families {
 		totals[i].Name = family.Name
 		byName[family.Name] = &totals[i]
 	}
-	err = n.router.command(ctx, &table, peer.Command{Op: peer.OpUsage}, func(reply peer.Reply) error {
+	err = o.router.Command(ctx, &table, peer.Command{Op: peer.OpUsage}, func(reply peer.Reply) error {
 		for _, usage := range reply.Usage {
 			if total := byName[usage.Name]; total != nil {
 				total.Add(usage)
@@ -88,19 +94,19 @@ func (n *Node) Usage(ctx context.Context, name string) ([]model.FamilyUsage, err
 }
 
 // Regions implements model.Store.
-func (n *Node) Regions(ctx context.Context, name string) ([]model.Region, error) {
-	table, err := n.known(ctx, name)
+func (o *operations) Regions(ctx context.Context, name string) ([]model.Region, error) {
+	table, err := o.tables.Cached(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	hints, err := n.router.survey(ctx, table)
+	hints, err := o.router.Regions(ctx, table)
 	if err != nil {
 		return nil, err
 	}
 	regions := make([]model.Region, len(hints))
 	for i, hint := range hints {
 		regions[i] = model.Region{ID: hint.ID, Range: hint.Range, Bytes: hint.Bytes}
-		if n.cluster.peers.Up(hint.Leader) {
+		if o.members.Up(hint.Leader) {
 			regions[i].Leader = hint.Leader.String()
 		}
 		for _, node := range hint.Voters() {
@@ -111,18 +117,18 @@ func (n *Node) Regions(ctx context.Context, name string) ([]model.Region, error)
 }
 
 // CheckReplicas implements model.Store. It compares the voters that are up.
-func (n *Node) CheckReplicas(ctx context.Context, name string) error {
-	table, err := n.known(ctx, name)
+func (o *operations) CheckReplicas(ctx context.Context, name string) error {
+	table, err := o.tables.Cached(ctx, name)
 	if err != nil {
 		return err
 	}
-	return n.router.command(ctx, table, peer.Command{Op: peer.OpCheckpoint}, func(checkpoint peer.Reply) error {
+	return o.router.Command(ctx, table, peer.Command{Op: peer.OpCheckpoint}, func(checkpoint peer.Reply) error {
 		if len(checkpoint.Hints) == 0 {
 			return model.ErrUnavailable.Errorf("a region of table %q moved while it was checked", name)
 		}
 		hint := checkpoint.Hints[0]
-		voters := slices.DeleteFunc(hint.Voters(), func(node region.NodeID) bool { return !n.cluster.peers.Up(node) })
-		replies, errs := n.router.gather(ctx, voters, peer.Command{Op: peer.OpDigest, Table: table.ID, Range: hint.Range, Index: checkpoint.Index})
+		voters := slices.DeleteFunc(hint.Voters(), func(node region.NodeID) bool { return !o.members.Up(node) })
+		replies, errs := o.router.Gather(ctx, voters, peer.Command{Op: peer.OpDigest, Table: table.ID, Range: hint.Range, Index: checkpoint.Index})
 		if err := errors.Join(errs...); err != nil {
 			return err
 		}

@@ -20,8 +20,8 @@ import (
 // joinPatience lets the nodes of a new cluster be started in any order.
 const joinPatience = 20 * time.Second
 
-// cluster is a node's view of the other nodes and its connections to them. Without a gossip address it has just this node.
-type cluster struct {
+// endpoint is a node's gossip port and its connections to the other nodes.
+type endpoint struct {
 	options   *Options
 	dir       *dataDir
 	self      region.NodeID
@@ -30,32 +30,30 @@ type cluster struct {
 	roster    *gossip.Roster
 	directory *gossip.Directory
 	network   *peer.Network
-	peers     *region.Peers
 
 	port        *gossip.Port
 	gossip      atomic.Pointer[gossip.Gossip]
 	stopServing func()
 
 	mu     sync.Mutex
-	states map[region.NodeID]nodeState // as last read from the catalog
 	closed bool
 }
 
-func newCluster(options *Options, dir *dataDir) (*cluster, error) {
+func newEndpoint(options *Options, dir *dataDir) (*endpoint, error) {
 	keys, err := peer.DeriveKeys(options.Secret)
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{options: options, dir: dir, self: dir.identity.Node, keys: keys, directory: gossip.NewDirectory()}
+	c := &endpoint{options: options, dir: dir, self: dir.identity.Node, keys: keys, directory: gossip.NewDirectory()}
 	c.roster = gossip.NewRoster(c.memberChanged)
 	c.network = peer.NewNetwork(peer.Options{
-		Self: c.self, Keys: keys, Dial: options.Dial, Beat: options.ElectionTimeout / 10, Now: options.Now, Logger: options.Logger,
+		Self: c.self, Roster: c.roster, Keys: keys, Dial: options.Dial, Beat: options.ElectionTimeout / 10, Now: options.Now, Logger: options.Logger,
 	})
 	return c, nil
 }
 
-// settleIdentity founds a cluster, or learns the id of the one to join, and refuses to mix two.
-func (c *cluster) settleIdentity() error {
+// foundOrJoin founds a cluster, or learns the id of the one to join, and refuses to mix two.
+func (c *endpoint) foundOrJoin() error {
 	identity := &c.dir.identity
 	if c.options.Gossip == "" && (len(c.dir.members) > 0 || identity.Joined) {
 		return model.ErrFailedPrecondition.Errorf(
@@ -86,7 +84,7 @@ func (c *cluster) settleIdentity() error {
 	return saveValue(c.dir.store, identityValue, *identity)
 }
 
-func (c *cluster) listen() (err error) {
+func (c *endpoint) listen() (err error) {
 	bind, err := net.ResolveTCPAddr("tcp", c.options.Gossip)
 	if err != nil {
 		return model.ErrInvalid.Errorf("gossip address: %w", err)
@@ -104,12 +102,12 @@ func (c *cluster) listen() (err error) {
 	return nil
 }
 
-func (c *cluster) seeds() []string {
+func (c *endpoint) seeds() []string {
 	return slices.DeleteFunc(slices.Clone(c.options.Join), func(addr string) bool { return addr == c.addr || addr == c.options.Gossip })
 }
 
 // askSeeds returns the cluster of the first seed to answer. When optional, it tries each once and may return "".
-func (c *cluster) askSeeds(seeds []string, optional bool) (string, error) {
+func (c *endpoint) askSeeds(seeds []string, optional bool) (string, error) {
 	rebuffs := map[string]int{}
 	for deadline := time.Now().Add(joinPatience); ; time.Sleep(c.options.ElectionTimeout / 10) {
 		var failure error
@@ -137,10 +135,9 @@ func (c *cluster) askSeeds(seeds []string, optional bool) (string, error) {
 	}
 }
 
-func (c *cluster) start(host *region.Host, service peer.Service) error {
+func (c *endpoint) start(host *region.Host, service peer.Service) error {
 	identity, o := &c.dir.identity, c.options
-	c.peers = host.Peers()
-	c.network.Attach(identity.Cluster, c.peers)
+	c.network.Attach(identity.Cluster, host.Peers())
 	self := gossip.Member{ID: c.self, Boot: identity.Boot, Addr: c.addr, HTTP: o.HTTPAddr, GRPC: o.GRPCAddr}
 	c.roster.Learn(append([]gossip.Member{self}, c.dir.members...)...)
 	if c.port == nil {
@@ -149,7 +146,7 @@ func (c *cluster) start(host *region.Host, service peer.Service) error {
 	c.stopServing = c.network.Serve(c.port, host, service)
 	started, err := gossip.Start(gossip.Options{
 		Port: c.port, Self: self, Cluster: identity.Cluster, Key: c.keys.Gossip, Roster: c.roster, Directory: c.directory,
-		Wanted: func(node region.NodeID) bool { return !c.network.Barred(node) }, Logger: o.Logger,
+		Wanted: func(node region.NodeID) bool { return !c.roster.Removed(node) }, Logger: o.Logger,
 	})
 	if err != nil {
 		return err
@@ -167,84 +164,43 @@ func (c *cluster) start(host *region.Host, service peer.Service) error {
 }
 
 // memberChanged connects to a node and remembers it, so that a restart needs no address to join.
-func (c *cluster) memberChanged(member gossip.Member) {
-	if member.ID == c.self {
-		return
-	}
-	err := c.network.Connect(member.ID, member.Boot, member.Addr)
-	if !slices.Contains(c.dir.members, member) {
-		c.options.Logger.Info("a node has started", "node", member.ID, "gossip", member.Addr)
-		err = errors.Join(err, c.saveMembers())
+func (c *endpoint) memberChanged(member gossip.Member) {
+	var err error
+	switch removed := c.roster.Removed(member.ID); {
+	case removed && member.ID == c.self:
+		c.options.Logger.Error(peer.Removed(c.self).Error())
+	case removed:
+		c.network.Disconnect(member.ID)
+		err = c.saveMembers()
+	case member.ID != c.self:
+		err = c.network.Connect(member.ID, member.Boot, member.Addr)
+		if !slices.Contains(c.dir.members, member) {
+			c.options.Logger.Info("a node has started", "node", member.ID, "gossip", member.Addr)
+			err = errors.Join(err, c.saveMembers())
+		}
 	}
 	if err != nil {
 		c.options.Logger.Error("cannot take note of a node", "node", member.ID, "error", err)
 	}
 }
 
-func (c *cluster) saveMembers() error {
+func (c *endpoint) saveMembers() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
 		return nil
 	}
-	return saveValue(c.dir.store, membersValue, slices.DeleteFunc(c.members(), func(m gossip.Member) bool { return m.ID == c.self }))
+	return saveValue(c.dir.store, membersValue, slices.DeleteFunc(c.roster.Members(), func(m gossip.Member) bool { return m.ID == c.self }))
 }
 
-// members lists the nodes that have not been removed, this one included.
-func (c *cluster) members() []gossip.Member {
-	return slices.DeleteFunc(c.roster.Members(), func(m gossip.Member) bool { return c.network.Barred(m.ID) })
-}
-
-// checkMember refuses to serve on a node that has been removed, so that its clients turn to another.
-func (c *cluster) checkMember() error {
-	if c.network.Barred(c.self) {
-		return model.ErrUnavailable.Errorf("%s", peer.Removed(c.self).Error())
-	}
-	return nil
-}
-
-// upNodes lists the members that are up, this one included.
-func (c *cluster) upNodes() (nodes []region.NodeID) {
-	for _, member := range c.members() {
-		if c.peers.Up(member.ID) {
-			nodes = append(nodes, member.ID)
-		}
-	}
-	return nodes
-}
-
-func (c *cluster) announce(hint region.Hint) {
+func (c *endpoint) announce(hint region.Hint) {
 	c.directory.Learn(hint)
 	if g := c.gossip.Load(); g != nil {
 		g.Announce(hint)
 	}
 }
 
-// setStates takes the catalog's word on which nodes are leaving.
-func (c *cluster) setStates(states map[region.NodeID]nodeState) error {
-	c.mu.Lock()
-	c.states = states
-	c.mu.Unlock()
-	news := false
-	for node, state := range states {
-		if state == nodeRemoved && !c.network.Barred(node) {
-			c.network.Bar(node)
-			news = true
-		}
-	}
-	if news {
-		return c.saveMembers()
-	}
-	return nil
-}
-
-func (c *cluster) state(node region.NodeID) nodeState {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.states[node]
-}
-
-func (c *cluster) close() (err error) {
+func (c *endpoint) close() (err error) {
 	c.mu.Lock()
 	c.closed = true
 	c.mu.Unlock()

@@ -1,29 +1,45 @@
-package node
+package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tartandb/tartan/cluster/peer"
+	"github.com/tartandb/tartan/gossip"
+	"github.com/tartandb/tartan/internal/retry"
+	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/resume"
+	"github.com/tartandb/tartan/query"
 	"github.com/tartandb/tartan/region"
 )
 
-// local is this node's peer.Service.
-type local struct{ node *Node }
-
-func (l *local) replica(table uint64, spot region.Spot) (*region.Replica, error) {
-	if replica := l.node.host.Find(table, spot); replica != nil {
-		return replica, nil
-	}
-	return nil, model.ErrUnavailable.Errorf("node %s holds no replica for key %s", l.node.cluster.self, model.Quote(spot.Key))
+// local is the peer.Service of this node's own replicas. It never forwards a call.
+type local struct {
+	self      region.NodeID
+	host      *region.Host
+	directory *gossip.Directory
+	queries   *query.Engine
+	// admit returns an error if the disk has no room for this many bytes of rows.
+	admit func(size int) error
+	// forgetSchema takes a dropped table out of the cache of schemas.
+	forgetSchema func(table uint64)
+	// refreshMembers reads again what the catalog says of the nodes.
+	refreshMembers func(context.Context) error
 }
 
+func (l *local) replica(table uint64, spot region.Spot) (*region.Replica, error) {
+	if replica := l.host.Find(table, spot); replica != nil {
+		return replica, nil
+	}
+	return nil, model.ErrUnavailable.Errorf("node %s holds no replica for key %s", l.self, model.Quote(spot.Key))
+}
+
+// Write implements peer.Service.
 func (l *local) Write(ctx context.Context, table uint64, writes []model.Write, results []model.WriteResult) {
 	if len(writes) == 0 {
 		return
@@ -34,7 +50,7 @@ func (l *local) Write(ctx context.Context, table uint64, writes []model.Write, r
 		for i := range writes {
 			size += writes[i].Size()
 		}
-		err = l.node.dir.disk.admit(size)
+		err = l.admit(size)
 	}
 	if err == nil {
 		replica.Write(ctx, writes, results)
@@ -45,12 +61,14 @@ func (l *local) Write(ctx context.Context, table uint64, writes []model.Write, r
 	}
 }
 
+// Read implements peer.Service.
 func (l *local) Read(ctx context.Context, table uint64, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
 	read, some := read.Normalized()
 	if !some {
 		return model.ReadStats{}, nil
 	}
-	replica, err := l.replica(table, firstSpot(&read))
+	key, before := resume.Start(&read)
+	replica, err := l.replica(table, region.Spot{Key: key, Before: before})
 	if err != nil {
 		return model.ReadStats{}, err
 	}
@@ -65,15 +83,17 @@ func (l *local) view(ctx context.Context, table uint64, span model.Range) (*lsm.
 	return replica.View(ctx, span)
 }
 
+// Query implements peer.Service.
 func (l *local) Query(ctx context.Context, table uint64, span model.Range, task []byte, send func([]byte) error) error {
 	view, err := l.view(ctx, table, span)
 	if err != nil {
 		return err
 	}
 	defer view.Close()
-	return l.node.queries.Serve(ctx, view, task, send)
+	return l.queries.Serve(ctx, view, task, send)
 }
 
+// Do implements peer.Service.
 func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply, err error) {
 	if command.Op.OnNode() {
 		return l.doOnNode(ctx, command)
@@ -124,29 +144,28 @@ func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply,
 }
 
 func (l *local) doOnNode(ctx context.Context, command peer.Command) (reply peer.Reply, err error) {
-	n := l.node
 	switch command.Op {
 	case peer.OpLocate:
-		if hint, known := n.cluster.directory.Find(command.Table, command.Spot); known {
+		if hint, known := l.directory.Find(command.Table, command.Spot); known {
 			reply.Hints = append(reply.Hints, hint)
 		}
-		if replica := n.host.Find(command.Table, command.Spot); replica != nil {
+		if replica := l.host.Find(command.Table, command.Spot); replica != nil {
 			reply.Hints = append(reply.Hints, hintsOf(replica)...)
 		}
 	case peer.OpList:
-		reply.Hints = hintsOf(n.host.TableReplicas(command.Table)...)
+		reply.Hints = hintsOf(l.host.TableReplicas(command.Table)...)
 	case peer.OpBootstrap:
-		err = n.host.Bootstrap(command.Schema, command.Regions)
+		err = l.host.Bootstrap(command.Schema, command.Regions)
 	case peer.OpFlush:
 		err = l.eachTree(ctx, command.Table, (*lsm.Tree).Flush)
 	case peer.OpCompact:
 		err = l.eachTree(ctx, command.Table, (*lsm.Tree).Compact)
 	case peer.OpFence:
-		reply.Hints, err = n.fenceTable(command.Table)
+		reply.Hints, err = l.fenceTable(command.Table)
 	case peer.OpDrop:
-		err = n.forgetTable(command.Table)
+		err = l.forgetTable(command.Table)
 	case peer.OpReadNodeStates:
-		err = n.readNodeStates(ctx)
+		err = l.refreshMembers(ctx)
 	default:
 		err = unknownOp(command.Op)
 	}
@@ -155,22 +174,19 @@ func (l *local) doOnNode(ctx context.Context, command peer.Command) (reply peer.
 
 // eachTree works on the table's local replicas a few at a time. It starts again if one splits or closes meanwhile.
 func (l *local) eachTree(ctx context.Context, table uint64, work func(*lsm.Tree, context.Context) error) error {
-	var retry retrier
+	var backoff retry.Backoff
 	for {
-		var trees errgroup.Group
-		trees.SetLimit(runtime.GOMAXPROCS(0))
-		replicas := l.node.host.TableReplicas(table)
-		for _, replica := range replicas {
-			trees.Go(func() error { return work(replica.Tree(), ctx) })
-		}
-		err := trees.Wait()
-		if err == nil && !slices.Equal(replicas, l.node.host.TableReplicas(table)) {
+		replicas := l.host.TableReplicas(table)
+		errs := make([]error, len(replicas))
+		task.Each(ctx, len(replicas), runtime.GOMAXPROCS(0), func(i int) { errs[i] = work(replicas[i].Tree(), ctx) })
+		err := cmp.Or(errs...)
+		if err == nil && !slices.Equal(replicas, l.host.TableReplicas(table)) {
 			continue
 		}
 		if !errors.Is(err, lsm.ErrMoved) {
 			return err
 		}
-		if err := retry.pause(ctx, err); err != nil {
+		if err := backoff.Pause(ctx, err); err != nil {
 			return err
 		}
 	}
@@ -187,4 +203,19 @@ func hintsOf(replicas ...*region.Replica) (hints []region.Hint) {
 
 func unknownOp(op peer.Op) error {
 	return model.ErrInvalid.Errorf("this node does not know operation %d; it may be older than its peers", op)
+}
+
+// fenceTable ends this node's part in a table's regions for good, and returns what it knew of them.
+func (l *local) fenceTable(id uint64) ([]region.Hint, error) {
+	l.forgetSchema(id)
+	l.directory.Learn(hintsOf(l.host.TableReplicas(id)...)...)
+	hints, _ := l.directory.Table(id)
+	return hints, l.host.DropTable(id)
+}
+
+// forgetTable deletes all that this node has of a table that is no longer in the catalog.
+func (l *local) forgetTable(id uint64) error {
+	l.forgetSchema(id)
+	l.directory.Drop(id)
+	return l.host.DropTable(id)
 }

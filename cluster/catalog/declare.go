@@ -1,4 +1,4 @@
-package node
+package catalog
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
 )
@@ -34,7 +35,7 @@ var (
 
 // alter applies an alteration to the record. It is errUnchecked unless each type that needs a check is among those that
 // the declaration checked has proposed. The zero declaration has proposed none.
-func (r *tableRecord) alter(alteration model.Alteration, checked declaration) error {
+func (r *Record) alter(alteration model.Alteration, checked declaration) error {
 	altered, err := r.Schema.Altered(alteration)
 	if err != nil {
 		return err
@@ -53,28 +54,28 @@ func (r *tableRecord) alter(alteration model.Alteration, checked declaration) er
 }
 
 // declare makes an alteration whose types the stored values must be checked against.
-func (n *Node) declare(ctx context.Context, name string, alteration model.Alteration) (model.Table, error) {
+func (s *Schemas) declare(ctx context.Context, name string, alteration model.Alteration) (model.Table, error) {
 	// A first check, with nothing proposed, keeps a declaration that is bound to fail from refusing anyone's writes.
-	record, err := n.catalog.table(ctx, name)
+	record, err := s.tables.Get(ctx, name)
 	if err != nil {
 		return model.Table{}, err
 	}
 	proposal, columns, err := propose(&record.Schema, alteration)
 	if err == nil {
-		err = n.checkStored(ctx, &proposal, columns)
+		err = s.checkStored(ctx, &proposal, columns)
 	}
 	if err != nil {
 		return model.Table{}, err
 	}
 
-	own := declaration{ID: rand.Text(), Node: n.cluster.self}
-	n.declarations.Store(own, true)
-	defer n.declarations.Delete(own)
-	table, err := n.declareAs(ctx, own, name, alteration)
+	own := declaration{ID: rand.Text(), Node: s.options.Nodes.Self()}
+	s.declarations.Store(own, true)
+	defer s.declarations.Delete(own)
+	table, err := s.declareAs(ctx, own, name, alteration)
 	if err != nil {
-		ctx, cancel := context.WithTimeout(n.ctx, 5*n.options.ElectionTimeout)
+		ctx, cancel := task.WithTimeout(context.WithoutCancel(ctx), 5*s.options.ElectionTimeout)
 		defer cancel()
-		_ = n.withdraw(ctx, name, own) // upkeep tries again
+		_ = s.withdraw(ctx, name, own) // upkeep tries again
 	}
 	return table, err
 }
@@ -89,9 +90,9 @@ func propose(table *model.Table, alteration model.Alteration) (model.Table, []mo
 	return proposal, columns, nil
 }
 
-func (n *Node) declareAs(ctx context.Context, own declaration, name string, alteration model.Alteration) (model.Table, error) {
+func (s *Schemas) declareAs(ctx context.Context, own declaration, name string, alteration model.Alteration) (model.Table, error) {
 	var columns []model.Columns
-	begin := func(next *tableRecord) (err error) {
+	begin := func(next *Record) (err error) {
 		if next.Declaring != (declaration{}) {
 			return errOtherDeclaration
 		}
@@ -99,22 +100,22 @@ func (n *Node) declareAs(ctx context.Context, own declaration, name string, alte
 		next.Schema, columns, err = propose(&next.Schema, alteration)
 		return err
 	}
-	proposal, err := n.changeSchema(ctx, name, begin)
+	proposal, err := s.changeSchema(ctx, name, begin)
 	for errors.Is(err, errOtherDeclaration) {
-		if err = sleep(ctx, declarationPoll); err == nil {
-			proposal, err = n.changeSchema(ctx, name, begin)
+		if err = task.Sleep(ctx, declarationPoll); err == nil {
+			proposal, err = s.changeSchema(ctx, name, begin)
 		}
 	}
 	if errors.Is(err, model.ErrOutcomeUnknown) { // the proposal is withdrawn either way
 		return model.Table{}, model.ErrUnavailable.Errorf("table %q is unchanged, since its catalog or a region could not be reached", name)
 	}
 	if err == nil {
-		err = n.checkStored(ctx, &proposal, columns)
+		err = s.checkStored(ctx, &proposal, columns)
 	}
 	if err != nil {
 		return model.Table{}, err
 	}
-	table, err := n.changeSchema(ctx, name, func(next *tableRecord) error { return next.alter(alteration, own) })
+	table, err := s.changeSchema(ctx, name, func(next *Record) error { return next.alter(alteration, own) })
 	if errors.Is(err, errUnchecked) {
 		err = model.ErrUnavailable.Errorf("the types were not declared, since table %q changed while its values were checked; try again", name)
 	}
@@ -122,17 +123,17 @@ func (n *Node) declareAs(ctx context.Context, own declaration, name string, alte
 }
 
 // checkStored reads every live version, since deleting a newer one would show it.
-func (n *Node) checkStored(ctx context.Context, proposal *model.Table, columns []model.Columns) error {
+func (s *Schemas) checkStored(ctx context.Context, proposal *model.Table, columns []model.Columns) error {
 	if len(columns) == 0 {
 		return nil
 	}
-	_, err := n.Read(ctx, proposal.Name, model.Read{Columns: columns, Versions: model.AllVersions}, proposal.CheckProposals)
+	_, err := s.tables.store.rows.Read(ctx, proposal, model.Read{Columns: columns, Versions: model.AllVersions}, proposal.CheckProposals)
 	return err
 }
 
 // withdraw ends a declaration that has not succeeded.
-func (n *Node) withdraw(ctx context.Context, name string, d declaration) error {
-	_, err := n.changeSchema(ctx, name, func(next *tableRecord) error {
+func (s *Schemas) withdraw(ctx context.Context, name string, d declaration) error {
+	_, err := s.changeSchema(ctx, name, func(next *Record) error {
 		if next.Declaring != d {
 			return errOtherDeclaration
 		}
@@ -146,18 +147,16 @@ func (n *Node) withdraw(ctx context.Context, name string, d declaration) error {
 	return err
 }
 
-// withdrawIfAbandoned ends a declaration that this node began and no longer runs. The catalog's leader also ends one
+// WithdrawIfAbandoned ends a declaration that this node began and no longer runs. The catalog's leader also ends one
 // whose node is down.
-func (n *Node) withdrawIfAbandoned(ctx context.Context, record *tableRecord) error {
+func (s *Schemas) WithdrawIfAbandoned(ctx context.Context, record *Record, leadsCatalog bool) error {
 	d := record.Declaring
-	_, running := n.declarations.Load(d)
+	_, running := s.declarations.Load(d)
 	if d == (declaration{}) || running {
 		return nil
 	}
-	if d.Node != n.cluster.self && (!n.leadsCatalog() || slices.Contains(n.cluster.upNodes(), d.Node)) {
+	if d.Node != s.options.Nodes.Self() && (!leadsCatalog || slices.Contains(s.options.Nodes.UpNodes(), d.Node)) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, 5*n.options.ElectionTimeout)
-	defer cancel()
-	return n.withdraw(ctx, record.Schema.Name, d)
+	return s.withdraw(ctx, record.Schema.Name, d)
 }

@@ -1,0 +1,136 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tartandb/tartan/cluster/catalog"
+	"github.com/tartandb/tartan/cluster/membership"
+	"github.com/tartandb/tartan/cluster/peer"
+	"github.com/tartandb/tartan/cluster/placement"
+	"github.com/tartandb/tartan/cluster/route"
+	"github.com/tartandb/tartan/gossip"
+	"github.com/tartandb/tartan/internal/task"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region"
+)
+
+// admin is an operator's calls on the cluster as a whole.
+type admin struct {
+	store     *catalog.Store
+	tables    *catalog.Tables
+	removals  *removals
+	members   *membership.View
+	router    *route.Router
+	directory *gossip.Directory
+}
+
+// Nodes implements model.Store. It answers from gossip, so it works without a quorum.
+func (a *admin) Nodes(context.Context) ([]model.Node, error) {
+	if err := a.members.CheckMember(); err != nil {
+		return nil, err
+	}
+	members := a.members.Members()
+	nodes := make([]model.Node, len(members))
+	byID := map[region.NodeID]*model.Node{}
+	for i, member := range members {
+		nodes[i] = model.Node{ID: member.ID.String(), HTTP: member.HTTP, GRPC: member.GRPC, Gossip: member.Addr, State: model.NodeAlive}
+		byID[member.ID] = &nodes[i]
+		if !a.members.Up(member.ID) {
+			nodes[i].State = model.NodeDead
+		} else if a.members.Leaving(member.ID) {
+			nodes[i].State = model.NodeDraining
+		}
+	}
+	for _, hint := range a.directory.All() {
+		for _, voter := range hint.Voters() {
+			if node := byID[voter]; node != nil && hint.Table != region.CatalogTable {
+				node.Regions++
+				node.Bytes += hint.Bytes
+				if voter == hint.Leader && node.State != model.NodeDead {
+					node.Leaders++
+				}
+			}
+		}
+	}
+	return nodes, nil
+}
+
+// RemoveNode implements model.Store. If ctx ends first the node goes on draining, and a second call finishes the removal.
+func (a *admin) RemoveNode(ctx context.Context, id string) error {
+	if err := a.members.Refresh(ctx, a.store); err != nil {
+		return err
+	}
+	node, err := checkRemoval(a.members.Placement(), id, a.members.Policy().Replicas)
+	if err != nil {
+		return err
+	}
+	if err := a.setNodeState(ctx, node, catalog.Draining); err != nil {
+		return err
+	}
+	for {
+		if held, err := a.holdsReplicas(ctx, node); err != nil {
+			return err
+		} else if !held {
+			return a.setNodeState(ctx, node, catalog.Removed)
+		}
+		if err := task.Sleep(ctx, min(a.removals.electionTimeout, time.Second)/2); err != nil {
+			return err
+		}
+	}
+}
+
+// checkRemoval finds a member by its id, provided that enough others could take its replicas.
+func checkRemoval(members []placement.Node, id string, replicas int) (region.NodeID, error) {
+	i := slices.IndexFunc(members, func(m placement.Node) bool { return m.ID.String() == id })
+	if i < 0 {
+		return 0, model.ErrNotFound.Errorf("the cluster has no node %s", model.Quote(id))
+	}
+	node, needed := members[i].ID, 1
+	if len(members) >= replicas {
+		needed = replicas
+	}
+	remaining := slices.DeleteFunc(slices.Clone(members), func(m placement.Node) bool { return m.ID == node || m.Leaving || !m.Up })
+	if len(remaining) < needed {
+		return 0, model.ErrFailedPrecondition.Errorf("removing node %s would leave %d live nodes for %d replicas of each region; add a node first",
+			id, len(remaining), needed)
+	}
+	return node, nil
+}
+
+func (a *admin) setNodeState(ctx context.Context, node region.NodeID, state catalog.NodeState) error {
+	if err := a.store.SetNodeState(ctx, node, state); err != nil {
+		return err
+	}
+	_ = a.router.Broadcast(ctx, peer.Command{Op: peer.OpReadNodeStates}) // each node also reads them now and then
+	return nil
+}
+
+// holdsReplicas asks the nodes themselves, since gossip may be behind.
+func (a *admin) holdsReplicas(ctx context.Context, node region.NodeID) (bool, error) {
+	onNode := func(hint region.Hint) bool {
+		_, found := hint.Member(node)
+		return found
+	}
+	records, err := a.tables.All(ctx)
+	if err != nil {
+		return false, err
+	}
+	for _, record := range append(records, &catalog.Record{Schema: catalog.Schema}) {
+		if record.Dropping {
+			continue
+		}
+		hints, err := a.router.Regions(ctx, &record.Schema)
+		if err != nil && model.CodeOf(err) != model.ErrNotFound {
+			return false, err
+		}
+		if slices.ContainsFunc(hints, onNode) {
+			return true, nil
+		}
+		if counting, err := a.removals.regionsCountingOn(ctx, record.Schema.ID, node); err != nil || len(counting) > 0 {
+			return true, ctx.Err() // a node that did not answer is asked again
+		}
+	}
+	return false, nil
+}

@@ -1,0 +1,265 @@
+// A change of schema is first swapped into the catalog, and is then carried to the table's regions. If the node that began
+// it fails in between, the catalog's leader finds the record and calls Finish.
+//
+// Creating a table with one split key goes like this. Allocate gives the ids 7, 8 and 9, for the table and its regions.
+// The record is written with both regions Pending. Each chosen node creates its empty replicas, and once both regions
+// have answered through a leader, the record is written again with nothing pending.
+
+package catalog
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tartandb/tartan/cluster/peer"
+	"github.com/tartandb/tartan/cluster/placement"
+	"github.com/tartandb/tartan/gossip"
+	"github.com/tartandb/tartan/internal/retry"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region"
+)
+
+// Regions sends commands to regions and nodes. See route.Router.
+type Regions interface {
+	Command(ctx context.Context, table *model.Table, command peer.Command, take func(peer.Reply) error) error
+	Gather(ctx context.Context, nodes []region.NodeID, command peer.Command) ([]peer.Reply, []error)
+	Broadcast(ctx context.Context, command peer.Command) error
+	Inquire(ctx context.Context, table uint64, spot region.Spot, refuser region.NodeID)
+}
+
+// Nodes is what Schemas knows of the cluster's members. See membership.View.
+type Nodes interface {
+	Self() region.NodeID
+	Placement() []placement.Node
+	UpNodes() []region.NodeID
+	Removed(region.NodeID) bool
+	Policy() placement.Policy
+}
+
+// SchemaOptions configure a Schemas.
+type SchemaOptions struct {
+	Regions   Regions
+	Nodes     Nodes
+	Directory *gossip.Directory
+	// CheckRoom returns an error if this node's disk is too full for a new table.
+	CheckRoom       func() error
+	ElectionTimeout time.Duration
+}
+
+// Schemas creates, alters and drops tables. It is a model.Schema.
+type Schemas struct {
+	tables  *Tables
+	options SchemaOptions
+
+	declarations sync.Map // its keys are the declarations that this node is running
+}
+
+// NewSchemas returns a Schemas.
+func NewSchemas(tables *Tables, options SchemaOptions) *Schemas {
+	return &Schemas{tables: tables, options: options}
+}
+
+// Finish carries out what is left of a change that some node recorded. It does nothing for a table that is up to date.
+func (s *Schemas) Finish(ctx context.Context, record *Record) (err error) {
+	if record.Dropping {
+		return s.finishDropping(ctx, record)
+	}
+	if len(record.Pending) > 0 {
+		err = s.finishCreating(ctx, record)
+	}
+	if err == nil {
+		err = s.pushSchemaIfBehind(ctx, &record.Schema)
+	}
+	if errors.Is(err, model.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
+// CreateTable implements model.Store.
+func (s *Schemas) CreateTable(ctx context.Context, table model.Table, splits []string) (model.Table, error) {
+	schema, err := table.Created(0)
+	if err != nil {
+		return model.Table{}, err
+	}
+	ranges, err := cutAt(splits)
+	if err != nil {
+		return model.Table{}, err
+	}
+	if err := s.options.CheckRoom(); err != nil {
+		return model.Table{}, err
+	}
+	if schema.ID, err = s.tables.store.Allocate(ctx, 1+len(ranges)); err != nil {
+		return model.Table{}, err
+	}
+	record := &Record{Schema: schema}
+	if record.Pending, err = s.place(ctx, schema.ID, ranges); err != nil {
+		return model.Table{}, err
+	}
+	s.awaitCatalogVoters(ctx, len(record.Pending[0].Members))
+	for {
+		created, err := s.tables.Swap(ctx, schema.Name, nil, record)
+		if err != nil {
+			return model.Table{}, err
+		}
+		if created {
+			return schema, unfinished(schema.Name, s.finishCreating(ctx, record))
+		}
+		if err := s.freeName(ctx, schema.Name); err != nil {
+			return model.Table{}, err
+		}
+	}
+}
+
+func unfinished(table string, err error) error {
+	if err == nil || errors.Is(err, model.ErrNotFound) {
+		return err
+	}
+	return model.ErrOutcomeUnknown.Errorf("the change to table %q is recorded, and will finish when its regions can be reached: %s", table, err.Error())
+}
+
+func cutAt(splits []string) ([]model.Range, error) {
+	if len(splits) > model.MaxSplits {
+		return nil, model.ErrTooLarge.Errorf("%d splits are over the limit of %d", len(splits), model.MaxSplits)
+	}
+	ranges := []model.Range{{}}
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(splits))) {
+		if err := model.ValidateKey(key); err != nil {
+			return nil, model.CodeOf(err).Errorf("split: %w", err)
+		}
+		ranges[len(ranges)-1].End = key
+		ranges = append(ranges, model.Range{Start: key})
+	}
+	return ranges, nil
+}
+
+// place chooses nodes for a new table's regions, whose ids follow the table's.
+func (s *Schemas) place(ctx context.Context, table uint64, ranges []model.Range) ([]region.Descriptor, error) {
+	var backoff retry.Backoff
+	for {
+		members := s.options.Nodes.Placement()
+		picture := placement.NewCluster(members, nil, s.options.Nodes.Policy().Replicas)
+		for _, member := range members {
+			share := s.options.Directory.Share(member.ID)
+			picture.AddShare(member.ID, share.Held, share.Led)
+		}
+		var regions []region.Descriptor
+		for i, keys := range ranges {
+			if nodes := picture.Place(table); nodes != nil {
+				regions = append(regions, region.NewDescriptor(table+1+uint64(i), table, keys, nodes))
+			}
+		}
+		if len(regions) == len(ranges) {
+			return regions, nil
+		}
+		if err := backoff.Pause(ctx, model.ErrUnavailable.Errorf("too few nodes are up for a majority of a new table's replicas")); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// awaitCatalogVoters gives a cluster that has just formed a moment to replicate its catalog, so that a table which has
+// several replicas does not depend on one node for its name.
+func (s *Schemas) awaitCatalogVoters(ctx context.Context, voters int) {
+	backoff := retry.Backoff{Patience: 3 * s.options.ElectionTimeout}
+	for s.catalogVoters() < voters && backoff.Pause(ctx, model.ErrUnavailable) == nil {
+		s.options.Regions.Inquire(ctx, region.CatalogTable, region.Spot{}, 0)
+	}
+}
+
+func (s *Schemas) catalogVoters() int {
+	hint, _ := s.options.Directory.Find(region.CatalogTable, region.Spot{})
+	return len(hint.Voters())
+}
+
+// finishCreating makes a table's first regions. A replica on a node that misses this gets a snapshot later.
+func (s *Schemas) finishCreating(ctx context.Context, record *Record) error {
+	schema := &record.Schema
+	var nodes []region.NodeID
+	for _, d := range record.Pending {
+		nodes = append(nodes, d.Voters()...)
+		s.options.Directory.Learn(region.Hint{Descriptor: d, Leader: d.Members[0].Node})
+	}
+	slices.Sort(nodes)
+	_, failures := s.options.Regions.Gather(ctx, slices.Compact(nodes), peer.Command{Op: peer.OpBootstrap, Schema: *schema, Regions: record.Pending})
+	if err := s.options.Regions.Command(ctx, schema, peer.Command{Op: peer.OpSync}, nil); err != nil {
+		return errors.Join(append(failures, err)...)
+	}
+	created := *record
+	created.Pending = nil
+	_, err := s.tables.Swap(ctx, schema.Name, record, &created) // if it has changed, upkeep tries again
+	return err
+}
+
+// AlterTable implements model.Store.
+func (s *Schemas) AlterTable(ctx context.Context, name string, alteration model.Alteration) (model.Table, error) {
+	table, err := s.changeSchema(ctx, name, func(next *Record) error { return next.alter(alteration, declaration{}) })
+	if errors.Is(err, errUnchecked) {
+		return s.declare(ctx, name, alteration)
+	}
+	return table, err
+}
+
+// changeSchema has change make the next version of a table's record from a copy of it, and gives that to the regions.
+func (s *Schemas) changeSchema(ctx context.Context, name string, change func(next *Record) error) (model.Table, error) {
+	for {
+		record, err := s.tables.Get(ctx, name)
+		if err != nil {
+			return model.Table{}, err
+		}
+		next := *record
+		if err := change(&next); err != nil {
+			return model.Table{}, err
+		}
+		// A region must see each version, or it could miss a rule that hid cells for a while.
+		if err := s.pushSchemaIfBehind(ctx, &record.Schema); err != nil {
+			return model.Table{}, err
+		}
+		swapped, err := s.tables.Swap(ctx, name, record, &next)
+		if err != nil {
+			return model.Table{}, err
+		}
+		if swapped {
+			return next.Schema, unfinished(name, s.pushSchema(ctx, &next.Schema))
+		}
+	}
+}
+
+func (s *Schemas) pushSchema(ctx context.Context, schema *model.Table) error {
+	return s.options.Regions.Command(ctx, schema, peer.Command{Op: peer.OpSetSchema, Schema: *schema}, nil)
+}
+
+func (s *Schemas) pushSchemaIfBehind(ctx context.Context, schema *model.Table) error {
+	hints, whole := s.options.Directory.Table(schema.ID)
+	if schema.Version == 1 || (whole && !slices.ContainsFunc(hints, func(h region.Hint) bool { return h.SchemaVersion < schema.Version })) {
+		return nil
+	}
+	return s.pushSchema(ctx, schema)
+}
+
+// DescribeTable implements model.Store.
+func (s *Schemas) DescribeTable(ctx context.Context, name string) (model.Table, error) {
+	record, err := s.tables.Get(ctx, name)
+	if err != nil {
+		return model.Table{}, err
+	}
+	return record.Schema, nil
+}
+
+// ListTables implements model.Store.
+func (s *Schemas) ListTables(ctx context.Context) ([]model.Table, error) {
+	records, err := s.tables.All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tables := make([]model.Table, 0, len(records))
+	for _, record := range records {
+		if !record.Dropping {
+			tables = append(tables, record.Schema)
+		}
+	}
+	return tables, nil
+}

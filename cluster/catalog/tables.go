@@ -1,0 +1,166 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/puzpuzpuz/xsync/v4"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region"
+)
+
+const tablePrefix = "table/"
+
+// Record is a table's row in the catalog. One that has been read is shared, so it is never modified.
+type Record struct {
+	Schema model.Table `json:"schema"`
+	// Pending lists the table's first regions until they all exist, so that any node can finish creating it.
+	Pending []region.Descriptor `json:"unborn,omitempty"`
+	// Dropping marks a table that is gone, but keeps its name while some nodes may still serve it.
+	Dropping bool `json:"dropping,omitempty"`
+	// Declaring is set while the schema has proposed types.
+	Declaring declaration `json:"declaring,omitzero"`
+	// Learned changes without the schema's version, and regions never hear of it.
+	Learned model.LearnedTypes `json:"learned,omitempty"`
+
+	stored string // the text that was read, on which a change is made conditional
+}
+
+// Tables reads and swaps the records of tables, and caches their schemas for the data path.
+//
+// A stale schema is harmless there. A request that it rejects is checked again with a fresh one, and one that it passes is
+// checked again by the region.
+type Tables struct {
+	store *Store
+	cache *xsync.Map[string, *Record]
+}
+
+// NewTables returns tables with an empty cache.
+func NewTables(store *Store) *Tables {
+	return &Tables{store: store, cache: xsync.NewMap[string, *Record]()}
+}
+
+// Resolve returns a table's schema and what check says of it. If a cached schema may be to blame for a failure, check
+// is run again on a fresh one. The schema is nil if it could not be had.
+func (t *Tables) Resolve(ctx context.Context, name string, check func(*model.Table) error) (*model.Table, error) {
+	if record, cached := t.cache.Load(name); cached {
+		if err := check(&record.Schema); err == nil || !MayBeStale(err) {
+			return &record.Schema, err
+		}
+	}
+	record, err := t.Get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return &record.Schema, check(&record.Schema)
+}
+
+// MayBeStale reports whether a newer schema might accept a request that has been refused.
+func MayBeStale(refusal error) bool {
+	return errors.Is(refusal, model.ErrNotFound) || errors.Is(refusal, model.ErrMisfit)
+}
+
+// Cached returns a table's schema from the cache if it is there, so that looking at a table needs no quorum of the catalog.
+func (t *Tables) Cached(ctx context.Context, name string) (*model.Table, error) {
+	return t.Resolve(ctx, name, func(*model.Table) error { return nil })
+}
+
+// Check returns an error if the catalog can be read and no longer has the table.
+func (t *Tables) Check(ctx context.Context, table *model.Table) error {
+	record, err := t.Get(ctx, table.Name)
+	if errors.Is(err, model.ErrNotFound) {
+		return err
+	}
+	if err == nil && record.Schema.ID != table.ID {
+		return model.ErrUnavailable.Errorf("table %q was dropped and created again during the request", table.Name)
+	}
+	return nil
+}
+
+// Forget takes a table out of the cache.
+func (t *Tables) Forget(table uint64) {
+	t.cache.DeleteMatching(func(_ string, record *Record) (remove, stop bool) { return record.Schema.ID == table, false })
+}
+
+func (t *Tables) remember(record *Record) {
+	t.cache.Compute(record.Schema.Name, func(old *Record, found bool) (*Record, xsync.ComputeOp) {
+		switch {
+		case found && old.Schema.NewerThan(&record.Schema):
+			return old, xsync.CancelOp
+		case record.Dropping:
+			return nil, xsync.DeleteOp
+		}
+		return record, xsync.UpdateOp
+	})
+}
+
+func (t *Tables) read(ctx context.Context, read model.Read) (records []*Record, err error) {
+	err = t.store.read(ctx, read, func(key, value string) error {
+		record, _ := t.cache.Load(strings.TrimPrefix(key, tablePrefix))
+		if record == nil || record.stored != value { // every query reads its table's record, and parsing it is the slow part
+			record = &Record{stored: strings.Clone(value)}
+			if err := json.Unmarshal([]byte(value), record); err != nil {
+				return err
+			}
+			t.remember(record)
+		}
+		records = append(records, record)
+		return nil
+	})
+	return records, err
+}
+
+// All reads every record, by name, with those of tables that are being dropped.
+func (t *Tables) All(ctx context.Context) ([]*Record, error) {
+	return t.read(ctx, model.Read{Ranges: []model.Range{model.Prefix(tablePrefix)}})
+}
+
+// Get reads the record of a table that exists.
+func (t *Tables) Get(ctx context.Context, name string) (*Record, error) {
+	record, err := t.holder(ctx, name)
+	if err == nil && record.Dropping {
+		return nil, noTable(name)
+	}
+	return record, err
+}
+
+// holder reads the record that holds a name, even if its table is being dropped.
+func (t *Tables) holder(ctx context.Context, name string) (*Record, error) {
+	records, err := t.read(ctx, model.Read{Keys: []string{tablePrefix + name}})
+	if err != nil {
+		return nil, err
+	}
+	if len(records) == 0 {
+		t.cache.Delete(name)
+		return nil, noTable(name)
+	}
+	return records[0], nil
+}
+
+func noTable(name string) error {
+	return model.ErrNotFound.Errorf("there is no table %s", model.Quote(name))
+}
+
+// Swap replaces a table's record if it is still old, and reports whether it was. A nil record is one that is absent.
+func (t *Tables) Swap(ctx context.Context, name string, old, next *Record) (bool, error) {
+	var before, after string
+	if old != nil {
+		before = old.stored
+	}
+	if next != nil {
+		data, err := json.Marshal(next)
+		if err != nil {
+			return false, err
+		}
+		after = string(data)
+		next.stored = after
+	}
+	swapped, err := t.store.swap(ctx, tablePrefix+name, before, after)
+	if swapped && next != nil {
+		t.remember(next)
+	}
+	return swapped, err
+}

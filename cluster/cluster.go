@@ -1,0 +1,148 @@
+// Package cluster is what a node does as one of many. It serves its clients wherever their regions are, serves its own
+// replicas to the other nodes, and runs the chores that keep both in order.
+//
+// It is built from the packages below it: catalog holds schemas, route finds leaders, membership knows the nodes,
+// placement plans moves, and peer carries calls. It owns no socket and no file, and takes time and goroutines from package
+// task, so a simulation can run it whole.
+package cluster
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/tartandb/tartan/cluster/catalog"
+	"github.com/tartandb/tartan/cluster/membership"
+	"github.com/tartandb/tartan/cluster/peer"
+	"github.com/tartandb/tartan/cluster/placement"
+	"github.com/tartandb/tartan/cluster/route"
+	"github.com/tartandb/tartan/gossip"
+	"github.com/tartandb/tartan/internal/task"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/query"
+	"github.com/tartandb/tartan/region"
+)
+
+// Options are the parts of a node that Services are built on.
+type Options struct {
+	Host      *region.Host
+	Members   *membership.View
+	Directory *gossip.Directory
+	Queries   *query.Engine
+	// Admit returns an error if the disk has no room for this many bytes of rows.
+	Admit           func(size int) error
+	SplitBytes      int64
+	ElectionTimeout time.Duration
+	Logger          *slog.Logger
+}
+
+// Store is the model.Store of a whole cluster, as one node serves it. Each part has one group of the methods.
+type Store struct {
+	*catalog.Schemas
+	*data
+	*queries
+	*operations
+	*admin
+}
+
+var _ model.Store = (*Store)(nil)
+
+// Services are one node's parts, wired together.
+type Services struct {
+	Store   *Store       // for clients
+	Local   peer.Service // for other nodes
+	Router  *route.Router
+	Catalog *catalog.Store
+	Tables  *catalog.Tables
+
+	options  Options
+	upkeep   *upkeep
+	removals *removals
+	mover    *mover
+}
+
+// New wires a node's services. It starts no work.
+func New(o Options) *Services {
+	s := &Services{options: o}
+	own := &local{
+		self: o.Members.Self(), host: o.Host, directory: o.Directory, queries: o.Queries, admit: o.Admit,
+		forgetSchema: func(table uint64) { s.Tables.Forget(table) }, refreshMembers: s.refreshMembers,
+	}
+	s.Local = own
+	s.Router = route.New(route.Options{
+		Self: own.self, Local: own, Nodes: o.Members, Directory: o.Directory, Replica: o.Host.Find, ElectionTimeout: o.ElectionTimeout,
+		CheckTable: func(ctx context.Context, table *model.Table) error { return s.Tables.Check(ctx, table) },
+	})
+	s.Catalog = catalog.NewStore(s.Router)
+	s.Tables = catalog.NewTables(s.Catalog)
+	s.removals = &removals{host: o.Host, members: o.Members, directory: o.Directory, router: s.Router, electionTimeout: o.ElectionTimeout}
+	s.Store = &Store{
+		Schemas: catalog.NewSchemas(s.Tables, catalog.SchemaOptions{
+			Regions: s.Router, Nodes: o.Members, Directory: o.Directory, ElectionTimeout: o.ElectionTimeout,
+			CheckRoom: func() error { return o.Admit(0) },
+		}),
+		data:       &data{tables: s.Tables, router: s.Router},
+		queries:    &queries{engine: o.Queries, regions: &queryRegions{tables: s.Tables, router: s.Router}},
+		operations: &operations{store: s.Catalog, tables: s.Tables, router: s.Router, members: o.Members},
+		admin:      &admin{store: s.Catalog, tables: s.Tables, router: s.Router, members: o.Members, directory: o.Directory, removals: s.removals},
+	}
+	s.upkeep = &upkeep{
+		host: o.Host, directory: o.Directory, tables: s.Tables, schemas: s.Store.Schemas, local: own, operations: s.Store.operations,
+		splitBytes: o.SplitBytes, electionTimeout: o.ElectionTimeout,
+	}
+	s.mover = &mover{
+		host: o.Host, members: o.Members, directory: o.Directory, router: s.Router, balancer: placement.NewBalancer(o.ElectionTimeout),
+		refreshMembers: s.refreshMembers, electionTimeout: o.ElectionTimeout, logger: o.Logger,
+	}
+	return s
+}
+
+func (s *Services) refreshMembers(ctx context.Context) error {
+	return s.options.Members.Refresh(ctx, s.Catalog)
+}
+
+// Found creates the catalog of a new cluster on this node. It is safe to repeat.
+func (s *Services) Found() error {
+	first := region.NewDescriptor(catalog.RegionID, region.CatalogTable, model.Range{}, []region.NodeID{s.options.Members.Self()})
+	return s.options.Host.Bootstrap(catalog.Schema, []region.Descriptor{first})
+}
+
+// Recover brings the catalog in step with the replicas of a node that has been made a cluster of its own.
+func (s *Services) Recover(ctx context.Context) error {
+	var held []*model.Table
+	for _, replica := range s.options.Host.Replicas() {
+		// Its log may hold a newer schema. If that cannot be applied, the manifest's is the best there is.
+		_ = s.Router.Command(ctx, replica.Tree().Schema(), peer.Command{Op: peer.OpSync, Range: model.Only(replica.Descriptor().Range.Start)}, nil)
+		held = append(held, replica.Tree().Schema())
+	}
+	return s.Tables.Recover(ctx, held)
+}
+
+// StartUpkeep runs the chores that every node does for itself, until the group stops.
+func (s *Services) StartUpkeep(group *task.Group) {
+	period := s.options.ElectionTimeout
+	s.Chore(group, "split large regions", period, s.upkeep.splitLargeRegions)
+	s.Chore(group, "delete removed replicas", period, s.DestroyRemovedReplicas)
+	s.Chore(group, "follow the catalog's tables", 5*period, s.upkeep.followCatalog)
+	s.Chore(group, "follow the catalog's members", 5*period, s.refreshMembers)
+	s.Chore(group, "expire old cells", expiryInterval, s.upkeep.moveClocks)
+}
+
+// StartMoves balances and repairs the cluster whenever this node leads the catalog, until the group stops.
+func (s *Services) StartMoves(group *task.Group) {
+	group.Every(s.options.ElectionTimeout/10, s.mover.poll)
+}
+
+// DestroyRemovedReplicas deletes this node's replicas that their regions have removed and no longer count on.
+func (s *Services) DestroyRemovedReplicas(ctx context.Context) error {
+	return s.removals.destroyRemoved(ctx)
+}
+
+// Chore repeats work that is safe to repeat. It logs a failure, unless that is only a refusal that will pass.
+func (s *Services) Chore(group *task.Group, name string, interval time.Duration, work func(context.Context) error) {
+	group.Every(interval, func(ctx context.Context) {
+		if err := work(ctx); err != nil && ctx.Err() == nil && !peer.Refused(err) {
+			s.options.Logger.Warn("could not "+name, "error", err)
+		}
+	})
+}

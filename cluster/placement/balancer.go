@@ -1,0 +1,96 @@
+package placement
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tartandb/tartan/region"
+)
+
+// movesAtOnce bounds the snapshots and changes of members that one planner has under way.
+const movesAtOnce = 16
+
+// Policy is what the cluster's settings ask of placement.
+type Policy struct {
+	Replicas  int
+	DeadAfter time.Duration // how long a node is down before its replicas are rebuilt elsewhere
+}
+
+// Balancer remembers what planning needs from one round to the next: the moves under way, the regions whose last move
+// failed, and when each node was last up. Its caller supplies the time, and carries out the moves.
+//
+// Only the one on the catalog's leader plans. Two that overlap do no harm, as each step names the generation of the
+// region that it was planned for.
+type Balancer struct {
+	retryAfter time.Duration
+	lastUp     map[region.NodeID]time.Time
+	running    map[uint64]Move      // by region
+	retryAt    map[uint64]time.Time // by region
+}
+
+// NewBalancer returns a balancer that leaves a region alone for retryAfter once a move of it has failed.
+func NewBalancer(retryAfter time.Duration) *Balancer {
+	return &Balancer{
+		retryAfter: retryAfter, lastUp: map[region.NodeID]time.Time{}, running: map[uint64]Move{}, retryAt: map[uint64]time.Time{},
+	}
+}
+
+// Observe notes which nodes are up. Every node calls it, so that a new leader of the catalog knows how long they were down.
+func (b *Balancer) Observe(now time.Time, nodes []Node) {
+	for _, node := range nodes {
+		if _, seen := b.lastUp[node.ID]; node.Up || !seen {
+			b.lastUp[node.ID] = now
+		}
+	}
+}
+
+// Plan returns the moves to start beside those that are under way. The caller reports the end of each to Done.
+func (b *Balancer) Plan(now time.Time, nodes []Node, regions []region.Hint, policy Policy) []Move {
+	b.Observe(now, nodes)
+	nodes = slices.Clone(nodes)
+	for i, node := range nodes {
+		nodes[i].Leaving = node.Leaving || now.Sub(b.lastUp[node.ID]) > policy.DeadAfter
+	}
+	maps.DeleteFunc(b.retryAt, func(_ uint64, at time.Time) bool { return now.After(at) })
+	idle := slices.DeleteFunc(slices.Clone(regions), func(hint region.Hint) bool { return b.running[hint.ID].Region.ID != 0 })
+	picture := NewCluster(nodes, idle, policy.Replicas)
+	for _, move := range b.running {
+		picture.Expect(move)
+	}
+	moves := picture.Plan(movesAtOnce-len(b.running), func(id uint64) bool { return !b.retryAt[id].IsZero() })
+	for _, move := range moves {
+		b.running[move.Region.ID] = move
+	}
+	return moves
+}
+
+// Done records the end of a region's move.
+func (b *Balancer) Done(now time.Time, region uint64, succeeded bool) {
+	delete(b.running, region)
+	if !succeeded {
+		b.retryAt[region] = now.Add(b.retryAfter)
+	}
+}
+
+// Steps lists a move's changes of members in order, each with the generation that it applies to. A step with no Kind
+// hands the lead to its Node.
+func (m Move) Steps() (steps []region.Change) {
+	generation := m.Region.Generation
+	change := func(kind region.ChangeKind, node region.NodeID) {
+		steps = append(steps, region.Change{Kind: kind, Node: node, Generation: generation})
+		generation++
+	}
+	for _, kind := range []region.ChangeKind{region.AddLearner, region.Promote} {
+		for _, node := range m.Add {
+			change(kind, node)
+		}
+	}
+	if m.Lead != 0 {
+		steps = append(steps, region.Change{Node: m.Lead})
+	}
+	if m.Remove != 0 {
+		change(region.Remove, m.Remove)
+	}
+	return steps
+}

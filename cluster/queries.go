@@ -1,0 +1,73 @@
+package cluster
+
+import (
+	"context"
+
+	"github.com/tartandb/tartan/cluster/catalog"
+	"github.com/tartandb/tartan/cluster/route"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/query"
+)
+
+// queries runs SQL over regions, wherever they are led.
+type queries struct {
+	engine  *query.Engine
+	regions query.Regions
+}
+
+// Query implements model.Store.
+func (q *queries) Query(ctx context.Context, statement model.Query, yield func(model.QueryBatch) error) (model.QueryStats, error) {
+	return q.engine.Run(ctx, q.regions, statement, yield)
+}
+
+// Columns implements model.Store.
+func (q *queries) Columns(ctx context.Context, table string) ([]model.ColumnType, error) {
+	return q.engine.Columns(ctx, q.regions, table)
+}
+
+// QueryRegions returns the way that queries reach tables.
+func (q *queries) QueryRegions() query.Regions { return q.regions }
+
+// queryRegions takes a query's work to the nodes that hold its data.
+type queryRegions struct {
+	tables *catalog.Tables
+	router *route.Router
+}
+
+func (q *queryRegions) Describe(ctx context.Context, table string) (*model.Table, model.LearnedTypes, error) {
+	record, err := q.tables.Get(ctx, table)
+	if err != nil {
+		return nil, nil, err
+	}
+	return &record.Schema, record.Learned, nil
+}
+
+func (q *queryRegions) Learn(ctx context.Context, table *model.Table, news model.LearnedTypes) error {
+	return q.tables.Learn(ctx, table, news)
+}
+
+func (q *queryRegions) Spans(_ context.Context, table *model.Table, keys model.Range) ([]model.Range, error) {
+	return q.router.Spans(table.ID, keys), nil
+}
+
+func (q *queryRegions) Visit(ctx context.Context, table *model.Table, span model.Range, visitor query.Visitor) error {
+	return q.router.Walk(ctx, table, span, func(to route.Target, part model.Range) error {
+		if own, here := to.Service.(*local); here {
+			view, err := own.view(ctx, table.ID, part)
+			if err != nil {
+				return err
+			}
+			defer view.Close()
+			return route.Final(visitor.Local(view))
+		}
+		delivered := false
+		err := to.Service.Query(ctx, table.ID, part, visitor.Task, func(part []byte) error {
+			delivered = true
+			return visitor.Remote(part)
+		})
+		if delivered { // a second attempt would count rows twice
+			return route.Final(err)
+		}
+		return err
+	})
+}

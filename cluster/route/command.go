@@ -1,0 +1,91 @@
+package route
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/tartandb/tartan/cluster/peer"
+	"github.com/tartandb/tartan/internal/retry"
+	"github.com/tartandb/tartan/internal/task"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region"
+)
+
+// Ask sends a command to one node, and learns from its reply.
+func (r *Router) Ask(ctx context.Context, node region.NodeID, command peer.Command) (peer.Reply, error) {
+	service, err := r.service(node)
+	if err != nil {
+		return peer.Reply{}, err
+	}
+	reply, err := service.Do(ctx, command)
+	r.options.Directory.Learn(reply.Hints...)
+	return reply, err
+}
+
+// Gather sends a command to all of some nodes at once, and returns each one's reply and error.
+func (r *Router) Gather(ctx context.Context, nodes []region.NodeID, command peer.Command) ([]peer.Reply, []error) {
+	replies, errs := make([]peer.Reply, len(nodes)), make([]error, len(nodes))
+	task.Each(ctx, len(nodes), len(nodes), func(i int) { replies[i], errs[i] = r.Ask(ctx, nodes[i], command) })
+	return replies, errs
+}
+
+// Broadcast sends a command to every node that is up, this one included.
+func (r *Router) Broadcast(ctx context.Context, command peer.Command) error {
+	_, errs := r.Gather(ctx, r.options.Nodes.UpNodes(), command)
+	return errors.Join(errs...)
+}
+
+// Command runs a command on the leader of each region that holds some of its Range, many at a time. It passes their
+// replies to take, if that is not nil, one at a time and in no order.
+func (r *Router) Command(ctx context.Context, table *model.Table, command peer.Command, take func(peer.Reply) error) error {
+	command.Table = table.ID
+	taking := task.NewSemaphore(1) // take may block
+	visit := func(to Target, part model.Range) error {
+		command := command
+		command.Range = part
+		reply, err := r.Ask(ctx, to.Node, command)
+		if errors.Is(err, model.ErrOutcomeUnknown) && command.Op != peer.OpDeleteRange {
+			return model.ErrUnavailable.Errorf("%s", err.Error()) // the others are harmless to repeat
+		}
+		if err != nil || take == nil {
+			return err
+		}
+		_ = taking.Acquire(context.WithoutCancel(ctx)) // fails only when its context ends
+		defer taking.Release()
+		return take(reply)
+	}
+	limit := maxParallelRegions
+	if command.Op == peer.OpCheckpoint {
+		limit = 1 // a checkpoint is kept only briefly, and its digest takes long
+	}
+	var failure atomic.Pointer[error] // the first
+	spans := r.Spans(table.ID, command.Range)
+	task.Each(ctx, len(spans), limit, func(i int) {
+		if failure.Load() != nil {
+			return
+		}
+		if err := r.Walk(ctx, table, spans[i], visit); err != nil {
+			failure.CompareAndSwap(nil, &err)
+		}
+	})
+	if err := failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Regions returns hints that cover a table exactly, fresh from every node that is up.
+func (r *Router) Regions(ctx context.Context, table *model.Table) ([]region.Hint, error) {
+	var backoff retry.Backoff
+	for {
+		_ = r.Broadcast(ctx, peer.Command{Op: peer.OpList, Table: table.ID}) // what matters is checked below
+		if hints, whole := r.options.Directory.Table(table.ID); whole {
+			return hints, nil
+		}
+		refusal := model.ErrUnavailable.Errorf("some region of table %q is on no node that can be reached", table.Name)
+		if err := r.prepareRetry(ctx, &backoff, table, region.Spot{}, 0, refusal); err != nil {
+			return nil, err
+		}
+	}
+}

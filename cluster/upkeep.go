@@ -1,0 +1,100 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tartandb/tartan/cluster/catalog"
+	"github.com/tartandb/tartan/gossip"
+	"github.com/tartandb/tartan/internal/task"
+	"github.com/tartandb/tartan/region"
+)
+
+// expiryInterval is how often to call moveClocks.
+const expiryInterval = 10 * time.Minute
+
+// upkeep has the chores that every node does for itself. Each is safe to repeat, so a failure waits for the next run.
+type upkeep struct {
+	host            *region.Host
+	directory       *gossip.Directory
+	tables          *catalog.Tables
+	schemas         *catalog.Schemas
+	local           *local
+	operations      *operations
+	splitBytes      int64
+	electionTimeout time.Duration
+}
+
+// splitLargeRegions halves each region that this node leads and that has reached splitBytes.
+func (u *upkeep) splitLargeRegions(ctx context.Context) error {
+	var errs []error
+	for _, replica := range u.host.Replicas() {
+		tree := replica.Tree()
+		d, limit := replica.Descriptor(), u.splitBytes
+		if len(d.Voters()) < len(d.Members) {
+			limit *= 4 // a split would undo the move that is under way
+		}
+		if !replica.Leads() || d.Table == region.CatalogTable || tree.Size() < limit {
+			continue
+		}
+		key, found, err := tree.MiddleKey()
+		if found {
+			err = u.operations.split(ctx, tree.Schema(), key)
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// moveClocks advances the clocks of idle regions with an age rule, so that compaction frees what has expired.
+func (u *upkeep) moveClocks(ctx context.Context) error {
+	var errs []error
+	for _, replica := range u.host.Replicas() {
+		if replica.Leads() {
+			errs = append(errs, replica.FreshenClock(ctx))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// followCatalog deletes the tables that were dropped without this node hearing. On the catalog's leader it also finishes
+// the changes that another node began.
+func (u *upkeep) followCatalog(ctx context.Context) error {
+	// A table is in the catalog before it has regions, so one that had regions before the read and is not in it is dropped.
+	dropped := map[uint64]bool{}
+	for _, table := range u.directory.Tables() {
+		dropped[table] = true
+	}
+	for _, replica := range u.host.Replicas() {
+		dropped[replica.Descriptor().Table] = true
+	}
+	delete(dropped, region.CatalogTable)
+	records, err := u.tables.All(ctx)
+	if err != nil {
+		return err
+	}
+	for _, record := range records {
+		delete(dropped, record.Schema.ID)
+	}
+	var errs []error
+	for _, table := range slices.Sorted(maps.Keys(dropped)) {
+		errs = append(errs, u.local.forgetTable(table))
+	}
+	for _, record := range records {
+		errs = append(errs, u.finishChange(ctx, record))
+	}
+	return errors.Join(errs...)
+}
+
+func (u *upkeep) finishChange(ctx context.Context, record *catalog.Record) (err error) {
+	ctx, cancel := task.WithTimeout(ctx, 5*u.electionTimeout)
+	defer cancel()
+	leads := leadsCatalog(u.host)
+	if leads {
+		err = u.schemas.Finish(ctx, record)
+	}
+	return errors.Join(err, u.schemas.WithdrawIfAbandoned(ctx, record, leads))
+}
