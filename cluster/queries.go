@@ -71,3 +71,11 @@ func (q *queryRegions) Visit(ctx context.Context, table *model.Table, span model
 		return err
 	})
 }
+
+func (q *queryRegions) DescribeTable(ctx context.Context, table string) (model.Table, error) {
+	record, err := q.tables.Get(ctx, table)
+	if err != nil {
+		return model.Table{}, err
+	}
+	return record.Schema, nil
+}
