@@ -60,12 +60,12 @@ func serve(t testing.TB, store model.Store) *harness {
 	return serveBehind(t, store, admission.NewGate(100, 128<<20, time.Minute))
 }
 
-func serveBehind(t testing.TB, store model.Store, gate *admission.Gate) *harness {
+func serveBehind(t testing.TB, store model.Store, gate *admission.Gate, options ...grpc.ServerOption) *harness {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := grpc.NewServer(append(flow.ServerOptions(gate, nil), grpc.WaitForHandlers(true))...)
+	server := grpc.NewServer(append(flow.ServerOptions(gate, nil), append(options, grpc.InTapHandle(flow.Tap), grpc.WaitForHandlers(true))...)...)
 	Register(server, store, gate)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)

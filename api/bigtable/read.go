@@ -86,6 +86,13 @@ func acceptsLastScannedKey(ctx context.Context) bool {
 	return false
 }
 
+// acceptsSplitRows reports whether a row may span messages. The protocol allows that, and Python's data client needs it, as
+// it takes at most 4 MiB in a message from an emulator. Google's Go client fails on a message that ends inside a row. With an
+// emulator, all that it says of itself is gRPC's own user agent.
+func acceptsSplitRows(ctx context.Context) bool {
+	return !strings.Contains(strings.Join(metadata.ValueFromIncomingContext(ctx, "user-agent"), " "), "grpc-go/")
+}
+
 // SampleRowKeys returns the region boundaries inside the range, and then its end.
 func (s *dataService) SampleRowKeys(request *bigtablepb.SampleRowKeysRequest, stream bigtablepb.Bigtable_SampleRowKeysServer) error {
 	table, err := parseTarget(request.TableName, cmp.Or(request.AuthorizedViewName, request.MaterializedViewName))

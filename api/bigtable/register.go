@@ -18,7 +18,7 @@ import (
 )
 
 // Register adds the data, table admin, instance admin and operations services to a server, which must have
-// flow.ServerOptions.
+// flow.ServerOptions and run flow.Tap for writes.
 func Register(server *grpc.Server, store model.Store, gate *admission.Gate) {
 	data := &dataService{store: store, gate: gate}
 	server.RegisterService(data.description(), data)
@@ -35,49 +35,48 @@ type dataService struct {
 	gate  *admission.Gate
 }
 
-// description is the generated one, except that writes wait for memory, and that the requests of
-// MutateRow and MutateRows stay encoded.
+// description is the generated one, except that writes wait for memory, and that the requests of MutateRow and MutateRows
+// stay encoded. Only a stream's handler chooses when its request is received, so all four writes are served as streams. On
+// the wire, a stream of one reply is the same as a unary call.
 func (s *dataService) description() *grpc.ServiceDesc {
-	service := bigtablepb.Bigtable_ServiceDesc
-	service.Methods, service.Streams = slices.Clone(service.Methods), slices.Clone(service.Streams)
-	for i, method := range service.Methods {
-		if method.MethodName == "MutateRow" {
-			method.Handler = s.handleMutateRow
-		}
-		service.Methods[i].Handler = s.admitUnary(method.Handler)
+	writes := map[string]grpc.StreamHandler{
+		"MutateRow":          unaryWrite(s.gate, s.mutateRow),
+		"CheckAndMutateRow":  unaryWrite(s.gate, decoding(s.CheckAndMutateRow)),
+		"ReadModifyWriteRow": unaryWrite(s.gate, decoding(s.ReadModifyWriteRow)),
+		"MutateRows":         func(_ any, stream grpc.ServerStream) error { return s.mutateRows(stream) },
 	}
-	bulk := slices.IndexFunc(service.Streams, func(m grpc.StreamDesc) bool { return m.StreamName == "MutateRows" })
-	service.Streams[bulk].Handler = func(_ any, stream grpc.ServerStream) error { return s.mutateRows(stream) }
+	service := bigtablepb.Bigtable_ServiceDesc
+	service.Methods = slices.DeleteFunc(slices.Clone(service.Methods), func(m grpc.MethodDesc) bool { return writes[m.MethodName] != nil })
+	service.Streams = slices.DeleteFunc(slices.Clone(service.Streams), func(m grpc.StreamDesc) bool { return writes[m.StreamName] != nil })
+	for name, handler := range writes {
+		service.Streams = append(service.Streams, grpc.StreamDesc{StreamName: name, Handler: handler, ServerStreams: true})
+	}
 	return &service
 }
 
-func (s *dataService) admitUnary(handle grpc.MethodHandler) grpc.MethodHandler {
-	return func(server any, ctx context.Context, _ func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
-		request, room, err := flow.Receive(ctx, s.gate)
+func unaryWrite[Reply proto.Message](gate *admission.Gate, handle func(context.Context, []byte) (Reply, error)) grpc.StreamHandler {
+	return func(_ any, stream grpc.ServerStream) error {
+		request, room, err := flow.Receive(stream.Context(), stream, gate)
 		if err != nil {
-			return nil, statusError(err)
+			return statusError(err)
 		}
 		defer room.Release()
-		return handle(server, ctx, func(into any) error {
-			if encoded, stays := into.(*[]byte); stays {
-				*encoded = request
-				return nil
-			}
-			return mergeInto(into.(proto.Message), request)
-		}, intercept)
+		reply, err := handle(stream.Context(), request)
+		if err != nil {
+			return err
+		}
+		return stream.SendMsg(reply)
 	}
 }
 
-var mutateRowInfo = &grpc.UnaryServerInfo{FullMethod: bigtablepb.Bigtable_MutateRow_FullMethodName}
-
-//nolint:revive // gRPC fixes the order of the parameters
-func (s *dataService) handleMutateRow(_ any, ctx context.Context, receive func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
-	var request []byte
-	if err := receive(&request); err != nil {
-		return nil, err
+// decoding lets a method take its request still encoded.
+func decoding[Request proto.Message, Reply any](handle func(context.Context, Request) (Reply, error)) func(context.Context, []byte) (Reply, error) {
+	return func(ctx context.Context, encoded []byte) (reply Reply, err error) {
+		var request Request
+		request = request.ProtoReflect().New().Interface().(Request)
+		if err := mergeInto(request, encoded); err != nil {
+			return reply, err
+		}
+		return handle(ctx, request)
 	}
-	if intercept == nil {
-		return s.mutateRow(ctx, request)
-	}
-	return intercept(ctx, nil, mutateRowInfo, func(ctx context.Context, _ any) (any, error) { return s.mutateRow(ctx, request) })
 }

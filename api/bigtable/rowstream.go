@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// batchBytes is the most in one ReadRows message, unless a single row is larger: the Go client fails on a row that
-	// is split across messages. For any larger message, gRPC clears a 1 MiB buffer at each end.
+	// batchBytes is the most in one ReadRows message, unless a single row is larger. For any larger message, gRPC clears
+	// a 1 MiB buffer at each end.
 	batchBytes = 32 << 10
-	// wideRowBytes is the size past which a row needs room at the gate.
+	// wideRowBytes is the size past which a row needs room at the gate, and goes in several messages if the client allows.
 	wideRowBytes = 1 << 20
 	// keptBufferBytes is the largest buffer that is used again.
 	keptBufferBytes = 4 * batchBytes
@@ -91,6 +91,10 @@ func (s *rowStream) addCell(key string, cell *model.Cell, commit bool) error {
 		if err := s.makeRoom(key, len(cell.Value)); err != nil {
 			return err
 		}
+		if len(cell.Value) > chunkValueBytes && acceptsSplitRows(s.relay.Stream.Context()) {
+			s.chunks.addInPieces(key, cell, commit)
+			return nil
+		}
 	}
 	s.chunks.add(key, cell, commit)
 	return nil
@@ -105,9 +109,7 @@ func (s *rowStream) makeRoom(key string, size int) error {
 	s.setAside()
 	size += s.partBytes
 	if limit := min(2*s.gate.MaxBytes(), model.MaxRowBytes); s.partBytes > 0 && int64(size) > limit {
-		return model.ErrFailedPrecondition.Errorf(
-			"row %s is over the limit of %d bytes for one read, which is a quarter of --memory and at most 256 MiB; use a filter to read it in parts",
-			model.Quote(key), limit)
+		return rowTooLarge(key, limit)
 	}
 	if size > wideRowBytes {
 		return s.gate.Grow(s.relay.Stream.Context(), &s.room, int64(size))
@@ -149,10 +151,13 @@ func (s *rowStream) finishRow() error {
 	if err := s.flush(); err != nil {
 		return err
 	}
-	if s.setAside(); s.partBytes > wideRowBytes {
-		return flow.SendLarge(&s.relay, s.gate, s.parts)
+	switch s.setAside(); {
+	case s.partBytes <= wideRowBytes:
+		return s.relay.Pass(s.parts, s.gate.Patience())
+	case acceptsSplitRows(s.relay.Stream.Context()):
+		return flow.SendLarge(&s.relay, s.gate, cutIntoMessages(s.parts)...)
 	}
-	return s.relay.Pass(s.parts, s.gate.Patience())
+	return flow.SendLarge(&s.relay, s.gate, s.parts)
 }
 
 // takeWhole returns the finished rows as a message.

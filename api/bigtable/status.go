@@ -1,8 +1,11 @@
 package bigtable
 
 import (
+	"cmp"
+	"encoding/base64"
 	"strings"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -41,6 +44,18 @@ func statusError(err error) error {
 		code = codes.Internal
 	}
 	return status.Error(code, strings.ToValidUTF8(err.Error(), "?"))
+}
+
+// rowTooLarge has the detail by which Java's client recognises the error, and can skip the row.
+func rowTooLarge(key string, limit int64) error {
+	refusal, err := status.Newf(codes.FailedPrecondition,
+		"row %s is over the limit of %d bytes for one read, which is a quarter of --memory and at most 256 MiB; use a filter to read it in parts",
+		model.Quote(key), limit,
+	).WithDetails(&errdetails.ErrorInfo{
+		Reason: "LargeRowReadError", Domain: "bigtable.googleapis.com",
+		Metadata: map[string]string{"rowKeyBase64Encoded": base64.StdEncoding.EncodeToString([]byte(key))},
+	})
+	return cmp.Or(err, refusal.Err())
 }
 
 func invalid(format string, args ...any) error {

@@ -88,7 +88,7 @@ func (s *dataService) ReadModifyWriteRow(ctx context.Context, request *bigtablep
 }
 
 func (s *dataService) mutateRows(stream grpc.ServerStream) error {
-	encoded, room, err := flow.Receive(stream.Context(), s.gate)
+	encoded, room, err := flow.Receive(stream.Context(), stream, s.gate)
 	if err != nil {
 		return statusError(err)
 	}

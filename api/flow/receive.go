@@ -5,27 +5,16 @@ import (
 	"encoding/binary"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/mem"
 
 	"github.com/tartandb/tartan/api/admission"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/wire"
 )
 
-// stepBytes is how much of a message is taken from gRPC at a time, so that its frames are reused as the rest arrives.
-const stepBytes = 256 << 10
-
-// frames is the stream under a call. Unlike RecvMsg, it tells a message's size before the message is in memory.
-type frames interface {
-	ReadMessageHeader(header []byte) error
-	Read(size int) (mem.BufferSlice, error)
-}
-
-// Receive returns the next message of the call that ctx belongs to, still encoded, once there is room for it. The
-// message is the caller's to keep. The caller must release the room, which is empty after an error.
-func Receive(ctx context.Context, gate *admission.Gate) (message []byte, room admission.Reservation, err error) {
-	source := grpc.ServerTransportStreamFromContext(ctx).(frames)
-	size, err := readSize(source)
+// Receive returns the first message of a call that Tap has seen, still encoded, once there is room for it. It waits for
+// room until ctx ends. The message is the caller's to keep. The caller must release the room, which is empty after an error.
+func Receive(ctx context.Context, stream grpc.ServerStream, gate *admission.Gate) (message []byte, room admission.Reservation, err error) {
+	size, err := ctx.Value(arrivalKey{}).(*arrival).size()
 	if err != nil {
 		return nil, room, err
 	}
@@ -33,48 +22,32 @@ func Receive(ctx context.Context, gate *admission.Gate) (message []byte, room ad
 		if room, err = gate.ReserveArriving(ctx, int64(size), min(int64(size), windowBytes(gate))); err != nil {
 			return nil, room, err
 		}
+		defer hangUpUnlessMoved(ctx, gate, size).Stop()
 	}
-	message = make([]byte, size)
-	for rest := message; len(rest) > 0 && err == nil; {
-		step := rest[:min(len(rest), stepBytes)]
-		rest = rest[len(step):]
-		if size <= admission.SmallBytes {
-			err = fill(step, source)
-			continue
-		}
-		deadline := hangUpUnlessMoved(ctx, gate, len(step))
-		err = fill(step, source)
-		deadline.Stop()
-	}
-	if err != nil {
+	if err := stream.RecvMsg(&message); err != nil {
 		room.Release()
+		return nil, room, brokeOff(err)
 	}
-	return message, room, err
+	return message, room, nil
 }
 
-func readSize(source frames) (int, error) {
-	var header [5]byte // whether the message is compressed, and its size
-	if err := source.ReadMessageHeader(header[:]); err != nil {
-		return 0, brokeOff(err)
+// size waits to learn how large the message is.
+func (a *arrival) size() (int, error) {
+	select {
+	case <-a.announced:
+	case <-a.Done():
+		return 0, brokeOff(a.Err())
 	}
-	size := binary.BigEndian.Uint32(header[1:])
-	switch {
-	case header[0] != 0:
+	switch size := binary.BigEndian.Uint32(a.prefix[1:]); {
+	case a.filled < prefixBytes:
+		return 0, model.ErrInvalid.Errorf("the call has no request")
+	case a.prefix[0] != 0:
 		return 0, model.ErrInvalid.Errorf("the server takes no compressed requests")
 	case size > wire.MaxRequestBytes:
 		return 0, model.ErrTooLarge.Errorf("request of %d bytes is over the limit of %d", size, model.MaxRequestBytes)
+	default:
+		return int(size), nil
 	}
-	return int(size), nil
-}
-
-func fill(buffer []byte, source frames) error {
-	pieces, err := source.Read(len(buffer))
-	if err != nil {
-		return brokeOff(err)
-	}
-	pieces.CopyTo(buffer)
-	pieces.Free()
-	return nil
 }
 
 func brokeOff(err error) error { return model.ErrInvalid.Errorf("the request broke off: %v", err) }

@@ -61,9 +61,13 @@ func (r *Relay[Message]) Finish(last ...Message) error {
 	return r.err
 }
 
-// SendLarge sends an encoded message, and returns once gRPC no longer holds it. It follows the message with an empty
-// one, which gRPC takes only then. A client that stalls meanwhile loses its connection.
-func SendLarge(relay *Relay[mem.BufferSlice], gate *admission.Gate, message mem.BufferSlice) error {
-	defer hangUpUnlessMoved(relay.Stream.Context(), gate, message.Len()).Stop()
-	return relay.Finish(message, nil)
+// SendLarge sends encoded messages, and returns once flow control has let them go. It follows them with an empty one, whose
+// send blocks until then. A client that stalls meanwhile loses its connection.
+func SendLarge(relay *Relay[mem.BufferSlice], gate *admission.Gate, messages ...mem.BufferSlice) error {
+	size := 0
+	for _, message := range messages {
+		size += message.Len()
+	}
+	defer hangUpUnlessMoved(relay.Stream.Context(), gate, size).Stop()
+	return relay.Finish(append(messages, nil)...)
 }

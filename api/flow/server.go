@@ -5,7 +5,6 @@ package flow
 import (
 	"context"
 	"crypto/tls"
-	"net"
 	"time"
 
 	"google.golang.org/grpc"
@@ -14,7 +13,6 @@ import (
 	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
-	"google.golang.org/grpc/peer"
 
 	"github.com/tartandb/tartan/api/admission"
 	"github.com/tartandb/tartan/wire"
@@ -25,21 +23,22 @@ const (
 	slowestBytesPerSecond = 1 << 20
 	// tlsRecordBytes is the most that one read of a TLS connection returns.
 	tlsRecordBytes = 16 << 10
+	// maxReadBufferBytes is small because a connection keeps that buffer even while it is idle.
+	maxReadBufferBytes = 32 << 10
 )
 
-// ServerOptions are wire.ServerOptions with what this package needs. Without a TLS configuration, traffic is plain.
+// ServerOptions are wire.ServerOptions with what this package needs, except for Tap. Without a TLS configuration, traffic is plain.
 func ServerOptions(gate *admission.Gate, secure *tls.Config) []grpc.ServerOption {
 	window := windowBytes(gate)
-	buffer := max(int(window*wire.SocketBufferBytes/wire.WindowBytes), tlsRecordBytes) // each busy connection holds two
-	options := append(wire.ServerOptions(),
-		grpc.StaticStreamWindowSize(int32(window)), grpc.ReadBufferSize(buffer), grpc.WriteBufferSize(buffer),
+	buffer := max(int(window*wire.SocketBufferBytes/wire.WindowBytes), tlsRecordBytes)
+	watching := watchingCredentials{insecure.NewCredentials(), min(buffer, maxReadBufferBytes)}
+	if secure != nil {
+		watching = watchingCredentials{credentials.NewTLS(secure), tlsRecordBytes}
+	}
+	return append(wire.ServerOptions(),
+		grpc.Creds(watching), grpc.ReadBufferSize(0), grpc.WriteBufferSize(buffer), grpc.StaticStreamWindowSize(int32(window)),
 		grpc.ForceServerCodecV2(passingCodec{encoding.GetCodecV2(proto.Name)}),
 	)
-	if secure == nil {
-		return append(options, grpc.Creds(connectionKeeper{insecure.NewCredentials()}))
-	}
-	// Plain connections share their read buffers, but each of these keeps its own.
-	return append(options, grpc.Creds(connectionKeeper{credentials.NewTLS(secure)}), grpc.ReadBufferSize(tlsRecordBytes))
 }
 
 // windowBytes is how much of a message arrives before there is room for it.
@@ -48,7 +47,7 @@ func windowBytes(gate *admission.Gate) int64 {
 	return min(max(gate.MaxBytes()/waitingMessages, leastWindow), wire.WindowBytes)
 }
 
-// passingCodec sends a mem.BufferSlice as the message that it already is.
+// passingCodec sends a mem.BufferSlice as the message that it already is, and receives into a *[]byte likewise.
 type passingCodec struct{ encoding.CodecV2 }
 
 func (c passingCodec) Marshal(message any) (mem.BufferSlice, error) {
@@ -58,28 +57,18 @@ func (c passingCodec) Marshal(message any) (mem.BufferSlice, error) {
 	return c.CodecV2.Marshal(message)
 }
 
-// connectionKeeper lets a call reach its connection. Wrapping the connection itself would stop gRPC from sharing buffers.
-type connectionKeeper struct {
-	credentials.TransportCredentials
-}
-
-type keptConnection struct {
-	credentials.AuthInfo
-	net.Conn
-}
-
-func (k connectionKeeper) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	conn, info, err := k.TransportCredentials.ServerHandshake(raw)
-	return conn, keptConnection{info, raw}, err
+func (c passingCodec) Unmarshal(data mem.BufferSlice, message any) error {
+	if encoded, is := message.(*[]byte); is {
+		*encoded = data.Materialize()
+		return nil
+	}
+	return c.CodecV2.Unmarshal(data, message)
 }
 
 // hangUpUnlessMoved closes a call's connection once a message of this size has had its time, unless the timer is stopped.
 // Nothing less makes gRPC let go of a message that is under way.
 func hangUpUnlessMoved(ctx context.Context, gate *admission.Gate, size int) *time.Timer {
 	return time.AfterFunc(gate.Patience()+time.Duration(size)*time.Second/slowestBytesPerSecond, func() {
-		caller, _ := peer.FromContext(ctx)
-		if connection, kept := caller.AuthInfo.(keptConnection); kept {
-			connection.Close()
-		}
+		connectionOf(ctx).socket.Close()
 	})
 }

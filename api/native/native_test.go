@@ -44,7 +44,7 @@ func start(t *testing.T, rows int, patience time.Duration) fixture {
 	must(store.Write(t.Context(), "t", writes))
 
 	gate := admission.NewGate(100, 1<<20, patience)
-	server := grpc.NewServer(append(flow.ServerOptions(gate, nil), grpc.WaitForHandlers(true))...)
+	server := grpc.NewServer(append(flow.ServerOptions(gate, nil), grpc.InTapHandle(flow.Tap), grpc.WaitForHandlers(true))...)
 	Register(server, store, gate)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	go func() { _ = server.Serve(listener) }()

@@ -32,7 +32,7 @@ func (s *service) apply(ctx context.Context, table string, body []byte) *wire.Re
 }
 
 func (s *service) Write(stream grpc.ClientStreamingServer[wire.WriteRequest, wire.Reply]) error {
-	return stream.SendAndClose(s.upload(stream.Context()))
+	return stream.SendAndClose(s.upload(stream))
 }
 
 // Tags of WriteRequest, which is decoded in place.
@@ -42,10 +42,10 @@ const (
 )
 
 // upload takes a batch once there is memory for it. Until then, flow control keeps all but a window of it in the client.
-func (s *service) upload(ctx context.Context) *wire.Reply {
-	ctx, cancel := beforeDeadline(ctx)
+func (s *service) upload(stream grpc.ServerStream) *wire.Reply {
+	ctx, cancel := beforeDeadline(stream.Context())
 	defer cancel()
-	request, room, err := flow.Receive(ctx, s.gate)
+	request, room, err := flow.Receive(ctx, stream, s.gate)
 	if err != nil {
 		return wire.Refusal(err)
 	}

@@ -19,10 +19,15 @@ import (
 	"github.com/tartandb/tartan/wire"
 )
 
+// handshakeTimeout is how long a new connection has to begin speaking gRPC. A graceful stop waits for such connections before
+// it tells the others to go, so this is well under the default shutdown timeout.
+const handshakeTimeout = 5 * time.Second
+
 func newGRPCServer(store model.Store, access access, gate *admission.Gate, registry *metrics.Registry, maxStreams int) *grpc.Server {
 	guard := &rpcGuard{tokens: access.tokens, refusals: registry.Call("grpc", "refused")}
 	options := append(flow.ServerOptions(gate, access.tls),
 		grpc.MaxConcurrentStreams(uint32(min(maxStreams, math.MaxInt32))),
+		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.InTapHandle(guard.admit),
 		grpc.UnaryInterceptor(guard.recoverUnary),
 		grpc.StreamInterceptor(guard.recoverStream),
@@ -45,6 +50,9 @@ func (g *rpcGuard) admit(ctx context.Context, call *tap.Info) (context.Context, 
 	if err := g.tokens.CheckRPC(ctx, scope); err != nil {
 		g.refusals.Record(time.Now(), err)
 		return ctx, wire.ToStatus(err)
+	}
+	if scope == auth.Write {
+		return flow.Tap(ctx, call)
 	}
 	return ctx, nil
 }

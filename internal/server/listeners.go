@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/tartandb/tartan/api/auth"
 	"github.com/tartandb/tartan/config"
@@ -43,28 +44,31 @@ func (a access) secure(listener net.Listener) net.Listener {
 }
 
 type listeners struct {
-	http, grpc net.Listener
+	http, grpc *limitedListener
 }
 
 func listen(c config.Config) (l listeners, err error) {
-	if l.http, err = net.Listen("tcp", c.HTTP); err != nil {
+	limit := int(int64(c.Memory) / memoryPerConnection)
+	l = listeners{&limitedListener{limit: limit}, &limitedListener{limit: limit}}
+	if l.http.Listener, err = net.Listen("tcp", c.HTTP); err != nil {
 		return l, fmt.Errorf("%w; --http chooses another address", err)
 	}
-	if l.grpc, err = net.Listen("tcp", c.GRPC); err != nil {
+	if l.grpc.Listener, err = net.Listen("tcp", c.GRPC); err != nil {
 		l.http.Close()
 		return l, fmt.Errorf("%w; --grpc chooses another address", err)
 	}
-	limit := int(int64(c.Memory) / memoryPerConnection)
-	return listeners{&limitedListener{Listener: l.http, limit: limit}, &limitedListener{Listener: l.grpc, limit: limit}}, nil
+	return l, nil
 }
 
 // memoryPerConnection of the setting allows each listener one more connection.
 const memoryPerConnection = 64 << 10
 
 // limitedListener closes the connections that are over a limit. It does not wrap the others to see them close, since gRPC
-// shares its buffers only among plain TCP connections.
+// sets its keepalive's socket option only on a plain TCP connection.
 type limitedListener struct {
 	net.Listener
+
+	mu    sync.Mutex
 	limit int
 	open  []*net.TCPConn // and those that have closed since the last sweep
 }
@@ -72,18 +76,34 @@ type limitedListener struct {
 func (l *limitedListener) Accept() (net.Conn, error) {
 	for {
 		conn, err := l.Listener.Accept()
-		if err != nil {
-			return nil, err
-		}
-		if len(l.open) == l.limit {
-			l.open = slices.DeleteFunc(l.open, isClosed)
-		}
-		if len(l.open) < l.limit {
-			l.open = append(l.open, conn.(*net.TCPConn))
-			return conn, nil
+		if err != nil || l.admit(conn.(*net.TCPConn)) {
+			return conn, err
 		}
 		conn.Close()
 	}
+}
+
+func (l *limitedListener) admit(conn *net.TCPConn) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.open) >= l.limit {
+		l.open = slices.DeleteFunc(l.open, isClosed)
+	}
+	if len(l.open) >= l.limit {
+		return false
+	}
+	l.open = append(l.open, conn)
+	return true
+}
+
+// hangUp closes every connection, whatever state it is in, and admits no more.
+func (l *limitedListener) hangUp() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, conn := range l.open {
+		conn.Close()
+	}
+	l.limit = 0
 }
 
 func isClosed(conn *net.TCPConn) bool {

@@ -1,11 +1,13 @@
 package server
 
 import (
+	"context"
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
-	"sync"
 	"time"
+
+	"github.com/tartandb/tartan/internal/task"
 )
 
 const (
@@ -25,27 +27,20 @@ func LimitMemory(bytes int64) (restore func()) {
 		return func() {}
 	}
 	oldPercent, oldLimit := debug.SetGCPercent(relaxedGCPercent), debug.SetMemoryLimit(softLimit(bytes, 0, 0))
-	stop := make(chan struct{})
-	var following sync.WaitGroup
-	following.Go(func() { followLiveHeap(bytes, stop) })
+	following := task.NewGroup(context.Background())
+	following.Every(memoryCheckPeriod, followLiveHeap(bytes))
 	return func() {
-		close(stop)
-		following.Wait()
+		following.Close()
 		debug.SetGCPercent(oldPercent)
 		debug.SetMemoryLimit(oldLimit)
 	}
 }
 
-func followLiveHeap(bytes int64, stop <-chan struct{}) {
-	ticker := time.NewTicker(memoryCheckPeriod)
-	defer ticker.Stop()
+// followLiveHeap returns a chore that keeps the runtime's limit at softLimit.
+func followLiveHeap(bytes int64) func(context.Context) {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
-	for limit := softLimit(bytes, 0, 0); ; {
-		select {
-		case <-stop:
-			return
-		case <-ticker.C:
-		}
+	limit := softLimit(bytes, 0, 0)
+	return func(context.Context) {
 		metrics.Read(samples)
 		if next := softLimit(bytes, int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())); next != limit {
 			limit = next

@@ -144,6 +144,9 @@ func (s *Server) Wait(ctx context.Context) error {
 func (s *Server) drain() {
 	cutOff := time.AfterFunc(s.settings.ShutdownTimeout, func() {
 		s.logger.Warn("cutting off requests that outlasted --shutdown-timeout")
+		// The servers alone would wait for connections that are in their handshakes.
+		s.listeners.http.hangUp()
+		s.listeners.grpc.hangUp()
 		_ = s.http.Close() // it only reports on the listener, which Shutdown has closed
 		s.grpc.Stop()
 	})
