@@ -2,6 +2,7 @@ package gossip
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -30,14 +31,14 @@ type Port struct {
 	others  chan net.Conn
 
 	closeOnce sync.Once
-	closed    chan struct{}
+	open      context.Context // ends at Close
+	end       context.CancelFunc
 }
 
 // Listen binds TCP and UDP on one port.
 func Listen(addr string) (*Port, error) {
 	p := &Port{
 		packets: make(chan *memberlist.Packet), streams: make(chan net.Conn), others: make(chan net.Conn),
-		closed: make(chan struct{}),
 	}
 	var err error
 	for range 10 { // when the system picks the TCP port, the same UDP port may be taken
@@ -45,6 +46,7 @@ func Listen(addr string) (*Port, error) {
 			break
 		}
 		if p.udp, err = net.ListenPacket("udp", p.tcp.Addr().String()); err == nil {
+			p.open, p.end = context.WithCancel(context.Background())
 			go p.readPackets()
 			go p.acceptAll()
 			return p, nil
@@ -58,7 +60,7 @@ func offer[T any](p *Port, to chan<- T, item T) bool {
 	select {
 	case to <- item:
 		return true
-	case <-p.closed:
+	case <-p.open.Done():
 		return false
 	}
 }
@@ -93,21 +95,27 @@ func (p *Port) acceptAll() {
 // peekedConn reads through the buffer that holds its first bytes.
 type peekedConn struct {
 	net.Conn
-	reader *bufio.Reader
+	reader  *bufio.Reader
+	release func() bool // makes the port forget it
+}
+
+func (c peekedConn) Close() error {
+	c.release()
+	return c.Conn.Close()
 }
 
 func (c peekedConn) Read(data []byte) (int, error) { return c.reader.Read(data) }
 
-func (p *Port) sort(conn net.Conn) {
-	reader := bufio.NewReaderSize(conn, 16)
+func (p *Port) sort(socket net.Conn) {
+	conn := peekedConn{socket, bufio.NewReaderSize(socket, 16), context.AfterFunc(p.open, func() { _ = socket.Close() })}
 	_ = conn.SetReadDeadline(time.Now().Add(firstByteTimeout)) // fails only if closed, and then so does Peek
-	first, err := reader.Peek(1)
+	first, err := conn.reader.Peek(1)
 	_ = conn.SetReadDeadline(time.Time{})
 	taker := p.others
 	if err == nil && first[0] == labelByte {
 		taker = p.streams
 	}
-	if err != nil || !offer[net.Conn](p, taker, peekedConn{Conn: conn, reader: reader}) {
+	if err != nil || !offer[net.Conn](p, taker, conn) {
 		_ = conn.Close()
 	}
 }
@@ -117,7 +125,7 @@ func (p *Port) Accept() (net.Conn, error) {
 	select {
 	case conn := <-p.others:
 		return conn, nil
-	case <-p.closed:
+	case <-p.open.Done():
 		return nil, net.ErrClosed
 	}
 }
@@ -125,10 +133,11 @@ func (p *Port) Accept() (net.Conn, error) {
 // Addr returns the bound address.
 func (p *Port) Addr() net.Addr { return p.tcp.Addr() }
 
-// Close stops listening. It can be called more than once.
+// Close stops listening and closes the connections that came in, since gRPC would wait for any that is in its handshake. It
+// can be called more than once.
 func (p *Port) Close() (err error) {
 	p.closeOnce.Do(func() {
-		close(p.closed)
+		p.end()
 		err = errors.Join(p.tcp.Close(), p.udp.Close())
 	})
 	return err
