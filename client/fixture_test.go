@@ -49,7 +49,10 @@ func serveAt(t testing.TB, addr string, store model.Store, options ...grpc.Serve
 	s := &testServer{Listener: must(net.Listen("tcp", addr)), accepted: make(chan net.Conn, 1000)}
 	s.addr = s.Addr().String()
 	gate := admission.NewGate(1, 128<<20, time.Minute)
-	s.grpc = grpc.NewServer(append(flow.ServerOptions(gate, nil), append(options, grpc.InTapHandle(flow.Tap), grpc.WaitForHandlers(true))...)...)
+	if len(options) == 0 { // a server can have only one tap, so a test with options gives its own
+		options = append(options, grpc.InTapHandle(flow.Tap))
+	}
+	s.grpc = grpc.NewServer(append(flow.ServerOptions(gate, nil), append(options, grpc.WaitForHandlers(true))...)...)
 	native.Register(s.grpc, store, gate)
 	go func() { _ = s.grpc.Serve(s) }()
 	t.Cleanup(s.grpc.Stop)
