@@ -83,6 +83,7 @@ func openDataDir(options *Options) (_ *dataDir, err error) {
 	d.store, err = raftlog.Open(raftlog.Options{
 		FS: files, Dir: files.PathJoin(d.path, logDir), WitnessPath: files.PathJoin(d.path, witnessFile),
 		SegmentBytes: max(256<<10, min(options.logSegmentBytes(), d.disk.reserve/16)), CacheBytes: options.logCacheBytes(),
+		Logger: options.Logger,
 	})
 	if err != nil {
 		return nil, err

@@ -2,39 +2,42 @@ package raftlog
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
 	"io"
 	"slices"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"github.com/tartandb/tartan/model"
 )
 
-// replay reads every segment into the contents, and returns where the last one's frames end.
-func (s *Store) replay() (end int64, err error) {
+// replay reads every segment into the contents, and returns the reader as it stands at the end of the last one.
+func (s *Store) replay() (*frameReader, error) {
 	segments := s.folder.segments
 	reader := &frameReader{input: bufio.NewReaderSize(nil, 256<<10), next: 1}
 	for i, segment := range segments {
 		if i > 0 && segment.first != reader.next {
-			return 0, model.ErrCorrupt.Errorf("%s is damaged at offset %d, or a file between it and %s is missing",
+			return nil, model.ErrCorrupt.Errorf("%s is damaged at offset %d, or a file between it and %s is missing",
 				s.folder.path(segments[i-1]), reader.end, segment.name())
 		}
 		if err := s.replaySegment(reader, segment, i == len(segments)-1); err != nil {
-			return 0, err
+			return nil, err
 		}
 	}
 	s.appender.next = reader.next
 	switch oldest := max(1, s.contents.value(key{kind: kindOldest}).numbers[0]); {
 	case len(segments) == 0 && s.witness.count > 0:
-		return 0, s.corrupt("its files are missing")
+		return nil, s.corrupt("its files are missing")
 	case len(segments) > 0 && segments[0].first > oldest:
-		return 0, s.corrupt("the file before %s is missing", segments[0].name())
+		return nil, s.corrupt("the file before %s is missing", segments[0].name())
 	case reader.next <= s.witness.count:
-		return 0, model.ErrCorrupt.Errorf("%s is damaged at offset %d, or a later file is missing: %s counts %d more writes",
+		return nil, model.ErrCorrupt.Errorf("%s is damaged at offset %d, or a later file is missing: %s counts %d more writes",
 			s.folder.path(segments[len(segments)-1]), reader.end, s.options.WitnessPath, s.witness.count+1-reader.next)
 	}
-	return reader.end, nil
+	return reader, nil
 }
 
 func (s *Store) replaySegment(reader *frameReader, segment *segment, last bool) (err error) {
@@ -59,6 +62,9 @@ func (s *Store) replaySegment(reader *frameReader, segment *segment, last bool) 
 		return nil
 	}
 	// A crash can tear only the last frame.
+	if reader.torn, err = reader.findTornFrame(); err != nil {
+		return err
+	}
 	found, err := reader.findLaterFrame()
 	if found {
 		return model.ErrCorrupt.Errorf("%s is damaged at offset %d", path, reader.end)
@@ -75,8 +81,10 @@ type frameReader struct {
 	file    io.ReaderAt
 	input   *bufio.Reader
 	offset  int64  // of input
+	last    int64  // where the last whole frame starts
 	end     int64  // of the frames so far
 	next    uint64 // the next frame's number
+	torn    bool   // a part of that frame follows
 
 	stored  []byte
 	records []placedRecord
@@ -138,7 +146,7 @@ func (r *frameReader) readFrame() ([]placedRecord, error) {
 	if binary.BigEndian.Uint32(r.stored) != frameChecksum(header, r.records) {
 		return nil, errNoFrame
 	}
-	r.end, r.next = wholeBlocks(r.offset), r.next+1
+	r.last, r.end, r.next = r.end, wholeBlocks(r.offset), r.next+1
 	return r.records, nil
 }
 
@@ -159,6 +167,41 @@ func (r *frameReader) readRecord() error {
 	at := place{r.segment, start, uint32(len(r.stored)), crc32.Checksum(r.stored, castagnoli)}
 	r.records = append(r.records, placedRecord{record, at})
 	return nil
+}
+
+// findTornFrame reports whether the frame that could not be read was begun. Either half of its header will do as a sign. One
+// that has lost its first block looks like space that was never written.
+func (r *frameReader) findTornFrame() (bool, error) {
+	var header [16]byte
+	n, err := r.file.ReadAt(header[:], r.end)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return false, err
+	}
+	return n > 0 && (binary.BigEndian.Uint64(header[:]) == r.segment.marker || binary.BigEndian.Uint64(header[8:]) == r.next), nil
+}
+
+// rewriteLastFrame writes the last whole frame again, byte for byte, and syncs it.
+//
+// That it could be read does not prove that it is on the disk. When a sync fails, Linux keeps the pages in its cache and marks
+// them clean, so the next process reads them, and its own sync skips them. Frames written after such a hole would be
+// acknowledged, and then cut off by a reboot. Only the last frame can be one, since a failure stops the store.
+func (r *frameReader) rewriteLastFrame(fs vfs.FS, path string) (err error) {
+	file, err := fs.OpenReadWrite(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	_, err = io.Copy(io.NewOffsetWriter(file, r.last), io.NewSectionReader(file, r.last, r.end-r.last))
+	if err := cmp.Or(err, file.SyncData()); err != nil {
+		return err
+	}
+	// The cache may have dropped such a page since the replay, and then the copy was of what the disk had.
+	again := frameReader{segment: r.segment, file: file, input: r.input, next: r.next - 1}
+	again.seek(r.last)
+	if _, err = again.readFrame(); errors.Is(err, errNoFrame) {
+		return errors.New("it changed while it was being read; start again")
+	}
+	return err
 }
 
 // findLaterFrame looks through the rest of the segment for a frame after the one that could not be read.

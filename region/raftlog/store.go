@@ -3,10 +3,12 @@
 package raftlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -22,8 +24,9 @@ type Options struct {
 	Dir string // must exist
 	// WitnessPath names a file outside Dir that lets Open notice a store that has lost synced writes.
 	WitnessPath  string
-	SegmentBytes int64 // at which the log starts a new file
-	CacheBytes   int64 // entries kept in memory until they are applied and replicated
+	SegmentBytes int64        // at which the log starts a new file
+	CacheBytes   int64        // entries kept in memory until they are applied and replicated
+	Logger       *slog.Logger // may be nil
 }
 
 // Store is the durable state of all of a node's replicas, other than their SSTables.
@@ -47,6 +50,7 @@ type Store struct {
 
 // Open reads and checks the whole store, or starts one in an empty directory. Damage is ErrCorrupt, and changes nothing.
 func Open(options Options) (_ *Store, err error) {
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	s := &Store{options: options, failed: make(chan struct{})}
 	s.contents.values, s.contents.logs = map[key]placedRecord{}, map[uint64]*entryList{}
 	if s.folder, err = listFolder(options.FS, options.Dir); errors.Is(err, fs.ErrNotExist) {
@@ -57,18 +61,32 @@ func Open(options Options) (_ *Store, err error) {
 	if s.witness, err = openWitness(options.FS, options.WitnessPath); err != nil {
 		return nil, err
 	}
-	end, err := s.replay()
+	reader, err := s.replay()
 	if err == nil {
 		err = s.deleteSpares(0) // after a crash in a rename, one may also have a segment's name
 	}
-	if count := len(s.folder.segments); count > 0 && err == nil {
-		// This also syncs it: the last process may have been killed between writing a frame and syncing it.
-		err = s.writeTo(s.folder.segments[count-1], end)
+	if len(s.folder.segments) > 0 && err == nil {
+		err = s.resume(reader)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.witness.close())
 	}
 	return s, nil
+}
+
+// resume makes the end of the log durable as replay found it, and points the appender there.
+func (s *Store) resume(replayed *frameReader) error {
+	segment, path := replayed.segment, s.folder.path(replayed.segment)
+	if replayed.torn {
+		s.options.Logger.Warn("dropped an incomplete write at the end of the log; a crash or a disk error leaves one, "+
+			"and unless the disk has damaged it since, it was never acknowledged", "file", path, "offset", replayed.end)
+	}
+	if replayed.end > 0 && replayed.next-1 > s.witness.count { // the witness counts only frames that were synced
+		if err := replayed.rewriteLastFrame(s.options.FS, path); err != nil {
+			return fmt.Errorf("cannot make the last write in %s durable: %w", path, err)
+		}
+	}
+	return s.writeTo(segment, replayed.end)
 }
 
 // change runs something that writes, with commitMu held. Its failure stops the store, since the disk may then hold

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"log/slog"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -263,6 +264,30 @@ func TestDamageNamesItsFileUnlessACrashCouldHaveTornThatFrame(t *testing.T) {
 		delete(files, s.folder.path(segment))
 		if _, err := openOn(diskOf(t, files)); !errors.Is(err, model.ErrCorrupt) {
 			t.Errorf("without %s, opening gave %v", segment.name(), err)
+		}
+	}
+}
+
+func TestAStartLogsATornFrameThatItDrops(t *testing.T) {
+	disk := newDisk(t)
+	s, err := openOn(disk)
+	must(t, err)
+	for _, value := range []string{"first", "second"} {
+		batch := s.NewBatch()
+		batch.SetNodeValue("name", []byte(value))
+		must(t, batch.Commit())
+	}
+	name := s.folder.path(s.appender.segment)
+	for _, flipped := range []int{-1, 0, 15, frameHeaderBytes + recordHeadBytes} {
+		files, want := filesOf(t, disk), "second"
+		if flipped >= 0 {
+			files[name][blockBytes+flipped], want = ^files[name][blockBytes+flipped], "first"
+		}
+		var log strings.Builder
+		s, err := Open(Options{FS: diskOf(t, files), Dir: "log", WitnessPath: "witness", Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		must(t, err)
+		if got := string(s.NodeValue("name")); got != want || strings.Contains(log.String(), name+" offset=4096") != (flipped >= 0) {
+			t.Errorf("with byte %d flipped, the value is %q and the log says %q", flipped, got, &log)
 		}
 	}
 }
