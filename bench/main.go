@@ -64,8 +64,7 @@ func run(args []string, out io.Writer) error {
 		if len(measured.Sections) == 0 {
 			return errors.New("nothing was measured: check -suite and -line")
 		}
-		met, targets := measured.Score()
-		_, _ = fmt.Fprintf(out, "\n%d of %d targets met\n", met, targets)
+		_, _ = fmt.Fprintf(out, "\n%s\n", measured.Score())
 	}
 	return draw(options.saveFile, options.drawPage)
 }

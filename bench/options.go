@@ -37,7 +37,7 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&o.Programs.TartanPath, "tartan", "", "`path` of the tartan binary (default: build it)")
 	flags.StringVar(&o.Programs.EtcdPath, "etcd", "", "`path` of the etcd binary (default: build it)")
 	flags.StringVar(&o.saveFile, "save", "", "put the figures in this JSON `file`, in place of the same suites' older ones")
-	flags.StringVar(&o.drawPage, "draw", "", "draw all the figures of -save into this Markdown `page`, and a chart beside it")
+	flags.StringVar(&o.drawPage, "draw", "", "draw the figures of -save that face a rival into this Markdown `page`, and a chart beside it")
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}

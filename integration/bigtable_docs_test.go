@@ -10,6 +10,35 @@ import (
 	"github.com/tartandb/tartan/internal/proctest"
 )
 
+const pythonLargeRow = `
+import asyncio
+from google.cloud.bigtable.data import BigtableDataClientAsync, SetCell
+
+async def main():
+    values = [bytes(range(251)) * 40_000, b"small", b"x" * 3_000_000]
+    async with BigtableDataClientAsync(project="local") as client:
+        async with client.get_table("local", "t") as table:
+            await table.mutate_row(b"k", [SetCell("f", str(i), value) for i, value in enumerate(values)])
+            row = await table.read_row(b"k", operation_timeout=60)
+            assert [cell.value for cell in row] == values
+
+asyncio.run(main())
+`
+
+func TestBigtablePythonDataClientReadsALargeRow(t *testing.T) {
+	python := os.Getenv("TARTAN_TEST_PYTHON")
+	if python == "" {
+		t.Skip("TARTAN_TEST_PYTHON does not say where the client is")
+	}
+	server := proctest.Start(t)
+	server.Run("table", "create", "t", "--family", "f")
+	command := exec.CommandContext(t.Context(), python, "-c", pythonLargeRow)
+	command.Env = append(os.Environ(), "BIGTABLE_EMULATOR_HOST="+server.GRPC)
+	if printed, err := command.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, printed)
+	}
+}
+
 // TestBigtableDocsExamples runs the first program in each language on the page against a new server.
 func TestBigtableDocsExamples(t *testing.T) {
 	page, err := os.ReadFile("../docs/bigtable.md")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"html"
 	"math"
-	"slices"
 	"strings"
 )
 
@@ -27,14 +26,10 @@ func chartX(ratio float64) float64 {
 func (r *Report) chart() string {
 	var bars strings.Builder
 	y := chartTop
-	for _, section := range r.Sections {
-		charted := slices.DeleteFunc(slices.Clone(section.Figures), func(f Figure) bool { return !f.Rival || f.Ratio() == 0 })
-		if len(charted) == 0 {
-			continue
-		}
+	for _, c := range r.contests() {
 		y += lineHeight
-		fmt.Fprintf(&bars, `<text x="10" y="%d" font-weight="bold">%s</text>`+"\n", y, html.EscapeString(section.Title))
-		for _, figure := range charted {
+		fmt.Fprintf(&bars, `<text x="10" y="%d" font-weight="bold">%s (%s)</text>`+"\n", y, html.EscapeString(c.Title), html.EscapeString(c.rival))
+		for _, figure := range c.lines {
 			y += lineHeight
 			writeBar(&bars, figure, y)
 		}
@@ -44,8 +39,8 @@ func (r *Report) chart() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="12">
 <rect width="100%%" height="100%%" fill="#fff"/>
-<text x="10" y="20" font-size="15" font-weight="bold">How many times better Tartan does than its peer</text>
-<text x="10" y="38">A black tick is the target. Blue meets it, orange misses it, and grey has none.</text>
+<text x="10" y="20" font-size="15" font-weight="bold">How many times better Tartan does than its rival</text>
+<text x="10" y="38">Orange is a loss, and blue a win.</text>
 `, chartWidth, y+lineHeight)
 	for ratio := leastRatio; ratio <= largestRatio; ratio *= 2 {
 		fmt.Fprintf(&out, `<path d="M%.0f %dV%d" stroke="#e3e3e3"/><text x="%.0[1]f" y="%[4]d" text-anchor="middle">%gx</text>`+"\n",
@@ -55,17 +50,12 @@ func (r *Report) chart() string {
 }
 
 func writeBar(out *strings.Builder, figure Figure, y int) {
-	colour := "#9aa0a6"
-	if figure.Missed() {
+	colour := "#2166ac"
+	if figure.Lost() {
 		colour = "#e08214"
-	} else if figure.Target > 0 {
-		colour = "#2166ac"
 	}
 	left, right := chartX(min(figure.Ratio(), 1)), chartX(max(figure.Ratio(), 1))
 	fmt.Fprintf(out, `<text x="%d" y="%d" text-anchor="end">%s</text>`, labelsEnd, y, html.EscapeString(figure.Name()))
 	fmt.Fprintf(out, `<rect x="%.1f" y="%d" width="%.1f" height="12" fill="%s"/>`, left, y-10, max(right-left, 1), colour)
-	if figure.Target > 0 {
-		fmt.Fprintf(out, `<path d="M%.1f %dv16" stroke="#000" stroke-width="2"/>`, chartX(figure.Target), y-12)
-	}
-	fmt.Fprintf(out, `<text x="%.1f" y="%d">%s</text>`+"\n", max(right, chartX(figure.Target))+5, y, Times.Format(figure.Ratio()))
+	fmt.Fprintf(out, `<text x="%.1f" y="%d">%s</text>`+"\n", right+5, y, Times.Format(figure.Ratio()))
 }

@@ -23,13 +23,13 @@ const (
 // Figure is one piece of work, measured on Tartan and on what it is held against.
 type Figure struct {
 	Work    string  `json:"work"`
-	Variant string  `json:"variant,omitempty"` // a section whose figures have one is drawn as a grid of work by variant
+	Variant string  `json:"variant,omitempty"` // the interface, where the same work is done through several
 	Unit    Unit    `json:"unit"`
 	Ours    float64 `json:"ours"`
 	Theirs  float64 `json:"theirs,omitempty"` // 0 when it was not measured
 	Peer    string  `json:"peer,omitempty"`
 	Target  float64 `json:"target,omitempty"` // the least Ratio that meets it; 0 for a figure given for reference
-	Rival   bool    `json:"rival,omitempty"`  // the peer is a product that one might choose instead, so it is charted
+	Rival   bool    `json:"rival,omitempty"`  // the peer is a product that one might choose instead, doing the same work
 }
 
 // Name is the work and its variant.
@@ -55,6 +55,12 @@ func (f Figure) Ratio() float64 {
 
 // Missed reports whether the figure was measured and falls short of its target.
 func (f Figure) Missed() bool { return f.Ratio() > 0 && f.Ratio() < f.Target }
+
+// facesRival reports whether the figure counts in the score. A mean of other figures does not.
+func (f Figure) facesRival() bool { return f.Rival && f.Unit != Times && f.Ratio() > 0 }
+
+// Lost reports whether a rival did at least as well, whatever the target allows.
+func (f Figure) Lost() bool { return f.facesRival() && f.Ratio() <= 1 }
 
 // columns returns the text of ours, theirs, the ratio and the target.
 func (f Figure) columns() (ours, theirs, ratio, target string) {

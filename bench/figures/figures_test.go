@@ -35,6 +35,21 @@ func TestCappedMeanIsNotCarriedByOneFigure(t *testing.T) {
 	}
 }
 
+func TestOnlyBeatingARivalIsAWin(t *testing.T) {
+	report := Report{Sections: []*Section{{Figures: []Figure{
+		{Unit: Seconds, Ours: 1, Theirs: 2, Target: 3, Rival: true},    // wins, though it misses its target
+		{Unit: Seconds, Ours: 10, Theirs: 8, Target: 0.7, Rival: true}, // loses within its allowance
+		{Unit: Seconds, Ours: 1, Theirs: 1, Rival: true},
+		{Unit: Seconds, Ours: 1, Target: 1, Rival: true}, // the rival did not run
+		{Unit: Times, Ours: 3, Target: 2, Rival: true},   // a mean of other lines
+		{Unit: Seconds, Ours: 1, Theirs: 9, Target: 1},
+		{Unit: Seconds, Ours: 9, Theirs: 1, Target: 1},
+	}}}}
+	if got, want := report.Score(), (Score{Rivals: 3, Wins: 1, Checks: 2, Passed: 1}); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestFormat(t *testing.T) {
 	for _, test := range [][2]string{
 		{PerSecond.Format(71_234), "71.2k/s"},
@@ -63,7 +78,7 @@ func TestDrawReplacesOnlyTheGeneratedPart(t *testing.T) {
 	must(os.WriteFile(page, []byte("before\n"+beginMark+"stale\n"+endMark+"after\n"), 0o600))
 	report := &Report{}
 	report.Put(&Section{Suite: "a", Figures: []Figure{{Work: "stale"}}})
-	report.Put(&Section{Suite: "b", Figures: []Figure{{Work: "get", Variant: "REST", Unit: Seconds, Ours: 2, Theirs: 2, Target: 0.5}}})
+	report.Put(&Section{Suite: "b", Figures: []Figure{{Work: "stale", Variant: "REST", Unit: Seconds, Ours: 2, Theirs: 2, Target: 0.5}}})
 	report.Put(&Section{Suite: "a", Figures: []Figure{
 		{Work: "a < b", Unit: PerSecond, Ours: 10, Theirs: 20, Peer: "peer", Target: 2, Rival: true},
 	}})
@@ -75,7 +90,7 @@ func TestDrawReplacesOnlyTheGeneratedPart(t *testing.T) {
 	text, err := os.ReadFile(page)
 	must(err)
 	for _, want := range []string{
-		"before\n" + beginMark, "1 of 2 targets", "| a < b | 10/s | peer | 20/s | **0.50x** | 2x |", "| get | 2 s (1.00x) |", endMark + "after\n",
+		"before\n" + beginMark, "wins 0 of the 1 lines", "| a < b | 10/s | peer | 20/s | 0.50x |", "| peer | 0 of 1 |", endMark + "after\n",
 	} {
 		if !strings.Contains(string(text), want) || strings.Contains(string(text), "stale") {
 			t.Errorf("want %q and nothing stale in:\n%s", want, text)

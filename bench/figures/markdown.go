@@ -32,62 +32,41 @@ func (r *Report) Draw(page string) error {
 	return os.WriteFile(page, []byte(before+beginMark+r.markdown(filepath.Base(chart))+endMark+after), 0o644)
 }
 
+// markdown gives the score, every loss, and a row for each rival in each suite.
 func (r *Report) markdown(chart string) string {
-	var out strings.Builder
-	met, targets := r.Score()
-	fmt.Fprintf(&out, "\n%d of %d targets are met. A ratio in **bold** misses its target.\n\n", met, targets)
-	fmt.Fprintf(&out, "![Tartan's ratio to each peer](%s)\n\n", chart)
-	for _, section := range r.Sections {
-		fmt.Fprintf(&out, "### %s\n\n`%s` on %s.\n\n", section.Title, section.Command, section.Machine)
-		if slices.ContainsFunc(section.Figures, func(f Figure) bool { return f.Variant != "" }) {
-			writeGrid(&out, section.Figures)
-		} else {
-			writeList(&out, section.Figures)
+	var losses, rivals strings.Builder
+	var machines []string
+	for _, c := range r.contests() {
+		wins := len(c.lines)
+		for _, figure := range c.lines {
+			if figure.Lost() {
+				wins--
+				ours, theirs, ratio, _ := figure.columns()
+				writeRow(&losses, "`"+c.Suite+"`", figure.Name(), ours, c.rival, theirs, ratio)
+			}
 		}
-		out.WriteString("\n")
+		last := len(c.lines) - 1
+		writeRow(&rivals, "`"+c.Command+"`", c.Title, c.rival, fmt.Sprintf("%d of %d", wins, len(c.lines)),
+			Times.Format(c.lines[0].Ratio()), Times.Format(c.lines[last/2].Ratio()), Times.Format(c.lines[last].Ratio()))
+		if !slices.Contains(machines, c.Machine) {
+			machines = append(machines, c.Machine)
+		}
 	}
-	return out.String()
-}
+	score := r.Score()
+	return fmt.Sprintf(`
+Tartan wins %d of the %d lines that face a rival, on %s. It loses these:
 
-func writeList(out *strings.Builder, list []Figure) {
-	out.WriteString("| Work | Tartan | Against | Theirs | Ratio | Target |\n|---|--:|---|--:|--:|--:|\n")
-	for _, figure := range list {
-		ours, theirs, ratio, target := figure.columns()
-		writeRow(out, figure.Work, ours, figure.Peer, theirs, figure.marked(ratio), target)
-	}
-}
+| Suite | Work | Tartan | Rival | Theirs | Ratio |
+|---|---|--:|---|--:|--:|
+%s
+[The chart](%s) has every line. By suite and rival, they are:
 
-func writeGrid(out *strings.Builder, list []Figure) {
-	var works, variants []string
-	cells := map[[2]string]string{}
-	for _, figure := range list {
-		if !slices.Contains(works, figure.Work) {
-			works = append(works, figure.Work)
-		}
-		if !slices.Contains(variants, figure.Variant) {
-			variants = append(variants, figure.Variant)
-		}
-		ours, _, ratio, _ := figure.columns()
-		cells[[2]string{figure.Work, figure.Variant}] = fmt.Sprintf("%s (%s)", ours, figure.marked(ratio))
-	}
-	writeRow(out, append([]string{"Work"}, variants...)...)
-	out.WriteString("|---|" + strings.Repeat("--:|", len(variants)) + "\n")
-	for _, work := range works {
-		row := []string{work}
-		for _, variant := range variants {
-			row = append(row, cells[[2]string{work, variant}])
-		}
-		writeRow(out, row...)
-	}
+| Command | Work | Rival | Wins | Worst | Median | Best |
+|---|---|---|--:|--:|--:|--:|
+%s
+`, score.Wins, score.Rivals, strings.Join(machines, " and on "), &losses, chart, &rivals)
 }
 
 func writeRow(out *strings.Builder, cells ...string) {
 	out.WriteString("| " + strings.Join(cells, " | ") + " |\n")
-}
-
-func (f Figure) marked(ratio string) string {
-	if f.Missed() {
-		return "**" + ratio + "**"
-	}
-	return ratio
 }

@@ -1,10 +1,12 @@
 package figures
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 )
@@ -57,17 +59,60 @@ func (r *Report) Put(section *Section) {
 	r.Sections = append(r.Sections, section)
 }
 
-// Score counts the figures that were measured against a target, and those of them that met it.
-func (r *Report) Score() (met, targets int) {
+// Score keeps two kinds of line apart. Only those that face a rival say how fast Tartan is. The others hold it against
+// itself, a limit or a server that does nothing, and are checks on how its costs grow.
+type Score struct {
+	Rivals, Wins   int
+	Checks, Passed int
+}
+
+func (s Score) String() string {
+	return fmt.Sprintf("Tartan wins %d of the %d lines that face a rival. Apart from the score, %d of %d checks on growth and overhead pass.",
+		s.Wins, s.Rivals, s.Passed, s.Checks)
+}
+
+// Score counts the figures that were measured on both sides.
+func (r *Report) Score() (score Score) {
 	for _, section := range r.Sections {
 		for _, figure := range section.Figures {
-			if figure.Target > 0 && figure.Ratio() > 0 {
-				targets++
-				if !figure.Missed() {
-					met++
+			switch {
+			case figure.facesRival():
+				if score.Rivals++; !figure.Lost() {
+					score.Wins++
+				}
+			case !figure.Rival && figure.Target > 0 && figure.Ratio() > 0:
+				if score.Checks++; !figure.Missed() {
+					score.Passed++
 				}
 			}
 		}
 	}
-	return met, targets
+	return score
 }
+
+// contest is the lines of one section that face one rival, from the worst ratio to the best.
+type contest struct {
+	*Section
+	rival string
+	lines []Figure
+}
+
+// contests returns them from the one with the worst line to the one whose worst is best.
+func (r *Report) contests() (contests []contest) {
+	for _, section := range r.Sections {
+		byRival := map[string][]Figure{}
+		for _, figure := range section.Figures {
+			if figure.facesRival() {
+				byRival[figure.Peer] = append(byRival[figure.Peer], figure)
+			}
+		}
+		for _, rival := range slices.Sorted(maps.Keys(byRival)) {
+			slices.SortStableFunc(byRival[rival], byRatio)
+			contests = append(contests, contest{section, rival, byRival[rival]})
+		}
+	}
+	slices.SortStableFunc(contests, func(a, b contest) int { return byRatio(a.lines[0], b.lines[0]) })
+	return contests
+}
+
+func byRatio(a, b Figure) int { return cmp.Compare(a.Ratio(), b.Ratio()) }

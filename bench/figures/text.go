@@ -17,7 +17,9 @@ func TextHeader() string {
 func (f Figure) Text() string {
 	ours, theirs, ratio, target := f.columns()
 	verdict := ""
-	if f.Missed() {
+	if f.Lost() {
+		verdict = "LOST"
+	} else if f.Missed() {
 		verdict = "MISSED"
 	}
 	return strings.TrimSpace(fmt.Sprintf(textLayout, f.Name(), ours, theirs, f.Peer, ratio, target, verdict))

@@ -99,9 +99,9 @@ func (c columnStore) write(ctx context.Context, data *dataset, families []string
 	return group.Wait()
 }
 
-func (c columnStore) query(ctx context.Context, statement string) (answer, model.QueryStats, error) {
+func (c columnStore) query(ctx context.Context, statement string, params ...model.Value) (answer, model.QueryStats, error) {
 	var result answer
-	stats, err := c.DB.Store().Query(ctx, model.Query{SQL: statement}, func(batch model.QueryBatch) error {
+	stats, err := c.DB.Store().Query(ctx, model.Query{SQL: statement, Params: params}, func(batch model.QueryBatch) error {
 		for _, row := range batch.Rows {
 			result = append(result, slices.Clone(row))
 		}

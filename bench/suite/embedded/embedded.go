@@ -41,10 +41,10 @@ func compare(ctx context.Context, run *harness.Run, rowCount, wideColumns int) e
 	cells := side{workload.NewSide("Pebble, key per cell", false), driver.OpenPebbleCells, run}
 	whole := side{workload.NewSide("Pebble, key per row", false), driver.OpenPebbleRows, run}
 
-	var plan, reference workload.Plan
+	var plan, toWholeRows workload.Plan
 	add := func(line workload.Line, target float64) {
 		plan = append(plan, workload.Comparison{Line: line, Ours: ours.Side, Peer: cells.Side, Target: target, Rival: true})
-		reference = append(reference, workload.Comparison{Line: line, Suffix: " (reference)", Ours: ours.Side, Peer: whole.Side})
+		toWholeRows = append(toWholeRows, workload.Comparison{Line: line, Suffix: ", to a key per row", Ours: ours.Side, Peer: whole.Side, Rival: true})
 	}
 	add(bulkLoad, 2)
 	add(workload.OneGetter, 2)
@@ -56,7 +56,7 @@ func compare(ctx context.Context, run *harness.Run, rowCount, wideColumns int) e
 	if wideColumns > 0 {
 		plan = append(plan, workload.Comparison{Line: workload.WideSlice, Ours: ours.Side, Peer: cells.Side, Target: 1, Rival: true})
 	}
-	plan = append(plan, reference...)
+	plan = append(plan, toWholeRows...)
 	plan.Assign(run)
 
 	rows := workload.NewRows(rowCount, workload.Usual)
