@@ -18,22 +18,31 @@ const maxRecordBytes = model.MaxRequestBytes / 2
 
 // tally is what reading some records has found.
 type tally struct {
-	records   int64
-	emptyKeys int64 // records skipped
-	cellless  int64 // records skipped because they have no value to store
-	keyed     bool  // some record has a key
-	unkeyed   int64 // the first line of a record that has none
-	stored    map[int]bool
-	families  map[string]bool // of Tartan's own rows
+	records    int64
+	emptyKeys  int64 // records skipped
+	cellless   int64 // records skipped because they are only filler
+	keyed      bool  // some record has a key
+	unkeyed    int64 // the first position of a record that has none
+	valueless  bool  // some record needs a marker
+	blanks     bool  // some record has an empty field that is tracked
+	statements map[int]statement
+	stored     map[int]bool
+	families   map[string]bool // of Tartan's own rows
 }
 
-func newTally() tally { return tally{stored: map[int]bool{}, families: map[string]bool{}} }
+func newTally() tally {
+	return tally{stored: map[int]bool{}, statements: map[int]statement{}, families: map[string]bool{}}
+}
 
 func (t *tally) add(other tally) {
 	t.records += other.records
 	t.emptyKeys += other.emptyKeys
 	t.cellless += other.cellless
-	t.keyed = t.keyed || other.keyed
+	t.keyed, t.valueless, t.blanks = t.keyed || other.keyed, t.valueless || other.valueless, t.blanks || other.blanks
+	for column, stated := range other.statements {
+		stated.merge(t.statements[column])
+		t.statements[column] = stated
+	}
 	if t.unkeyed == 0 {
 		t.unkeyed = other.unkeyed
 	}
@@ -48,35 +57,47 @@ func (t *tally) add(other tally) {
 // columnRole is what one of the file's columns is for.
 type columnRole struct {
 	name   string
+	number int   // among the columns of the import
 	parts  []int // its places in the key columns
 	stored bool
+	typed  bool // by the file's schema
+	stated statement
+	// filled and nulled are the last records, counting from 1, that had a value and a null for it.
+	filled, nulled int
 }
 
 // entryMaker turns the records of one batch into entries.
 type entryMaker struct {
-	options *ImportOptions
-	input   *input
-	wanted  []string // the key columns, then those of the column key
-	roles   []columnRole
-	parts   []record.Field // of the current record, by place in wanted
-	buffer  []byte         // only ever appended to, so that entries can point into it
-	entries []spool.Entry
-	tally   tally
+	options      *ImportOptions
+	columns      *columnMap
+	input        *input
+	tracksBlanks bool
+	count        int      // of the records so far
+	wanted       []string // the key columns, then those of the column key
+	roles        []columnRole
+	parts        []record.Field // of the current record, by place in wanted
+	fields       []record.Field // of the current record, with the partition's
+	buffer       []byte         // only ever appended to, so that entries can point into it
+	entries      []spool.Entry
+	tally        tally
 }
 
-func newEntryMaker(options *ImportOptions, in *input) *entryMaker {
+func newEntryMaker(options *ImportOptions, columns *columnMap, tracksBlanks bool) *entryMaker {
 	wanted := options.keyColumns()
 	if len(wanted) == 0 {
 		wanted = []string{record.KeyColumn}
 	}
-	return &entryMaker{options: options, input: in, wanted: wanted, parts: make([]record.Field, len(wanted)), tally: newTally()}
+	return &entryMaker{
+		options: options, columns: columns, input: columns.input, tracksBlanks: tracksBlanks,
+		wanted: wanted, parts: make([]record.Field, len(wanted)), tally: newTally(),
+	}
 }
 
 // finish returns the sorted entries.
 func (m *entryMaker) finish() spool.Run {
-	for number, role := range m.roles {
-		if role.stored {
-			m.tally.stored[number] = true
+	for _, role := range m.roles {
+		if m.tally.statements[role.number] = role.stated; role.stored {
+			m.tally.stored[role.number] = true
 		}
 	}
 	return spool.NewRun(m.entries)
@@ -88,11 +109,14 @@ func (m *entryMaker) add(r *record.Record) error {
 		m.buffer = make([]byte, 0, slabBytes)
 	}
 	m.buffer = m.buffer[len(m.buffer):]
-	entry := spool.Entry{Line: r.Line}
+	entry, skipped := spool.Entry{Line: m.input.position(r.Line)}, m.tally.emptyKeys+m.tally.cellless
 	var err error
-	if r.Row != nil {
+	switch m.count++; {
+	case r.Filler:
+		m.tally.cellless++
+	case r.Row != nil:
 		err = m.fromRow(&entry, r.Row)
-	} else {
+	default:
 		err = m.fromFields(&entry, r.Fields)
 	}
 	switch {
@@ -101,7 +125,7 @@ func (m *entryMaker) add(r *record.Record) error {
 		err = model.ValidateKey(entry.Key)
 	case len(entry.Payload) > maxRecordBytes:
 		err = model.ErrTooLarge.Errorf("the record is over the limit of %d bytes", maxRecordBytes)
-	case entry.Payload != "":
+	case m.tally.emptyKeys+m.tally.cellless == skipped:
 		m.entries = append(m.entries, entry)
 		m.tally.records++
 	}
@@ -193,21 +217,33 @@ func (m *entryMaker) fromFields(entry *spool.Entry, fields []record.Field) error
 	return checkCell(entry.Subkey, entry.Payload)
 }
 
-// gather drops the empty fields and finds the parts of the keys.
+// gather drops the nulls, adds the partition's columns, and finds the parts of the keys.
 func (m *entryMaker) gather(fields []record.Field) ([]record.Field, error) {
 	clear(m.parts)
-	kept, exported := fields[:0], false
-	for _, field := range fields {
+	own := len(fields)
+	if len(m.columns.partitions) > 0 {
+		m.fields = append(append(m.fields[:0], fields...), m.columns.partitions...)
+		fields = m.fields
+	}
+	kept := fields[:0]
+	for i, field := range fields {
 		if field.Column >= len(m.roles) {
-			m.learnRoles()
+			if err := m.learnRoles(); err != nil {
+				return nil, err
+			}
 		}
 		role := &m.roles[field.Column]
-		// In what Tartan exported, an empty string is a value and NULL is the missing one.
-		exported = exported || (field.Column == 0 && role.name == record.KeyColumn)
-		if (field.Text == "" && !exported) || slices.Contains(m.options.Nulls, field.Text) {
+		if field.Null || slices.Contains(m.options.Nulls, field.Text) {
+			role.nulled = m.count
 			continue
 		}
-		kept = append(kept, field)
+		if i >= own {
+			if role.filled == m.count {
+				continue
+			}
+			role.stated.silent = true
+		}
+		kept, role.filled = append(kept, field), m.count
 		for _, place := range role.parts {
 			rival := m.parts[place]
 			switch {
@@ -222,10 +258,15 @@ func (m *entryMaker) gather(fields []record.Field) ([]record.Field, error) {
 }
 
 // learnRoles catches up with the file's columns. A name in another letter case counts unless the exact one is there.
-func (m *entryMaker) learnRoles() {
+func (m *entryMaker) learnRoles() error {
 	names := m.input.columns.Names()
 	for _, name := range names[len(m.roles):] {
-		role := columnRole{name: name}
+		number, err := m.columns.number(name)
+		if err != nil {
+			return err
+		}
+		sqlType := m.input.columns.Type(len(m.roles))
+		role := columnRole{name: name, number: number, typed: sqlType != "", stated: statement{sqlType: sqlType}}
 		for place, wanted := range m.wanted {
 			if name == wanted || (strings.EqualFold(name, wanted) && (m.input.format == JSONLines || !slices.Contains(names, wanted))) {
 				role.parts = append(role.parts, place)
@@ -233,6 +274,7 @@ func (m *entryMaker) learnRoles() {
 		}
 		m.roles = append(m.roles, role)
 	}
+	return nil
 }
 
 // join makes a key of its parts, or "" if all are empty. Escaping keeps different parts from making the same key.
@@ -263,13 +305,28 @@ func (m *entryMaker) storeFlat(entry *spool.Entry, fields []record.Field) error 
 		if err := checkCell(role.name, field.Text); err != nil {
 			return err
 		}
-		role.stored = true
-		m.buffer = codec.AppendText(binary.AppendUvarint(m.buffer, uint64(field.Column)), field.Text)
+		if role.stored = true; !role.typed && !role.stated.silent {
+			role.stated.observe(m.input.format, &field)
+		}
+		m.buffer = codec.AppendText(binary.AppendUvarint(m.buffer, uint64(2*role.number)), field.Text)
 	}
-	if entry.Payload = m.take(); entry.Payload == "" {
-		m.tally.cellless++
+	if len(m.buffer) == 0 {
+		m.tally.valueless = true
 	}
+	if m.tracksBlanks {
+		m.appendBlanks()
+	}
+	entry.Payload = m.take()
 	return nil
+}
+
+// appendBlanks notes the columns that the record leaves empty. A JSON object says nothing of a field that it does not have.
+func (m *entryMaker) appendBlanks() {
+	for i := range m.roles {
+		if role := &m.roles[i]; role.filled != m.count && (role.nulled == m.count || m.input.format != JSONLines) {
+			m.buffer, m.tally.blanks = binary.AppendUvarint(m.buffer, uint64(2*role.number+1)), true
+		}
+	}
 }
 
 func (m *entryMaker) storeObject(entry *spool.Entry, fields []record.Field) {

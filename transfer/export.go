@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/transfer/internal/delimited"
 	"github.com/tartandb/tartan/transfer/internal/jsonlines"
 	"github.com/tartandb/tartan/transfer/internal/ordered"
@@ -14,7 +15,7 @@ import (
 )
 
 const (
-	// MaxFlatColumns bounds the columns of a CSV, TSV or Parquet export, in which every row has them all.
+	// MaxFlatColumns bounds the columns of a flat export, in which every row has them all.
 	MaxFlatColumns = 4096
 
 	lineBatchBytes = 512 << 10
@@ -37,7 +38,7 @@ func (o ExportOptions) delimited() delimited.Writer {
 
 // Export writes the rows that a read chooses, and returns their number. JSON Lines keeps every version with its
 // timestamp. The flat formats have the key in a column named _key, and the newest version of each cell.
-func Export(ctx context.Context, store model.Data, table string, read model.Read, out io.Writer, options ExportOptions) (int64, error) {
+func Export(ctx context.Context, store model.Store, table string, read model.Read, out io.Writer, options ExportOptions) (int64, error) {
 	if options.Format == JSONLines {
 		return exportLines(ctx, store, table, read, out, options.Progress)
 	}
@@ -48,7 +49,11 @@ func Export(ctx context.Context, store model.Data, table string, read model.Read
 	defer rows.file.Close()
 	columns := flatColumns{numbers: map[place]int{}}
 	read.Versions = 1
+	midRow := false
 	_, err = store.Read(ctx, table, read, func(row model.Row) error {
+		if !midRow && !row.Partial && !options.Qualified && isMarkerRow(row.Cells) {
+			row.Cells = nil // an import makes the marker again
+		}
 		for i := range row.Cells {
 			number, err := columns.number(&row.Cells[i])
 			if err != nil {
@@ -56,7 +61,7 @@ func Export(ctx context.Context, store model.Data, table string, read model.Read
 			}
 			rows.add(number, model.Value{Kind: model.KindText, Text: row.Cells[i].Value})
 		}
-		if row.Partial {
+		if midRow = row.Partial; midRow {
 			return nil
 		}
 		if rows.rows%progressRows == 0 {
@@ -69,6 +74,11 @@ func Export(ctx context.Context, store model.Data, table string, read model.Read
 		return 0, err
 	}
 	rows.names, rows.positions = columns.header(options.Qualified)
+	if options.Format.Binary() {
+		if rows.types, err = columns.types(ctx, store, table, rows.positions); err != nil {
+			return 0, err
+		}
+	}
 	return rows.rows, rows.writeTo(ctx, out, options)
 }
 
@@ -155,4 +165,17 @@ func (c *flatColumns) header(qualified bool) (names []string, positions []int) {
 		names = append(names, name)
 	}
 	return names, positions
+}
+
+// types returns the SQL type of each column, by its position. It is empty where the table knows none.
+func (c *flatColumns) types(ctx context.Context, store model.Store, table string, positions []int) ([]datatype.Type, error) {
+	known, err := store.Columns(ctx, table)
+	types := make([]datatype.Type, len(positions))
+	types[0] = datatype.Text // keys are never numbers, whatever they look like
+	for _, column := range known {
+		if number := c.numbers[place{column.Family, column.Name}]; number > 0 {
+			types[positions[number]] = column.Type
+		}
+	}
+	return types, err
 }

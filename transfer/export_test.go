@@ -8,15 +8,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/parquet-go/parquet-go"
-
 	"github.com/tartandb/tartan/internal/nodetest"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/transfer"
 )
 
-var allFormats = []transfer.Format{transfer.CSV, transfer.TSV, transfer.JSONLines, transfer.Parquet}
+var allFormats = []transfer.Format{transfer.CSV, transfer.TSV, transfer.JSONLines, transfer.Parquet, transfer.Avro}
 
 func mustExport(t testing.TB, store model.Store, table string, o transfer.ExportOptions) string {
 	t.Helper()
@@ -125,44 +122,6 @@ func TestCSVRefusesBinary(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), `row "k": "\xff" is not UTF-8`) {
 		t.Errorf("got %v", err)
 	}
-}
-
-func TestParquetTypesAreExact(t *testing.T) {
-	store := nodetest.Open(t)
-	first, second, want := row("1"), row("2"), map[string]string{"_key": "STRING"}
-	for name, c := range map[string][3]string{
-		"integer": {"-9223372036854775808", "0", "INT(64,true)"},
-		"zeros":   {"00501", "1", "STRING"},
-		"money":   {"1.50", "-0.05", "DECIMAL(18,2)"},
-		"mixed":   {"1.5", "2", "DOUBLE"},
-		"padded":  {"1.50", "2", "STRING"},
-		"long":    {"0.1", "9007199254740993", "STRING"},
-		"flag":    {"true", "false", "BOOLEAN"},
-		"day":     {"2013-01-01", "1969-12-31", "DATE"},
-		"instant": {"2013-01-01T10:00:00Z", "1960-01-01T00:00:00.25Z", "TIMESTAMP(isAdjustedToUTC=true,unit=MICROS)"},
-		"zoned":   {"2013-01-01T10:00:00Z", "2013-01-01T10:00:00+01:00", "STRING"},
-		"empty":   {"", "1", "STRING"},
-		"binary":  {"\xff", "a", "BYTE_ARRAY"},
-	} {
-		first.Mutations = append(first.Mutations, model.Set("f", name, c[0]))
-		second.Mutations = append(second.Mutations, model.Set("f", name, c[1]))
-		want[name] = c[2]
-	}
-	table := newTable(t, store, first, second)
-	file := mustExport(t, store, table, transfer.ExportOptions{Format: transfer.Parquet})
-	opened, err := parquet.OpenFile(strings.NewReader(file), int64(len(file)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	got := map[string]string{}
-	for _, field := range opened.Schema().Fields() {
-		got[field.Name()] = field.Type().String()
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("types (-want +got):\n%s", diff)
-	}
-	mustImport(t, store, "copy", file, options{Families: []transfer.FamilyColumns{{Family: "f"}}})
-	expectTable(t, store, "copy", dump(t, store, table))
 }
 
 func TestExportResults(t *testing.T) {

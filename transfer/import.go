@@ -23,31 +23,38 @@ type ImportResult struct {
 	Rows       int64 `json:"rows"`
 	EmptyKeys  int64 `json:"skipped_empty_keys"`
 	Duplicates int64 `json:"skipped_duplicates"`
-	Cellless   int64 `json:"skipped_without_values"`
-	Created    bool  `json:"created"` // the table is new
+	Cellless   int64 `json:"skipped_without_values"` // such as rows of bare delimiters
+	Created    bool  `json:"created"`                // the table is new
 }
 
-// Import loads a file, which may be gzipped, into a table. It creates the table and its families as needed.
-//
-// It reads, checks and sorts the whole file before it changes anything, so a file that it refuses leaves the table as it
-// was. If writing then fails, the error says what was stored.
+// Import is ImportFiles for one stream.
 func Import(ctx context.Context, store model.Store, table string, file io.Reader, options ImportOptions) (ImportResult, error) {
+	return ImportFiles(ctx, store, table, []File{Stream(file)}, options)
+}
+
+// ImportFiles loads files, which may be compressed, into a table. It creates the table and its families as needed.
+//
+// It reads, checks and sorts all the files before it changes anything, so if it refuses one the table stays as it was. If
+// writing then fails, the error says what was stored.
+func ImportFiles(ctx context.Context, store model.Store, table string, files []File, options ImportOptions) (ImportResult, error) {
 	if err := options.validate(table); err != nil {
 		return ImportResult{}, err
 	}
 	job := importJob{
-		store: store, name: table, options: &options, input: &input{file: file}, tally: newTally(),
+		store: store, name: table, options: &options, inputs: newInputs(files), tally: newTally(),
 		sorter: spool.NewSorter(cmp.Or(options.MemoryBytes, defaultSortBytes)),
 	}
-	defer job.input.close()
 	defer job.sorter.Close()
-	for _, step := range []func(context.Context) error{job.describe, job.read, job.checkKeys, job.place, job.checkSchema} {
+	for _, step := range []func(context.Context) error{job.describe, job.read, job.checkKeys, job.place, job.checkBlanks, job.checkSchema} {
 		if err := step(ctx); err != nil {
 			return ImportResult{}, fmt.Errorf("nothing was stored: %w", err)
 		}
 	}
 	if err := job.changeSchema(ctx); err != nil {
 		return ImportResult{}, err
+	}
+	if err := job.stateTypes(ctx); err != nil {
+		return ImportResult{}, fmt.Errorf("no record was stored: %w", err)
 	}
 	err := job.write(ctx)
 	return job.result, err
@@ -59,13 +66,15 @@ type importJob struct {
 	name    string
 	options *ImportOptions
 
-	table   *model.Table // nil if it does not exist
-	input   *input
-	sorter  *spool.Sorter
-	tally   tally
-	decode  payloadDecoder
-	missing []model.Family
-	result  ImportResult
+	table    *model.Table // nil if it does not exist
+	occupied bool         // it has rows
+	inputs   *inputs
+	sorter   *spool.Sorter
+	tally    tally
+	places   []place // of flat records, by column; one with no family is left alone
+	decode   payloadDecoder
+	missing  []model.Family
+	result   ImportResult
 }
 
 func (j *importJob) describe(ctx context.Context) error {
@@ -73,47 +82,86 @@ func (j *importJob) describe(ctx context.Context) error {
 	if errors.Is(err, model.ErrNotFound) {
 		return nil
 	}
-	j.table = &table
+	if j.table = &table; err != nil {
+		return err
+	}
+	return j.lookForRows(ctx)
+}
+
+func (j *importJob) lookForRows(ctx context.Context) error {
+	_, err := j.store.Read(ctx, j.name, model.Read{Limit: 1, ColumnLimit: 1, Filter: model.Filter{Kind: model.FilterStripValue}},
+		func(model.Row) error {
+			j.occupied = true
+			return nil
+		})
 	return err
 }
 
-// read parses the file into the sorter.
+// tracksBlanks reports whether empty fields could meet values that they do not just leave.
+func (j *importJob) tracksBlanks() bool { return j.occupied && j.options.Blanks != KeepBlanks }
+
+// sortedBatch is the outcome of parsing a part of a file.
+type sortedBatch struct {
+	run       spool.Run
+	tally     tally
+	bytesRead int64
+}
+
+// read parses the files into the sorter.
 func (j *importJob) read(ctx context.Context) error {
-	defer func() {
-		for _, note := range j.input.notes {
-			j.options.notify(note)
+	size := j.inputs.size()
+	err := ordered.Run(ctx, func(submit func(ordered.Job[sortedBatch]) error) error {
+		var bytesRead int64
+		for _, in := range j.inputs.files {
+			if err := j.readFile(in, bytesRead, submit); err != nil {
+				return in.blame(err)
+			}
+			bytesRead += in.Size
 		}
-	}()
-	if err := j.input.open(j.options); err != nil {
+		return nil
+	}, func(batch sortedBatch) error {
+		j.tally.add(batch.tally)
+		j.options.Progress.report(Reading, batch.bytesRead, size)
+		return j.sorter.Add(ctx, batch.run)
+	})
+	for _, note := range j.inputs.notes() {
+		j.options.notify(note)
+	}
+	return err
+}
+
+func (j *importJob) readFile(in *input, bytesBefore int64, submit func(ordered.Job[sortedBatch]) error) error {
+	defer in.close()
+	records, err := in.open(j.options)
+	if err != nil || records == nil {
 		return err
 	}
-	if j.input.format != JSONLines {
-		if err := j.checkNamedColumns(); err != nil {
-			return err
-		}
+	columns, err := j.inputs.join(in)
+	if err != nil {
+		return err
 	}
-	type sorted struct {
-		run   spool.Run
-		tally tally
+	if err := j.checkNamedColumns(in); err != nil {
+		return err
 	}
-	return ordered.Run(ctx, func(submit func(ordered.Job[sorted]) error) error {
-		return j.input.records(func(batch record.Batch) error {
-			return submit(func() (sorted, error) {
-				maker := newEntryMaker(j.options, j.input)
-				err := batch(maker.add)
-				return sorted{maker.finish(), maker.tally}, err
-			})
+	return records(func(batch record.Batch) error {
+		return submit(func() (sortedBatch, error) {
+			maker := newEntryMaker(j.options, columns, j.tracksBlanks())
+			err := cmp.Or(maker.learnRoles(), batch(maker.add))
+			return sortedBatch{maker.finish(), maker.tally, bytesBefore + in.counter.Load()}, in.blame(err)
 		})
-	}, func(batch sorted) error {
-		j.tally.add(batch.tally)
-		j.options.Progress.report(Reading, j.input.counter.Load(), j.input.size)
-		return j.sorter.Add(ctx, batch.run)
 	})
 }
 
-func (j *importJob) checkNamedColumns() error {
-	for _, wanted := range j.options.namedColumns() {
-		if _, err := findColumn(j.input.columns.Names(), wanted); err != nil {
+// checkNamedColumns refuses at once a file whose header lacks a column that it needs. Each of several needs only the keys.
+func (j *importJob) checkNamedColumns(in *input) error {
+	named := j.options.namedColumns()
+	if in.format == JSONLines {
+		return nil
+	} else if in.several {
+		named = j.options.keyColumns()
+	}
+	for _, wanted := range named {
+		if _, err := findColumn(in.columns.Names(), wanted); err != nil {
 			return err
 		}
 	}
@@ -126,15 +174,15 @@ func (j *importJob) numbered() bool { return !j.tally.keyed && j.tally.records >
 func (j *importJob) checkKeys(ctx context.Context) error {
 	switch {
 	case j.tally.keyed && j.tally.unkeyed > 0:
-		return model.ErrInvalid.Errorf("%s %d: the key (%s) is empty; pass --key %[3]s --skip-empty-keys to leave out such records",
-			j.input.unit(), j.tally.unkeyed, record.KeyColumn)
+		return model.ErrInvalid.Errorf("%s: the key (%s) is empty; pass --key %[2]s --skip-empty-keys to leave out such records",
+			j.inputs.where(j.tally.unkeyed), record.KeyColumn)
 	case j.numbered():
 		return j.checkEmptyTable(ctx)
 	case j.tally.records+j.tally.emptyKeys+j.tally.cellless == 0:
 		j.options.notify("the file has no records")
 	default:
 		// A JSON Lines file shows its columns only as it goes, and may spell one in several ways.
-		if err := checkPresent(j.input.columns.Names(), j.options.keyColumns()); err != nil {
+		if err := checkPresent(j.inputs.columns.Names(), j.options.keyColumns()); err != nil {
 			return err
 		}
 	}
@@ -145,11 +193,11 @@ func (j *importJob) checkEmptyTable(ctx context.Context) error {
 	if j.table == nil {
 		return nil
 	}
-	_, err := j.store.Read(ctx, j.name, model.Read{Limit: 1, ColumnLimit: 1}, func(model.Row) error {
-		return model.ErrFailedPrecondition.Errorf(
-			"table %q has rows, and numbered records could overwrite them; name the key columns with --key", j.name)
-	})
-	return err
+	if err := j.lookForRows(ctx); err != nil || !j.occupied { // again, since reading the files took time
+		return err
+	}
+	return model.ErrFailedPrecondition.Errorf(
+		"table %q has rows, and numbered records could overwrite them; name the key columns with --key", j.name)
 }
 
 // checkDuplicates names the first repeat in the file.
@@ -171,11 +219,11 @@ func (j *importJob) checkDuplicates(ctx context.Context) error {
 	key, flag := "key "+model.Quote(repeat.Key), "add columns to --key, or "
 	if len(j.options.ColumnKey) > 0 {
 		key, flag = key+" and column key "+model.Quote(repeat.Subkey), "add columns to --column-key, or "
-	} else if j.input.ownRows {
+	} else if j.inputs.ownRows() {
 		flag = ""
 	}
-	return model.ErrInvalid.Errorf("%ss %d and %d have the same %s (repeats in the file: %d); %skeep one with --duplicates first or last",
-		j.input.unit(), original.Line, repeat.Line, key, j.result.Duplicates, flag)
+	return model.ErrInvalid.Errorf("%s have the same %s (repeats in all: %d); %skeep one with --duplicates first or last",
+		j.inputs.whereBoth(original.Line, repeat.Line), key, j.result.Duplicates, flag)
 }
 
 // place finds where the columns go, and which families that needs.
@@ -185,20 +233,15 @@ func (j *importJob) place(ctx context.Context) error {
 		needed[family.Family] = true
 	}
 	switch {
-	case j.input.ownRows:
+	case j.inputs.ownRows():
 		j.decode = decodeOwnRow
 	case len(j.options.ColumnKey) > 0:
 		family := cmp.Or(j.options.restFamily(), DefaultFamily)
 		j.decode, needed[family] = objectDecoder(family), true
 	case j.tally.records > 0:
-		places, err := placeColumns(ctx, j.store, j.table, j.options, j.input.columns.Names(), j.tally.stored)
-		if err != nil {
+		if err := j.placeFlat(ctx, needed); err != nil {
 			return err
 		}
-		for number := range j.tally.stored {
-			needed[places[number].family] = true
-		}
-		j.decode = flatDecoder(places)
 	}
 	if len(needed) == 0 && j.table == nil {
 		needed[DefaultFamily] = true
@@ -210,6 +253,37 @@ func (j *importJob) place(ctx context.Context) error {
 			j.options.notify(fmt.Sprintf("family %q exists and keeps its layout, %s; change it with \"tartan table alter\"", name, family.Layout))
 		}
 	}
+	return nil
+}
+
+// placeFlat places the columns of flat records, and adds the families that they need.
+func (j *importJob) placeFlat(ctx context.Context, needed map[string]bool) (err error) {
+	names, placed := j.inputs.columns.Names(), maps.Clone(j.tally.stored)
+	if !j.occupied || j.tracksBlanks() { // or else looking for a column with no values would scan the table for nothing
+		for number, name := range names {
+			placed[number] = placed[number] || name != record.KeyColumn
+		}
+	}
+	if j.places, err = placeColumns(ctx, j.store, j.table, j.options, names, placed); err != nil {
+		return err
+	}
+	for number := range j.tally.stored {
+		needed[j.places[number].family] = true
+	}
+	markerFamily := ""
+	if j.tally.valueless {
+		first := slices.IndexFunc(j.places, func(p place) bool { return p.family != "" })
+		if markerFamily = cmp.Or(j.options.restFamily(), DefaultFamily); first >= 0 {
+			markerFamily = j.places[first].family
+		}
+		needed[markerFamily] = true
+	}
+	for number, p := range j.places {
+		if !needed[p.family] && (j.table == nil || !hasFamily(j.table, p.family)) {
+			j.places[number] = place{}
+		}
+	}
+	j.decode = flatDecoder(j.places, markerFamily, j.options.Blanks == ClearBlanks)
 	return nil
 }
 
@@ -228,15 +302,17 @@ func (j *importJob) checkSchema(ctx context.Context) error {
 		return err
 	}
 	table, err := j.table.Altered(j.alteration())
-	aggregates := slices.ContainsFunc(table.Families, func(f model.Family) bool { return f.Aggregate != model.AggregateNone })
-	if err != nil || (!table.Milliseconds && !aggregates) {
+	restricted := slices.ContainsFunc(table.Families, func(f model.Family) bool {
+		return f.Aggregate != model.AggregateNone || len(f.Columns) > 0
+	})
+	if err != nil || (!table.Milliseconds && !restricted) {
 		return err
 	}
 	var mutations []model.Mutation
 	return j.eachKept(ctx, func(entry *spool.Entry) error {
 		mutations = j.decode(mutations[:0], entry)
 		if err := (&model.Write{Key: entry.Key, Mutations: mutations}).Validate(&table); err != nil {
-			return fmt.Errorf("%s %d: %w", j.input.unit(), entry.Line, err)
+			return fmt.Errorf("%s: %w", j.inputs.where(entry.Line), err)
 		}
 		return nil
 	})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/transfer/internal/delimited"
+	"github.com/tartandb/tartan/transfer/internal/jsonlines"
 )
 
 // DefaultFamily takes the columns that nothing else places.
@@ -13,6 +14,18 @@ const DefaultFamily = "data"
 
 // Dialect settles what a CSV or TSV file leaves in doubt.
 type Dialect = delimited.Options
+
+// JSONShape settles what a JSON file leaves in doubt.
+type JSONShape = jsonlines.Options
+
+// Blanks says what an empty field or a NULL does to a value that the table already has.
+type Blanks string
+
+// The choices. With neither, an import that meets such a value is refused.
+const (
+	ClearBlanks Blanks = "clear"
+	KeepBlanks  Blanks = "keep"
+)
 
 // Duplicates says what to do when two records have one key.
 type Duplicates string
@@ -32,10 +45,12 @@ type FamilyColumns struct {
 
 // ImportOptions say how a file becomes rows. Column names match the file's in any letter case.
 type ImportOptions struct {
-	Format   Format // empty: found from the content
+	Format   Format // empty: found from the file's name, or else its content
 	Encoding string // of a text file without a byte-order mark; empty means UTF-8
 	Dialect  Dialect
+	JSON     JSONShape
 	Nulls    []string // texts that count as an empty field
+	Blanks   Blanks
 
 	// Key names the columns of the row key. Without it a column named _key is the key, or else records are numbered.
 	Key []string
@@ -103,6 +118,12 @@ func (o *ImportOptions) validate(table string) error {
 		return model.ErrInvalid.Errorf("--layout %s is not row, column or both", model.Quote(string(o.Layout)))
 	case !slices.Contains([]Duplicates{"", RefuseDuplicates, KeepFirst, KeepLast}, o.Duplicates):
 		return model.ErrInvalid.Errorf("--duplicates %s is not error, first or last", model.Quote(string(o.Duplicates)))
+	case !slices.Contains([]Blanks{"", ClearBlanks, KeepBlanks}, o.Blanks):
+		return model.ErrInvalid.Errorf("--blanks %s is not clear or keep", model.Quote(string(o.Blanks)))
+	case o.Dialect.Style != "" && !slices.Contains(delimited.Styles, o.Dialect.Style):
+		return model.ErrInvalid.Errorf("--style %s is not standard, spark, postgres, mysql or hive", model.Quote(string(o.Dialect.Style)))
+	case !slices.Contains([]jsonlines.Orient{"", jsonlines.Columns, jsonlines.Index}, o.JSON.Orient):
+		return model.ErrInvalid.Errorf("--orient %s is not columns or index", model.Quote(string(o.JSON.Orient)))
 	case slices.Contains(o.namedColumns(), ""):
 		return model.ErrInvalid.Errorf("a column name in --key, --column-key or --family is empty")
 	case rests > 1 || (rests == 1 && o.FamilyPerColumn):

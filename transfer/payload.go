@@ -13,7 +13,8 @@ import (
 
 // A record waits for its turn as a spool.Entry, whose payload is one of these:
 //
-//	a flat record:  for each field, its column's number and its text
+//	a flat record:  for each field, twice its column's number and its text; for each empty one, if those are
+//	                tracked, one more than that number and no text
 //	--column-key:   the record as a JSON object; the subkey is the qualifier
 //	Tartan's own:   for each cell, its family, qualifier, timestamp and value; the subkey tells a row's pieces apart
 
@@ -34,8 +35,12 @@ func objectDecoder(family string) payloadDecoder {
 	}
 }
 
-// flatDecoder gives each row's cells in the table's order, which spares every replica from sorting them.
-func flatDecoder(places []place) payloadDecoder {
+// flatDecoder gives each row's cells in the table's order, which spares every replica from sorting them. With clearBlanks, it
+// deletes the columns of empty fields.
+//
+// A row exists only while it has a cell, so a record with no value gets a marker in markerFamily: an empty value with an empty
+// qualifier.
+func flatDecoder(places []place, markerFamily string, clearBlanks bool) payloadDecoder {
 	sorted := slices.SortedFunc(slices.Values(places), comparePlaces)
 	ranks, sets := make([]int, len(places)), make([]model.Mutation, len(places))
 	for number, p := range places {
@@ -45,10 +50,15 @@ func flatDecoder(places []place) payloadDecoder {
 	present := make([]uint64, (len(places)+63)/64)
 	return func(dst []model.Mutation, entry *spool.Entry) []model.Mutation {
 		for payload := codec.NewReader(entry.Payload); payload.Len() > 0; {
-			rank := ranks[payload.Uvarint()]
-			sets[rank].Value = payload.Text()
-			present[rank/64] |= 1 << (rank % 64)
+			if tag := payload.Uvarint(); tag%2 == 0 {
+				rank := ranks[tag/2]
+				sets[rank].Value = payload.Text()
+				present[rank/64] |= 1 << (rank % 64)
+			} else if p := places[tag/2]; clearBlanks && p.family != "" {
+				dst = append(dst, model.DeleteColumn(p.family, p.qualifier))
+			}
 		}
+		deletes := len(dst)
 		for i, word := range present {
 			for ; word != 0; word &= word - 1 {
 				set := &sets[64*i+bits.TrailingZeros64(word)]
@@ -57,8 +67,16 @@ func flatDecoder(places []place) payloadDecoder {
 			}
 		}
 		clear(present)
+		if len(dst) == deletes {
+			dst = append(dst, model.Set(markerFamily, "", ""))
+		}
 		return dst
 	}
+}
+
+// isMarkerRow reports whether a row has nothing but the cell that stands for a record with no value.
+func isMarkerRow(cells []model.Cell) bool {
+	return len(cells) == 1 && cells[0].Qualifier == "" && cells[0].Value == ""
 }
 
 func comparePlaces(a, b place) int {

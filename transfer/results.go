@@ -3,6 +3,7 @@ package transfer
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/transfer/internal/jsonlines"
@@ -13,7 +14,7 @@ type Results func(yield func(model.QueryBatch) error) error
 
 // ExportResults writes a table of values, and returns the number of rows. In JSON Lines each row is a flat object.
 func ExportResults(ctx context.Context, results Results, out io.Writer, options ExportOptions) (int64, error) {
-	if options.Format == Parquet {
+	if options.Format.Binary() {
 		return exportTyped(ctx, results, out, options)
 	}
 	var text []byte
@@ -55,7 +56,7 @@ func exportTyped(ctx context.Context, results Results, out io.Writer, options Ex
 			for position, name := range batch.Columns {
 				rows.names, rows.positions = append(rows.names, name), append(rows.positions, position)
 			}
-			err = checkDistinct(rows.names)
+			rows.types, err = slices.Clone(batch.Types), checkDistinct(rows.names)
 		}
 		for i := 0; i < len(batch.Rows) && err == nil; i++ {
 			for column, value := range batch.Rows[i] {

@@ -7,9 +7,12 @@ import (
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/model/datatype"
+	"github.com/tartandb/tartan/transfer/internal/avrofile"
 	"github.com/tartandb/tartan/transfer/internal/delimited"
 	"github.com/tartandb/tartan/transfer/internal/ordered"
 	"github.com/tartandb/tartan/transfer/internal/parquetfile"
+	"github.com/tartandb/tartan/transfer/internal/scalar"
 	"github.com/tartandb/tartan/transfer/internal/spool"
 )
 
@@ -21,7 +24,7 @@ const (
 )
 
 // sheet holds rows in a temporary file until they have all been seen, since a flat file starts with its columns, and
-// Parquet with their types too.
+// Parquet and Avro with their types too.
 type sheet struct {
 	file    *spool.File
 	blocks  []spool.Extent
@@ -29,8 +32,9 @@ type sheet struct {
 	rows    int64
 	pending int // rows in block
 
-	names     []string // in the order of the output
-	positions []int    // in names, by column number
+	names     []string        // in the order of the output
+	positions []int           // in names, by column number
+	types     []datatype.Type // in SQL, in the order of names; nil if they are not known
 }
 
 func newSheet() (*sheet, error) {
@@ -117,10 +121,17 @@ func (s *sheet) writeTo(ctx context.Context, out io.Writer, options ExportOption
 			return err
 		}
 	}
-	if options.Format == Parquet {
-		return s.writeParquet(ctx, out, options.Progress)
+	if !options.Format.Binary() {
+		return s.writeDelimited(ctx, out, options.delimited(), options.Progress)
 	}
-	return s.writeDelimited(ctx, out, options.delimited(), options.Progress)
+	profiles, err := s.profile(ctx)
+	if err != nil {
+		return err
+	}
+	if options.Format == Avro {
+		return s.writeAvro(ctx, out, profiles, options.Progress)
+	}
+	return s.writeParquet(ctx, out, profiles, options.Progress)
 }
 
 func (s *sheet) writeDelimited(ctx context.Context, out io.Writer, writer delimited.Writer, progress Progress) error {
@@ -150,10 +161,20 @@ func writeBytes(out io.Writer) func([]byte) error {
 	}
 }
 
-func (s *sheet) profile(ctx context.Context) ([]parquetfile.Profile, error) {
-	all := make([]parquetfile.Profile, len(s.names))
-	return all, mapBlocks(ctx, s, 1, nil, func(blocks []spool.Extent) ([]parquetfile.Profile, int64, error) {
-		profiles := make([]parquetfile.Profile, len(s.names))
+func (s *sheet) newProfiles() []scalar.Profile {
+	profiles := make([]scalar.Profile, len(s.names))
+	for i := range profiles {
+		if profiles[i] = scalar.NewProfile(""); i < len(s.types) {
+			profiles[i] = scalar.NewProfile(s.types[i])
+		}
+	}
+	return profiles
+}
+
+func (s *sheet) profile(ctx context.Context) ([]scalar.Profile, error) {
+	all := s.newProfiles()
+	return all, mapBlocks(ctx, s, 1, nil, func(blocks []spool.Extent) ([]scalar.Profile, int64, error) {
+		profiles := s.newProfiles()
 		rows, err := s.eachRow(blocks, func(row []model.Value) error {
 			for i, value := range row {
 				profiles[i].Add(value)
@@ -161,19 +182,31 @@ func (s *sheet) profile(ctx context.Context) ([]parquetfile.Profile, error) {
 			return nil
 		})
 		return profiles, rows, err
-	}, func(profiles []parquetfile.Profile) error {
+	}, func(profiles []scalar.Profile) error {
 		for i := range all {
-			all[i].Merge(profiles[i])
+			all[i].Merge(&profiles[i])
 		}
 		return nil
 	})
 }
 
-func (s *sheet) writeParquet(ctx context.Context, out io.Writer, progress Progress) error {
-	profiles, err := s.profile(ctx)
+func (s *sheet) writeAvro(ctx context.Context, out io.Writer, profiles []scalar.Profile, progress Progress) error {
+	writer, err := avrofile.NewWriter(out, s.names, profiles)
 	if err != nil {
 		return err
 	}
+	err = mapBlocks(ctx, s, 1, progress, func(blocks []spool.Extent) (*avrofile.Group, int64, error) {
+		group := writer.NewGroup()
+		rows, err := s.eachRow(blocks, group.Add)
+		return group, rows, err
+	}, (*avrofile.Group).Commit)
+	if err != nil {
+		return err
+	}
+	return writer.Close()
+}
+
+func (s *sheet) writeParquet(ctx context.Context, out io.Writer, profiles []scalar.Profile, progress Progress) error {
 	writer, err := parquetfile.NewWriter(out, s.names, profiles)
 	if err != nil {
 		return err

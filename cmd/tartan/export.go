@@ -8,23 +8,27 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
-	"github.com/klauspost/pgzip"
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/internal/disk"
+	"github.com/tartandb/tartan/internal/localpath"
 	"github.com/tartandb/tartan/transfer"
 )
 
-var fileFormats = []string{"csv", "tsv", "jsonl", "parquet"}
+var fileFormats = []string{"csv", "tsv", "jsonl", "parquet", "avro"}
 
 // destination is a file that rows or results are exported to.
 type destination struct {
-	app     *app
-	path    string // "-" is stdout
-	gzip    bool
-	options transfer.ExportOptions
+	app      *app
+	path     string // "-" is stdout
+	gzip     bool
+	compress transfer.Compressor // or nil
+	options  transfer.ExportOptions
 }
 
 func (d *destination) bind(flags *pflag.FlagSet) {
@@ -34,8 +38,13 @@ func (d *destination) bind(flags *pflag.FlagSet) {
 
 // settle takes the format from --format, which it uses up, or else from the file's name.
 func (d *destination) settle() (err error) {
-	byName, gzipped := transfer.FormatOf(d.path)
-	d.options.Format, d.gzip = byName, d.gzip || gzipped
+	if err := localpath.Check(d.path); err != nil && d.path != "-" {
+		return err
+	}
+	if d.compress, err = transfer.CompressorOf(d.path, d.gzip); err != nil {
+		return err
+	}
+	d.options.Format = transfer.FormatOf(d.path)
 	if d.app.format != "" {
 		if d.options.Format, err = transfer.ParseFormat(d.app.format); err != nil {
 			return err
@@ -47,8 +56,8 @@ func (d *destination) settle() (err error) {
 	}
 	switch {
 	case d.options.Format == "":
-		return fmt.Errorf("the name %s does not tell the format; end it in .csv, .tsv, .jsonl or .parquet, or pass --format", d.path)
-	case d.path == "-" && isTerminal(os.Stdout) && (d.gzip || d.options.Format == transfer.Parquet):
+		return fmt.Errorf("the name %s does not tell the format; end it in .csv, .tsv, .jsonl, .parquet or .avro, or pass --format", d.path)
+	case d.path == "-" && isTerminal(os.Stdout) && (d.gzip || d.options.Format.Binary()):
 		return errors.New("the output is binary and stdout is a terminal; name a file or redirect it")
 	}
 	return nil
@@ -63,11 +72,14 @@ func (d *destination) write(export func(io.Writer, transfer.ExportOptions) (int6
 	var rows int64
 	fill := func(out io.Writer) (err error) {
 		defer bar.clear()
-		if !d.gzip {
+		if d.compress == nil {
 			rows, err = export(out, d.options)
 			return err
 		}
-		packer := pgzip.NewWriter(out)
+		packer, err := d.compress(out)
+		if err != nil {
+			return err
+		}
 		if rows, err = export(packer, d.options); err != nil {
 			return err // with no trailer, what was written cannot pass for the whole
 		}
@@ -85,8 +97,12 @@ func (d *destination) write(export func(io.Writer, transfer.ExportOptions) (int6
 
 // replaceFile puts a private file at path only once it is whole, so a failure leaves what was there.
 func replaceFile(path string, fill func(io.Writer) error) error {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() { // a link, device or pipe is written through
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	// /dev/stdout may be a link to a file that the shell has opened, perhaps to append to it.
+	if target, err := filepath.EvalSymlinks(path); err == nil && !isDescriptor(path) {
+		path = target
+	}
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() { // a device or a pipe is written through
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 		if err != nil {
 			return err
 		}
@@ -100,14 +116,21 @@ func replaceFile(path string, fill func(io.Writer) error) error {
 	if err := cmp.Or(fill(file), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), path)
+	if err := os.Rename(file.Name(), path); err != nil {
+		return err
+	}
+	return disk.SyncDir(vfs.Default, filepath.Dir(path))
+}
+
+func isDescriptor(path string) bool {
+	return strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/")
 }
 
 func (a *app) exportCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "export TABLE [FILE]", Short: "Write a table as CSV, TSV, JSON Lines or Parquet",
-		Long: `Write a table to a file, in the format that its name or --format (csv, tsv, jsonl or parquet) gives.
-With no FILE, or "-", it goes to stdout.
+		Use: "export TABLE [FILE]", Short: "Write a table as CSV, TSV, JSON Lines, Parquet or Avro",
+		Long: `Write a table to a file, in the format that its name or --format (csv, tsv, jsonl, parquet or avro) gives.
+A name that ends in .gz, .zst or .xz compresses it. With no FILE, or "-", it goes to stdout.
 
 JSON Lines keeps every byte, version and timestamp. The others have the newest values, and the key in a column _key.`,
 		Example: "  tartan export flights out.parquet\n  tartan export flights --prefix UA# --format jsonl | head",

@@ -30,22 +30,26 @@ type importer struct {
 func (a *app) importCommand() *cobra.Command {
 	i := &importer{app: a}
 	command := &cobra.Command{
-		Use: "import TABLE FILE", Short: "Load a CSV, TSV, JSON Lines or Parquet file",
-		Long: `Load a CSV, TSV, JSON Lines or Parquet file, gzipped or not, creating the table if needed. FILE "-" is stdin.
+		Use: "import TABLE FILE...", Short: "Load CSV, TSV, JSON Lines, Parquet or Avro files",
+		Long: `Load CSV, TSV, JSON Lines, Parquet or Avro files, creating the table if needed. They may be compressed with gzip, zstd,
+bzip2 or xz. A FILE may be a folder or a pattern, and "-" is stdin. A folder named like year=2024 gives a column.
 
-The whole file is checked first, so one that is refused changes nothing. The row key is the --key columns joined by "#".
+Every file is checked first, so if one is refused nothing changes. The row key is the --key columns joined by "#".
 Without --key it is the column _key, as export writes it; failing that, records are numbered.`,
 		Example: `  tartan import flights flights.csv.gz --key carrier,flight,time_hour --family delay=dep_delay,arr_delay
+  tartan import sales warehouse/sales/ --key id
   tartan import planes flights.csv.gz --key tailnum --column-key time_hour,carrier,flight --family flights --skip-empty-keys`,
-		Args: takes(2, 2), ValidArgsFunction: a.completeTable,
+		Args: takes(2, unlimited), ValidArgsFunction: a.completeTable,
 		RunE: func(command *cobra.Command, args []string) error {
-			file, err := i.prepare(args[1])
+			if err := i.prepare(); err != nil {
+				return err
+			}
+			files, err := i.findFiles(args[1:])
 			if err != nil {
 				return err
 			}
-			defer file.Close()
 			return a.onAnyDatabase(func(ctx context.Context, db *client.DB, args []string) error {
-				return i.run(ctx, db.Store(), args[0], file)
+				return i.run(ctx, db.Store(), args[0], files)
 			})(command, args)
 		},
 	}
@@ -62,20 +66,31 @@ func (i *importer) bind(command *cobra.Command) {
 	flags.BoolVar(&options.FamilyPerColumn, "family-per-column", false, "give each other column a family of its own")
 	flags.StringVar((*string)(&options.Layout), "layout", "", "`layout` of new families: row, column (the default) or both")
 	flags.StringArrayVar(&options.Nulls, "null", nil, "`text` that means an empty field, such as NA; repeat for several")
+	flags.StringVar((*string)(&options.Blanks), "blanks", "", "`clear|keep` a value that the table has where a field is empty (default: stop at one)")
 	flags.BoolVar(&options.SkipEmptyKeys, "skip-empty-keys", false, "leave out records whose key is empty")
 	flags.StringVar((*string)(&options.Duplicates), "duplicates", "error", "of records with one key, keep the `first|last`, or stop with an error")
-	flags.StringVar(&i.inputFormat, "input-format", "", "`format` of the file: csv, tsv, jsonl or parquet (default: by its name or content)")
+	flags.StringVar(&i.inputFormat, "input-format", "", "`format` of the file: csv, tsv, jsonl, parquet or avro (default: by its name or content)")
 	flags.StringVar(&options.Encoding, "encoding", "", "`encoding` of a text file with no byte-order mark, such as windows-1252 (default utf-8)")
 	flags.StringVar(&i.delimiter, "delimiter", "", "the `character` between fields, or tab (default: detected)")
 	flags.Int64Var(&dialect.HeaderLine, "header-line", 0, "the `line` with the header, from 1 (default: detected)")
 	flags.StringArrayVar(&i.header, "header", nil, "`names` of the columns, instead of the header's")
-	flags.BoolVar(&dialect.NoHeader, "no-header", false, "the file has no header; needs --header")
+	flags.BoolVar(&dialect.NoHeader, "no-header", false, "the file has no header; without --header the columns are column1, column2, ...")
+	flags.BoolVar(&dialect.RowNames, "row-names", false, "each record starts with a name that the header leaves out, as R writes")
+	flags.StringVar((*string)(&dialect.Style), "style", "", "`style` of quotes and backslashes: standard, spark, postgres, mysql or hive")
+	flags.BoolVar(&dialect.SkipComments, "skip-comments", false, "ignore lines that start with #")
+	flags.BoolVar(&dialect.SkipHeaders, "skip-repeated-headers", false, "ignore lines that repeat the header")
 	flags.BoolVar(&dialect.NoQuotes, "no-quotes", false, "quotes are ordinary text")
 	flags.BoolVar(&dialect.AllowShort, "allow-short", false, "take fields that are missing at the end of a record as empty")
 	flags.BoolVar(&dialect.DropExtra, "drop-extra", false, "ignore fields that the header does not name")
 	flags.BoolVar(&dialect.DecimalComma, "decimal-comma", false, "store 1.234,5 as 1234.5")
 	flags.BoolVar(&dialect.KeepCommas, "keep-commas", false, "store 1.234,5 as typed")
 	flags.BoolVar(&dialect.Verbatim, "verbatim", false, "the file was exported with --verbatim")
+	flags.StringVar(&options.JSON.Records, "records", "", "`path` of the array of records inside a JSON object, such as result.items; . is the object")
+	flags.StringVar((*string)(&options.JSON.Orient), "orient", "", "a JSON object is a table of `columns|index`, as in pandas")
+	flags.BoolVar(&options.JSON.ReplaceSurrogates, "replace-surrogates", false, "store U+FFFD for a JSON escape that is half of a character")
+	completeFlag(command, "blanks", "clear", "keep")
+	completeFlag(command, "style", "standard", "spark", "postgres", "mysql", "hive")
+	completeFlag(command, "orient", "columns", "index")
 	completeFlag(command, "layout", "row", "column", "both")
 	completeFlag(command, "duplicates", "error", "first", "last")
 	completeFlag(command, "input-format", fileFormats...)
@@ -91,8 +106,8 @@ func columnNames(lists ...string) (names []string) {
 	return names
 }
 
-// prepare turns the flags into options and opens the file.
-func (i *importer) prepare(path string) (_ *os.File, err error) {
+// prepare turns the flags into options.
+func (i *importer) prepare() (err error) {
 	options := &i.options
 	options.Key, options.ColumnKey, options.Dialect.Names = columnNames(i.keys...), columnNames(i.columnKeys...), columnNames(i.header...)
 	for _, spec := range i.families {
@@ -109,41 +124,53 @@ func (i *importer) prepare(path string) (_ *os.File, err error) {
 	case len(i.delimiter) == 1 && i.delimiter[0] < 0x80 && !strings.Contains("\"\r\n", i.delimiter):
 		options.Dialect.Delimiter = i.delimiter[0]
 	case i.delimiter != "":
-		return nil, fmt.Errorf("--delimiter %s is not tab or one ASCII character other than a quote", model.Quote(i.delimiter))
+		return fmt.Errorf("--delimiter %s is not tab or one ASCII character other than a quote", model.Quote(i.delimiter))
 	}
 	if options.Dialect.HeaderLine < 0 {
-		return nil, errors.New("--header-line counts from 1")
+		return errors.New("--header-line counts from 1")
 	}
 	// A --format that no output has can only be meant for the file.
 	if _, unknown := transfer.ParseFormat(i.app.format); unknown == nil && i.app.checkFormat() != nil {
 		i.inputFormat, i.app.format = cmp.Or(i.inputFormat, i.app.format), ""
 	}
-	if options.Format, _ = transfer.FormatOf(path); i.inputFormat != "" {
-		if options.Format, err = transfer.ParseFormat(i.inputFormat); err != nil {
-			return nil, err
-		}
+	if i.inputFormat != "" {
+		options.Format, err = transfer.ParseFormat(i.inputFormat)
 	}
-	if path == "-" {
-		return os.Stdin, nil
+	return err
+}
+
+func (i *importer) findFiles(paths []string) ([]transfer.File, error) {
+	if len(paths) > 1 || paths[0] != "-" {
+		return transfer.FindFiles(paths, func(message string) { i.app.say("Note: %s.", message) })
 	}
-	return os.Open(path)
+	stdin := transfer.File{Open: func() (io.ReadCloser, error) { return os.Stdin, nil }}
+	if info, err := os.Stdin.Stat(); err == nil && info.Mode().IsRegular() {
+		stdin.Size = info.Size()
+	}
+	return []transfer.File{stdin}, nil
 }
 
 // endingWith makes a wait for a pipe or a terminal end when the context does.
-func endingWith(ctx context.Context, file *os.File) io.Reader {
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		return file
+func endingWith(ctx context.Context, file transfer.File) transfer.File {
+	if open := file.Open; file.Size == 0 {
+		file.Open = func() (io.ReadCloser, error) {
+			reader, writer := io.Pipe()
+			context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
+			go func() {
+				source, err := open()
+				if err == nil {
+					defer source.Close()
+					_, err = io.Copy(writer, source)
+				}
+				writer.CloseWithError(err)
+			}()
+			return reader, nil
+		}
 	}
-	reader, writer := io.Pipe()
-	context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
-	go func() {
-		_, err := io.Copy(writer, file)
-		writer.CloseWithError(err)
-	}()
-	return reader
+	return file
 }
 
-func (i *importer) run(ctx context.Context, store model.Store, table string, file *os.File) error {
+func (i *importer) run(ctx context.Context, store model.Store, table string, files []transfer.File) error {
 	a, started, bar := i.app, time.Now(), newProgressBar("checking", "storing")
 	bar.readsBytes = true
 	i.options.Progress = bar.progress()
@@ -151,13 +178,20 @@ func (i *importer) run(ctx context.Context, store model.Store, table string, fil
 		bar.clear()
 		a.say("Note: %s.", message)
 	}
-	result, err := transfer.Import(ctx, store, table, endingWith(ctx, file), i.options)
+	for n := range files {
+		files[n] = endingWith(ctx, files[n])
+	}
+	result, err := transfer.ImportFiles(ctx, store, table, files, i.options)
 	if bar.clear(); err != nil {
 		return err
 	}
 	// The rows are durable already. A flush only puts them in the form that queries read fastest.
 	if err := store.Flush(ctx, table); err != nil && !errors.Is(err, model.ErrPermissionDenied) {
 		a.say("Note: the rows are stored, but flushing the table failed: %v", err)
+	}
+	// This learns the types that the files did not give, which the first query would otherwise wait for.
+	if _, err := store.Columns(ctx, table); err != nil {
+		a.say("Note: the rows are stored, but learning the types of their columns failed: %v", err)
 	}
 	if a.format != formatTable {
 		rows := newListing("records", "rows", "skipped_empty_keys", "skipped_duplicates", "skipped_without_values")

@@ -10,7 +10,7 @@ import (
 )
 
 func readAll(file string, options Options) (values []string, err error) {
-	text, err := record.NewChunker(strings.NewReader(file))
+	text, err := record.NewChunker(strings.NewReader(file), "")
 	if err != nil {
 		return nil, err
 	}
@@ -35,6 +35,7 @@ func FuzzOpen(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file string, flags uint8) {
 		options := Options{
 			HeaderLine: int64(flags & 3), NoQuotes: flags&4 != 0, AllowShort: flags&8 != 0, DropExtra: flags&16 != 0, DecimalComma: flags&32 != 0,
+			Style: append(Styles, "")[len(file)%(len(Styles)+1)],
 		}
 		if flags&64 != 0 {
 			options.Wanted, options.Names, options.NoHeader = []string{"a"}, []string{"a", "", "b"}, flags&128 != 0
@@ -47,9 +48,13 @@ func FuzzOpen(f *testing.F) {
 
 // Wherever a read of the file happens to stop, cut must choose a place where the scanner ends a record.
 func FuzzCutAgreesWithScan(f *testing.F) {
-	f.Add("a,\"b\n\"\"c\"\r\n5\" x, \"y\r\"\rz\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		s := scanner{syntax: syntax{delimiter: ','}, text: text[:min(len(text), 300)]}
+	for style := range Styles {
+		f.Add("a,\"b\n\"\"c\"\r\n5\" x, \"y\r\"\rz\n", uint8(style))
+		f.Add("a\\\nb,\"c\\\"\n\\\\\"\r\nd\\\\\ne\n", uint8(style))
+	}
+	f.Fuzz(func(t *testing.T, text string, style uint8) {
+		options := Options{Style: Styles[int(style)%len(Styles)]}
+		s := scanner{syntax: options.syntax(','), text: text[:min(len(text), 300)]}
 		ends := []int{0}
 		for s.more() {
 			if s.scan() != nil {

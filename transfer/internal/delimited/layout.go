@@ -21,12 +21,18 @@ type sampled struct {
 	quoted     []bool
 	line       int64
 	start, end int // offsets
-	lineEnd    string
 	afterBlank bool
 }
 
 func (s sampled) filled() int {
 	return len(slices.DeleteFunc(slices.Clone(s.fields), blank))
+}
+
+func (s sampled) hasData() bool { return slices.ContainsFunc(s.fields, looksLikeData) }
+
+// isComment reports whether a record starts as a comment does. A bare # is a common name for a column.
+func isComment(fields []string, quoted []bool) bool {
+	return !quoted[0] && strings.HasPrefix(fields[0], "#") && (fields[0] != "#" || len(fields) == 1)
 }
 
 func (s sampled) names(column string) bool {
@@ -40,19 +46,21 @@ func (s sampled) namesAll(columns []string) bool {
 // layout is the start of a file as one delimiter reads it.
 type layout struct {
 	syntax
-	records []sampled
-	err     error // that ended the sample early
-	header  int   // index in records; those before it are a title
+	records   []sampled
+	err       error // that ended the sample early
+	header    int   // index in records; those before it are a title
+	commented bool  // the file starts with comments
 }
 
-func sample(head record.Chunk, syntax syntax, fromLine int64) layout {
+func sample(head record.Chunk, delimiter byte, options *Options) layout {
+	syntax := options.syntax(delimiter)
 	l := layout{syntax: syntax}
 	s := scanner{syntax: syntax, text: head.Text, line: head.Line}
 	if !head.Last {
 		s.text = s.text[:syntax.cut(s.text)]
 	}
 	// The lines above a given header need not be valid CSV.
-	for lines := (scanner{syntax: syntax.withoutQuotes(), text: s.text}); s.line < fromLine && lines.more(); s.line++ {
+	for lines := (scanner{syntax: syntax.withoutQuotes(), text: s.text}); s.line < options.HeaderLine && lines.more(); s.line++ {
 		if l.err = lines.scan(); l.err != nil {
 			return l
 		}
@@ -63,16 +71,14 @@ func sample(head record.Chunk, syntax syntax, fromLine int64) layout {
 		if l.err = s.scan(); l.err != nil {
 			break
 		}
-		if width(s.fields) > 0 {
+		if width(s.fields) > 0 && (!options.SkipComments || !isComment(s.fields, s.quoted)) {
 			l.records = append(l.records,
-				sampled{slices.Clone(s.fields), slices.Clone(s.quoted), line, start, s.offset, s.lineEnd, afterBlank})
+				sampled{slices.Clone(s.fields), slices.Clone(s.quoted), line, start, s.offset, afterBlank})
 		}
 		afterBlank = width(s.fields) == 0
 	}
 	return l
 }
-
-func (s syntax) withoutQuotes() syntax { return syntax{delimiter: s.delimiter, unquoted: true} }
 
 // findHeader skips a title. The header is the widest record that names the wanted columns, or failing that the first
 // one that is neither a lone field nor in a narrower block that a blank row sets apart.
@@ -80,28 +86,107 @@ func (l *layout) findHeader(wanted []string) {
 	top := l.records[:min(len(l.records), maxTitleRecords)]
 	found := false
 	for i, r := range top {
-		if r.namesAll(wanted) && (!found || r.filled() > top[l.header].filled()) {
+		if r.namesAll(wanted) && (!found || (r.filled() > top[l.header].filled() && !r.hasData())) {
 			l.header, found = i, true
 		}
 	}
-	if found || l.usualFields() < 2 {
+	first := l.afterComments()
+	if l.commented = first > 0; found {
 		return
 	}
-	l.header = max(0, slices.IndexFunc(top, func(r sampled) bool { return r.filled() > 1 }))
+	top, l.header = l.records[first:min(len(l.records), first+maxTitleRecords)], first
+	usual := l.usualFields(first)
+	if usual < 2 {
+		return
+	}
+	l.header += max(0, slices.IndexFunc(top, func(r sampled) bool { return r.filled() > 1 || width(r.fields) == usual }))
 	widest := 0
 	for i, r := range top {
-		if i > l.header && r.afterBlank && width(r.fields) > widest && !slices.ContainsFunc(r.fields, looksLikeData) {
-			l.header = i
+		if first+i > l.header && r.afterBlank && width(r.fields) > widest && !r.hasData() {
+			l.header = first + i
 			return
 		}
 		widest = max(widest, width(r.fields))
 	}
 }
 
-// usualFields is the most common number of fields in a record. A tie goes to the one that reaches its count last.
-func (l *layout) usualFields() int {
+// afterComments returns the index of the first record that is not a comment. The last line that starts with # is the header
+// if data follows it in the same shape, as in "#id,name" above "1,ann".
+func (l *layout) afterComments() int {
+	first := slices.IndexFunc(l.records, func(r sampled) bool { return !isComment(r.fields, r.quoted) })
+	if first > 0 && l.couldName(first-1) && l.records[first].hasData() {
+		return first - 1
+	}
+	return max(0, first)
+}
+
+// couldName reports whether a comment could be the header of the record below it, and does not read as prose.
+func (l *layout) couldName(i int) bool {
+	comment := l.records[i]
+	return len(comment.fields) == len(l.records[i+1].fields) && !comment.hasData() && !strings.Contains(comment.fields[0], ": ") &&
+		(len(comment.fields) > 1 || !strings.Contains(comment.fields[0], " "))
+}
+
+// checkHeader stops if the header that was found may be a record, which would be lost.
+func (l *layout) checkHeader(options *Options) error {
+	header := l.records[l.header]
+	problem := "the header looks like data"
+	switch {
+	case options.NoHeader || options.HeaderLine != 0 || header.fields[0] == record.KeyColumn || header.namesAll(options.Wanted):
+		return nil
+	case header.hasData():
+	case l.commented && l.header > 0 && l.couldName(l.header-1):
+		above := l.records[l.header-1].line
+		return record.Invalid(above, "the line may be a comment or the header; pass --skip-comments, or --header-line %d", above)
+	case (options.OftenHeaderless || options.Style.isDump()) && !slices.ContainsFunc(l.records, sampled.hasData):
+		problem = "such files often have no header, and this line may be data"
+	default:
+		return nil
+	}
+	return record.Invalid(header.line, "%s; pass --no-header if it is, with the names in --header NAME,..., "+
+		"or --header-line %d if these are the names", problem, header.line)
+}
+
+// hasRowNames reports whether R wrote the file with row names. It quotes them and the header, leaves them out of the header,
+// and quotes no number.
+func (l *layout) hasRowNames() bool {
+	header, below := l.records[l.header], l.records[l.header+1:]
+	return !slices.Contains(header.quoted, false) && l.hasBareValues() && !slices.ContainsFunc(below, func(r sampled) bool {
+		last := len(r.fields) - 1
+		return last != len(header.fields) || !r.quoted[0] || (!r.quoted[last] && blank(r.fields[last]))
+	})
+}
+
+// hasBareValues reports whether some value below the header has no quotes.
+func (l *layout) hasBareValues() bool {
+	for _, r := range l.records[l.header+1:] {
+		for i, field := range r.fields {
+			if !r.quoted[i] && field != "" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// recordFields is the number of fields that the records have: the header's, unless they all end in more delimiters or fewer.
+func (l *layout) recordFields() int {
+	header := len(l.records[l.header].fields)
+	least := header
+	for i, r := range l.records[l.header+1:] {
+		if len(r.fields) == header {
+			return header
+		} else if i == 0 || len(r.fields) < least {
+			least = len(r.fields)
+		}
+	}
+	return least
+}
+
+// usualFields is the most common number of fields in the records from an index on. A tie goes to the one that reaches its count last.
+func (l *layout) usualFields(from int) int {
 	counts, usual := map[int]int{}, 0
-	for _, r := range l.records {
+	for _, r := range l.records[from:] {
 		if counts[len(r.fields)]++; counts[len(r.fields)] >= counts[usual] {
 			usual = len(r.fields)
 		}
@@ -109,9 +194,10 @@ func (l *layout) usualFields() int {
 	return usual
 }
 
-var numberOrDate = regexp.MustCompile(`^\s*[-+]?[0-9][-+0-9.,:/ TZ]*$`)
+// dataText matches a number, a date, a truth value, or a database's NULL.
+var dataText = regexp.MustCompile(`^\s*([-+]?[0-9][-+0-9.,:/ TZ]*|-?[0-9.]+[eE][-+][0-9]+|true|false|\\N)$`)
 
-func looksLikeData(field string) bool { return numberOrDate.MatchString(field) }
+func looksLikeData(field string) bool { return dataText.MatchString(field) }
 
 // misfits counts the records below the header that do not have its number of fields.
 func (l *layout) misfits() int {
@@ -138,15 +224,15 @@ func (l *layout) beats(other *layout) bool {
 }
 
 // detect finds the delimiter and the header.
-func detect(head record.Chunk, options Options) (layout, error) {
+func detect(head record.Chunk, options *Options) (layout, error) {
 	delimiters := []byte{',', ';', '\t', '|'}
 	if options.Delimiter != 0 {
 		delimiters = []byte{options.Delimiter}
 	}
 	var all []layout
 	for _, delimiter := range delimiters {
-		l := sample(head, syntax{delimiter, options.NoQuotes}, options.HeaderLine)
-		if options.HeaderLine == 0 && !options.NoHeader {
+		l := sample(head, delimiter, options)
+		if options.HeaderLine == 0 && !options.NoHeader && !options.Style.isDump() {
 			l.findHeader(options.Wanted)
 		}
 		all = append(all, l)

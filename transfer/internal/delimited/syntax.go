@@ -13,9 +13,13 @@ import (
 
 // syntax is how a file separates its fields. A quote is special only at the start of a field.
 type syntax struct {
-	delimiter byte
-	unquoted  bool // quotes are never special
+	delimiter    byte
+	unquoted     bool // quotes are never special
+	quoteEscapes bool // within quotes, a backslash hides the next byte
+	escapes      bool // it does so outside them too, and a lone CR is text
 }
+
+func (s syntax) withoutQuotes() syntax { return syntax{delimiter: s.delimiter, unquoted: true} }
 
 // opensField reports whether only spaces lie between the start of a field and the offset.
 func (s syntax) opensField(text string, offset int) bool {
@@ -28,20 +32,30 @@ func (s syntax) opensField(text string, offset int) bool {
 func (s syntax) endsField(c byte) bool { return c == s.delimiter || c == '\n' || c == '\r' }
 
 // closingQuote returns the offset of the quote that ends the field opened at the given one, or -1.
-func closingQuote(text string, open int) int {
-	for at := open + 1; ; at += 2 {
+func (s syntax) closingQuote(text string, open int) int {
+	for at := open + 1; at < len(text); at += 2 {
 		next := strings.IndexByte(text[at:], '"')
 		if next < 0 {
-			return -1
+			break
+		}
+		if s.quoteEscapes {
+			if backslash := strings.IndexByte(text[at:at+next], '\\'); backslash >= 0 {
+				at += backslash
+				continue
+			}
 		}
 		if at += next; at+1 == len(text) || text[at+1] != '"' {
 			return at
 		}
 	}
+	return -1
 }
 
 // cut returns the length of the whole records at the start of text.
 func (s syntax) cut(text string) int {
+	if s.escapes {
+		return s.cutEscaped(text)
+	}
 	whole, at := 0, 0
 	for !s.unquoted {
 		next := strings.IndexByte(text[at:], '"')
@@ -53,7 +67,7 @@ func (s syntax) cut(text string) int {
 			whole = at + end
 		}
 		if s.opensField(text, quote) {
-			if quote = closingQuote(text, quote); quote < 0 {
+			if quote = s.closingQuote(text, quote); quote < 0 {
 				return whole
 			}
 		}
@@ -65,6 +79,19 @@ func (s syntax) cut(text string) int {
 	return whole
 }
 
+// cutEscaped is cut for a file in which a line end may be escaped, so that only scanning can find the records.
+func (s syntax) cutEscaped(text string) (whole int) {
+	for records := (scanner{syntax: s, text: text}); records.more(); whole = records.offset {
+		err := records.scan()
+		if err != nil && !records.unclosed {
+			return record.AfterLastLine(text) // the parser will meet the same error
+		} else if err != nil || !strings.HasSuffix(records.lineEnd, "\n") {
+			break
+		}
+	}
+	return whole
+}
+
 // scanner splits text into records.
 type scanner struct {
 	syntax
@@ -72,9 +99,10 @@ type scanner struct {
 	offset int
 	line   int64
 
-	fields  []string // of the last record
-	quoted  []bool
-	lineEnd string // that ended the last record
+	fields   []string // of the last record
+	quoted   []bool
+	lineEnd  string // that ended the last record
+	unclosed bool   // scan failed because the text ended within quotes
 }
 
 func (s *scanner) more() bool { return s.offset < len(s.text) }
@@ -95,6 +123,9 @@ func (s *scanner) scan() error {
 			if field, at, err = s.scanQuoted(at); err != nil {
 				return err
 			}
+		} else if s.escapes {
+			at = s.afterEscaped(start)
+			field = text[start:at]
 		} else {
 			for at < len(text) && text[at] != delimiter && text[at] != '\n' && text[at] != '\r' {
 				at++
@@ -119,21 +150,41 @@ func (s *scanner) scan() error {
 	return nil
 }
 
+// afterEscaped returns the end of a field that has no quotes and may have escapes.
+func (s *scanner) afterEscaped(at int) int {
+	for ; at < len(s.text); at++ {
+		switch c := s.text[at]; {
+		case c == s.delimiter || c == '\n' || (c == '\r' && strings.HasPrefix(s.text[at:], "\r\n")):
+			return at
+		case c == '\\' && at+1 < len(s.text):
+			if at++; s.text[at] == '\n' {
+				s.line++
+			}
+		}
+	}
+	return at
+}
+
 // scanQuoted returns the value of the quoted field that opens at an offset, and the offset of the field's end.
 func (s *scanner) scanQuoted(open int) (value string, end int, err error) {
-	const remedy = `; write a quote inside a quoted field as "", or pass --no-quotes if quotes are ordinary text in this file`
-	closing := closingQuote(s.text, open)
-	if closing < 0 {
-		return "", 0, record.Invalid(s.line, "a quote is never closed"+remedy)
+	closing := s.closingQuote(s.text, open)
+	if s.unclosed = closing < 0; s.unclosed {
+		return "", 0, s.explainQuotes(s.line, s.text[open:], "a quote is never closed")
 	}
 	value, end = s.text[open+1:closing], closing+1
 	for end < len(s.text) && s.text[end] == ' ' && s.delimiter != ' ' {
 		end++
 	}
 	if end < len(s.text) && !s.endsField(s.text[end]) {
-		return "", 0, record.Invalid(s.line, "text follows the closing quote of %s"+remedy, model.Quote(value))
+		return "", 0, s.explainQuotes(s.line, s.text[open:end], "text follows the closing quote of "+model.Quote(value))
 	}
 	s.line += record.CountLines(value)
+	switch {
+	case s.escapes:
+		return unescape(value), end, nil
+	case s.quoteEscapes:
+		return unescapeQuoted.Replace(value), end, nil
+	}
 	return strings.ReplaceAll(value, `""`, `"`), end, nil
 }
 

@@ -31,7 +31,7 @@ func (w Writer) Append(dst []byte, values []model.Value) ([]byte, error) {
 			dst = append(dst, w.Delimiter)
 		}
 		text := value.Text
-		if !w.Verbatim && needsGuard(text) {
+		if !w.Verbatim && text != "-Infinity" && needsGuard(text) { // which is a number, and can run nothing
 			text = "'" + text
 		}
 		quote, ascii := inspect(text)

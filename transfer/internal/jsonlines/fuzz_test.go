@@ -13,14 +13,18 @@ func FuzzOpen(f *testing.F) {
 	f.Add("{\"a\":1,\"b\":[{\"c\": \"}\\\"\"}]}\r\n{\"a\":\"\\u00e9\"}")
 	f.Add("[\n{\n\"a\": null\n},{}]")
 	f.Add(`{"encoding":"base64","key":"/w==","cells":{"f":{"/g==":[{"timestamp":1,"value":""}]}}}`)
+	ways := []Options{{}, {Records: "a"}, {Orient: Columns}, {Orient: Index, ReplaceSurrogates: true}}
+	for padding := range ways {
+		f.Add(`{"a":[{"b":NaN}],"c":{"0":"\u00e9"}}` + strings.Repeat(" ", padding))
+	}
 	f.Fuzz(func(t *testing.T, file string) {
-		text, err := record.NewChunker(strings.NewReader(file))
+		text, err := record.NewChunker(strings.NewReader(file), "")
 		if err != nil {
 			return
 		}
-		source, _, err := Open(text, false, new(record.Columns))
+		source, _, err := Open(text, ways[len(file)%len(ways)], new(record.Columns))
 		if err != nil {
-			t.Fatal(err)
+			return
 		}
 		err = source(func(batch record.Batch) error {
 			return batch(func(r *record.Record) error {

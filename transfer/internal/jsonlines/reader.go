@@ -19,17 +19,29 @@ import (
 
 const space = " \t\r\n"
 
+// Options say where a file's records are.
+type Options struct {
+	Flat   bool     // objects are never Tartan's own rows
+	Wanted []string // fields that a record has, which helps to tell it from a wrapper
+	// Records is the path, such as "result.items", of the array of records inside each object. "." is the object itself.
+	Records string
+	Orient  Orient
+	// ReplaceSurrogates reads an escape such as \ud83d, which is half of a character, as U+FFFD.
+	ReplaceSurrogates bool
+}
+
 // reader turns chunks into records. It does not change once it is open.
 type reader struct {
+	options Options
 	columns *record.Columns
 	inArray bool
 	ownRows bool
 }
 
-// Open returns the objects in a file, which may also be indented or be the elements of one array. Unless flat is set, a
-// file that starts with one of Tartan's own rows is read as such rows, and ownRows says so.
-func Open(text *record.Chunker, flat bool, columns *record.Columns) (_ record.Source, ownRows bool, err error) {
-	r := &reader{columns: columns}
+// Open returns the objects in a file, which may also be indented or be the elements of one array. A file that starts with
+// one of Tartan's own rows is read as such rows, and ownRows says so.
+func Open(text *record.Chunker, options Options, columns *record.Columns) (_ record.Source, ownRows bool, err error) {
+	r := &reader{options: options, columns: columns}
 	head := text.Head().Text
 	if start := strings.TrimLeft(head, space); strings.HasPrefix(start, "[") {
 		r.inArray = true
@@ -40,12 +52,51 @@ func Open(text *record.Chunker, flat bool, columns *record.Columns) (_ record.So
 		return nil, false, err
 	}
 	// A syntax error is reported when the records are read.
-	object, _ := jsontext.NewDecoder(strings.NewReader(first.Text)).ReadValue()
-	r.ownRows = !flat && isOwnRow(object)
+	head = quoteNonFinite(text.Head().Text)
+	tokens := lenientDecoder(head)
+	object, _ := tokens.ReadValue()
+	plain := options.Records == "" && options.Orient == ""
+	r.ownRows = plain && !options.Flat && isOwnRow(object)
+	if plain && !r.ownRows && object.Kind() == '{' && strings.Trim(head[tokens.InputOffset():], space) == "" && !r.inArray {
+		if err := checkSole(codec.String(object), options.Wanted); err != nil {
+			return nil, false, record.Invalid(first.Line, "%w", err)
+		}
+	}
 	if r.inArray || bytes.ContainsAny(object, "\r\n") || !strings.ContainsAny(first.Text, "\r\n") {
 		return text.Source(afterObjects, r.parse), r.ownRows, nil
 	}
 	return text.Source(record.AfterLastLine, r.parse), r.ownRows, nil
+}
+
+// lenientDecoder reads text in which a string may hold half of a character.
+func lenientDecoder(text string) *jsontext.Decoder {
+	return jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowInvalidUTF8(true))
+}
+
+// quoteNonFinite makes strings of the bare NaN, Infinity and -Infinity that Python writes, which JSON does not allow.
+func quoteNonFinite(text string) string {
+	if !strings.Contains(text, "NaN") && !strings.Contains(text, "Infinity") {
+		return text
+	}
+	var quoted strings.Builder
+	copied, inString := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case inString && c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case !inString && (c == 'N' || c == 'I' || c == '-'):
+			for _, word := range []string{"NaN", "Infinity", "-Infinity"} {
+				if strings.HasPrefix(text[i:], word) {
+					quoted.WriteString(text[copied:i] + `"` + word + `"`)
+					copied, i = i+len(word), i+len(word)-1
+					break
+				}
+			}
+		}
+	}
+	return quoted.String() + text[copied:]
 }
 
 func isOwnRow(object jsontext.Value) bool {
@@ -95,7 +146,8 @@ func (r *reader) parse(chunk record.Chunk, yield func(*record.Record) error) err
 	if r.ownRows {
 		p.record.Row = &model.Write{}
 	}
-	data, text, line := []byte(chunk.Text), chunk.Text, chunk.Line
+	text, line := quoteNonFinite(chunk.Text), chunk.Line
+	data, lenient := []byte(text), jsontext.AllowInvalidUTF8(r.options.ReplaceSurrogates)
 	for {
 		rest := strings.TrimLeft(text, space+",")
 		line += record.CountLines(text[:len(text)-len(rest)])
@@ -111,12 +163,9 @@ func (r *reader) parse(chunk record.Chunk, yield func(*record.Record) error) err
 			return record.Invalid(line, "want a JSON object, but found %s", model.Quote(found))
 		}
 		p.source = *bytes.NewBuffer(data[len(data)-len(rest):])
-		p.tokens.Reset(&p.source)
+		p.tokens.Reset(&p.source, lenient)
 		p.record.Line = line
-		if err := p.object(rest); err != nil {
-			return explain(line, err)
-		}
-		if err := yield(&p.record); err != nil {
+		if err := p.next(rest, yield); err != nil {
 			return err
 		}
 		length := p.tokens.InputOffset()
@@ -124,11 +173,30 @@ func (r *reader) parse(chunk record.Chunk, yield func(*record.Record) error) err
 	}
 }
 
-func explain(line int64, err error) error {
+// next yields the record or the records of the object that text starts with.
+func (p *parser) next(text string, yield func(*record.Record) error) error {
+	if p.options.Orient == "" && (p.options.Records == "" || p.options.Records == ".") {
+		if err := p.object(text); err != nil {
+			return explain(p.record.Line, text, err)
+		}
+		return yield(&p.record)
+	}
+	object, err := p.tokens.ReadValue()
+	if err != nil {
+		return explain(p.record.Line, text, err)
+	}
+	return p.unwrap(text[:len(object)], yield)
+}
+
+// explain describes a failure to read the object that text starts with.
+func explain(line int64, text string, err error) error {
 	syntax, located := errors.AsType[*jsontext.SyntacticError](err)
-	switch {
+	switch _, lenientErr := lenientDecoder(text).ReadValue(); {
 	case !located:
 		return fmt.Errorf("line %d: %w", line, err)
+	case lenientErr == nil: // the text is UTF-8, so only an escape can be at fault
+		return record.Invalid(line, `a string has an escape such as \ud83d that is half of a character; `+
+			"pass --replace-surrogates to store U+FFFD in its place")
 	case errors.Is(err, jsontext.ErrDuplicateName):
 		return record.Invalid(line, "field %s is given twice", model.Quote(syntax.JSONPointer.LastToken()))
 	case errors.Is(err, io.ErrUnexpectedEOF):
@@ -162,34 +230,40 @@ func (p *parser) object(text string) error {
 		if field.Column, err = p.number(name.Text); err != nil {
 			return err
 		}
-		if !field.Literal || field.Text != "null" {
-			p.record.Fields = append(p.record.Fields, field)
-		}
+		p.record.Fields = append(p.record.Fields, field)
 	}
 	_, err := p.tokens.ReadToken()
 	return err
 }
 
-// value reads a string without its quotes, and anything else as it was written, less the spaces between its tokens.
 func (p *parser) value(text string) (record.Field, error) {
 	raw, err := p.tokens.ReadValue()
 	if err != nil {
 		return record.Field{}, err
 	}
 	end := int(p.tokens.InputOffset())
-	written := text[end-len(raw) : end]
+	return fieldOf(text[end-len(raw) : end])
+}
+
+// fieldOf returns a string without its quotes, and any other value as it was written, less the spaces between its tokens.
+func fieldOf(written string) (record.Field, error) {
 	switch {
 	case written[0] == '{' || written[0] == '[':
-		compact := raw.Clone()
-		err = compact.Compact()
+		compact := jsontext.Value(written)
+		err := compact.Compact()
 		return record.Field{Text: codec.String(compact), Literal: true}, err
+	case written[0] == 'n':
+		return record.Field{Null: true}, nil
 	case written[0] != '"':
 		return record.Field{Text: written, Literal: true}, nil
 	case strings.IndexByte(written, '\\') < 0:
 		return record.Field{Text: written[1 : len(written)-1]}, nil
 	}
-	unquoted, err := jsontext.AppendUnquote(nil, written)
-	return record.Field{Text: codec.String(unquoted)}, err
+	if unquoted, err := jsontext.AppendUnquote(nil, written); err == nil {
+		return record.Field{Text: codec.String(unquoted)}, nil
+	}
+	replaced, err := lenientDecoder(written).ReadToken()
+	return record.Field{Text: replaced.String()}, err
 }
 
 func (p *parser) number(name string) (number int, err error) {

@@ -1,25 +1,24 @@
 package parquetfile
 
 import (
-	"encoding/base64"
 	"math"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
+	"github.com/tartandb/tartan/transfer/internal/scalar"
 )
-
-const maxDepth = 64
 
 // node is a field of a file's schema. Lists, maps and structs print as JSON.
 type node struct {
 	name     string
 	children []*node
 	print    printer // of a leaf
+	sqlType  datatype.Type
 
 	firstLeaf, endLeaf int // the leaf columns below it
 	definition         int // the level at which it is present
@@ -51,22 +50,25 @@ func (w *schemaWalk) node(column *parquet.Column) (*node, error) {
 	_, isMap := element.LogicalType.Value.(*format.MapType)
 	var err error
 	switch {
-	case column.Depth() > maxDepth:
-		err = model.ErrTooLarge.Errorf("it is nested deeper than the limit of %d", maxDepth)
+	case column.Depth() > scalar.MaxDepth:
+		err = model.ErrTooLarge.Errorf("it is nested deeper than the limit of %d", scalar.MaxDepth)
 	case isVariant:
 		err = model.ErrInvalid.Errorf("the type VARIANT is not supported; cast it to JSON when writing the file")
 	case isHalf:
-		n.print = printFloat16
+		n.print, n.sqlType = printFloat16, datatype.Float
 	case converted(deprecated.Interval):
-		n.print = printInterval
+		n.print, n.sqlType = printInterval, datatype.Text
 	case column.Leaf():
-		n.print, err = printerFor(column.Type())
+		n.print, n.sqlType, err = printerFor(column.Type())
 	}
 	if err != nil {
 		return nil, model.CodeOf(err).Errorf("column %s: %w", model.Quote(n.name), err)
 	}
 	if column.Leaf() {
 		w.leaves++
+	}
+	if !column.Leaf() || n.repeated {
+		n.sqlType = datatype.JSON
 	}
 	for _, child := range column.Columns() {
 		below, err := w.node(child)
@@ -78,13 +80,14 @@ func (w *schemaWalk) node(column *parquet.Column) (*node, error) {
 	n.endLeaf = w.leaves
 	if len(n.children) == 1 && n.children[0].repeated {
 		inner := n.children[0]
-		if isList || converted(deprecated.List) {
-			// Older writers repeat the element itself, and mark a struct of one field by these names.
-			n.transparent = true
-			inner.transparent = len(inner.children) == 1 && inner.name != "array" && !strings.HasSuffix(inner.name, "_tuple")
-		}
-		if (isMap || converted(deprecated.Map) || converted(deprecated.MapKeyValue)) && len(inner.children) == 2 {
+		isMap = isMap || converted(deprecated.Map) || converted(deprecated.MapKeyValue)
+		switch {
+		case isMap && len(inner.children) == 2:
 			n.transparent, inner.isMap = true, inner.children[0].print != nil
+		case isMap || isList || converted(deprecated.List): // a map with no values is a list of its keys
+			// Older writers repeat the element itself. It may be a list in turn, or a struct of one field, marked by these names.
+			wraps := len(inner.children) == 1 && !inner.children[0].repeated && inner.name != "array" && !strings.HasSuffix(inner.name, "_tuple")
+			n.transparent, inner.transparent = true, inner.transparent || wraps
 		}
 	}
 	return n, nil
@@ -149,27 +152,19 @@ func (l leaves) appendOne(dst []byte, n *node) []byte {
 		if literal {
 			return append(dst, text...)
 		}
-		return appendString(dst, text)
+		return scalar.AppendJSONString(dst, text)
 	case n.transparent:
 		return l.appendJSON(dst, n.children[0])
 	case n.isMap:
 		key, _ := n.children[0].print(nil, l.take(n.children[0]))
-		return l.appendJSON(append(appendString(dst, key), ':'), n.children[1])
+		return l.appendJSON(append(scalar.AppendJSONString(dst, key), ':'), n.children[1])
 	}
 	dst = append(dst, '{')
 	for i, child := range n.children {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = l.appendJSON(append(appendString(dst, []byte(child.name)), ':'), child)
+		dst = l.appendJSON(append(scalar.AppendJSONString(dst, []byte(child.name)), ':'), child)
 	}
 	return append(dst, '}')
-}
-
-// appendString appends a JSON string. Bytes that are not UTF-8 are written in base64.
-func appendString(dst, text []byte) []byte {
-	if quoted, err := jsontext.AppendQuote(dst, text); err == nil {
-		return quoted
-	}
-	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), text), '"')
 }

@@ -8,7 +8,9 @@ import (
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/transfer/internal/record"
+	"github.com/tartandb/tartan/transfer/internal/spool"
 )
 
 // Magic starts and ends every Parquet file.
@@ -25,11 +27,12 @@ type reader struct {
 	root *node
 }
 
-// Open reads the schema into columns, which must be empty, and returns the rows.
-func Open(file io.ReaderAt, size int64, columns *record.Columns) (_ record.Source, err error) {
+// Open reads the schema into columns, which must be empty, and returns the rows. If the file must be copied first, it calls
+// newTemp, whose result the caller closes once it has read the rows.
+func Open(file io.ReaderAt, size int64, columns *record.Columns, newTemp func() (*spool.Temp, error)) (_ record.Source, err error) {
 	defer refuseDamage(&err)
-	if err := checkLengths(file, size); err != nil {
-		return nil, damaged(err)
+	if file, size, err = readable(file, size, newTemp); err != nil {
+		return nil, err
 	}
 	r := &reader{}
 	r.file, err = parquet.OpenFile(file, size,
@@ -44,16 +47,38 @@ func Open(file io.ReaderAt, size int64, columns *record.Columns) (_ record.Sourc
 	if len(r.root.children) == 0 {
 		return nil, model.ErrInvalid.Errorf("the file has no columns")
 	}
-	for i, field := range r.root.children {
-		number, err := columns.Number(field.name)
-		if err != nil {
-			return nil, err
+	for _, field := range r.root.children {
+		if stated, _ := r.file.Lookup(typeKey(field.name)); datatype.Type(stated).Valid() {
+			field.sqlType = datatype.Type(stated)
 		}
-		if number != i {
-			return nil, model.ErrInvalid.Errorf("columns %d and %d are both named %s", number+1, i+1, model.Quote(field.name))
+		if err := columns.Define(field.name, field.sqlType); err != nil {
+			return nil, err
 		}
 	}
 	return r.batches, nil
+}
+
+// readable checks a file, and returns it in a form that parquet-go can read.
+func readable(file io.ReaderAt, size int64, newTemp func() (*spool.Temp, error)) (io.ReaderAt, int64, error) {
+	f, err := readFooter(file, size)
+	if err != nil {
+		return nil, 0, damaged(err)
+	}
+	if err := f.checkSupported(); err != nil {
+		return nil, 0, err
+	}
+	if unpack, err := f.check(file); err != nil || !unpack {
+		return file, size, err
+	}
+	unpacked, err := newTemp()
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := f.unpack(file, unpacked); err != nil {
+		return nil, 0, err
+	}
+	size, err = unpacked.Seek(0, io.SeekCurrent)
+	return unpacked, size, err
 }
 
 func damaged(cause any) error {
@@ -137,10 +162,14 @@ func (b *batch) parse(yield func(*record.Record) error) (err error) {
 	var text []byte // only ever appended to, so that fields can point into it
 	values, start := make(leaves, b.root.endLeaf), 0
 	for i, end := range b.ends {
+		present := 0
 		parquet.Row(b.values[start:end]).Range(func(leaf int, column []parquet.Value) bool {
-			values[leaf] = column
+			values[leaf], present = column, present+min(1, len(column))
 			return true
 		})
+		if present != len(values) {
+			return damaged("a column has fewer values than its row group has rows")
+		}
 		next.Line, next.Fields, start = b.first+int64(i), next.Fields[:0], end
 		for number, field := range b.root.children {
 			if !field.repeated && values.absent(field) {

@@ -11,11 +11,12 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 
 	"github.com/tartandb/tartan/transfer/internal/record"
+	"github.com/tartandb/tartan/transfer/internal/spool"
 )
 
 func readAll(file []byte) (rows []map[string]string, err error) {
 	var columns record.Columns
-	source, err := Open(bytes.NewReader(file), int64(len(file)), &columns)
+	source, err := Open(bytes.NewReader(file), int64(len(file)), &columns, spool.NewTemp)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +55,7 @@ func TestTypesBecomeTheirUsualText(t *testing.T) {
 		{parquet.Timestamp(parquet.Millisecond), parquet.Int64Value(253402300799000), "9999-12-31T23:59:59Z"},
 		{parquet.TimestampAdjusted(parquet.Microsecond, false), parquet.Int64Value(1), "1970-01-01T00:00:00.000001"},
 		{parquet.Leaf(parquet.Int96Type), parquet.Int96Value(deprecated.Int96{1e9, 0, julianEpoch + 1}), "1970-01-02T00:00:01Z"},
+		{parquet.Time(parquet.Millisecond), parquet.Int32Value(86_400_000), "24:00:00"},
 		{parquet.UUID(), parquet.FixedLenByteArrayValue([]byte{0xab, 15: 1}), "ab000000-0000-0000-0000-000000000001"},
 		{parquet.IntervalNode(), parquet.FixedLenByteArrayValue([]byte{1, 4: 2, 8: 250, 11: 0}), "P1M2DT0.25S"},
 		{parquet.Leaf(parquet.ByteArrayType), parquet.ByteArrayValue([]byte{0xff, 0}), "\xff\x00"},
@@ -70,7 +72,7 @@ func TestTypesBecomeTheirUsualText(t *testing.T) {
 }
 
 func TestHalfFloats(t *testing.T) {
-	for bits, want := range map[uint16]string{0: "0", 0x3e00: "1.5", 0xc000: "-2", 0x7bff: "65504", 0xfc00: "-Inf", 1: "5.9604645e-8"} {
+	for bits, want := range map[uint16]string{0: "0", 0x3e00: "1.5", 0xc000: "-2", 0x7bff: "65504", 0xfc00: "-Infinity", 1: "5.9604645e-8"} {
 		if got, _ := printFloat16(nil, parquet.FixedLenByteArrayValue([]byte{byte(bits), byte(bits >> 8)})); string(got) != want {
 			t.Errorf("%#x: got %s, want %s", bits, got, want)
 		}

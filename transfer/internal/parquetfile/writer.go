@@ -1,23 +1,39 @@
 package parquetfile
 
 import (
+	"bytes"
 	"io"
-	"slices"
-	"strings"
+	"time"
+	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/transfer/internal/record"
+	"github.com/tartandb/tartan/transfer/internal/scalar"
 )
 
-const writeRows = 256
+const (
+	writeRows = 256
+	// maxBoundBytes is the longest value that may go into statistics, as in Arrow's writer. They hold the least and the
+	// greatest value whole, and readers refuse a page header or a footer that is very large.
+	maxBoundBytes = 4 << 10
+)
 
 // Writer writes a file of optional columns.
 type Writer struct {
-	file     *parquet.GenericWriter[any]
-	profiles []Profile
+	file      *parquet.GenericWriter[any]
+	out       *redirect
+	convert   []converter
+	unbounded bool // some column has no least and greatest value in the file
 }
+
+// redirect is a writer whose target can change.
+type redirect struct{ io.Writer }
+
+// converter returns the typed form of a value that is not null.
+type converter func(text string) parquet.Value
 
 // orderedGroup keeps its fields in the given order, where a parquet.Group sorts them.
 type orderedGroup struct {
@@ -28,40 +44,104 @@ type orderedGroup struct {
 func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 
 // NewWriter starts a file. Each column's profile must have seen all the values that it will be given.
-func NewWriter(out io.Writer, names []string, profiles []Profile) (*Writer, error) {
-	root := orderedGroup{Group: parquet.Group{}}
-	profiles = slices.Clone(profiles)
+func NewWriter(out io.Writer, names []string, profiles []scalar.Profile) (*Writer, error) {
+	w, root := &Writer{out: &redirect{out}}, orderedGroup{Group: parquet.Group{}}
+	options := []parquet.WriterOption{parquet.Compression(&parquet.Zstd)}
 	for i, name := range names {
-		if strings.ToValidUTF8(name, "") != name {
+		if !utf8.ValidString(name) {
 			return nil, model.ErrInvalid.Errorf("column name %s is not UTF-8 text, which Parquet needs; use JSON Lines", model.Quote(name))
 		}
-		node := profiles[i].node()
-		if name == record.KeyColumn { // keys are bytes whatever they look like, and never repeat
-			profiles[i].excluded |= kindString - 1
-			node = parquet.Encoded(profiles[i].node(), &parquet.Plain)
-		} else if profiles[i].kind() != kindBoolean {
+		profile := &profiles[i]
+		node, convert := columnFor(profile)
+		if name == record.KeyColumn { // keys never repeat
+			node = parquet.Encoded(node, &parquet.Plain)
+		} else if profile.Type() != datatype.Boolean {
 			node = parquet.Encoded(node, &parquet.RLEDictionary)
 		}
-		root.Group[name] = parquet.Optional(node)
+		// Readers disagree on where NaN sorts, so some would skip pages that they need.
+		if profile.Longest > maxBoundBytes || (profile.HasNaN && profile.Type() == datatype.Float) {
+			w.unbounded = true
+			options = append(options, parquet.SkipPageStatistics(name), parquet.SkipPageBounds(name))
+		}
+		if profile.Column != "" && profile.Column != profile.Type() {
+			options = append(options, parquet.KeyValueMetadata(typeKey(name), string(profile.Column)))
+		}
+		root.Group[name], w.convert = parquet.Optional(node), append(w.convert, convert)
 		root.fields = append(root.fields, parquet.Group{name: root.Group[name]}.Fields()...)
 	}
-	file := parquet.NewGenericWriter[any](out, parquet.NewSchema("tartan", root), parquet.Compression(&parquet.Zstd))
-	return &Writer{file: file, profiles: profiles}, nil
+	w.file = parquet.NewGenericWriter[any](w.out, append(options, parquet.NewSchema("tartan", root))...)
+	return w, nil
 }
 
-// Close writes the footer.
-func (w *Writer) Close() error { return w.file.Close() }
+func typeKey(column string) string { return scalar.TypeProperty + "." + column }
+
+func columnFor(p *scalar.Profile) (parquet.Node, converter) {
+	integer := func(text string) parquet.Value { return parquet.Int64Value(scalar.Integer(text)) }
+	verbatim := func(text string) parquet.Value { return parquet.ValueOf(text) }
+	switch p.Type() {
+	case datatype.Integer:
+		return parquet.Int(64), integer
+	case datatype.Decimal:
+		if p.Precision() == scalar.NarrowDigits {
+			return parquet.Decimal(p.Scale, p.Precision(), parquet.Int64Type), integer
+		}
+		return parquet.Decimal(p.Scale, p.Precision(), parquet.FixedLenByteArrayType(scalar.WideBytes)),
+			func(text string) parquet.Value { return parquet.FixedLenByteArrayValue(scalar.Unscaled(text)) }
+	case datatype.Float:
+		return parquet.Leaf(parquet.DoubleType), func(text string) parquet.Value { return parquet.DoubleValue(scalar.Float(text)) }
+	case datatype.Boolean:
+		return parquet.Leaf(parquet.BooleanType), func(text string) parquet.Value { return parquet.BooleanValue(text == "true") }
+	case datatype.Date:
+		return parquet.Date(), func(text string) parquet.Value { return parquet.Int32Value(scalar.Days(text)) }
+	case datatype.Timestamp:
+		unit := parquet.Microsecond
+		if p.Tick() == time.Nanosecond {
+			unit = parquet.Nanosecond
+		}
+		return parquet.TimestampAdjusted(unit, !p.Local), func(text string) parquet.Value { return parquet.Int64Value(p.Ticks(text)) }
+	case datatype.Text:
+		return parquet.String(), verbatim
+	default:
+		return parquet.Leaf(parquet.ByteArrayType), verbatim
+	}
+}
+
+// Close writes the footer. For a column without bounds parquet-go still writes a page index, in which both bounds are
+// empty. A reader that trusted it would skip every page, so the footer is changed to leave it out. It leaves out those
+// of the other columns too, because parquet-go's reader takes only all or none.
+func (w *Writer) Close() error {
+	if !w.unbounded {
+		return w.file.Close()
+	}
+	var tail bytes.Buffer
+	out := w.out.Writer
+	w.out.Writer = &tail
+	if err := w.file.Close(); err != nil {
+		return err
+	}
+	f, err := readFooter(bytes.NewReader(tail.Bytes()), int64(tail.Len()))
+	if err != nil {
+		return err
+	}
+	for chunk := range f.chunks {
+		chunk.ColumnIndexOffset, chunk.ColumnIndexLength = 0, 0
+	}
+	if _, err := out.Write(tail.Bytes()[:f.offset]); err != nil {
+		return err
+	}
+	return f.write(out)
+}
 
 // Group is a row group. Several may be filled at once, and are then committed one at a time.
 type Group struct {
-	group    *parquet.ConcurrentRowGroupWriter
-	profiles []Profile
-	columns  [][]parquet.Value
+	group   *parquet.ConcurrentRowGroupWriter
+	convert []converter
+	columns [][]parquet.Value
 }
 
 // NewGroup starts a row group.
 func (w *Writer) NewGroup() *Group {
-	return &Group{group: w.file.BeginRowGroup(), profiles: w.profiles, columns: make([][]parquet.Value, len(w.profiles))}
+	return &Group{group: w.file.BeginRowGroup(), convert: w.convert, columns: make([][]parquet.Value, len(w.convert))}
 }
 
 // Add appends a row.
@@ -69,8 +149,7 @@ func (g *Group) Add(row []model.Value) error {
 	for i, value := range row {
 		converted := parquet.NullValue().Level(0, 0, i)
 		if value.Kind != model.KindNull {
-			converted, _ = g.profiles[i].convert(g.profiles[i].kind(), value)
-			converted = converted.Level(0, 1, i)
+			converted = g.convert[i](value.Text).Level(0, 1, i)
 		}
 		g.columns[i] = append(g.columns[i], converted)
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 // KeyColumn holds the row key in the flat files that Tartan exports.
@@ -14,11 +15,15 @@ const KeyColumn = "_key"
 // MaxColumns bounds the distinct column names in a file, so that a record always fits in one write.
 const MaxColumns = model.MaxMutations
 
-// Field is a value that is present in a record.
+// RowName is the name given to the labels that pandas and R write beside each record, and do not name themselves.
+const RowName = "row_name"
+
+// Field is a value that is present in a record, though it may be the empty string.
 type Field struct {
 	Column  int // its number in the file's Columns
 	Text    string
 	Literal bool // Text is JSON, such as a number or an array, and not a string
+	Null    bool // it is JSON's null, and has no Text; other formats leave such a field out
 }
 
 // Record is one record of a file. It and its slices are borrowed.
@@ -27,6 +32,8 @@ type Record struct {
 	Fields []Field
 	// Row stands for Fields in a file of Tartan's own rows. Its mutations are all sets.
 	Row *model.Write
+	// Filler marks a row of bare delimiters, which is counted and not stored.
+	Filler bool
 }
 
 // Batch parses a part of a file. Batches may run at the same time.
@@ -39,6 +46,7 @@ type Source func(submit func(Batch) error) error
 type Columns struct {
 	mu      sync.Mutex
 	names   []string
+	types   []datatype.Type // of the columns that were defined
 	numbers map[string]int
 }
 
@@ -61,6 +69,25 @@ func (c *Columns) Number(name string) (int, error) {
 	c.numbers[name] = len(c.names)
 	c.names = append(c.names, name)
 	return len(c.names) - 1, nil
+}
+
+// Define adds the next column of a file that has a schema. Its type is empty if only the values can tell. All calls come
+// before any other use of the Columns.
+func (c *Columns) Define(name string, sqlType datatype.Type) error {
+	number, err := c.Number(name)
+	if err == nil && number != len(c.types) {
+		return model.ErrInvalid.Errorf("columns %d and %d are both named %s", number+1, len(c.types)+1, model.Quote(name))
+	}
+	c.types = append(c.types, sqlType)
+	return err
+}
+
+// Type returns the type that a column was defined with, if any.
+func (c *Columns) Type(number int) datatype.Type {
+	if number < len(c.types) {
+		return c.types[number]
+	}
+	return ""
 }
 
 // Names lists the names so far, by number. The caller must not change the slice.

@@ -22,20 +22,17 @@ const (
 	MaxBytes = model.MaxRequestBytes
 )
 
-// Decode returns a file's text as UTF-8. A byte-order mark decides the encoding; without one it is the named one, and
-// without a name, UTF-8.
-func Decode(file io.Reader, encoding string) (io.Reader, error) {
-	var unmarked transform.Transformer = transform.Nop
-	if encoding != "" {
-		named, err := htmlindex.Get(encoding)
-		if err != nil {
-			return nil, model.ErrInvalid.Errorf("--encoding %s is not known; try windows-1252, utf-16le or shift_jis", model.Quote(encoding))
-		}
-		if named != unicode.UTF8 { // whose decoder would replace the bad bytes that Chunk.Check must see
-			unmarked = named.NewDecoder()
-		}
+// decoderFor returns the decoder of a named encoding, or nil for UTF-8, whose decoder would replace the bad bytes that
+// check must see.
+func decoderFor(encoding string) (transform.Transformer, error) {
+	named, err := htmlindex.Get(cmp.Or(encoding, "utf-8"))
+	if err != nil {
+		return nil, model.ErrInvalid.Errorf("--encoding %s is not known; try windows-1252, utf-16le or shift_jis", model.Quote(encoding))
 	}
-	return transform.NewReader(file, unicode.BOMOverride(unmarked)), nil
+	if named == unicode.UTF8 {
+		return nil, nil
+	}
+	return named.NewDecoder(), nil
 }
 
 // Chunk is a run of whole records.
@@ -43,23 +40,29 @@ type Chunk struct {
 	Text string
 	Line int64 // of its first byte
 	Last bool
+
+	decoded bool // from an encoding that the user named
 }
 
-// Check refuses text that is not UTF-8.
+// Check refuses text that is not in the file's encoding.
 func (c Chunk) Check() error {
-	if utf8.ValidString(c.Text) {
+	if !c.decoded && utf8.ValidString(c.Text) {
 		return nil
 	}
-	at := 0
-	for {
-		r, size := utf8.DecodeRuneInString(c.Text[at:])
-		if r == utf8.RuneError && size == 1 {
-			break
-		}
-		at += size
+	at := strings.IndexRune(c.Text, utf8.RuneError) // a decoder puts one in place of each bad byte
+	if c.decoded && at < 0 {
+		return nil
+	} else if c.decoded {
+		return Invalid(c.Line+CountLines(c.Text[:at]), "the text is not in the encoding that --encoding names")
 	}
-	return Invalid(c.Line+CountLines(c.Text[:at]),
-		"byte 0x%02X is not UTF-8; name the file's encoding with --encoding, such as --encoding windows-1252", c.Text[at])
+	for strings.HasPrefix(c.Text[at:], "\ufffd") {
+		at += 3 + strings.IndexRune(c.Text[at+3:], utf8.RuneError)
+	}
+	remedy := "name the file's encoding with --encoding, such as --encoding windows-1252"
+	if above := c.Text[:AfterLastLine(c.Text[:at])]; utf8.RuneCountInString(above) < len(above) {
+		remedy = "the lines above it are, so the file mixes encodings; convert the lines that differ, for example with iconv"
+	}
+	return Invalid(c.Line+CountLines(c.Text[:at]), "byte 0x%02X is not UTF-8; %s", c.Text[at], remedy)
 }
 
 // CountLines counts the line ends in text: LF, CRLF, or CR alone.
@@ -83,14 +86,24 @@ type Chunker struct {
 	rest Chunk // read and not yet handed out
 }
 
-// NewChunker reads the start of a file of UTF-8.
-func NewChunker(file io.Reader) (*Chunker, error) {
-	c := &Chunker{file: file, rest: Chunk{Line: 1}}
+// NewChunker reads the start of a file. A byte-order mark decides its encoding; without one it is the named one, and without
+// a name, UTF-8.
+func NewChunker(file io.Reader, encoding string) (*Chunker, error) {
+	decoder, err := decoderFor(encoding)
+	if err != nil {
+		return nil, err
+	}
+	c := &Chunker{rest: Chunk{Line: 1, decoded: decoder != nil}}
+	c.file = transform.NewReader(file, unicode.BOMOverride(cmp.Or[transform.Transformer](decoder, transform.Nop)))
 	if err := c.fill(); err != nil {
 		return nil, err
 	}
 	if opening := c.rest.Text[:min(len(c.rest.Text), 4)]; strings.Contains(opening, "\x00") {
-		return nil, Invalid(1, "the file has NUL bytes, so it is not UTF-8 text; if it is UTF-16, pass --encoding utf-16le or utf-16be")
+		order := "le"
+		if opening[0] == 0 {
+			order = "be"
+		}
+		return nil, Invalid(1, "the file has NUL bytes, so it is not UTF-8 text; if it is UTF-16, pass --encoding utf-16%s", order)
 	}
 	return c, nil
 }
@@ -130,7 +143,7 @@ func (c *Chunker) Source(cut func(text string) int, parse func(Chunk, func(*Reco
 func (c *Chunker) Peek(cut func(text string) int) (Chunk, error) {
 	for !c.rest.Last {
 		if length := cut(c.rest.Text); length > 0 {
-			return Chunk{Text: c.rest.Text[:length], Line: c.rest.Line}, nil
+			return Chunk{Text: c.rest.Text[:length], Line: c.rest.Line, decoded: c.rest.decoded}, nil
 		}
 		if len(c.rest.Text) >= MaxBytes {
 			return Chunk{}, model.ErrTooLarge.Errorf(
