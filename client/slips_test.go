@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/model"
 )
 
 func TestAStructThatWasLoadedInPartIsSafeToSave(t *testing.T) {
@@ -66,5 +67,18 @@ func TestADeleteWithNoBoundIsRefused(t *testing.T) {
 		fails(t, table.Apply(ctx, key(0), client.DeleteVersions("f", "q", client.TimeRange{})), client.ErrInvalid)
 		fails(t, table.DeleteRange(ctx, client.Prefix("")), client.ErrInvalid)
 		equal(t, cellsOf(table.Get(ctx, key(0))), []string{"f:q=v"})
+	})
+}
+
+func TestAProtectedTableRefusesRangeDeletes(t *testing.T) {
+	both(t, func(t *testing.T, db *client.DB) {
+		ctx, table := t.Context(), newTable(t, db)
+		fill(t, table, 3, "v")
+		must(db.Store().AlterTable(ctx, "t", model.Alteration{Protected: new(true)}))
+		fails(t, table.DeleteAll(ctx), client.ErrFailedPrecondition)
+		fails(t, table.DeleteRange(ctx, client.Prefix("k")), client.ErrFailedPrecondition)
+		fails(t, table.Alter(ctx, client.FamilyChange{Name: "f", TTL: new(time.Millisecond)}), client.ErrFailedPrecondition)
+		check(t, table.Delete(ctx, key(2)))
+		equal(t, keysOf(table.Scan(ctx, client.Range{})), keys(0, 2))
 	})
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -59,9 +60,12 @@ func validateWrite(table *model.Table, write *model.Write) error {
 
 // DeleteRange implements model.Store.
 func (d *data) DeleteRange(ctx context.Context, name string, keys model.Range) error {
-	read := model.Read{Ranges: []model.Range{keys}}
-	table, err := d.tables.Resolve(ctx, name, read.Validate)
+	record, err := d.tables.GetFinished(ctx, name) // a cached schema might not have the table's protection yet
 	if err != nil {
+		return err
+	}
+	table, read := &record.Schema, model.Read{Ranges: []model.Range{keys}}
+	if err := cmp.Or(read.Validate(table), table.CheckUnprotected("deleting a range of rows")); err != nil {
 		return err
 	}
 	deleted, several := false, len(d.router.Spans(table.ID, keys)) > 1

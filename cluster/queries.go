@@ -35,7 +35,7 @@ type queryRegions struct {
 }
 
 func (q *queryRegions) Describe(ctx context.Context, table string) (*model.Table, model.LearnedTypes, error) {
-	record, err := q.tables.Get(ctx, table)
+	record, err := q.tables.GetFinished(ctx, table)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -73,7 +73,7 @@ func (q *queryRegions) Visit(ctx context.Context, table *model.Table, span model
 }
 
 func (q *queryRegions) DescribeTable(ctx context.Context, table string) (model.Table, error) {
-	record, err := q.tables.Get(ctx, table)
+	record, err := q.tables.GetFinished(ctx, table)
 	if err != nil {
 		return model.Table{}, err
 	}

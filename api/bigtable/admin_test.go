@@ -117,6 +117,9 @@ func TestDeletionProtection(t *testing.T) {
 	}
 	h.fails(remove(), codes.FailedPrecondition, "protected")
 	h.fails(h.modify(`id: "f" drop: true`), codes.FailedPrecondition, "protected")
+	h.fails(h.modify(`id: "f" update {gc_rule {max_age {seconds: 1}}}`), codes.FailedPrecondition, "protected")
+	h.fails(failure(h.tables.DropRowRange(h.ctx, parse(t, &adminpb.DropRowRangeRequest{Name: testTable}, "delete_all_data_from_table: true"))),
+		codes.FailedPrecondition, "protected")
 	h.fails(failure(update("", "column_families")), codes.Unimplemented, "")
 	h.fails(failure(update("", "granularity")), codes.InvalidArgument, "granularity")
 	h.ok(failure(update("", "deletion_protection")))

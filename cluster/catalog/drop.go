@@ -26,8 +26,8 @@ func (s *Schemas) DropTable(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		if record.Schema.Protected {
-			return model.ErrFailedPrecondition.Errorf("table %q is protected against deletion", name)
+		if err := record.Schema.CheckUnprotected("dropping it"); err != nil {
+			return err
 		}
 		marked := &Record{Schema: record.Schema, Pending: record.Pending, Dropping: true}
 		swapped, err := s.tables.Swap(ctx, name, record, marked)

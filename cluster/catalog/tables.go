@@ -43,19 +43,26 @@ func NewTables(store *Store) *Tables {
 	return &Tables{store: store, cache: xsync.NewMap[string, *Record]()}
 }
 
-// Resolve returns a table's schema and what check says of it. If a cached schema may be to blame for a failure, check
-// is run again on a fresh one. The schema is nil if it could not be had.
+// Resolve returns the schema of a table whose rows are to be used, and what check says of it. If a cached schema may be to
+// blame for a failure, check is run again on a fresh one. The schema is nil if it could not be had, or the table is unfinished.
 func (t *Tables) Resolve(ctx context.Context, name string, check func(*model.Table) error) (*model.Table, error) {
-	if record, cached := t.cache.Load(name); cached {
-		if err := check(&record.Schema); err == nil || !MayBeStale(err) {
-			return &record.Schema, err
+	if table := t.cached(name); table != nil && table.CheckFinished(name) == nil {
+		if err := check(table); err == nil || !MayBeStale(err) {
+			return table, err
 		}
 	}
-	record, err := t.Get(ctx, name)
+	record, err := t.GetFinished(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	return &record.Schema, check(&record.Schema)
+}
+
+func (t *Tables) cached(name string) *model.Table {
+	if record, found := t.cache.Load(model.PlainName(name)); found && record.Schema.AnswersTo(name) {
+		return &record.Schema
+	}
+	return nil
 }
 
 // MayBeStale reports whether a newer schema might accept a request that has been refused.
@@ -65,7 +72,14 @@ func MayBeStale(refusal error) bool {
 
 // Cached returns a table's schema from the cache if it is there, so that looking at a table needs no quorum of the catalog.
 func (t *Tables) Cached(ctx context.Context, name string) (*model.Table, error) {
-	return t.Resolve(ctx, name, func(*model.Table) error { return nil })
+	if table := t.cached(name); table != nil {
+		return table, nil
+	}
+	record, err := t.Get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return &record.Schema, nil
 }
 
 // Check returns an error if the catalog can be read and no longer has the table.
@@ -127,14 +141,25 @@ func (t *Tables) Get(ctx context.Context, name string) (*Record, error) {
 	return record, err
 }
 
-// holder reads the record that holds a name, even if its table is being dropped.
+// GetFinished is Get for a request that uses the table's rows, which an unfinished table refuses.
+func (t *Tables) GetFinished(ctx context.Context, name string) (*Record, error) {
+	record, err := t.Get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return record, record.Schema.CheckFinished(name)
+}
+
+// holder reads the record that holds a name or a load name, even if its table is being dropped.
 func (t *Tables) holder(ctx context.Context, name string) (*Record, error) {
-	records, err := t.read(ctx, model.Read{Keys: []string{tablePrefix + name}})
+	records, err := t.read(ctx, model.Read{Keys: []string{tablePrefix + model.PlainName(name)}})
 	if err != nil {
 		return nil, err
 	}
 	if len(records) == 0 {
-		t.cache.Delete(name)
+		t.cache.Delete(model.PlainName(name))
+	}
+	if len(records) == 0 || !records[0].Schema.AnswersTo(name) {
 		return nil, noTable(name)
 	}
 	return records[0], nil
@@ -158,7 +183,7 @@ func (t *Tables) Swap(ctx context.Context, name string, old, next *Record) (bool
 		after = string(data)
 		next.stored = after
 	}
-	swapped, err := t.store.swap(ctx, tablePrefix+name, before, after)
+	swapped, err := t.store.swap(ctx, tablePrefix+model.PlainName(name), before, after)
 	if swapped && next != nil {
 		t.remember(next)
 	}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/wire"
 )
@@ -25,9 +26,7 @@ const (
 type cluster struct {
 	options Options
 	seeds   []string
-	ctx     context.Context // ends at close
-	cancel  context.CancelFunc
-	tasks   sync.WaitGroup
+	tasks   *task.Group // stops at close
 
 	members   atomic.Pointer[members]
 	preferred atomic.Uint32 // where in members.endpoints the search for a usable one starts
@@ -43,8 +42,7 @@ type members struct {
 }
 
 func join(ctx context.Context, seeds []string, options Options) (*cluster, error) {
-	c := &cluster{options: options, seeds: seeds, urgent: make(chan struct{}, 1)}
-	c.ctx, c.cancel = context.WithCancel(context.Background())
+	c := &cluster{options: options, seeds: seeds, tasks: task.NewGroup(context.Background()), urgent: make(chan struct{}, 1)}
 	nodes, err := c.greet(ctx)
 	if err != nil {
 		c.close()
@@ -103,8 +101,7 @@ func (c *cluster) greet(ctx context.Context) ([]*wire.Node, error) {
 }
 
 func (c *cluster) close() {
-	c.cancel()
-	c.tasks.Wait()
+	c.tasks.Close()
 	for _, e := range c.members.Load().endpoints {
 		_ = e.conn.Close() // fails only if it is closed already
 	}
@@ -149,7 +146,7 @@ func (c *cluster) surveySoon() {
 func (c *cluster) watch() {
 	for {
 		select {
-		case <-c.ctx.Done():
+		case <-c.tasks.Context().Done():
 			return
 		case <-c.urgent:
 		case <-time.After(surveyPeriod):
@@ -161,14 +158,14 @@ func (c *cluster) watch() {
 		}
 		c.survey()
 		select {
-		case <-c.ctx.Done():
+		case <-c.tasks.Context().Done():
 		case <-time.After(surveyPause):
 		}
 	}
 }
 
 func (c *cluster) survey() {
-	ctx, cancel := context.WithTimeout(c.ctx, surveyTimeout)
+	ctx, cancel := context.WithTimeout(c.tasks.Context(), surveyTimeout)
 	defer cancel()
 	e := c.pick()
 	nodes, err := e.nodes(ctx)
@@ -219,7 +216,7 @@ func (c *cluster) adopt(nodes []*wire.Node) {
 func (c *cluster) probeUnusable() {
 	for id, e := range c.members.Load().byNode {
 		if !e.usable() && !e.probing.Swap(true) {
-			c.tasks.Go(func() { e.probe(c.ctx, id) })
+			c.tasks.Go(func() { e.probe(c.tasks.Context(), id) })
 		}
 	}
 }

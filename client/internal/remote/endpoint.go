@@ -79,7 +79,7 @@ func (e *endpoint) hasVanished() bool {
 	if !slices.ContainsFunc(e.cluster.members.Load().endpoints, func(other *endpoint) bool { return other != e && other.usable() }) {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(e.cluster.ctx, pulseTimeout)
+	ctx, cancel := context.WithTimeout(e.cluster.tasks.Context(), pulseTimeout)
 	defer cancel()
 	if _, err := e.nodes(ctx); status.Code(err) != codes.DeadlineExceeded {
 		return false
@@ -107,7 +107,7 @@ func (e *endpoint) failed(ctx context.Context, err error) error {
 	}
 	s := status.Convert(err)
 	switch {
-	case e.cluster.ctx.Err() != nil:
+	case e.cluster.tasks.Stopped():
 		return model.ErrFailedPrecondition.Errorf("the database is closed")
 	case ctx.Err() == context.Canceled:
 		return contextError(ctx)

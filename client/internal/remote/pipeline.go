@@ -34,7 +34,7 @@ func (ps *pipelines) call(ctx context.Context, table string, body []byte) (_ *wi
 	for ctx.Err() == nil {
 		p := ps.current.Load()
 		if p == nil {
-			if p = newPipeline(ps.endpoint.cluster.ctx); !ps.current.CompareAndSwap(nil, p) {
+			if p = newPipeline(ps.endpoint.cluster.tasks.Context()); !ps.current.CompareAndSwap(nil, p) {
 				p.cancel()
 				continue
 			}

@@ -70,7 +70,7 @@ func (s *Store) writeShare(ctx context.Context, table string, writes []model.Wri
 			got = allFailed(len(again), err)
 		}
 		for j, i := range pending {
-			// Only a success settles a doubt: a refusal of this attempt says nothing about the one before.
+			// Only a success replaces an unknown outcome: a refusal of this attempt says nothing about the one before.
 			if got[j].Err == nil || model.CodeOf(results[i].Err) != model.ErrOutcomeUnknown {
 				results[i] = got[j]
 			}
