@@ -239,7 +239,7 @@ func (v *Vector) summarize(slots []int64) {
 }
 
 func (b *Builder) buildText(v *Vector) {
-	distinct := b.texts.build(b.values, b.slots)
+	distinct := b.texts.build(b.values, b.slots, mostDistinct(b.values))
 	if distinct == nil {
 		byRow := b.values
 		if v.Present != nil {
@@ -253,6 +253,20 @@ func (b *Builder) buildText(v *Vector) {
 	}
 	v.Dictionary, v.slots, v.Max = NewStrings(distinct), NewInts(b.spread(v, b.slots)), int64(len(distinct)-1)
 	v.Texts = textRange(distinct[0], distinct[v.Max])
+}
+
+// mostDistinct returns how many of the values may be distinct for a dictionary to pay. Its codes cost the same whatever
+// the values are, so long values repay them with fewer repeats.
+func mostDistinct(values []string) int {
+	const longBytes = 16
+	total := 0
+	for _, value := range values {
+		total += len(value)
+	}
+	if total >= longBytes*len(values) {
+		return len(values) * 3 / 4
+	}
+	return len(values) / 2
 }
 
 func textRangeOf(values []string) model.Range {

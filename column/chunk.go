@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/datatype"
@@ -110,6 +111,10 @@ func ReadVector(r *codec.Reader, stats Stats) (*Vector, error) {
 	}
 	if err == nil && v.HasSlots() {
 		v.slots, err = readSlots(r, v.Rows, v.Min, v.Max)
+	}
+	if v.Dictionary != nil && v.Dictionary.prefixed {
+		// The dictionary has moved to memory of its own, and the codes alone must not keep the whole chunk alive.
+		v.slots.values.codes, v.slots.marks.codes = strings.Clone(v.slots.values.codes), strings.Clone(v.slots.marks.codes)
 	}
 	return v, err
 }

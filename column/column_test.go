@@ -286,23 +286,32 @@ func TestIndexAgreesWithTheLibrary(t *testing.T) {
 func TestEveryWidth(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for width := range 65 {
-		values := make([]int64, 203)
-		for i := range values {
-			values[i] = int64(random.Uint64()>>uint(64-width)) - 5
-		}
-		s := NewInts(values)
-		for _, from := range []int{0, 3, 8, 64, 200} {
-			got := make([]int64, len(values)-from)
-			if s.Unpack(got, from); !slices.Equal(got, values[from:]) {
-				t.Fatalf("width %d from %d: got %v, want %v", width, from, got, values[from:])
+		for _, step := range []int64{1, 1000, math.MaxUint32, 1 << 33} {
+			values := make([]int64, 203)
+			for i := range values {
+				values[i] = int64(random.Uint64()>>uint(64-width))*step - 5
+			}
+			checkInts(t, NewInts(values), values)
+			if width == evenLoadWidth && step == 1 {
+				checkInts(t, Ints{count: len(values), values: packed{base: -5, step: 1, width: width}.filled(values)}, values)
 			}
 		}
-		low, high, mask := min(values[1], values[2]), max(values[1], values[2]), FullBitmap(len(values))
-		s.KeepRange(mask, low, high)
-		for i, value := range values {
-			if mask.Has(i) != (value >= low && value <= high) {
-				t.Fatalf("width %d: row %d, %d, against %d to %d", width, i, value, low, high)
-			}
+	}
+}
+
+func checkInts(t *testing.T, s Ints, values []int64) {
+	for _, from := range []int{0, 3, 8, 64, 200} {
+		got := make([]int64, len(values)-from)
+		if s.Unpack(got, from); !slices.Equal(got, values[from:]) {
+			t.Fatalf("width %d from %d: got %v, want %v", s.values.width, from, got, values[from:])
+		}
+	}
+	low, high, mask := min(values[1], values[2]), max(values[1], values[2]), FullBitmap(len(values))
+	mask[1] = 0
+	s.KeepRange(mask, low, high)
+	for i, value := range values {
+		if mask.Has(i) != (i/wordRows != 1 && value >= low && value <= high) {
+			t.Fatalf("width %d: row %d, %d, against %d to %d", s.values.width, i, value, low, high)
 		}
 	}
 }
@@ -332,6 +341,10 @@ func TestEncodingsAndSizes(t *testing.T) {
 		{func(int) string { return valueKinds[4](random.Int64N(1024) - 512) }, "int64 bit-packed", 10.2},
 		{func(int) string { return valueKinds[5](random.Int64N(2048)) }, "date bit-packed", 11.2},
 		{func(int) string { return valueKinds[6](random.Int64N(256) * 1200) }, "time bit-packed", 8.2},
+		{func(row int) string { return fmt.Sprintf("sensor %08x", uint32(row%2048)*0x9e3779b1) }, "text dictionary bit-packed", 26},
+		{func(int) string { return fmt.Sprintf("%x said so", random.Uint64N(rows)*0x9e3779b97f4a7c15) }, "text dictionary bit-packed", 140},
+		{func(int) string { return valueKinds[10](random.Int64N(256)) }, "decimal dictionary", 10.2},
+		{func(int) string { return valueKinds[10](random.Int64()) }, "decimal bit-packed", 64.2},
 		{func(row int) string { return valueKinds[8](int64(row)) }, "text prefix", 15},
 		{func(int) string { return fmt.Sprintf("%016x", random.Uint64()) }, "text plain", 128.2},
 	} {
@@ -441,12 +454,25 @@ func BenchmarkBuild(b *testing.B) {
 }
 
 func BenchmarkKernels(b *testing.B) {
-	v := generated(benchmarkRows, func(int) string { return fmt.Sprint(rand.IntN(2500)) }).build()
+	for name, value := range map[string]func() string{
+		"12 bits":        func() string { return fmt.Sprint(rand.IntN(2500)) },
+		"64 bits":        func() string { return fmt.Sprint(int64(rand.Uint64())) },
+		"uniform floats": func() string { return fmt.Sprint(rand.Float64()) },
+		"normal floats":  func() string { return fmt.Sprint(rand.NormFloat64()) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			benchmarkKernels(b, generated(benchmarkRows, func(int) string { return value() }).build())
+		})
+	}
+}
+
+func benchmarkKernels(b *testing.B, v *Vector) {
+	low, high := min(v.Slot(0), v.Slot(1)), max(v.Slot(0), v.Slot(1))
 	mask, slots := NewBitmap(v.Rows), make([]int64, 1024)
 	b.Run("KeepRange", func(b *testing.B) {
 		for b.Loop() {
 			mask.SetRange(0, v.Rows)
-			v.KeepRange(mask, 100, 900)
+			v.KeepRange(mask, low, high)
 		}
 	})
 	b.Run("Slots", func(b *testing.B) {

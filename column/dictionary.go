@@ -11,21 +11,24 @@ import (
 
 // dictionaryBuilder numbers the distinct values of a column. It reuses its memory.
 type dictionaryBuilder[T cmp.Ordered] struct {
-	known map[T]int64
+	known  map[T]int64
+	sample map[T]struct{}
 }
 
+// trialValues is how many distinct values a dictionary takes before it asks whether to go on.
+const trialValues = 1024
+
 // build returns the distinct values, sorted, and puts each value's position among them in codes. It gives up, and returns
-// nil, once values repeat too seldom for a dictionary to pay.
-func (d *dictionaryBuilder[T]) build(values []T, codes []int64) (distinct []T) {
-	const trial = 1024
+// nil, if there are more than most, or if a trial shows that values hardly repeat.
+func (d *dictionaryBuilder[T]) build(values []T, codes []int64, most int) (distinct []T) {
 	if d.known == nil {
-		d.known = map[T]int64{}
+		d.known, d.sample = map[T]int64{}, map[T]struct{}{}
 	}
 	defer clear(d.known)
 	for i, value := range values {
 		code, found := d.known[value]
 		if !found {
-			if len(distinct) > len(values)/2 || (i >= trial && len(distinct) > i-i/32) {
+			if len(distinct) > most || (len(distinct) == trialValues && i < trialValues+trialValues/32 && !d.repeat(values[i:])) {
 				return nil
 			}
 			code, distinct = int64(len(distinct)), append(distinct, value)
@@ -42,6 +45,23 @@ func (d *dictionaryBuilder[T]) build(values []T, codes []int64) (distinct []T) {
 		codes[i] = sorted[code]
 	}
 	return distinct
+}
+
+// repeat reports whether a scattered sample of the values has repeats, among itself or of the known. The first values alone
+// would miss a column that cycles, such as the names of 2,000 sensors in a table keyed by time.
+func (d *dictionaryBuilder[T]) repeat(values []T) bool {
+	const size, enough = 512, 8
+	defer clear(d.sample)
+	repeats, stride := 0, len(values)/size+1
+	for start := 0; start+stride <= len(values) && repeats < enough; start += stride {
+		value := values[start+int(uint32(start)*0x9e3779b1>>16)%stride] // a fixed stride could keep step with the cycle
+		_, known := d.known[value]
+		if _, sampled := d.sample[value]; known || sampled {
+			repeats++
+		}
+		d.sample[value] = struct{}{}
+	}
+	return repeats == enough
 }
 
 // intDictionary is the dictionary encoding of wide integers. It replaces all but the low bits of each by their position in
@@ -72,7 +92,8 @@ func (b *Builder) encodeSlots(t Type, slots []int64) Ints {
 	if b.Format1 || plain.values.width < wideBits {
 		return plain
 	}
-	if s, ok := b.encodeByDictionary(slots, slots, 0); ok && s.Size() < plain.Size()*3/4 {
+	worthwhile := plain.Size() * 15 / 16
+	if s, ok := b.encodeByDictionary(slots, slots, 0); ok && s.Size() < worthwhile {
 		return s
 	}
 	if t != Float {
@@ -82,7 +103,7 @@ func (b *Builder) encodeSlots(t Type, slots []int64) Ints {
 	for i, slot := range slots {
 		b.fractions[i] = slot >> mantissaBits
 	}
-	if s, ok := b.encodeByDictionary(slots, b.fractions, mantissaBits); ok && s.Size() < plain.Size()*15/16 {
+	if s, ok := b.encodeByDictionary(slots, b.fractions, mantissaBits); ok && s.Size() < worthwhile {
 		return s
 	}
 	return plain
@@ -91,7 +112,7 @@ func (b *Builder) encodeSlots(t Type, slots []int64) Ints {
 func (b *Builder) encodeByDictionary(slots, highs []int64, lowBits uint8) (s Ints, ok bool) {
 	b.places = resized(b.places, len(slots))
 	codes := b.places
-	d := &intDictionary{highs: b.numbers.build(highs, codes), lowBits: lowBits}
+	d := &intDictionary{highs: b.numbers.build(highs, codes, len(slots)*2/3), lowBits: lowBits}
 	if !d.valid() {
 		return s, false
 	}
@@ -99,6 +120,10 @@ func (b *Builder) encodeByDictionary(slots, highs []int64, lowBits uint8) (s Int
 		codes[i] = codes[i]<<lowBits | slot&d.lowMask()
 	}
 	d.codes = NewInts(codes)
+	if p := d.codes.values; d.codes.encoding == encodingPacked && p.width == 64 && len(d.highs) <= 1<<(evenLoadWidth-lowBits) {
+		p.width = evenLoadWidth // a bell curve around zero has a few more than 32 signs and exponents
+		d.codes.values = p.filled(codes)
+	}
 	return Ints{encoding: encodingDictionary, count: len(slots), dictionary: d}, true
 }
 

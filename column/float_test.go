@@ -58,6 +58,7 @@ func TestDoublesBecomeFloats(t *testing.T) {
 	}{
 		"uniform":   {random.Float64, 57.5},
 		"normal":    {random.NormFloat64, 58.5},
+		"wide":      {func() float64 { return math.Ldexp(1+random.Float64(), random.IntN(25)) * float64(1-2*random.IntN(2)) }, 59},
 		"latitudes": {func() float64 { return 40 + random.Float64() }, 48.5},
 		"mixed":     {func() float64 { return random.NormFloat64() * math.Pow10(random.IntN(36)-12) }, 64.5},
 		"repeating": {func() float64 { return float64(random.IntN(60)-9) / 7 }, 7.5},

@@ -36,6 +36,37 @@ var lanesByWidth = func() (table [maxLaneWidth + 1]lanes) {
 	return table
 }()
 
+// longLanes is lanes for wider codes, and 64-bit lanes. Each pair of the eight codes comes from one 16-byte load.
+type longLanes struct {
+	shuffle [64]byte
+	shift   [8]uint64
+	mask    uint64
+	width   int
+	loads   [4]int // their offsets
+}
+
+var longLanesByWidth = func() (table [65]longLanes) {
+	for width := range table {
+		l := &table[width]
+		l.mask, l.width = 1<<width-1, width
+		for lane := range l.shift {
+			l.loads[lane/2] = lane &^ 1 * width / 8
+			bit := lane*width - l.loads[lane/2]*8
+			l.shift[lane] = uint64(bit % 8)
+			for i := range 8 {
+				l.shuffle[8*lane+i] = byte(bit/8 + i)
+			}
+		}
+	}
+	return table
+}()
+
+//go:noescape
+func unpackLongAVX2(out []int64, codes string, l *longLanes, base int64, step uint64)
+
+//go:noescape
+func keepLongAVX2(out []uint64, codes string, l *longLanes, first, last uint64)
+
 //go:noescape
 func unpackAVX2(out []int64, codes string, l *lanes, base int64, step uint64)
 
@@ -45,19 +76,27 @@ func keepAVX2(out []uint64, codes string, l *lanes, first, last uint64)
 // unpackWide unpacks as much of dst as vector instructions can, and returns how many integers that was.
 func (p *packed) unpackWide(dst []int64, from int) (done int) {
 	done = len(dst) &^ 7
-	if !cpu.X86.HasAVX2 || p.width > maxLaneWidth || p.step > math.MaxUint32 || from%8 != 0 || done == 0 {
+	if !cpu.X86.HasAVX2 || p.step > math.MaxUint32 || from%8 != 0 || done == 0 {
 		return 0
 	}
-	unpackAVX2(dst[:done], p.codes[from/8*p.width:p.size(from+done)], &lanesByWidth[p.width], p.base, p.step)
+	if codes := p.codes[from/8*p.width : p.size(from+done)]; p.width <= maxLaneWidth {
+		unpackAVX2(dst[:done], codes, &lanesByWidth[p.width], p.base, p.step)
+	} else {
+		unpackLongAVX2(dst[:done], codes, &longLanesByWidth[p.width], p.base, p.step)
+	}
 	return done
 }
 
 // keepWide filters whole words of rows by their codes with vector instructions, and returns how many words it did.
 func (p *packed) keepWide(mask Bitmap, first, last uint64) (done int) {
-	if !cpu.X86.HasAVX2 || p.width > maxLaneWidth || len(mask) == 0 {
+	if !cpu.X86.HasAVX2 || len(mask) == 0 {
 		return 0
 	}
-	keepAVX2(mask, p.codes[:p.size(len(mask)*wordRows)], &lanesByWidth[p.width], first, last)
+	if codes := p.codes[:p.size(len(mask)*wordRows)]; p.width <= maxLaneWidth {
+		keepAVX2(mask, codes, &lanesByWidth[p.width], first, last)
+	} else {
+		keepLongAVX2(mask, codes, &longLanesByWidth[p.width], first, last)
+	}
 	return len(mask)
 }
 

@@ -101,6 +101,111 @@ skip:
 	LEAQ (SI)(R8*8), SI
 	JMP  next
 
+// LONGSETUP is SETUP for longLanes: Y6 and Y7 shuffle, Y8 and Y9 shift, Y10 mask, R8 width, R9 to R11 the later loads.
+#define LONGSETUP \
+	MOVQ         out_base+0(FP), DI;           \
+	MOVQ         out_len+8(FP), CX;            \
+	MOVQ         codes_base+24(FP), SI;        \
+	MOVQ         l+40(FP), AX;                 \
+	VMOVDQU      longLanes_shuffle(AX), Y6;    \
+	VMOVDQU      longLanes_shuffle+32(AX), Y7; \
+	VMOVDQU      longLanes_shift(AX), Y8;      \
+	VMOVDQU      longLanes_shift+32(AX), Y9;   \
+	VPBROADCASTQ longLanes_mask(AX), Y10;      \
+	MOVQ         longLanes_width(AX), R8;      \
+	MOVQ         longLanes_loads+8(AX), R9;    \
+	MOVQ         longLanes_loads+16(AX), R10;  \
+	MOVQ         longLanes_loads+24(AX), R11
+
+// LONGEIGHT puts the eight codes at SI in the lanes of Y0 and Y1, and moves SI past them.
+#define LONGEIGHT \
+	VMOVDQU     (SI), X0;                \
+	VMOVDQU     (SI)(R10*1), X1;         \
+	VINSERTI128 $1, (SI)(R9*1), Y0, Y0;  \
+	VINSERTI128 $1, (SI)(R11*1), Y1, Y1; \
+	VPSHUFB     Y6, Y0, Y0;              \
+	VPSHUFB     Y7, Y1, Y1;              \
+	VPSRLVQ     Y8, Y0, Y0;              \
+	VPSRLVQ     Y9, Y1, Y1;              \
+	VPAND       Y10, Y0, Y0;             \
+	VPAND       Y10, Y1, Y1;             \
+	ADDQ        R8, SI
+
+// SCALE turns the codes in Y into base (Y11) + step (Y12) * code. AVX2 multiplies only 32 bits at a time.
+#define SCALE(Y) \
+	VPSRLQ   $32, Y, Y2;  \
+	VPMULUDQ Y12, Y, Y;   \
+	VPMULUDQ Y12, Y2, Y2; \
+	VPSLLQ   $32, Y2, Y2; \
+	VPADDQ   Y11, Y, Y;   \
+	VPADDQ   Y2, Y, Y
+
+// func unpackLongAVX2(out []int64, codes string, l *longLanes, base int64, step uint64)
+TEXT ·unpackLongAVX2(SB), NOSPLIT, $0-64
+	VPBROADCASTQ base+48(FP), Y11
+	VPBROADCASTQ step+56(FP), Y12
+	LONGSETUP
+
+loop:
+	LONGEIGHT
+	SCALE(Y0)
+	SCALE(Y1)
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    $64, DI
+	SUBQ    $8, CX
+	JNZ     loop
+	VZEROUPPER
+	RET
+
+// func keepLongAVX2(out []uint64, codes string, l *longLanes, first, last uint64)
+//
+// A code is outside if code-first > last-first, unsigned. AVX2 compares only with signs, so both sides have theirs flipped.
+TEXT ·keepLongAVX2(SB), NOSPLIT, $0-64
+	MOVQ         first+48(FP), BX
+	MOVQ         last+56(FP), DX
+	BTCQ         $63, BX
+	SUBQ         BX, DX
+	VMOVQ        BX, X11
+	VPBROADCASTQ X11, Y11
+	VMOVQ        DX, X12
+	VPBROADCASTQ X12, Y12
+	LONGSETUP
+
+loop:
+	CMPQ (DI), $0
+	JEQ  skip
+	XORQ BX, BX
+	MOVQ $8, R12
+
+eight:
+	LONGEIGHT
+	VPSUBQ    Y11, Y0, Y0
+	VPSUBQ    Y11, Y1, Y1
+	VPCMPGTQ  Y12, Y0, Y0
+	VPCMPGTQ  Y12, Y1, Y1
+	VMOVMSKPD Y0, AX
+	VMOVMSKPD Y1, DX
+	SHLQ      $4, DX
+	ORQ       DX, AX
+	ORQ       AX, BX
+	RORQ      $8, BX
+	DECQ      R12
+	JNZ       eight
+	NOTQ      BX
+	ANDQ      BX, (DI)
+
+next:
+	ADDQ $8, DI
+	DECQ CX
+	JNZ  loop
+	VZEROUPPER
+	RET
+
+skip:
+	LEAQ (SI)(R8*8), SI
+	JMP  next
+
 // func probeAVX2(data, part string) int
 TEXT ·probeAVX2(SB), NOSPLIT, $0-40
 	MOVQ         data_base+0(FP), SI

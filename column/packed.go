@@ -12,6 +12,8 @@ const (
 	packedPadding = 16
 	// maxLoadWidth is the widest code that one 8-byte load holds at every bit offset. Wider ones take all 64 bits.
 	maxLoadWidth = 57
+	// evenLoadWidth fits a load too, as its codes start at even bits. Only an intDictionary uses it, since format 1 has none.
+	evenLoadWidth = 58
 )
 
 // packed is the bit-packed encoding: integer i is base + step*code(i), and the codes lie end to end, lowest bit first.
@@ -182,7 +184,7 @@ func (p *packed) appendTo(dst []byte) []byte {
 
 func readPacked(r *codec.Reader, count int) (packed, error) {
 	p := packed{base: r.Varint(), step: r.Uvarint(), width: int(r.Byte()), codes: r.Text()}
-	if p.step == 0 || (p.width > maxLoadWidth && p.width != 64) || len(p.codes) != p.size(count) {
+	if p.step == 0 || (p.width > maxLoadWidth && p.width != evenLoadWidth && p.width != 64) || len(p.codes) != p.size(count) {
 		return p, errMalformed
 	}
 	return p, r.Err()

@@ -152,15 +152,16 @@ func (w *chunkWriter) writeVector(qualifier string, v *column.Vector) *Chunk {
 	return c
 }
 
-// addBloom gives a chunk a Bloom filter on its values, if that pays.
+// addBloom gives a chunk a Bloom filter on its values, if that pays: if most are distinct, and they are long.
 func (w *chunkWriter) addBloom(c *Chunk, v *column.Vector) {
-	if v.Plain == nil || c.values.at.size < valueBloomBytes*int64(v.Count) {
+	distinct := v.Plain != nil || (v.Dictionary != nil && v.Dictionary.Len() > v.Count/2+1)
+	if !distinct || c.values.at.size < valueBloomBytes*int64(v.Count) {
 		return
 	}
 	hashes := make([]uint64, 0, v.Count)
 	for row := range v.Rows {
 		if v.Has(row) {
-			hashes = append(hashes, HashRow(v.Plain.At(row)))
+			hashes = append(hashes, HashRow(v.Value(row)))
 		}
 	}
 	c.bloom, _ = decodeBloomRoot(writeBloom(w.frames, hashes)) // it was only just encoded
