@@ -1,7 +1,14 @@
 // Package column encodes one column of a group of rows, and filters and reads it without decoding it.
 //
 // Values are bytes. A Builder finds the type that most of them have, turns each into an integer, its slot, from which
-// the same bytes can be printed, and keeps the misfits as they are. The package sees only memory, never files.
+// the same bytes can be printed, and keeps the misfits as they are. For example, these five rows make a Decimal at Scale 2:
+//
+//	value   1.5   2.25  NA      (absent)  3
+//	slot    150   225   misfit  -         300
+//
+// The slots are bit-packed, and x > 2 is a test of packed codes against a range. A Type describes one vector's storage, and
+// is not a column's type in SQL: the next group of the same column may have another. The package sees only memory, never
+// files.
 package column
 
 import (

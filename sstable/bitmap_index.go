@@ -21,7 +21,7 @@ type BitmapIndex struct {
 // setPage holds the sets of rows of some neighbouring values.
 type setPage struct {
 	count int
-	sets  part[[]column.RowSet]
+	sets  cachedFrame[[]column.RowSet]
 }
 
 // setPageBytes is the size at which a page ends, which gives a common value a page to itself.

@@ -16,22 +16,22 @@ type Cache struct {
 	missed   atomic.Uint32 // the clock of Slot.admits: KiB of misses while full, wrapping round
 
 	mu    sync.Mutex
-	queue []resident // oldest first
+	queue []cacheEntry // oldest first
 }
 
-type resident struct {
+type cacheEntry struct {
 	slot  evictable
 	owner uint64 // a Reader's serial
 	bytes int64
 }
 
 type evictable interface {
-	spare() bool // reports whether the value was used since the last call
+	takeUsed() bool // reports whether the value was used since the last call
 	evict()
 }
 
-// residentBytes is about what the cache spends on keeping track of a value.
-const residentBytes = 128
+// cacheEntryBytes is about what the cache spends on keeping track of a value.
+const cacheEntryBytes = 128
 
 // NewCache returns a cache that holds up to capacity bytes.
 func NewCache(capacity int64) *Cache {
@@ -53,16 +53,16 @@ func (c *Cache) Resize(capacity int64) {
 func (c *Cache) Bytes() int64 { return c.bytes.Load() }
 
 func (c *Cache) hasRoom(bytes int64) bool {
-	return c.bytes.Load()+bytes+residentBytes <= c.capacity.Load()
+	return c.bytes.Load()+bytes+cacheEntryBytes <= c.capacity.Load()
 }
 
 // makeRoom needs c.mu.
 func (c *Cache) makeRoom(bytes int64) {
 	for chances := len(c.queue); len(c.queue) > 0 && c.bytes.Load()+bytes > c.capacity.Load(); chances-- {
 		oldest := c.queue[0]
-		c.queue[0] = resident{}
+		c.queue[0] = cacheEntry{}
 		c.queue = c.queue[1:]
-		if chances > 0 && oldest.slot.spare() {
+		if chances > 0 && oldest.slot.takeUsed() {
 			c.queue = append(c.queue, oldest)
 		} else {
 			c.remove(oldest)
@@ -70,7 +70,7 @@ func (c *Cache) makeRoom(bytes int64) {
 	}
 }
 
-func (c *Cache) remove(r resident) {
+func (c *Cache) remove(r cacheEntry) {
 	r.slot.evict()
 	c.bytes.Add(-r.bytes)
 }
@@ -78,7 +78,7 @@ func (c *Cache) remove(r resident) {
 func (c *Cache) forget(owner *Reader) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.queue = slices.DeleteFunc(c.queue, func(r resident) bool {
+	c.queue = slices.DeleteFunc(c.queue, func(r cacheEntry) bool {
 		if r.owner == owner.overlaps.serial {
 			c.remove(r)
 		}
@@ -113,14 +113,14 @@ func (s *Slot[T]) admits(cache *Cache, bytes int64) bool {
 // Put caches a part of owner's file that takes this much memory, unless it would crowd out too much else.
 func (s *Slot[T]) Put(owner *Reader, value *T, bytes int64) {
 	cache := owner.cache
-	if bytes += residentBytes; bytes > cache.capacity.Load()/4 {
+	if bytes += cacheEntryBytes; bytes > cache.capacity.Load()/4 {
 		return
 	}
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	if s.value.Load() == nil {
 		cache.makeRoom(bytes)
-		cache.queue = append(cache.queue, resident{s, owner.overlaps.serial, bytes})
+		cache.queue = append(cache.queue, cacheEntry{s, owner.overlaps.serial, bytes})
 		cache.bytes.Add(bytes)
 		s.value.Store(value)
 	}
@@ -140,5 +140,5 @@ func (s *Slot[T]) Load(owner *Reader, access *layer.Access, read func() (*T, int
 	return value, err
 }
 
-func (s *Slot[T]) spare() bool { return s.used.Swap(false) }
-func (s *Slot[T]) evict()      { s.value.Store(nil) }
+func (s *Slot[T]) takeUsed() bool { return s.used.Swap(false) }
+func (s *Slot[T]) evict()         { s.value.Store(nil) }

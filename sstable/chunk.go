@@ -20,9 +20,9 @@ type Chunk struct {
 	Stats     column.Stats
 
 	reader     *Reader
-	values     part[column.Vector]
-	lateness   part[column.Ints] // each timestamp less its row's; left out if all are zero
-	index      part[BitmapIndex]
+	values     cachedFrame[column.Vector]
+	timeDeltas cachedFrame[column.Ints] // each timestamp less its row's; left out if all are zero
+	index      cachedFrame[BitmapIndex]
 	bloom      []bloomPart
 	rawBytes   int64
 	indexBytes int64 // with its sets
@@ -50,7 +50,7 @@ func (s Chunks) appendTo(dst []byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(s)))
 	for _, c := range s {
 		dst = c.Stats.AppendTo(codec.AppendText(dst, c.Qualifier))
-		dst = c.index.at.append(c.lateness.at.append(c.values.at.append(dst)))
+		dst = c.index.at.append(c.timeDeltas.at.append(c.values.at.append(dst)))
 		if c.index.exists() {
 			dst = binary.AppendUvarint(dst, uint64(c.indexBytes))
 		}
@@ -70,7 +70,7 @@ func (r *Reader) readChunks(fields *codec.Reader, rows int) (chunks Chunks, err 
 		if c.Stats, err = column.ReadStats(fields, rows); err != nil {
 			return nil, err
 		}
-		c.values.at, c.lateness.at, c.index.at = readHandle(fields), readHandle(fields), readHandle(fields)
+		c.values.at, c.timeDeltas.at, c.index.at = readHandle(fields), readHandle(fields), readHandle(fields)
 		if c.index.exists() {
 			c.indexBytes = int64(fields.Uvarint())
 		}
@@ -97,12 +97,12 @@ func (c *Chunk) Vector(access *layer.Access) (*column.Vector, error) {
 	})
 }
 
-// loadLateness returns nil if every cell has its row's timestamp.
-func (c *Chunk) loadLateness(access *layer.Access) (*column.Ints, error) {
-	if !c.lateness.exists() {
+// loadTimeDeltas returns nil if every cell has its row's timestamp.
+func (c *Chunk) loadTimeDeltas(access *layer.Access) (*column.Ints, error) {
+	if !c.timeDeltas.exists() {
 		return nil, nil
 	}
-	return loadInts(&c.lateness, c.reader, access, c.Stats.Rows, math.MaxInt64)
+	return loadInts(&c.timeDeltas, c.reader, access, c.Stats.Rows, math.MaxInt64)
 }
 
 // HasBloom reports whether the chunk has a Bloom filter on its values.
@@ -195,7 +195,7 @@ func (r *Reader) ColumnUsage() ([]model.ColumnUsage, error) {
 
 func (c *Chunk) addUsage(usage *model.ColumnUsage) {
 	usage.RawBytes += c.rawBytes
-	usage.DiskBytes += c.values.at.size + c.lateness.at.size + c.indexBytes
+	usage.DiskBytes += c.values.at.size + c.timeDeltas.at.size + c.indexBytes
 	for i := range c.bloom {
 		usage.DiskBytes += c.bloom[i].at.size
 	}

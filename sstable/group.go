@@ -25,7 +25,7 @@ type Group struct {
 	number     int
 	start, end int64 // the offsets in the file between which it was written
 	keysDigest string
-	contents   part[Contents]
+	contents   cachedFrame[Contents]
 }
 
 // Loose reports whether the group has no chunks. The methods that read a group need one that has.
@@ -88,10 +88,10 @@ func (r *Reader) groupAt(row string) int {
 type Contents struct {
 	Chunks
 	group     *Group
-	keys      part[column.Strings]
-	times     part[column.Ints] // for each row, the oldest among its columns' newest timestamps
-	remainder column.Bitmap     // the rows that have cells outside the chunks; nil if none has
-	hasRare   bool              // some qualifier has no chunk
+	keys      cachedFrame[column.Strings]
+	times     cachedFrame[column.Ints] // for each row, the oldest among its columns' newest timestamps
+	remainder column.Bitmap            // the rows that have cells outside the chunks; nil if none has
+	hasRare   bool                     // some qualifier has no chunk
 }
 
 func (c *Contents) appendTo(dst []byte) []byte {

@@ -60,15 +60,15 @@ func (b *groupBuffer) add(cells []model.Cell) {
 				panic(fmt.Sprintf("sstable: column %s is out of order", model.Quote(cell.Qualifier)))
 			}
 		}
-		b.cells = append(b.cells, bufferedCell{cell.Qualifier, b.nearby(cell.Value), cell.Timestamp})
+		b.cells = append(b.cells, bufferedCell{cell.Qualifier, b.compactCopy(cell.Value), cell.Timestamp})
 		size += len(cell.Value) + cellOverheadBytes
 	}
 	b.bytes, b.lastRowBytes = b.bytes+size, b.lastRowBytes+size
 }
 
-// nearby copies a short value to lie beside the others. Each column's pass over values that were scattered about the
+// compactCopy copies a short value to lie beside the others. Each column's pass over values that were scattered about the
 // heap would miss the processor's cache at every one.
-func (b *groupBuffer) nearby(value string) string {
+func (b *groupBuffer) compactCopy(value string) string {
 	if len(value) > 64 {
 		return value
 	}

@@ -13,6 +13,16 @@ import (
 	"github.com/tartandb/tartan/model"
 )
 
+// This file turns sorted cells into groups. Rows are buffered until a group ends, and then each cell goes to the chunk of its
+// qualifier or to the row blocks. If most rows have a price, and row r has these cells:
+//
+//	price at 30: 4.50    the newest version of a common qualifier, so it goes in the chunk
+//	price at 10: 4.25    an older version, so it is in the remainder, in the row blocks
+//	note at 20: late     a rare qualifier, so it is in the remainder too
+//
+// then the group's time for r is 20, the oldest of its columns' newest timestamps, and the chunk's time delta for r is 10.
+// A row that is too wide to buffer ends the group, and goes to the row blocks whole, in a loose group.
+
 const (
 	defaultGroupRows = 16 << 10
 	// maxGroupBytes bounds the writer's memory, and what a get that misses the cache must unpack.
@@ -37,35 +47,35 @@ type groupsWriter struct {
 	required    []string // qualifiers that get a chunk however rare they are
 	projections []*projectionWriter
 
-	*groupRoom
+	*groupScratch
 	lastRow   string
 	streaming bool // lastRow is in a loose group already, and its cells go straight to rows
 	looseRows int  // how many more rows go that way unseen
 	groups    []*Group
 }
 
-// groupRoom is the memory in which groups are made. It is megabytes, so it passes from one file to the next.
-type groupRoom struct {
+// groupScratch is the memory in which groups are made. It is megabytes, so it passes from one file to the next.
+type groupScratch struct {
 	buffer  groupBuffer
 	columns []columnBuilder
 	times   []int64
 	cells   []model.Cell
 }
 
-var groupRooms = sync.Pool{New: func() any { return new(groupRoom) }}
+var groupScratches = sync.Pool{New: func() any { return new(groupScratch) }}
 
-func (r *groupRoom) release() {
+func (r *groupScratch) release() {
 	clear(r.buffer.keys[:cap(r.buffer.keys)])
 	clear(r.buffer.cells[:cap(r.buffer.cells)])
 	clear(r.cells[:cap(r.cells)])
-	groupRooms.Put(r)
+	groupScratches.Put(r)
 }
 
 type columnBuilder struct {
-	qualifier string
-	values    column.Builder
-	rawBytes  int64
-	lateness  []int64 // nil until a cell is later than its row
+	qualifier  string
+	values     column.Builder
+	rawBytes   int64
+	timeDeltas []int64 // nil until a cell is later than its row
 }
 
 func newGroupsWriter(rows *rowsWriter, options Options) *groupsWriter {
@@ -74,7 +84,7 @@ func newGroupsWriter(rows *rowsWriter, options Options) *groupsWriter {
 		chunks:  chunkWriter{frames: rows.frames, compression: family.Compression, builder: column.Builder{Format1: options.Format1}},
 		rows:    rows,
 		rowCopy: family.Layout == model.LayoutBoth, groupRows: min(cmp.Or(options.GroupRows, defaultGroupRows), column.MaxRows/2),
-		groupRoom: groupRooms.Get().(*groupRoom), indexed: family.BitmapIndexes, required: slices.Clone(family.BitmapIndexes),
+		groupScratch: groupScratches.Get().(*groupScratch), indexed: family.BitmapIndexes, required: slices.Clone(family.BitmapIndexes),
 	}
 	for _, projection := range family.Projections {
 		w.projections = append(w.projections, newProjectionWriter(projection, w.groupRows))
@@ -186,7 +196,7 @@ func (w *groupsWriter) chooseColumns() {
 	qualifiers = slices.Compact(qualifiers)
 	w.columns = slices.Grow(w.columns[:0], len(qualifiers))[:len(qualifiers)]
 	for i, qualifier := range qualifiers {
-		w.columns[i].qualifier, w.columns[i].rawBytes, w.columns[i].lateness = qualifier, 0, nil
+		w.columns[i].qualifier, w.columns[i].rawBytes, w.columns[i].timeDeltas = qualifier, 0, nil
 	}
 }
 
@@ -234,10 +244,10 @@ func (c *columnBuilder) add(row, rows int, cell *bufferedCell, rowTime int64) {
 	c.values.Add(row, cell.value)
 	c.rawBytes += int64(len(cell.qualifier) + 8 + len(cell.value))
 	if cell.timestamp != rowTime {
-		if c.lateness == nil {
-			c.lateness = make([]int64, rows)
+		if c.timeDeltas == nil {
+			c.timeDeltas = make([]int64, rows)
 		}
-		c.lateness[row] = cell.timestamp - rowTime
+		c.timeDeltas[row] = cell.timestamp - rowTime
 	}
 }
 
@@ -252,8 +262,8 @@ func (w *groupsWriter) writeChunks(g *Group, contents *Contents) {
 		v := c.values.Build(g.Rows)
 		chunk := w.chunks.writeVector(c.qualifier, v)
 		chunk.rawBytes, vectors[c.qualifier] = c.rawBytes, v
-		if c.lateness != nil {
-			chunk.lateness.at = w.chunks.writeInts(c.lateness)
+		if c.timeDeltas != nil {
+			chunk.timeDeltas.at = w.chunks.writeInts(c.timeDeltas)
 		}
 		if slices.Contains(w.indexed, c.qualifier) {
 			w.chunks.addIndex(chunk, v)
@@ -271,7 +281,7 @@ func (w *groupsWriter) writeChunks(g *Group, contents *Contents) {
 func (w *groupsWriter) finish(sections footer) {
 	w.finishGroup()
 	w.release()
-	w.groupRoom = nil
+	w.groupScratch = nil
 	if !slices.ContainsFunc(w.groups, func(g *Group) bool { return !g.Loose() }) {
 		return
 	}

@@ -12,6 +12,11 @@ import (
 	"github.com/tartandb/tartan/model/layer"
 )
 
+// This file finds how the rows of a group relate to another file, for scans that read several layers or families as vectors.
+//
+// If one group has the keys a, b, c, d and another has b, d, e, then Shared is Own 0101 and Other 110, first row leftmost.
+// Aligning the other's vector [1, 2, 3] gives [absent, 1, absent, 2]. Files never change, so such answers are cached.
+
 // Shared says which rows two groups have in common, as positions in each. Both are in key order, so the nth row of Own
 // is the nth of Other. They are nil if no row is shared.
 type Shared struct {
@@ -42,11 +47,11 @@ type pairKey struct {
 }
 
 // pair returns the file that keeps what is known about g and a group of another file, and the key that it is under.
-func (g *Group) pair(other *Reader, otherGroup int) (keeper *Reader, key pairKey) {
-	if keeper = g.reader; keeper.overlaps.serial < other.overlaps.serial {
-		keeper = other
+func (g *Group) pair(other *Reader, otherGroup int) (home *Reader, key pairKey) {
+	if home = g.reader; home.overlaps.serial < other.overlaps.serial {
+		home = other
 	}
-	return keeper, pairKey{serial: g.reader.overlaps.serial, otherSerial: other.overlaps.serial, group: g.number, otherGroup: otherGroup}
+	return home, pairKey{serial: g.reader.overlaps.serial, otherSerial: other.overlaps.serial, group: g.number, otherGroup: otherGroup}
 }
 
 type slotMap[T any] struct {
@@ -79,8 +84,8 @@ func (g *Group) Shares(other *Group, access *layer.Access) (Shared, error) {
 		shared, err := other.Shares(g, access)
 		return Shared{Own: shared.Other, Other: shared.Own}, err
 	}
-	keeper, key := g.pair(other.reader, other.number)
-	shared, err := keeper.overlaps.shared.slot(key).Load(keeper, access, func() (*Shared, int64, error) {
+	home, key := g.pair(other.reader, other.number)
+	shared, err := home.overlaps.shared.slot(key).Load(home, access, func() (*Shared, int64, error) {
 		own, err := g.Keys(access)
 		if err != nil {
 			return nil, 0, err
@@ -124,10 +129,10 @@ func (s *Shared) Align(v *column.Vector, rows int) *column.Vector {
 
 // Aligned returns a chunk of a group in another file, moved to the positions of g's rows.
 func (g *Group) Aligned(other *Group, chunk *Chunk, access *layer.Access) (*column.Vector, error) {
-	keeper, key := g.pair(other.reader, other.number)
+	home, key := g.pair(other.reader, other.number)
 	key.qualifier = strings.Clone(chunk.Qualifier)
 	access.BytesRead += chunk.values.at.size
-	return keeper.overlaps.aligned.slot(key).Load(keeper, access, func() (*column.Vector, int64, error) {
+	return home.overlaps.aligned.slot(key).Load(home, access, func() (*column.Vector, int64, error) {
 		shared, err := g.Shares(other, access)
 		if err != nil {
 			return nil, 0, err
@@ -191,8 +196,8 @@ func (g *Group) TouchedBy(other *Reader, access *layer.Access) (Touched, error) 
 	if len(loose) == 0 && other.tombstones == nil {
 		return Touched{}, nil
 	}
-	keeper, key := g.pair(other, 0)
-	touched, err := keeper.overlaps.touched.slot(key).Load(keeper, access, func() (*Touched, int64, error) {
+	home, key := g.pair(other, 0)
+	touched, err := home.overlaps.touched.slot(key).Load(home, access, func() (*Touched, int64, error) {
 		keys, err := g.Keys(access)
 		if err != nil {
 			return nil, 0, err

@@ -14,7 +14,7 @@ type Projection struct {
 	Qualifiers []string // the one that leads the order comes first
 
 	reader    *Reader
-	directory part[pageTree]
+	directory cachedFrame[pageTree]
 }
 
 // origin is the place of a projection's row among the file's groups.
@@ -29,7 +29,7 @@ type Page struct {
 	Rows int
 
 	reader  *Reader
-	origins part[column.Ints]
+	origins cachedFrame[column.Ints]
 }
 
 // pageTree lets a search pass over many pages by the statistics that their first columns have together.

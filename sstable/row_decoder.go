@@ -29,9 +29,9 @@ type rowDecoder struct {
 }
 
 type openChunk struct {
-	qualifier string
-	values    *column.Vector
-	lateness  *column.Ints
+	qualifier  string
+	values     *column.Vector
+	timeDeltas *column.Ints
 }
 
 func (d *rowDecoder) reset(reader *Reader, access *layer.Access) {
@@ -105,11 +105,11 @@ func (d *rowDecoder) openChunks(chunks Chunks, qualifiers model.Range) error {
 		if err != nil {
 			return err
 		}
-		lateness, err := chunk.loadLateness(d.access)
+		timeDeltas, err := chunk.loadTimeDeltas(d.access)
 		if err != nil {
 			return err
 		}
-		d.chunks = append(d.chunks, openChunk{chunk.Qualifier, values, lateness})
+		d.chunks = append(d.chunks, openChunk{chunk.Qualifier, values, timeDeltas})
 	}
 	return nil
 }
@@ -140,8 +140,8 @@ func (d *rowDecoder) appendChunked(cells []model.Cell, row int) []model.Cell {
 			continue
 		}
 		timestamp := rowTime
-		if chunk.lateness != nil {
-			timestamp += chunk.lateness.At(row)
+		if chunk.timeDeltas != nil {
+			timestamp += chunk.timeDeltas.At(row)
 		}
 		cells = layer.AppendCell(cells, d.access.Family, chunk.qualifier, timestamp, d.printer.Value(chunk.values, row))
 	}

@@ -17,11 +17,11 @@ const (
 // blockFetcher gets one cursor's row blocks, from the cache or the file. While the cursor reads in sequence, either way,
 // each read of the file fetches half as much as it has used so far.
 type blockFetcher struct {
-	page      *pageIndex // with last, the block fetched last
-	last      int
-	streak    int64 // bytes fetched in sequence, up to it
-	backwards bool
-	warmed    byte // keeps the compiler from dropping the loads in warm
+	page            *pageIndex // with last, the block fetched last
+	last            int
+	sequentialBytes int64 // bytes fetched in sequence, up to it
+	backwards       bool
+	prefetched      byte // keeps the compiler from dropping the loads in prefetch
 
 	ahead       []byte // stored bytes that were read early
 	aheadOffset int64
@@ -39,9 +39,9 @@ func (f *blockFetcher) follow(page *pageIndex, i int) {
 		}
 	}
 	if f.page != nil && -2 <= step && step <= 2 {
-		f.streak += f.page.entries[f.last].at.size
+		f.sequentialBytes += f.page.entries[f.last].at.size
 	} else {
-		f.streak = 0
+		f.sequentialBytes = 0
 	}
 	f.page, f.last, f.backwards = page, i, step < 0
 }
@@ -52,12 +52,12 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, row string, acce
 	f.follow(page, i)
 	if cached := slot.Get(); cached != nil {
 		access.CacheHits++
-		f.warm(cached, page, i)
+		f.prefetch(cached, page, i)
 		return *cached, "", nil
 	}
 	access.CacheMisses++
-	keep := !access.Once && (r.cache.hasRoom(at.size) || (f.streak < scanBytes && slot.admits(r.cache, at.size)))
-	if !keep && row != "" && f.streak == 0 && at.size <= scratchBytes/2 {
+	keep := !access.Once && (r.cache.hasRoom(at.size) || (f.sequentialBytes < scanBytes && slot.admits(r.cache, at.size)))
+	if !keep && row != "" && f.sequentialBytes == 0 && at.size <= scratchBytes/2 {
 		excerpt, err := f.fetchExcerpt(r, at, row)
 		return excerpt, row, err
 	}
@@ -113,13 +113,13 @@ func (f *blockFetcher) fetchExcerpt(r *Reader, at handle, row string) (block, er
 	return whole.excerpt(row), nil
 }
 
-// warm loads a byte from each line of the CPU's cache that decoding is about to need, so that the misses overlap instead
+// prefetch loads a byte from each line of the CPU's cache that decoding is about to need, so that the misses overlap instead
 // of following one another. In a scan it works a block ahead, and two ahead for the pointer to that block's keys.
-func (f *blockFetcher) warm(b *block, page *pageIndex, i int) {
+func (f *blockFetcher) prefetch(b *block, page *pageIndex, i int) {
 	const lineBytes, maxLines = 64, 16
-	if f.streak > 0 && !f.backwards && i+2 < len(page.children) {
+	if f.sequentialBytes > 0 && !f.backwards && i+2 < len(page.children) {
 		if next, after := page.children[i+1].value.Load(), page.children[i+2].value.Load(); next != nil && after != nil {
-			f.warmed += byte(after.base)
+			f.prefetched += byte(after.base)
 			b = next
 		}
 	}
@@ -127,7 +127,7 @@ func (f *blockFetcher) warm(b *block, page *pageIndex, i int) {
 	for at := 0; at < min(len(b.keys), maxLines*lineBytes); at += lineBytes {
 		sum += b.keys[at]
 	}
-	f.warmed += sum
+	f.prefetched += sum
 }
 
 // read returns the frame of block i, and whether it shares its buffer with others.
@@ -146,7 +146,7 @@ func (f *blockFetcher) read(r *Reader, page *pageIndex, i int, access *layer.Acc
 
 // widen returns block i together with the uncached ones that the cursor is likely to want next.
 func (f *blockFetcher) widen(page *pageIndex, i int, access *layer.Access) handle {
-	stretch, wanted, step := page.entries[i].at, min(f.streak/2, maxReadAheadBytes), 1
+	stretch, wanted, step := page.entries[i].at, min(f.sequentialBytes/2, maxReadAheadBytes), 1
 	if f.backwards {
 		step = -1
 	} else if access.Until != "" && len(access.Qualifiers) == 0 {

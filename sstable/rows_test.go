@@ -142,8 +142,8 @@ func TestALargeScanLeavesTheCacheBoundedAndWarm(t *testing.T) {
 	}
 	cold := getHotRows()
 	readCells(reader.Cursor(&Scratch{}, &layer.Access{}), layer.RowStart(""), nil, 100)
-	if warm := getHotRows(); cold == 0 || warm != 0 || cache.Bytes() > capacity {
-		t.Errorf("%d misses when cold, %d after the scan, with %d bytes cached", cold, warm, cache.Bytes())
+	if prefetch := getHotRows(); cold == 0 || prefetch != 0 || cache.Bytes() > capacity {
+		t.Errorf("%d misses when cold, %d after the scan, with %d bytes cached", cold, prefetch, cache.Bytes())
 	}
 	if reader.Evict(); cache.Bytes() != 0 {
 		t.Errorf("%d bytes are cached after Evict", cache.Bytes())

@@ -17,21 +17,21 @@ import (
 type familyPlan struct {
 	number     int // in Scan.families
 	stack      *family.Stack
-	rows       int64      // roughly
-	qualifiers []string   // the wanted ones, sorted and distinct
-	tracks     [][]*piece // for each layer that has pieces, from new to old, its pieces in order of key
+	rows       int64         // roughly
+	qualifiers []string      // the wanted ones, sorted and distinct
+	byLayer    [][]*rowGroup // for each layer that has row groups, from new to old, its row groups in order of key
 	stores     []*store
 }
 
 // store is one file or memtable.
 type store struct {
-	age      int // its layer's position in the stack
-	bounds   model.Range
-	file     *sstable.Reader
-	memtable *memtable.Snapshot
-	pieces   []*piece
-	loose    []model.Range // where it may have cells that are in no piece
-	masks    bool          // it has tombstones
+	age           int // its layer's position in the stack
+	bounds        model.Range
+	file          *sstable.Reader
+	memtable      *memtable.Snapshot
+	rowGroups     []*rowGroup
+	loose         []model.Range // where it may have cells that are in no row group
+	hasTombstones bool          // it has tombstones
 }
 
 // cursor reads the store's loose cells.
@@ -129,11 +129,11 @@ func (s *Scan) leadingFamily() string {
 	return s.request.Columns[s.request.Conditions[0].Column].Family
 }
 
-// piecesBetween yields the pieces that may hold a row from first to last, from new to old.
-func (f *familyPlan) piecesBetween(first, last string) iter.Seq[*piece] {
-	return func(yield func(*piece) bool) {
-		for _, track := range f.tracks {
-			for _, p := range track[sort.Search(len(track), func(i int) bool { return track[i].last >= first }):] {
+// rowGroupsBetween yields the row groups that may hold a row from first to last, from new to old.
+func (f *familyPlan) rowGroupsBetween(first, last string) iter.Seq[*rowGroup] {
+	return func(yield func(*rowGroup) bool) {
+		for _, rowGroups := range f.byLayer {
+			for _, p := range rowGroups[sort.Search(len(rowGroups), func(i int) bool { return rowGroups[i].last >= first }):] {
 				if p.first > last {
 					break
 				}

@@ -19,13 +19,13 @@ type rowWalker struct {
 
 func newRowWalker(cursor layer.Cursor, ranges []model.Range) *rowWalker {
 	w := &rowWalker{cursor: cursor, ranges: ranges}
-	w.settle(cursor.Seek(layer.RowStart(ranges[0].Start)))
+	w.skipToRanges(cursor.Seek(layer.RowStart(ranges[0].Start)))
 	return w
 }
 
-func (w *rowWalker) next() { w.settle(w.cursor.Seek(layer.RowEnd(w.row))) }
+func (w *rowWalker) next() { w.skipToRanges(w.cursor.Seek(layer.RowEnd(w.row))) }
 
-func (w *rowWalker) settle(head *layer.Key) {
+func (w *rowWalker) skipToRanges(head *layer.Key) {
 	for w.found = false; head != nil && len(w.ranges) > 0; {
 		switch {
 		case w.ranges[0].Contains(head.Row):
@@ -39,22 +39,22 @@ func (w *rowWalker) settle(head *layer.Key) {
 	}
 }
 
-// drivingPieces returns the pieces that may own a row in a range.
-func (s *Scan) drivingPieces(keys model.Range) (pieces []*piece) {
+// drivingRowGroups returns the row groups that may own a row in a range.
+func (s *Scan) drivingRowGroups(keys model.Range) (rowGroups []*rowGroup) {
 	for _, f := range s.families[:s.drivers] {
-		for p := range f.piecesBetween(keys.Start, layer.Rows(keys).End.Row) {
+		for p := range f.rowGroupsBetween(keys.Start, layer.Rows(keys).End.Row) {
 			if keys.End == "" || p.first < keys.End {
-				pieces = append(pieces, p)
+				rowGroups = append(rowGroups, p)
 			}
 		}
 	}
-	return pieces
+	return rowGroups
 }
 
-// readLoose yields the rows in a range that no piece owns, in order.
+// readLoose yields the rows in a range that no row group owns, in order.
 func (r *reader) readLoose(keys model.Range) error {
-	ranges, pieces := clip(r.ranges, keys), r.drivingPieces(keys)
-	if len(pieces) == 0 {
+	ranges, rowGroups := clip(r.ranges, keys), r.drivingRowGroups(keys)
+	if len(rowGroups) == 0 {
 		return r.readRanges(ranges)
 	}
 	var walkers []*rowWalker
@@ -109,10 +109,10 @@ func nextRows(walkers []*rowWalker, rows []string) []string {
 	return rows
 }
 
-// unowned returns those of the sorted rows that are in no driving piece.
+// unowned returns those of the sorted rows that are in no driving row group.
 func (r *reader) unowned(rows []string) (unowned []string, err error) {
 	keys, owned := column.NewStrings(rows), column.NewBitmap(len(rows))
-	for _, p := range r.drivingPieces(model.Range{Start: rows[0], End: model.After(rows[len(rows)-1])}) {
+	for _, p := range r.drivingRowGroups(model.Range{Start: rows[0], End: model.After(rows[len(rows)-1])}) {
 		if o := r.open(p); o.rows > 0 {
 			held, err := o.keys()
 			if err != nil {

@@ -9,6 +9,11 @@ import (
 	"github.com/tartandb/tartan/model/layer"
 )
 
+// This file is the slow path: it reads rows through lsm.View's ordinary merge, and builds vectors of their values.
+//
+// A row that has none of the wanted columns still counts, unless the request says otherwise: count(*) must see it, with
+// NULLs. Reading only the wanted columns would miss it, so rows are found first, or looked for again in every family.
+
 // Batches of merged rows start small, so that a query with a LIMIT reads little, and grow.
 const (
 	firstMergedRows = 128
@@ -132,16 +137,16 @@ func (m *merger) liveRows(b *mergedRows) (column.Bitmap, error) {
 	for _, row := range b.found {
 		live.Set(int(row))
 	}
-	var doubtful []string
+	var unconfirmed []string
 	for row, key := range b.rowKeys {
 		if !live.Has(row) {
-			doubtful = append(doubtful, key)
+			unconfirmed = append(unconfirmed, key)
 		}
 	}
-	if len(doubtful) == 0 || !m.wantsEmptyRows() {
+	if len(unconfirmed) == 0 || !m.wantsEmptyRows() {
 		return live, nil
 	}
-	return live, m.read(model.Read{Keys: doubtful, ColumnLimit: 1}, func(row model.Row) error {
+	return live, m.read(model.Read{Keys: unconfirmed, ColumnLimit: 1}, func(row model.Row) error {
 		at, _ := slices.BinarySearch(b.rowKeys, row.Key)
 		live.Set(at)
 		return nil

@@ -7,10 +7,14 @@ import (
 	"github.com/tartandb/tartan/model"
 )
 
+// This file serves scans in order of key. Owners yield their rows in no common order: a memtable may own b and d, and a file
+// a, c and e. So a morsel gathers all the batches of its range, narrows them by the conditions, and interleaves what is left.
+// A range with one batch, as most are, passes it on untouched.
+
 // readOrdered yields all the rows in a range, in order.
 func (r *reader) readOrdered(keys model.Range) error {
-	pieces, yield := r.drivingPieces(keys), r.yield
-	if len(pieces) == 0 && !r.request.Reverse {
+	rowGroups, yield := r.drivingRowGroups(keys), r.yield
+	if len(rowGroups) == 0 && !r.request.Reverse {
 		return r.readLoose(keys)
 	}
 	var batches []*Batch
@@ -18,13 +22,13 @@ func (r *reader) readOrdered(keys model.Range) error {
 		batches = append(batches, b)
 		return nil
 	}
-	for _, p := range pieces {
-		if err := r.readPiece(p, clip(r.ranges, keys)); err != nil {
+	for _, p := range rowGroups {
+		if err := r.readRowGroup(p, clip(r.ranges, keys)); err != nil {
 			return err
 		}
 	}
 	err := r.readLoose(keys)
-	if err == nil && len(pieces) > 0 && len(batches) > 1 {
+	if err == nil && len(rowGroups) > 0 && len(batches) > 1 {
 		batches, err = r.interleave(batches)
 	}
 	if r.request.Reverse {

@@ -11,16 +11,26 @@ import (
 	"github.com/tartandb/tartan/model/layer"
 )
 
+// This file cuts a view into morsels. It reads the footers of files and the directories of projections, and no chunk unless
+// a projection is to find rows.
+//
+// Take a family whose memtable has a few rows, and whose one file has groups with chunks from a to m and loose rows from n
+// to z. The row groups are one slice of the memtable, which ranks first, and then the file's groups. Those are bundled
+// into morsels. The range from n to z is cut into further morsels, one for each looseMorselBytes of row blocks, which yield
+// only the rows that no row group owns.
+//
+// An ordered scan instead cuts all its keys into ranges, at the first key of each row group, so that morsels follow the keys.
+
 // looseMorselBytes is how much of a file's row blocks one morsel reads.
 const looseMorselBytes = 512 << 10
 
-// planner cuts the layers into pieces, and notes the keys at which to cut loose rows into morsels.
+// planner cuts the layers into row groups, and notes the keys at which to cut loose rows into morsels.
 type planner struct {
 	*reader
-	hull   model.Range
-	pieces int
-	cuts   []string
-	owners []*piece // to be read in any order
+	hull      model.Range
+	rowGroups int
+	cuts      []string
+	owners    []*rowGroup // to be read in any order
 }
 
 func (r *reader) plan() error {
@@ -57,7 +67,7 @@ func (r *reader) plan() error {
 func (p *planner) addLayer(f *familyPlan, age int, l family.Layer) error {
 	first := len(f.stores)
 	if l.Memtable != nil {
-		p.addMemtable(f, &store{age: age, bounds: p.hull, memtable: l.Memtable, masks: l.Memtable.HasTombstones()})
+		p.addMemtable(f, &store{age: age, bounds: p.hull, memtable: l.Memtable, hasTombstones: l.Memtable.HasTombstones()})
 	}
 	if l.Run != nil {
 		for _, file := range l.Run.Overlapping(layer.Rows(p.hull)) {
@@ -66,12 +76,12 @@ func (p *planner) addLayer(f *familyPlan, age int, l family.Layer) error {
 			}
 		}
 	}
-	var track []*piece
+	var rowGroups []*rowGroup
 	for _, s := range f.stores[first:] {
-		track = append(track, s.pieces...)
+		rowGroups = append(rowGroups, s.rowGroups...)
 	}
-	if len(track) > 0 {
-		f.tracks = append(f.tracks, track)
+	if len(rowGroups) > 0 {
+		f.byLayer = append(f.byLayer, rowGroups)
 	}
 	return nil
 }
@@ -86,7 +96,7 @@ func (p *planner) addFile(f *familyPlan, age int, file *family.File) (err error)
 	if !p.meets(file.Bounds.Start.Row, file.Bounds.End.Row) {
 		return nil
 	}
-	s := &store{age: age, bounds: file.Bounds.RowRange().Intersect(p.hull), masks: file.Tombstones > 0}
+	s := &store{age: age, bounds: file.Bounds.RowRange().Intersect(p.hull), hasTombstones: file.Tombstones > 0}
 	if s.file, err = file.Reader(); err != nil {
 		return err
 	}
@@ -95,12 +105,12 @@ func (p *planner) addFile(f *familyPlan, age int, file *family.File) (err error)
 	if done, err := p.projectWhole(f, s, len(groups)); done || err != nil {
 		return err
 	}
-	pieces := make([]piece, len(groups))
-	s.pieces = make([]*piece, 0, len(groups))
+	rowGroups := make([]rowGroup, len(groups))
+	s.rowGroups = make([]*rowGroup, 0, len(groups))
 	for i, g := range groups {
 		if !g.Loose() && p.meets(g.First, g.Last) {
-			pieces[i].first, pieces[i].last, pieces[i].group = g.First, g.Last, g
-			p.addPiece(f, s, &pieces[i])
+			rowGroups[i].first, rowGroups[i].last, rowGroups[i].stored = g.First, g.Last, g
+			p.addRowGroup(f, s, &rowGroups[i])
 		}
 	}
 	for _, keys := range s.loose {
@@ -117,12 +127,12 @@ func (p *planner) addFile(f *familyPlan, age int, file *family.File) (err error)
 	return nil
 }
 
-func (p *planner) addPiece(f *familyPlan, s *store, added *piece) {
-	added.family, added.store, added.rank = f, s, p.pieces
-	s.pieces, p.pieces = append(s.pieces, added), p.pieces+1
+func (p *planner) addRowGroup(f *familyPlan, s *store, added *rowGroup) {
+	added.family, added.store, added.rank = f, s, p.rowGroups
+	s.rowGroups, p.rowGroups = append(s.rowGroups, added), p.rowGroups+1
 }
 
-// addMemtable makes pieces of a memtable, unless its rows are better merged with those of files in the row layout.
+// addMemtable makes row groups of a memtable, unless its rows are better merged with those of files in the row layout.
 func (p *planner) addMemtable(f *familyPlan, s *store) {
 	f.stores = append(f.stores, s)
 	if s.memtable.Chunks() == 0 {
@@ -135,50 +145,51 @@ func (p *planner) addMemtable(f *familyPlan, s *store) {
 	}
 	for keys := range cutAt(p.hull, cuts) {
 		if last := layer.Rows(keys).End.Row; p.meets(keys.Start, last) {
-			p.addPiece(f, s, &piece{first: keys.Start, last: last, memory: &memoryRows{ranges: clip(p.ranges, keys)}})
+			p.addRowGroup(f, s, &rowGroup{first: keys.Start, last: last, cells: &memtableRows{ranges: clip(p.ranges, keys)}})
 		}
 	}
 }
 
-// addMorsels plans to read each of a store's pieces, unless a projection shows that it is not needed.
+// addMorsels plans to read each of a store's row groups, unless a projection shows that it is not needed.
 func (p *planner) addMorsels(f *familyPlan, s *store) error {
 	if err := p.useProjection(f, s); err != nil {
 		return err
 	}
-	for _, piece := range s.pieces {
+	for _, rg := range s.rowGroups {
 		switch {
 		case p.request.Ordered:
-			p.cuts = append(p.cuts, piece.first)
-		case piece.alone && piece.chosen == nil:
+			p.cuts = append(p.cuts, rg.first)
+		case rg.isolated && rg.chosen == nil:
 			p.counts.BlocksSkipped++
-		case !p.repeatsEarlier(piece):
-			p.owners = append(p.owners, piece)
+		case !p.repeatsEarlier(rg):
+			p.owners = append(p.owners, rg)
 		}
 	}
 	return nil
 }
 
-// bundleOwners makes morsels of the owners. They start large, since handing one out costs about as much as a simple piece
+// bundleOwners makes morsels of the owners. They start large, since handing one out costs about as much as a simple row group
 // does, and end ever smaller, so that the cores finish together.
 func (p *planner) bundleOwners() {
-	const mostPieces = 8
+	const mostRowGroups = 8
 	turns := 4 * runtime.GOMAXPROCS(0)
-	slices.SortStableFunc(p.owners[max(0, len(p.owners)-2*turns):], func(a, b *piece) int { return b.weight() - a.weight() })
+	last := p.owners[max(0, len(p.owners)-2*turns):]
+	slices.SortStableFunc(last, func(a, b *rowGroup) int { return b.estimatedRows() - a.estimatedRows() })
 	for left := p.owners; len(left) > 0; {
-		count := min(max(1, len(left)/turns), mostPieces)
-		p.morsels, left = append(p.morsels, morsel{pieces: left[:count]}), left[count:]
+		count := min(max(1, len(left)/turns), mostRowGroups)
+		p.morsels, left = append(p.morsels, morsel{rowGroups: left[:count]}), left[count:]
 	}
 }
 
-// repeatsEarlier reports whether a piece has just the rows of one in the first family or the one before its own, and so
+// repeatsEarlier reports whether a row group has just the rows of one in the first family or the one before its own, and so
 // owns none.
-func (p *planner) repeatsEarlier(later *piece) bool {
-	if later.family.number == 0 || later.group == nil {
+func (p *planner) repeatsEarlier(later *rowGroup) bool {
+	if later.family.number == 0 || later.stored == nil {
 		return false
 	}
 	for _, number := range [...]int{later.family.number - 1, 0} {
-		for earlier := range p.families[number].piecesBetween(later.first, later.first) {
-			if earlier.group != nil && earlier.group.SameRows(later.group) {
+		for earlier := range p.families[number].rowGroupsBetween(later.first, later.first) {
+			if earlier.stored != nil && earlier.stored.SameRows(later.stored) {
 				return true
 			}
 		}

@@ -11,17 +11,25 @@ import (
 	"github.com/tartandb/tartan/sstable"
 )
 
+// This file reads a file through a projection: a copy of some columns, sorted by the first and cut into pages.
+//
+// For the condition customer = 42, statistics leave a page or two. If the projection covers the query, each page is a morsel
+// and a batch. Otherwise the pages only say which rows of which groups to read, and those rows are chosen.
+//
+// A projection knows nothing of other layers. If a newer file changes a row's customer from 7 to 42, no page shows it. So
+// a projection speaks only for direct rows, and every row group that is not isolated is still read for its other rows.
+
 // A projection that has every wanted column is used if it rules out half its pages. Any other only finds rows for the
 // groups to serve, so it must leave at most one page in selectiveShare.
 const selectiveShare = 32
 
 // projectedFile is a file whose rows are found through a projection.
 type projectedFile struct {
-	store       *store
-	undisturbed bool // the scan wants all its rows, and every piece is alone
+	store    *store
+	isolated bool // the scan wants all its rows, and every row group is isolated
 
-	mu    sync.Mutex
-	plain map[*sstable.Group]column.Bitmap // the rows for which the projection may speak
+	mu     sync.Mutex
+	direct map[*sstable.Group]column.Bitmap // the rows for which the projection may speak
 }
 
 type projectedPage struct {
@@ -31,18 +39,18 @@ type projectedPage struct {
 
 // useProjection plans to read a store through its best projection, if one is worth it.
 func (p *planner) useProjection(f *familyPlan, s *store) error {
-	if s.file == nil || len(s.pieces) == 0 {
+	if s.file == nil || len(s.rowGroups) == 0 {
 		return nil
 	}
-	best, pages, err := p.bestProjection(f, s, len(s.pieces))
+	best, pages, err := p.bestProjection(f, s, len(s.rowGroups))
 	if best == nil {
 		return err
 	}
-	return p.addPages(f, &projectedFile{store: s, undisturbed: p.markAlone(f, s) && p.wantsAll(s)}, best, pages)
+	return p.addPages(f, &projectedFile{store: s, isolated: p.markIsolated(f, s) && p.wantsAll(s)}, best, pages)
 }
 
 // projectWhole plans to read a file through a covering projection alone, and reports whether it could. That spares
-// cutting the file into pieces, which is most of a look-up's work, but needs a file on which nothing else bears.
+// cutting the file into row groups, which is most of a look-up's work, but needs a file on which nothing else bears.
 func (p *planner) projectWhole(f *familyPlan, s *store, groups int) (bool, error) {
 	if len(s.file.Projections()) == 0 || groups == 0 || len(s.loose) > 0 ||
 		len(f.stack.Layers) > 1 || f.stack.Family.Rule.Expires() || !p.wantsAll(s) {
@@ -53,7 +61,7 @@ func (p *planner) projectWhole(f *familyPlan, s *store, groups int) (bool, error
 		return false, err
 	}
 	p.counts.BlocksSkipped += int64(groups)
-	return true, p.addPages(f, &projectedFile{store: s, undisturbed: true}, best, pages)
+	return true, p.addPages(f, &projectedFile{store: s, isolated: true}, best, pages)
 }
 
 func (p *planner) addPages(f *familyPlan, file *projectedFile, best *sstable.Projection, pages []*sstable.Page) error {
@@ -103,33 +111,33 @@ func (s *Scan) covers(projection *sstable.Projection) bool {
 		!slices.ContainsFunc(s.families[0].qualifiers, func(q string) bool { return !slices.Contains(projection.Qualifiers, q) })
 }
 
-// markAlone finds the pieces of a file on which no rule or other layer bears, and reports whether that is all of them.
-func (p *planner) markAlone(f *familyPlan, s *store) bool {
-	for _, piece := range s.pieces {
-		piece.projected, piece.alone = true, !f.hides(s.age, piece.group.Oldest, p.view.Clock())
+// markIsolated finds the row groups of a file on which no rule or other layer bears, and reports whether that is all of them.
+func (p *planner) markIsolated(f *familyPlan, s *store) bool {
+	for _, rg := range s.rowGroups {
+		rg.projected, rg.isolated = true, !f.hides(s.age, rg.stored.Oldest, p.view.Clock())
 	}
 	for _, other := range f.stores {
 		if other != s && other.bounds.Overlaps(s.bounds) {
-			p.markDisturbed(s.pieces, other)
+			p.markOverlapped(s.rowGroups, other)
 		}
 	}
-	return !slices.ContainsFunc(s.pieces, func(piece *piece) bool { return !piece.alone })
+	return !slices.ContainsFunc(s.rowGroups, func(rg *rowGroup) bool { return !rg.isolated })
 }
 
-func (p *planner) markDisturbed(pieces []*piece, by *store) {
-	if by.file != nil || by.masks {
-		for _, piece := range pieces {
-			piece.alone = piece.alone && !piece.group.Meets(by.bounds)
+func (p *planner) markOverlapped(rowGroups []*rowGroup, by *store) {
+	if by.file != nil || by.hasTombstones {
+		for _, rg := range rowGroups {
+			rg.isolated = rg.isolated && !rg.stored.Meets(by.bounds)
 		}
 		return
 	}
 	cursor := by.cursor(&p.access)
-	head := cursor.Seek(layer.RowStart(pieces[0].first))
-	for _, piece := range pieces {
-		if head != nil && head.Row < piece.first {
-			head = cursor.Seek(layer.RowStart(piece.first))
+	head := cursor.Seek(layer.RowStart(rowGroups[0].first))
+	for _, rg := range rowGroups {
+		if head != nil && head.Row < rg.first {
+			head = cursor.Seek(layer.RowStart(rg.first))
 		}
-		piece.alone = piece.alone && (head == nil || head.Row > piece.last)
+		rg.isolated = rg.isolated && (head == nil || head.Row > rg.last)
 	}
 }
 
@@ -138,16 +146,17 @@ func (p *planner) wantsAll(s *store) bool {
 	return len(p.ranges) == 1 && p.ranges[0].Contains(groups[0].First) && p.ranges[0].Contains(groups[len(groups)-1].Last)
 }
 
-// pieceOf returns the piece of one of the file's groups, or nil if it is outside the scan's ranges.
-func (f *projectedFile) pieceOf(g *sstable.Group) *piece {
-	pieces := f.store.pieces
-	if i := sort.Search(len(pieces), func(i int) bool { return pieces[i].group.Number() >= g.Number() }); i < len(pieces) && pieces[i].group == g {
-		return pieces[i]
+// rowGroupOf returns the row group of one of the file's groups, or nil if it is outside the scan's ranges.
+func (f *projectedFile) rowGroupOf(g *sstable.Group) *rowGroup {
+	rowGroups := f.store.rowGroups
+	i := sort.Search(len(rowGroups), func(i int) bool { return rowGroups[i].stored.Number() >= g.Number() })
+	if i < len(rowGroups) && rowGroups[i].stored == g {
+		return rowGroups[i]
 	}
 	return nil
 }
 
-// chooseRows tells the pieces which of their rows a page has that may pass the conditions.
+// chooseRows tells the row groups which of their rows a page has that may pass the conditions.
 func (p *planner) chooseRows(page *projectedPage, f *familyPlan) error {
 	b := p.newBatch(page.Rows, column.FullBitmap(page.Rows), &pageSource{reader: p.reader, page: page})
 	err := b.narrow(func(col int) bool { return p.familyOf[col] == f && page.Find(p.request.Columns[col].Qualifier) != nil })
@@ -155,11 +164,11 @@ func (p *planner) chooseRows(page *projectedPage, f *familyPlan) error {
 		return err
 	}
 	return page.Origins(b.Live, &p.access, func(_ int, g *sstable.Group, position int) error {
-		if piece := page.file.pieceOf(g); piece != nil {
-			if piece.chosen == nil {
-				piece.chosen = column.NewBitmap(g.Rows)
+		if rg := page.file.rowGroupOf(g); rg != nil {
+			if rg.chosen == nil {
+				rg.chosen = column.NewBitmap(g.Rows)
 			}
-			piece.chosen.Set(position)
+			rg.chosen.Set(position)
 		}
 		return nil
 	})
@@ -171,10 +180,10 @@ func (r *reader) readPage(page *projectedPage) error {
 	if err := b.narrow(everyColumn); err != nil {
 		return err
 	}
-	if !page.file.undisturbed {
+	if !page.file.isolated {
 		err := page.Origins(b.Live, &r.access, func(row int, g *sstable.Group, position int) error {
-			plain, err := r.plainRows(page.file, g)
-			if plain == nil || !plain.Has(position) {
+			direct, err := r.directRows(page.file, g)
+			if direct == nil || !direct.Has(position) {
 				b.Live.Clear(row)
 			}
 			return err
@@ -188,28 +197,28 @@ func (r *reader) readPage(page *projectedPage) error {
 	return r.emit(b)
 }
 
-// plainRows returns the wanted rows of a group that nothing else bears on, or nil.
-func (r *reader) plainRows(file *projectedFile, g *sstable.Group) (column.Bitmap, error) {
+// directRows returns the wanted rows of a group that nothing else bears on, or nil.
+func (r *reader) directRows(file *projectedFile, g *sstable.Group) (column.Bitmap, error) {
 	file.mu.Lock()
 	defer file.mu.Unlock()
-	plain, known := file.plain[g]
+	direct, known := file.direct[g]
 	if known {
-		return plain, nil
+		return direct, nil
 	}
-	if piece := file.pieceOf(g); piece != nil {
-		c, err := r.takeCensus(r.open(piece), r.ranges)
+	if rg := file.rowGroupOf(g); rg != nil {
+		c, err := r.planMerge(r.open(rg), r.ranges)
 		if err != nil {
 			return nil, err
 		}
 		if c != nil {
-			plain = c.plain
+			direct = c.direct
 		}
 	}
-	if file.plain == nil {
-		file.plain = map[*sstable.Group]column.Bitmap{}
+	if file.direct == nil {
+		file.direct = map[*sstable.Group]column.Bitmap{}
 	}
-	file.plain[g] = plain
-	return plain, nil
+	file.direct[g] = direct
+	return direct, nil
 }
 
 type pageSource struct {

@@ -1,8 +1,16 @@
 // Package scan reads chosen columns of an lsm.View as vectors, in morsels that any core can take.
 //
-// Groups of chunks and slices of memtables are pieces. A row belongs to the first piece that holds it, and is served
-// from the vectors of the pieces that hold it. Only a row that a tombstone reaches, that may have expired, whose layers
-// are not in order of time, or that has cells in row blocks goes through the ordinary merge.
+// An ordinary read merges every layer, cell by cell. A scan avoids that wherever it can show that the answer is the same.
+// Its terms are these:
+//
+//   - A row group is a run of one layer's rows that can be read as vectors: a file's sstable.Group, or a slice of a
+//     memtable. Loose rows are in none, because a file has them in row blocks alone.
+//   - The same row may be in several row groups, of several layers and families. The first of them owns it, counting by
+//     family and then from new to old. A row is yielded when its owner is read, and so only once.
+//   - A morsel is a unit of work for one core: some owners, a range of loose rows, or a page of a projection.
+//
+// New cuts the view into morsels (plan.go). Scan.Read sorts each owner's rows by how they can be read (merge_plan.go), and
+// yields a Batch for each way (direct.go, overlaid.go and merged.go).
 package scan
 
 import (
@@ -61,11 +69,11 @@ type Scan struct {
 	request Request
 	ranges  []model.Range // within the view
 	// families has those with wanted columns first. The first drivers of them decide which rows there are.
-	families []*familyPlan
-	drivers  int
-	familyOf []*familyPlan // for each column
-	morsels  []morsel
-	verdicts []atomic.Pointer[verdict] // the latest for each condition
+	families     []*familyPlan
+	drivers      int
+	familyOf     []*familyPlan // for each column
+	morsels      []morsel
+	indexMatches []atomic.Pointer[indexMatch] // the latest for each condition
 
 	mu    sync.Mutex
 	stats model.QueryStats
@@ -73,15 +81,15 @@ type Scan struct {
 
 // morsel has one field set.
 type morsel struct {
-	pieces []*piece
-	page   *projectedPage
-	keys   *model.Range // its loose rows or, in an ordered scan, all its rows
+	rowGroups []*rowGroup
+	page      *projectedPage
+	keys      *model.Range // its loose rows or, in an ordered scan, all its rows
 }
 
 // New plans a scan.
 func New(view *lsm.View, request Request) (*Scan, error) {
 	s := &Scan{view: view, request: request, ranges: clip(request.Ranges, view.Range())}
-	s.verdicts = make([]atomic.Pointer[verdict], len(request.Conditions))
+	s.indexMatches = make([]atomic.Pointer[indexMatch], len(request.Conditions))
 	if request.Ranges == nil {
 		s.ranges = clip([]model.Range{{}}, view.Range())
 	}
@@ -115,8 +123,8 @@ func (s *Scan) Read(ctx context.Context, number int, yield func(*Batch) error) e
 	r := s.newReader(ctx, yield)
 	defer r.finish()
 	switch m := s.morsels[number]; {
-	case m.pieces != nil:
-		return r.readPieces(m.pieces)
+	case m.rowGroups != nil:
+		return r.readRowGroups(m.rowGroups)
 	case m.page != nil:
 		return r.readPage(m.page)
 	case s.request.Ordered:
@@ -138,11 +146,11 @@ func (s *Scan) Stats() model.QueryStats {
 // reader does one goroutine's part of a scan, and counts its work.
 type reader struct {
 	*Scan
-	ctx    context.Context
-	yield  func(*Batch) error
-	access layer.Access
-	counts model.QueryStats
-	room   column.Bitmap // if it is not nil, each piece's rows are marked here, as its batches end before the next's
+	ctx     context.Context
+	yield   func(*Batch) error
+	access  layer.Access
+	counts  model.QueryStats
+	scratch column.Bitmap // if it is not nil, each row group's rows are marked here, as its batches end before the next's
 }
 
 func (s *Scan) newReader(ctx context.Context, yield func(*Batch) error) *reader {

@@ -12,51 +12,51 @@ import (
 )
 
 const (
-	// memoryPieceRows is about how many rows of a memtable make a piece.
-	memoryPieceRows = 2048
+	// memtableGroupRows is about how many rows of a memtable make a row group.
+	memtableGroupRows = 2048
 	// narrowRowCells is how many cells of a row are read in order. Past that, each wanted column is sought.
 	narrowRowCells = 128
-	// trialRows is how many rows show that a piece is likely to be full, and what its columns will need.
+	// trialRows is how many rows show that a row group is likely to be full, and what its columns will need.
 	trialRows = 64
 )
 
-// memtableCuts returns sorted keys that cut the wanted part of a memtable into pieces.
+// memtableCuts returns sorted keys that cut the wanted part of a memtable into row groups.
 func (p *planner) memtableCuts(snapshot *memtable.Snapshot) (cuts []string) {
-	if snapshot.Chunks() <= memoryPieceRows {
+	if snapshot.Chunks() <= memtableGroupRows {
 		return nil
 	}
 	if p.hull != (model.Range{}) {
 		// Sampling walks the whole memtable, which a narrow range should not pay for.
 		rows := newRowWalker(memtableCursor(snapshot, &p.access), []model.Range{p.hull})
-		for count := 0; count < memoryPieceRows/8 && rows.found; count++ {
+		for count := 0; count < memtableGroupRows/8 && rows.found; count++ {
 			rows.next()
 		}
 		if !rows.found {
 			return nil
 		}
 	}
-	snapshot.Sample(snapshot.Chunks()/memoryPieceRows+1, func(row string, _ int64) { cuts = append(cuts, row) })
+	snapshot.Sample(snapshot.Chunks()/memtableGroupRows+1, func(row string, _ int64) { cuts = append(cuts, row) })
 	return cuts
 }
 
-// memoryRows is the wanted cells of a slice of a memtable, in the shape of a group. It is read on first use.
-type memoryRows struct {
+// memtableRows is the wanted cells of a slice of a memtable, in the shape of a group. It is read on first use.
+type memtableRows struct {
 	ranges []model.Range
 
 	once           sync.Once
-	keys           *column.Strings // nil if there is no row
-	columns        []memoryColumn  // for each of the family's wanted qualifiers
+	keys           *column.Strings  // nil if there is no row
+	columns        []memtableColumn // for each of the family's wanted qualifiers
 	oldest, newest int64
 }
 
-type memoryColumn struct {
+type memtableColumn struct {
 	sparseValues
 	once   sync.Once
 	vector *column.Vector
 }
 
-func (m *memoryRows) load(snapshot *memtable.Snapshot, qualifiers []string) {
-	m.columns, m.oldest = make([]memoryColumn, len(qualifiers)), math.MaxInt64
+func (m *memtableRows) load(snapshot *memtable.Snapshot, qualifiers []string) {
+	m.columns, m.oldest = make([]memtableColumn, len(qualifiers)), math.MaxInt64
 	cursor := memtableCursor(snapshot, &layer.Access{})
 	var keys []string
 	var cells []model.Cell
@@ -65,8 +65,8 @@ func (m *memoryRows) load(snapshot *memtable.Snapshot, qualifiers []string) {
 			keys = append(keys, head.Row)
 			cells, head = takeRow(cursor, head, qualifiers, cells[:0])
 			if m.addRow(len(keys)-1, qualifiers, cells); len(keys) == trialRows {
-				keys = slices.Grow(keys, memoryPieceRows)
-				m.reserve(memoryPieceRows / trialRows)
+				keys = slices.Grow(keys, memtableGroupRows)
+				m.reserve(memtableGroupRows / trialRows)
 			}
 		}
 	}
@@ -76,7 +76,7 @@ func (m *memoryRows) load(snapshot *memtable.Snapshot, qualifiers []string) {
 }
 
 // reserve makes room in each column for so many times what it has.
-func (m *memoryRows) reserve(times int) {
+func (m *memtableRows) reserve(times int) {
 	for i := range m.columns {
 		c := &m.columns[i]
 		c.rows, c.values = slices.Grow(c.rows, times*len(c.rows)), slices.Grow(c.values, times*len(c.values))
@@ -101,7 +101,7 @@ func takeRow(cursor layer.Cursor, head *layer.Key, qualifiers []string, cells []
 	return cells, cursor.Seek(layer.RowEnd(row))
 }
 
-func (m *memoryRows) addRow(row int, qualifiers []string, cells []model.Cell) {
+func (m *memtableRows) addRow(row int, qualifiers []string, cells []model.Cell) {
 	m.oldest = min(m.oldest, cells[0].Timestamp) // the cell that shows that the row exists
 	for i, qualifier := range qualifiers {
 		for at := range cells {
@@ -115,7 +115,7 @@ func (m *memoryRows) addRow(row int, qualifiers []string, cells []model.Cell) {
 	}
 }
 
-func (m *memoryRows) vector(i int) *column.Vector {
+func (m *memtableRows) vector(i int) *column.Vector {
 	c := &m.columns[i]
 	c.once.Do(func() { c.vector = c.build(m.keys.Len()) })
 	return c.vector

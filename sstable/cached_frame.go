@@ -6,16 +6,16 @@ import (
 	"github.com/tartandb/tartan/model/layer"
 )
 
-// part is a frame, if its handle is not zero, and the place in the cache for what it decodes to.
-type part[T any] struct {
+// cachedFrame is a frame, if its handle is not zero, and the place in the cache for what it decodes to.
+type cachedFrame[T any] struct {
 	at   handle
 	slot Slot[T]
 }
 
-func (p *part[T]) exists() bool { return p.at.size != 0 }
+func (p *cachedFrame[T]) exists() bool { return p.at.size != 0 }
 
 // load calls decode on a miss, for the value and the memory that it takes.
-func (p *part[T]) load(r *Reader, access *layer.Access, decode func(*codec.Reader) (*T, int, error)) (*T, error) {
+func (p *cachedFrame[T]) load(r *Reader, access *layer.Access, decode func(*codec.Reader) (*T, int, error)) (*T, error) {
 	access.BytesRead += p.at.size
 	return p.slot.Load(r, access, func() (*T, int64, error) {
 		payload, err := r.readFrame(p.at)
@@ -32,7 +32,7 @@ func (p *part[T]) load(r *Reader, access *layer.Access, decode func(*codec.Reade
 }
 
 // loadInts loads count integers from zero to most.
-func loadInts(p *part[column.Ints], r *Reader, access *layer.Access, count int, most int64) (*column.Ints, error) {
+func loadInts(p *cachedFrame[column.Ints], r *Reader, access *layer.Access, count int, most int64) (*column.Ints, error) {
 	return p.load(r, access, func(fields *codec.Reader) (*column.Ints, int, error) {
 		numbers, err := column.ReadInts(fields, count, 0, most)
 		return &numbers, numbers.Size(), err

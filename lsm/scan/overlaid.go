@@ -2,27 +2,28 @@ package scan
 
 import "github.com/tartandb/tartan/column"
 
-// layeredSource serves a census's layered rows, packed together, by copying each value from the newest piece that has it.
-type layeredSource struct {
-	reader *reader
-	census *census
-	rows   []int32 // their positions in the owner
-	places map[*holder][]place
+// overlaidSource serves a merge plan's overlaid rows, packed together, by copying each value from the newest
+// row group that has it.
+type overlaidSource struct {
+	reader    *reader
+	mergePlan *mergePlan
+	rows      []int32 // their positions in the owner
+	places    map[*overlap][]place
 }
 
-// place is where a holder has one of the rows.
+// place is where an overlap has one of the rows.
 type place struct{ row, position int32 }
 
-func (r *reader) readLayered(c *census) error {
-	if c.layered.Empty() {
+func (r *reader) readOverlaid(c *mergePlan) error {
+	if c.overlaid.Empty() {
 		return nil
 	}
-	rows := c.layered.AppendRows(nil, 0, c.owner.rows)
+	rows := c.overlaid.AppendRows(nil, 0, c.owner.rows)
 	r.counts.RowsScanned += int64(len(rows))
-	return r.emit(r.newBatch(len(rows), column.FullBitmap(len(rows)), &layeredSource{r, c, rows, map[*holder][]place{}}))
+	return r.emit(r.newBatch(len(rows), column.FullBitmap(len(rows)), &overlaidSource{r, c, rows, map[*overlap][]place{}}))
 }
 
-func (s *layeredSource) placesIn(h *holder) []place {
+func (s *overlaidSource) placesIn(h *overlap) []place {
 	places, known := s.places[h]
 	switch {
 	case known:
@@ -34,7 +35,7 @@ func (s *layeredSource) placesIn(h *holder) []place {
 	default:
 		row := 0
 		for own, other := range h.pairs {
-			if s.census.layered.Has(own) {
+			if s.mergePlan.overlaid.Has(own) {
 				for int(s.rows[row]) < own {
 					row++
 				}
@@ -46,11 +47,11 @@ func (s *layeredSource) placesIn(h *holder) []place {
 	return places
 }
 
-func (s *layeredSource) vector(col int) (*column.Vector, error) {
-	qualifier, holders := s.reader.request.Columns[col].Qualifier, s.census.holders[s.reader.familyOf[col].number]
+func (s *overlaidSource) vector(col int) (*column.Vector, error) {
+	qualifier, overlaps := s.reader.request.Columns[col].Qualifier, s.mergePlan.overlaps[s.reader.familyOf[col].number]
 	picked := newPickedValues(len(s.rows))
-	for i := 0; i < len(holders) && picked.count < len(s.rows); i++ {
-		h := &holders[i]
+	for i := 0; i < len(overlaps) && picked.count < len(s.rows); i++ {
+		h := &overlaps[i]
 		if h.count(qualifier) == 0 {
 			continue
 		}
@@ -65,15 +66,15 @@ func (s *layeredSource) vector(col int) (*column.Vector, error) {
 	return picked.build(), nil
 }
 
-func (s *layeredSource) keys() (*column.Vector, error) {
-	all, err := s.census.owner.keys()
+func (s *overlaidSource) keys() (*column.Vector, error) {
+	all, err := s.mergePlan.owner.keys()
 	if err != nil {
 		return nil, err
 	}
 	return column.Sorted(all).Gather(s.rows), nil
 }
 
-func (s *layeredSource) stats(int) *column.Stats { return nil }
+func (s *overlaidSource) stats(int) *column.Stats { return nil }
 
 // pickedValues makes one vector of values from several, in any order.
 type pickedValues struct {
