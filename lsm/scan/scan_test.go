@@ -38,7 +38,12 @@ func must[T any](value T, err error) T {
 }
 
 func openTable(t rapid.TB, tuning lsm.Tuning, families ...model.Family) *table {
-	engine := must(lsm.OpenEngine(lsm.Options{FS: vfs.NewMem(), Dir: "/tables", Tuning: tuning}))
+	return openTableWith(t, lsm.Options{Tuning: tuning}, families...)
+}
+
+func openTableWith(t rapid.TB, options lsm.Options, families ...model.Family) *table {
+	options.FS, options.Dir = vfs.NewMem(), "/tables"
+	engine := must(lsm.OpenEngine(options))
 	schema := must(model.Table{Name: "t", Families: families}.Created(1))
 	tree := must(engine.Open(lsm.Manifest{Schema: schema}, lsm.Hooks{Publish: func(lsm.Manifest) error { return nil }}))
 	tb := &table{TB: t, tree: tree}
