@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
+	"sync"
 	"time"
 
+	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
@@ -14,61 +16,44 @@ import (
 // checkpointLifetime is how long a replica pins a checkpoint that nobody asks about.
 const checkpointLifetime = time.Minute
 
-// Checkpoint makes every replica pin its data at one index of the log, which it returns, so that Digest can compare them.
-func (r *Replica) Checkpoint(ctx context.Context) (uint64, error) {
-	p, err := r.propose(ctx, command{Checkpoint: true})
-	if err != nil {
-		return 0, err
-	}
-	return p.at.Index, nil
+// checkpoints holds a replica's data as it was at some indexes of the log, so that replicas can be compared.
+type checkpoints struct {
+	tasks *task.Group // when it stops, the views are let go
+
+	mu    sync.Mutex
+	views map[uint64]*lsm.View // by index
 }
 
-func (r *Replica) applyCheckpoint(index uint64) error {
-	r.tree.Skip(index)
-	view, err := r.tree.View(r.Descriptor().Range)
-	if err != nil {
-		return err
+// add takes over a view.
+func (c *checkpoints) add(index uint64, view *lsm.View) {
+	c.mu.Lock()
+	if c.views == nil {
+		c.views = map[uint64]*lsm.View{}
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.checkpoints[index] = view
-	time.AfterFunc(checkpointLifetime, func() {
-		if view := r.takeCheckpoint(index); view != nil {
+	c.views[index] = view
+	c.mu.Unlock()
+	expire := func() {
+		_ = task.Sleep(c.tasks.Context(), checkpointLifetime)
+		if view := c.take(index); view != nil {
 			view.Close()
 		}
-	})
-	return nil
+	}
+	if !c.tasks.Go(expire) {
+		expire()
+	}
 }
 
-func (r *Replica) takeCheckpoint(index uint64) *lsm.View {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	view := r.checkpoints[index]
-	delete(r.checkpoints, index)
+// take hands over the view at an index, or returns nil.
+func (c *checkpoints) take(index uint64) *lsm.View {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	view := c.views[index]
+	delete(c.views, index)
 	return view
 }
 
-func (r *Replica) closeCheckpoints() {
-	r.mu.Lock()
-	views := r.checkpoints
-	r.checkpoints = nil
-	r.mu.Unlock()
-	for _, view := range views {
-		view.Close()
-	}
-}
-
-// Digest hashes every visible version in a checkpoint. It does not depend on how this replica has flushed or compacted.
-// A checkpoint can be asked about once.
-func (r *Replica) Digest(ctx context.Context, index uint64) ([]byte, error) {
-	if err := r.await(ctx, func() (bool, error) { return r.group.applied.Index >= index, nil }); err != nil {
-		return nil, err
-	}
-	view := r.takeCheckpoint(index)
-	if view == nil {
-		return nil, r.refuse("has no checkpoint at this index")
-	}
-	defer view.Close()
+// digest hashes every visible version in a view. It does not depend on how the replica has flushed or compacted.
+func digest(ctx context.Context, view *lsm.View) ([]byte, error) {
 	hash := sha256.New()
 	var record []byte
 	read := model.Read{Ranges: []model.Range{view.Range()}, Versions: model.AllVersions}

@@ -3,97 +3,158 @@ package region
 import (
 	"errors"
 	"log/slog"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/tartandb/tartan/internal/task"
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/region/raftlog"
 )
 
-// loneReplica returns a replica of a table with the family "f", on a host that is not started.
-func loneReplica(t *testing.T) *Replica {
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+var discard = slog.New(slog.DiscardHandler)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
-	fs, logger := vfs.NewMem(), slog.New(slog.DiscardHandler)
-	check(fs.MkdirAll("sstables", 0o700))
-	store, err := raftlog.Open(raftlog.Options{FS: fs, Dir: "/", WitnessPath: "witness", SegmentBytes: 1 << 20})
-	check(err)
-	engine, err := lsm.OpenEngine(lsm.Options{FS: fs, Dir: "sstables", CacheBytes: 1 << 20, MemtableBytes: 1 << 20, Logger: logger})
-	check(err)
-	host, err := Open(Options{
-		Node: 1, Store: store, Engine: engine, ElectionTimeout: time.Hour, Now: time.Now, Logger: logger, Announce: func(Hint) {},
-	})
-	check(err)
-	t.Cleanup(func() {
-		host.Close()
-		check(errors.Join(engine.Close(), store.Close()))
-	})
+}
+
+func openStore(t testing.TB) *raftlog.Store {
+	store, err := raftlog.Open(raftlog.Options{FS: vfs.NewMem(), Dir: "/", WitnessPath: "witness", SegmentBytes: 1 << 20, Logger: discard})
+	must(t, err)
+	t.Cleanup(func() { _ = store.Close() })
+	return store
+}
+
+func openEngine(t testing.TB) *lsm.Engine {
+	engine, err := lsm.OpenEngine(lsm.Options{FS: vfs.NewMem(), Dir: "/", CacheBytes: 1 << 20, MemtableBytes: 1 << 20})
+	must(t, err)
+	t.Cleanup(func() { must(t, engine.Close()) })
+	return engine
+}
+
+func testSchema(t testing.TB) model.Table {
 	schema, err := model.Table{Name: "t", Families: []model.Family{{Name: "f"}}}.Created(2)
-	check(err)
-	// With a second voter that never answers, it stays a follower and applies nothing by itself.
-	check(host.Bootstrap(schema, []Descriptor{NewDescriptor(3, 2, model.Range{}, []NodeID{2, 1})}))
-	return host.Replicas()[0]
+	must(t, err)
+	return schema
+}
+
+// newMachine returns the state machine of a region from "a" to "z", in which splits and changes only set the descriptor.
+func newMachine(t *testing.T) *stateMachine {
+	d := NewDescriptor(3, 2, model.Range{Start: "a", End: "z"}, []NodeID{1, 2})
+	tree, err := openEngine(t).Open(lsm.Manifest{Range: d.Range, Schema: testSchema(t)}, lsm.Hooks{Publish: func(lsm.Manifest) error { return nil }})
+	must(t, err)
+	m := &stateMachine{status: newStatus(1, &d, discard), tree: tree, checkpoints: &checkpoints{tasks: task.NewGroup(t.Context())}}
+	m.split = func(_ lsm.Position, _ uint64, left, _ *Descriptor) error {
+		m.descriptor.Store(left)
+		return nil
+	}
+	m.changeMembers = func(_ lsm.Position, next *Descriptor, _ *raftpb.ConfChange) error {
+		m.descriptor.Store(next)
+		return nil
+	}
+	t.Cleanup(func() {
+		m.checkpoints.tasks.Close()
+		tree.Close()
+	})
+	return m
+}
+
+func commandData(c command) []byte {
+	return new(proposalQueue).addCommand(&c).takeData(entryStamp{time: 5})
 }
 
 // FuzzEntry applies any bytes as a committed entry. They may be refused, but must not panic.
 func FuzzEntry(f *testing.F) {
-	f.Add(codec.AppendWrites(appendEntryHeader(nil, entryWrites, 5), []model.Write{
+	p, _ := new(proposalQueue).addWrites(draftWrites([]model.Write{
 		{Key: "k", If: model.IfMissing("f", "q"), Mutations: []model.Mutation{model.Set("f", "q", "1"), model.Increment("f", "q", 2)}},
-	}))
-	for _, c := range []command{
-		{DeleteRange: &model.Range{Start: "a"}},
-		{Schema: &model.Table{Name: "t", Version: 2}},
-		{Split: &splitCommand{Key: []byte("m"), Right: 4}},
-		{Change: &Change{Kind: AddLearner, Node: 3, Generation: 1}},
-		{Checkpoint: true},
-	} {
-		f.Add((&proposal{command: &c}).data(entryWrites, 5))
-	}
+	}), 1)
+	f.Add(p.takeData(entryStamp{time: 5, writes: entryWrites}))
+	f.Add(commandData(command{DeleteRange: &model.Range{Start: "b", End: "c"}}))
+	f.Add(commandData(command{Schema: &model.Table{Name: "t", Version: 2}}))
+	f.Add(commandData(command{Split: &splitCommand{Key: []byte("m"), Right: 4}}))
+	f.Add(commandData(command{Change: &Change{Kind: AddLearner, Node: 3, Generation: 1}}))
+	f.Add(commandData(command{Checkpoint: true}))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		_, err := loneReplica(t).apply(raftlog.Point{Index: 1, Term: 1}, &raftpb.Entry{Data: data}, true)
+		_, err := newMachine(t).apply(&raftpb.Entry{Index: new(uint64(1)), Data: data}, true)
 		if err != nil && !errors.Is(err, model.ErrCorrupt) && !errors.Is(err, errTooOld) {
-			t.Fatalf("a bad entry is not reported as damage: %v", err)
+			t.Fatalf("a bad entry is reported neither as damage nor as too new: %v", err)
 		}
 	})
 }
 
-func TestSpotsFindTheirRegion(t *testing.T) {
-	ranges := []model.Range{{End: "g"}, {Start: "g", End: "p"}, {Start: "p"}}
-	for spot, want := range map[Spot]int{
-		{}: 0, {Key: "g"}: 1, {Key: "z"}: 2, {Key: "g", Before: true}: 0, {Key: "g\x00", Before: true}: 1, {Before: true}: 2,
+func TestCommandsThatNoLongerFitAreDeclined(t *testing.T) {
+	m := newMachine(t)
+	split := func(key string) command { return command{Split: &splitCommand{Key: []byte(key), Right: 4}} }
+	change := func(kind ChangeKind, node NodeID, generation uint64) command {
+		return command{Change: &Change{Kind: kind, Node: node, Generation: generation}}
+	}
+	for i, step := range []struct {
+		command command
+		fits    bool
+	}{
+		{split("a"), false},
+		{split("m"), true},
+		{split("p"), false},
+		{command{DeleteRange: &model.Range{Start: "b", End: "n"}}, false},
+		{command{DeleteRange: &model.Range{Start: "b", End: "m"}}, true},
+		{change(AddLearner, 3, 1), false}, // planned before the split
+		{change(AddLearner, 2, 2), false},
+		{change(Promote, 3, 2), false},
+		{change(AddLearner, 3, 2), true},
+		{change(Remove, 2, 3), true},
+		{change(Remove, 1, 4), false}, // the last voter
+		{change(AddLearner, 2, 4), true},
 	} {
-		if got := spot.Search(len(ranges), func(i int) string { return ranges[i].Start }); got != want {
-			t.Errorf("%+v is searched to %d, want %d", spot, got, want)
+		result, err := m.apply(&raftpb.Entry{Index: new(uint64(i + 1)), Data: commandData(step.command)}, true)
+		if must(t, err); (result.refusal == nil) != step.fits {
+			t.Errorf("step %d: the refusal is %v", i, result.refusal)
 		}
-		for i, keys := range ranges {
-			if spot.In(keys) != (i == want) {
-				t.Errorf("%+v in %s is %v", spot, keys, spot.In(keys))
-			}
+	}
+	if member, _ := m.Descriptor().Member(2); member.ID != 4 {
+		t.Errorf("a node that came back is member %d, want the unused id 4", member.ID)
+	}
+}
+
+func TestWritesTakeTheNewestKindThatTheClusterAllows(t *testing.T) {
+	for cluster, want := range map[version.Cluster]byte{version.V1: 1, version.V2: 3} {
+		p, _ := new(proposalQueue).addWrites(draftWrites(nil), 0)
+		if got := p.takeData(entryStamp{writes: writesKind(version.NewGate(cluster))})[0]; got != want {
+			t.Errorf("at version %d, writes are of kind %d, want %d", cluster, got, want)
 		}
 	}
 }
 
-func TestOnlyALaterTermOrAnotherEntryRefusesAProposal(t *testing.T) {
-	var q proposalQueue
-	at := func(index, term uint64) raftlog.Point { return raftlog.Point{Index: index, Term: term} }
-	for _, point := range []raftlog.Point{at(5, 2), at(6, 2), at(9, 2)} {
-		q.inFlight = append(q.inFlight, &proposal{at: point, done: make(chan struct{})})
-	}
-	first, second, third := q.inFlight[0], q.inFlight[1], q.inFlight[2]
-	refusal := func() error { return model.ErrUnavailable }
-	if q.claim(at(4, 1), refusal) != nil || q.claim(at(5, 2), refusal) != first || second.err != nil {
-		t.Fatal("an earlier entry settled a later proposal")
-	}
-	if q.claim(at(6, 3), refusal) != nil || second.err == nil || third.err == nil || !q.empty() {
-		t.Fatal("proposals that cannot commit are still waiting")
+type noNetwork struct{ Transport }
+
+func TestAnUnknownCommandHaltsTheNodeAndDamagesNothing(t *testing.T) {
+	for name, data := range map[string][]byte{
+		"kind":  appendEntryHeader(nil, 200, 5),
+		"field": append(appendEntryHeader(nil, entryCommand, 5), `{"merge":{}}`...),
+	} {
+		t.Run(name, func(t *testing.T) {
+			store, d, halted := openStore(t), NewDescriptor(3, 2, model.Range{}, []NodeID{1}), make(chan error, 1)
+			batch := store.NewBatch()
+			stageNewReplica(batch, d.ID, lsm.Manifest{Schema: testSchema(t), Index: 1, Meta: mustJSON(d)}, 1)
+			batch.Append(d.ID, []*raftpb.Entry{{Index: new(uint64(2)), Term: new(uint64(1)), Data: data}})
+			must(t, batch.Commit())
+			host, err := Open(Options{
+				Node: 1, Store: store, Engine: openEngine(t), Transport: noNetwork{}, ElectionTimeout: time.Hour, Now: time.Now,
+				Logger: discard, Announce: func(Hint) {}, Halt: func(cause error) { halted <- cause },
+			})
+			must(t, err)
+			defer host.Close()
+			host.Start()
+			if cause := <-halted; !strings.Contains(cause.Error(), "too old") || host.Replicas()[0].damaged.Load() {
+				t.Errorf("the node halted with %q, and its replica is damaged: %t", cause, host.Replicas()[0].damaged.Load())
+			}
+		})
 	}
 }

@@ -24,7 +24,7 @@ const (
 	maxApplyingBytes = 8 << 20  // committed and waiting to be applied
 )
 
-// group is a replica's Raft state machine, with a copy of the state that it last reported. The replica's lock guards it.
+// group is a replica's Raft state machine, with a copy of the state that it last reported. Its consensus owns it.
 type group struct {
 	*raft.RawNode
 	log *raftlog.Log
@@ -98,6 +98,9 @@ func (g *group) progress(member uint64) (progress tracker.Progress) {
 	})
 	return progress
 }
+
+// transferring reports whether a leader is handing over the lead.
+func (g *group) transferring() bool { return g.BasicStatus().LeadTransferee != raft.None }
 
 // storage adapts a log to raft.
 type storage struct {

@@ -2,27 +2,28 @@
 //
 // The Raft log is the only write-ahead log, and a single node is a group with one voter, so there is one write path: a
 // Replica packs waiting writes into an entry, the Host syncs all regions' entries together, and the Replica applies them
-// to its lsm.Tree and answers.
+// to its lsm.Tree and answers. The comment on Replica maps its parts.
+//
+// The package reaches time, chance and goroutines only through a task.Scheduler, the network through a Transport, and the
+// disk through a raftlog.Store and an lsm.Engine. So integration/simulation can run it unchanged, from a seed.
 package region
 
 import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
+	"slices"
 	"time"
 
 	"go.etcd.io/raft/v3/raftpb"
 	"golang.org/x/time/rate"
 
+	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region/raftlog"
 )
-
-// electionTicks is the election timeout in ticks. A leader sends heartbeats at every tick.
-const electionTicks = 10
 
 // Options configure a Host.
 type Options struct {
@@ -42,6 +43,8 @@ type Options struct {
 	// Halt stops the node, because a log holds an entry that this binary is too old for. It must not block or call the
 	// Host. Without it, the Store is failed.
 	Halt func(error)
+	// Scheduler, if not nil, runs the Host in a simulation.
+	Scheduler task.Scheduler
 	// StaleReads lets any replica answer reads. It breaks linearizability, to show that the tests notice.
 	StaleReads bool
 }
@@ -49,18 +52,14 @@ type Options struct {
 // Host runs the replicas of one node.
 type Host struct {
 	options   Options
+	scheduler task.Scheduler
+	tasks     *task.Group
 	peers     *Peers
 	replicas  *replicaSet
 	writer    *logWriter
 	counters  counters
-	snapshots chan struct{} // limits how many are sent at once
-
-	// lifecycle is held to create, replace or destroy a replica, other than by a split.
-	lifecycle sync.Mutex
-
-	ctx     context.Context // ends at Close
-	cancel  context.CancelFunc
-	workers sync.WaitGroup
+	snapshots task.Semaphore // a place for each that is being sent
+	lifecycle task.Semaphore // see lockLifecycle
 }
 
 // Open loads the stored replicas. They do nothing until Start.
@@ -68,15 +67,18 @@ func Open(options Options) (*Host, error) {
 	if options.Halt == nil {
 		options.Halt = func(cause error) { _ = options.Store.Fail(cause) }
 	}
+	ctx := task.WithScheduler(context.Background(), options.Scheduler)
 	h := &Host{
 		options:   options,
-		peers:     &Peers{self: options.Node, now: options.Now, nodes: map[NodeID]*peer{}},
+		scheduler: task.SchedulerOf(ctx),
+		tasks:     task.NewGroup(ctx),
 		replicas:  newReplicaSet(),
-		snapshots: make(chan struct{}, maxOutgoingSnapshots),
+		snapshots: task.NewSemaphore(maxOutgoingSnapshots),
+		lifecycle: task.NewSemaphore(1),
 	}
-	h.ctx, h.cancel = context.WithCancel(context.Background())
-	h.writer = startLogWriter(options.Store, &h.counters)
-	for _, id := range options.Store.Regions() {
+	h.peers = newPeers(options.Node, options.Now, h.scheduler)
+	h.writer = startLogWriter(ctx, options.Store, &h.counters, h.proposeWaiting)
+	for _, id := range slices.Sorted(slices.Values(options.Store.Regions())) {
 		if _, err := h.load(id); err != nil {
 			h.Close()
 			return nil, err
@@ -90,13 +92,24 @@ func (h *Host) Start() {
 	for _, replica := range h.replicas.all() {
 		replica.start(false)
 	}
-	h.workers.Go(h.runTicks)
+	var count uint64
+	h.tasks.Every(h.options.ElectionTimeout/electionTicks, func(context.Context) {
+		h.tick(count)
+		count++
+	})
+	h.tasks.Go(func() {
+		if h.scheduler.Wait(h.tasks.Context(), h.options.Store.Failed()) == nil {
+			for _, replica := range h.replicas.all() {
+				replica.driver.fail(h.options.Store.Err())
+			}
+		}
+	})
 }
 
 // Close stops every replica. Requests that are still waiting fail.
 func (h *Host) Close() {
-	h.cancel()
-	h.lifecycle.Lock()
+	h.tasks.Stop()
+	unlock := h.lockLifecycle()
 	// A replica that is closing may still finish a split, which adds another.
 	for replicas := h.replicas.all(); len(replicas) > 0; replicas = h.replicas.all() {
 		for _, replica := range replicas {
@@ -104,8 +117,8 @@ func (h *Host) Close() {
 			h.replicas.remove(replica)
 		}
 	}
-	h.lifecycle.Unlock()
-	h.workers.Wait()
+	unlock()
+	h.tasks.Close()
 	h.writer.close()
 }
 
@@ -128,7 +141,7 @@ func (h *Host) Receive(from NodeID, envelope Envelope) {
 	message := envelope.Message
 	replica := h.replicas.get(envelope.Region)
 	present := replica != nil && replica.member == message.GetTo()
-	if present {
+	if present && (!slices.ContainsFunc(message.Entries, holdsWrites) || h.options.HasRoom(replica.Descriptor().Table)) {
 		replica.receive(from, envelope)
 	}
 	// A candidate must hear too: without this member it may have no majority, and so no leader to send heartbeats.
@@ -155,37 +168,47 @@ func (h *Host) absence(region, member uint64) Notice {
 	return NoticeMissing
 }
 
-func (h *Host) runTicks() {
-	interval := h.options.ElectionTimeout / electionTicks
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for count := uint64(0); ; count++ {
-		select {
-		case <-h.ctx.Done():
-			return
-		case <-h.options.Store.Failed():
-			for _, replica := range h.replicas.all() {
-				replica.fail(h.options.Store.Err())
-			}
-			return
-		case now := <-ticker.C:
-			_, trusted := h.peers.clock()
-			tick := tick{now: now, count: count, peersChanged: h.peers.sweep(), clockTrusted: trusted}
-			for _, replica := range h.replicas.all() {
-				replica.tick(tick)
-			}
-		}
+func (h *Host) tick(count uint64) {
+	_, trusted := h.peers.clock()
+	t := tick{now: h.scheduler.Now(), count: count, peersChanged: h.peers.sweep(), clockTrusted: trusted}
+	for _, replica := range h.replicas.all() {
+		replica.tick(t)
 	}
+}
+
+// proposeWaiting is called by the logWriter at the start of a round, for each replica that has proposals waiting.
+func (h *Host) proposeWaiting(d *driver) {
+	now, trusted := h.peers.clock()
+	stamp := entryStamp{time: now.UnixMicro(), writes: writesKind(h.options.Version)}
+	d.run(func() {
+		if c := d.consensus; trusted {
+			h.counters.proposals.Add(int64(c.proposeWaiting(stamp)))
+		} else {
+			c.idle.wake()
+			c.proposals.refuseWaiting(c.refuse(reasonClock))
+		}
+	})
+}
+
+// Abdicate asks other nodes to lead this node's regions, and waits until they do or ctx ends.
+func (h *Host) Abdicate(ctx context.Context) {
+	replicas := h.replicas.all()
+	task.Each(ctx, len(replicas), 64, func(i int) {
+		replica := replicas[i]
+		others := slices.DeleteFunc(replica.Descriptor().Voters(), func(node NodeID) bool {
+			return node == h.options.Node || !h.peers.Up(node)
+		})
+		if replica.Leads() && len(others) > 0 {
+			_ = replica.TransferLead(ctx, others[replica.region%uint64(len(others))]) // or else the region holds an election
+		}
+	})
 }
 
 // FlushLogs flushes the replicas that have much log to replay, so that the next start is quick, and truncates their logs.
 func (h *Host) FlushLogs(ctx context.Context) error {
 	var errs []error
 	for _, replica := range h.replicas.all() {
-		if replica.unflushedBytes() >= worthFlushingBytes {
-			errs = append(errs, replica.tree.Flush(ctx))
-		}
-		replica.drive(func() { replica.tendLog(time.Now()) })
+		errs = append(errs, replica.log.shorten(ctx))
 	}
 	return errors.Join(errs...)
 }

@@ -1,10 +1,10 @@
 package region
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"math"
-	"time"
 
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
@@ -19,6 +19,12 @@ var origin = raftlog.Point{Index: 1, Term: 1}
 
 var errClosed = model.ErrUnavailable.Errorf("the node is shutting down")
 
+// lockLifecycle must be held to create, replace or destroy a replica, other than by a split.
+func (h *Host) lockLifecycle() (unlock func()) {
+	_ = h.lifecycle.Acquire(context.WithoutCancel(h.tasks.Context())) // fails only when its context ends
+	return h.lifecycle.Release
+}
+
 // stageNewReplica adds the state of a replica whose log is empty and follows the manifest.
 func stageNewReplica(batch *raftlog.Batch, region uint64, manifest lsm.Manifest, term uint64) {
 	batch.SetManifest(region, mustJSON(manifest))
@@ -29,9 +35,8 @@ func stageNewReplica(batch *raftlog.Batch, region uint64, manifest lsm.Manifest,
 // Bootstrap creates this node's empty replicas of a new table. Repeating it is safe at any time: it skips a region that
 // this node holds or has held.
 func (h *Host) Bootstrap(schema model.Table, regions []Descriptor) error {
-	h.lifecycle.Lock()
-	defer h.lifecycle.Unlock()
-	if h.ctx.Err() != nil {
+	defer h.lockLifecycle()()
+	if h.tasks.Stopped() {
 		return errClosed
 	}
 	var created []Descriptor
@@ -97,7 +102,7 @@ func (h *Host) load(region uint64) (*Replica, error) {
 // reload closes a replica and opens it again from its stored state, as a restart would. The lifecycle lock is held.
 func (h *Host) reload(old *Replica) error {
 	old.close()
-	replica, err := h.load(old.id)
+	replica, err := h.load(old.region)
 	if err != nil {
 		h.reloadLater(old, err)
 		return err
@@ -107,16 +112,32 @@ func (h *Host) reload(old *Replica) error {
 	return nil
 }
 
+// replicaFailed deals with a replica that has stopped by itself.
+func (h *Host) replicaFailed(replica *Replica, cause error) {
+	switch {
+	case errors.Is(cause, errTooOld):
+		h.options.Halt(cause)
+		return
+	case errors.Is(cause, model.ErrCorrupt):
+		replica.markDamaged(cause)
+	default:
+		replica.logger.Error("a replica has stopped", "error", cause)
+	}
+	h.reloadLater(replica, cause)
+}
+
 // reloadLater gives a failed replica another try, since the cause may pass or be repaired.
 func (h *Host) reloadLater(replica *Replica, cause error) {
 	delay := h.options.ElectionTimeout
 	if errors.Is(cause, model.ErrCorrupt) {
 		delay *= 30
 	}
-	time.AfterFunc(delay, func() {
-		h.lifecycle.Lock()
-		defer h.lifecycle.Unlock()
-		if h.replicas.get(replica.id) == replica && h.options.Store.Err() == nil {
+	h.tasks.Go(func() {
+		if h.scheduler.Sleep(h.tasks.Context(), delay) != nil {
+			return
+		}
+		defer h.lockLifecycle()()
+		if h.replicas.get(replica.region) == replica && h.options.Store.Err() == nil {
 			if err := h.reload(replica); err != nil {
 				replica.logger.Error("cannot reopen a replica", "error", err)
 			}
@@ -128,7 +149,7 @@ func (h *Host) reloadLater(replica *Replica, cause error) {
 func (h *Host) destroy(replica *Replica, throughMember uint64) error {
 	replica.close()
 	batch := h.options.Store.NewBatch()
-	batch.Destroy(replica.id, throughMember)
+	batch.Destroy(replica.region, throughMember)
 	if err := batch.Commit(); err != nil {
 		return err
 	}
@@ -138,19 +159,10 @@ func (h *Host) destroy(replica *Replica, throughMember uint64) error {
 	return nil
 }
 
-// RemovedFrom reports whether a descriptor from one of the region's members shows that this replica has been removed.
-func (r *Replica) RemovedFrom(d *Descriptor) bool {
-	if r.member == 0 { // it restarted after applying its own removal
-		return d.ID == r.id && d.Generation >= r.Descriptor().Generation
-	}
-	return d.ID == r.id && d.hasRemoved(r.member)
-}
-
 // Destroy deletes a replica that has been removed. The other members must have applied that, or they may need its vote.
 func (h *Host) Destroy(replica *Replica) error {
-	h.lifecycle.Lock()
-	defer h.lifecycle.Unlock()
-	if h.replicas.get(replica.id) != replica {
+	defer h.lockLifecycle()()
+	if h.replicas.get(replica.region) != replica {
 		return nil
 	}
 	return h.destroy(replica, replica.lastOwnMember())
@@ -158,8 +170,7 @@ func (h *Host) Destroy(replica *Replica) error {
 
 // DropTable deletes this node's replicas of a table, and sees that it never takes another.
 func (h *Host) DropTable(table uint64) error {
-	h.lifecycle.Lock()
-	defer h.lifecycle.Unlock()
+	defer h.lockLifecycle()()
 	// A replica that is closing may still finish a split, which adds another.
 	for replicas := h.TableReplicas(table); len(replicas) > 0; replicas = h.TableReplicas(table) {
 		for _, replica := range replicas {

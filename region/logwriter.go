@@ -1,11 +1,12 @@
 package region
 
 import (
-	"runtime"
+	"context"
 	"sync"
 
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/region/raftlog"
 )
 
@@ -15,19 +16,21 @@ const maxBatchBytes = 16 << 20
 // logWriter is the node's group commit. Each round asks the replicas that have writes waiting to propose them, writes
 // all replicas' entries as one batch, and syncs once. Writes that arrive during the sync share the next round.
 type logWriter struct {
-	batch    *raftlog.Batch
-	counters *counters
-	wake     chan struct{}
-	stopped  chan struct{}
+	scheduler task.Scheduler
+	tasks     *task.Group
+	batch     *raftlog.Batch
+	counters  *counters
+	propose   func(*driver)
+	wake      chan struct{}
 
 	mu        sync.Mutex
-	proposers []*Replica
+	proposers []*driver
 	writes    []logWrite
 }
 
 // logWrite is one change to a replica's stored log. They are carried out in the order they were queued.
 type logWrite struct {
-	replica *Replica
+	driver *driver // set when it is queued
 
 	entries   []*raftpb.Entry
 	state     *raftlog.HardState
@@ -36,33 +39,40 @@ type logWrite struct {
 	floor raftlog.Point // when set, the log is truncated through here
 }
 
-func startLogWriter(store *raftlog.Store, counters *counters) *logWriter {
-	w := &logWriter{batch: store.NewBatch(), counters: counters, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
-	go w.run()
+func startLogWriter(ctx context.Context, store *raftlog.Store, counters *counters, propose func(*driver)) *logWriter {
+	w := &logWriter{
+		scheduler: task.SchedulerOf(ctx), tasks: task.NewGroup(ctx), batch: store.NewBatch(), counters: counters, propose: propose,
+		wake: make(chan struct{}, 1),
+	}
+	w.tasks.Go(w.run)
 	return w
 }
 
 // close requires that every replica is closed.
 func (w *logWriter) close() {
-	close(w.wake)
-	<-w.stopped
+	w.tasks.Stop()
+	w.signal()
+	w.tasks.Close()
 }
 
-// addProposer and add are called with the replica's lock held, and count as its work until they are done.
-func (w *logWriter) addProposer(replica *Replica) {
-	replica.work.Add(1)
-	w.mu.Lock()
-	w.proposers = append(w.proposers, replica)
-	w.mu.Unlock()
-	w.signal()
+// addProposer and add are called with the driver's lock held. The replica does not close until their work is done, and one
+// that is closing adds none.
+func (w *logWriter) addProposer(d *driver) {
+	if d.tasks.Add() {
+		w.mu.Lock()
+		w.proposers = append(w.proposers, d)
+		w.mu.Unlock()
+		w.signal()
+	}
 }
 
-func (w *logWriter) add(write logWrite) {
-	write.replica.work.Add(1)
-	w.mu.Lock()
-	w.writes = append(w.writes, write)
-	w.mu.Unlock()
-	w.signal()
+func (w *logWriter) add(d *driver, write logWrite) {
+	if write.driver = d; d.tasks.Add() {
+		w.mu.Lock()
+		w.writes = append(w.writes, write)
+		w.mu.Unlock()
+		w.signal()
+	}
 }
 
 func (w *logWriter) signal() {
@@ -73,19 +83,18 @@ func (w *logWriter) signal() {
 }
 
 func (w *logWriter) run() {
-	defer close(w.stopped)
-	var proposers []*Replica
+	var proposers []*driver
 	var writes []logWrite
-	for range w.wake {
+	for w.scheduler.Wait(context.Background(), w.wake) == nil && !w.tasks.Stopped() {
 		// The first caller of a burst wakes this goroutine ahead of the others. Yielding lets them join the round.
-		runtime.Gosched()
+		w.scheduler.Yield()
 
 		w.mu.Lock()
 		proposers, w.proposers = w.proposers, proposers[:0]
 		w.mu.Unlock()
-		for _, replica := range proposers {
-			replica.proposeWaiting()
-			replica.work.Done()
+		for _, d := range proposers {
+			w.propose(d)
+			d.tasks.Done()
 		}
 		clear(proposers)
 
@@ -104,7 +113,7 @@ func (w *logWriter) commit(writes []logWrite) (count int) {
 	batch, size := w.batch, 0
 	for ; count < len(writes) && size < maxBatchBytes; count++ {
 		write := &writes[count]
-		region := write.replica.id
+		region := write.driver.consensus.region
 		batch.Append(region, write.entries)
 		for _, entry := range write.entries {
 			size += len(entry.Data)
@@ -119,16 +128,17 @@ func (w *logWriter) commit(writes []logWrite) (count int) {
 	if !batch.Empty() {
 		w.counters.logBytes.Add(int64(size))
 		w.counters.logSyncs.Add(1)
+		w.scheduler.Interleave()
 	}
 	err := batch.Commit()
 	for i := range writes[:count] {
-		write := &writes[i]
+		write, d := &writes[i], writes[i].driver
 		if err != nil {
-			write.replica.fail(err)
+			d.fail(err)
 		} else {
-			write.replica.stored(write)
+			d.run(func() { d.consensus.stored(write) })
 		}
-		write.replica.work.Done()
+		d.tasks.Done()
 	}
 	return count
 }

@@ -32,11 +32,11 @@ func (h *Host) Metrics() Metrics {
 		if replica.Leads() {
 			metrics.Leaders++
 		}
-		replica.mu.Lock()
-		if replica.pace.asleep {
-			metrics.Sleeping++
-		}
-		replica.mu.Unlock()
+		replica.driver.locked(func() {
+			if replica.driver.consensus.idle.asleep {
+				metrics.Sleeping++
+			}
+		})
 	}
 	return metrics
 }

@@ -3,6 +3,8 @@ package region
 import (
 	"sync"
 	"time"
+
+	"github.com/tartandb/tartan/internal/task"
 )
 
 // maxClockSkew is how far two clocks may differ and still agree. It bounds how early a leader can expire data.
@@ -11,8 +13,9 @@ const maxClockSkew = 5 * time.Second
 // Peers tracks which nodes have been heard from lately, and their clocks. One beat between each pair of nodes stands in
 // for the heartbeats of all their idle regions.
 type Peers struct {
-	self NodeID
-	now  func() time.Time
+	self      NodeID
+	now       func() time.Time // the wall clock
+	scheduler task.Scheduler
 
 	mu      sync.RWMutex
 	nodes   map[NodeID]*peer
@@ -27,6 +30,10 @@ type peer struct {
 	clock   time.Time // the peer's clock at that moment
 }
 
+func newPeers(self NodeID, now func() time.Time, scheduler task.Scheduler) *Peers {
+	return &Peers{self: self, now: now, scheduler: scheduler, nodes: map[NodeID]*peer{}}
+}
+
 // Heard records a beat from a node, which carries its clock.
 func (p *Peers) Heard(node NodeID, clock time.Time) {
 	p.mu.Lock()
@@ -37,7 +44,7 @@ func (p *Peers) Heard(node NodeID, clock time.Time) {
 		p.nodes[node] = known
 	}
 	p.changed = p.changed || !known.up
-	*known = peer{up: true, heard: time.Now(), clock: clock}
+	*known = peer{up: true, heard: p.scheduler.Now(), clock: clock}
 }
 
 // Lost records that a node's connection has broken, which is sooner and surer news than its silence.
@@ -89,9 +96,12 @@ func (p *Peers) clock() (now time.Time, trusted bool) {
 	now = p.now()
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	support := 1
+	if len(p.nodes) == 0 {
+		return now, true
+	}
+	support, monotonic := 1, p.scheduler.Now()
 	for _, known := range p.nodes {
-		if known.clock.Add(time.Since(known.heard)).Sub(now).Abs() <= maxClockSkew {
+		if known.clock.Add(monotonic.Sub(known.heard)).Sub(now).Abs() <= maxClockSkew {
 			support++
 		} else if known.up {
 			support--

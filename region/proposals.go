@@ -1,11 +1,9 @@
 package region
 
 import (
-	"context"
+	"bytes"
 	"slices"
 	"sync"
-
-	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
@@ -17,9 +15,10 @@ const maxEntryBytes = 2 << 20
 
 // proposal is one entry on its way through the log, shared by all the callers whose writes it holds.
 type proposal struct {
-	command *command // nil for writes
-	entry   *[]byte  // from entryPool, until it is proposed
-	writes  int
+	kind           entryKind // entryWrites for writes of any version
+	draft          *draft    // until it is proposed
+	writes         int
+	changesMembers bool
 
 	at   raftlog.Point // once proposed
 	done chan struct{}
@@ -28,22 +27,49 @@ type proposal struct {
 	err     error
 }
 
-// entryPool holds buffers for entries on their way to Raft. That relies on Propose keeping a copy, as it does in 3.7.
-var entryPool = sync.Pool{New: func() any { return new([]byte) }}
+// draft is scratch space in which an entry is put together: room for its header, and then its body.
+type draft struct{ data []byte }
 
-// newEntry returns an entry of writes whose time is not yet set.
-func newEntry(writes []model.Write) *[]byte {
-	entry := entryPool.Get().(*[]byte)
-	if *entry = appendEntryHeader((*entry)[:0], entryWrites, 0); len(writes) > 0 {
-		*entry = codec.AppendWrites(*entry, writes)
-	}
-	return entry
+var draftPool = sync.Pool{New: func() any { return new(draft) }}
+
+func newDraft() *draft {
+	d := draftPool.Get().(*draft)
+	d.data = appendEntryHeader(d.data[:0], 0, 0)
+	return d
 }
 
-func recycleEntry(entry *[]byte) {
-	if entry != nil && cap(*entry) <= 2*maxEntryBytes {
-		entryPool.Put(entry)
+func draftWrites(writes []model.Write) *draft {
+	d := newDraft()
+	if len(writes) > 0 {
+		d.data = codec.AppendWrites(d.data, writes)
 	}
+	return d
+}
+
+func (d *draft) release() {
+	if cap(d.data) <= 2*maxEntryBytes {
+		draftPool.Put(d)
+	}
+}
+
+// entryStamp is what an entry is given at the moment that it is proposed.
+type entryStamp struct {
+	time   int64     // in microseconds
+	writes entryKind // the kind that writes take
+}
+
+// takeData returns the finished entry, in memory that nothing changes afterwards. Raft may keep what it is given, and
+// the memtable then keeps pieces of it.
+func (p *proposal) takeData(stamp entryStamp) []byte {
+	kind := p.kind
+	if kind == entryWrites {
+		kind = stamp.writes
+	}
+	data := bytes.Clone(p.draft.data)
+	appendEntryHeader(data[:0], kind, stamp.time)
+	p.draft.release()
+	p.draft = nil
+	return data
 }
 
 func (p *proposal) finish(err error) {
@@ -51,60 +77,67 @@ func (p *proposal) finish(err error) {
 	close(p.done)
 }
 
-// wait returns the proposal's outcome. A caller that gives up cannot withdraw it.
-func (p *proposal) wait(ctx context.Context) error {
-	select {
-	case <-p.done:
-		return p.err
-	case <-ctx.Done():
-		return outcomeUnknown(ctx.Err())
-	}
-}
-
 func outcomeUnknown(cause error) error {
 	// The cause is not wrapped, or a Refusal would make the error look safe to retry.
 	return model.ErrOutcomeUnknown.Errorf("the write was not confirmed by a majority of its replicas and may still apply: %s", cause.Error())
 }
 
-func (p *proposal) data(writes entryKind, time int64) []byte {
-	if p.command != nil {
-		return append(appendEntryHeader(nil, entryCommand, time), mustJSON(p.command)...)
-	}
-	appendEntryHeader((*p.entry)[:0], writes, time)
-	return *p.entry
-}
-
-// proposalQueue holds a replica's proposals in log order.
+// proposalQueue holds a replica's proposals in log order. Each ends in one of three ways: it is claimed by its committed
+// entry, it is refused because it can never commit, or it is abandoned with an unknown outcome.
 type proposalQueue struct {
-	waiting  []*proposal // for the logWriter's next round
-	inFlight []*proposal
+	waiting       []*proposal // for the logWriter's next round
+	inFlight      []*proposal
+	orphanedTicks int // since this replica stopped leading with proposals in flight
 }
 
 func (q *proposalQueue) empty() bool { return len(q.waiting)+len(q.inFlight) == 0 }
 
-// addWrites takes over an entry of so many writes, and joins it to the last waiting one if that has room. It returns the
+// addWrites takes over a draft of so many writes, and joins it to the last waiting one if that has room. It returns the
 // proposal, and the place of the first of these writes in it.
-func (q *proposalQueue) addWrites(entry *[]byte, writes int) (p *proposal, first int) {
-	if n := len(q.waiting); n > 0 && q.waiting[n-1].command == nil && len(*q.waiting[n-1].entry)+len(*entry) <= maxEntryBytes {
+func (q *proposalQueue) addWrites(d *draft, writes int) (p *proposal, first int) {
+	if n := len(q.waiting); n > 0 && q.waiting[n-1].kind == entryWrites && len(q.waiting[n-1].draft.data)+len(d.data) <= maxEntryBytes {
 		p = q.waiting[n-1]
-		*p.entry = append(*p.entry, (*entry)[entryHeaderBytes:]...)
-		recycleEntry(entry)
+		p.draft.data = append(p.draft.data, d.data[entryHeaderBytes:]...)
+		d.release()
 	} else {
-		p = q.add(nil)
-		p.entry = entry
+		p = q.add(entryWrites, d)
 	}
 	p.writes += writes
 	return p, p.writes - writes
 }
 
-func (q *proposalQueue) add(command *command) *proposal {
-	p := &proposal{command: command, done: make(chan struct{})}
+func (q *proposalQueue) addCommand(c *command) *proposal {
+	d := newDraft()
+	d.data = append(d.data, mustJSON(c)...)
+	p := q.add(entryCommand, d)
+	p.changesMembers = c.Change != nil
+	return p
+}
+
+func (q *proposalQueue) add(kind entryKind, d *draft) *proposal {
+	p := &proposal{kind: kind, draft: d, done: make(chan struct{})}
 	q.waiting = append(q.waiting, p)
 	return p
 }
 
+// next returns the first waiting proposal, or nil.
+func (q *proposalQueue) next() *proposal {
+	if len(q.waiting) == 0 {
+		return nil
+	}
+	return q.waiting[0]
+}
+
+// launch notes that Raft has taken the next proposal.
+func (q *proposalQueue) launch() {
+	q.inFlight = append(q.inFlight, q.waiting[0])
+	q.waiting = slices.Delete(q.waiting, 0, 1)
+}
+
 // claim removes and returns the proposal that became the committed entry at this point, if there is one. Proposals that
 // this entry proves lost get the refusal: terms never fall along a log, so none of an earlier term can follow.
+//
+// With proposals at 6 and 9 in term 2, an entry that commits at 6 in term 3 refuses both.
 func (q *proposalQueue) claim(at raftlog.Point, refusal func() error) *proposal {
 	for len(q.inFlight) > 0 {
 		p := q.inFlight[0]
@@ -127,70 +160,18 @@ func (q *proposalQueue) refuseWaiting(refusal error) {
 	q.waiting = nil
 }
 
+// tickOrphaned counts a tick at which the replica does not lead, and reports whether its proposals have waited too long.
+func (q *proposalQueue) tickOrphaned() bool {
+	if q.orphanedTicks++; q.empty() {
+		q.orphanedTicks = 0
+	}
+	return q.orphanedTicks > orphanTicks
+}
+
 // abandon gives up on learning the fate of the proposals in flight.
 func (q *proposalQueue) abandon(cause error) {
 	for _, p := range q.inFlight {
 		p.finish(outcomeUnknown(cause))
 	}
 	q.inFlight = nil
-}
-
-// enqueue admits a request and lets place put it in the queue.
-func (r *Replica) enqueue(ctx context.Context, place func(*proposalQueue) *proposal) (*proposal, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err := r.admit(); err != nil {
-		return nil, err
-	}
-	if r.pace.stalled() {
-		return nil, r.refuse(reasonStalled)
-	}
-	if len(r.proposals.waiting) == 0 {
-		r.host.writer.addProposer(r)
-	}
-	return place(&r.proposals), nil
-}
-
-// propose puts a command through the log, and returns once it is applied.
-func (r *Replica) propose(ctx context.Context, command command) (*proposal, error) {
-	p, err := r.enqueue(ctx, func(q *proposalQueue) *proposal { return q.add(&command) })
-	if err != nil {
-		return nil, err
-	}
-	return p, p.wait(ctx)
-}
-
-// proposeWaiting is called by the logWriter at the start of a round.
-func (r *Replica) proposeWaiting() {
-	now, trusted := r.host.peers.clock()
-	r.drive(func() {
-		g, q := r.group, &r.proposals
-		r.pace.wake()
-		for len(q.waiting) > 0 {
-			if !trusted {
-				q.refuseWaiting(r.refuse(reasonClock))
-				return
-			}
-			p := q.waiting[0]
-			p.at = raftlog.Point{Index: g.last + 1, Term: g.state.Term}
-			var err error
-			if data := p.data(writesKind(r.host.options.Version), now.UnixMicro()); p.command != nil && p.command.Change != nil {
-				err = g.ProposeConfChange(&raftpb.ConfChange{Context: data})
-			} else {
-				err = g.Propose(data)
-			}
-			recycleEntry(p.entry)
-			p.entry = nil
-			if err != nil {
-				q.refuseWaiting(r.refuse(reasonChanging))
-				return
-			}
-			q.waiting, q.inFlight = slices.Delete(q.waiting, 0, 1), append(q.inFlight, p)
-			r.host.counters.proposals.Add(1)
-			r.drain()
-		}
-	})
 }

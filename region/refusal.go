@@ -24,5 +24,3 @@ const (
 	reasonStalled   = "cannot commit: a majority of its replicas is not storing writes, and their disks may be full"
 	reasonClock     = "cannot be led by this node, whose clock is far from its peers'"
 )
-
-func (r *Replica) refuse(reason string) error { return &Refusal{Region: r.id, Reason: reason} }

@@ -2,201 +2,127 @@ package region
 
 import (
 	"context"
-	"errors"
-	"log/slog"
-	"sync"
-	"sync/atomic"
-	"time"
 
+	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/lsm"
-	"github.com/tartandb/tartan/model"
 )
 
 // Replica is this node's copy of one region. Only the leader serves requests; the others return a Refusal.
+//
+// It has no state of its own, and joins these parts:
+//
+//	status           who it is, its descriptor and its leader, all readable without a lock
+//	consensus        Raft, the proposals and reads that wait on it, and its timers; it only decides
+//	driver           the lock around the consensus, and the callers that wait for it
+//	applier          the goroutine that takes committed entries to the stateMachine, which changes the tree
+//	membership       changes of members and of the leader
+//	snapshotSender   the tree's files, for members that the log cannot serve
+//	logKeeper        manifests, and truncating the log as its retention decides
+//	announcer        hints for the rest of the cluster
 type Replica struct {
-	host   *Host
-	id     uint64
-	member uint64 // 0 if the descriptor had dropped this replica when it was loaded
-	tree   *lsm.Tree
-	logger *slog.Logger
-
-	descriptor atomic.Pointer[Descriptor]
-	leader     atomic.Uint64 // a NodeID
-	// unrivalled is set while this replica leads, is the only voter, and has applied all of earlier terms. Its tree is
-	// then current, so a read needs no lock and no round of messages.
-	unrivalled atomic.Bool
-	published  atomic.Uint64 // the index of the last manifest that the tree stored
-	damaged    atomic.Bool
-
-	ctx    context.Context // ends when the replica stops
-	cancel context.CancelFunc
-	work   sync.WaitGroup // what close must wait for; added to only under mu, before the replica stops
-
-	mu           sync.Mutex
-	stopped      error // once set, the replica does nothing more, and requests get this
-	group        *group
-	proposals    proposalQueue
-	reads        readQueue
-	applier      applier
-	pace         pace
-	retention    retention
-	transfers    map[uint64]*snapshotTransfer // by member
-	absences     map[uint64]int               // by member: notices that it is missing since its last message
-	checkpoints  map[uint64]*lsm.View         // by index
-	announced    Hint
-	lastChange   uint64 // the index of the last change of members
-	removingLost bool
+	*status
+	host        *Host
+	tree        *lsm.Tree
+	driver      *driver
+	members     *membership
+	log         *logKeeper
+	announcer   *announcer
+	checkpoints *checkpoints
 }
 
 func (h *Host) newReplica(stored storedReplica) (*Replica, error) {
-	d := &stored.descriptor
-	member, _ := d.Member(h.options.Node)
-	r := &Replica{host: h, id: d.ID, member: member.ID, logger: h.options.Logger.With("table", stored.Schema.Name, "region", d.ID)}
-	r.descriptor.Store(d)
-	r.transfers, r.absences, r.checkpoints = map[uint64]*snapshotTransfer{}, map[uint64]int{}, map[uint64]*lsm.View{}
-	r.retention.flushed = stored.Index
-	var err error
-	if r.group, err = openGroup(h.options.Store, d, member.ID, stored.Index, r.logger); err != nil {
+	o, descriptor := &h.options, &stored.descriptor
+	s := newStatus(o.Node, descriptor, o.Logger.With("table", stored.Schema.Name, "region", descriptor.ID))
+	group, err := openGroup(o.Store, descriptor, s.member, stored.Index, s.logger)
+	if err != nil {
 		return nil, err
 	}
-	if r.tree, err = h.options.Engine.Open(stored.Manifest, lsm.Hooks{Publish: r.publish, Damaged: r.markDamaged}); err != nil {
+	c := &consensus{status: s, group: group, peers: h.peers, election: newElectionTimer(h.scheduler.IntN)}
+	d := &driver{scheduler: h.scheduler, consensus: c}
+	log := &logKeeper{driver: d, store: o.Store, retention: retention{flushed: stored.Index}}
+	tree, err := o.Engine.Open(stored.Manifest, lsm.Hooks{Publish: log.publish, Damaged: s.markDamaged})
+	if err != nil {
 		return nil, err
 	}
-	r.ctx, r.cancel = context.WithCancel(h.ctx)
+	d.tasks = task.NewGroup(h.tasks.Context())
+
+	snapshots := &snapshotSender{status: s, host: h, driver: d, tree: tree, transfers: map[uint64]snapshotTransfer{}}
+	log.tree, log.snapshots = tree, snapshots
+	r := &Replica{status: s, host: h, tree: tree, driver: d, log: log, checkpoints: &checkpoints{tasks: d.tasks}}
+	r.announcer = &announcer{status: s, group: group, tree: tree, tell: o.Announce}
+	r.members = &membership{
+		status: s, host: h, driver: d, tree: tree, snapshots: snapshots, announcer: r.announcer, absences: map[uint64]int{},
+	}
+	applier := &applier{driver: d, retention: &log.retention, waitForMemory: r.waitForMemory, machine: &stateMachine{
+		status: s, tree: tree, checkpoints: r.checkpoints, changeMembers: r.members.apply,
+		split: func(at lsm.Position, term uint64, left, right *Descriptor) error {
+			return h.split(r, at, term, left, right)
+		},
+	}}
+
+	d.wantRound = func() { h.writer.addProposer(d) }
+	d.failed = func(cause error) { h.replicaFailed(r, cause) }
+	c.out = outputs{
+		send:     o.Transport.Send,
+		store:    func(write logWrite) { h.writer.add(d, write) },
+		apply:    applier.add,
+		snapshot: snapshots.start,
+		elected: func() {
+			h.counters.elections.Add(1)
+			r.announcer.refresh()
+		},
+	}
 	return r, nil
 }
-
-// Descriptor returns the replica's current descriptor, which must not be modified.
-func (r *Replica) Descriptor() *Descriptor { return r.descriptor.Load() }
-
-// Leader returns the node that this replica believes to lead the region, or 0.
-func (r *Replica) Leader() NodeID { return NodeID(r.leader.Load()) }
-
-// Leads reports whether this replica believes that it leads the region.
-func (r *Replica) Leads() bool { return r.Leader() == r.host.options.Node }
 
 // Tree returns the replica's data, for upkeep that needs no agreement with other replicas.
 func (r *Replica) Tree() *lsm.Tree { return r.tree }
 
 // Hint returns what the replica knows of its region. It reports false if the replica has been removed from it.
-func (r *Replica) Hint() (Hint, bool) {
-	size := r.tree.Size()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	hint := r.hint(size)
-	_, isMember := hint.Member(r.host.options.Node)
+func (r *Replica) Hint() (hint Hint, isMember bool) {
+	r.driver.locked(func() { hint = r.announcer.hint(r.tree.Size()) })
+	_, isMember = hint.Member(r.node)
 	return hint, isMember
 }
 
-func (r *Replica) hint(size int64) Hint {
-	return Hint{
-		Descriptor: *r.Descriptor(), Leader: r.Leader(), Term: r.group.state.Term, Applied: r.group.applied.Index,
-		Bytes: size, SchemaVersion: r.tree.Schema().Version,
-	}
+func (r *Replica) start(shouldLead bool) {
+	r.driver.run(func() { r.driver.consensus.start(shouldLead) })
 }
 
-// announce tells the cluster if this replica leads and the region has changed. The lock is held.
-func (r *Replica) announce(size int64) {
-	hint, last := r.hint(size), &r.announced
-	resized := max(size-last.Bytes, last.Bytes-size) > max(last.Bytes/8, 64<<10)
-	changed := resized || hint.Generation != last.Generation || hint.Term != last.Term || hint.SchemaVersion != last.SchemaVersion
-	if changed && r.Leads() {
-		r.announced = hint
-		r.host.options.Announce(hint)
-	}
+func (r *Replica) tick(t tick) {
+	r.driver.run(func() {
+		r.log.tick(t.now)
+		if r.Leads() && (t.count+r.region)%electionTicks == 0 {
+			r.announcer.announce(r.tree.Size())
+		}
+		r.driver.consensus.tick(t)
+	})
 }
 
-// lastOwnMember returns an id that is at least this replica's, and below that of any later member on this node.
-func (r *Replica) lastOwnMember() uint64 {
-	if r.member != 0 {
-		return r.member
-	}
-	return r.Descriptor().LastMember
+func (r *Replica) receive(from NodeID, envelope Envelope) {
+	r.driver.run(func() {
+		switch member := envelope.Message.GetFrom(); envelope.Notice {
+		case NoticeMissing:
+			r.members.missing(member)
+		case NoticeLost:
+			r.members.lost(member)
+		default:
+			r.members.heard(member)
+			r.driver.consensus.receive(from, envelope)
+		}
+	})
 }
 
-// markDamaged makes the replica give up leading and ask to be replaced. It keeps voting until then.
-func (r *Replica) markDamaged(cause error) {
-	if !r.damaged.Swap(true) {
-		r.logger.Error("a replica is damaged", "error", cause)
+// waitForMemory holds writes back while flushes are behind. The catalog's go on, so that a table can be dropped then.
+func (r *Replica) waitForMemory(ctx context.Context) error {
+	if r.Descriptor().Table == CatalogTable {
+		return nil
 	}
-}
-
-// fail stops the replica because of an error of its own, and arranges to reopen it.
-func (r *Replica) fail(cause error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.failLocked(cause)
-}
-
-func (r *Replica) failLocked(cause error) {
-	if r.stopped != nil {
-		return
-	}
-	if errors.Is(cause, errTooOld) {
-		r.stop(r.shield(cause))
-		r.host.options.Halt(cause)
-		return
-	}
-	if errors.Is(cause, model.ErrCorrupt) {
-		r.markDamaged(cause)
-	} else {
-		r.logger.Error("a replica has stopped", "error", cause)
-	}
-	r.stop(r.shield(cause))
-	r.host.reloadLater(r, cause)
-}
-
-// shield turns a replica's own fault into ErrUnavailable when other voters can take over.
-func (r *Replica) shield(cause error) error {
-	if r.Descriptor().SoleVoter(r.host.options.Node) {
-		return cause
-	}
-	return model.ErrUnavailable.Errorf("region %d is failing on node %s: %w", r.id, r.host.options.Node, cause)
-}
-
-// stop fails all that is waiting. The lock is held.
-func (r *Replica) stop(cause error) {
-	if r.stopped != nil {
-		return
-	}
-	r.stopped = cause
-	r.cancel()
-	r.unrivalled.Store(false)
-	r.leader.Store(0)
-	r.proposals.refuseWaiting(cause)
-	r.proposals.abandon(cause)
-	r.reads.fail(cause)
-	r.group.log.Evict(r.group.log.Last())
+	return r.host.options.Engine.WaitForMemory(ctx)
 }
 
 // close stops the replica and waits until it has no I/O under way. Its files stay.
 func (r *Replica) close() {
-	r.mu.Lock()
-	r.stop(r.refuse(reasonClosed))
-	r.mu.Unlock()
-	r.work.Wait()
-	r.closeCheckpoints()
+	r.driver.close()
 	r.tree.Close()
 }
-
-// await polls a condition under the lock, until it is done or fails. It is for rare, slow operations.
-func (r *Replica) await(ctx context.Context, condition func() (done bool, err error)) error {
-	for wait := minPoll; ; wait = min(2*wait, maxPoll) {
-		r.mu.Lock()
-		done, err := false, r.stopped
-		if err == nil {
-			done, err = condition()
-		}
-		r.mu.Unlock()
-		if done || err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(wait):
-		}
-	}
-}
-
-const minPoll, maxPoll = 200 * time.Microsecond, 20 * time.Millisecond

@@ -1,6 +1,7 @@
 package region
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -38,7 +39,7 @@ func (s *replicaSet) put(replica *Replica) {
 	defer s.mu.Unlock()
 	d := replica.Descriptor()
 	replicas := slices.Clone(s.ofTable(d.Table))
-	if i := search(replicas, Spot{Key: d.Range.Start}); i >= 0 && replicas[i].id == d.ID {
+	if i := search(replicas, Spot{Key: d.Range.Start}); i >= 0 && replicas[i].region == d.ID {
 		replicas[i] = replica
 	} else {
 		replicas = slices.Insert(replicas, i+1, replica)
@@ -56,7 +57,7 @@ func (s *replicaSet) remove(replica *Replica) {
 	} else {
 		s.byTable.Delete(table)
 	}
-	delete(s.byID, replica.id)
+	delete(s.byID, replica.region)
 	s.listed = nil
 }
 
@@ -91,12 +92,12 @@ func (s *replicaSet) overlapping(table uint64, keys model.Range) (found []*Repli
 	return found
 }
 
-// all returns a shared slice that is never modified.
+// all returns a shared slice, in order of id, that is never modified.
 func (s *replicaSet) all() []*Replica {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.listed == nil {
-		s.listed = slices.Collect(maps.Values(s.byID))
+		s.listed = slices.SortedFunc(maps.Values(s.byID), func(a, b *Replica) int { return cmp.Compare(a.region, b.region) })
 	}
 	return s.listed
 }

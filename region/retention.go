@@ -1,13 +1,6 @@
 package region
 
-import (
-	"time"
-
-	"go.etcd.io/raft/v3"
-	"go.etcd.io/raft/v3/tracker"
-
-	"github.com/tartandb/tartan/lsm"
-)
+import "time"
 
 // When a region flushes for the sake of its log. The engine flushes for the sake of memory.
 const (
@@ -23,11 +16,13 @@ const (
 	maxRetainedAge   = 5 * time.Minute
 )
 
-// retention decides when a replica's log is flushed and truncated. The replica's lock guards it.
+// retention decides when a replica flushes so that its log can be cut, and when the log is then truncated.
+//
+// Say that the log holds entries 1 to 100, and a flush covers them through 80. Entries 81 to 100 are unflushed: a restart
+// needs them. Entries 1 to 80 are retained only for other members. If one has just 60, they stay until it catches up, or
+// until they are too many or too old, and the member is left to a snapshot.
 type retention struct {
-	flushed    uint64 // the index of the published manifest
-	replicated uint64 // every member has the log through here
-	catchingUp uint64 // on a leader, the same for the members that are up and need no snapshot
+	flushed uint64 // the index of the published manifest
 
 	unflushedBytes int
 	unflushedSince time.Time // zero if the manifest covers all that is applied
@@ -39,71 +34,26 @@ type retention struct {
 	retainedSince time.Time
 }
 
-// publish stores a manifest for the tree.
-func (r *Replica) publish(manifest lsm.Manifest) error {
-	batch := r.host.options.Store.NewBatch()
-	batch.SetManifest(r.id, mustJSON(manifest))
-	if err := batch.Commit(); err != nil {
-		return err
+func (t *retention) noteApplied(bytes int) { t.unflushedBytes += bytes }
+
+// noteFlushed takes the index of the latest manifest, and that of the last applied entry.
+func (t *retention) noteFlushed(published, applied uint64) {
+	if published <= t.flushed {
+		return
 	}
-	r.published.Store(manifest.Index)
-	return nil
+	covered := t.unflushedBytes
+	if published < applied { // take the entries to be of equal size
+		covered = int(float64(covered) * float64(published-t.flushed) / float64(applied-t.flushed))
+	}
+	t.retainedBytes, t.unflushedBytes = t.retainedBytes+covered, t.unflushedBytes-covered
+	t.flushed, t.unflushedSince, t.flushAsked = published, time.Time{}, time.Time{}
 }
 
-// unflushedBytes returns about how much of the log is applied but not flushed.
-func (r *Replica) unflushedBytes() int {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.retention.unflushedBytes
-}
-
-// noteApplied accounts for an applied entry, and frees the memory of entries that no follower is waiting for.
-func (r *Replica) noteApplied(size int) {
-	g := r.group
-	r.retention.unflushedBytes += size
-	if !g.leads() || len(r.Descriptor().Members) == 1 || g.log.Crowded() {
-		g.log.Evict(g.applied.Index)
+// shouldFlush is called at each tick. If it reports true, the caller starts a flush.
+func (t *retention) shouldFlush(now time.Time, applied uint64) bool {
+	if applied <= t.flushed {
+		return false
 	}
-}
-
-// trackReplication is called by a leader at each tick.
-func (r *Replica) trackReplication() {
-	g := r.group
-	all, up, catchingUp := g.applied.Index, g.applied.Index, g.applied.Index
-	g.WithProgress(func(id uint64, _ raft.ProgressType, progress tracker.Progress) {
-		all = min(all, progress.Match)
-		if r.host.peers.Up(g.nodes[id]) {
-			up = min(up, progress.Match)
-			if progress.Match >= g.log.Floor() {
-				catchingUp = min(catchingUp, progress.Match)
-			}
-		}
-	})
-	r.retention.replicated, r.retention.catchingUp = all, catchingUp
-	g.log.Evict(up)
-}
-
-// tendLog is called at each tick, asleep or not, so that an idle region does not keep its log.
-func (r *Replica) tendLog(now time.Time) {
-	t, g := &r.retention, r.group
-	if published := r.published.Load(); published > t.flushed {
-		covered := t.unflushedBytes
-		if published < g.applied.Index { // take the entries to be of equal size
-			covered = int(float64(covered) * float64(published-t.flushed) / float64(g.applied.Index-t.flushed))
-		}
-		t.retainedBytes, t.unflushedBytes = t.retainedBytes+covered, t.unflushedBytes-covered
-		t.flushed, t.unflushedSince, t.flushAsked = published, time.Time{}, time.Time{}
-	}
-	if g.applied.Index > t.flushed && t.flushDue(now, g.applied.Index) {
-		t.flushAsked = now
-		r.work.Go(r.tree.StartFlush)
-	}
-	if g.log.Floor() < t.flushed {
-		r.truncateLog(now)
-	}
-}
-
-func (t *retention) flushDue(now time.Time, applied uint64) bool {
 	if t.unflushedSince.IsZero() {
 		t.unflushedSince = now
 	}
@@ -113,23 +63,34 @@ func (t *retention) flushDue(now time.Time, applied uint64) bool {
 	if !t.flushAsked.IsZero() && now.Sub(t.flushAsked) < maxUnflushedAge {
 		return false
 	}
-	return t.unflushedBytes > maxUnflushedBytes || now.Sub(t.unflushedSince) > maxUnflushedAge ||
+	due := t.unflushedBytes > maxUnflushedBytes || now.Sub(t.unflushedSince) > maxUnflushedAge ||
 		(t.unflushedBytes >= worthFlushingBytes && now.Sub(t.idleSince) > idleFlushDelay)
+	if due {
+		t.flushAsked = now
+	}
+	return due
 }
 
-func (r *Replica) truncateLog(now time.Time) {
-	t, g := &r.retention, r.group
+// logDemand says who may still need flushed entries.
+type logDemand struct {
+	replication
+	leads           bool
+	sendingSnapshot bool // the member will need the entries that follow it
+	snapshotBytes   int64
+}
+
+// shouldTruncate is called at each tick while the log has flushed entries through target. If it reports true, the caller
+// removes them.
+func (t *retention) shouldTruncate(now time.Time, target uint64, demand logDemand) bool {
 	if t.retainedSince.IsZero() {
 		t.retainedSince = now
 	}
-	// The tree publishes an entry a moment before Raft hears that it is applied.
-	target := min(t.flushed, g.BasicStatus().Applied)
-	patient := t.retainedBytes < maxRetainedBytes && now.Sub(t.retainedSince) < maxRetainedAge
+	forLagging := demand.everyone < target && t.retainedBytes < maxRetainedBytes && now.Sub(t.retainedSince) < maxRetainedAge
 	// A member that is catching up gets more room, or under heavy writes it would need one snapshot after another.
-	chased := g.leads() && t.catchingUp < target && t.retainedBytes < maxRetainedBytes+2*int(r.tree.Size())
-	if r.sendingSnapshot() || chased || (patient && t.replicated < target) || target <= g.log.Floor() {
-		return
+	forCatchingUp := demand.leads && demand.catchingUp < target && t.retainedBytes < maxRetainedBytes+2*int(demand.snapshotBytes)
+	if demand.sendingSnapshot || forLagging || forCatchingUp {
+		return false
 	}
 	t.retainedBytes, t.retainedSince = 0, time.Time{}
-	r.host.writer.add(logWrite{replica: r, floor: g.log.Truncate(target)})
+	return true
 }

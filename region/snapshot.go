@@ -1,15 +1,8 @@
 package region
 
 import (
-	"context"
 	"encoding/json"
 	"io"
-	"time"
-
-	"go.etcd.io/raft/v3"
-	"go.etcd.io/raft/v3/raftpb"
-	"go.etcd.io/raft/v3/tracker"
-	"golang.org/x/time/rate"
 
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
@@ -18,137 +11,15 @@ import (
 
 // A snapshot is a replica's published manifest and its SSTables, streamed apart from Raft's messages. The receiver stores
 // it and opens the replica afresh, so its Raft state machine never sees one.
-
-const maxOutgoingSnapshots = 4
+//
+// A node that gets a snapshot of region 3 for member 5 does one of four things. With no replica of those keys, it creates
+// one. If it holds member 5, it brings that forward. If it holds member 2, which the region must since have removed, it
+// destroys that first. And it refuses if it has ever destroyed member 5 or a later one, or if another of its replicas still
+// holds some of the keys, as one does that has yet to apply the split which made region 3.
 
 type snapshotHeader struct {
 	Manifest json.RawMessage `json:"manifest"`
 	Term     uint64          `json:"term"` // of the entry at the manifest's index
-}
-
-// snapshotTransfer is the state of the snapshots for one member. The replica's lock guards it.
-type snapshotTransfer struct {
-	running bool
-	sending bool // running, and not a retry
-	retryAt time.Time
-}
-
-func (r *Replica) sendingSnapshot() bool {
-	for _, transfer := range r.transfers {
-		if transfer.running {
-			return true
-		}
-	}
-	return false
-}
-
-// follows reports whether another replica leads, and so sends the snapshots. With no leader any replica can, since a
-// manifest holds only what is committed.
-func (r *Replica) follows() bool { return r.Leader() != 0 && !r.Leads() }
-
-// startSnapshot sends a member a snapshot, unless one is on its way. The lock is held.
-func (r *Replica) startSnapshot(member uint64) {
-	node, known := r.group.nodes[member]
-	if !known || r.follows() || r.Descriptor().hasRemoved(member) {
-		return
-	}
-	transfer := r.transfers[member]
-	if transfer == nil {
-		transfer = &snapshotTransfer{}
-		r.transfers[member] = transfer
-	}
-	if transfer.running {
-		return
-	}
-	transfer.running, transfer.sending = true, transfer.retryAt.IsZero()
-	delay := time.Until(transfer.retryAt)
-	r.work.Go(func() {
-		select {
-		case <-time.After(delay):
-		case <-r.ctx.Done():
-		}
-		index, err := r.sendSnapshot(node, member)
-		r.drive(func() { r.finishSnapshot(member, index, err) })
-	})
-}
-
-func (r *Replica) finishSnapshot(member, index uint64, err error) {
-	g := r.group
-	r.pace.wake()
-	if err != nil {
-		r.logger.Debug("a snapshot failed", "node", g.nodes[member], "error", err)
-		*r.transfers[member] = snapshotTransfer{retryAt: time.Now().Add(r.host.options.ElectionTimeout / 2)}
-		g.ReportSnapshot(member, raft.SnapshotFailure)
-		return
-	}
-	delete(r.transfers, member)
-	r.host.counters.snapshotsSent.Add(1)
-	g.ReportSnapshot(member, raft.SnapshotFinish)
-	if g.leads() { // the member has stored everything through index, which is committed
-		_ = g.Step(&raftpb.Message{
-			Type: raftpb.MsgAppResp.Enum(), From: &member, To: &r.member, Term: new(g.state.Term), Index: &index,
-		})
-		r.trackReplication()
-	}
-}
-
-func (r *Replica) sendSnapshot(node NodeID, member uint64) (index uint64, err error) {
-	h := r.host
-	select {
-	case h.snapshots <- struct{}{}:
-		defer func() { <-h.snapshots }()
-	case <-r.ctx.Done():
-		return 0, r.ctx.Err()
-	}
-	r.mu.Lock()
-	progress := r.group.progress(member)
-	r.mu.Unlock()
-	// A member that was late to apply a split may have come into being while this waited.
-	if answered := progress.Match > 0 && progress.State != tracker.StateSnapshot; answered || r.follows() || !h.peers.Up(node) {
-		return 0, r.refuse(reasonChanging)
-	}
-	// The manifest must name the member, and should spare it a long replay.
-	if err := r.tree.Flush(r.ctx); err != nil {
-		return 0, err
-	}
-	export, err := r.tree.Export()
-	if err != nil {
-		return 0, err
-	}
-	defer export.Close()
-	header := snapshotHeader{Manifest: mustJSON(export.Manifest)}
-	r.mu.Lock()
-	header.Term, err = r.group.log.Term(export.Manifest.Index)
-	r.mu.Unlock()
-	if err != nil {
-		return 0, err
-	}
-	files := throttled{ctx: r.ctx, source: export, limiter: h.options.SnapshotRate}
-	return export.Manifest.Index, h.options.Transport.SendSnapshot(r.ctx, node, mustJSON(header), &files)
-}
-
-// throttled passes on what its source writes, at the limiter's pace.
-type throttled struct {
-	ctx     context.Context
-	source  io.WriterTo
-	limiter *rate.Limiter
-	sink    io.Writer
-}
-
-func (t *throttled) WriteTo(sink io.Writer) (int64, error) {
-	t.sink = sink
-	return t.source.WriteTo(t)
-}
-
-func (t *throttled) Write(data []byte) (written int, err error) {
-	for written < len(data) && err == nil {
-		size := min(len(data)-written, t.limiter.Burst())
-		if err = t.limiter.WaitN(t.ctx, size); err == nil {
-			size, err = t.sink.Write(data[written : written+size])
-			written += size
-		}
-	}
-	return written, err
 }
 
 // ReceiveSnapshot creates a replica, or brings one forward, from another node's Transport.SendSnapshot.
@@ -171,8 +42,7 @@ func (h *Host) ReceiveSnapshot(headerData []byte, files io.Reader) error {
 	}
 	defer imported.Close()
 
-	h.lifecycle.Lock()
-	defer h.lifecycle.Unlock()
+	defer h.lockLifecycle()()
 	if err := h.checkRoomFor(d); err != nil {
 		return err
 	}
@@ -205,14 +75,14 @@ func (h *Host) ReceiveSnapshot(headerData []byte, files io.Reader) error {
 
 // checkRoomFor refuses a snapshot of a member that has been here and gone, or whose keys another replica still holds.
 func (h *Host) checkRoomFor(d *Descriptor) error {
-	if h.ctx.Err() != nil {
+	if h.tasks.Stopped() {
 		return errClosed
 	}
 	wanted := h.mayCreate(d)
 	member, _ := d.Member(h.options.Node)
 	for _, replica := range h.replicas.overlapping(d.Table, d.Range) {
 		superseded := replica.member > member.ID || (replica.member == 0 && replica.Descriptor().Generation >= d.Generation)
-		wanted = wanted && replica.id == d.ID && !superseded
+		wanted = wanted && replica.region == d.ID && !superseded
 	}
 	if !wanted {
 		return model.ErrUnavailable.Errorf("node %s cannot take this snapshot of region %d", h.options.Node, d.ID)
@@ -224,25 +94,25 @@ func (h *Host) checkRoomFor(d *Descriptor) error {
 // that follows the snapshot, since a leader may have counted on both.
 func (h *Host) advance(old *Replica, manifest lsm.Manifest, term uint64) error {
 	old.close()
-	log, state, err := h.options.Store.Load(old.id)
+	log, state, err := h.options.Store.Load(old.region)
 	if err != nil {
 		h.reloadLater(old, err)
 		return err
 	}
-	if manifest.Index <= max(state.Commit, old.group.applied.Index) {
+	if manifest.Index <= max(state.Commit, old.driver.consensus.group.applied.Index) {
 		return h.reload(old)
 	}
 	batch := h.options.Store.NewBatch()
 	if held, err := log.Term(manifest.Index); err != nil || held != term {
-		batch.DeleteFrom(old.id, 0)
+		batch.DeleteFrom(old.region, 0)
 	}
 	if term > state.Term {
 		state = raftlog.HardState{Term: term}
 	}
 	state.Commit = manifest.Index
-	batch.SetManifest(old.id, mustJSON(manifest))
-	batch.Truncate(old.id, raftlog.Point{Index: manifest.Index, Term: term})
-	batch.SetHardState(old.id, state)
+	batch.SetManifest(old.region, mustJSON(manifest))
+	batch.Truncate(old.region, raftlog.Point{Index: manifest.Index, Term: term})
+	batch.SetHardState(old.region, state)
 	if err := batch.Commit(); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"math/rand/v2"
+	"runtime"
 	"time"
 )
 
@@ -19,6 +20,10 @@ type Scheduler interface {
 	IntN(n int) int
 	// Go runs work concurrently.
 	Go(work func())
+	// Yield is runtime.Gosched.
+	Yield()
+	// Interleave marks a place where code may be held up for long, as by a disk. A simulation runs other tasks there.
+	Interleave()
 	// Wait receives from ready. It returns the context's error if that ends first.
 	Wait(ctx context.Context, ready <-chan struct{}) error
 	// Sleep waits for the duration. It returns the context's error if that ends first.
@@ -29,7 +34,7 @@ type Scheduler interface {
 
 type schedulerKey struct{}
 
-// WithScheduler returns a context whose work runs on a scheduler.
+// WithScheduler returns a context whose work runs on a scheduler. A nil one is the Go runtime's.
 func WithScheduler(ctx context.Context, scheduler Scheduler) context.Context {
 	return context.WithValue(ctx, schedulerKey{}, scheduler)
 }
@@ -66,6 +71,8 @@ type goRuntime struct{}
 func (goRuntime) Now() time.Time { return time.Now() }
 func (goRuntime) IntN(n int) int { return rand.IntN(n) }
 func (goRuntime) Go(work func()) { go work() }
+func (goRuntime) Yield()         { runtime.Gosched() }
+func (goRuntime) Interleave()    {}
 
 func (goRuntime) Wait(ctx context.Context, ready <-chan struct{}) error {
 	done := ctx.Done()
