@@ -12,8 +12,9 @@ import (
 
 // DB is a Tartan database, remote or embedded. It is safe for concurrent use, and one is enough for a program.
 type DB struct {
-	store model.Store
-	close func() error
+	store    model.Store
+	close    func() error
+	counters counterMemory
 }
 
 // NewDB puts the table API over any store. DB.Close closes closer, which may be nil.
@@ -33,7 +34,9 @@ func (db *DB) Close() error { return db.close() }
 func (db *DB) Store() model.Store { return db.store }
 
 // Table returns a handle. It makes no call, so a table that does not exist is found out at first use.
-func (db *DB) Table(name string) *Table { return &Table{store: db.store, name: name} }
+func (db *DB) Table(name string) *Table {
+	return &Table{store: db.store, counters: &db.counters, name: name}
+}
 
 // CreateTable makes a table with these families. A name in use is ErrAlreadyExists.
 func (db *DB) CreateTable(ctx context.Context, name string, families ...Family) (*Table, error) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tartandb/tartan/model"
 )
@@ -29,9 +30,11 @@ type columnName struct{ family, qualifier string }
 // structField holds one column or, if it is dynamic, all of a family's that no other field holds.
 type structField struct {
 	columnName
-	index     []int
-	dynamic   bool
-	omitEmpty bool
+	index      []int
+	dynamic    bool
+	omitEmpty  bool
+	integer    bool         // its values are integers, so they may be counters
+	metCounter *atomic.Bool // one of them has been
 }
 
 var structLayouts sync.Map // reflect.Type to *structLayout
@@ -91,6 +94,7 @@ func (l *structLayout) add(owner reflect.Type, field reflect.StructField, tag st
 	default:
 		l.byColumn[f.columnName] = len(l.fields)
 	}
+	f.integer, f.metCounter = holdsInteger(field.Type) || (f.dynamic && holdsInteger(field.Type.Elem())), new(atomic.Bool)
 	l.fields = append(l.fields, f)
 	l.selection = append(l.selection, model.ParseColumns(name))
 	return nil

@@ -2,10 +2,11 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"iter"
+	"math"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/tartandb/tartan/model"
 )
@@ -13,17 +14,19 @@ import (
 // Record is one row of a query's result.
 type Record struct {
 	Columns []string // shared by all records, so leave it unchanged
+	Types   []Type   // of the columns, and also shared
 	Values  []Value
 }
 
 // Result is the whole result of a query.
 type Result struct {
 	Columns []string
+	Types   []Type
 	Records []Record
-	Stats   QueryStats // with any warnings, such as a column that no row has
+	Stats   QueryStats // with any warnings
 }
 
-// Query streams the result of a SQL statement. Each ? takes a parameter: nil, a string, a number, a bool, a Value,
+// Query streams the result of a SQL statement. Each ?, or $1, $2 and so on, takes a parameter: nil, a string, a number, a bool, a Value,
 // or anything with a text form, such as a time.Time. An error is the last thing yielded, and leaving the loop stops the
 // query.
 func (db *DB) Query(ctx context.Context, sql string, params ...any) iter.Seq2[Record, error] {
@@ -56,9 +59,9 @@ func (db *DB) query(ctx context.Context, sql string, params []any, emit func(Rec
 		}
 	}
 	result.Stats, err = db.store.Query(ctx, query, func(batch model.QueryBatch) error {
-		result.Columns = batch.Columns
+		result.Columns, result.Types = batch.Columns, batch.Types
 		for _, values := range batch.Rows {
-			if err := emit(Record{Columns: batch.Columns, Values: slices.Clone(values)}); err != nil {
+			if err := emit(Record{Columns: batch.Columns, Types: batch.Types, Values: slices.Clone(values)}); err != nil {
 				return err
 			}
 		}
@@ -66,6 +69,9 @@ func (db *DB) query(ctx context.Context, sql string, params []any, emit func(Rec
 	})
 	return result, err
 }
+
+// nonFinite turns Go's spellings of the infinities into SQL's.
+var nonFinite = strings.NewReplacer("+Inf", "Infinity", "-Inf", "-Infinity")
 
 func sqlValue(param any) (Value, error) {
 	if value, isValue := param.(Value); isValue {
@@ -83,10 +89,9 @@ func sqlValue(param any) (Value, error) {
 	case hasTextForm(v.Type()):
 	case v.Kind() == reflect.Bool:
 		return Value{Kind: KindBool, Text: text}, err
+	case v.CanFloat() && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)): // a KindNumber cannot be one of these
+		text = nonFinite.Replace(text)
 	case v.CanInt(), v.CanUint(), v.CanFloat():
-		if !json.Valid([]byte(text)) {
-			return Value{}, ErrInvalid.Errorf("%s is not a number", text)
-		}
 		return Value{Kind: KindNumber, Text: text}, err
 	case v.Kind() != reflect.String && !isBytes(v.Type()):
 		return Value{}, ErrInvalid.Errorf("a %T is not a single value", param)

@@ -23,30 +23,47 @@ import (
 //
 // A map only adds and replaces columns, so saving a struct never loses ones that were not loaded. To remove a column,
 // give its entry a nil pointer, or use DeleteColumn.
+//
+// An integer field also loads a counter of 8 big-endian bytes, which only Table.Save knows how to store again. So Marshal
+// refuses a field once the program has loaded a counter into it.
 func Marshal(value any) ([]Mutation, error) {
+	layout, mutations, err := marshal(value)
+	layout.integerSets(mutations, func(i int, field *structField) {
+		if m := &mutations[i]; field.metCounter.Load() {
+			err = ErrInvalid.Errorf("column %q has been loaded from a counter, which text would overwrite; store the struct with Table.Save",
+				m.Family+":"+m.Qualifier)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mutations, nil
+}
+
+func marshal(value any) (*structLayout, []Mutation, error) {
 	v := reflect.Indirect(reflect.ValueOf(value))
 	if !v.IsValid() {
-		return nil, ErrInvalid.Errorf("cannot store a nil %T", value)
+		return nil, nil, ErrInvalid.Errorf("cannot store a nil %T", value)
 	}
 	layout, err := layoutOf(v.Type())
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	mutations := make([]Mutation, 0, len(layout.fields))
 	for i := range layout.fields {
 		field := &layout.fields[i]
 		for qualifier, content := range field.columns(v.FieldByIndex(field.index)) {
 			if layout.fieldFor(field.family, qualifier) != field {
-				return nil, ErrInvalid.Errorf("the map of family %q has the key %q, whose column belongs to another field", field.family, qualifier)
+				return nil, nil, ErrInvalid.Errorf("the map of family %q has the key %q, whose column belongs to another field", field.family, qualifier)
 			}
 			mutation, err := field.mutation(qualifier, content)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			mutations = append(mutations, mutation)
 		}
 	}
-	return mutations, nil
+	return layout, mutations, nil
 }
 
 // columns yields the qualifier and the Go value of each column in a field.
@@ -82,7 +99,7 @@ func Unmarshal(row Row, target any) error {
 	if err != nil {
 		return err
 	}
-	return layout.fill(v, row)
+	return layout.fill(context.Background(), nil, v, row)
 }
 
 func structTarget(target any) (reflect.Value, *structLayout, error) {
@@ -94,7 +111,8 @@ func structTarget(target any) (reflect.Value, *structLayout, error) {
 	return pointer.Elem(), layout, err
 }
 
-func (l *structLayout) fill(v reflect.Value, row Row) error {
+// fill sets a struct from a row of a table, which may be nil.
+func (l *structLayout) fill(ctx context.Context, table *Table, v reflect.Value, row Row) error {
 	if l.key != nil {
 		v.FieldByIndex(l.key).SetString(strings.Clone(row.Key))
 	}
@@ -107,19 +125,23 @@ func (l *structLayout) fill(v reflect.Value, row Row) error {
 		if older := i > 0 && cell.Qualifier == row.Cells[i-1].Qualifier && cell.Family == row.Cells[i-1].Family; older || field == nil {
 			continue
 		}
-		if err := field.set(v.FieldByIndex(field.index), cell); err != nil {
+		text, err := field.text(ctx, table, cell)
+		if err != nil {
+			return err
+		}
+		if err := field.set(v.FieldByIndex(field.index), cell.Qualifier, text); err != nil {
 			return columnError(row.Key, cell.Family, cell.Qualifier, err)
 		}
 	}
 	return nil
 }
 
-func (f *structField) set(v reflect.Value, cell *Cell) error {
+func (f *structField) set(v reflect.Value, qualifier, text string) error {
 	if !f.dynamic {
-		return parseValue(cell.Value, v)
+		return parseValue(text, v)
 	}
 	key, element := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
-	if err := errors.Join(parseQualifier(cell.Qualifier, key), parseValue(cell.Value, element)); err != nil {
+	if err := errors.Join(parseQualifier(qualifier, key), parseValue(text, element)); err != nil {
 		return err
 	}
 	if v.IsNil() {
@@ -130,12 +152,15 @@ func (f *structField) set(v reflect.Value, cell *Cell) error {
 }
 
 // Save stores a struct in a row, all or none, and leaves the row's other columns alone. See Marshal for the tags.
+//
+// An integer field whose column is a counter of 8 big-endian bytes is stored in that form. One in an aggregate family is
+// not stored at all: change it with Accumulate.
 func (t *Table) Save(ctx context.Context, key string, value any) error {
-	mutations, err := Marshal(value)
+	layout, mutations, err := marshal(value)
 	if err != nil || len(mutations) == 0 {
 		return err
 	}
-	return t.Apply(ctx, key, mutations...)
+	return t.save(ctx, key, layout, mutations)
 }
 
 // Load reads a row into the struct that target points to, or returns ErrNoRow. It reads only the struct's columns.
@@ -155,7 +180,7 @@ func (t *Table) Load(ctx context.Context, key string, target any, options ...Rea
 	if err != nil {
 		return err
 	}
-	return layout.fill(v, row)
+	return layout.fill(ctx, t, v, row)
 }
 
 // ScanAs is Table.Scan with each row read into a struct, as by Table.Load.
@@ -171,7 +196,7 @@ func ScanAs[T any](ctx context.Context, t *Table, keys Range, options ...ReadOpt
 		}
 		return t.Each(ctx, keys, func(row Row) error {
 			var value T
-			if err := layout.fill(reflect.ValueOf(&value).Elem(), row); err != nil {
+			if err := layout.fill(ctx, t, reflect.ValueOf(&value).Elem(), row); err != nil {
 				return err
 			}
 			return emit(value)

@@ -8,9 +8,10 @@ import (
 
 // Table is a handle on one table. It is cheap, and safe for concurrent use.
 type Table struct {
-	store  model.Store
-	name   string
-	tokens bool
+	store    model.Store
+	counters *counterMemory
+	name     string
+	tokens   bool
 }
 
 // Name returns the table's name.
@@ -32,6 +33,7 @@ func (t *Table) AddFamily(ctx context.Context, f Family) error {
 	return t.Alter(ctx, FamilyChange{
 		Name: f.Name, Action: FamilyCreate, Layout: &f.Layout, Compression: &f.Compression, Rule: &f.Rule,
 		Aggregate: &f.Aggregate, ValueType: &f.ValueType, BitmapIndexes: &f.BitmapIndexes, Projections: &f.Projections,
+		Columns: f.Columns,
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 var (
@@ -45,6 +46,8 @@ func formatValue(v reflect.Value) (string, error) {
 			return "", errNil
 		}
 		return formatValue(v.Elem())
+	case v.Type() == timeType:
+		return formatTime(*v.Addr().Interface().(*time.Time))
 	case hasTextForm(v.Type()):
 		text, err := v.Addr().Interface().(encoding.TextMarshaler).MarshalText()
 		return string(text), err
@@ -65,28 +68,55 @@ func formatValue(v reflect.Value) (string, error) {
 	return string(text), err
 }
 
-// parseValue undoes formatValue into v, which must be settable.
+// formatTime keeps the zone, unless it is one that RFC 3339 would round or SQL would refuse. Most zones have such an
+// offset for times before about 1900.
+func formatTime(t time.Time) (string, error) {
+	const widest = 15 * 60 * 60
+	if _, offset := t.Zone(); offset%60 != 0 || max(offset, -offset) > widest {
+		t = t.UTC()
+	}
+	text, err := t.MarshalText()
+	return string(text), err
+}
+
+// parseTime reads every spelling of a date or a timestamp. One in RFC 3339 keeps its zone, and any other is given in UTC.
+func parseTime(text string, t *time.Time) error {
+	if t.UnmarshalText([]byte(text)) == nil {
+		return nil
+	}
+	parsed, ok := datatype.ParseTimestamp(text)
+	if !ok {
+		return strconv.ErrSyntax
+	}
+	*t = parsed
+	return nil
+}
+
+// parseValue undoes formatValue into v, which must be settable. It also reads the other spellings that SQL does.
 func parseValue(text string, v reflect.Value) (err error) {
 	v.SetZero()
 	switch {
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		return parseValue(text, v.Elem())
+	case v.Type() == timeType:
+		err = parseTime(text, v.Addr().Interface().(*time.Time))
 	case hasTextForm(v.Type()):
 		err = v.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText([]byte(text))
 	case v.Kind() == reflect.String:
 		v.SetString(strings.Clone(text)) // or it would keep a whole block or message in memory
 	case v.Kind() == reflect.Bool:
-		var b bool
-		b, err = strconv.ParseBool(text)
-		v.SetBool(b)
+		truth, ok := datatype.ParseBoolean(text)
+		if v.SetBool(truth); !ok {
+			err = strconv.ErrSyntax
+		}
 	case v.CanInt():
 		var n int64
 		n, err = strconv.ParseInt(text, 10, v.Type().Bits())
 		v.SetInt(n)
 	case v.CanUint():
 		var n uint64
-		n, err = strconv.ParseUint(text, 10, v.Type().Bits())
+		n, err = strconv.ParseUint(strings.TrimPrefix(text, "+"), 10, v.Type().Bits())
 		v.SetUint(n)
 	case v.CanFloat():
 		var f float64

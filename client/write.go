@@ -73,5 +73,5 @@ func (t *Table) WriteBatch(ctx context.Context, writes []Write) ([]WriteResult, 
 // the client sends it again instead of returning ErrOutcomeUnknown, and it still applies only once. The row stores each
 // token for 15 minutes.
 func (t *Table) WithTokens() *Table {
-	return &Table{store: t.store, name: t.name, tokens: true}
+	return &Table{store: t.store, counters: t.counters, name: t.name, tokens: true}
 }

@@ -9,8 +9,10 @@ import (
 	"github.com/tartandb/tartan/model/datatype"
 )
 
-// Every live version of a column fits its declared type. A declaration is checked against what is stored, and each write
-// after it is checked when a region applies it. So what datatype.Type.Fits accepts is part of the log's format: were it to
+// In every row, the newest version of a column, which is the one that SQL reads, fits the column's declared type. Older
+// versions from before the declaration may not, so a delete that would uncover one is refused.
+//
+// A region checks each write as it applies it. So what datatype.Type.Fits accepts is part of the log's format: were it to
 // change, a replay could decide otherwise than the first time.
 
 // Undeclared, as a column's type in a FamilyChange, removes its declaration. Its type is then learned afresh.
@@ -63,6 +65,9 @@ func CanBeTyped(qualifier string) bool {
 
 // Typed reports whether the type of some column can refuse a write.
 func (f *Family) Typed() bool { return f.Columns != nil || f.Proposed != nil }
+
+// HasType reports whether a column has a declared or proposed type.
+func (f *Family) HasType(qualifier string) bool { return f.typesOf(qualifier) != [2]datatype.Type{} }
 
 // Misfit returns a declared or proposed type of a column that a value does not fit, if there is one.
 func (f *Family) Misfit(qualifier, value string) (t datatype.Type, found bool) {
@@ -132,23 +137,30 @@ func (t Table) WithoutProposals() Table {
 	return t
 }
 
-// CheckProposals refuses the table's proposed types if a stored cell of the row does not fit one.
+// CheckProposals refuses the table's proposed types if a cell of the row does not fit one.
 func (t *Table) CheckProposals(row Row) error {
-	for i, cell := range row.Cells {
+	for _, cell := range row.Cells {
 		family, err := t.Family(cell.Family)
 		if err != nil {
 			return err
 		}
-		proposed, found := family.Proposed[cell.Qualifier]
-		if !found || proposed.Fits(cell.Value) {
-			continue
+		if proposed, found := family.Proposed[cell.Qualifier]; found && !proposed.Fits(cell.Value) {
+			return ErrFailedPrecondition.Errorf("column %s:%s cannot be declared %s, since row %s holds %s",
+				cell.Family, Quote(cell.Qualifier), proposed, Quote(row.Key), Quote(cell.Value))
 		}
-		age := ""
-		if i > 0 && row.Cells[i-1].Family == cell.Family && row.Cells[i-1].Qualifier == cell.Qualifier {
-			age = "older "
-		}
-		return ErrFailedPrecondition.Errorf("column %s:%s cannot be declared %s: row %s holds %s, in its %sversion at timestamp %d",
-			cell.Family, Quote(cell.Qualifier), proposed, Quote(row.Key), Quote(cell.Value), age, cell.Timestamp)
 	}
 	return nil
+}
+
+// Counter reads a value as a counter if the schema says that it is one. For a column with no declared type it goes by the
+// value, and takes only 8 bytes that no text begins as: those of a number within 2^56 of zero.
+func (f *Family) Counter(qualifier, value string) (count int64, isCounter bool) {
+	count, fits := datatype.ParseCounter(value)
+	if !fits || f.Aggregate != AggregateNone {
+		return count, fits
+	}
+	if declared, found := f.Columns[qualifier]; found {
+		return count, declared == datatype.Counter
+	}
+	return count, value[0] == 0 || value[0] == 0xff
 }

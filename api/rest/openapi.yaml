@@ -237,6 +237,23 @@ paths:
         required: true
         content: {application/json: {schema: {type: object, required: [key], properties: {key: *bytes}}}}
       responses: *done
+  /v1/tables/{table}/columns:
+    parameters: [*table]
+    get:
+      operationId: listColumns
+      summary: List a table's columns with their SQL types, and learn those that are not yet known
+      x-scope: read
+      responses:
+        "200":
+          description: The columns, by family and name
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [columns]
+                properties:
+                  columns: {type: array, items: {$ref: "#/components/schemas/Column"}}
+        default: *error
   /v1/tables/{table}/usage:
     parameters: [*table]
     get:
@@ -406,6 +423,10 @@ components:
         projections:
           type: array
           items: {type: object, required: [order_by], properties: {order_by: *names, columns: *names}}
+        columns:
+          description: Declared types, by qualifier. A request changes only the columns that it names, and "auto" undeclares one.
+          type: object
+          additionalProperties: {type: string, enum: [text, bytes, integer, decimal, float, boolean, date, timestamp, json, counter, auto]}
         disk_bytes: {type: integer, readOnly: true, description: Absent while a region cannot be asked}
     Rule:
       description: Hides a version when any part says so. In a request it replaces the whole rule.
@@ -415,11 +436,20 @@ components:
         ttl: *ttl
         any_of: {type: array, items: *rule}
         all_of: {type: array, items: *rule}
+    Column:
+      type: object
+      required: [family, name, type, declared]
+      properties:
+        family: {type: string}
+        name: {type: string}
+        type: {type: string, enum: [text, bytes, integer, decimal, float, boolean, date, timestamp, json, counter]}
+        declared: {type: boolean, description: False for a type that was learned}
     Result:
       type: object
       required: [columns, rows, stats]
       properties:
         columns: *names
+        types: {type: array, items: {type: string}, description: "The SQL type of each column: one that a Column has, or interval"}
         rows: {type: array, items: {type: array, items: *field}}
         stats:
           type: object

@@ -28,3 +28,14 @@ func runQuery(c *call) error {
 		return c.reply.finish()
 	})
 }
+
+// listColumns is limited in time as a query is, since it may have to read the table.
+func listColumns(c *call) error {
+	return c.withinTimeLimit(func() error {
+		columns, err := c.Store.Columns(c.ctx, c.table())
+		if err != nil {
+			return err
+		}
+		return replyWith(&c.reply, shape.ColumnTypes{Columns: columns})
+	})
+}

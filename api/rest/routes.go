@@ -46,6 +46,7 @@ func (h *handler) routes() []route {
 
 		{get, "/v1/tables", "listTables", auth.Read, takes(), listTables},
 		{get, table, "getTable", auth.Read, takes(), getTable},
+		{get, table + "/columns", "listColumns", auth.Read, takes(), listColumns},
 		{put, table, "createTable", auth.Admin, takes("encoding"), createTable},
 		{patch, table, "alterTable", auth.Admin, takes(), alterTable},
 		{del, table, "dropTable", auth.Admin, takes(), dropTable},

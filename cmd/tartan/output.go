@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/model/shape"
 	"github.com/tartandb/tartan/transfer"
 )
@@ -109,6 +111,8 @@ const (
 	maxPadding = 60
 )
 
+var numericTypes = []datatype.Type{datatype.Integer, datatype.Decimal, datatype.Float, datatype.Counter}
+
 // grid prints aligned columns, with numbers to the right. A column widens if later rows need it.
 type grid struct {
 	out     io.Writer
@@ -125,6 +129,9 @@ func (g *grid) add(batch model.QueryBatch) error {
 		header := make([]model.Value, len(batch.Columns))
 		for i, name := range batch.Columns {
 			header[i] = text(name)
+		}
+		for i, t := range batch.Types {
+			g.numeric[i] = slices.Contains(numericTypes, t)
 		}
 		g.measure(header)
 	}

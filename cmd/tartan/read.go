@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -74,6 +75,14 @@ func (a *app) newRowReader(command *cobra.Command, things string) *rowReader {
 	return r
 }
 
+// onTable makes the body of a command whose first argument is the table to print from.
+func (r *rowReader) onTable(run func(context.Context, *client.DB, []string) error) func(*cobra.Command, []string) error {
+	return r.printer.app.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
+		r.printer.schema = sync.OnceValues(func() (model.Table, error) { return db.Table(args[0]).Schema(ctx) })
+		return run(ctx, db, args)
+	})
+}
+
 // print runs a read and prints its rows. It fails with ifNone, if that is set, when there are none.
 func (r *rowReader) print(ctx context.Context, store model.Data, table string, read model.Read, ifNone error) (err error) {
 	if r.printer.timestamps = r.flags.Changed("versions"); r.versions == "all" {
@@ -105,7 +114,7 @@ func (a *app) scanCommand() *cobra.Command {
 	}
 	r := a.newRowReader(command, "rows")
 	r.printer.keys = true
-	command.RunE = a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
+	command.RunE = r.onTable(func(ctx context.Context, db *client.DB, args []string) error {
 		read, err := r.read()
 		if err != nil {
 			return err
@@ -128,7 +137,7 @@ columns: 100 unless --limit says otherwise. The cursor of the next page goes to 
 	}
 	r := a.newRowReader(command, "columns")
 	cursor := r.flags.String("cursor", "", "go on from the page that gave this cursor")
-	command.RunE = a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
+	command.RunE = r.onTable(func(ctx context.Context, db *client.DB, args []string) error {
 		read, err := r.read()
 		key, keyErr := r.bytes(args[1])
 		if err = errors.Join(err, keyErr); err != nil {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/model/shape"
 )
 
@@ -15,6 +17,7 @@ type rowPrinter struct {
 	keys       bool // JSON always has them
 	timestamps bool
 	base64     bool
+	schema     func() (model.Table, error) // of the rows' table; without it, no value is shown as a counter
 }
 
 func (p rowPrinter) encoding() shape.Encoding {
@@ -33,7 +36,11 @@ func (p rowPrinter) print(ctx context.Context, rows func(yield func(model.Row) e
 		var values []model.Value
 		err := rows(func(row model.Row) error {
 			for _, cell := range row.Cells {
-				values = pick(p, values, text(row.Key), text(cell.Family+":"+cell.Qualifier), number(cell.Timestamp), text(cell.Value))
+				value, err := p.shown(&cell)
+				if err != nil {
+					return err
+				}
+				values = pick(p, values, text(row.Key), text(cell.Family+":"+cell.Qualifier), number(cell.Timestamp), text(value))
 				batch.Rows = append(batch.Rows, values[len(values)-len(batch.Columns):])
 			}
 			defer func() { batch.Rows, values = batch.Rows[:0], values[:0] }()
@@ -45,6 +52,23 @@ func (p rowPrinter) print(ctx context.Context, rows func(yield func(model.Row) e
 		return yield(batch) // the header, if there were no rows
 	})
 	return err
+}
+
+// shown returns a cell's value, but for a counter in a table for people, which it returns as a number.
+func (p rowPrinter) shown(cell *model.Cell) (string, error) {
+	if p.app.format != formatTable || p.schema == nil || !datatype.Counter.Fits(cell.Value) {
+		return cell.Value, nil
+	}
+	table, err := p.schema()
+	if err != nil {
+		return "", err
+	}
+	if family, err := table.Family(cell.Family); err == nil {
+		if count, isCounter := family.Counter(cell.Qualifier, cell.Value); isCounter {
+			return strconv.FormatInt(count, 10), nil
+		}
+	}
+	return cell.Value, nil
 }
 
 // pick appends the fields that the printer shows.

@@ -20,7 +20,8 @@ func (a *app) tableCommand() *cobra.Command {
 	return parentCommand("table", "Create, show and maintain tables",
 		a.createCommand(), a.alterCommand(), a.splitCommand(),
 		&cobra.Command{Use: "list", Short: "List the tables", Args: takes(0, 0), RunE: a.onDatabase(a.listTables)},
-		a.onTable("show", "Show a table's families, with the size and encoding of each column", a.showTable),
+		a.onTable("show", "Show a table's families, with the type, size and encoding of each column", a.showTable),
+		a.onTable("columns", "List a table's columns with their SQL types", a.showColumns),
 		a.onTable("regions", "Show where a table's key ranges live", a.showRegions),
 		a.onTable("drop", "Delete a table and all its rows", a.operate(model.Store.DropTable, "Dropped")),
 		a.onTable("flush", "Write a table's recent changes to SSTables", a.operate(model.Store.Flush, "Flushed")),
@@ -49,12 +50,12 @@ func (a *app) operate(operation func(model.Store, context.Context, string) error
 
 func (a *app) createCommand() *cobra.Command {
 	var (
-		schema           model.Table
-		families, splits []string
-		spelling         spelling
+		schema                    model.Table
+		families, columns, splits []string
+		spelling                  spelling
 	)
 	command := &cobra.Command{
-		Use: "create TABLE --family FAMILY ...", Short: "Create a table", Long: "Create a table.\n\n" + familyHelp,
+		Use: "create TABLE --family FAMILY ...", Short: "Create a table", Long: "Create a table.\n\n" + familyHelp + "\n\n" + columnHelp,
 		Example: "  tartan table create users --family info --family orders:layout=row,max_versions=1,ttl=720h",
 		Args:    takes(1, 1),
 		RunE: a.onAnyDatabase(func(ctx context.Context, db *client.DB, args []string) (err error) {
@@ -66,6 +67,9 @@ func (a *app) createCommand() *cobra.Command {
 				}
 				schema.Families = append(schema.Families, change.Applied(model.Family{}))
 			}
+			if err := declareInNew(schema.Families, columns); err != nil {
+				return err
+			}
 			for i := range splits {
 				if splits[i], err = spelling.bytes(splits[i]); err != nil {
 					return err
@@ -75,11 +79,12 @@ func (a *app) createCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printTable(ctx, table, nil)
+			return a.printTable(ctx, table, nil, nil)
 		}),
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&families, "family", nil, "a `family` and its options; repeat for each")
+	flags.StringArrayVar(&columns, "column", nil, "declare a type, as `family:qualifier=type`; repeat for each")
 	flags.StringArrayVar(&splits, "split", nil, "start a region at this `key`; repeat for each")
 	flags.BoolVar(&schema.Protected, "protected", false, protectedHelp)
 	flags.BoolVar(&schema.Milliseconds, "milliseconds", false, "allow only timestamps of whole milliseconds, as Bigtable does")
@@ -102,21 +107,22 @@ func createTable(ctx context.Context, store model.Schema, schema model.Table, sp
 }
 
 func (a *app) alterCommand() *cobra.Command {
-	var families, dropped []string
+	var families, columns, dropped []string
 	var protected bool
 	command := &cobra.Command{
-		Use: "alter TABLE", Short: "Add, change or drop families",
-		Long:    "Add, change or drop families, all or none. A change keeps the options that it leaves out.\n\n" + familyHelp,
+		Use: "alter TABLE", Short: "Add, change or drop families, and declare types",
+		Long:    "Add, change or drop families, all or none. A change keeps the options that it leaves out.\n\n" + familyHelp + "\n\n" + columnHelp,
 		Example: "  tartan table alter flights --family data:layout=both,bitmap_indexes=carrier+origin --drop-family old",
 		Args:    takes(1, 1), ValidArgsFunction: a.completeTable,
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&families, "family", nil, "a `family` to add or change; repeat for each")
+	flags.StringArrayVar(&columns, "column", nil, "declare a type, as `family:qualifier=type`, if the stored values fit it; repeat for each")
 	flags.StringArrayVar(&dropped, "drop-family", nil, "a `family` to delete with all its cells; repeat for each")
 	flags.BoolVar(&protected, "protected", false, protectedHelp+"; --protected=false turns this off")
 	command.RunE = a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
-		if !anyGiven(flags, "family", "drop-family", "protected") {
-			return errors.New("nothing to change; give --family, --drop-family or --protected")
+		if !anyGiven(flags, "family", "column", "drop-family", "protected") {
+			return errors.New("nothing to change; give --family, --column, --drop-family or --protected")
 		}
 		var alteration model.Alteration
 		if flags.Changed("protected") {
@@ -132,6 +138,11 @@ func (a *app) alterCommand() *cobra.Command {
 			}
 			alteration.Families = append(alteration.Families, change)
 		}
+		declarations, err := parseDeclarations(columns)
+		if err != nil {
+			return err
+		}
+		alteration.Families = append(alteration.Families, declarations...)
 		before, err := db.Store().DescribeTable(ctx, args[0])
 		if err != nil {
 			return err
@@ -143,7 +154,7 @@ func (a *app) alterCommand() *cobra.Command {
 		for _, name := range after.FamiliesAddedSince(before) { // a misspelt name makes one
 			defer a.say("Created the new, empty family %s.", name)
 		}
-		return a.showTable(ctx, db.Store(), args[0])
+		return a.showWithSizes(ctx, db.Store(), after, nil)
 	})
 	return command
 }
@@ -199,16 +210,24 @@ func (a *app) showTable(ctx context.Context, store model.Store, name string) err
 	if err != nil {
 		return err
 	}
-	usage, err := store.Usage(ctx, name)
+	var types []model.ColumnType
+	if a.format == formatTable && table.CheckFinished(table.Name) == nil { // no other format has room for them
+		types, err = store.Columns(ctx, name)
+	}
+	return cmp.Or(a.showWithSizes(ctx, store, table, types), err) // the rest is of use even if the rows cannot be read
+}
+
+func (a *app) showWithSizes(ctx context.Context, store model.Store, table model.Table, types []model.ColumnType) error {
+	usage, err := store.Usage(ctx, table.Name)
 	if err != nil {
 		return err
 	}
-	return a.printTable(ctx, table, usage)
+	return a.printTable(ctx, table, usage, types)
 }
 
-func (a *app) printTable(ctx context.Context, table model.Table, usage []model.FamilyUsage) error {
+func (a *app) printTable(ctx context.Context, table model.Table, usage []model.FamilyUsage, types []model.ColumnType) error {
 	families := newListing("family", "layout", "compression", "disk_bytes", "raw_bytes", "files", "options")
-	columns := newListing("column", "disk_bytes", "raw_bytes", "encodings")
+	columns := newListing("column", "type", "declared", "disk_bytes", "raw_bytes", "encodings")
 	for _, family := range table.Families {
 		var used model.FamilyUsage
 		if i := slices.IndexFunc(usage, func(u model.FamilyUsage) bool { return u.Name == family.Name }); i >= 0 {
@@ -216,10 +235,7 @@ func (a *app) printTable(ctx context.Context, table model.Table, usage []model.F
 		}
 		families.add(text(family.Name), text(string(family.Layout)), text(string(family.Compression)),
 			a.size(used.DiskBytes), a.size(used.RawBytes), number(used.Files), optional(describeOptions(family)))
-		for _, column := range used.Columns {
-			columns.add(text(family.Name+":"+column.Qualifier), a.size(column.DiskBytes), a.size(column.RawBytes),
-				optional(strings.Join(column.Encodings, ",")))
-		}
+		a.addColumns(columns, family, types, used.Columns)
 	}
 	if table.Protected && a.format == formatTable {
 		defer a.say("The table is protected against deletion.")

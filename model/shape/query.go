@@ -1,6 +1,9 @@
 package shape
 
-import "github.com/tartandb/tartan/model"
+import (
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
+)
 
 // MaxParams is the most parameters that a query may have.
 const MaxParams = 100_000
@@ -56,7 +59,8 @@ func (e Encoding) AppendValue(dst []byte, value model.Value) []byte {
 	return append(dst, value.Text...)
 }
 
-// ResultEncoder writes a query's result as {"columns":[...],"rows":[[...]],"stats":{...}}, as its batches arrive.
+// ResultEncoder writes a query's result as {"columns":[...],"types":[...],"rows":[[...]],"stats":{...}}, as its
+// batches arrive.
 type ResultEncoder struct {
 	Encoding Encoding
 
@@ -67,7 +71,11 @@ type ResultEncoder struct {
 func (e *ResultEncoder) Append(dst []byte, batch model.QueryBatch) []byte {
 	if !e.begun {
 		e.begun = true
-		dst = append(appendList(append(dst, `{"columns":`...), batch.Columns, Text.AppendBytes), `,"rows":[`...)
+		dst = appendList(append(dst, `{"columns":`...), batch.Columns, Text.AppendBytes)
+		if batch.Types != nil {
+			dst = appendList(append(dst, `,"types":`...), batch.Types, func(dst []byte, t datatype.Type) []byte { return AppendText(dst, string(t)) })
+		}
+		dst = append(dst, `,"rows":[`...)
 	}
 	for _, row := range batch.Rows {
 		if e.hasRows {

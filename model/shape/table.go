@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 // Tables is a list of tables.
@@ -29,15 +30,16 @@ type Table struct {
 
 // Family is a family's options. In a request, one that is nil keeps its value or takes the default.
 type Family struct {
-	Layout        *model.Layout       `json:"layout,omitzero"`
-	Compression   *model.Compression  `json:"compression,omitzero"`
-	MaxVersions   *int                `json:"max_versions,omitzero"`
-	TTL           *Duration           `json:"ttl,omitzero"`
-	Rule          *Rule               `json:"rule,omitzero"` // in a reply, only when the two above cannot express it
-	Aggregate     *model.Aggregate    `json:"aggregate,omitzero"`
-	BitmapIndexes *[]string           `json:"bitmap_indexes,omitzero"`
-	Projections   *[]model.Projection `json:"projections,omitzero"`
-	DiskBytes     *int64              `json:"disk_bytes,omitzero"` // nil if it is not known; ignored in a request
+	Layout        *model.Layout            `json:"layout,omitzero"`
+	Compression   *model.Compression       `json:"compression,omitzero"`
+	MaxVersions   *int                     `json:"max_versions,omitzero"`
+	TTL           *Duration                `json:"ttl,omitzero"`
+	Rule          *Rule                    `json:"rule,omitzero"` // in a reply, only when the two above cannot express it
+	Aggregate     *model.Aggregate         `json:"aggregate,omitzero"`
+	BitmapIndexes *[]string                `json:"bitmap_indexes,omitzero"`
+	Projections   *[]model.Projection      `json:"projections,omitzero"`
+	Columns       map[string]datatype.Type `json:"columns,omitempty"`   // the declared types; a request changes only those that it names
+	DiskBytes     *int64                   `json:"disk_bytes,omitzero"` // nil if it is not known; ignored in a request
 }
 
 // Rule is a model.Rule with readable durations.
@@ -79,6 +81,7 @@ func newFamily(family model.Family, diskBytes int64) Family {
 		MaxVersions: unlessZero(family.Rule.MaxVersions),
 		TTL:         unlessZero(Duration(family.Rule.TTL)),
 		Aggregate:   unlessZero(family.Aggregate),
+		Columns:     family.Columns,
 		DiskBytes:   &diskBytes,
 	}
 	if len(family.Rule.AnyOf)+len(family.Rule.AllOf) > 0 {
@@ -126,7 +129,7 @@ func (t Table) Alteration() model.Alteration {
 func (f Family) Change(name string) model.FamilyChange {
 	change := model.FamilyChange{
 		Name: name, Layout: f.Layout, Compression: f.Compression, MaxVersions: f.MaxVersions, TTL: (*time.Duration)(f.TTL),
-		Aggregate: f.Aggregate, BitmapIndexes: f.BitmapIndexes, Projections: f.Projections,
+		Aggregate: f.Aggregate, BitmapIndexes: f.BitmapIndexes, Projections: f.Projections, Columns: f.Columns,
 	}
 	if f.Rule != nil {
 		change.Rule = new(f.Rule.model())

@@ -19,6 +19,7 @@ import (
 	"github.com/tartandb/tartan/internal/reference"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 var update = flag.Bool("update", false, "write the golden backup of the current format, if there is none")
@@ -56,11 +57,25 @@ func sampleStore(t *testing.T) model.Store {
 	return store
 }
 
+// typedStore is sampleStore with a stated type, and with a declared one that an older version does not fit.
+func typedStore(t *testing.T) model.Store {
+	store := sampleStore(t)
+	age := []model.Mutation{model.Set("facts", "age", "unknown").At(1), model.Set("facts", "age", "30").At(2)}
+	must(0, must(store.Write(t.Context(), "users", []model.Write{{Key: "alice", Mutations: age}}))[0].Err)
+	declaration := model.FamilyChange{Name: "facts", Columns: map[string]datatype.Type{"age": datatype.Integer}}
+	must(store.AlterTable(t.Context(), "users", model.Alteration{Families: []model.FamilyChange{declaration}}))
+	must(0, store.StateTypes(t.Context(), "users", []model.ColumnType{{Family: "info", Name: "zip", Type: datatype.Text}}))
+	return store
+}
+
 func expectCopy(t *testing.T, source model.Store, name string, target model.Store, newName string) {
 	t.Helper()
 	want, got := must(source.DescribeTable(t.Context(), name)), must(target.DescribeTable(t.Context(), newName))
 	if want.Name = newName; !got.Equal(want) {
 		t.Errorf("got the schema %+v, want %+v", got, want)
+	}
+	if got, want := must(target.StatedTypes(t.Context(), newName)), must(source.StatedTypes(t.Context(), name)); !reflect.DeepEqual(got, want) {
+		t.Errorf("got the stated types %v, want %v", got, want)
 	}
 	all := model.Read{Versions: model.AllVersions}
 	if !reflect.DeepEqual(must(reference.Collect(t.Context(), source, name, all)), must(reference.Collect(t.Context(), target, newName, all))) {
@@ -72,7 +87,7 @@ func expectCopy(t *testing.T, source model.Store, name string, target model.Stor
 }
 
 func TestRestoreGivesBackEverything(t *testing.T) {
-	source, fresh, golden := sampleStore(t), t.TempDir(), filepath.Join("testdata", fmt.Sprint("format", formatVersion))
+	source, fresh, golden := typedStore(t), t.TempDir(), filepath.Join("testdata", fmt.Sprint("format", formatVersion))
 	must(Create(t.Context(), source, fresh, nil, nil))
 	if *update && !Exists(golden) {
 		must(Create(t.Context(), source, golden, nil, nil))
@@ -83,6 +98,13 @@ func TestRestoreGivesBackEverything(t *testing.T) {
 		expectCopy(t, source, "users", target, "users")
 		expectCopy(t, source, "p/i/empty", target, "p/i/empty")
 	}
+}
+
+func TestABackupOfFormat1IsRestored(t *testing.T) {
+	source, target := sampleStore(t), nodetest.Open(t)
+	must(Restore(t.Context(), target, filepath.Join("testdata", "format1"), RestoreOptions{}))
+	expectCopy(t, source, "users", target, "users")
+	expectCopy(t, source, "p/i/empty", target, "p/i/empty")
 }
 
 func TestRestoreOverwritesOnlyWhenAsked(t *testing.T) {
@@ -191,7 +213,7 @@ func TestAnUnfinishedRestoreSaysSo(t *testing.T) {
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {
-	if _, err := parseManifest([]byte(`{"format":2}`)); err == nil || !strings.Contains(err.Error(), "has format 2") {
+	if _, err := parseManifest([]byte(`{"format":3}`)); err == nil || !strings.Contains(err.Error(), "has format 3") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -199,7 +221,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 func FuzzManifest(f *testing.F) {
 	f.Add([]byte(`{"tables":[{"schema":{"name":"t"},"files":[{"name":"1.rows","range":["",""]}]}]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		manifest, err := parseManifest(seal(text))
+		manifest, err := parseManifest(seal(formatVersion, text))
 		for _, table := range manifest.Tables {
 			for _, file := range table.Files {
 				if err == nil && filepath.Base(file.Name) != file.Name {

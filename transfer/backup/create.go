@@ -61,8 +61,12 @@ func plan(ctx context.Context, store model.Store, names []string) (Manifest, err
 		if err != nil {
 			return manifest, err
 		}
+		stated, err := store.StatedTypes(ctx, schema.Name)
+		if err != nil {
+			return manifest, err
+		}
 		// Only the starts are used, so the files cover every key even if a region split while they were listed.
-		table := Table{Schema: schema}
+		table := Table{Schema: schema.WithoutProposals(), Stated: stated}
 		for i, region := range regions {
 			files++
 			table.Files = append(table.Files, File{Name: fileName(files)})
@@ -109,7 +113,7 @@ func finish(dir string, manifest Manifest) error {
 	if err != nil {
 		return err
 	}
-	if err := writeDurably(dir, manifestName, seal(text)); err != nil {
+	if err := writeDurably(dir, manifestName, seal(formatVersion, text)); err != nil {
 		return err
 	}
 	return cmp.Or(os.Remove(filepath.Join(dir, incompleteName)), disk.SyncDir(vfs.Default, dir))

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -23,7 +24,7 @@ import (
 )
 
 const (
-	formatVersion = 1
+	formatVersion = 2
 	manifestName  = "backup.json"
 	// incompleteName is the first file to be written and the last to go.
 	incompleteName = "INCOMPLETE"
@@ -38,7 +39,9 @@ type Manifest struct {
 // Table is a table's schema and the files with its rows, in key order.
 type Table struct {
 	Schema model.Table `json:"schema"`
-	Files  []File      `json:"files"`
+	// Stated holds the types that imported files gave. Other learned types are left out, since the rows show them again.
+	Stated []model.ColumnType `json:"stated,omitempty"`
+	Files  []File             `json:"files"`
 }
 
 // File holds the rows of what was one region.
@@ -70,9 +73,9 @@ type envelope struct {
 	Manifest json.RawMessage `json:"manifest"`
 }
 
-func seal(manifest []byte) []byte {
+func seal(format int, manifest []byte) []byte {
 	sum := sha256.Sum256(manifest)
-	return fmt.Appendf(nil, "{\"format\":%d,\"sha256\":%q,\"manifest\":%s}\n", formatVersion, hex.EncodeToString(sum[:]), manifest)
+	return fmt.Appendf(nil, "{\"format\":%d,\"sha256\":%q,\"manifest\":%s}\n", format, hex.EncodeToString(sum[:]), manifest)
 }
 
 // Exists reports whether a directory holds a backup, whole or not.
@@ -112,7 +115,7 @@ func parseManifest(data []byte) (manifest Manifest, err error) {
 	case sealed.Format > formatVersion:
 		return manifest, model.ErrFailedPrecondition.Errorf(
 			"the backup has format %d, and this version of Tartan reads up to %d; use a newer one", sealed.Format, formatVersion)
-	case err != nil || string(seal(sealed.Manifest)) != string(data):
+	case err != nil || sealed.Format < 1 || string(seal(sealed.Format, sealed.Manifest)) != string(data):
 		return manifest, model.ErrCorrupt.Errorf("the file is damaged: its checksum does not match")
 	}
 	if err := json.Unmarshal(sealed.Manifest, &manifest); err != nil {
@@ -139,8 +142,25 @@ func (t Table) validate() error {
 	if len(t.Files) == 0 {
 		return errors.New("it has no files")
 	}
-	_, err := t.Schema.Created(0)
+	schema, err := t.Schema.Created(0)
+	if err == nil {
+		_, err = model.LearnedTypes{}.Stating(&schema, t.Stated)
+	}
 	return err
+}
+
+// undeclared returns the schema without its declared types, and the changes that declare them again. Rows are restored in
+// between, since a column's older versions need not fit its type.
+func (t Table) undeclared() (schema model.Table, declarations []model.FamilyChange) {
+	schema = t.Schema
+	schema.Families = slices.Clone(schema.Families)
+	for i, family := range schema.Families {
+		if len(family.Columns) > 0 {
+			declarations = append(declarations, model.FamilyChange{Name: family.Name, Action: model.FamilyUpdate, Columns: family.Columns})
+		}
+		schema.Families[i].Columns = nil
+	}
+	return schema, declarations
 }
 
 // writeDurably creates a private file and syncs it and its directory.

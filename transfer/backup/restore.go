@@ -43,9 +43,10 @@ func newMeter(progress transfer.Progress, phase transfer.Phase, tables []Table) 
 func verify(ctx context.Context, dir string, tables []Table, progress transfer.Progress) error {
 	meter := newMeter(progress, transfer.Reading, tables)
 	for _, table := range tables {
+		schema, _ := table.undeclared()
 		err := eachFile(ctx, table.Files, func(ctx context.Context, file *File) error {
 			return readRows(ctx, dir, *file, meter.counting(asWrites(func(write model.Write) error {
-				err := write.Validate(&table.Schema)
+				err := write.Validate(&schema)
 				if err == nil && !file.Range.Contains(write.Key) {
 					err = errors.New("it is outside the file's key range")
 				}
@@ -148,11 +149,12 @@ func restoreTable(ctx context.Context, store model.Store, dir string, table Tabl
 			return err
 		}
 	}
-	schema, completion := table.Schema, model.Alteration{}
+	schema, declarations := table.undeclared()
+	completion := model.Alteration{Families: declarations}
 	schema.Protected = false
 	if _, absent := schema.Family(RestoringFamily); absent != nil && len(schema.Families) < model.MaxFamilies {
 		schema.Families = append(slices.Clip(schema.Families), model.Family{Name: RestoringFamily})
-		completion.Families = []model.FamilyChange{{Name: RestoringFamily, Action: model.FamilyDrop}}
+		completion.Families = append(completion.Families, model.FamilyChange{Name: RestoringFamily, Action: model.FamilyDrop})
 	}
 	if _, err := store.CreateTable(ctx, schema, splitsOf(table)); err != nil {
 		return err
@@ -162,6 +164,9 @@ func restoreTable(ctx context.Context, store model.Store, dir string, table Tabl
 			return readRows(ctx, dir, *file, meter.counting(asWrites(writer.AddWrite)))
 		})
 	})
+	if err == nil {
+		err = store.StateTypes(ctx, name, table.Stated)
+	}
 	if err == nil {
 		err = store.Flush(ctx, name)
 	}

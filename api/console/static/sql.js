@@ -5,6 +5,7 @@ import { el, form, grid, href, load, note, pager } from "./dom.js";
 import { count, Exact, size, stored } from "./format.js";
 
 const PAGE = 200;
+const NUMERIC = ["integer", "decimal", "float", "counter"];
 
 function field(value) {
   if (value === null) return el("span", { class: "muted" }, "NULL");
@@ -12,8 +13,8 @@ function field(value) {
   return typeof value === "string" ? stored(atob(value), 1000) : String(value);
 }
 
-function resultGrid({ columns, rows }) {
-  const headings = columns.map((label, i) => ({ label, number: rows.some((row) => row[i] instanceof Exact) }));
+function resultGrid({ columns, types, rows }) {
+  const headings = columns.map((label, i) => ({ label, number: NUMERIC.includes(types?.[i]) }));
   return pager(async (first = 0) => ({
     content: grid(headings, rows.slice(first, first + PAGE).map((row) => row.map(field))),
     next: first + PAGE < rows.length && first + PAGE,
