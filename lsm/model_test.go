@@ -113,10 +113,15 @@ func (l *loggedTable) CreateTable(_ context.Context, table model.Table, _ []stri
 	return table, l.regions[0].open(l.engine)
 }
 
-func (l *loggedTable) AlterTable(_ context.Context, _ string, alteration model.Alteration) (model.Table, error) {
+func (l *loggedTable) AlterTable(ctx context.Context, name string, alteration model.Alteration) (model.Table, error) {
 	table, err := l.regions[0].tree.Schema().Altered(alteration)
 	if err != nil {
 		return table, err
+	}
+	if proposal, columns := l.regions[0].tree.Schema().Proposing(&table); len(columns) > 0 {
+		if _, err := l.Read(ctx, name, model.Read{Columns: columns}, proposal.CheckProposals); err != nil {
+			return table, err
+		}
 	}
 	return table, l.each(func(r *loggedRegion) error {
 		return l.propose(r, func(tree *lsm.Tree, at lsm.Position) error { return tree.SetSchema(at, table) })

@@ -91,6 +91,9 @@ func (c *rowChange) mutate(m *model.Mutation) (refusal, err error) {
 		c.erase(layer.Columns(c.key, m.Qualifiers()))
 		return nil, nil
 	case model.MutationDeleteVersions:
+		if refusal, err = c.checkUncovered(m); refusal != nil || err != nil {
+			return refusal, err
+		}
 		return nil, c.deleteVersions(m)
 	case model.MutationAggregate:
 		return nil, c.accumulate(m)
@@ -185,17 +188,47 @@ func (c *rowChange) modify(m *model.Mutation) (refusal, err error) {
 	} else {
 		value, refusal = c.incrementedValue(m, current.Value, found)
 	}
-	if family := &c.draft.schema.Families[c.stack]; refusal == nil && family.Typed() {
-		if declared, found := family.Misfit(m.Qualifier, value); found {
-			refusal = model.ErrFailedPrecondition.Errorf("would hold %s, which does not fit its declared type, %s", model.Quote(value), declared)
-		}
+	if refusal == nil {
+		refusal = c.misfit(m, value)
 	}
 	if refusal != nil {
-		return fmt.Errorf("column %s:%s of row %s %w", m.Family, model.Quote(m.Qualifier), model.Quote(c.key), refusal), nil
+		return c.inColumn(m, refusal), nil
 	}
 	timestamp := max(c.now, current.Timestamp)
 	c.putComputed(m.Qualifier, timestamp, value)
 	c.modified = append(c.modified, model.Cell{Family: m.Family, Qualifier: m.Qualifier, Timestamp: timestamp, Value: value})
+	return nil, nil
+}
+
+// inColumn begins a refusal's sentence with the mutation's column.
+func (c *rowChange) inColumn(m *model.Mutation, refusal error) error {
+	return fmt.Errorf("column %s:%s of row %s %w", m.Family, model.Quote(m.Qualifier), model.Quote(c.key), refusal)
+}
+
+// misfit refuses a value that a mutation would make its column's newest, if the column's type does.
+func (c *rowChange) misfit(m *model.Mutation, value string) error {
+	if declared, found := c.draft.schema.Families[c.stack].Misfit(m.Qualifier, value); found {
+		return model.ErrFailedPrecondition.Errorf("would hold %s, which does not fit its declared type, %s", model.Quote(value), declared)
+	}
+	return nil
+}
+
+// checkUncovered refuses to delete a column's newest versions if the next, from before its type was declared, is a misfit.
+func (c *rowChange) checkUncovered(m *model.Mutation) (refusal, err error) {
+	if m.Times.Start == 0 || !c.draft.schema.Families[c.stack].HasType(m.Qualifier) {
+		return nil, nil
+	}
+	newest, found, err := c.applier.newest(c.stack, c.key, m.Qualifier, model.TimeRange{})
+	if !found || err != nil || !m.Times.Contains(newest.Timestamp) {
+		return nil, err
+	}
+	uncovered, found, err := c.applier.newest(c.stack, c.key, m.Qualifier, model.TimeRange{End: m.Times.Start})
+	if !found || err != nil {
+		return nil, err
+	}
+	if refusal := c.misfit(m, uncovered.Value); refusal != nil {
+		return c.inColumn(m, fmt.Errorf("%w; that is its older version at timestamp %d", refusal, uncovered.Timestamp)), nil
+	}
 	return nil, nil
 }
 

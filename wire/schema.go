@@ -42,7 +42,7 @@ func fromFamily(f model.Family) *Family {
 	return &Family{
 		Name: f.Name, Id: f.ID, Layout: string(f.Layout), Compression: string(f.Compression), Rule: fromRule(f.Rule),
 		Aggregate: string(f.Aggregate), BitmapIndexes: f.BitmapIndexes, Projections: Each(f.Projections, fromProjection),
-		ValueType: f.ValueType, Columns: retypedColumns[string](f.Columns),
+		ValueType: f.ValueType, Columns: retypedColumns[string](f.Columns), Proposed: retypedColumns[string](f.Proposed),
 	}
 }
 
@@ -51,6 +51,7 @@ func (f *Family) model() model.Family {
 		Name: f.Name, ID: f.Id, Layout: model.Layout(f.Layout), Compression: model.Compression(f.Compression),
 		Rule: f.Rule.model(), Aggregate: model.Aggregate(f.Aggregate), BitmapIndexes: f.BitmapIndexes,
 		Projections: Each(f.Projections, (*Projection).model), ValueType: f.ValueType, Columns: retypedColumns[datatype.Type](f.Columns),
+		Proposed: retypedColumns[datatype.Type](f.Proposed),
 	}
 }
 

@@ -177,7 +177,8 @@ type Family struct {
 	BitmapIndexes []string               `protobuf:"bytes,7,rep,name=bitmap_indexes,json=bitmapIndexes" json:"bitmap_indexes,omitempty"`
 	Projections   []*Projection          `protobuf:"bytes,8,rep,name=projections" json:"projections,omitempty"`
 	ValueType     string                 `protobuf:"bytes,9,opt,name=value_type,json=valueType" json:"value_type,omitempty"`
-	Columns       map[string]string      `protobuf:"bytes,10,rep,name=columns" json:"columns,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // the declared types, by qualifier
+	Columns       map[string]string      `protobuf:"bytes,10,rep,name=columns" json:"columns,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`   // the declared types, by qualifier
+	Proposed      map[string]string      `protobuf:"bytes,11,rep,name=proposed" json:"proposed,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"` // the types that a declaration is still checking; ignored in a request
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -278,6 +279,13 @@ func (x *Family) GetValueType() string {
 func (x *Family) GetColumns() map[string]string {
 	if x != nil {
 		return x.Columns
+	}
+	return nil
+}
+
+func (x *Family) GetProposed() map[string]string {
+	if x != nil {
+		return x.Proposed
 	}
 	return nil
 }
@@ -2233,7 +2241,7 @@ type FamilyChange_Indexes struct {
 
 func (x *FamilyChange_Indexes) Reset() {
 	*x = FamilyChange_Indexes{}
-	mi := &file_wire_tartan_proto_msgTypes[35]
+	mi := &file_wire_tartan_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2245,7 +2253,7 @@ func (x *FamilyChange_Indexes) String() string {
 func (*FamilyChange_Indexes) ProtoMessage() {}
 
 func (x *FamilyChange_Indexes) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[35]
+	mi := &file_wire_tartan_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2277,7 +2285,7 @@ type FamilyChange_Projections struct {
 
 func (x *FamilyChange_Projections) Reset() {
 	*x = FamilyChange_Projections{}
-	mi := &file_wire_tartan_proto_msgTypes[36]
+	mi := &file_wire_tartan_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2289,7 +2297,7 @@ func (x *FamilyChange_Projections) String() string {
 func (*FamilyChange_Projections) ProtoMessage() {}
 
 func (x *FamilyChange_Projections) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[36]
+	mi := &file_wire_tartan_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2329,7 +2337,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x0elast_family_id\x18\a \x01(\rR\flastFamilyId\x12\x1e\n" +
 	"\n" +
 	"unfinished\x18\b \x01(\tR\n" +
-	"unfinished\"\x9e\x03\n" +
+	"unfinished\"\x98\x04\n" +
 	"\x06Family\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\rR\x02id\x12\x16\n" +
@@ -2342,8 +2350,12 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\n" +
 	"value_type\x18\t \x01(\tR\tvalueType\x128\n" +
 	"\acolumns\x18\n" +
-	" \x03(\v2\x1e.tartan.v1.Family.ColumnsEntryR\acolumns\x1a:\n" +
+	" \x03(\v2\x1e.tartan.v1.Family.ColumnsEntryR\acolumns\x12;\n" +
+	"\bproposed\x18\v \x03(\v2\x1f.tartan.v1.Family.ProposedEntryR\bproposed\x1a:\n" +
 	"\fColumnsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\rProposedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x96\x01\n" +
 	"\x04Rule\x12!\n" +
@@ -2546,7 +2558,7 @@ func file_wire_tartan_proto_rawDescGZIP() []byte {
 	return file_wire_tartan_proto_rawDescData
 }
 
-var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
+var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_wire_tartan_proto_goTypes = []any{
 	(*TableRequest)(nil),             // 0: tartan.v1.TableRequest
 	(*Table)(nil),                    // 1: tartan.v1.Table
@@ -2583,87 +2595,89 @@ var file_wire_tartan_proto_goTypes = []any{
 	(*Node)(nil),                     // 32: tartan.v1.Node
 	(*RemoveNodeRequest)(nil),        // 33: tartan.v1.RemoveNodeRequest
 	nil,                              // 34: tartan.v1.Family.ColumnsEntry
-	(*FamilyChange_Indexes)(nil),     // 35: tartan.v1.FamilyChange.Indexes
-	(*FamilyChange_Projections)(nil), // 36: tartan.v1.FamilyChange.Projections
-	nil,                              // 37: tartan.v1.FamilyChange.ColumnsEntry
-	(*emptypb.Empty)(nil),            // 38: google.protobuf.Empty
+	nil,                              // 35: tartan.v1.Family.ProposedEntry
+	(*FamilyChange_Indexes)(nil),     // 36: tartan.v1.FamilyChange.Indexes
+	(*FamilyChange_Projections)(nil), // 37: tartan.v1.FamilyChange.Projections
+	nil,                              // 38: tartan.v1.FamilyChange.ColumnsEntry
+	(*emptypb.Empty)(nil),            // 39: google.protobuf.Empty
 }
 var file_wire_tartan_proto_depIdxs = []int32{
 	2,  // 0: tartan.v1.Table.families:type_name -> tartan.v1.Family
 	3,  // 1: tartan.v1.Family.rule:type_name -> tartan.v1.Rule
 	4,  // 2: tartan.v1.Family.projections:type_name -> tartan.v1.Projection
 	34, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
-	3,  // 4: tartan.v1.Rule.any_of:type_name -> tartan.v1.Rule
-	3,  // 5: tartan.v1.Rule.all_of:type_name -> tartan.v1.Rule
-	1,  // 6: tartan.v1.TableList.tables:type_name -> tartan.v1.Table
-	1,  // 7: tartan.v1.CreateTableRequest.table:type_name -> tartan.v1.Table
-	8,  // 8: tartan.v1.AlterTableRequest.families:type_name -> tartan.v1.FamilyChange
-	3,  // 9: tartan.v1.FamilyChange.rule:type_name -> tartan.v1.Rule
-	35, // 10: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
-	36, // 11: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
-	37, // 12: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
-	9,  // 13: tartan.v1.ColumnTypes.columns:type_name -> tartan.v1.ColumnType
-	9,  // 14: tartan.v1.StateTypesRequest.columns:type_name -> tartan.v1.ColumnType
-	14, // 15: tartan.v1.ReadResponse.stats:type_name -> tartan.v1.ReadStats
-	17, // 16: tartan.v1.Calls.calls:type_name -> tartan.v1.Call
-	19, // 17: tartan.v1.Replies.replies:type_name -> tartan.v1.Reply
-	22, // 18: tartan.v1.QueryRequest.params:type_name -> tartan.v1.Values
-	22, // 19: tartan.v1.QueryResponse.values:type_name -> tartan.v1.Values
-	24, // 20: tartan.v1.QueryResponse.stats:type_name -> tartan.v1.QueryStats
-	27, // 21: tartan.v1.UsageList.families:type_name -> tartan.v1.FamilyUsage
-	28, // 22: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
-	30, // 23: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
-	32, // 24: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
-	4,  // 25: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
-	6,  // 26: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
-	7,  // 27: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
-	0,  // 28: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
-	0,  // 29: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
-	38, // 30: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
-	0,  // 31: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
-	11, // 32: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
-	0,  // 33: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
-	12, // 34: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
-	15, // 35: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
-	16, // 36: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
-	16, // 37: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
-	20, // 38: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
-	21, // 39: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
-	0,  // 40: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
-	0,  // 41: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
-	25, // 42: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
-	0,  // 43: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
-	0,  // 44: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
-	0,  // 45: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
-	38, // 46: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
-	33, // 47: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
-	1,  // 48: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
-	1,  // 49: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
-	38, // 50: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
-	1,  // 51: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
-	5,  // 52: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
-	10, // 53: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
-	38, // 54: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
-	10, // 55: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
-	13, // 56: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
-	19, // 57: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
-	18, // 58: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
-	18, // 59: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
-	38, // 60: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
-	23, // 61: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
-	38, // 62: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
-	38, // 63: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
-	38, // 64: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
-	26, // 65: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
-	29, // 66: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
-	38, // 67: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
-	31, // 68: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
-	38, // 69: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
-	48, // [48:70] is the sub-list for method output_type
-	26, // [26:48] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	35, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
+	3,  // 5: tartan.v1.Rule.any_of:type_name -> tartan.v1.Rule
+	3,  // 6: tartan.v1.Rule.all_of:type_name -> tartan.v1.Rule
+	1,  // 7: tartan.v1.TableList.tables:type_name -> tartan.v1.Table
+	1,  // 8: tartan.v1.CreateTableRequest.table:type_name -> tartan.v1.Table
+	8,  // 9: tartan.v1.AlterTableRequest.families:type_name -> tartan.v1.FamilyChange
+	3,  // 10: tartan.v1.FamilyChange.rule:type_name -> tartan.v1.Rule
+	36, // 11: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
+	37, // 12: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
+	38, // 13: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
+	9,  // 14: tartan.v1.ColumnTypes.columns:type_name -> tartan.v1.ColumnType
+	9,  // 15: tartan.v1.StateTypesRequest.columns:type_name -> tartan.v1.ColumnType
+	14, // 16: tartan.v1.ReadResponse.stats:type_name -> tartan.v1.ReadStats
+	17, // 17: tartan.v1.Calls.calls:type_name -> tartan.v1.Call
+	19, // 18: tartan.v1.Replies.replies:type_name -> tartan.v1.Reply
+	22, // 19: tartan.v1.QueryRequest.params:type_name -> tartan.v1.Values
+	22, // 20: tartan.v1.QueryResponse.values:type_name -> tartan.v1.Values
+	24, // 21: tartan.v1.QueryResponse.stats:type_name -> tartan.v1.QueryStats
+	27, // 22: tartan.v1.UsageList.families:type_name -> tartan.v1.FamilyUsage
+	28, // 23: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
+	30, // 24: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
+	32, // 25: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
+	4,  // 26: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
+	6,  // 27: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
+	7,  // 28: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
+	0,  // 29: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
+	0,  // 30: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
+	39, // 31: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
+	0,  // 32: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
+	11, // 33: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
+	0,  // 34: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
+	12, // 35: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
+	15, // 36: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
+	16, // 37: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
+	16, // 38: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
+	20, // 39: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
+	21, // 40: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
+	0,  // 41: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
+	0,  // 42: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
+	25, // 43: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
+	0,  // 44: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
+	0,  // 45: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
+	0,  // 46: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
+	39, // 47: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
+	33, // 48: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
+	1,  // 49: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
+	1,  // 50: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
+	39, // 51: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
+	1,  // 52: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
+	5,  // 53: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
+	10, // 54: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
+	39, // 55: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
+	10, // 56: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
+	13, // 57: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
+	19, // 58: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
+	18, // 59: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
+	18, // 60: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
+	39, // 61: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
+	23, // 62: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
+	39, // 63: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
+	39, // 64: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
+	39, // 65: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
+	26, // 66: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
+	29, // 67: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
+	39, // 68: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
+	31, // 69: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
+	39, // 70: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
+	49, // [49:71] is the sub-list for method output_type
+	27, // [27:49] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_wire_tartan_proto_init() }
@@ -2677,7 +2691,7 @@ func file_wire_tartan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_tartan_proto_rawDesc), len(file_wire_tartan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   38,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tartandb/tartan/internal/task"
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
 )
@@ -122,13 +123,21 @@ func (s *Schemas) declareAs(ctx context.Context, own declaration, name string, a
 	return table, err
 }
 
-// checkStored reads every live version, since deleting a newer one would show it.
+// checkStored reads the newest version of the columns in every row.
 func (s *Schemas) checkStored(ctx context.Context, proposal *model.Table, columns []model.Columns) error {
 	if len(columns) == 0 {
 		return nil
 	}
-	_, err := s.tables.store.rows.Read(ctx, proposal, model.Read{Columns: columns, Versions: model.AllVersions}, proposal.CheckProposals)
+	_, err := s.tables.store.rows.Read(ctx, proposal, model.Read{Columns: columns}, proposal.CheckProposals)
 	return err
+}
+
+// checkEnforceable refuses declared types while some node would apply the writes that the others refuse.
+func (s *Schemas) checkEnforceable(table *model.Table) error {
+	if s.options.Version.Allows(version.V2) || !slices.ContainsFunc(table.Families, func(f model.Family) bool { return f.Typed() }) {
+		return nil
+	}
+	return model.ErrFailedPrecondition.Errorf("types can be declared only once every node of the cluster has been upgraded")
 }
 
 // withdraw ends a declaration that has not succeeded.

@@ -18,6 +18,7 @@ import (
 	"github.com/tartandb/tartan/cluster/placement"
 	"github.com/tartandb/tartan/gossip"
 	"github.com/tartandb/tartan/internal/retry"
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
 )
@@ -47,6 +48,7 @@ type SchemaOptions struct {
 	// CheckRoom returns an error if this node's disk is too full for a new table.
 	CheckRoom       func() error
 	ElectionTimeout time.Duration
+	Version         *version.Gate
 }
 
 // Schemas creates, alters and drops tables. It is a model.Schema.
@@ -82,6 +84,9 @@ func (s *Schemas) Finish(ctx context.Context, record *Record) (err error) {
 // CreateTable implements model.Store.
 func (s *Schemas) CreateTable(ctx context.Context, table model.Table, splits []string) (model.Table, error) {
 	schema, err := table.Created(0)
+	if err == nil {
+		err = s.checkEnforceable(&schema)
+	}
 	if err != nil {
 		return model.Table{}, err
 	}
@@ -212,6 +217,9 @@ func (s *Schemas) changeSchema(ctx context.Context, name string, change func(nex
 		}
 		next := *record
 		if err := change(&next); err != nil {
+			return model.Table{}, err
+		}
+		if err := s.checkEnforceable(&next.Schema); err != nil {
 			return model.Table{}, err
 		}
 		// A region must see each version, or it could miss a rule that hid cells for a while.

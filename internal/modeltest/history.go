@@ -4,6 +4,7 @@ package modeltest
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/tartandb/tartan/internal/reference"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 // Store is the part of model.Store that a history uses.
@@ -67,7 +69,7 @@ func Check(t *rapid.T, open Opener) {
 	steps := []func(){
 		h.write, h.write, h.write, h.write, h.write, h.write, h.write, h.write, h.writeOneRow, h.fill,
 		h.flush, h.flush, h.flush, h.flush, h.read, h.read, h.read, h.read, h.read, h.readAll,
-		h.deleteRange, h.alter, h.alter, h.rare,
+		h.deleteRange, h.alter, h.alter, h.declare, h.rare,
 	}
 	// A fixed length, since rapid favours short slices and a deep tree takes many steps.
 	for range pick(t, []int{20, 60, 150}) {
@@ -152,6 +154,25 @@ func (h *history) alter() {
 	h.setSchema(schema)
 }
 
+// declare tries to give the first qualifier of a family a type, or takes its type away.
+func (h *history) declare() {
+	declared := pick(h.t, []datatype.Type{datatype.Integer, datatype.Decimal, datatype.Text, datatype.Counter, model.Undeclared})
+	change := model.FamilyChange{Name: h.drawFamily().Name, Columns: map[string]datatype.Type{h.words.Qualifiers[0]: declared}}
+	alteration := model.Alteration{Families: []model.FamilyChange{change}}
+	schema, want := h.oracle.AlterTable(h.t.Context(), tableName, alteration)
+	h.t.Logf("declare %v in %s at %d: %v", change.Columns, change.Name, h.now.Load(), want)
+	if _, got := h.store.AlterTable(h.t.Context(), tableName, alteration); !sameCode(got, want) {
+		h.t.Fatalf("the declaration gave %v, want %v", got, want)
+	}
+	if want == nil {
+		h.setSchema(schema)
+	}
+}
+
+func sameCode(a, b error) bool {
+	return (a == nil) == (b == nil) && (a == nil || model.CodeOf(a) == model.CodeOf(b))
+}
+
 func (h *history) flush() {
 	h.t.Log("flush")
 	h.must(h.store.Flush(h.t.Context(), tableName))
@@ -187,7 +208,9 @@ func (h *history) write() {
 // writeOneRow changes a row several times in one call, which must give each write its own microsecond.
 func (h *history) writeOneRow() {
 	key := pick(h.t, h.words.Keys)
-	h.apply([]model.Write{h.drawWrite(key), h.drawWrite(key), h.drawWrite(key)}, 1)
+	writes := []model.Write{h.drawWrite(key), h.drawWrite(key), h.drawWrite(key)}
+	// A misfit takes a microsecond only if it is a region that refuses it.
+	h.apply(slices.DeleteFunc(writes, func(w model.Write) bool { return w.Validate(&h.schema) != nil }), 1)
 }
 
 // fill writes a stretch of rows and columns, so that rows grow wide and columns common.
@@ -225,10 +248,8 @@ func (h *history) apply(writes []model.Write, microsecondsApart int64) {
 		h.must(err)
 		want = append(want, result...)
 	}
-	sameCode := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".Err" }, cmp.Comparer(func(a, b error) bool {
-		return (a == nil) == (b == nil) && (a == nil || model.CodeOf(a) == model.CodeOf(b))
-	}))
-	if diff := cmp.Diff(want, got, sameCode, cmpopts.EquateEmpty()); diff != "" {
+	byCode := cmp.FilterPath(func(p cmp.Path) bool { return p.Last().String() == ".Err" }, cmp.Comparer(sameCode))
+	if diff := cmp.Diff(want, got, byCode, cmpopts.EquateEmpty()); diff != "" {
 		h.t.Fatalf("results differ (-want +got):\n%s", diff)
 	}
 }

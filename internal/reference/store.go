@@ -104,8 +104,15 @@ func (s *Store) AlterTable(_ context.Context, name string, alteration model.Alte
 	if err != nil {
 		return model.Table{}, err
 	}
-	if err := t.checkTypes(&altered); err != nil {
-		return model.Table{}, err
+	for _, cells := range t.rows {
+		kept := where(cells, func(c model.Cell) bool {
+			return !slices.ContainsFunc(alteration.Families, func(change model.FamilyChange) bool {
+				return change.Name == c.Family && change.Action == model.FamilyDrop
+			})
+		})
+		if err := checkTypes(&altered, kept); err != nil {
+			return model.Table{}, err
+		}
 	}
 	for _, change := range alteration.Families {
 		if change.Action == model.FamilyDrop {
@@ -119,18 +126,15 @@ func (s *Store) AlterTable(_ context.Context, name string, alteration model.Alte
 	return altered, nil
 }
 
-// checkTypes refuses a schema that declares a type which a cell, in a family that it keeps, does not fit.
-func (t *table) checkTypes(altered *model.Table) error {
-	for key, cells := range t.rows {
-		for _, cell := range cells {
-			before, _ := t.schema.Family(cell.Family)
-			after, err := altered.Family(cell.Family)
-			if err != nil || after.ID != before.ID {
-				continue
-			}
-			if declared, found := after.Columns[cell.Qualifier]; found && !declared.Fits(cell.Value) {
-				return model.ErrFailedPrecondition.Errorf("row %s holds %s, which is not %s", model.Quote(key), model.Quote(cell.Value), declared)
-			}
+// checkTypes refuses a row in which the newest version of a column does not fit its declared type.
+func checkTypes(schema *model.Table, cells []model.Cell) error {
+	for i, cell := range cells {
+		family, err := schema.Family(cell.Family)
+		if err != nil {
+			return err
+		}
+		if declared, found := family.Columns[cell.Qualifier]; found && newerVersions(cells, i) == 0 && !declared.Fits(cell.Value) {
+			return model.ErrFailedPrecondition.Errorf("%s is not %s", model.Quote(cell.Value), declared)
 		}
 	}
 	return nil

@@ -70,6 +70,9 @@ func (t *table) write(w *model.Write, clock int64) model.WriteResult {
 			return model.WriteResult{Err: err}
 		}
 		row.cells = t.live(row.cells, clock)
+		if err := checkTypes(&t.schema, row.cells); err != nil {
+			return model.WriteResult{Err: err}
+		}
 	}
 	t.rows[w.Key] = row.cells
 	result := model.WriteResult{Matched: matched, Cells: row.modified}
@@ -166,13 +169,6 @@ func (d *draft) modify(target model.Cell, m model.Mutation) (err error) {
 	}
 	if err != nil {
 		return err
-	}
-	family, err := d.schema.Family(target.Family)
-	if err != nil {
-		return err
-	}
-	if declared, found := family.Columns[target.Qualifier]; found && !declared.Fits(target.Value) {
-		return model.ErrFailedPrecondition.Errorf("%s is not %s", model.Quote(target.Value), declared)
 	}
 	d.cells = put(d.cells, target)
 	d.modified = put(where(d.modified, func(c model.Cell) bool { return !sameColumn(c, target) }), target)
