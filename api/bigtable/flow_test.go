@@ -123,6 +123,37 @@ func TestLargeRequestsWaitForRoom(t *testing.T) {
 	}
 }
 
+func TestSmallWritesPassTheLargeOnesThatWaitOnTheirConnection(t *testing.T) {
+	gate := admission.NewGate(100, 8<<20, time.Hour)
+	h, _ := startFilled(t, gate, 1, 1, 1)
+	turn, err := gate.Reserve(h.ctx, admission.UnknownSize)
+	h.ok(err)
+	write := func(size int) error {
+		cell := &bigtablepb.Mutation_SetCell{FamilyName: "one", Value: make([]byte, size)}
+		return failure(h.data.MutateRow(h.ctx, &bigtablepb.MutateRowRequest{
+			TableName: testTable, RowKey: []byte("r"), Mutations: []*bigtablepb.Mutation{{Mutation: &bigtablepb.Mutation_SetCell_{SetCell: cell}}},
+		}))
+	}
+	const writers = 4
+	large, small := make(chan error, writers), make(chan error, 20*writers)
+	for range writers {
+		go func() { large <- write(5 << 20) }()
+		for range 20 {
+			go func() { small <- write(100) }()
+		}
+	}
+	for range cap(small) {
+		h.ok(<-small)
+	}
+	if len(large) > 0 {
+		t.Fatalf("with no room, a large write ended with %v", <-large)
+	}
+	turn.Release()
+	for range writers {
+		h.ok(<-large)
+	}
+}
+
 // stallingConn loses all that is written to it after some bytes.
 type stallingConn struct {
 	net.Conn
