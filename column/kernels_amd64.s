@@ -44,6 +44,18 @@
 	VPERMD    Y0, Y13, Y0; \
 	VPMOVMSKB Y0, R
 
+// NEXTWORD ends the loop of a filter. A word of the mask that is already empty goes to skip, past its 64 codes.
+#define NEXTWORD \
+next:                    \
+	ADDQ $8, DI;         \
+	DECQ CX;             \
+	JNZ  loop;           \
+	VZEROUPPER;          \
+	RET;                 \
+skip:                    \
+	LEAQ (SI)(R8*8), SI; \
+	JMP  next
+
 // func unpackAVX2(out []int64, codes string, l *lanes, base int64, step uint64)
 TEXT ·unpackAVX2(SB), NOSPLIT, $0-64
 	VPBROADCASTQ base+48(FP), Y11
@@ -89,17 +101,7 @@ loop:
 	ORQ  DX, BX
 	NOTQ BX
 	ANDQ BX, (DI)
-
-next:
-	ADDQ $8, DI
-	DECQ CX
-	JNZ  loop
-	VZEROUPPER
-	RET
-
-skip:
-	LEAQ (SI)(R8*8), SI
-	JMP  next
+	NEXTWORD
 
 // LONGSETUP is SETUP for longLanes: Y6 and Y7 shuffle, Y8 and Y9 shift, Y10 mask, R8 width, R9 to R11 the later loads.
 #define LONGSETUP \
@@ -194,17 +196,7 @@ eight:
 	JNZ       eight
 	NOTQ      BX
 	ANDQ      BX, (DI)
-
-next:
-	ADDQ $8, DI
-	DECQ CX
-	JNZ  loop
-	VZEROUPPER
-	RET
-
-skip:
-	LEAQ (SI)(R8*8), SI
-	JMP  next
+	NEXTWORD
 
 // func probeAVX2(data, part string) int
 TEXT ·probeAVX2(SB), NOSPLIT, $0-40

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -25,10 +26,12 @@ func goldenRows() []model.Row {
 			{"city", []string{"Oslo", "Lima", "Pune"}[i%3]},
 			{"counter", string(binary.BigEndian.AppendUint64(nil, uint64(i*i)))},
 			{"day", at.Format(time.DateOnly)},
-			{"float", fmt.Sprint(float64(scattered>>20) / 7e12)},
+			{"float", fmt.Sprint(math.Float64frombits(uint64(scattered)&^(0x7ff<<52) | 0x3ff<<52))},
 			{"id", fmt.Sprint(scattered)},
 			{"instant", at.Format(time.RFC3339Nano)},
 			{"price", []string{"1.5", "2.50", "NA", "3", "-4.25"}[i%5]},
+			{"ratio", fmt.Sprint(float64(scattered>>20) / 7e12)},
+			{"spelled", []string{"1e-07", "1e-7", "1.0E-7", "3.0", "1e21", "nan", "-Infinity", "+Inf", "0.5"}[i%9]},
 			{"time", at.UTC().Format("2006-01-02 15:04:05.000+01")},
 			{"user", fmt.Sprint(int64(i*i%11) * 0x1e3779b97f4a7c15)},
 		} {
@@ -47,9 +50,9 @@ var goldenOptions = Options{Family: model.Family{
 func TestGoldenFiles(t *testing.T) {
 	for version, encodings := range map[int]string{
 		1: "text dictionary bit-packed, int64 delta, date constant, decimal bit-packed, text plain, text prefix, " +
-			"decimal bit-packed, time delta, text dictionary bit-packed",
-		2: "text dictionary bit-packed, int64 delta, date constant, float bit-packed, decimal bit-packed, time delta, " +
-			"decimal bit-packed, time delta, decimal dictionary",
+			"decimal bit-packed, decimal bit-packed, text dictionary bit-packed, time delta, text dictionary bit-packed",
+		2: "text dictionary bit-packed, int64 delta, date constant, float dictionary, decimal bit-packed, time delta, " +
+			"decimal bit-packed, float bit-packed, float dictionary, time delta, decimal dictionary",
 	} {
 		stored, err := os.ReadFile(fmt.Sprintf("testdata/format-%d.sst", version))
 		if err != nil {
