@@ -1,13 +1,17 @@
 package client_test
 
 import (
+	"context"
 	"encoding/binary"
+	"errors"
 	"math"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/internal/nodetest"
+	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/datatype"
 )
 
@@ -156,4 +160,20 @@ func TestParametersThatAreTimesOrNotFinite(t *testing.T) {
 			t.Errorf("got %v", record.Values)
 		}
 	})
+}
+
+// cannedResult is a store that answers every query with two batches of one row.
+type cannedResult struct{ model.Store }
+
+func (cannedResult) Query(_ context.Context, _ model.Query, yield func(model.QueryBatch) error) (model.QueryStats, error) {
+	batch := model.QueryBatch{
+		Columns: []string{"a", "b"}, Types: []client.Type{client.TypeDate, client.TypeInterval}, Rows: [][]client.Value{make([]client.Value, 2)},
+	}
+	return model.QueryStats{}, errors.Join(yield(batch), yield(batch))
+}
+
+func TestEveryRecordFromAServerHasItsTypes(t *testing.T) {
+	db := dial(t, serve(t, cannedResult{nodetest.Open(t)}).addr)
+	result, want := must(db.QueryAll(t.Context(), "SELECT a, b FROM t")), []client.Type{client.TypeDate, client.TypeInterval}
+	equal(t, [][]client.Type{result.Types, result.Records[0].Types, result.Records[1].Types}, [][]client.Type{want, want, want})
 }
