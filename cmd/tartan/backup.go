@@ -21,7 +21,7 @@ The database keeps serving. Each region is copied at one instant.`,
 		Args: takes(1, unlimited),
 		RunE: a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
 			bar := newProgressBar("copying", "")
-			manifest, err := backup.Create(ctx, db.Store(), args[0], args[1:], bar.progress())
+			manifest, err := backup.Create(ctx, db.Store(), args[0], tablesAfterDir(args), bar.progress())
 			if bar.clear(); err != nil {
 				return err
 			}
@@ -38,19 +38,30 @@ func (a *app) restoreCommand() *cobra.Command {
 		Args: takes(1, unlimited),
 		RunE: a.onAnyDatabase(func(ctx context.Context, db *client.DB, args []string) error {
 			bar := newProgressBar("verifying", "restoring")
-			options.Tables, options.Progress = args[1:], bar.progress()
+			options.Tables, options.Progress = tablesAfterDir(args), bar.progress()
 			restored, err := backup.Restore(ctx, db.Store(), args[0], options)
 			if bar.clear(); err != nil && len(restored) == 0 {
 				return err
 			}
-			return errors.Join(err, a.printBackup(ctx, restored))
+			var tables []backup.Table
+			for _, table := range restored {
+				if tables = append(tables, table.Table); table.Expired > 0 {
+					defer a.say("Of the cells of table %s, %d have passed their ttl since the backup, and did not come back. "+
+						"A restore with --no-ttl keeps them.", table.Schema.Name, table.Expired)
+				}
+			}
+			return errors.Join(err, a.printBackup(ctx, tables))
 		}),
 	}
 	command.Flags().BoolVar(&options.Replace, "replace", false, "drop a table of the same name, once the backup has proved whole")
+	command.Flags().BoolVar(&options.NoTTL, "no-ttl", false, "remove every ttl, so that cells which have expired since the backup come back")
 	command.Flags().StringVar(&options.As, "as", "", "restore the one table under this `name`")
 	checkFlags(command.Flags(), notEmpty, "as")
 	return command
 }
+
+// tablesAfterDir returns the tables that are named, or nil for all.
+func tablesAfterDir(args []string) []string { return append([]string(nil), args[1:]...) }
 
 func (a *app) verifyCommand() *cobra.Command {
 	return &cobra.Command{

@@ -20,6 +20,7 @@ import (
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/datatype"
+	"github.com/tartandb/tartan/node"
 )
 
 var update = flag.Bool("update", false, "write the golden backup of the current format, if there is none")
@@ -206,10 +207,38 @@ func TestAnUnfinishedRestoreSaysSo(t *testing.T) {
 	if _, err := Restore(t.Context(), faultyStore{Store: store}, dir, RestoreOptions{As: "copy"}); !errors.Is(err, model.ErrDiskFull) {
 		t.Fatalf("got %v", err)
 	}
-	partial := must(store.DescribeTable(t.Context(), "copy"))
-	must(partial.Family(RestoringFamily))
+	_, readErr := reference.Collect(t.Context(), store, "copy", model.Read{})
+	_, backupErr := Create(t.Context(), store, t.TempDir(), nil, nil)
+	_, restoreErr := Restore(t.Context(), store, dir, RestoreOptions{As: "copy"})
+	for _, err := range []error{readErr, backupErr, restoreErr} {
+		if !errors.Is(err, model.ErrFailedPrecondition) || !strings.Contains(err.Error(), "tartan restore DIR users --as copy --replace") {
+			t.Errorf("got %v", err)
+		}
+	}
 	must(Restore(t.Context(), store, dir, RestoreOptions{As: "copy", Replace: true}))
 	expectCopy(t, store, "users", store, "copy")
+}
+
+func TestExpiredCellsAreCountedAndCanBeKept(t *testing.T) {
+	twoDaysAgo := func() time.Time { return time.Now().Add(-48 * time.Hour) }
+	source, target, dir := nodetest.OpenWith(t, node.Options{Now: twoDaysAgo}), nodetest.Open(t), t.TempDir()
+	then := twoDaysAgo().UnixMicro()
+	rule := model.Rule{AllOf: []model.Rule{{MaxVersions: 1}, {TTL: 24 * time.Hour}}}
+	must(source.CreateTable(t.Context(), model.Table{Name: "t", Families: []model.Family{{Name: "f", Rule: rule}}}, nil))
+	must(source.Write(t.Context(), "t", []model.Write{{Key: "k", Mutations: []model.Mutation{
+		model.Set("f", "a", "1").At(then - 2), model.Set("f", "a", "2").At(then - 1), model.Set("f", "a", "3").At(then), model.Set("f", "b", "1").At(then),
+	}}}))
+	must(Create(t.Context(), source, dir, nil, nil))
+	for noTTL, expired := range map[bool]int{false: 2, true: 0} {
+		restored := must(Restore(t.Context(), target, dir, RestoreOptions{Replace: true, NoTTL: noTTL}))
+		rows := must(reference.Collect(t.Context(), target, "t", model.Read{Versions: model.AllVersions}))
+		if restored[0].Expired != int64(expired) || len(rows[0].Cells) != 4-expired {
+			t.Errorf("with NoTTL %t, %d cells are said to have expired, and these are left: %v", noTTL, restored[0].Expired, rows)
+		}
+	}
+	if _, err := Restore(t.Context(), target, dir, RestoreOptions{Tables: []string{}, Replace: true}); !errors.Is(err, model.ErrInvalid) {
+		t.Errorf("an empty list of tables gave %v", err)
+	}
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {

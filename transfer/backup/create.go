@@ -25,7 +25,7 @@ import (
 // regionAttempts is how often a region is started when its leader keeps changing or failing under the read.
 const regionAttempts = 5
 
-// Create copies the named tables, or else all, into a directory that is new or empty. Each region is read at one instant.
+// Create copies the named tables, or all if names is nil, into a directory that is new or empty. Each region is read at one instant.
 func Create(ctx context.Context, store model.Store, dir string, names []string, progress transfer.Progress) (Manifest, error) {
 	if err := localpath.Check(dir); err != nil {
 		return Manifest{}, model.ErrInvalid.Errorf("%w", err)
@@ -57,6 +57,9 @@ func plan(ctx context.Context, store model.Store, names []string) (Manifest, err
 	}
 	files := 0
 	for _, schema := range schemas {
+		if err := schema.CheckFinished(schema.Name); err != nil {
+			return manifest, fmt.Errorf("%w\nTo back up the other tables meanwhile, name them", err)
+		}
 		regions, err := store.Regions(ctx, schema.Name)
 		if err != nil {
 			return manifest, err
@@ -82,8 +85,11 @@ func plan(ctx context.Context, store model.Store, names []string) (Manifest, err
 	return manifest, nil
 }
 
-// choose returns the tables that are named, or with no names all.
+// choose returns the tables that are named, or all if names is nil.
 func choose[T any](tables []T, names []string, nameOf func(T) string) ([]T, error) {
+	if names != nil && len(names) == 0 {
+		return nil, model.ErrInvalid.Errorf("an empty list names no table")
+	}
 	for _, name := range names {
 		if !slices.ContainsFunc(tables, func(table T) bool { return nameOf(table) == name }) {
 			return nil, model.ErrNotFound.Errorf("there is no table %s", model.Quote(name))

@@ -1,20 +1,19 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/transfer"
 	"github.com/tartandb/tartan/transfer/internal/load"
 )
-
-// RestoringFamily is an empty family that a table has until all its rows are back, so that a restore which was cut short
-// cannot pass for a whole one.
-const RestoringFamily = "RESTORE-INCOMPLETE"
 
 // A row is written in parts of at most this much, or one cell.
 const (
@@ -84,15 +83,22 @@ func asWrites(yield func(model.Write) error) func(model.Row) error {
 
 // RestoreOptions say what to restore.
 type RestoreOptions struct {
-	Tables   []string // none means all
+	Tables   []string // nil means all
 	As       string   // a new name, when there is one table
 	Replace  bool     // drop a table of the same name first
+	NoTTL    bool     // take the ttl out of every rule, so that cells which have expired since the backup come back too
 	Progress transfer.Progress
 }
 
-// Restore verifies the chosen tables and then creates them, and returns them under their new names. It changes nothing
-// unless all are whole and their names are free or may be replaced.
-func Restore(ctx context.Context, store model.Store, dir string, options RestoreOptions) ([]Table, error) {
+// Restored is a table that has been restored, under its new name.
+type Restored struct {
+	Table
+	Expired int64 // cells of the backup that had passed their ttl by this machine's clock, and so are not there
+}
+
+// Restore verifies the chosen tables and then creates them. It changes nothing unless all are whole and their names are free
+// or may be replaced. Each table is unfinished until all its rows are back. With an error, it returns those that are whole.
+func Restore(ctx context.Context, store model.Store, dir string, options RestoreOptions) ([]Restored, error) {
 	manifest, err := readManifest(dir)
 	if err != nil {
 		return nil, err
@@ -105,26 +111,32 @@ func Restore(ctx context.Context, store model.Store, dir string, options Restore
 		if len(tables) != 1 {
 			return nil, model.ErrInvalid.Errorf("--as renames one table, so name which of the backup's to restore")
 		}
-		tables[0].Schema.Name = options.As
-		if err := tables[0].validate(); err != nil {
+		if _, err := (model.Table{Name: options.As}).Created(0); err != nil {
 			return nil, err
 		}
 	}
 	for _, table := range tables {
-		if err := checkName(ctx, store, table.Schema.Name, options.Replace); err != nil {
+		if err := checkName(ctx, store, cmp.Or(options.As, table.Schema.Name), options.Replace); err != nil {
 			return nil, err
 		}
 	}
 	if err := verify(ctx, dir, tables, options.Progress); err != nil {
 		return nil, fmt.Errorf("nothing was restored: %w", err)
 	}
-	meter := newMeter(options.Progress, transfer.Writing, tables)
+	r := restorer{store: store, dir: dir, options: options, meter: newMeter(options.Progress, transfer.Writing, tables)}
+	var whole []Restored
 	for i, table := range tables {
-		if err := restoreTable(ctx, store, dir, table, options.Replace, meter); err != nil {
-			return tables[:i], fmt.Errorf("table %q: %w\nIt is not wholly restored; restore it again with --replace", table.Schema.Name, err)
+		restored, err := r.restore(ctx, table)
+		if err != nil {
+			err = fmt.Errorf("table %q: %w", restored.Schema.Name, err)
+			for _, later := range tables[i+1:] {
+				err = fmt.Errorf("%w\nThe restore of table %q was not begun", err, later.Schema.Name)
+			}
+			return whole, err
 		}
+		whole = append(whole, restored)
 	}
-	return tables, nil
+	return whole, nil
 }
 
 func checkName(ctx context.Context, store model.Schema, name string, replace bool) error {
@@ -137,46 +149,109 @@ func checkName(ctx context.Context, store model.Schema, name string, replace boo
 	case existing.Protected:
 		return model.ErrAlreadyExists.Errorf("table %q exists and is protected against deletion; restore under another name with --as", name)
 	case !replace:
-		return model.ErrAlreadyExists.Errorf("table %q exists; drop it first with --replace, or restore under another name with --as", name)
+		return cmp.Or(existing.CheckFinished(name),
+			model.ErrAlreadyExists.Errorf("table %q exists; drop it first with --replace, or restore under another name with --as", name))
 	}
 	return nil
 }
 
-func restoreTable(ctx context.Context, store model.Store, dir string, table Table, replace bool, meter *meter) error {
-	name := table.Schema.Name
-	if replace {
-		if err := store.DropTable(ctx, name); err != nil && !errors.Is(err, model.ErrNotFound) {
-			return err
+// restorer creates tables from a backup that has been verified.
+type restorer struct {
+	store   model.Store
+	dir     string
+	options RestoreOptions
+	meter   *meter
+}
+
+func (r *restorer) restore(ctx context.Context, table Table) (Restored, error) {
+	again := r.commandFor(table.Schema.Name)
+	restored := Restored{Table: table}
+	restored.Schema = r.newSchema(table.Schema)
+	schema, declarations := restored.undeclared()
+	schema.Protected = false // or it could not be replaced if this is cut short
+	schema.Unfinished = "its restore is still running or was cut short. If it has stopped, drop the table or run: " + again
+	if r.options.Replace {
+		if err := r.store.DropTable(ctx, schema.Name); err != nil && !errors.Is(err, model.ErrNotFound) {
+			return restored, err
 		}
 	}
-	schema, declarations := table.undeclared()
-	completion := model.Alteration{Families: declarations}
-	schema.Protected = false
-	if _, absent := schema.Family(RestoringFamily); absent != nil && len(schema.Families) < model.MaxFamilies {
-		schema.Families = append(slices.Clip(schema.Families), model.Family{Name: RestoringFamily})
-		completion.Families = append(completion.Families, model.FamilyChange{Name: RestoringFamily, Action: model.FamilyDrop})
+	created, err := r.store.CreateTable(ctx, schema, splitsOf(table))
+	if err != nil {
+		return restored, err
 	}
-	if _, err := store.CreateTable(ctx, schema, splitsOf(table)); err != nil {
-		return err
+	name := created.LoadName()
+	restored.Expired, err = r.fill(ctx, &created, table.Files)
+	if err == nil {
+		err = r.store.StateTypes(ctx, name, table.Stated)
 	}
-	_, err := load.Run(ctx, store, name, func(writer *client.BulkWriter) error {
-		return eachFile(ctx, table.Files, func(ctx context.Context, file *File) error {
-			return readRows(ctx, dir, *file, meter.counting(asWrites(writer.AddWrite)))
+	if err == nil {
+		err = r.store.Flush(ctx, name)
+	}
+	if err == nil {
+		_, err = r.store.AlterTable(ctx, name, model.Alteration{Families: declarations, Protected: &table.Schema.Protected, Finish: true})
+	}
+	if err != nil {
+		err = fmt.Errorf("%w\nIts restore did not finish. To begin it again, run: %s", err, again)
+	}
+	return restored, err
+}
+
+// commandFor returns the command that restores just this table again, and so replaces no other.
+func (r *restorer) commandFor(name string) string {
+	command := "tartan restore DIR " + name
+	if r.options.As != "" {
+		command += " --as " + r.options.As
+	}
+	if r.options.NoTTL {
+		command += " --no-ttl"
+	}
+	return command + " --replace"
+}
+
+func (r *restorer) newSchema(schema model.Table) model.Table {
+	schema.Name = cmp.Or(r.options.As, schema.Name)
+	if r.options.NoTTL {
+		schema.Families = slices.Clone(schema.Families)
+		for i, family := range schema.Families {
+			schema.Families[i] = model.FamilyChange{Name: family.Name, TTL: new(time.Duration)}.Applied(family)
+		}
+	}
+	return schema
+}
+
+// fill writes the rows, and returns how many of their cells have expired.
+func (r *restorer) fill(ctx context.Context, table *model.Table, files []File) (int64, error) {
+	var expired atomic.Int64
+	_, err := load.Run(ctx, r.store, table.LoadName(), func(writer *client.BulkWriter) error {
+		return eachFile(ctx, files, func(ctx context.Context, file *File) error {
+			write := r.meter.counting(asWrites(writer.AddWrite))
+			if slices.ContainsFunc(table.Families, func(f model.Family) bool { return f.Rule.Expires() }) {
+				write = countingExpired(table, &expired, write)
+			}
+			return readRows(ctx, r.dir, *file, write)
 		})
 	})
-	if err == nil {
-		err = store.StateTypes(ctx, name, table.Stated)
+	return expired.Load(), err
+}
+
+// countingExpired wraps a function that one goroutine calls for each row, or each piece of one.
+func countingExpired(table *model.Table, expired *atomic.Int64, yield func(model.Row) error) func(model.Row) error {
+	var column [3]string // the key, family and qualifier of the cell before
+	newer := 0
+	return func(row model.Row) error {
+		now := time.Now().UnixMicro()
+		for i := range row.Cells {
+			cell := &row.Cells[i]
+			if next := [3]string{row.Key, cell.Family, cell.Qualifier}; next != column {
+				column, newer = next, 0
+			}
+			if family, err := table.Family(cell.Family); err == nil && family.Rule.Hides(newer, cell.Timestamp, now) {
+				expired.Add(1)
+			}
+			newer++
+		}
+		return yield(row)
 	}
-	if err == nil {
-		err = store.Flush(ctx, name)
-	}
-	if err == nil {
-		_, err = store.AlterTable(ctx, name, completion)
-	}
-	if err == nil && table.Schema.Protected { // not in the same step, since protection forbids dropping a family
-		_, err = store.AlterTable(ctx, name, model.Alteration{Protected: new(true)})
-	}
-	return err
 }
 
 // splitsOf returns the table's old region boundaries, thinned if there are more than a new table may have.
