@@ -2,6 +2,9 @@
 //
 // Runs are tiered by size. Only runs that are adjacent in age are ever merged, because a tombstone masks whatever is
 // older than its own layer. Regions split as they grow, which bounds the cost of merging all of one family.
+//
+// For example, with runs of [1 1 1 1 1 1 40] MiB from new to old, the six small ones are a tier, and are merged to give
+// [6 40]. If the oldest had only 5 MiB, the newer ones would outweigh it, and all seven would be merged.
 package compaction
 
 import (
@@ -22,8 +25,8 @@ const (
 	BacklogRuns = 2 * maxRuns
 )
 
-// Subject is one family of one region, as its manifest has it.
-type Subject struct {
+// Input is one family of one region, as its manifest has it.
+type Input struct {
 	Layers  []family.Layer // from new to old
 	Keys    model.Range    // the region's
 	Clock   int64
@@ -38,27 +41,27 @@ type Plan struct {
 }
 
 // Everything returns the plan that rewrites the whole family.
-func (s *Subject) Everything(reason string) Plan {
-	return Plan{To: len(s.Layers), RewriteAll: true, Reason: reason}
+func (in *Input) Everything(reason string) Plan {
+	return Plan{To: len(in.Layers), RewriteAll: true, Reason: reason}
 }
 
 // Choose returns the most pressing compaction, or false if none is due. It reads no file.
-func (s *Subject) Choose() (Plan, bool) {
-	if len(s.Layers) == 0 {
+func (in *Input) Choose() (Plan, bool) {
+	if len(in.Layers) == 0 {
 		return Plan{}, false
 	}
-	if slices.ContainsFunc(s.Layers, func(l family.Layer) bool { return l.Frozen != nil }) {
-		return s.Everything("rule changed"), true
+	if slices.ContainsFunc(in.Layers, func(l family.Layer) bool { return l.Frozen != nil }) {
+		return in.Everything("rule changed"), true
 	}
-	sizes := make([]int64, len(s.Layers))
+	sizes := make([]int64, len(in.Layers))
 	var total, masked, stale int64
-	firstStale, shape := -1, s.shape()
-	for i, l := range s.Layers {
+	firstStale, shape := -1, in.shape()
+	for i, l := range in.Layers {
 		sizes[i] = l.Run.Bytes()
 		total += sizes[i]
 		for _, file := range l.Run.Files {
 			masked += file.MaskedBytes
-			if s.stale(file, shape, i == len(s.Layers)-1) {
+			if in.stale(file, shape, i == len(in.Layers)-1) {
 				stale += file.OwnBytes
 				if firstStale < 0 {
 					firstStale = i
@@ -73,7 +76,7 @@ func (s *Subject) Choose() (Plan, bool) {
 	case runs > 1 && stale > total/2:
 		return Plan{To: runs, Reason: "stale files"}, true
 	}
-	if i, found := s.freeToJoin(sizes); found {
+	if i, found := in.freeToJoin(sizes); found {
 		return Plan{From: i, To: i + 2, Reason: "disjoint runs"}, true
 	}
 	if runs >= tierRuns && total-oldest >= oldest {
@@ -82,14 +85,14 @@ func (s *Subject) Choose() (Plan, bool) {
 	if plan, found := chooseTier(sizes); found {
 		return plan, true
 	}
-	if plan, found := ForReads(s.Layers); found {
+	if plan, found := ForReads(in.Layers); found {
 		return plan, true
 	}
 	return Plan{From: firstStale, To: firstStale + 1, Reason: "stale files"}, firstStale >= 0
 }
 
 const (
-	// bytesPerMicrosecond is how much merging a microsecond of detours earns. That takes about a hundred times as long,
+	// bytesPerMicrosecond is how much merging a microsecond of read overhead earns. That takes about a hundred times as long,
 	// but it is paid once, in the background, and reads that have been this heavy mostly go on.
 	bytesPerMicrosecond = 32 << 10
 	// maxReadSkew keeps a trickle of writes from having a large run rewritten again and again.
@@ -111,14 +114,14 @@ func ForReads(layers []family.Layer) (Plan, bool) {
 		}
 		newer += size
 	}
-	return plan, plan.To > 0 && layers[0].Run.Detours.Excess().Microseconds() > merged/bytesPerMicrosecond
+	return plan, plan.To > 0 && layers[0].Run.ReadOverhead.Excess().Microseconds() > merged/bytesPerMicrosecond
 }
 
 // freeToJoin finds a run that joins the next older one by moving files, as under sequential keys.
-func (s *Subject) freeToJoin(sizes []int64) (int, bool) {
+func (in *Input) freeToJoin(sizes []int64) (int, bool) {
 	for i := range len(sizes) - 1 {
-		overlaps := func(file *family.File) bool { return len(s.Layers[i+1].Run.Overlapping(file.Bounds)) > 0 }
-		if !s.small(sizes[i]) && !slices.ContainsFunc(s.Layers[i].Run.Files, overlaps) {
+		overlaps := func(file *family.File) bool { return len(in.Layers[i+1].Run.Overlapping(file.Bounds)) > 0 }
+		if !in.small(sizes[i]) && !slices.ContainsFunc(in.Layers[i].Run.Files, overlaps) {
 			return i, true
 		}
 	}
@@ -154,12 +157,12 @@ func chooseTier(sizes []int64) (Plan, bool) {
 	return best, true
 }
 
-func (s *Subject) small(bytes int64) bool { return bytes < s.Options.FileBytes/16 }
+func (in *Input) small(bytes int64) bool { return bytes < in.Options.FileBytes/16 }
 
 // stale reports whether a file is worth rewriting for its own sake.
-func (s *Subject) stale(file *family.File, shape uint32, inOldestRun bool) bool {
+func (in *Input) stale(file *family.File, shape uint32, inOldestRun bool) bool {
 	return file.Shape != shape || (inOldestRun && file.Tombstones > 0) ||
-		layer.Rows(s.Keys).Intersect(file.Bounds) != file.Bounds || Expired(file, &s.Options.Family.Rule, s.Clock)
+		layer.Rows(in.Keys).Intersect(file.Bounds) != file.Bounds || Expired(file, &in.Options.Family.Rule, in.Clock)
 }
 
 // Expired reports whether about half of a file has outlived a rule's age limit, going by the spread of its timestamps.
@@ -168,12 +171,12 @@ func Expired(file *family.File, rule *model.Rule, now int64) bool {
 }
 
 // shape returns the family.FileMeta.Shape of new files.
-func (s *Subject) shape() uint32 {
-	f := s.Options.Family
+func (in *Input) shape() uint32 {
+	f := in.Options.Family
 	options, _ := json.Marshal(model.Family{ // cannot fail: it holds only strings and numbers
 		Layout: f.Layout, Compression: f.Compression, BitmapIndexes: f.BitmapIndexes, Projections: f.Projections,
 	})
-	if chunks := f.Layout == model.LayoutColumn || f.Layout == model.LayoutBoth; chunks && !s.Options.Format1 {
+	if chunks := f.Layout == model.LayoutColumn || f.Layout == model.LayoutBoth; chunks && !in.Options.Format1 {
 		options = append(options, sstable.FormatVersion) // row blocks are the same in every version
 	}
 	return crc32.ChecksumIEEE(options)

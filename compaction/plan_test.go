@@ -12,8 +12,8 @@ import (
 )
 
 // subjectOf has a run of one file for each size, all over the same keys.
-func subjectOf(sizes ...int64) *Subject {
-	s := &Subject{Options: sstable.Options{FileBytes: 1600}, Clock: 1000e6}
+func subjectOf(sizes ...int64) *Input {
+	s := &Input{Options: sstable.Options{FileBytes: 1600}, Clock: 1000e6}
 	for _, size := range sizes {
 		info := sstable.Info{Bytes: size, Cells: 1, Oldest: 900e6, Newest: 1000e6, Bounds: layer.Rows(model.Range{Start: "c", End: "m"})}
 		s.Layers = append(s.Layers, family.RunOf([]*family.File{{FileMeta: family.FileMeta{Info: info, OwnBytes: size, Shape: s.shape()}}})...)
@@ -22,24 +22,24 @@ func subjectOf(sizes ...int64) *Subject {
 }
 
 func TestChoose(t *testing.T) {
-	newest := func(s *Subject) *family.File { return s.Layers[0].Run.Files[0] }
-	apart := func(s *Subject) { newest(s).Bounds = layer.Rows(model.Range{Start: "m", End: "z"}) }
-	inFormat1 := func(layout model.Layout) func(*Subject) {
-		return func(s *Subject) {
+	newest := func(s *Input) *family.File { return s.Layers[0].Run.Files[0] }
+	apart := func(s *Input) { newest(s).Bounds = layer.Rows(model.Range{Start: "m", End: "z"}) }
+	inFormat1 := func(layout model.Layout) func(*Input) {
+		return func(s *Input) {
 			s.Options.Family.Layout, s.Options.Format1 = layout, true
 			newest(s).Shape, s.Options.Format1 = s.shape(), false
 		}
 	}
-	read := func(each time.Duration) func(*Subject) { // 1,000 reads that lose a microsecond
-		return func(s *Subject) {
+	read := func(each time.Duration) func(*Input) { // 1,000 reads that lose a microsecond
+		return func(s *Input) {
 			for i := range time.Duration(1000) {
-				s.Layers[0].Run.Detours.Add(time.Microsecond, time.Unix(0, 0).Add(i*each))
+				s.Layers[0].Run.ReadOverhead.Add(time.Microsecond, time.Unix(0, 0).Add(i*each))
 			}
 		}
 	}
 	for name, test := range map[string]struct {
 		sizes  []int64
-		change func(*Subject)
+		change func(*Input)
 		want   Plan
 	}{
 		"one run":                    {sizes: []int64{500}},
@@ -52,27 +52,27 @@ func TestChoose(t *testing.T) {
 		"a trickle over a large run": {[]int64{10, 20, 3 << 20}, read(0), Plan{To: 2, Reason: "reads"}},
 		"sequential keys":            {[]int64{200, 5000}, apart, Plan{To: 2, Reason: "disjoint runs"}},
 		"a sliver of such keys":      {[]int64{20, 5000}, apart, Plan{}},
-		"large deletes":              {[]int64{1, 5000}, func(s *Subject) { newest(s).MaskedBytes = 2000 }, Plan{To: 2, Reason: "deletes"}},
-		"small deletes":              {[]int64{1, 5000}, func(s *Subject) { newest(s).MaskedBytes = 200 }, Plan{}},
-		"one file in an old shape":   {[]int64{10, 5000}, func(s *Subject) { newest(s).Shape++ }, Plan{To: 1, Reason: "stale files"}},
+		"large deletes":              {[]int64{1, 5000}, func(s *Input) { newest(s).MaskedBytes = 2000 }, Plan{To: 2, Reason: "deletes"}},
+		"small deletes":              {[]int64{1, 5000}, func(s *Input) { newest(s).MaskedBytes = 200 }, Plan{}},
+		"one file in an old shape":   {[]int64{10, 5000}, func(s *Input) { newest(s).Shape++ }, Plan{To: 1, Reason: "stale files"}},
 		"another layout": {
-			[]int64{10, 5000}, func(s *Subject) { s.Options.Family.Layout = model.LayoutColumn }, Plan{To: 2, Reason: "stale files"},
+			[]int64{10, 5000}, func(s *Input) { s.Options.Family.Layout = model.LayoutColumn }, Plan{To: 2, Reason: "stale files"},
 		},
 		"chunks in format 1": {[]int64{500}, inFormat1(model.LayoutColumn), Plan{To: 1, Reason: "stale files"}},
 		"rows in format 1":   {[]int64{500}, inFormat1(model.LayoutRow), Plan{}},
-		"after a split":      {[]int64{500}, func(s *Subject) { s.Keys.End = "f" }, Plan{To: 1, Reason: "stale files"}},
-		"mostly expired":     {[]int64{500}, func(s *Subject) { s.Options.Family.Rule.TTL = 40 * time.Second }, Plan{To: 1, Reason: "stale files"}},
-		"a little expired":   {[]int64{500}, func(s *Subject) { s.Options.Family.Rule.TTL = 90 * time.Second }, Plan{}},
+		"after a split":      {[]int64{500}, func(s *Input) { s.Keys.End = "f" }, Plan{To: 1, Reason: "stale files"}},
+		"mostly expired":     {[]int64{500}, func(s *Input) { s.Options.Family.Rule.TTL = 40 * time.Second }, Plan{To: 1, Reason: "stale files"}},
+		"a little expired":   {[]int64{500}, func(s *Input) { s.Options.Family.Rule.TTL = 90 * time.Second }, Plan{}},
 		"a frozen rule": {
-			[]int64{500}, func(s *Subject) { s.Layers = slices.Insert(s.Layers, 0, family.Layer{Frozen: &family.Frozen{}}) },
+			[]int64{500}, func(s *Input) { s.Layers = slices.Insert(s.Layers, 0, family.Layer{Frozen: &family.Frozen{}}) },
 			Plan{To: 2, RewriteAll: true, Reason: "rule changed"},
 		},
 	} {
-		subject := subjectOf(test.sizes...)
+		input := subjectOf(test.sizes...)
 		if test.change != nil {
-			test.change(subject)
+			test.change(input)
 		}
-		if got, due := subject.Choose(); due != (test.want != Plan{}) || (due && got != test.want) {
+		if got, due := input.Choose(); due != (test.want != Plan{}) || (due && got != test.want) {
 			t.Errorf("%s: got %+v, %t, want %+v", name, got, due, test.want)
 		}
 	}

@@ -25,23 +25,23 @@ func (r Result) WrittenBytes() (bytes int64) {
 	return bytes
 }
 
-// Flush writes a memtable as a run that is newer than the subject's layers. The files are synced, but not their
+// Flush writes a memtable as a run that is newer than the input's layers. The files are synced, but not their
 // directory. After a failure none is left.
-func (s *Subject) Flush(ctx context.Context, directory *family.Directory, table *memtable.Snapshot) (Result, error) {
-	job := s.newJob(directory, []family.Layer{{Memtable: table}}, s.Layers, false)
-	return job.output.finish(job.rewrite(ctx, layer.Rows(s.Keys)))
+func (in *Input) Flush(ctx context.Context, directory *family.Directory, table *memtable.Snapshot) (Result, error) {
+	job := in.newJob(directory, []family.Layer{{Memtable: table}}, in.Layers, false)
+	return job.output.finish(job.rewrite(ctx, layer.Rows(in.Keys)))
 }
 
 // Run carries out a plan. Its files are as those of Flush.
-func (s *Subject) Run(ctx context.Context, directory *family.Directory, plan Plan) (Result, error) {
-	inputs := s.Layers[plan.From:plan.To]
-	job := s.newJob(directory, inputs, s.Layers[plan.To:], plan.From > 0)
+func (in *Input) Run(ctx context.Context, directory *family.Directory, plan Plan) (Result, error) {
+	inputs := in.Layers[plan.From:plan.To]
+	job := in.newJob(directory, inputs, in.Layers[plan.To:], plan.From > 0)
 	var err error
-	for _, group := range s.groups(plan) {
+	for _, group := range in.groups(plan) {
 		if group.moved != nil {
 			err = job.output.move(group.moved)
 		} else {
-			err = job.rewrite(ctx, group.bounds.Intersect(layer.Rows(s.Keys)))
+			err = job.rewrite(ctx, group.bounds.Intersect(layer.Rows(in.Keys)))
 		}
 		if err != nil {
 			break
@@ -56,16 +56,16 @@ type group struct {
 	moved  *family.File
 }
 
-func (s *Subject) groups(plan Plan) []group {
-	files := family.Files(s.Layers[plan.From:plan.To])
+func (in *Input) groups(plan Plan) []group {
+	files := family.Files(in.Layers[plan.From:plan.To])
 	slices.SortFunc(files, func(a, b *family.File) int { return a.Bounds.Start.Compare(&b.Bounds.Start) })
 	var groups []group
-	shape := s.shape()
+	shape := in.shape()
 	for _, file := range files {
 		switch last := len(groups) - 1; {
 		case last >= 0 && groups[last].bounds.Overlaps(file.Bounds):
 			groups[last] = group{bounds: groups[last].bounds.Hull(file.Bounds)}
-		case plan.RewriteAll || s.stale(file, shape, plan.To == len(s.Layers)):
+		case plan.RewriteAll || in.stale(file, shape, plan.To == len(in.Layers)):
 			groups = append(groups, group{bounds: file.Bounds})
 		default:
 			groups = append(groups, group{file.Bounds, file})
@@ -73,7 +73,7 @@ func (s *Subject) groups(plan Plan) []group {
 	}
 	// A small file is rewritten if it has a neighbour to share a file with, so that small files do not pile up.
 	open := func(i int) bool {
-		return i >= 0 && i < len(groups) && (groups[i].moved == nil || s.small(groups[i].moved.Bytes))
+		return i >= 0 && i < len(groups) && (groups[i].moved == nil || in.small(groups[i].moved.Bytes))
 	}
 	for i := range groups {
 		if open(i) && (open(i-1) || open(i+1)) {
@@ -88,23 +88,23 @@ type job struct {
 	access     layer.Access
 	cells      family.Merge
 	tombstones family.Merge
-	sieve      family.Sieve
+	versions   family.VersionFilter
 	output     output
 }
 
 const batchCells = 1024
 
-func (s *Subject) newJob(directory *family.Directory, inputs, older []family.Layer, buried bool) *job {
+func (in *Input) newJob(directory *family.Directory, inputs, older []family.Layer, omitsNewer bool) *job {
 	j := &job{
 		access: layer.Access{Once: true},
-		output: output{directory: directory, options: s.Options, shape: s.shape(), older: older},
+		output: output{directory: directory, options: in.Options, shape: in.shape(), older: older},
 	}
 	j.cells.Reset(inputs, &j.access)
 	if len(older) > 0 {
 		j.tombstones.Reset(inputs, &j.access)
 	}
-	retention := family.Retention{Rule: &s.Options.Family.Rule, Now: s.Clock, Buried: buried}
-	j.sieve.Reset(retention, model.TimeRange{}, model.AllVersions)
+	retention := family.Retention{Rule: &in.Options.Family.Rule, Now: in.Clock, OmitsNewer: omitsNewer}
+	j.versions.Reset(retention, model.TimeRange{}, model.AllVersions)
 	return j
 }
 
@@ -125,9 +125,9 @@ func (j *job) rewrite(ctx context.Context, span layer.Span) error {
 		}
 		if head.Row != row {
 			row = head.Row
-			j.sieve.StartRow()
+			j.versions.StartRow()
 		}
-		if cells, head = j.sieve.Take(&j.cells, row, cells[:0], &span.End, batchCells); len(cells) > 0 {
+		if cells, head = j.versions.Take(&j.cells, row, cells[:0], &span.End, batchCells); len(cells) > 0 {
 			if err := j.output.add(row, cells, &tombstones); err != nil {
 				return err
 			}

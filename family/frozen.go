@@ -6,17 +6,20 @@ import (
 )
 
 // frozenCursor reads the layers under a Frozen rule as one layer.
+//
+// If a rule that kept one version is loosened to keep three, the old versions 20 and 10 may both still be on disk. This cursor
+// yields only 20, so 10 stays hidden, and later writes add versions above it.
 type frozenCursor struct {
-	merge Merge
-	sieve Sieve
-	row   string
-	inner *layer.Key // the merge's head
-	from  layer.Key  // of the last Seek; the merge may be reading up to it, to rank the versions after it
+	merge    Merge
+	versions VersionFilter
+	row      string
+	inner    *layer.Key // the merge's head
+	from     layer.Key  // of the last Seek; the merge may be reading up to it, to rank the versions after it
 }
 
 func (c *frozenCursor) reset(frozen *Frozen, older []Layer, access *layer.Access) {
 	c.merge.Reset(older, access)
-	c.sieve.Reset(Retention{Rule: &frozen.Rule, Now: frozen.Clock}, model.TimeRange{}, model.AllVersions)
+	c.versions.Reset(Retention{Rule: &frozen.Rule, Now: frozen.Clock}, model.TimeRange{}, model.AllVersions)
 }
 
 func (c *frozenCursor) Err() error { return c.merge.Err() }
@@ -25,10 +28,10 @@ func (c *frozenCursor) Before(key layer.Key) (layer.Key, bool) { return c.merge.
 
 func (c *frozenCursor) Seek(key layer.Key) *layer.Key {
 	c.from = key
-	if c.sieve.ranks && key.Timestamp >= 0 {
+	if c.versions.ranks && key.Timestamp >= 0 {
 		key = layer.ColumnStart(key.Row, key.Qualifier)
 	}
-	c.sieve.StartRow()
+	c.versions.StartRow()
 	c.inner = c.merge.Seek(key)
 	return c.head()
 }
@@ -43,13 +46,13 @@ func (c *frozenCursor) head() *layer.Key {
 func (c *frozenCursor) Take(cells []model.Cell, limit *layer.Key, most int) ([]model.Cell, *layer.Key) {
 	if c.inner.Row != c.row {
 		c.row = c.inner.Row
-		c.sieve.StartRow()
+		c.versions.StartRow()
 	}
 	start, early := len(cells), c.inner.Less(&c.from)
 	if early {
 		limit = &c.from
 	}
-	cells, c.inner = c.sieve.Take(&c.merge, c.row, cells, limit, most)
+	cells, c.inner = c.versions.Take(&c.merge, c.row, cells, limit, most)
 	if early {
 		cells = cells[:start]
 	}

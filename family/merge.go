@@ -9,7 +9,13 @@ import (
 // those that a Frozen rule hides. It is ready after Reset, and must not be copied.
 //
 // Each Take lets the layer with the first head run on until it meets another layer's head or a newer tombstone, so a row
-// that lives in one layer costs one call, and a tombstone costs one seek however much it covers.
+// that lives in one layer costs one call, and a tombstone costs one seek however much it covers. In one row:
+//
+//	newer layer   b=new   tombstone over [c, e)
+//	older layer   a  b=old  c  d  e
+//
+// The older layer yields a and stops at the newer one's head. Both then stand at b, so the newer yields and the older skips.
+// At c the older one is under the tombstone, and seeks to e. The result is a, b=new, e.
 type Merge struct {
 	inputs  []*input // from new to old; the spare capacity holds more for reuse
 	order   []*input // by head; the newest first among equals, and those that have ended last

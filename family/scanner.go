@@ -25,11 +25,11 @@ const (
 //
 // The rows that it offers are a superset of those with cells, so one may turn out to be empty.
 type Scanner struct {
-	merge   Merge
-	sieve   Sieve
-	access  layer.Access
-	reverse bool
-	head    *layer.Key
+	merge    Merge
+	versions VersionFilter
+	access   layer.Access
+	reverse  bool
+	head     *layer.Key
 
 	row   string
 	limit layer.Key
@@ -43,7 +43,7 @@ type Scanner struct {
 func (s *Scanner) Reset(stack *Stack, now int64, selection Selection) {
 	s.access = layer.Access{Family: stack.Family.Name, Qualifiers: selection.Qualifiers}
 	s.merge.Reset(stack.Layers, &s.access)
-	s.sieve.Reset(Retention{Rule: &stack.Family.Rule, Now: now}, selection.Times, selection.Versions)
+	s.versions.Reset(Retention{Rule: &stack.Family.Rule, Now: now}, selection.Times, selection.Versions)
 	s.reverse, s.head = selection.Reverse, nil
 }
 
@@ -97,7 +97,7 @@ func (s *Scanner) StartRow(row string) bool {
 		return false
 	}
 	s.row, s.batch = row, firstBatchCells
-	s.sieve.StartRow()
+	s.versions.StartRow()
 	if s.reverse {
 		s.upper, s.inColumn = layer.RowEnd(row), false
 		if ranges := s.access.Qualifiers; len(ranges) > 0 && ranges[len(ranges)-1].End != "" {
@@ -135,7 +135,7 @@ func (s *Scanner) Take(cells []model.Cell, most int) (_ []model.Cell, more bool)
 
 func (s *Scanner) take(cells []model.Cell, limit *layer.Key, most int) []model.Cell {
 	start := len(cells)
-	cells, s.head = s.sieve.Take(&s.merge, s.row, cells, limit, min(most, s.batch))
+	cells, s.head = s.versions.Take(&s.merge, s.row, cells, limit, min(most, s.batch))
 	if len(cells)-start == s.batch {
 		s.batch = min(2*s.batch, maxBatchCells)
 	}
@@ -144,8 +144,8 @@ func (s *Scanner) take(cells []model.Cell, limit *layer.Key, most int) []model.C
 
 // mostOfColumn lowers the size of a batch that lies within one column.
 func (s *Scanner) mostOfColumn(most int) int {
-	if s.sieve.most != model.AllVersions && s.sieve.times.End == 0 {
-		return min(most, s.sieve.most)
+	if s.versions.most != model.AllVersions && s.versions.times.End == 0 {
+		return min(most, s.versions.most)
 	}
 	return most
 }

@@ -35,10 +35,10 @@ type Frozen struct {
 // the region.
 type Run struct {
 	Files []*File
-	// Detours are those of reads while this was their family's newest run.
-	Detours Detours
-	masks   bool  // some file has a tombstone
-	newest  int64 // the highest timestamp in the files
+	// ReadOverhead is what reads lost while this was their family's newest run.
+	ReadOverhead ReadOverhead
+	masks        bool  // some file has a tombstone
+	newest       int64 // the highest timestamp in the files
 }
 
 // RunOf returns the layers that hold these files: one run, or nothing if there are none.

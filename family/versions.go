@@ -11,80 +11,83 @@ import (
 type Retention struct {
 	Rule *model.Rule
 	Now  int64
-	// Buried says that newer layers, which may delete versions, are left out of the merge. A version then counts as
+	// OmitsNewer says that newer layers, which may delete versions, are left out of the merge. A version then counts as
 	// hidden only by its age alone or by its rank alone: it may have risen in rank before it grew old.
-	Buried bool
+	OmitsNewer bool
 }
 
 func (r *Retention) hides(newer int, timestamp int64) bool {
-	if r.Buried {
+	if r.OmitsNewer {
 		return r.Rule.Hides(0, timestamp, r.Now) || r.Rule.Hides(newer, timestamp, 0)
 	}
 	return r.Rule.Hides(newer, timestamp, r.Now)
 }
 
-// Sieve chooses among the versions of each column as a merge's cells stream past.
-type Sieve struct {
+// VersionFilter chooses among the versions of each column as a merge's cells stream past.
+//
+// The family's rule goes first, and then the read's own choice. With the versions 50, 40, 30 and 20, a rule that keeps three,
+// and a read of two versions before 45, it counts 50 but leaves it out, keeps 40 and 30, and seeks past the rest of the column.
+type VersionFilter struct {
 	retention Retention
-	ruled     bool // the rule can hide something
+	hasRule   bool // the rule can hide something
 	ranks     bool // it counts versions, so none may be skipped
 	times     model.TimeRange
 	most      int // versions of a column, or model.AllVersions
 
-	// young is a timestamp at which the rule keeps a column's newest version, and so it does at any later one.
-	young int64
+	// keptFrom is a timestamp at which the rule keeps a column's newest version, and so it does at any later one.
+	keptFrom int64
 
 	started     bool
 	qualifier   string
 	newer, kept int
-	spent       bool // no older version of the column can be chosen
+	exhausted   bool // no older version of the column can be chosen
 }
 
-// Reset makes the sieve keep the newest versions in times, up to most, of those that the rule keeps.
-func (s *Sieve) Reset(retention Retention, times model.TimeRange, most int) {
+// Reset makes the filter keep the newest versions in times, up to most, of those that the rule keeps.
+func (f *VersionFilter) Reset(retention Retention, times model.TimeRange, most int) {
 	rule := retention.Rule
-	ruled := rule.MaxVersions > 0 || rule.TTL > 0 || len(rule.AnyOf)+len(rule.AllOf) > 0
-	*s = Sieve{retention: retention, ruled: ruled, ranks: ruled && rule.CountsVersions(), times: times, most: most}
-	if ruled && rule.Expires() {
-		s.young = math.MaxInt64
+	hasRule := rule.MaxVersions > 0 || rule.TTL > 0 || len(rule.AnyOf)+len(rule.AllOf) > 0
+	*f = VersionFilter{retention: retention, hasRule: hasRule, ranks: hasRule && rule.CountsVersions(), times: times, most: most}
+	if hasRule && rule.Expires() {
+		f.keptFrom = math.MaxInt64
 	}
 }
 
 // StartRow forgets the last column.
-func (s *Sieve) StartRow() { s.started = false }
+func (f *VersionFilter) StartRow() { f.started = false }
 
 // Take is merge.Take without the versions that are not chosen. It seeks past them where a column has many.
-func (s *Sieve) Take(merge *Merge, row string, cells []model.Cell, limit *layer.Key, most int) ([]model.Cell, *layer.Key) {
+func (f *VersionFilter) Take(merge *Merge, row string, cells []model.Cell, limit *layer.Key, most int) ([]model.Cell, *layer.Key) {
 	start := len(cells)
 	cells, head := merge.Take(cells, limit, most)
-	if !s.ruled && s.times == (model.TimeRange{}) && s.most == model.AllVersions {
+	if !f.hasRule && f.times == (model.TimeRange{}) && f.most == model.AllVersions {
 		return cells, head
 	}
-	if taken := cells[start:]; len(taken) > 0 && !s.keepsAll(taken) {
-		cells = cells[:start+s.sift(taken)]
+	if taken := cells[start:]; len(taken) > 0 && !f.keepsAll(taken) {
+		cells = cells[:start+f.choose(taken)]
 	}
-	if head != nil && s.started && !layer.Differ(head.Qualifier, s.qualifier) && head.Row == row {
-		if s.spent {
-			head = merge.Skip(layer.ColumnEnd(row, s.qualifier))
-		} else if !s.ranks && s.times.End != 0 && head.Timestamp >= s.times.End {
-			head = merge.Skip(layer.Key{Row: row, Qualifier: s.qualifier, Timestamp: s.times.End - 1})
+	if head != nil && f.started && !layer.Differ(head.Qualifier, f.qualifier) && head.Row == row {
+		if f.exhausted {
+			head = merge.Skip(layer.ColumnEnd(row, f.qualifier))
+		} else if !f.ranks && f.times.End != 0 && head.Timestamp >= f.times.End {
+			head = merge.Skip(layer.Key{Row: row, Qualifier: f.qualifier, Timestamp: f.times.End - 1})
 		}
 	}
 	return cells, head
 }
 
-func (s *Sieve) hides(timestamp int64) bool {
-	if s.retention.hides(s.newer, timestamp) {
+func (f *VersionFilter) hides(timestamp int64) bool {
+	if f.retention.hides(f.newer, timestamp) {
 		return true
 	}
-	s.young = min(s.young, timestamp)
+	f.keptFrom = min(f.keptFrom, timestamp)
 	return false
 }
 
-// keepsAll is sift for the usual cells: each the first of its column, and plainly wanted. Otherwise it changes nothing.
-func (s *Sieve) keepsAll(cells []model.Cell) bool {
-	oldest := max(s.times.Start, s.young)
-	if s.times.End != 0 || cells[0].Timestamp < oldest || (s.started && !layer.Differ(cells[0].Qualifier, s.qualifier)) {
+// keepsAll is choose for the usual cells: each the first of its column, and plainly wanted. Otherwise it changes nothing.
+func (f *VersionFilter) keepsAll(cells []model.Cell) bool {
+	oldest := max(f.times.Start, f.keptFrom)
+	if f.times.End != 0 || cells[0].Timestamp < oldest || (f.started && !layer.Differ(cells[0].Qualifier, f.qualifier)) {
 		return false
 	}
 	for i := 1; i < len(cells); i++ {
@@ -94,35 +97,35 @@ func (s *Sieve) keepsAll(cells []model.Cell) bool {
 			return false
 		}
 	}
-	s.started, s.qualifier, s.newer, s.kept, s.spent = true, cells[len(cells)-1].Qualifier, 1, 1, s.most == 1
+	f.started, f.qualifier, f.newer, f.kept, f.exhausted = true, cells[len(cells)-1].Qualifier, 1, 1, f.most == 1
 	return true
 }
 
-// sift moves the chosen cells to the front, and returns their number.
-func (s *Sieve) sift(cells []model.Cell) (chosen int) {
-	qualifier := &s.qualifier
+// choose moves the chosen cells to the front, and returns their number.
+func (f *VersionFilter) choose(cells []model.Cell) (chosen int) {
+	qualifier := &f.qualifier
 	for i := range cells {
 		cell := &cells[i]
-		if !s.started || layer.Differ(cell.Qualifier, *qualifier) {
-			s.started, s.newer, s.kept, s.spent = true, 0, 0, false
-		} else if s.spent {
+		if !f.started || layer.Differ(cell.Qualifier, *qualifier) {
+			f.started, f.newer, f.kept, f.exhausted = true, 0, 0, false
+		} else if f.exhausted {
 			continue
 		}
 		qualifier = &cell.Qualifier
-		if cell.Timestamp < s.times.Start || (s.ruled && (s.newer > 0 || cell.Timestamp < s.young) && s.hides(cell.Timestamp)) {
-			s.spent = true
+		if cell.Timestamp < f.times.Start || (f.hasRule && (f.newer > 0 || cell.Timestamp < f.keptFrom) && f.hides(cell.Timestamp)) {
+			f.exhausted = true
 			continue
 		}
-		if s.newer++; s.times.End != 0 && cell.Timestamp >= s.times.End {
+		if f.newer++; f.times.End != 0 && cell.Timestamp >= f.times.End {
 			continue
 		}
-		s.kept++
-		s.spent = s.kept == s.most
+		f.kept++
+		f.exhausted = f.kept == f.most
 		if chosen != i {
 			cells[chosen] = *cell
 		}
 		chosen++
 	}
-	s.qualifier = *qualifier
+	f.qualifier = *qualifier
 	return chosen
 }

@@ -15,6 +15,10 @@ import (
 // applier carries out the writes of one entry on a draft. Whatever it decides depends only on the draft's logical
 // contents and clock, so every replica and every replay decides the same.
 //
+// For "if f:n is 1, set f:n to 2" with a token, it checks the write against the range and the schema, and looks for a receipt of
+// the token. If there is none it reads the row from the draft, which shows the entry's earlier writes too. It then has a
+// rowChange apply the branch that the condition chose, and stores a receipt.
+//
 // A write that the user got wrong fails alone, through its result. A returned error is this replica's own failure.
 type applier struct {
 	engine   *Engine

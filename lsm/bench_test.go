@@ -64,7 +64,7 @@ func BenchmarkLoad(b *testing.B) {
 					h.load(from, min(from+20_000, *benchRows), key)
 					heap = max(heap, liveHeap())
 				}
-				h.settle()
+				h.flushAndWait()
 				m := h.engine.Metrics()
 				b.ReportMetric(float64(*benchRows)/time.Since(started).Seconds(), "rows/s")
 				b.ReportMetric(float64(m.FlushedBytes+m.CompactedBytes)/float64(m.FlushedBytes), "writes/byte")
@@ -78,7 +78,7 @@ func BenchmarkLoad(b *testing.B) {
 func BenchmarkRows(b *testing.B) {
 	h := onDisk(b, lsm.Options{})
 	h.load(0, *benchRows, scattered)
-	h.settle()
+	h.flushAndWait()
 	keys := make([]string, *benchRows)
 	for i := range keys {
 		keys[i] = scattered(i)
@@ -130,7 +130,7 @@ func BenchmarkWideRow(b *testing.B) {
 				}
 				h, flushed := onDisk(b, options), int(place.flushed*float64(width))
 				h.fillWideRow("row", 0, flushed)
-				h.settle()
+				h.flushAndWait()
 				h.fillWideRow("row", flushed, width)
 
 				slices := make([][]model.Columns, 1000)
@@ -170,7 +170,7 @@ func BenchmarkNewestVersion(b *testing.B) {
 			h.timeRead(b, fmt.Sprintf("%s/%d/row", place, versions), 1, func() model.Read { return model.Read{} })
 			only := []model.Columns{model.Column("a", "q")}
 			h.timeRead(b, fmt.Sprintf("%s/%d/column", place, versions), 1, func() model.Read { return model.Read{Columns: only} })
-			h.settle()
+			h.flushAndWait()
 		}
 	}
 }

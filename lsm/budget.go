@@ -5,47 +5,53 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/sstable"
 )
 
-// budget shares the memory for memtables among trees. Half is for those that take writes, and the rest lets writes go on
-// while others are flushed. The block cache borrows what the memtables are not using.
+// budget shares the memory for memtables among trees, each of which has an account. The block cache borrows what the memtables
+// are not using.
+//
+// With a limit of 128 MiB, the largest memtables are sealed whenever the active ones pass 64 MiB. The other half lets writes go
+// on while those are flushed. Writers wait only when active and sealed ones together reach the limit, or a tree has a backlog
+// of compactions.
 type budget struct {
 	cache      *sstable.Cache
 	cacheBytes int64 // its own share
 
-	limit  int64
-	total  atomic.Int64
-	active atomic.Int64 // the part of total that is not yet sealed for a flush
-	behind atomic.Int64 // trees whose compaction has a backlog
-	stalls atomic.Int64
+	limit    int64
+	total    atomic.Int64
+	active   atomic.Int64 // the part of total that is not yet sealed for a flush
+	backlogs atomic.Int64 // accounts that have one
+	stalls   atomic.Int64
 
-	relieving sync.Mutex
+	sealing sync.Mutex
 
-	mu      sync.Mutex      // taken last, after any tree's locks
-	trees   map[*Tree]error // each with the failure of its last flush, or nil
-	changed chan struct{}   // closed and replaced when a waiter should look again
+	mu       sync.Mutex // taken last, after any tree's locks
+	accounts map[*account]struct{}
+	changed  chan struct{} // closed and replaced when a waiter should look again
 }
 
 func newBudget(limit, cacheBytes int64) *budget {
 	return &budget{
 		cache: sstable.NewCache(cacheBytes + limit), cacheBytes: cacheBytes,
-		limit: limit, trees: map[*Tree]error{}, changed: make(chan struct{}),
+		limit: limit, accounts: map[*account]struct{}{}, changed: make(chan struct{}),
 	}
 }
 
 // add counts memory that memtables have taken or, if negative, given back.
 func (b *budget) add(bytes int64) { b.cache.Resize(b.cacheBytes + max(b.limit-b.total.Add(bytes), 0)) }
 
-func (b *budget) hasRoom() bool { return b.total.Load() < b.limit && b.behind.Load() == 0 }
+func (b *budget) hasRoom() bool { return b.total.Load() < b.limit && b.backlogs.Load() == 0 }
 
+// wait returns once there is room, or with the error of a flush that should have made some.
 func (b *budget) wait(ctx context.Context) error {
 	if b.hasRoom() {
 		return nil
 	}
 	b.stalls.Add(1)
 	for {
-		b.relieve()
+		b.sealLargest()
 		changed, failure := b.watch()
 		if b.hasRoom() {
 			return nil
@@ -64,62 +70,115 @@ func (b *budget) wait(ctx context.Context) error {
 func (b *budget) watch() (changed <-chan struct{}, flushFailure error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, failure := range b.trees {
-		if failure != nil {
-			return b.changed, failure
+	for a := range b.accounts {
+		if a.flushFailure != nil {
+			return b.changed, a.flushFailure
 		}
 	}
 	return b.changed, nil
 }
 
-// update changes the set of trees, and wakes the waiters.
-func (b *budget) update(change func(trees map[*Tree]error)) {
+// update makes a change under b.mu, and wakes the waiters.
+func (b *budget) update(change func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	change(b.trees)
+	change()
 	close(b.changed)
 	b.changed = make(chan struct{})
 }
 
-func (b *budget) report(t *Tree, flushFailure error) {
-	b.update(func(trees map[*Tree]error) { trees[t] = flushFailure })
-}
-
-func (b *budget) forget(t *Tree) { b.update(func(trees map[*Tree]error) { delete(trees, t) }) }
-
-func (b *budget) addBehind(trees int64) { b.update(func(map[*Tree]error) { b.behind.Add(trees) }) }
-
-// relieve seals the largest memtables while too much is active. The caller holds no tree's lock.
-func (b *budget) relieve() {
-	for b.active.Load() > b.limit/2 && b.relieving.TryLock() {
+// sealLargest seals the largest memtables while too much is active. The caller holds no tree's lock.
+func (b *budget) sealLargest() {
+	for b.active.Load() > b.limit/2 && b.sealing.TryLock() {
 		largest := b.largest()
-		sealed := largest != nil && largest.sealForMemory()
-		b.relieving.Unlock()
+		sealed := largest != nil && largest.sealMemtables()
+		b.sealing.Unlock()
 		if !sealed {
 			return
 		}
 	}
 }
 
-func (b *budget) largest() (largest *Tree) {
+func (b *budget) largest() (largest *account) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	var most int64
-	for t := range b.trees {
-		if bytes := t.activeBytes.Load(); bytes > most {
-			largest, most = t, bytes
+	for a := range b.accounts {
+		if bytes := a.active.Load(); bytes > most {
+			largest, most = a, bytes
 		}
 	}
 	return largest
 }
 
+// busyTrees counts those that have background work.
 func (b *budget) busyTrees() (busy int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for t := range b.trees {
-		if t.running.Load() > 0 {
+	for a := range b.accounts {
+		if a.work.Running() > 0 {
 			busy++
 		}
 	}
 	return busy
+}
+
+// account is one tree's part of a budget. Its bytes are charged, then sealed, and released once they are in files.
+type account struct {
+	budget        *budget
+	work          *task.Group
+	sealMemtables func() bool // reports whether there were any
+
+	active, sealed atomic.Int64
+	backlog        atomic.Bool
+	flushFailure   error // of the last flush; under budget.mu
+}
+
+func (b *budget) open(work *task.Group, sealMemtables func() bool) *account {
+	a := &account{budget: b, work: work, sealMemtables: sealMemtables}
+	b.update(func() { b.accounts[a] = struct{}{} })
+	return a
+}
+
+func (a *account) bytes() int64 { return a.active.Load() + a.sealed.Load() }
+
+func (a *account) charge(bytes int64) {
+	a.active.Add(bytes)
+	a.budget.active.Add(bytes)
+	a.budget.add(bytes)
+}
+
+// seal counts all the active bytes as sealed, and returns them.
+func (a *account) seal() (bytes int64) {
+	bytes = a.active.Swap(0)
+	a.sealed.Add(bytes)
+	a.budget.active.Add(-bytes)
+	return bytes
+}
+
+// release gives back sealed bytes. Waiters learn of it from reportFlush.
+func (a *account) release(bytes int64) {
+	a.sealed.Add(-bytes)
+	a.budget.add(-bytes)
+}
+
+func (a *account) reportFlush(failure error) { a.budget.update(func() { a.flushFailure = failure }) }
+
+// reportBacklog says whether writers should wait for the tree's compactions.
+func (a *account) reportBacklog(backlog bool) {
+	if a.backlog.Swap(backlog) == backlog {
+		return
+	}
+	change := int64(-1)
+	if backlog {
+		change = 1
+	}
+	a.budget.update(func() { a.budget.backlogs.Add(change) })
+}
+
+// close gives back all that the account holds.
+func (a *account) close() {
+	a.seal()
+	a.release(a.sealed.Load())
+	a.budget.update(func() { delete(a.budget.accounts, a) })
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -12,32 +13,41 @@ import (
 	"github.com/tartandb/tartan/family"
 )
 
-// compactor is the state of a tree's compactions. A goroutine runs while one is due.
+// compactor runs a tree's compactions, one at a time. It has a goroutine only while one is due. Package compaction decides
+// what to merge within a family.
+//
+// Flushes go on meanwhile, but they only add runs at the new end. Say that a compaction sets out to merge B and C of the runs
+// [A B C], and a flush adds F. When it publishes, it finds one more run than it began with, so it shifts its plan by one, and
+// [F A B C] becomes [F A BC].
 type compactor struct {
-	// turn is full while a compaction or a split runs. Meanwhile only flushes change the files, and only at the new end.
-	turn chan struct{}
-
-	// lastFailed is the family of the last task if that failed. It waits for the others, so one bad file cannot starve them.
+	background
+	install func(*fileSet)
+	// exclusive is a lock that can be waited for with a context. A compaction or a split holds it by filling it.
+	exclusive chan struct{}
+	// lastFailed is the family of the last job if that failed. It waits for the others, so one bad file cannot starve them.
 	lastFailed atomic.Pointer[uint32]
 
-	// The rest is under the tree's mu.
+	mu        sync.Mutex
 	running   bool
 	failing   bool
-	behind    bool                    // counted in the budget, so that writers wait
-	interrupt context.CancelCauseFunc // of the compaction that has the turn, or nil
-	splitting bool
+	paused    bool
+	interrupt context.CancelCauseFunc // of the compaction that holds exclusive, or nil
 }
 
-// task is one compaction.
-type task struct {
-	family  uint32
-	subject *compaction.Subject
-	plan    compaction.Plan
+// job is one compaction.
+type job struct {
+	family uint32
+	input  *compaction.Input
+	plan   compaction.Plan
 }
 
-// mostPressing returns the compaction that is due in the family with the most layers, or nil.
-func (t *Tree) mostPressing(files *fileSet) (chosen *task) {
-	failed, highest := t.compactor.lastFailed.Load(), 0
+func newCompactor(shared background, install func(*fileSet)) *compactor {
+	return &compactor{background: shared, install: install, exclusive: make(chan struct{}, 1)}
+}
+
+// mostUrgent returns the compaction that is due in the family with the most layers, or nil. It reads no file.
+func (c *compactor) mostUrgent(files *fileSet) (chosen *job) {
+	failed, highest := c.lastFailed.Load(), 0
 	for _, f := range familiesOf(&files.manifest.Schema) {
 		layers := files.layers[f.ID]
 		priority := 2 * len(layers)
@@ -47,126 +57,122 @@ func (t *Tree) mostPressing(files *fileSet) (chosen *task) {
 		if priority <= highest {
 			continue
 		}
-		subject := t.subject(&files.manifest, f, layers)
-		if plan, due := subject.Choose(); due {
-			chosen, highest = &task{f.ID, subject, plan}, priority
+		input := c.input(&files.manifest, f, layers)
+		if plan, due := input.Choose(); due {
+			chosen, highest = &job{f.ID, input, plan}, priority
 		}
 	}
 	return chosen
 }
 
-// startCompacting is called with t.mu held whenever the files have changed.
-func (t *Tree) startCompacting() {
-	if !t.compactor.running && t.mostPressing(t.files) != nil {
-		t.compactor.running = true
-		t.spawn(t.compactWhileDue)
-	}
-	t.noteBacklog()
+// startIfDue is called whenever the files have changed.
+func (c *compactor) startIfDue() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.start()
 }
 
-// noteBacklog makes writers wait while runs pile up, unless compaction is failing and waiting would not help. t.mu is held.
-func (t *Tree) noteBacklog() {
-	c, behind := &t.compactor, false
-	for _, layers := range t.files.layers {
-		behind = behind || len(layers) >= compaction.BacklogRuns
+// tryStartIfDue is startIfDue for a read, which must not wait. A later read will try again.
+func (c *compactor) tryStartIfDue() {
+	if c.mu.TryLock() {
+		defer c.mu.Unlock()
+		c.start()
 	}
-	switch behind = behind && c.running && !c.failing && !t.closed(); {
-	case behind && !c.behind:
-		t.engine.budget.addBehind(1)
-	case !behind && c.behind:
-		t.engine.budget.addBehind(-1)
-	}
-	c.behind = behind
 }
 
-func (t *Tree) compactWhileDue() {
+// start needs c.mu.
+func (c *compactor) start() {
+	if !c.running && c.mostUrgent(c.publisher.current.Load()) != nil {
+		c.running = c.work.Go(c.runWhileDue)
+	}
+	c.reportBacklog()
+}
+
+// reportBacklog makes writers wait while runs pile up, unless compaction is failing and waiting would not help. c.mu is held.
+func (c *compactor) reportBacklog() {
+	piled := false
+	for _, layers := range c.publisher.current.Load().layers {
+		piled = piled || len(layers) >= compaction.BacklogRuns
+	}
+	c.account.reportBacklog(piled && c.running && !c.failing && !c.work.Stopped())
+}
+
+func (c *compactor) runWhileDue() {
 	var retry backoff
 	for running := true; running; {
-		err := t.compact(t.life, t.mostPressing)
-		failing := err != nil && !errors.Is(err, ErrMoved) && !t.closed()
-		t.mu.Lock()
-		running = !t.closed() && t.mostPressing(t.files) != nil
-		t.compactor.running, t.compactor.failing = running, failing
-		t.noteBacklog()
-		t.mu.Unlock()
+		err := c.run(c.work.Context(), c.mostUrgent)
+		failing := err != nil && !errors.Is(err, ErrMoved) && !c.work.Stopped()
+		c.mu.Lock()
+		files := c.publisher.current.Load()
+		running = !c.work.Stopped() && c.mostUrgent(files) != nil
+		c.running, c.failing = running, failing
+		c.reportBacklog()
+		c.mu.Unlock()
 		if !failing {
 			retry = backoff{}
 			continue
 		}
-		t.engine.logger.Error("compaction failed; it will be retried", "table", t.Schema().Name, "error", err)
+		c.engine.logger.Error("compaction failed; it will be retried", "table", files.manifest.Schema.Name, "error", err)
 		if running {
-			retry.wait(t.life, nil)
+			retry.wait(c.work.Context(), nil)
 		}
 	}
 }
 
-// Compact flushes, and then rewrites each family as one run under its current options. A split ends it with ErrMoved.
-func (t *Tree) Compact(ctx context.Context) error {
-	keys := t.Range()
-	if err := t.Flush(ctx); err != nil {
-		return err
-	}
-	for _, wanted := range familiesOf(t.Schema()) {
-		err := t.compact(ctx, func(files *fileSet) *task {
-			for _, f := range familiesOf(&files.manifest.Schema) {
-				if layers := files.layers[f.ID]; f.ID == wanted.ID && len(layers) > 0 {
-					subject := t.subject(&files.manifest, f, layers)
-					return &task{f.ID, subject, subject.Everything("requested")}
-				}
+// rewrite merges all the files of one family, on the caller's goroutine.
+func (c *compactor) rewrite(ctx context.Context, id uint32) error {
+	return c.run(ctx, func(files *fileSet) *job {
+		for _, f := range familiesOf(&files.manifest.Schema) {
+			if layers := files.layers[id]; f.ID == id && len(layers) > 0 {
+				input := c.input(&files.manifest, f, layers)
+				return &job{id, input, input.Everything("requested")}
 			}
-			return nil
-		})
-		if err != nil {
-			return err
 		}
-	}
-	if t.Range() != keys {
-		return ErrMoved
-	}
-	return nil
+		return nil
+	})
 }
 
-// compact waits for its turn, and runs the task that choose then returns, if any.
-func (t *Tree) compact(parent context.Context, choose func(*fileSet) *task) error {
+// run waits until no other compaction is running, and then carries out the job that choose returns, if any.
+func (c *compactor) run(parent context.Context, choose func(*fileSet) *job) error {
 	ctx, interrupt := context.WithCancelCause(parent)
 	defer interrupt(nil)
-	defer context.AfterFunc(t.life, func() { interrupt(ErrMoved) })()
+	defer context.AfterFunc(c.work.Context(), func() { interrupt(ErrMoved) })()
 	select {
-	case t.compactor.turn <- struct{}{}:
-		defer func() { <-t.compactor.turn }()
+	case c.exclusive <- struct{}{}:
+		defer func() { <-c.exclusive }()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	t.mu.Lock()
-	if t.compactor.interrupt = interrupt; t.compactor.splitting {
+	c.mu.Lock()
+	if c.interrupt = interrupt; c.paused {
 		interrupt(ErrMoved)
 	}
-	t.mu.Unlock()
+	c.mu.Unlock()
 
-	if err := t.engine.compactionTurns.Acquire(ctx, 1); err != nil {
+	if err := c.engine.compactionSlots.Acquire(ctx, 1); err != nil {
 		return context.Cause(ctx)
 	}
-	defer t.engine.compactionTurns.Release(1)
-	s, err := t.pin()
+	defer c.engine.compactionSlots.Release(1)
+	files, err := c.publisher.pin()
 	if err != nil {
 		return err
 	}
-	defer s.files.unpin()
-	if chosen := choose(s.files); chosen != nil {
-		t.compactor.lastFailed.Store(nil)
-		if err = t.runTask(ctx, chosen); err != nil {
-			t.compactor.lastFailed.Store(new(chosen.family))
+	defer files.unpin()
+	if chosen := choose(files); chosen != nil {
+		c.lastFailed.Store(nil)
+		if err = c.merge(ctx, chosen); err != nil {
+			c.lastFailed.Store(new(chosen.family))
 		}
 	}
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return t.failed(err)
+	return c.hooks.report(err)
 }
 
-func (t *Tree) runTask(ctx context.Context, chosen *task) error {
-	started, directory := time.Now(), t.engine.directory
-	result, err := chosen.subject.Run(ctx, directory, chosen.plan)
+func (c *compactor) merge(ctx context.Context, j *job) error {
+	started, directory := time.Now(), c.engine.directory
+	result, err := j.input.Run(ctx, directory, j.plan)
 	if err != nil {
 		return err
 	}
@@ -176,38 +182,36 @@ func (t *Tree) runTask(ctx context.Context, chosen *task) error {
 			return err
 		}
 	}
-
-	t.publishing.Lock()
-	defer t.publishing.Unlock()
-	current, found := t.files.layers[chosen.family]
-	if !found {
-		return nil // the family was dropped meanwhile
-	}
-	flushed := len(current) - len(chosen.subject.Layers)
-	layers := maps.Clone(t.files.layers)
-	layers.set(chosen.family, slices.Concat(
-		current[:flushed+chosen.plan.From], family.RunOf(result.Files), current[flushed+chosen.plan.To:]))
-	return t.publish(newFileSet(directory, t.files.manifest, layers), t.hooks.Publish, func() {
-		t.engine.compactions.Add(1)
-		t.engine.compactedBytes.Add(result.WrittenBytes())
-		t.engine.logger.Debug("compacted", "table", t.files.manifest.Schema.Name, "family", chosen.subject.Options.Family.Name,
-			"reason", chosen.plan.Reason, "runs", chosen.plan.To-chosen.plan.From, "written", result.WrittenBytes(),
-			"took", time.Since(started))
+	return c.publisher.publish(func(files *fileSet) *fileSet {
+		current, found := files.layers[j.family]
+		if !found {
+			return nil // the family was dropped meanwhile
+		}
+		flushed, layers := len(current)-len(j.input.Layers), maps.Clone(files.layers)
+		layers.set(j.family, slices.Concat(current[:flushed+j.plan.From], family.RunOf(result.Files), current[flushed+j.plan.To:]))
+		return newFileSet(directory, files.manifest, layers)
+	}, c.hooks.Publish, func(files *fileSet) {
+		c.engine.compactions.Add(1)
+		c.engine.compactedBytes.Add(result.WrittenBytes())
+		c.engine.logger.Debug("compacted", "table", files.manifest.Schema.Name, "family", j.input.Options.Family.Name,
+			"reason", j.plan.Reason, "runs", j.plan.To-j.plan.From, "written", result.WrittenBytes(), "took", time.Since(started))
+		c.install(files)
+		c.startIfDue()
 	})
 }
 
-// pauseCompaction interrupts the running compaction, and holds off others until resume is called.
-func (t *Tree) pauseCompaction() (resume func()) {
-	t.mu.Lock()
-	if t.compactor.splitting = true; t.compactor.interrupt != nil {
-		t.compactor.interrupt(ErrMoved)
+// pause interrupts the running compaction, and holds off others until resume is called.
+func (c *compactor) pause() (resume func()) {
+	c.mu.Lock()
+	if c.paused = true; c.interrupt != nil {
+		c.interrupt(ErrMoved)
 	}
-	t.mu.Unlock()
-	t.compactor.turn <- struct{}{}
+	c.mu.Unlock()
+	c.exclusive <- struct{}{}
 	return func() {
-		t.mu.Lock()
-		t.compactor.splitting = false
-		t.mu.Unlock()
-		<-t.compactor.turn
+		c.mu.Lock()
+		c.paused = false
+		c.mu.Unlock()
+		<-c.exclusive
 	}
 }

@@ -1,5 +1,5 @@
 // Package lsm is the data of one replica of a region: a log-structured merge tree for each family, which log entries
-// change in order. It knows nothing of Raft. docs/storage.md describes the mechanisms.
+// change in order. It knows nothing of Raft. docs/storage.md describes the mechanisms, and Tree names the parts.
 package lsm
 
 import (
@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"runtime"
 	"sync/atomic"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sync/semaphore"
@@ -52,7 +51,7 @@ const (
 	defaultPieceCells    = 4096
 )
 
-// Engine is what all of a node's trees share: the files, the cache, the memory for memtables, and turns at background work.
+// Engine is what all of a node's trees share: the files, the cache, the memory for memtables, and slots for background work.
 type Engine struct {
 	directory *family.Directory
 	budget    *budget
@@ -60,9 +59,9 @@ type Engine struct {
 	tuning    Tuning
 	version   *version.Gate
 
-	flushTurns, compactionTurns *semaphore.Weighted
+	flushSlots, compactionSlots *semaphore.Weighted
 
-	costs [laneCount]struct {
+	costs [shardCount]struct {
 		cacheHits, cacheMisses, bytesRead atomic.Int64
 		_                                 cpu.CacheLinePad
 	}
@@ -82,8 +81,8 @@ func OpenEngine(options Options) (*Engine, error) {
 		logger:          cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		tuning:          tuning,
 		version:         options.Version,
-		flushTurns:      semaphore.NewWeighted(max(2, cores/2)),
-		compactionTurns: semaphore.NewWeighted(max(2, cores/2)),
+		flushSlots:      semaphore.NewWeighted(max(2, cores/2)),
+		compactionSlots: semaphore.NewWeighted(max(2, cores/2)),
 	}
 	var err error
 	if e.directory, err = family.OpenDirectory(cmp.Or(options.FS, vfs.Default), options.Dir, e.budget.cache, e.logger); err != nil {
@@ -132,7 +131,7 @@ func (e *Engine) Metrics() Metrics {
 	return m
 }
 
-func (e *Engine) count(l lane, cost layer.Cost) {
+func (e *Engine) count(l shard, cost layer.Cost) {
 	total := &e.costs[l]
 	total.cacheHits.Add(cost.CacheHits)
 	total.bytesRead.Add(cost.BytesRead)
@@ -147,17 +146,4 @@ func diskError(err error) error {
 		return model.ErrDiskFull.Errorf("the disk is full: %w", err)
 	}
 	return err
-}
-
-// backoff spaces out the retries of background work.
-type backoff struct{ delay time.Duration }
-
-// wait returns after the next delay, or sooner when ctx ends or hurry receives.
-func (b *backoff) wait(ctx context.Context, hurry <-chan struct{}) {
-	b.delay = min(max(2*b.delay, 50*time.Millisecond), 10*time.Second)
-	select {
-	case <-time.After(b.delay):
-	case <-hurry:
-	case <-ctx.Done():
-	}
 }

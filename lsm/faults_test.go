@@ -37,7 +37,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 
 	full.Store(false)
 	h.idle() // the retries need no prompting
-	h.settle()
+	h.flushAndWait()
 	h.Close()
 	h.Tree = h.open(*h.published.Load())
 	h.wantRows(h.Tree, rows)
@@ -53,7 +53,7 @@ func TestEachFailedFileOperationLosesNothing(t *testing.T) {
 			return nil
 		}))})
 		h.fill(0, 20)
-		h.settle()
+		h.flushAndWait()
 		h.fill(10, 30)
 		countdown.Store(failing)
 		err := h.Compact(t.Context())
@@ -91,7 +91,7 @@ func TestTheFilesOfAFailedPublishStayUntilOneSucceeds(t *testing.T) {
 	h.wantRows(stored, 10)
 	stored.Drop()
 	refuse.Store(false)
-	if h.settle(); len(h.files()) != 2 {
+	if h.flushAndWait(); len(h.files()) != 2 {
 		t.Errorf("files %v", h.files())
 	}
 }
@@ -108,7 +108,7 @@ func TestDamageIsReportedAndNamed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := newHarness(t, lsm.Options{})
 			h.fill(0, 10)
-			h.settle()
+			h.flushAndWait()
 			h.check(damage(h.options.FS, "/tables/00000001.sst"))
 			var errs []error
 			for _, read := range []model.Read{
@@ -136,7 +136,7 @@ func TestExportAndImport(t *testing.T) {
 	from, to := newHarness(t, lsm.Options{Tuning: small}), newHarness(t, lsm.Options{})
 	from.fill(0, 500)
 	from.SetMeta(from.next(), []byte("meta"))
-	from.settle()
+	from.flushAndWait()
 	export := must(from.Export())
 	from.Drop()
 	var stream bytes.Buffer

@@ -8,13 +8,16 @@ import (
 	"github.com/tartandb/tartan/family"
 )
 
-// lane spreads the counters that every read changes over lines of the CPU's cache, for which cores would otherwise contend.
+// shard spreads the counters that every read changes over lines of the CPU's cache, for which cores would otherwise contend.
 // Each pooled reader keeps to one.
-type lane uint32
+type shard uint32
 
-const laneCount = 16
+const shardCount = 16
 
 // fileSet is a manifest with its files. It never changes, and keeps the files on disk while it is pinned or being read.
+//
+// The publisher holds one pin while the set is current, and a view, a flush or a compaction holds another. A read counts itself
+// in its shard instead, which is cheaper. So a compaction's old files go when the last scan that began before it ends.
 type fileSet struct {
 	manifest Manifest
 	layers   stacks
@@ -25,7 +28,7 @@ type fileSet struct {
 	directory *family.Directory
 	pins      atomic.Int64
 	released  atomic.Bool
-	reads     [laneCount]struct {
+	reads     [shardCount]struct {
 		_ cpu.CacheLinePad
 		atomic.Int64
 	}
@@ -58,7 +61,7 @@ func (s *fileSet) unpin() {
 }
 
 // startRead and endRead are pin and unpin for a read.
-func (s *fileSet) startRead(l lane) bool {
+func (s *fileSet) startRead(l shard) bool {
 	if s.reads[l].Add(1); s.pins.Load() == 0 {
 		s.endRead(l)
 		return false
@@ -66,13 +69,13 @@ func (s *fileSet) startRead(l lane) bool {
 	return true
 }
 
-func (s *fileSet) endRead(l lane) {
+func (s *fileSet) endRead(l shard) {
 	s.reads[l].Add(-1)
 	s.releaseIfUnused()
 }
 
 // releaseIfUnused is called after each count is lowered. No read starts once the pins have gone, so the last to leave
-// finds every lane empty.
+// finds every shard empty.
 func (s *fileSet) releaseIfUnused() {
 	if s.pins.Load() > 0 {
 		return

@@ -3,233 +3,172 @@ package lsm
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/tartandb/tartan/compaction"
 	"github.com/tartandb/tartan/family"
-	"github.com/tartandb/tartan/internal/version"
-	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/sstable"
 )
 
-// flusher is the state of a tree's flushes, under the tree's mu. A goroutine runs while there are sealed batches.
+// flusher writes a tree's sealed memtables to files, oldest first. It has a goroutine only while its queue is not empty.
+//
+// A flush writes a run for each family that has changed, syncs the files and their directory, and publishes a manifest with
+// those runs on top. If any step fails, the flush starts over with new files, for as long as it takes. A file whose sync
+// failed is never synced again and trusted, since a second sync can succeed without writing anything.
 type flusher struct {
-	sealed []*batch // oldest first
-	// again asks for another batch once these are flushed.
-	again bool
-	// The counts of entries that have been sealed, and published.
-	sealedEntries, flushedEntries int64
-	expiryChecked                 int64
+	background
+	install func(*fileSet) // replaces the oldest sealed memtables by the files that hold them
+	hurry   chan struct{}  // cuts short the wait before a retry
 
+	mu        sync.Mutex
+	queue     []*flushable
+	flushed   int64         // the count of entries that the manifest covers
+	failure   error         // of the last attempt
 	attempted chan struct{} // closed and replaced after each attempt
-	failure   error         // of the last one
-	hurry     chan struct{} // cuts short the wait before a retry
 }
 
-// batch is sealed memtables on their way into a manifest.
-type batch struct {
-	header  Manifest
-	layers  stacks // for each family a frozen rule, a memtable, or the one and then the other
-	entries int64
-	bytes   int64
+func newFlusher(shared background, install func(*fileSet)) *flusher {
+	return &flusher{background: shared, install: install, hurry: make(chan struct{}, 1), attempted: make(chan struct{})}
 }
 
-// Flush returns once a manifest that covers every applied entry is published, or with the error of an attempt to.
-func (t *Tree) Flush(ctx context.Context) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.closed() {
-		return ErrMoved
+// add queues memtables, and does not block.
+func (f *flusher) add(sealed *flushable) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.queue = append(f.queue, sealed); len(f.queue) == 1 {
+		f.work.Go(f.run)
 	}
-	wanted := t.draft.entries
-	t.requestFlush()
-	for stale := t.flusher.failure != nil; t.flusher.flushedEntries < wanted; stale = false {
-		attempted := t.flusher.attempted
+}
+
+// await returns once the manifest covers a count of entries, or with the error of an attempt to get there.
+func (f *flusher) await(ctx context.Context, entries int64) error {
+	// A failure from before the call may be of a fault that has since been mended, and so may that of the attempt after it,
+	// which could be under way.
+	_, attempted, earlier := f.progress()
+	for outdated := earlier != nil; !f.work.Stopped(); outdated = false {
+		if flushed, _, _ := f.progress(); flushed >= entries {
+			return nil
+		}
 		select {
-		case t.flusher.hurry <- struct{}{}:
+		case f.hurry <- struct{}{}:
 		default:
 		}
-		t.mu.Unlock()
-		var err error
 		select {
 		case <-attempted:
 		case <-ctx.Done():
-			err = ctx.Err()
-		case <-t.life.Done():
-			err = ErrMoved
+			return ctx.Err()
+		case <-f.work.Context().Done():
+			return ErrMoved
 		}
-		t.mu.Lock()
-		if err != nil {
-			return err
+		flushed, next, failure := f.progress()
+		if flushed >= entries {
+			return nil
 		}
-		// An attempt that was under way before the call may have met a fault that has since been mended.
-		if t.flusher.failure != nil && !stale && t.flusher.flushedEntries < wanted {
-			return t.flusher.failure
+		if attempted = next; failure != nil && !outdated {
+			return failure
 		}
 	}
-	return nil
+	return ErrMoved
 }
 
-// StartFlush is Flush without the wait.
-func (t *Tree) StartFlush() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.requestFlush()
+func (f *flusher) progress() (flushed int64, attempted <-chan struct{}, failure error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.flushed, f.attempted, f.failure
 }
 
-// requestFlush needs t.mu. It does not pile up small batches behind one that is slow or failing.
-func (t *Tree) requestFlush() {
-	switch {
-	case t.closed() || t.flusher.sealedEntries == t.draft.entries:
-	case len(t.flusher.sealed) > 0:
-		t.flusher.again = true
-	default:
-		t.seal(nil)
-	}
-}
-
-// sealForMemory reports whether there was anything to seal.
-func (t *Tree) sealForMemory() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.closed() || t.activeBytes.Load() == 0 {
-		return false
-	}
-	t.seal(nil)
-	return true
-}
-
-// seal queues the active memtables for a flush and starts new ones, under another schema if that is not nil. t.mu is held.
-func (t *Tree) seal(schema *model.Table) {
-	d := &t.draft
-	if schema != nil {
-		d.schema = schema
-	}
-	rules := map[uint32]*model.Rule{}
-	for _, f := range familiesOf(d.schema) {
-		rules[f.ID] = &f.Rule
-	}
-	b := &batch{
-		header: Manifest{Range: d.keys, Schema: *d.schema, Index: d.index, Clock: d.clock, Meta: d.meta},
-		layers: stacks{}, entries: d.entries, bytes: t.activeBytes.Swap(0),
-	}
-	for i, stack := range d.stacks {
-		id, rule := stack.Family.ID, rules[stack.Family.ID]
-		if rule == nil {
-			continue
-		}
-		if !rule.Equal(stack.Family.Rule) {
-			b.layers[id] = append(b.layers[id], family.Layer{Frozen: &family.Frozen{Rule: stack.Family.Rule, Clock: d.clock}})
-		}
-		if table := &d.tables[i].Live; !table.Empty() {
-			b.layers[id] = append(b.layers[id], family.Layer{Memtable: table})
-		}
-	}
-	t.sealedBytes.Add(b.bytes)
-	t.engine.budget.active.Add(-b.bytes)
-	d.tables, d.changed = nil, d.changed[:0]
-	t.flusher.sealed, t.flusher.sealedEntries, t.flusher.again = append(t.flusher.sealed, b), d.entries, false
-	t.restack()
-	if len(t.flusher.sealed) == 1 {
-		t.spawn(func() { t.flushFrom(b) })
-	}
-}
-
-// flushFrom flushes batches until none is left, retrying each for as long as it takes.
-func (t *Tree) flushFrom(b *batch) {
-	var retry backoff
-	for b != nil && !t.closed() {
-		next, err := t.flush(b)
-		if err == nil {
-			b, retry = next, backoff{}
-			continue
-		}
-		if t.closed() {
+func (f *flusher) run() {
+	f.mu.Lock()
+	next := f.queue[0]
+	f.mu.Unlock()
+	for retry := (backoff{}); next != nil; {
+		err := f.flush(next)
+		if err != nil && f.work.Stopped() {
 			return
 		}
-		err = t.failed(err)
-		t.engine.logger.Error("flush failed; it will be retried", "table", b.header.Schema.Name, "error", err)
-		t.mu.Lock()
-		t.noteAttempt(err)
-		t.mu.Unlock()
-		retry.wait(t.life, t.flusher.hurry)
-	}
-}
-
-// noteAttempt needs t.mu.
-func (t *Tree) noteAttempt(failure error) {
-	close(t.flusher.attempted)
-	t.flusher.attempted, t.flusher.failure = make(chan struct{}), failure
-	t.engine.budget.report(t, failure)
-}
-
-// flush publishes the oldest batch, and returns the one after it or nil.
-func (t *Tree) flush(b *batch) (next *batch, err error) {
-	if err := t.engine.flushTurns.Acquire(t.life, 1); err != nil {
-		return nil, err
-	}
-	defer t.engine.flushTurns.Release(1)
-	added, written, err := t.writeBatch(b)
-	defer t.engine.directory.Release(written.Written)
-	if err != nil {
-		return nil, err
-	}
-
-	t.publishing.Lock()
-	defer t.publishing.Unlock()
-	layers := stacks{}
-	for _, f := range familiesOf(&b.header.Schema) {
-		layers.set(f.ID, slices.Concat(added[f.ID], t.files.layers[f.ID]))
-	}
-	err = t.publish(newFileSet(t.engine.directory, b.header, layers), t.hooks.Publish, func() {
-		t.engine.flushes.Add(1)
-		t.engine.flushedBytes.Add(written.WrittenBytes())
-		t.sealedBytes.Add(-b.bytes)
-		t.engine.budget.add(-b.bytes)
-		t.flusher.sealed, t.flusher.flushedEntries = slices.Delete(t.flusher.sealed, 0, 1), b.entries
-		t.noteAttempt(nil)
-		if len(t.flusher.sealed) > 0 {
-			next = t.flusher.sealed[0]
-		} else if t.flusher.again {
-			t.requestFlush()
+		if err = f.hooks.report(err); err == nil {
+			next, retry = f.noteAttempt(nil), backoff{}
+			continue
 		}
-	})
-	return next, err
+		f.engine.logger.Error("flush failed; it will be retried", "table", next.header.Schema.Name, "error", err)
+		f.noteAttempt(err)
+		retry.wait(f.work.Context(), f.hurry)
+	}
 }
 
-// writeBatch turns a batch's memtables into durable runs. The caller releases the written files, even after a failure.
-func (t *Tree) writeBatch(b *batch) (added stacks, written compaction.Result, err error) {
-	older, err := t.pin()
+// noteAttempt tells the waiters how a flush of the queue's head went, and returns the head after it, or nil.
+func (f *flusher) noteAttempt(failure error) *flushable {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if failure == nil {
+		f.flushed = f.queue[0].entries
+		f.queue = slices.Delete(f.queue, 0, 1)
+	}
+	close(f.attempted)
+	f.attempted, f.failure = make(chan struct{}), failure
+	f.account.reportFlush(failure)
+	if len(f.queue) == 0 {
+		return nil
+	}
+	return f.queue[0]
+}
+
+// discard lets go of the memtables of a tree whose work has ended.
+func (f *flusher) discard() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.queue = nil
+}
+
+func (f *flusher) flush(sealed *flushable) error {
+	if err := f.engine.flushSlots.Acquire(f.work.Context(), 1); err != nil {
+		return err
+	}
+	defer f.engine.flushSlots.Release(1)
+	added, written, err := f.write(sealed)
+	defer f.engine.directory.Release(written.Written)
+	if err != nil {
+		return err
+	}
+	return f.publisher.publish(func(current *fileSet) *fileSet {
+		layers := stacks{}
+		for _, family := range familiesOf(&sealed.header.Schema) {
+			layers.set(family.ID, slices.Concat(added[family.ID], current.layers[family.ID]))
+		}
+		return newFileSet(f.engine.directory, sealed.header, layers)
+	}, f.hooks.Publish, func(files *fileSet) {
+		f.engine.flushes.Add(1)
+		f.engine.flushedBytes.Add(written.WrittenBytes())
+		f.install(files)
+	})
+}
+
+// write turns memtables into durable runs. The caller releases the written files, even after a failure.
+func (f *flusher) write(sealed *flushable) (added stacks, written compaction.Result, err error) {
+	older, err := f.publisher.pin()
 	if err != nil {
 		return nil, written, err
 	}
-	defer older.files.unpin()
+	defer older.unpin()
 	added = stacks{}
-	for _, f := range familiesOf(&b.header.Schema) {
-		subject := t.subject(&b.header, f, older.files.layers[f.ID])
-		for _, l := range b.layers[f.ID] {
-			if l.Frozen != nil {
-				subject.Options.Family.Rule = l.Frozen.Rule
-				added[f.ID] = append(added[f.ID], l)
+	for _, options := range familiesOf(&sealed.header.Schema) {
+		id := options.ID
+		input := f.input(&sealed.header, options, older.layers[id])
+		for _, l := range sealed.layers[id] {
+			if l.Frozen != nil { // the memtable after it was written under that rule
+				input.Options.Family.Rule = l.Frozen.Rule
+				added[id] = append(added[id], l)
 				continue
 			}
-			result, err := subject.Flush(t.life, t.engine.directory, l.Memtable)
+			result, err := input.Flush(f.work.Context(), f.engine.directory, l.Memtable)
 			if err != nil {
 				return nil, written, err
 			}
 			written.Written = append(written.Written, result.Written...)
-			added[f.ID] = append(added[f.ID], family.RunOf(result.Files)...)
+			added[id] = append(added[id], family.RunOf(result.Files)...)
 		}
 	}
 	if len(written.Written) > 0 {
-		err = t.engine.directory.Sync()
+		err = f.engine.directory.Sync()
 	}
 	return added, written, err
-}
-
-func (t *Tree) subject(header *Manifest, f *model.Family, layers []family.Layer) *compaction.Subject {
-	tuning := t.engine.tuning
-	return &compaction.Subject{Layers: layers, Keys: header.Range, Clock: header.Clock, Options: sstable.Options{
-		Family: *f, FileBytes: int64(tuning.FileBytes), BlockBytes: tuning.BlockBytes, GroupRows: tuning.GroupRows,
-		Format1: !t.engine.version.Allows(version.V2),
-	}}
 }

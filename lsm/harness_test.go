@@ -104,7 +104,7 @@ func (h *harness) idle() {
 	}
 }
 
-func (h *harness) settle() {
+func (h *harness) flushAndWait() {
 	h.check(h.Flush(h.t.Context()))
 	h.idle()
 }

@@ -10,7 +10,7 @@ import (
 
 // Verify reads every file from disk and checks it against its checksum.
 func (t *Tree) Verify(ctx context.Context) error {
-	s, err := t.pin()
+	s, err := t.buffer.pin((*fileSet).pin)
 	if err != nil {
 		return err
 	}
@@ -20,7 +20,7 @@ func (t *Tree) Verify(ctx context.Context) error {
 			return err
 		}
 		if err := file.CopyTo(io.Discard); err != nil {
-			return t.failed(err)
+			return t.hooks.report(err)
 		}
 	}
 	return nil
@@ -28,7 +28,7 @@ func (t *Tree) Verify(ctx context.Context) error {
 
 // Usage returns the space that each family's files take, by name. A file that a split shares counts in part.
 func (t *Tree) Usage() ([]model.FamilyUsage, error) {
-	s, err := t.pin()
+	s, err := t.buffer.pin((*fileSet).pin)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (t *Tree) Usage() ([]model.FamilyUsage, error) {
 	usages := make([]model.FamilyUsage, len(s.stacks))
 	for i := range s.stacks {
 		if usages[i], err = usageOf(&s.stacks[i]); err != nil {
-			return nil, t.failed(err)
+			return nil, t.hooks.report(err)
 		}
 	}
 	return usages, nil

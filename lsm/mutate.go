@@ -15,6 +15,10 @@ import (
 )
 
 // rowChange applies the mutations of one write, all or none.
+//
+// Take "set a:x, set a:y, increment b:n". The two sets gather in pending, and enter family a's memtable together when the
+// increment moves on to family b. The increment may be refused, so a snapshot of that memtable was kept in undo first, and a
+// refusal goes back to it. A write of only sets and deletes usually cannot fail, and takes no snapshot.
 type rowChange struct {
 	applier *applier
 	draft   *draft
@@ -131,7 +135,7 @@ func (c *rowChange) store() {
 		return
 	}
 	c.willChange()
-	c.draft.touch(c.stack)
+	c.draft.markChanged(c.stack)
 	c.applier.bytes += c.draft.tables[c.stack].Put(c.key, c.pending)
 	clear(c.pending)
 	c.pending, c.newestPending = c.pending[:0], 0

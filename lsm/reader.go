@@ -17,9 +17,12 @@ import (
 
 // reader runs one model.Read: it walks the chosen rows with a scanner for each chosen family. Readers are pooled, so that
 // a get allocates nothing.
+//
+// Say that family a has the rows 1 and 3, and family b has 2 and 3. Each scanner offers its next row, and the reader takes the
+// lowest: 1 from a, 2 from b, and then 3 from a and b in turn. The cells go to the assembler, which filters and yields them.
 type reader struct {
 	engine   *Engine
-	lane     lane
+	shard    shard
 	scanners []*rowScanner // by family name; the spare capacity holds more for reuse
 	ranges   []model.Range // backs the scanners' qualifiers
 	failure  error         // of storage, as opposed to the filter's or yield's
@@ -36,8 +39,8 @@ type rowScanner struct {
 }
 
 var (
-	readers  = sync.Pool{New: func() any { return &reader{lane: lane(lastLane.Add(1) % laneCount)} }}
-	lastLane atomic.Uint32
+	readers   = sync.Pool{New: func() any { return &reader{shard: shard(lastShard.Add(1) % shardCount)} }}
+	lastShard atomic.Uint32
 )
 
 func acquireReader(engine *Engine) *reader {
@@ -56,7 +59,7 @@ func (r *reader) cost() (cost layer.Cost) {
 
 // release returns the reader to the pool, holding on to no memtable or block.
 func (r *reader) release() {
-	r.engine.count(r.lane, r.cost())
+	r.engine.count(r.shard, r.cost())
 	for _, s := range r.scanners {
 		s.stack = nil
 		s.Release()

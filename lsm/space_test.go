@@ -27,7 +27,7 @@ func TestSpaceComesBackUnasked(t *testing.T) {
 		"dropped family": {func(h *harness) { h.alter(model.FamilyChange{Name: "b", Action: model.FamilyDrop}) }, 0.55},
 		"expiry": {func(h *harness) {
 			h.alter(model.FamilyChange{Name: "b", TTL: new(time.Hour)})
-			h.settle()
+			h.flushAndWait()
 			h.now += 2 * time.Hour.Microseconds()
 			h.apply()
 		}, 0.55},
@@ -36,7 +36,7 @@ func TestSpaceComesBackUnasked(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := newHarness(t, lsm.Options{Tuning: small})
 			h.fill(0, 2000)
-			h.settle()
+			h.flushAndWait()
 			before := h.diskBytes()
 			test.remove(h)
 			if h.idle(); float64(h.diskBytes()) > test.share*float64(before) {
@@ -56,7 +56,7 @@ func (h *harness) diskBytes() (bytes int64) {
 func TestANewLayoutIsWrittenUnasked(t *testing.T) {
 	h := newHarness(t, lsm.Options{})
 	h.fill(0, 500)
-	h.settle()
+	h.flushAndWait()
 	h.alter(model.FamilyChange{Name: "a", Layout: new(model.LayoutColumn)})
 	h.idle()
 	if usage := must(h.Usage()); len(usage[0].Columns) != 1 || len(usage[1].Columns) != 0 {
@@ -68,7 +68,7 @@ func TestSequentialKeysAreNeverRewritten(t *testing.T) {
 	h := newHarness(t, lsm.Options{Tuning: lsm.Tuning{FileBytes: 16 << 10}})
 	for i := range 30 {
 		h.fill(200*i, 200*(i+1))
-		h.settle()
+		h.flushAndWait()
 	}
 	if written, runs := h.engine.Metrics().CompactedBytes, len(h.published.Load().Families[0].Layers); written != 0 || runs != 1 {
 		t.Errorf("compaction wrote %d bytes and left %d runs", written, runs)
@@ -80,7 +80,7 @@ func TestReadsHaveTheRunsThatTheyVisitMerged(t *testing.T) {
 	h := newHarness(t, lsm.Options{})
 	for range 3 {
 		h.fill(0, 200)
-		h.settle()
+		h.flushAndWait()
 	}
 	runs := func(family int) int { return len(h.published.Load().Families[family].Layers) }
 	before := runs(0)
@@ -106,10 +106,10 @@ func TestOverwritesKeepMemoryAndSpaceBounded(t *testing.T) {
 			t.Fatalf("memtables take %d bytes", used)
 		}
 	}
-	h.settle()
-	settled := h.diskBytes()
-	if h.check(h.Compact(t.Context())); settled > 3*h.diskBytes() {
-		t.Errorf("%d live bytes took %d", h.diskBytes(), settled)
+	h.flushAndWait()
+	atRest := h.diskBytes()
+	if h.check(h.Compact(t.Context())); atRest > 3*h.diskBytes() {
+		t.Errorf("%d live bytes took %d", h.diskBytes(), atRest)
 	}
 }
 
@@ -120,11 +120,11 @@ func TestAMergeOfOlderRunsKeepsAVersionThatRoseInRank(t *testing.T) {
 	h.alter(model.FamilyChange{Name: "a", Rule: &model.Rule{AllOf: []model.Rule{{MaxVersions: 1}, {TTL: time.Hour}}}})
 	h.write("row", model.Set("a", "q", "kept").At(h.now), model.Set("a", "q", "deleted").At(h.now+1))
 	h.fill(0, 500)
-	h.settle()
+	h.flushAndWait()
 	h.write("row", model.DeleteVersion("a", "q", h.now+1))
 	h.now += 2 * time.Hour.Microseconds()
 	h.apply()
-	h.settle()
+	h.flushAndWait()
 
 	m := *h.published.Load()
 	m.Families[0].Layers[1].Files[0].Shape++ // stale, so rewritten

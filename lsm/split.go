@@ -16,40 +16,35 @@ func (t *Tree) Split(at Position, key string, meta []byte, publish func(left, ri
 	if keys := t.Range(); !keys.Contains(key) || key == keys.Start {
 		return model.ErrInvalid.Errorf("key %s does not split the region %s", model.Quote(key), keys)
 	}
-	if err := t.Flush(t.life); err != nil {
+	if err := t.Flush(t.work.Context()); err != nil {
 		return err
 	}
-	defer t.pauseCompaction()()
-	t.publishing.Lock()
-	defer t.publishing.Unlock()
-
-	left := t.files.manifest
-	left.Index, left.Clock, left.Meta = at.Index, at.after(left.Clock), slices.Clone(meta)
-	right := left
-	key = strings.Clone(key)
-	left.Range.End, right.Range.Start = key, key
-	right = right.with(t.within(right.Range))
-
-	// Reads of the right half stop here before it can take writes elsewhere.
-	t.mu.Lock()
-	t.draft.keys = left.Range
-	t.restack()
-	t.mu.Unlock()
-
-	store := func(left Manifest) error { return publish(left, right) }
-	err := t.publish(newFileSet(t.engine.directory, left, t.within(left.Range)), store, func() {
-		t.draft.index, t.draft.clock, t.draft.meta = left.Index, left.Clock, left.Meta
+	defer t.compactor.pause()()
+	var right Manifest
+	err := t.publisher.publish(func(whole *fileSet) *fileSet {
+		left := whole.manifest
+		left.Index, left.Clock, left.Meta = at.Index, at.after(left.Clock), slices.Clone(meta)
+		right, key = left, strings.Clone(key)
+		left.Range.End, right.Range.Start = key, key
+		right = right.with(whole.layers.within(right.Range))
+		// Reads of the right half stop here before it can take writes elsewhere.
+		t.buffer.install(whole, func(d *draft) { d.keys = left.Range })
+		return newFileSet(t.engine.directory, left, whole.layers.within(left.Range))
+	}, func(left Manifest) error { return publish(left, right) }, func(files *fileSet) {
+		left := &files.manifest
+		t.buffer.install(files, func(d *draft) { d.index, d.clock, d.meta = left.Index, left.Clock, left.Meta })
+		t.compactor.startIfDue()
 	})
 	if err != nil {
-		t.end()
+		t.work.Stop()
 	}
 	return err
 }
 
-// within returns the published layers as a tree with fewer keys has them. t.publishing is held.
-func (t *Tree) within(keys model.Range) stacks {
+// within returns the layers as a tree with fewer keys has them.
+func (s stacks) within(keys model.Range) stacks {
 	span, narrowed := layer.Rows(keys), stacks{}
-	for id, layers := range t.files.layers {
+	for id, layers := range s {
 		var kept []family.Layer
 		for _, l := range layers {
 			if l.Run == nil {
@@ -92,15 +87,15 @@ const samplesPerPart = 32
 // MiddleKey returns a key that cuts the tree into two of about equal size. It reports false if there is none, as when
 // the tree is one wide row.
 func (t *Tree) MiddleKey() (key string, ok bool, err error) {
-	t.catchUp()
-	s, err := t.pin()
+	t.buffer.catchUp()
+	s, err := t.buffer.pin((*fileSet).pin)
 	if err != nil {
 		return "", false, err
 	}
 	defer s.files.unpin()
 	samples, err := s.sampleRows()
 	if err != nil {
-		return "", false, t.failed(err)
+		return "", false, t.hooks.report(err)
 	}
 	slices.SortFunc(samples, func(a, b rowSample) int { return strings.Compare(a.row, b.row) })
 	var total, before, best int64

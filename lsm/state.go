@@ -2,10 +2,10 @@ package lsm
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/tartandb/tartan/family"
-	"github.com/tartandb/tartan/memtable"
 	"github.com/tartandb/tartan/model"
 )
 
@@ -19,101 +19,68 @@ type state struct {
 	files   *fileSet
 }
 
-// draft is the tree as the next entry finds it.
-type draft struct {
-	state          // with a last stack for tokens. The first layer of each is its table's live contents
-	index   uint64 // of the last entry
-	entries int64  // counts them
-	meta    []byte
-	tables  []*memtable.Table // one for each stack
-	// The clock at which watched was last cleared, and whether it was set then.
-	watchedAt  int64
-	wasWatched bool
-	changed    []int // the stacks whose tables differ from the published state, perhaps repeated
+func (s *state) stack(name string) (*family.Stack, error) {
+	if _, err := s.schema.Family(name); err != nil {
+		return nil, err
+	}
+	return &s.stacks[familyIndex(s.schema, name)], nil
 }
 
-// restack rebuilds the draft's stacks and publishes them, after a change to anything but the active memtables. It starts
-// new memtables if the draft has none. t.mu is held.
-func (t *Tree) restack() {
-	d := &t.draft
-	families := familiesOf(d.schema)
-	d.expires = slices.ContainsFunc(d.schema.Families, func(f model.Family) bool { return f.Rule.Expires() })
-	for len(d.tables) < len(families) {
-		d.tables = append(d.tables, &memtable.Table{})
+func (s *state) covers(read *model.Read) bool {
+	if n := len(read.Keys); n > 0 {
+		return s.keys.Contains(read.Keys[0]) && s.keys.Contains(read.Keys[n-1])
 	}
-	d.files, d.stacks = t.files, make([]family.Stack, len(families))
-	for i, f := range families {
-		layers := []family.Layer{{Memtable: &d.tables[i].Live}}
-		for _, batch := range slices.Backward(t.flusher.sealed) {
-			layers = append(layers, batch.layers[f.ID]...)
-		}
-		d.stacks[i] = family.Stack{Family: f, Layers: append(layers, t.files.layers[f.ID]...)}
-	}
-	next := d.state
-	next.stacks = make([]family.Stack, len(d.schema.Families))
-	for i := range next.stacks {
-		next.stacks[i] = d.snapshot(i)
-	}
-	t.state.Store(&next)
-	t.clock.Store(d.clock)
+	n := len(read.Ranges)
+	return n == 0 || s.keys.Covers(model.Range{Start: read.Ranges[0].Start, End: read.Ranges[n-1].End})
 }
 
-// snapshot returns a stack that later entries leave alone.
-func (d *draft) snapshot(i int) family.Stack {
-	stack := d.stacks[i]
-	if d.tables[i].Live.Empty() {
-		stack.Layers = stack.Layers[1:]
-	} else {
-		stack.Layers = slices.Clone(stack.Layers)
-		stack.Layers[0].Memtable = d.tables[i].Snapshot()
-	}
-	return stack
+// readState holds the immutable state that reads use, and decides when to take a new one from the draft.
+//
+// Taking one is cheap, but it shares the memtables' B-trees, so the next entry must copy each node that it changes. A tree
+// that is being read pays that after every entry, and its reads take no lock. A tree that nobody has read for a second or
+// two only marks the state as stale. So a bulk load of a million entries takes no snapshot, and the first get after it takes
+// the writer's lock once, to refresh.
+//
+// The methods that take a draft need the lock that guards it. The others are safe from any goroutine.
+type readState struct {
+	current atomic.Pointer[state]
+	clock   atomic.Int64 // the draft's, even while current is stale
+	stale   atomic.Bool  // current lacks some entries
+
+	readNow     atomic.Bool // there has been a read in this period
+	readBefore  bool        // and in the one before
+	periodStart int64       // by the tree's clock
 }
 
-// touch notes a change to a stack's table.
-func (d *draft) touch(i int) {
-	if n := len(d.changed); i < len(d.schema.Families) && (n == 0 || d.changed[n-1] != i) {
-		d.changed = append(d.changed, i)
+const readPeriod = time.Second
+
+func (r *readState) load() *state { return r.current.Load() }
+
+// noteRead is called before each read. If it reports true, the read needs a refresh to see every applied entry.
+func (r *readState) noteRead() (stale bool) {
+	if !r.readNow.Load() { // a store on every read would make cores contend
+		r.readNow.Store(true)
 	}
+	return r.stale.Load()
 }
 
-// watchPeriod is how long after a read each entry still ends with a new state.
-const watchPeriod = time.Second
-
-// finishEntry makes an entry visible. Once a state shares the memtables, the next entry must copy each node that it
-// changes. So a tree that nobody is reading leaves the state behind, for the next read to catch up. t.mu is held.
-func (t *Tree) finishEntry() {
-	d := &t.draft
-	if d.clock-d.watchedAt > watchPeriod.Microseconds() {
-		d.watchedAt, d.wasWatched = d.clock, t.watched.Swap(false)
+// noteEntry is called after each entry.
+func (r *readState) noteEntry(d *draft) {
+	if d.clock-r.periodStart > readPeriod.Microseconds() {
+		r.periodStart, r.readBefore = d.clock, r.readNow.Swap(false)
 	}
 	slices.Sort(d.changed)
-	if d.changed = slices.Compact(d.changed); d.wasWatched || t.watched.Load() {
-		t.show()
+	if d.changed = slices.Compact(d.changed); r.readBefore || r.readNow.Load() {
+		r.refresh(d)
 	} else {
-		t.behind.Store(true)
+		r.stale.Store(true)
 	}
-	t.clock.Store(d.clock)
+	r.clock.Store(d.clock)
 }
 
-// catchUp makes the state hold every entry that was applied before the call.
-func (t *Tree) catchUp() {
-	if !t.watched.Load() {
-		t.watched.Store(true)
-	}
-	if t.behind.Load() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if !t.closed() {
-			t.show()
-		}
-	}
-}
-
-// show lets reads see the draft's clock and memtables. t.mu is held.
-func (t *Tree) show() {
-	d := &t.draft
-	next := *t.state.Load()
+// refresh lets reads see the draft's clock and active memtables.
+func (r *readState) refresh(d *draft) {
+	next := *r.load()
 	next.clock = d.clock
 	if len(d.changed) > 0 {
 		next.stacks = slices.Clone(next.stacks)
@@ -122,21 +89,17 @@ func (t *Tree) show() {
 		}
 		d.changed = d.changed[:0]
 	}
-	t.state.Store(&next)
-	t.behind.Store(false)
+	r.current.Store(&next)
+	r.stale.Store(false)
 }
 
-// pin returns a state with the present files, which the caller unpins. Its memtables are current only after catchUp.
-func (t *Tree) pin() (*state, error) { return t.hold((*fileSet).pin) }
-
-func (t *Tree) hold(pin func(*fileSet) bool) (*state, error) {
-	for {
-		s := t.state.Load()
-		if t.closed() { // checked second, since closing discards the memtables
-			return nil, ErrMoved
-		}
-		if pin(s.files) {
-			return s, nil
-		}
+// replace lets reads see all of a draft whose stacks were rebuilt.
+func (r *readState) replace(d *draft) {
+	next := d.state
+	next.stacks = make([]family.Stack, len(d.schema.Families))
+	for i := range next.stacks {
+		next.stacks[i] = d.snapshot(i)
 	}
+	r.current.Store(&next)
+	r.clock.Store(d.clock)
 }

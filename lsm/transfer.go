@@ -14,27 +14,26 @@ import (
 type Export struct {
 	Manifest Manifest
 
-	tree   *Tree
+	hooks  Hooks
 	files  *fileSet
 	closed sync.Once
 }
 
 // Export pins the published manifest, to be sent to another node.
 func (t *Tree) Export() (*Export, error) {
-	t.publishing.Lock() // a manifest that the owner has stored is current by the time this is free
-	defer t.publishing.Unlock()
-	s, err := t.pin()
+	t.publisher.wait() // so that a manifest which the owner has stored is current
+	files, err := t.publisher.pin()
 	if err != nil {
 		return nil, err
 	}
-	return &Export{Manifest: s.files.manifest, tree: t, files: s.files}, nil
+	return &Export{Manifest: files.manifest, hooks: t.hooks, files: files}, nil
 }
 
 // WriteTo streams the files one after another, in the manifest's order, and checks each as it goes.
 func (e *Export) WriteTo(w io.Writer) (written int64, err error) {
 	for _, file := range e.files.files {
 		if err := file.CopyTo(w); err != nil {
-			return written, e.tree.failed(err)
+			return written, e.hooks.report(err)
 		}
 		written += file.Bytes
 	}

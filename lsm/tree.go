@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 
 	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/model"
 )
 
@@ -18,49 +18,42 @@ type Hooks struct {
 	Damaged func(error)
 }
 
+// report passes on an error from a tree's files, or nil, and returns it as callers should see it.
+func (h Hooks) report(err error) error {
+	if h.Damaged != nil && errors.Is(err, model.ErrCorrupt) {
+		h.Damaged(err)
+	}
+	return diskError(err)
+}
+
 // Tree holds the rows of one key range.
 //
 // One goroutine at a time applies log entries, in order, with Apply, DeleteRange, SetSchema, SetMeta, Split and Skip. An
 // error from one of those means that this replica could not apply the entry: close the tree and open its manifest again.
 // The other methods are safe from any goroutine. Reads work on an immutable state, and take no lock while they keep coming.
+//
+// A tree only connects its parts, each of which owns its state and its lock:
+//
+//	entries ──► writeBuffer ── sealed memtables ──► flusher ──┐
+//	             │       ▲                                    ├── new files ──► publisher ──► Hooks.Publish
+//	reads ◄── readState  │                        compactor ──┘                     │
+//	                     └────────────────── the new set of files ◄─────────────────┘
+//
+// Locks are taken in the order publisher, writeBuffer, flusher or compactor, budget.
 type Tree struct {
 	engine *Engine
 	hooks  Hooks
-	state  atomic.Pointer[state]
-	clock  atomic.Int64
-	// behind says that the state lacks some entries, and watched that there has been a read lately. See finishEntry.
-	behind, watched atomic.Bool
+	// work runs flushes and compactions. The tree counts as closed once it has stopped.
+	work    *task.Group
+	account *account
 
-	// life ends when the tree closes, and with it the background work.
-	life    context.Context
-	end     context.CancelFunc
-	workers sync.WaitGroup
-	running atomic.Int64
-	closing sync.Once
-	dropped sync.Once
+	buffer    writeBuffer
+	applier   applier // used only while buffer applies an entry
+	publisher *publisher
+	flusher   *flusher
+	compactor *compactor
 
-	activeBytes, sealedBytes atomic.Int64
-
-	// publishing is held from reading files to replacing them. It is taken before mu.
-	publishing sync.Mutex
-	doubted    []*fileSet // of failed calls of Publish, any of which may have been stored
-
-	mu      sync.Mutex
-	draft   draft
-	files   *fileSet // the published manifest; changed under both locks
-	flusher flusher
-	applier applier
-
-	compactor compactor
-}
-
-// familiesOf lists a schema's families, and then the one for tokens.
-func familiesOf(schema *model.Table) []*model.Family {
-	families := make([]*model.Family, 0, len(schema.Families)+1)
-	for i := range schema.Families {
-		families = append(families, &schema.Families[i])
-	}
-	return append(families, &tokenFamily)
+	closing, dropping sync.Once
 }
 
 // Open returns the tree that a manifest describes. It takes references on the files, but opens them only when needed.
@@ -69,112 +62,75 @@ func (e *Engine) Open(m Manifest, hooks Hooks) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{engine: e, hooks: hooks, files: newFileSet(e.directory, m, layers)}
-	e.directory.Release(t.files.files)
-	t.life, t.end = context.WithCancel(context.Background())
-	t.flusher.hurry, t.flusher.attempted = make(chan struct{}, 1), make(chan struct{})
-	t.compactor.turn = make(chan struct{}, 1)
-	t.draft = draft{state: state{keys: m.Range, schema: &m.Schema, clock: m.Clock}, index: m.Index, meta: m.Meta}
-	t.clock.Store(m.Clock)
-	e.budget.report(t, nil)
+	files := newFileSet(e.directory, m, layers)
+	e.directory.Release(files.files)
 
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.restack()
-	t.startCompacting()
+	t := &Tree{engine: e, hooks: hooks, work: task.NewGroup(context.Background())}
+	t.account = e.budget.open(t.work, t.buffer.sealForMemory)
+	t.publisher = newPublisher(t.work, files)
+	shared := background{engine: e, hooks: hooks, work: t.work, account: t.account, publisher: t.publisher}
+	t.compactor = newCompactor(shared, func(files *fileSet) { t.buffer.install(files, nil) })
+	t.flusher = newFlusher(shared, func(files *fileSet) {
+		t.buffer.installFlushed(files)
+		t.compactor.startIfDue()
+	})
+	t.buffer.open(files, t.work, t.account, int64(e.tuning.FlushBytes), t.flusher.add)
+	t.compactor.startIfDue()
 	return t, nil
 }
 
-func (t *Tree) closed() bool { return t.life.Err() != nil }
-
-// publish stores the next manifest and makes it current, calling installed with t.mu held just before reads see it.
-// t.publishing is held.
-func (t *Tree) publish(next *fileSet, store func(Manifest) error, installed func()) error {
-	if t.closed() {
-		next.unpin()
-		return ErrMoved
-	}
-	if err := store(next.manifest); err != nil {
-		t.doubted = append(t.doubted, next)
-		return err
-	}
-	t.mu.Lock()
-	obsolete := append(t.doubted, t.files)
-	t.files, t.doubted = next, nil
-	installed()
-	t.restack()
-	t.startCompacting()
-	t.mu.Unlock()
-	for _, set := range obsolete {
-		set.unpin()
-	}
-	return nil
-}
-
-// spawn starts background work, unless the tree is closed. t.mu is held.
-func (t *Tree) spawn(work func()) {
-	if !t.closed() {
-		t.running.Add(1)
-		t.workers.Go(func() {
-			defer t.running.Add(-1)
-			work()
-		})
-	}
-}
-
-// failed passes on an error from the tree's files.
-func (t *Tree) failed(err error) error {
-	if t.hooks.Damaged != nil && errors.Is(err, model.ErrCorrupt) {
-		t.hooks.Damaged(err)
-	}
-	return diskError(err)
-}
-
 // Schema returns the table's schema as this tree has it. It must not be changed.
-func (t *Tree) Schema() *model.Table { return t.state.Load().schema }
+func (t *Tree) Schema() *model.Table { return t.buffer.visible.load().schema }
 
 // Expires reports whether some family has an age rule.
-func (t *Tree) Expires() bool { return t.state.Load().expires }
+func (t *Tree) Expires() bool { return t.buffer.visible.load().expires }
 
 // Range returns the tree's row keys.
-func (t *Tree) Range() model.Range { return t.state.Load().keys }
+func (t *Tree) Range() model.Range { return t.buffer.visible.load().keys }
 
 // Clock returns the time by which the tree judges age, in microseconds.
-func (t *Tree) Clock() int64 { return t.clock.Load() }
+func (t *Tree) Clock() int64 { return t.buffer.visible.clock.Load() }
 
 // Size returns about how many bytes the tree's own blocks and its memtables take.
-func (t *Tree) Size() int64 {
-	return t.state.Load().files.bytes + t.activeBytes.Load() + t.sealedBytes.Load()
+func (t *Tree) Size() int64 { return t.buffer.visible.load().files.bytes + t.account.bytes() }
+
+// Flush returns once a manifest that covers every applied entry is published, or with the error of an attempt to.
+func (t *Tree) Flush(ctx context.Context) error { return t.flusher.await(ctx, t.buffer.requestFlush()) }
+
+// StartFlush is Flush without the wait.
+func (t *Tree) StartFlush() { t.buffer.requestFlush() }
+
+// Compact flushes, and then rewrites each family as one run under its current options. A split ends it with ErrMoved.
+func (t *Tree) Compact(ctx context.Context) error {
+	keys := t.Range()
+	if err := t.Flush(ctx); err != nil {
+		return err
+	}
+	for _, f := range familiesOf(t.Schema()) {
+		if err := t.compactor.rewrite(ctx, f.ID); err != nil {
+			return err
+		}
+	}
+	if t.Range() != keys {
+		return ErrMoved
+	}
+	return nil
 }
 
 // Close stops the tree without flushing it. Publish is not called after it returns. The files keep their references, so
 // that they stay on disk; if the manifest is opened again, Drop this tree afterwards.
 func (t *Tree) Close() {
 	t.closing.Do(func() {
-		t.mu.Lock()
-		t.end()
-		t.mu.Unlock()
-		t.workers.Wait()
-
-		t.publishing.Lock() // waits for Compact or Split to finish publishing
-		defer t.publishing.Unlock()
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		active := t.activeBytes.Swap(0)
-		t.engine.budget.active.Add(-active)
-		t.engine.budget.add(-active - t.sealedBytes.Swap(0))
-		t.engine.budget.forget(t)
-		t.draft.tables, t.flusher.sealed = nil, nil
-		t.restack()
+		t.work.Close()
+		t.publisher.wait() // Compact and Split publish on their callers' goroutines
+		t.buffer.discard()
+		t.flusher.discard()
+		t.account.close()
 	})
 }
 
 // Drop closes the tree, and deletes the files that nothing else references.
 func (t *Tree) Drop() {
 	t.Close()
-	t.dropped.Do(func() {
-		for _, set := range append(t.doubted, t.files) {
-			set.unpin()
-		}
-	})
+	t.dropping.Do(t.publisher.release)
 }

@@ -19,7 +19,7 @@ func ignore(model.Row) error { return nil }
 func TestSplitAtTheMiddleKey(t *testing.T) {
 	h := newHarness(t, lsm.Options{Tuning: small})
 	h.fill(0, 1000)
-	h.settle()
+	h.flushAndWait()
 	h.fill(1000, 2000)
 	view := must(h.View(model.Range{}))
 	key, found, err := h.MiddleKey()
@@ -65,7 +65,7 @@ func column(i int) string { return fmt.Sprintf("column%08d", i) }
 func TestOneWideRowHasNoMiddleKey(t *testing.T) {
 	h := newHarness(t, lsm.Options{Tuning: small})
 	h.fillWideRow("row", 0, 5000)
-	h.settle()
+	h.flushAndWait()
 	h.fillWideRow("row", 5000, 6000)
 	if key, found, err := h.MiddleKey(); found || err != nil {
 		t.Errorf("got %q, %v", key, err)
@@ -81,7 +81,7 @@ func TestReadsCostWhatTheyTouch(t *testing.T) {
 		h.write("versions", model.Set("a", "q", "a version"))
 	}
 	h.write("wide", model.Set("b", "q", "apart"))
-	h.settle()
+	h.flushAndWait()
 	h.write("trimmed", model.DeleteColumns("a", model.Range{Start: column(5), End: column(width - 5)}))
 
 	middle := []model.Columns{{Family: "a", Qualifiers: model.Range{Start: column(width / 2), End: column(width/2 + 10)}}}
@@ -180,7 +180,7 @@ func TestAReadCatchesUpWithWritesThatNobodyWatched(t *testing.T) {
 func TestFlushPublishesEntriesThatWroteNothing(t *testing.T) {
 	h := newHarness(t, lsm.Options{})
 	h.Skip(7)
-	if h.settle(); h.published.Load().Index != 7 || len(h.files()) != 0 {
+	if h.flushAndWait(); h.published.Load().Index != 7 || len(h.files()) != 0 {
 		t.Errorf("got %+v", h.published.Load())
 	}
 }
@@ -215,7 +215,7 @@ func TestReadsSeeOneInstantThroughFlushesAndCompactions(t *testing.T) {
 		h.apply(model.Write{Key: rowKey(i % rows), Mutations: []model.Mutation{model.Increment("a", "q", 1)}},
 			model.Write{Key: rowKey(i * 7 % rows), Mutations: []model.Mutation{model.Increment("b", "q", -1)}})
 	}
-	if h.settle(); h.engine.Metrics().Compactions == 0 {
+	if h.flushAndWait(); h.engine.Metrics().Compactions == 0 {
 		t.Error("nothing was compacted")
 	}
 }
@@ -231,7 +231,7 @@ func TestUncachedRowsAreWholeWhenReadBackwards(t *testing.T) {
 		}})
 	}
 	h.apply(writes...)
-	h.settle()
+	h.flushAndWait()
 	read := model.Read{Keys: []string{rowKey(7), rowKey(8)}, Versions: model.AllVersions, Reverse: true, ReverseColumns: true}
 	var cells []int
 	must(h.Read(t.Context(), read, func(row model.Row) error {

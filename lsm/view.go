@@ -11,34 +11,28 @@ import (
 
 // Read yields the rows of a validated, Normalized read, all at one instant. Row.Cells is reused after yield returns.
 func (t *Tree) Read(ctx context.Context, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
-	t.catchUp()
+	t.buffer.catchUp()
 	r := acquireReader(t.engine)
 	defer r.release()
-	s, err := t.hold(func(files *fileSet) bool { return files.startRead(r.lane) })
+	s, err := t.buffer.pin(func(files *fileSet) bool { return files.startRead(r.shard) })
 	if err != nil {
 		return model.ReadStats{}, err
 	}
-	defer s.files.endRead(r.lane)
+	defer s.files.endRead(r.shard)
 	if !s.covers(&read) {
 		return model.ReadStats{}, ErrMoved
 	}
 	return t.read(ctx, r, s, &read, yield)
 }
 
-func (s *state) covers(read *model.Read) bool {
-	if n := len(read.Keys); n > 0 {
-		return s.keys.Contains(read.Keys[0]) && s.keys.Contains(read.Keys[n-1])
-	}
-	n := len(read.Ranges)
-	return n == 0 || s.keys.Covers(model.Range{Start: read.Ranges[0].Start, End: read.Ranges[n-1].End})
-}
-
 func (t *Tree) read(ctx context.Context, r *reader, s *state, read *model.Read, yield func(model.Row) error) (model.ReadStats, error) {
 	err := r.read(ctx, s, read, yield)
 	if r.failure != nil {
-		err = t.failed(r.failure)
+		err = t.hooks.report(r.failure)
 	}
-	t.noteDetours(r, s, len(read.Keys), len(read.Ranges))
+	if r.chargeOverhead(s.files, len(read.Keys), len(read.Ranges)) {
+		t.compactor.tryStartIfDue()
+	}
 	r.stats.BytesRead = r.cost().BytesRead
 	return r.stats, err
 }
@@ -54,8 +48,8 @@ type View struct {
 
 // View pins the present contents of a range of keys.
 func (t *Tree) View(keys model.Range) (*View, error) {
-	t.catchUp()
-	s, err := t.pin()
+	t.buffer.catchUp()
+	s, err := t.buffer.pin((*fileSet).pin)
 	if err != nil {
 		return nil, err
 	}
@@ -92,18 +86,11 @@ func (v *View) Clock() int64 { return v.state.clock }
 // Family returns a family's layers, which may hold rows outside the view's range.
 func (v *View) Family(name string) (*family.Stack, error) { return v.state.stack(name) }
 
-func (s *state) stack(name string) (*family.Stack, error) {
-	if _, err := s.schema.Family(name); err != nil {
-		return nil, err
-	}
-	return &s.stacks[familyIndex(s.schema, name)], nil
-}
-
 // Report takes the outcome of reading a Family's layers directly: its cost for the metrics, and its error or nil, in case
 // that is damage. It returns the error.
 func (v *View) Report(cost layer.Cost, err error) error {
 	v.tree.engine.count(0, cost)
-	return v.tree.failed(err)
+	return v.tree.hooks.report(err)
 }
 
 // Close lets the files go.

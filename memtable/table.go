@@ -2,6 +2,10 @@
 //
 // An item of the tree is a chunk: an immutable, sorted stretch of one row's cells. An ordinary row is one chunk, so it
 // costs one insertion, and a wide row is many, so a change to it costs what it touches.
+//
+// A row with 70 columns takes three chunks: 32 cells, 32 cells and 6. The tree orders chunks by the key at which they end, so
+// one search finds the chunk for any key. A new column in the middle copies that chunk into two of 17 and 16 cells, and a
+// snapshot that was taken earlier still has the old one.
 package memtable
 
 import (
@@ -57,7 +61,7 @@ func (c *chunk) key(i int) layer.Key {
 	return layer.Key{Row: c.end.Row, Qualifier: c.cells[i].Qualifier, Timestamp: c.cells[i].Timestamp}
 }
 
-// item carries the row's first 16 bytes, which settle most comparisons without following a pointer.
+// item carries the row's first 16 bytes, which decide most comparisons without following a pointer.
 type item struct {
 	high, low uint64
 	*chunk

@@ -20,6 +20,10 @@ const (
 
 // Reclaim frees the space of dead records. It retires segments from the oldest on, after moving their live records to the
 // newest. Call it about once a second, from one goroutine. With idle it leaves less waste.
+//
+// Say that a busy region has truncated all its entries in the oldest segment, and one manifest of a quiet region is still
+// there. Reclaim appends a copy of that manifest, records that the log now starts at the next segment, and only then renames
+// the old file as a spare. A crash between any two steps leaves a log that replays to the same contents.
 func (s *Store) Reclaim(ctx context.Context, idle bool) error {
 	slack, spares := busySlackSegments*s.options.SegmentBytes, maxSpares
 	if idle {

@@ -15,6 +15,10 @@ import (
 )
 
 // replay reads every segment into the contents, and returns the reader as it stands at the end of the last one.
+//
+// It must tell a crash from damage. Frames are numbered, and each is synced before the next is written. So if frame 7 cannot be
+// read and nothing follows, a crash tore it, and it was never acknowledged. If frame 8 follows, or the witness counts 7 frames,
+// then 7 was once whole, and the store refuses to open.
 func (s *Store) replay() (*frameReader, error) {
 	segments := s.folder.segments
 	reader := &frameReader{input: bufio.NewReaderSize(nil, 256<<10), next: 1}

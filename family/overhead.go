@@ -5,25 +5,25 @@ import (
 	"time"
 )
 
-// toleratedShare is the part of one core that reads may spend on detours for ever.
+// toleratedShare is the part of one core that reads may lose to overhead for ever.
 const toleratedShare = 50 // a fiftieth
 
-// Detours adds up the time that reads lose by visiting several runs, less what is tolerated. It is safe for concurrent use.
-type Detours struct {
+// ReadOverhead adds up the time that reads lose by visiting several runs, less what is tolerated. It is safe for concurrent use.
+type ReadOverhead struct {
 	mu     sync.Mutex
 	excess time.Duration
 	at     time.Time
 }
 
 // Add counts time that was lost just now.
-func (d *Detours) Add(lost time.Duration, now time.Time) {
+func (d *ReadOverhead) Add(lost time.Duration, now time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.excess, d.at = max(d.excess-now.Sub(d.at)/toleratedShare, 0)+lost, now
 }
 
 // Excess returns the sum as of the last Add.
-func (d *Detours) Excess() time.Duration {
+func (d *ReadOverhead) Excess() time.Duration {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.excess
