@@ -111,6 +111,8 @@ var importCases = []importCase{
 	{"years.csv", "land,2019\nPeru,5\n", "", []string{"--header-line 1"}, "2019=5 land=Peru"},
 	{"years.csv", "land,2019\nPeru,5\n", "--key land", nil, "2019=5 land=Peru"},
 	{"groups.csv", "Who,,Where\nid,name,city\n1,ann,Oslo\n", "", []string{"--header-line=>--header-line 2"}, "city=Oslo id=1 name=ann"},
+	{"names.csv", "name\nSmith, Jo\nDoe, Al\n", "", []string{"--delimiter tab"}, "name=Smith, Jo / name=Doe, Al"},
+	{"title.csv", "People\nname;city\nann;Oslo\nbob;Rome\n", "", []string{"--header-line 2"}, cities},
 	{"twice.csv", "v,v\n1,ann\n2,bob\n", "", []string{"--header NAME,...=>--header id,name"}, people},
 	{"joined.csv", "\ufeffid,name\n1,ann\n\ufeffid,name\n2,bob\n", "", []string{"--skip-repeated-headers"}, people},
 	{"orcid.csv", "ORCID,BZh9\nx,y\n", "", nil, "BZh9=y ORCID=x"},

@@ -13,7 +13,7 @@ var foreignFormats = []struct{ start, name, remedy string }{
 	{`PK\x03\x04`, "a workbook or a zip archive", "save the sheet as CSV, or unpack it"},
 	{`\xd0\xcf\x11\xe0`, "an Excel 97 workbook or another Office file", "save the sheet as CSV"},
 	{`ORC.{0,16}[\x00-\x08]`, "ORC", "convert it to Parquet, as with pyarrow.parquet.write_table(pyarrow.orc.read_table(FILE), OUT)"},
-	{`ARROW1\x00|FEA1\x00`, "Arrow (Feather)", "convert it to Parquet, as with pyarrow.parquet.write_table(pyarrow.feather.read_table(FILE), OUT)"},
+	{`ARROW1\x00`, "Arrow (Feather)", "convert it to Parquet, as with pyarrow.parquet.write_table(pyarrow.ipc.open_file(FILE).read_all(), OUT)"},
 	{`\xff\xff\xff\xff`, "an Arrow stream", "convert it to Parquet, as with pyarrow.parquet.write_table(pyarrow.ipc.open_stream(FILE).read_all(), OUT)"},
 	{`PARE.{0,64}[\x00-\x08]`, "encrypted Parquet", "write it again without encryption"},
 	{`SQLite format 3\x00`, "a SQLite database", `export a table with sqlite3 -csv -header FILE "SELECT * FROM name"`},

@@ -138,13 +138,25 @@ func (l *layout) checkHeader(options *Options) error {
 	case l.commented && l.header > 0 && l.couldName(l.header-1):
 		above := l.records[l.header-1].line
 		return record.Invalid(above, "the line may be a comment or the header; pass --skip-comments, or --header-line %d", above)
-	case (options.OftenHeaderless || options.Style.isDump()) && !slices.ContainsFunc(l.records, sampled.hasData):
+	case slices.ContainsFunc(l.records, sampled.hasData):
+		return nil
+	case l.couldBeOneColumn(options):
+		return record.Invalid(l.records[0].line, "the line may be a title, or the header of one column whose values hold %q; "+
+			"pass --header-line %d if it is a title, or else --delimiter tab", l.delimiter, header.line)
+	case options.OftenHeaderless || options.Style.isDump():
 		problem = "such files often have no header, and this line may be data"
 	default:
 		return nil
 	}
 	return record.Invalid(header.line, "%s; pass --no-header if it is, with the names in --header NAME,..., "+
 		"or --header-line %d if these are the names", problem, header.line)
+}
+
+// couldBeOneColumn reports whether the title and the header could be a name and its first value, as "name" and "Smith, Jo" are.
+func (l *layout) couldBeOneColumn(options *Options) bool {
+	header := l.records[l.header]
+	return l.header == 1 && len(l.records[0].fields) == 1 && !l.commented && !header.afterBlank && options.Delimiter == 0 &&
+		l.delimiter != '\t' && (l.delimiter != options.UsualDelimiter || strings.HasPrefix(header.fields[1], " "))
 }
 
 // hasRowNames reports whether R wrote the file with row names. It quotes them and the header, leaves them out of the header,

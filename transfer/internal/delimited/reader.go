@@ -353,6 +353,6 @@ func (r *reader) settleComma(line int64, i int, field string) (string, error) {
 		return field, nil
 	}
 	return "", record.Invalid(line, "%s in column %s looks like a number with a decimal comma; "+
-		"pass --decimal-comma to store it as %s, or --keep-commas to store it as typed",
+		"pass --decimal-comma to store it as %s, or, if the comma is text or groups thousands, --keep-commas to store it as typed",
 		model.Quote(field), model.Quote(r.names[i]), model.Quote(toDecimalPoints.Replace(field)))
 }
