@@ -81,6 +81,8 @@ var importCases = []importCase{
 	{"return.txt", "1\ta\rb\\0\n", named + " --style mysql", nil, "id=1 v=a\rb\x00"},
 	{"enclosed.csv", "1,\"a\\\"\\\nb\"\n2,\\N\n3,\"\"\n", named, []string{"--delimiter ',' with --style mysql"}, "id=1 v=a\"\nb / id=2 / id=3 v="},
 	{"commas.csv", "id,v\n1,a\\,b\n", "", []string{"--delimiter ',' with --style postgres"}, "id=1 v=a,b"},
+	{"mixed.csv", "1,\"a\tb\\\nc\",\"\\\"\"\n2,\\N,\"x\"\n", "--no-header", []string{"mysql=>--style mysql", "--delimiter ','"}, "column1=1 column2=a\tb\nc column3=\" / column1=2 column3=x"},
+	{"pairs.txt", "a,b\nc,d\n", "--no-header --style postgres", []string{"--delimiter tab"}, "column1=a,b / column1=c,d"},
 	{"column.txt", "\n\\N\na,b\n", "--no-header --style postgres", nil, "column1= / = / column1=a,b"},
 	{"copy.csv", "id,v\n1,\"\"\n2,\n", "", nil, "id=1 v= / id=2"},
 	{"imdb.tsv", "id\tv\n1\t\\N\n", `--null \N`, nil, "id=1"},

@@ -79,6 +79,9 @@ func Open(text *record.Chunker, options Options, columns *record.Columns, notify
 	case len(l.records) == 0:
 		return nil, model.ErrInvalid.Errorf("the file has no header and no records")
 	}
+	if options.Style.isDump() && options.Delimiter == 0 && l.delimiter != '\t' { // nothing marks such a byte within a value
+		return nil, record.Invalid(l.records[0].line, "pass --delimiter %q if that separates the fields, or else --delimiter tab", l.delimiter)
+	}
 	if err := l.checkHeader(&options); err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func (o *Options) settle(head string) {
 	case o.Style == Hive && fromHive:
 		o.Delimiter = hiveDelimiter
 	case o.Style.isDump():
-		o.Delimiter = '\t'
+		o.UsualDelimiter = '\t'
 	case rTable.MatchString(head):
 		o.Delimiter = ' '
 	}
