@@ -3,9 +3,9 @@ package transfer
 import (
 	"context"
 	"io"
-	"slices"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/transfer/internal/jsonlines"
 )
 
@@ -56,7 +56,13 @@ func exportTyped(ctx context.Context, results Results, out io.Writer, options Ex
 			for position, name := range batch.Columns {
 				rows.names, rows.positions = append(rows.names, name), append(rows.positions, position)
 			}
-			rows.types, err = slices.Clone(batch.Types), checkDistinct(rows.names)
+			for _, sqlType := range batch.Types {
+				if sqlType == datatype.Counter { // a result holds its number, not its bytes
+					sqlType = datatype.Integer
+				}
+				rows.types = append(rows.types, sqlType)
+			}
+			err = checkDistinct(rows.names)
 		}
 		for i := 0; i < len(batch.Rows) && err == nil; i++ {
 			for column, value := range batch.Rows[i] {

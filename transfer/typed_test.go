@@ -181,7 +181,7 @@ func TestResultsAreWrittenInTheirTypes(t *testing.T) {
 	one := model.Value{Kind: model.KindText, Text: "1"}
 	results := func(yield func(model.QueryBatch) error) error {
 		return yield(model.QueryBatch{
-			Columns: []string{"code", "n", "x", "none"}, Types: []datatype.Type{"text", "integer", "float", "date"},
+			Columns: []string{"code", "n", "x", "none"}, Types: []datatype.Type{"text", "counter", "float", "date"},
 			Rows: [][]model.Value{{one, one, one, {}}},
 		})
 	}
