@@ -48,7 +48,7 @@ func (a *app) queryCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringArrayVar(&q.params, "param", nil, "`value` of the next ? or $N: a JSON number, string, true, false or null, or else plain text")
 	flags.BoolVar(&q.stats, "stats", false, "print the time and the engine's counters to stderr")
-	flags.StringVarP(&q.output.path, "output", "o", "", "export the result to a CSV, TSV, JSON Lines or Parquet `file`")
+	flags.StringVarP(&q.output.path, "output", "o", "", "export the result to a CSV, TSV, JSON Lines, Parquet or Avro `file`")
 	q.output.bind(flags)
 	return command
 }
