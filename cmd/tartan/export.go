@@ -36,8 +36,8 @@ func (d *destination) bind(flags *pflag.FlagSet) {
 	flags.BoolVar(&d.options.Verbatim, "verbatim", false, "in CSV and TSV, put no apostrophe before text that a spreadsheet would run as a formula")
 }
 
-// settle takes the format from --format, which it uses up, or else from the file's name.
-func (d *destination) settle() (err error) {
+// chooseFormat takes the format from --format, which it uses up, or else from the file's name.
+func (d *destination) chooseFormat() (err error) {
 	if err := localpath.Check(d.path); err != nil && d.path != "-" {
 		return err
 	}
@@ -143,7 +143,7 @@ JSON Lines keeps every byte, version and timestamp. The others have the newest v
 		if len(args) == 2 {
 			out.path = args[1]
 		}
-		return out.settle()
+		return out.chooseFormat()
 	}
 	command.RunE = a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
 		read, err := rows.read()

@@ -37,7 +37,7 @@ func (a *app) queryCommand() *cobra.Command {
 			if len(args) == 0 {
 				return q.runInput(command.Context())
 			}
-			if err := q.settleOutput(); err != nil {
+			if err := q.chooseOutput(); err != nil {
 				return err
 			}
 			return a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
@@ -53,15 +53,15 @@ func (a *app) queryCommand() *cobra.Command {
 	return command
 }
 
-// settleOutput makes an export of every format but the two that a query prints itself.
-func (q *querier) settleOutput() error {
+// chooseOutput makes an export of every format but the two that a query prints itself.
+func (q *querier) chooseOutput() error {
 	if format := q.app.format; q.output.path == "" && (q.output.gzip || (format != "" && format != formatTable && format != formatJSON)) {
 		q.output.path = "-"
 	}
 	if q.output.path == "" {
 		return nil
 	}
-	return q.output.settle()
+	return q.output.chooseFormat()
 }
 
 func parseParam(argument string) model.Value {
@@ -145,7 +145,7 @@ func (q *querier) runInput(ctx context.Context) error {
 	if q.output.path != "" || len(q.params) > 0 {
 		return errors.New("--output and --param need the statement as an argument")
 	}
-	if err := q.settleOutput(); err != nil {
+	if err := q.chooseOutput(); err != nil {
 		return err
 	}
 	if err := q.app.checkFormat(); err != nil {

@@ -67,7 +67,7 @@ func Open(text *record.Chunker, options Options, columns *record.Columns, notify
 	if err := head.Check(); err != nil {
 		return nil, err
 	}
-	options.settle(head.Text)
+	options.infer(head.Text)
 	l, err := detect(head, &options)
 	switch {
 	case err != nil:
@@ -295,7 +295,7 @@ func (r *reader) appendFields(dst []record.Field, line int64, s *scanner) (_ []r
 			continue
 		}
 		if !r.exact && !r.options.KeepCommas && field != "" {
-			if field, err = r.settleComma(line, i, field); err != nil {
+			if field, err = r.readDecimalComma(line, i, field); err != nil {
 				return nil, err
 			}
 		}
@@ -343,8 +343,8 @@ var (
 	toDecimalPoints = strings.NewReplacer(",", ".", ".", "", " ", "", "\u00a0", "", "\u202f", "")
 )
 
-// settleComma refuses or converts a number that has a decimal comma.
-func (r *reader) settleComma(line int64, i int, field string) (string, error) {
+// readDecimalComma refuses or converts a number that has a decimal comma.
+func (r *reader) readDecimalComma(line int64, i int, field string) (string, error) {
 	if last := field[len(field)-1]; last < '0' || last > '9' {
 		return field, nil
 	}

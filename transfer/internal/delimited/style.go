@@ -46,8 +46,8 @@ func (o *Options) syntax(delimiter byte) syntax {
 // rTable matches the start of what R's write.table writes: quoted names and row names, with spaces between fields.
 var rTable = regexp.MustCompile(`^"[^"\n]*"( "[^"\n]*")*\r?\n"[^"\n]*" [^ ,;|\t\r\n]`)
 
-// settle fills in the style and the delimiter where the start of the file, or the style, leaves no doubt of them.
-func (o *Options) settle(head string) {
+// infer fills in the style and the delimiter where the start of the file, or the style, leaves no doubt of them.
+func (o *Options) infer(head string) {
 	firstLine, _, _ := strings.Cut(head, "\n")
 	fromHive := strings.IndexByte(firstLine, hiveDelimiter) >= 0
 	if o.Style == "" && o.Delimiter == 0 && fromHive && !strings.HasPrefix(head, record.KeyColumn) {
