@@ -27,9 +27,9 @@ const (
 
 // Input is one family of one region, as its manifest has it.
 type Input struct {
-	Layers  []family.Layer // from new to old
-	Keys    model.Range    // the region's
-	Clock   int64
+	Layers  []family.Layer  // from new to old
+	Keys    model.Range     // the region's
+	Clock   int64           // by which cells expire
 	Options sstable.Options // for new files; FileBytes must be set
 }
 

@@ -55,13 +55,13 @@ func (b *writeBuffer) apply(at Position, change func(*draft) (flushNeed, error))
 		return ErrMoved
 	}
 	d := &b.draft
-	d.index, d.entries, d.clock = at.Index, d.entries+1, at.after(d.clock)
+	d.index, d.entries, d.clock = at.Index, d.entries+1, d.guard.advance(d.clock, at)
 	need, err := change(d)
 	if err != nil {
 		b.work.Stop()
 		return err
 	}
-	if d.clock-b.expiryChecked >= expiryCheckInterval.Microseconds() {
+	if d.clock-b.expiryChecked >= expiryCheckInterval.Microseconds() || d.clock < b.expiryChecked {
 		if b.expiryChecked = d.clock; d.hasExpiredFile() {
 			need = max(need, flushSoon) // compaction goes by the clock in the manifest
 		}

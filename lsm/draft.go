@@ -19,10 +19,13 @@ type draft struct {
 	index   uint64 // of the last entry
 	entries int64  // counts them
 	meta    []byte
+	guard   ClockGuard
 
 	tables  []*memtable.Table // the active ones, one for each stack
 	changed []int             // the stacks whose tables differ from the state that reads see, perhaps repeated
 	sealed  []*flushable      // oldest first
+	// freezeAt asks the next seal to freeze some families' rules as they are, each at a time.
+	freezeAt map[uint32]int64
 }
 
 // flushable is the memtables of all families, sealed together and on their way into a manifest.
@@ -36,7 +39,8 @@ type flushable struct {
 // newDraft returns the contents of a tree that has only files.
 func newDraft(files *fileSet) draft {
 	m := files.manifest
-	d := draft{state: state{keys: m.Range, schema: &m.Schema, clock: m.Clock, files: files}, index: m.Index, meta: m.Meta}
+	d := draft{state: state{keys: m.Range, schema: &m.Schema, clock: m.Clock, files: files}}
+	d.index, d.meta, d.guard = m.Index, m.Meta, m.ClockGuard
 	d.rebuildStacks()
 	return d
 }
@@ -107,7 +111,7 @@ func (d *draft) seal() *flushable {
 		rules[f.ID] = &f.Rule
 	}
 	sealed := &flushable{
-		header: Manifest{Range: d.keys, Schema: *d.schema, Index: d.index, Clock: d.clock, Meta: d.meta},
+		header: Manifest{Range: d.keys, Schema: *d.schema, Index: d.index, Clock: d.clock, Meta: d.meta, ClockGuard: d.guard},
 		layers: stacks{}, entries: d.entries,
 	}
 	for i, stack := range d.stacks {
@@ -115,14 +119,18 @@ func (d *draft) seal() *flushable {
 		if rule == nil {
 			continue
 		}
+		clock, frozen := d.freezeAt[id]
 		if !rule.Equal(stack.Family.Rule) {
-			sealed.layers[id] = append(sealed.layers[id], family.Layer{Frozen: &family.Frozen{Rule: stack.Family.Rule, Clock: d.clock}})
+			clock, frozen = d.clock, true
+		}
+		if frozen {
+			sealed.layers[id] = append(sealed.layers[id], family.Layer{Frozen: &family.Frozen{Rule: stack.Family.Rule, Clock: clock}})
 		}
 		if table := &d.tables[i].Live; !table.Empty() {
 			sealed.layers[id] = append(sealed.layers[id], family.Layer{Memtable: table})
 		}
 	}
-	d.tables, d.changed, d.sealed = nil, d.changed[:0], append(d.sealed, sealed)
+	d.tables, d.freezeAt, d.changed, d.sealed = nil, nil, d.changed[:0], append(d.sealed, sealed)
 	d.rebuildStacks()
 	return sealed
 }
@@ -130,7 +138,9 @@ func (d *draft) seal() *flushable {
 // hasExpiredFile reports whether compaction would rewrite some file for its age, if it knew the present clock.
 func (d *draft) hasExpiredFile() bool {
 	return slices.ContainsFunc(d.stacks, func(stack family.Stack) bool {
-		expired := func(file *family.File) bool { return compaction.Expired(file, &stack.Family.Rule, d.clock) }
-		return stack.Family.Rule.Expires() && slices.ContainsFunc(family.Files(stack.Layers), expired)
+		rule := &stack.Family.Rule
+		clock := d.guard.deletionClock(d.clock, rule)
+		expired := func(file *family.File) bool { return compaction.Expired(file, rule, clock) }
+		return rule.Expires() && slices.ContainsFunc(family.Files(stack.Layers), expired)
 	})
 }

@@ -20,14 +20,6 @@ type Position struct {
 	Version version.Cluster
 }
 
-// after returns what the entry makes of a tree's clock.
-func (p Position) after(clock int64) int64 {
-	if p.Time == 0 {
-		return clock
-	}
-	return max(clock+1, p.Time)
-}
-
 // Apply carries out writes in order, and fills in a result for each. A write outside the tree's range gets ErrMoved. With
 // no writes it only moves the clock. The tree keeps the writes' strings, but not their slices.
 //

@@ -17,6 +17,7 @@ type Manifest struct {
 	Clock    int64            `json:"clock"`
 	Meta     []byte           `json:"meta,omitempty"`
 	Families []FamilyManifest `json:"families,omitempty"` // those with files, by ID
+	ClockGuard
 }
 
 // FamilyManifest lists one family's layers from new to old.

@@ -149,6 +149,10 @@ func (l *loggedTable) DeleteRange(_ context.Context, _ string, keys model.Range)
 	})
 }
 
+func (l *loggedTable) RewindClock(context.Context, string) error {
+	return l.each(func(r *loggedRegion) error { return l.propose(r, (*lsm.Tree).RewindClock) })
+}
+
 func (l *loggedTable) Flush(ctx context.Context, _ string) error {
 	return l.each(func(r *loggedRegion) error { return r.tree.Flush(ctx) })
 }

@@ -28,8 +28,7 @@ func TestSpaceComesBackUnasked(t *testing.T) {
 		"expiry": {func(h *harness) {
 			h.alter(model.FamilyChange{Name: "b", TTL: new(time.Hour)})
 			h.flushAndWait()
-			h.now += 2 * time.Hour.Microseconds()
-			h.apply()
+			h.pass(2 * time.Hour)
 		}, 0.55},
 		"dropped tree": {func(h *harness) { h.Drop() }, 0},
 	} {
@@ -122,8 +121,7 @@ func TestAMergeOfOlderRunsKeepsAVersionThatRoseInRank(t *testing.T) {
 	h.fill(0, 500)
 	h.flushAndWait()
 	h.write("row", model.DeleteVersion("a", "q", h.now+1))
-	h.now += 2 * time.Hour.Microseconds()
-	h.apply()
+	h.pass(2 * time.Hour)
 	h.flushAndWait()
 
 	m := *h.published.Load()

@@ -23,7 +23,8 @@ func (t *Tree) Split(at Position, key string, meta []byte, publish func(left, ri
 	var right Manifest
 	err := t.publisher.publish(func(whole *fileSet) *fileSet {
 		left := whole.manifest
-		left.Index, left.Clock, left.Meta = at.Index, at.after(left.Clock), slices.Clone(meta)
+		left.Index, left.Meta = at.Index, slices.Clone(meta)
+		left.Clock = left.advance(left.Clock, at)
 		right, key = left, strings.Clone(key)
 		left.Range.End, right.Range.Start = key, key
 		right = right.with(whole.layers.within(right.Range))
@@ -32,7 +33,9 @@ func (t *Tree) Split(at Position, key string, meta []byte, publish func(left, ri
 		return newFileSet(t.engine.directory, left, whole.layers.within(left.Range))
 	}, func(left Manifest) error { return publish(left, right) }, func(files *fileSet) {
 		left := &files.manifest
-		t.buffer.install(files, func(d *draft) { d.index, d.clock, d.meta = left.Index, left.Clock, left.Meta })
+		t.buffer.install(files, func(d *draft) {
+			d.index, d.clock, d.meta, d.guard = left.Index, left.Clock, left.Meta, left.ClockGuard
+		})
 		t.compactor.startIfDue()
 	})
 	if err != nil {

@@ -66,7 +66,7 @@ func (r *readState) noteRead() (stale bool) {
 
 // noteEntry is called after each entry.
 func (r *readState) noteEntry(d *draft) {
-	if d.clock-r.periodStart > readPeriod.Microseconds() {
+	if d.clock-r.periodStart > readPeriod.Microseconds() || d.clock < r.periodStart {
 		r.periodStart, r.readBefore = d.clock, r.readNow.Swap(false)
 	}
 	slices.Sort(d.changed)

@@ -82,7 +82,7 @@ func Check(t *rapid.T, open Opener) {
 }
 
 func (h *history) rare() {
-	pick(h.t, []func(){h.reopen, h.split, h.compact, h.turnClockBack, func() { h.advance(140) }})()
+	pick(h.t, []func(){h.reopen, h.split, h.compact, h.turnClockBack, h.leapAndRewind, func() { h.advance(140) }})()
 }
 
 func (h *history) must(err error) {
@@ -278,6 +278,31 @@ func (h *history) turnClockBack() {
 	if got := results[0].Cells[0].Timestamp; got < earliest {
 		h.t.Fatalf("row %q was written at %d after %d", key, got, earliest)
 	}
+}
+
+// ClockRewinder is a Store that can set its regions' clocks back to the present.
+type ClockRewinder interface {
+	RewindClock(ctx context.Context, table string) error
+}
+
+// leapAndRewind lets the store work with a clock that is a year ahead, which the oracle never hears of.
+func (h *history) leapAndRewind() {
+	if _, can := h.store.(ClockRewinder); !can {
+		return
+	}
+	h.readAll()
+	now := h.now.Load()
+	h.now.Add(365 * 24 * time.Hour.Microseconds())
+	h.t.Log("leap a year")
+	_, err := reference.Collect(h.t.Context(), h.store, tableName, model.Read{})
+	h.must(err)
+	for range 2 {
+		pick(h.t, []func(){h.flush, h.compact, h.split, h.reopen})()
+	}
+	h.now.Store(now)
+	h.advance(1)
+	h.must(h.store.(ClockRewinder).RewindClock(h.t.Context(), tableName))
+	h.readAll()
 }
 
 func (h *history) read() {
