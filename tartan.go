@@ -8,13 +8,15 @@ import (
 
 	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/internal/localpath"
+	"github.com/tartandb/tartan/internal/memory"
 	"github.com/tartandb/tartan/node"
 )
 
 // An Option changes how Open runs the database.
 type Option func(*node.Options)
 
-// WithMemory bounds the memory for recent writes, cached blocks and queries. The default is 1 GiB.
+// WithMemory bounds the memory for recent writes, cached blocks and queries. The default is 1 GiB, or a quarter of the
+// memory of the container or the machine if that is less.
 func WithMemory(bytes int64) Option { return func(o *node.Options) { o.MemoryBytes = bytes } }
 
 // WithLogger sends the database's log to logger. By default only warnings and errors are logged, to standard error.
@@ -28,7 +30,8 @@ func Open(dir string, options ...Option) (*client.DB, error) {
 		return nil, client.ErrInvalid.Errorf("a database needs a directory: %w", err)
 	}
 	settings := node.Options{
-		Dir: dir, Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Dir: dir, MemoryBytes: memory.ForEmbedded(),
+		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
 	}
 	for _, option := range options {
 		option(&settings)

@@ -57,9 +57,10 @@ func (c *connection) open(ctx context.Context, log io.Writer) (*client.DB, error
 	if !c.mayCreate && !node.Exists(c.dir) {
 		return nil, fmt.Errorf("there is no database in %s; name a data directory with --data DIR, or a server with --server ADDR", c.dir)
 	}
-	server.LimitMemory(int64(config.Default().Memory)) // for the rest of the process
+	memory := int64(config.Default().Memory)
+	server.LimitMemory(memory) // for the rest of the process
 	logger := slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	db, err := tartan.Open(c.dir, tartan.WithLogger(logger))
+	db, err := tartan.Open(c.dir, tartan.WithLogger(logger), tartan.WithMemory(memory))
 	if errors.Is(err, model.ErrFailedPrecondition) {
 		return nil, fmt.Errorf("%w\nIf a server uses this directory, reach it with --server ADDR instead of --data DIR", err)
 	}
