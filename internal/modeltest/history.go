@@ -157,7 +157,12 @@ func (h *history) alter() {
 // declare tries to give the first qualifier of a family a type, or takes its type away.
 func (h *history) declare() {
 	declared := pick(h.t, []datatype.Type{datatype.Integer, datatype.Decimal, datatype.Text, datatype.Counter, model.Undeclared})
-	change := model.FamilyChange{Name: h.drawFamily().Name, Columns: map[string]datatype.Type{h.words.Qualifiers[0]: declared}}
+	family, qualifier := h.drawFamily().Name, h.words.Qualifiers[0]
+	if rapid.Bool().Draw(h.t, "cover the misfits") {
+		h.applyToEveryRow(model.Set(family, qualifier, "12345678")) // which fits each of the types
+		defer h.applyToEveryRow(model.DeleteVersions(family, qualifier, model.TimeRange{Start: h.now.Load() - tick.Microseconds()}))
+	}
+	change := model.FamilyChange{Name: family, Columns: map[string]datatype.Type{qualifier: declared}}
 	alteration := model.Alteration{Families: []model.FamilyChange{change}}
 	schema, want := h.oracle.AlterTable(h.t.Context(), tableName, alteration)
 	h.t.Logf("declare %v in %s at %d: %v", change.Columns, change.Name, h.now.Load(), want)
@@ -167,6 +172,16 @@ func (h *history) declare() {
 	if want == nil {
 		h.setSchema(schema)
 	}
+}
+
+// applyToEveryRow takes one tick.
+func (h *history) applyToEveryRow(mutation model.Mutation) {
+	var writes []model.Write
+	for _, key := range slices.Sorted(slices.Values(h.words.Keys)) {
+		writes = append(writes, model.Write{Key: key, Mutations: []model.Mutation{mutation}})
+	}
+	h.apply(writes, 0)
+	h.advance(1)
 }
 
 func sameCode(a, b error) bool {
@@ -242,8 +257,11 @@ func (h *history) apply(writes []model.Write, microsecondsApart int64) {
 	h.must(err)
 	var want []model.WriteResult
 	for i := range writes {
-		h.stamped[writes[i].Key] = now + int64(i)*microsecondsApart
-		h.oracle.Pin(h.stamped[writes[i].Key])
+		stamp := now + int64(i)*microsecondsApart
+		if writes[i].Validate(&h.schema) == nil { // a misfit may never reach its region
+			h.stamped[writes[i].Key] = stamp
+		}
+		h.oracle.Pin(stamp)
 		result, err := h.oracle.Write(h.t.Context(), tableName, writes[i:i+1])
 		h.must(err)
 		want = append(want, result...)
