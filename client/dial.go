@@ -38,7 +38,8 @@ func WithRetryTimeout(timeout time.Duration) DialOption {
 }
 
 // Dial connects to a node or a cluster. addr is one HOST:PORT, or several with commas between; the client learns of the
-// other nodes by itself. Dial fails at once if no address answers or the token is refused. ctx covers only the dialling.
+// other nodes by itself. Dial fails at once if no address answers, the token is refused, or the addresses are of two
+// clusters. Given several, it keeps to their cluster even if one later passes to another. ctx covers only the dialling.
 func Dial(ctx context.Context, addr string, options ...DialOption) (*DB, error) {
 	settings := remote.Options{RetryTimeout: 10 * time.Second}
 	for _, option := range options {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -24,6 +25,7 @@ type admin struct {
 	members   *membership.View
 	router    *route.Router
 	directory *gossip.Directory
+	clusterID func() string
 }
 
 // Nodes implements model.Store. It answers from gossip, so it works without a quorum.
@@ -35,7 +37,10 @@ func (a *admin) Nodes(context.Context) ([]model.Node, error) {
 	nodes := make([]model.Node, len(members))
 	byID := map[region.NodeID]*model.Node{}
 	for i, member := range members {
-		nodes[i] = model.Node{ID: member.ID.String(), HTTP: member.HTTP, GRPC: member.GRPC, Gossip: member.Addr, State: model.NodeAlive}
+		nodes[i] = model.Node{
+			ID: member.ID.String(), HTTP: member.HTTP, GRPC: member.GRPC, Gossip: member.Addr, State: model.NodeAlive,
+			Version: int(member.Supports()), Cluster: a.clusterID(),
+		}
 		byID[member.ID] = &nodes[i]
 		if !a.members.Up(member.ID) {
 			nodes[i].State = model.NodeDead
@@ -93,7 +98,7 @@ func checkRemoval(members []placement.Node, id string, replicas int) (region.Nod
 	}
 	remaining := slices.DeleteFunc(slices.Clone(members), func(m placement.Node) bool { return m.ID == node || m.Leaving || !m.Up })
 	if len(remaining) < needed {
-		return 0, model.ErrFailedPrecondition.Errorf("removing node %s would leave %d live nodes for %d replicas of each region; add a node first",
+		return 0, model.ErrFailedPrecondition.Errorf("removing node %s would leave %d live nodes for %d replicas of each region; add a node first, or lower replicas with \"tartan cluster set\"",
 			id, len(remaining), needed)
 	}
 	return node, nil
@@ -103,8 +108,37 @@ func (a *admin) setNodeState(ctx context.Context, node region.NodeID, state cata
 	if err := a.store.SetNodeState(ctx, node, state); err != nil {
 		return err
 	}
-	_ = a.router.Broadcast(ctx, peer.Command{Op: peer.OpReadNodeStates}) // each node also reads them now and then
+	a.tellNodes(ctx)
 	return nil
+}
+
+func (a *admin) tellNodes(ctx context.Context) {
+	_ = a.router.Broadcast(ctx, peer.Command{Op: peer.OpRefreshMembers}) // each node also reads the catalog now and then
+}
+
+// DescribeCluster implements model.Store.
+func (a *admin) DescribeCluster(ctx context.Context) (model.Cluster, error) {
+	if err := a.members.Refresh(ctx, a.store); err != nil {
+		return model.Cluster{}, err
+	}
+	return model.Cluster{ID: a.clusterID(), Version: int(a.members.Gate().Current()), ClusterSettings: model.ClusterSettings(a.members.Policy())}, nil
+}
+
+// AlterCluster implements model.Store.
+func (a *admin) AlterCluster(ctx context.Context, settings model.ClusterSettings) (model.Cluster, error) {
+	if err := settings.Validate(); err != nil {
+		return model.Cluster{}, err
+	}
+	_, err := a.members.Update(ctx, a.store, func(c *catalog.Cluster) error {
+		c.Settings.Replicas = cmp.Or(settings.Replicas, c.Settings.Replicas)
+		c.Settings.DeadAfter = cmp.Or(settings.DeadAfter, c.Settings.DeadAfter)
+		return nil
+	})
+	if err != nil {
+		return model.Cluster{}, err
+	}
+	a.tellNodes(ctx)
+	return a.DescribeCluster(ctx)
 }
 
 // holdsReplicas asks the nodes themselves, since gossip may be behind.

@@ -29,6 +29,8 @@ type Options struct {
 	Members   *membership.View
 	Directory *gossip.Directory
 	Queries   *query.Engine
+	// ClusterID returns the id of the cluster, once the node has started.
+	ClusterID func() string
 	// Admit returns an error if the disk has no room for this many bytes of rows.
 	Admit           func(size int) error
 	SplitBytes      int64
@@ -79,12 +81,14 @@ func New(o Options) *Services {
 	s.Store = &Store{
 		Schemas: catalog.NewSchemas(s.Tables, catalog.SchemaOptions{
 			Regions: s.Router, Nodes: o.Members, Directory: o.Directory, ElectionTimeout: o.ElectionTimeout,
-			CheckRoom: func() error { return o.Admit(0) },
+			Version: o.Members.Gate(), RefreshMembers: s.refreshMembers, CheckRoom: func() error { return o.Admit(0) },
 		}),
 		data:       &data{tables: s.Tables, router: s.Router},
 		queries:    &queries{engine: o.Queries, regions: &queryRegions{tables: s.Tables, router: s.Router}},
 		operations: &operations{store: s.Catalog, tables: s.Tables, router: s.Router, members: o.Members},
-		admin:      &admin{store: s.Catalog, tables: s.Tables, router: s.Router, members: o.Members, directory: o.Directory, removals: s.removals},
+		admin: &admin{
+			clusterID: o.ClusterID, store: s.Catalog, tables: s.Tables, router: s.Router, members: o.Members, directory: o.Directory, removals: s.removals,
+		},
 	}
 	s.upkeep = &upkeep{
 		host: o.Host, directory: o.Directory, tables: s.Tables, schemas: s.Store.Schemas, local: own, operations: s.Store.operations,
@@ -101,6 +105,11 @@ func (s *Services) refreshMembers(ctx context.Context) error {
 	return s.options.Members.Refresh(ctx, s.Catalog)
 }
 
+// Admit enters a node that asks to join in the catalog.
+func (s *Services) Admit(ctx context.Context, member gossip.Member) (peer.Admission, error) {
+	return s.options.Members.Admit(ctx, s.Catalog, member)
+}
+
 // Found creates the catalog of a new cluster on this node. It is safe to repeat.
 func (s *Services) Found() error {
 	first := region.NewDescriptor(catalog.RegionID, region.CatalogTable, model.Range{}, []region.NodeID{s.options.Members.Self()})
@@ -115,6 +124,13 @@ func (s *Services) Recover(ctx context.Context) error {
 		_ = s.Router.Command(ctx, replica.Tree().Schema(), peer.Command{Op: peer.OpSync, Range: model.Only(replica.Descriptor().Range.Start)}, nil)
 		held = append(held, replica.Tree().Schema())
 	}
+	_, err := s.Catalog.UpdateCluster(ctx, func(c *catalog.Cluster) error {
+		c.Members = nil
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	return s.Tables.Recover(ctx, held)
 }
 
@@ -128,9 +144,16 @@ func (s *Services) StartUpkeep(group *task.Group) {
 	s.Chore(group, "expire old cells", expiryInterval, s.upkeep.moveClocks)
 }
 
-// StartMoves balances and repairs the cluster whenever this node leads the catalog, until the group stops.
+// StartMoves runs the chores of the catalog's leader whenever this node is that, until the group stops: balancing and
+// repairing regions, and raising the cluster's version.
 func (s *Services) StartMoves(group *task.Group) {
 	group.Every(s.options.ElectionTimeout/10, s.mover.poll)
+	s.Chore(group, "record the members", s.options.ElectionTimeout, func(ctx context.Context) (err error) {
+		if leadsCatalog(s.options.Host) {
+			_, err = s.options.Members.Update(ctx, s.Catalog, nil)
+		}
+		return err
+	})
 }
 
 // DestroyRemovedReplicas deletes this node's replicas that their regions have removed and no longer count on.

@@ -95,7 +95,7 @@ func (l *local) Query(ctx context.Context, table uint64, span model.Range, task 
 
 // Do implements peer.Service.
 func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply, err error) {
-	if command.Op.OnNode() {
+	if command.OnNode() {
 		return l.doOnNode(ctx, command)
 	}
 	replica, err := l.replica(command.Table, region.Spot{Key: command.Range.Start})
@@ -164,7 +164,7 @@ func (l *local) doOnNode(ctx context.Context, command peer.Command) (reply peer.
 		reply.Hints, err = l.fenceTable(command.Table)
 	case peer.OpDrop:
 		err = l.forgetTable(command.Table)
-	case peer.OpReadNodeStates:
+	case peer.OpRefreshMembers:
 		err = l.refreshMembers(ctx)
 	default:
 		err = unknownOp(command.Op)

@@ -86,7 +86,7 @@ func (m *mover) finish(ctx context.Context, move placement.Move, err error) {
 }
 
 func (m *mover) plan(ctx context.Context) []placement.Move {
-	leads := ctx.Err() == nil && leadsCatalog(m.host) && m.refreshMembers(ctx) == nil
+	leads := ctx.Err() == nil && leadsCatalog(m.host) && m.refreshMembers(ctx) == nil && m.members.PolicyTrusted()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !leads {

@@ -21,6 +21,7 @@ type Config struct {
 	Gossip          string
 	Advertise       string
 	Join            []string
+	BootstrapExpect int
 	Secret          Secret // shared by the nodes of a cluster
 	Replicas        int
 	SplitSize       Size // this and the next three are left to the node when 0

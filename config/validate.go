@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
@@ -14,6 +15,8 @@ const (
 	MinMemory Size = 64 << 20
 	// MinSecretBytes keeps a cluster's secret from being guessed.
 	MinSecretBytes = 16
+	// minElectionTimeout leaves a millisecond between beats.
+	minElectionTimeout = 10 * time.Millisecond
 )
 
 // Validate reports every setting that is wrong, by the name of its flag.
@@ -54,10 +57,10 @@ func (c Config) validateListeners(p *problems) {
 func (c Config) validateCluster(p *problems) {
 	p.require(c.Replicas > 0 && c.Replicas%2 == 1, "--replicas is %d; it must be odd, such as 1, 3 or 5", c.Replicas)
 	p.require(c.DeadAfter >= 0, "--dead-after cannot be negative")
-	p.require(c.ElectionTimeout >= 0, "--election-timeout cannot be negative")
 	p.require(c.Secret == "" || len(c.Secret) >= MinSecretBytes, "the cluster's secret must be at least %d bytes", MinSecretBytes)
+	p.require(c.ElectionTimeout == 0 || c.ElectionTimeout >= minElectionTimeout, "--election-timeout must be at least %s", minElectionTimeout)
 	if c.Gossip == "" {
-		p.require(len(c.Join) == 0 && c.Advertise == "", "--join and --advertise need --gossip, this node's own address")
+		p.require(len(c.Join) == 0 && c.Advertise == "" && c.BootstrapExpect == 0, "--bootstrap-expect, --join and --advertise need --gossip, this node's own address")
 		return
 	}
 	if host, ok := p.address("--gossip", c.Gossip); ok {
@@ -65,7 +68,9 @@ func (c Config) validateCluster(p *problems) {
 			"--gossip %s can be reached from other machines, so it needs the cluster's secret (--secret-file)", c.Gossip)
 	}
 	if c.Advertise != "" {
-		p.address("--advertise", c.Advertise)
+		if host, ok := p.address("--advertise", c.Advertise); ok {
+			p.require(host != "" && !net.ParseIP(host).IsUnspecified(), "--advertise %s must name this machine as other nodes reach it", c.Advertise)
+		}
 	}
 	for _, address := range c.Join {
 		p.address("--join", address)

@@ -3,10 +3,7 @@
 package gossip
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -18,12 +15,12 @@ import (
 	"github.com/hashicorp/memberlist"
 
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region"
 )
 
 const (
 	exchangeInterval = 10 * time.Second // between exchanges of everything with a random node
 	rejoinInterval   = time.Second
+	seedRounds       = 5 // of rejoins, between calls on the seeds
 )
 
 // Options configure a Gossip.
@@ -34,8 +31,8 @@ type Options struct {
 	Key       []byte // 32 bytes that encrypt all gossip, or nil
 	Roster    *Roster
 	Directory *Directory
-	// Wanted reports whether a node that has gone silent is worth calling again.
-	Wanted func(region.NodeID) bool
+	// Seeds are further addresses to call while some member is silent. It may have moved to one of them.
+	Seeds  []string
 	Logger *slog.Logger
 }
 
@@ -56,15 +53,15 @@ func Start(options Options) (*Gossip, error) {
 	if err != nil {
 		return nil, fmt.Errorf("advertised gossip address: %w", err)
 	}
-	meta, err := json.Marshal(options.Self)
-	if err != nil || len(meta) > memberlist.MetaMaxSize {
-		return nil, model.ErrInvalid.Errorf("this node's addresses are too long to gossip: %s", meta)
+	meta := encode(options.Self.Message())
+	if len(meta) > memberlist.MetaMaxSize {
+		return nil, model.ErrInvalid.Errorf("this node's addresses are too long to gossip: %+v", options.Self)
 	}
 	g := &Gossip{options: options, started: make(chan struct{}), outboxes: map[string]*outbox{}}
 	config := memberlist.DefaultLANConfig()
 	config.Name = name(options.Self)
-	config.Transport = transport{Port: options.Port, advertised: advertised}
-	config.Label = options.Cluster
+	config.Transport = transport{Port: options.Port, advertised: advertised, addrOf: g.addrOf}
+	config.Label = options.Cluster + "/2" // the first release, whose messages differ, has the bare id
 	config.SecretKey = options.Key
 	config.PushPullInterval = exchangeInterval
 	config.TCPTimeout = 3 * time.Second
@@ -83,6 +80,17 @@ func Start(options Options) (*Gossip, error) {
 // name differs at each start, because memberlist will not hear a known name from a new address.
 func name(member Member) string { return fmt.Sprintf("%s.%d", member.ID, member.Boot) }
 
+// addrOf returns the address that a node advertises, which may be a host name. Memberlist knows only the IP address that
+// the name had on the node's own machine, and on Debian a machine's own name is 127.0.1.1.
+func (g *Gossip) addrOf(to memberlist.Address) string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if box := g.outboxes[to.Name]; box != nil {
+		return box.addr
+	}
+	return to.Addr
+}
+
 // Join exchanges everything with the node at an address.
 func (g *Gossip) Join(addr string) error {
 	_, err := g.list.Join([]string{addr})
@@ -97,16 +105,22 @@ func (g *Gossip) Close() error {
 
 // runRejoins calls on nodes that memberlist does not have. It does not do so itself after a restart or a long partition.
 func (g *Gossip) runRejoins(ctx context.Context) {
-	for {
-		absent := slices.DeleteFunc(g.options.Roster.Members(), func(m Member) bool {
+	for rounds := 0; ; rounds++ {
+		var absent []string
+		for _, member := range g.options.Roster.Members() {
 			g.mu.Lock()
-			live := g.outboxes[name(m)] != nil
+			if g.outboxes[name(member)] == nil && member.ID != g.options.Self.ID {
+				absent = append(absent, member.Addr)
+			}
 			g.mu.Unlock()
-			return live || m.ID == g.options.Self.ID || !g.options.Wanted(m.ID)
-		})
+		}
+		if len(absent) > 0 && rounds%seedRounds == 0 {
+			absent = append(absent, g.options.Seeds...)
+		}
+		absent = slices.Compact(slices.Sorted(slices.Values(absent)))
 		var calls sync.WaitGroup
 		for _, i := range rand.Perm(len(absent))[:min(len(absent), 8)] {
-			calls.Go(func() { _ = g.Join(absent[i].Addr) }) // most are simply down
+			calls.Go(func() { _ = g.Join(absent[i]) }) // most are simply down
 		}
 		calls.Wait()
 		select {
@@ -115,68 +129,4 @@ func (g *Gossip) runRejoins(ctx context.Context) {
 		case <-time.After(rejoinInterval):
 		}
 	}
-}
-
-// news is the body of both an announcement and an exchange.
-type news struct {
-	Members []Member
-	Hints   []region.Hint
-}
-
-func encode(n news) []byte {
-	var buffer bytes.Buffer
-	if err := gob.NewEncoder(&buffer).Encode(n); err != nil {
-		panic(err) // the type is fixed and the buffer cannot fail
-	}
-	return buffer.Bytes()
-}
-
-// delegate takes memberlist's callbacks.
-type delegate struct {
-	gossip *Gossip
-	meta   []byte
-}
-
-func (d delegate) NodeMeta(int) []byte                  { return d.meta }
-func (d delegate) GetBroadcasts(int, int) [][]byte      { return nil }
-func (d delegate) MergeRemoteState(data []byte, _ bool) { d.NotifyMsg(data) }
-func (d delegate) NotifyUpdate(*memberlist.Node)        {} // a node's meta never changes
-
-func (d delegate) LocalState(bool) []byte {
-	options := &d.gossip.options
-	return encode(news{Members: options.Roster.Members(), Hints: options.Directory.All()})
-}
-
-func (d delegate) NotifyMsg(data []byte) {
-	options := &d.gossip.options
-	var n news
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&n); err != nil {
-		options.Logger.Warn("gossip could not be read", "error", err)
-		return
-	}
-	options.Roster.Learn(n.Members...)
-	options.Directory.Learn(n.Hints...)
-}
-
-func (d delegate) NotifyJoin(node *memberlist.Node) {
-	g := d.gossip
-	var member Member
-	if json.Unmarshal(node.Meta, &member) != nil {
-		return
-	}
-	if member.ID != g.options.Self.ID {
-		g.mu.Lock()
-		// Memberlist's own word that this node has started can miss a node for many seconds, so it introduces itself.
-		box := &outbox{to: *node, hints: map[uint64]region.Hint{}}
-		g.outboxes[node.Name] = box
-		g.post(box)
-		g.mu.Unlock()
-	}
-	g.options.Roster.Learn(member)
-}
-
-func (d delegate) NotifyLeave(node *memberlist.Node) {
-	d.gossip.mu.Lock()
-	defer d.gossip.mu.Unlock()
-	delete(d.gossip.outboxes, node.Name)
 }

@@ -18,7 +18,7 @@ func start(t *testing.T, id region.NodeID, cluster string, key []byte) *Gossip {
 	}
 	g, err := Start(Options{
 		Port: port, Self: Member{ID: id, Boot: 1, Addr: port.Addr().String()}, Cluster: cluster, Key: key,
-		Roster: NewRoster(func(Member) {}), Directory: NewDirectory(), Wanted: func(region.NodeID) bool { return true },
+		Roster: NewRoster(func(Member) {}), Directory: NewDirectory(),
 		Logger: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {

@@ -1,21 +1,26 @@
 package gossip
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/memberlist"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/tartandb/tartan/region"
+	"github.com/tartandb/tartan/wire/peerpb"
 )
 
-// announceDelay gathers the changes of many regions into one message.
-const announceDelay = 20 * time.Millisecond
+const (
+	// announceDelay gathers the changes of many regions into one message.
+	announceDelay = 20 * time.Millisecond
+	// maxMessageBytes keeps a message far below memberlist's limit, and quick enough to send within its timeout.
+	maxMessageBytes = 1 << 20
+)
 
 // outbox holds the latest unsent hint about each region for one live node. The Gossip's lock guards it.
 type outbox struct {
 	to      memberlist.Node
+	addr    string // as advertised
 	hints   map[uint64]region.Hint
 	sending bool
 }
@@ -28,9 +33,16 @@ func (g *Gossip) Announce(hint region.Hint) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, box := range g.outboxes {
-		box.hints[hint.ID] = hint
-		g.post(box)
+		g.add(box, hint)
 	}
+}
+
+// add queues a hint, unless a later one about its region is queued. The lock is held.
+func (g *Gossip) add(box *outbox, hint region.Hint) {
+	if queued, found := box.hints[hint.ID]; !found || hint.Replaces(&queued) {
+		box.hints[hint.ID] = hint
+	}
+	g.post(box)
 }
 
 // post arranges for a message to a node, with this node's address and whatever hints have gathered. The lock is held.
@@ -44,8 +56,14 @@ func (g *Gossip) post(box *outbox) {
 func (g *Gossip) send(box *outbox) {
 	<-g.started
 	g.mu.Lock()
-	message := news{Members: []Member{g.options.Self}, Hints: slices.Collect(maps.Values(box.hints))}
-	clear(box.hints)
+	message, size := &peerpb.News{Members: []*peerpb.Member{g.options.Self.Message()}}, 0
+	for id, hint := range box.hints {
+		delete(box.hints, id)
+		message.Hints = append(message.Hints, peerpb.FromHint(hint))
+		if size += proto.Size(message.Hints[len(message.Hints)-1]); size >= maxMessageBytes {
+			break
+		}
+	}
 	g.mu.Unlock()
 	if err := g.list.SendReliable(&box.to, encode(message)); err != nil { // the next exchange makes up for it
 		g.options.Logger.Debug("gossip was not delivered", "to", box.to.Name, "error", err)

@@ -147,6 +147,17 @@ func (p *Port) Close() (err error) {
 type transport struct {
 	*Port
 	advertised *net.TCPAddr
+	addrOf     func(memberlist.Address) string
+}
+
+var _ memberlist.NodeAwareTransport = transport{}
+
+func (t transport) WriteToAddress(packet []byte, to memberlist.Address) (time.Time, error) {
+	return t.WriteTo(packet, t.addrOf(to))
+}
+
+func (t transport) DialAddressTimeout(to memberlist.Address, timeout time.Duration) (net.Conn, error) {
+	return t.DialTimeout(t.addrOf(to), timeout)
 }
 
 func (t transport) FinalAdvertiseAddr(string, int) (net.IP, int, error) {

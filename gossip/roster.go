@@ -9,15 +9,6 @@ import (
 	"github.com/tartandb/tartan/region"
 )
 
-// Member is how to reach a node.
-type Member struct {
-	ID   region.NodeID `json:"id"`
-	Boot uint64        `json:"boot"` // rises at each start, so that a new address replaces the old
-	Addr string        `json:"addr"` // the gossip port
-	HTTP string        `json:"http"`
-	GRPC string        `json:"grpc"`
-}
-
 // Roster is every node that has been heard of, dead or alive, and which of them have been removed from the cluster.
 type Roster struct {
 	changed func(Member)
@@ -67,6 +58,21 @@ func (r *Roster) Removed(node region.NodeID) bool {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	return r.removed[node]
+}
+
+// RemovedNodes lists the nodes for which Remove was called, by id.
+func (r *Roster) RemovedNodes() []region.NodeID {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return slices.Sorted(maps.Keys(r.removed))
+}
+
+// Member returns the latest start of a node that is known and has not been removed.
+func (r *Roster) Member(node region.NodeID) (Member, bool) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	member, found := r.members[node]
+	return member, found
 }
 
 // Members lists the nodes that have not been removed, by id.

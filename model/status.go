@@ -70,4 +70,6 @@ type Node struct {
 	Regions int // replicas that it holds
 	Leaders int // regions that it leads
 	Bytes   int64
+	Version int    // the newest Cluster.Version that it supports
+	Cluster string // the ID of its cluster
 }

@@ -65,4 +65,7 @@ type Operations interface {
 	Nodes(ctx context.Context) ([]Node, error)
 	// RemoveNode moves every replica off a node, and then bars it from the cluster.
 	RemoveNode(ctx context.Context, id string) error
+	DescribeCluster(ctx context.Context) (Cluster, error)
+	// AlterCluster changes the settings that are given. It returns before replicas have been added or removed to match.
+	AlterCluster(ctx context.Context, settings ClusterSettings) (Cluster, error)
 }

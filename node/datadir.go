@@ -1,52 +1,27 @@
 package node
 
 import (
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	mathrand "math/rand/v2"
 	"os"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/tartandb/tartan/gossip"
+	"github.com/tartandb/tartan/cluster/membership"
 	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region"
 	"github.com/tartandb/tartan/region/raftlog"
 )
 
-// formatVersion covers the layout of the directory and everything in its log store. See docs/formats/log.md.
-const formatVersion = 1
-
-// The names in a data directory, and those of the node's own values in the log store.
+// The names in a data directory.
 const (
 	lockFile    = "LOCK"
 	witnessFile = "WITNESS"
 	logDir      = "log"
 	sstableDir  = "sstables"
-
-	identityValue = "identity"
-	membersValue  = "members"
 )
-
-// identity is who a data directory is.
-type identity struct {
-	Format  int           `json:"format"`
-	Node    region.NodeID `json:"node"`
-	Boot    uint64        `json:"boot"`
-	Cluster string        `json:"cluster"`          // empty until the node has founded or joined one
-	Joined  bool          `json:"joined,omitempty"` // rather than founded it
-	// Recovered is set by Recover until the node has brought the catalog in step with its replicas.
-	Recovered bool `json:"recovered,omitempty"`
-	// Founding is set on the first node of a cluster until it has created the catalog.
-	Founding bool `json:"founding,omitempty"`
-}
-
-func newClusterID() string { return rand.Text()[:16] }
 
 // dataDir is a locked data directory with its log store open.
 type dataDir struct {
@@ -54,8 +29,7 @@ type dataDir struct {
 	lock     io.Closer
 	store    *raftlog.Store
 	disk     *diskGuard
-	identity identity
-	members  []gossip.Member // the other nodes, as last known
+	identity *membership.IdentityStore
 }
 
 func openDataDir(options *Options) (_ *dataDir, err error) {
@@ -88,18 +62,12 @@ func openDataDir(options *Options) (_ *dataDir, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(loadValue(d.store, identityValue, &d.identity), loadValue(d.store, membersValue, &d.members)); err != nil {
-		return nil, err
+	if d.identity, err = membership.OpenIdentity(d.store, options.Versions); err != nil {
+		return nil, fmt.Errorf("data directory %s: %w", d.path, err)
 	}
-	switch {
-	case d.identity.Format > formatVersion:
-		return nil, model.ErrFailedPrecondition.Errorf("data directory %s has format %d, and this Tartan reads up to %d; use a newer one",
-			d.path, d.identity.Format, formatVersion)
-	case d.identity.Format == 0 && len(sstables) > 0:
+	if d.identity.Fresh() && len(sstables) > 0 {
 		return nil, model.ErrCorrupt.Errorf("%s is empty, though %s holds data; nothing was deleted",
 			files.PathJoin(d.path, logDir), files.PathJoin(d.path, sstableDir))
-	case d.identity.Format == 0:
-		d.identity = identity{Format: formatVersion, Node: region.NodeID(1 + mathrand.Uint64N(1<<64-1))}
 	}
 	return d, nil
 }
@@ -112,25 +80,6 @@ func makeDirs(files vfs.FS, path string) error {
 		}
 	}
 	return disk.MakeDir(files, files.PathJoin(path, sstableDir))
-}
-
-func loadValue[T any](store *raftlog.Store, name string, value *T) error {
-	data := store.NodeValue(name)
-	if data == nil {
-		return nil
-	}
-	return json.Unmarshal(data, value)
-}
-
-func stageValue[T identity | []gossip.Member](batch *raftlog.Batch, name string, value T) {
-	data, _ := json.Marshal(value) // these types always encode
-	batch.SetNodeValue(name, data)
-}
-
-func saveValue[T identity | []gossip.Member](store *raftlog.Store, name string, value T) error {
-	batch := store.NewBatch()
-	stageValue(batch, name, value)
-	return batch.Commit()
 }
 
 func (d *dataDir) close() error {

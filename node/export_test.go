@@ -10,7 +10,7 @@ import (
 
 // CatalogVoters returns the number of the catalog's voters, as far as this node has heard.
 func (n *Node) CatalogVoters() int {
-	hint, _ := n.endpoint.directory.Find(region.CatalogTable, region.Spot{})
+	hint, _ := n.endpoint.Directory.Find(region.CatalogTable, region.Spot{})
 	return len(hint.Voters())
 }
 
@@ -60,4 +60,12 @@ func (n *Node) BootstrapLate(table string) func() error {
 	schema := *n.cachedSchema(table)
 	unheardOf := region.NewDescriptor(schema.ID+1000, schema.ID, model.Range{}, []region.NodeID{n.members.Self()})
 	return func() error { return n.host.Bootstrap(schema, []region.Descriptor{unheardOf}) }
+}
+
+// StoredProgress returns the progress of a node, this one or another, as this one has stored it.
+func (n *Node) StoredProgress(of *Node) uint64 {
+	if of == n {
+		return n.dir.identity.Get().Progress
+	}
+	return n.dir.identity.Get().Heard[of.members.Self()]
 }

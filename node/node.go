@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/time/rate"
 
@@ -13,7 +14,6 @@ import (
 	"github.com/tartandb/tartan/cluster/membership"
 	"github.com/tartandb/tartan/cluster/placement"
 	"github.com/tartandb/tartan/internal/task"
-	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query"
@@ -26,15 +26,16 @@ type Node struct {
 
 	options  Options
 	dir      *dataDir
-	version  *version.Gate
 	engine   *lsm.Engine
 	host     *region.Host
-	endpoint *endpoint
+	endpoint *membership.Endpoint
 	members  *membership.View
 	services *cluster.Services
 
 	chores    *task.Group // stops first at Close
 	moves     *task.Group // within chores
+	started   bool
+	halted    atomic.Pointer[error]
 	closeOnce sync.Once
 	closeErr  error
 }
@@ -42,12 +43,15 @@ type Node struct {
 var _ model.Store = (*Node)(nil)
 
 // Open starts a node on a data directory, which it creates if need be. A directory in use is ErrFailedPrecondition.
-func Open(options Options) (*Node, error) {
+func Open(options Options) (*Node, error) { return OpenContext(context.Background(), options) }
+
+// OpenContext is Open, but gives up waiting for other nodes when ctx ends.
+func OpenContext(ctx context.Context, options Options) (*Node, error) {
 	n, err := load(options)
 	if err != nil {
 		return nil, err
 	}
-	if err := n.start(); err != nil {
+	if err := n.start(ctx); err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
 	return n, nil
@@ -55,7 +59,7 @@ func Open(options Options) (*Node, error) {
 
 // load opens the directory and its replicas, and starts no work.
 func load(options Options) (_ *Node, err error) {
-	n := &Node{version: version.NewGate(version.Newest)}
+	n := &Node{}
 	if n.options, err = options.withDefaults(); err != nil {
 		return nil, err
 	}
@@ -69,48 +73,55 @@ func load(options Options) (_ *Node, err error) {
 			err = errors.Join(err, n.Close())
 		}
 	}()
-	if n.endpoint, err = newEndpoint(o, n.dir); err != nil {
+	self, gate := n.dir.identity.Get().Node, n.dir.identity.Gate()
+	n.endpoint, err = membership.NewEndpoint(membership.EndpointOptions{
+		Identity: n.dir.identity, Gossip: o.Gossip, Advertise: o.Advertise, HTTPAddr: o.HTTPAddr, GRPCAddr: o.GRPCAddr,
+		Join: o.Join, BootstrapExpect: o.BootstrapExpect, Secret: o.Secret, Flags: o.flags(),
+		ElectionTimeout: o.ElectionTimeout, Dial: o.Dial, Now: o.Now, Logger: o.Logger, Halt: n.halt,
+	})
+	if err != nil {
 		return nil, err
 	}
 	n.engine, err = lsm.OpenEngine(lsm.Options{
 		FS: n.dir.disk.sstableFS(), Dir: o.FS.PathJoin(o.Dir, sstableDir),
-		CacheBytes: o.cacheBytes(), MemtableBytes: o.memtableBytes(), Logger: o.Logger, Tuning: o.Tuning, Version: n.version,
+		CacheBytes: o.cacheBytes(), MemtableBytes: o.memtableBytes(), Logger: o.Logger, Tuning: o.Tuning, Version: gate,
 	})
 	if err != nil {
 		return nil, err
 	}
 	n.host, err = region.Open(region.Options{
-		Node: n.dir.identity.Node, Store: n.dir.store, Engine: n.engine, Transport: n.endpoint.network,
+		Node: self, Store: n.dir.store, Engine: n.engine, Transport: n.endpoint.Transport(), Halt: n.halt,
 		ElectionTimeout: o.ElectionTimeout, SnapshotRate: rate.NewLimiter(rate.Limit(o.SnapshotBytesPerSecond), 1<<20),
-		Now: o.Now, Logger: o.Logger, Announce: n.endpoint.announce, StaleReads: o.StaleReads, Version: n.version,
+		Now: o.Now, Logger: o.Logger, Announce: n.endpoint.Announce, StaleReads: o.StaleReads, Version: gate,
 		HasRoom: func(table uint64) bool { return table == region.CatalogTable || n.dir.disk.hasRoom() },
 	})
 	if err != nil {
 		return nil, err
 	}
 	n.members = membership.NewView(n.chores.Context(), membership.Options{
-		Self: n.dir.identity.Node, Roster: n.endpoint.roster, Peers: n.host.Peers(), Link: n.endpoint.network.Link,
-		Policy: placement.Policy{Replicas: o.Replicas, DeadAfter: o.DeadAfter},
+		Self: self, Roster: n.endpoint.Roster, Peers: n.host.Peers(), Link: n.endpoint.Network.Link,
+		Policy: placement.Policy(o.flags()), Version: gate, RaiseVersion: n.endpoint.RaiseVersion, Logger: o.Logger,
 	})
 	n.services = cluster.New(cluster.Options{
-		Host: n.host, Members: n.members, Directory: n.endpoint.directory, Queries: query.NewEngine(o.queryBytes()),
-		Admit: n.dir.disk.admit, SplitBytes: o.SplitBytes, ElectionTimeout: o.ElectionTimeout, Logger: o.Logger,
+		Host: n.host, Members: n.members, Directory: n.endpoint.Directory, Queries: query.NewEngine(o.queryBytes()),
+		ClusterID: n.ClusterID,
+		Admit:     n.dir.disk.admit, SplitBytes: o.SplitBytes, ElectionTimeout: o.ElectionTimeout, Logger: o.Logger,
 	})
 	n.Store = n.services.Store
 	return n, nil
 }
 
-func (n *Node) start() error {
-	if err := n.endpoint.foundOrJoin(); err != nil {
-		return err
-	}
+func (n *Node) start(ctx context.Context) error {
+	// No snapshot can arrive before the endpoint starts, so a file that no replica names is left over.
 	if err := n.engine.RemoveUnreferenced(); err != nil {
 		return err
 	}
-	if err := n.endpoint.start(n.host, n.services.Local); err != nil {
+	forming := n.dir.identity.Get().Cluster == ""
+	if err := n.endpoint.Start(ctx, n.host, n.services.Local, n.services.Admit); err != nil {
 		return err
 	}
 	n.host.Start()
+	n.started = true
 	if err := n.prepareCatalog(); err != nil {
 		return err
 	}
@@ -123,7 +134,13 @@ func (n *Node) start() error {
 	})
 	n.services.StartUpkeep(n.chores)
 	if n.options.Gossip != "" {
+		n.services.Chore(n.chores, "record this node's progress", n.options.ElectionTimeout, func(context.Context) error {
+			return n.endpoint.RecordProgress(n.host.Metrics().LogBytes)
+		})
 		n.startMoves()
+	}
+	if forming {
+		n.endpoint.AwaitPeers(ctx, n.members)
 	}
 	return nil
 }
@@ -135,8 +152,7 @@ func (n *Node) startMoves() {
 
 // prepareCatalog creates the catalog of a new cluster, or mends that of a recovered one.
 func (n *Node) prepareCatalog() (err error) {
-	identity := &n.dir.identity
-	switch {
+	switch identity := n.dir.identity.Get(); {
 	case identity.Founding:
 		err = n.services.Found()
 	case identity.Recovered:
@@ -147,15 +163,17 @@ func (n *Node) prepareCatalog() (err error) {
 	if err != nil {
 		return err
 	}
-	identity.Founding, identity.Recovered = false, false
-	return saveValue(n.dir.store, identityValue, *identity)
+	return n.dir.identity.Update(func(id *membership.Identity) { id.Founding, id.Recovered = false, false })
 }
 
 // ID returns the node's identity, which belongs to its data directory.
-func (n *Node) ID() string { return n.endpoint.self.String() }
+func (n *Node) ID() string { return n.members.Self().String() }
+
+// ClusterID returns the identity of the node's cluster.
+func (n *Node) ClusterID() string { return n.dir.identity.Get().Cluster }
 
 // GossipAddr returns the address at which other nodes join this one, or "" without gossip.
-func (n *Node) GossipAddr() string { return n.endpoint.addr }
+func (n *Node) GossipAddr() string { return n.endpoint.Addr() }
 
 // Ready returns nil once the node can serve requests, and otherwise the reason that it cannot.
 func (n *Node) Ready(ctx context.Context) error {
@@ -165,11 +183,24 @@ func (n *Node) Ready(ctx context.Context) error {
 	return n.services.Catalog.Ping(ctx)
 }
 
-// Failed is closed if the node's log store fails. The node then takes no more requests, and a restart recovers it.
+// Failed is closed if the node has stopped by itself: its log store has failed, or it must not run in its cluster. It then
+// takes no more requests and writes nothing.
 func (n *Node) Failed() <-chan struct{} { return n.dir.store.Failed() }
 
 // Err returns the cause once Failed is closed, and nil before.
-func (n *Node) Err() error { return n.dir.store.Err() }
+func (n *Node) Err() error {
+	if cause := n.halted.Load(); cause != nil {
+		return *cause
+	}
+	return n.dir.store.Err()
+}
+
+// halt stops a node whose disk is sound. Failing the log store is the one step that stops every replica and every write.
+func (n *Node) halt(cause error) {
+	if n.halted.CompareAndSwap(nil, &cause) {
+		_ = n.dir.store.Fail(cause) // it returns the cause
+	}
+}
 
 // Metrics are a node's counters and gauges.
 type Metrics struct {
@@ -192,7 +223,7 @@ func (n *Node) shutDown() error {
 		n.moves.Close()
 	}
 	var errs []error
-	if n.host != nil {
+	if n.host != nil && n.started && n.Err() == nil {
 		ctx, cancel := context.WithTimeout(context.Background(), n.options.ElectionTimeout)
 		n.host.Abdicate(ctx)
 		cancel()
@@ -201,7 +232,7 @@ func (n *Node) shutDown() error {
 		}
 	}
 	if n.endpoint != nil {
-		errs = append(errs, n.endpoint.close())
+		errs = append(errs, n.endpoint.Close())
 	}
 	if n.host != nil {
 		n.host.Close()

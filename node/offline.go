@@ -7,9 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tartandb/tartan/cluster/catalog"
-	"github.com/tartandb/tartan/gossip"
+	"github.com/tartandb/tartan/cluster/membership"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
 )
@@ -47,10 +48,8 @@ func Verify(ctx context.Context, dir string) error {
 	return errors.Join(append(errs, n.Close())...)
 }
 
-// Recover makes a stopped node a new cluster of one, as the only voter of every region that it holds. It is the last
-// resort after a majority is lost for good: writes that this node had not received are gone. The new cluster has a new
-// id, so the former members cannot rejoin with their old data.
-func Recover(dir string) (err error) {
+// whileStopped works on the directory of a node that is not running.
+func whileStopped(dir string, work func(*dataDir, *Options) error) error {
 	options, err := stoppedOptions(dir)
 	if err != nil {
 		return err
@@ -59,16 +58,44 @@ func Recover(dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, d.close()) }()
+	return errors.Join(work(d, &options), d.close())
+}
+
+// Recover makes a stopped node a new cluster of one, as the only voter of every region that it holds. It is the last
+// resort after a majority is lost for good: writes that this node had not received are gone. The new cluster has a new
+// id, so the former members cannot rejoin with their old data. It refuses while any of them may be running.
+func Recover(dir string) error {
+	return whileStopped(dir, func(d *dataDir, options *Options) error {
+		if running := membership.RunningPeers(context.Background(), d.identity.Get(), options.Dial); len(running) > 0 {
+			return model.ErrFailedPrecondition.Errorf(
+				"nodes of this cluster are still running at %s, and recovering would split it in two. If a majority is up, just start this node. "+
+					"If not, stop every node first. If those addresses now belong to something else, pass --force", strings.Join(running, ", "))
+		}
+		return secede(d, options)
+	})
+}
+
+// ForceRecover is Recover without the look for former members.
+func ForceRecover(dir string) error { return whileStopped(dir, secede) }
+
+func secede(d *dataDir, _ *Options) error {
 	if !slices.Contains(d.store.Regions(), catalog.RegionID) {
-		return model.ErrFailedPrecondition.Errorf("%s holds no replica of the catalog; recover from another node, or from a backup", dir)
+		return model.ErrFailedPrecondition.Errorf("%s holds no replica of the catalog; recover from another node, or from a backup", d.path)
 	}
 	batch := d.store.NewBatch()
-	if err := region.Usurp(d.store, batch, d.identity.Node); err != nil {
+	if err := region.Usurp(d.store, batch, d.identity.Get().Node); err != nil {
 		return err
 	}
-	d.identity.Cluster, d.identity.Joined, d.identity.Recovered = newClusterID(), false, true
-	stageValue(batch, identityValue, d.identity)
-	stageValue(batch, membersValue, []gossip.Member{})
-	return batch.Commit()
+	return d.identity.UpdateWith(batch, (*membership.Identity).Secede)
+}
+
+// Trust lets the replicas of a stopped node take part again, after it found its directory older than its peers remembered.
+// Writes that only this node and lost ones had acknowledged may then be lost.
+func Trust(dir string) error {
+	return whileStopped(dir, func(d *dataDir, _ *Options) error {
+		if len(d.identity.Get().Outdated) == 0 {
+			return model.ErrFailedPrecondition.Errorf("%s has no replica that was found to be outdated", dir)
+		}
+		return d.identity.Update(func(id *membership.Identity) { id.Outdated = nil })
+	})
 }

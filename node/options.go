@@ -5,11 +5,13 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tartandb/tartan/cluster/peer"
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 )
@@ -25,11 +27,13 @@ type Options struct {
 	// HTTPAddr and GRPCAddr are where clients reach this node, as told to the others.
 	HTTPAddr, GRPCAddr string
 
-	Gossip                 string // the address to bind for all traffic between nodes; empty for a node on its own
-	Advertise              string // the same address as other nodes reach it, if that differs
-	Join                   []string
+	Gossip    string // the address to bind for all traffic between nodes; empty for a node on its own
+	Advertise string // the same address as other nodes reach it, if that differs
+	Join      []string
+	// BootstrapExpect has the first nodes of a cluster form it together, once this many of those in Join have started.
+	BootstrapExpect        int
 	Secret                 []byte
-	Replicas               int // odd
+	Replicas               int // this and DeadAfter only seed the settings of a new cluster
 	DeadAfter              time.Duration
 	ElectionTimeout        time.Duration
 	SnapshotBytesPerSecond int64
@@ -39,14 +43,16 @@ type Options struct {
 	Now        func() time.Time
 	Dial       peer.Dialer
 	Tuning     lsm.Tuning
-	StaleReads bool // see region.Options
+	Versions   version.Range // those of an older or newer binary
+	StaleReads bool          // see region.Options
 }
 
 func (o Options) withDefaults() (Options, error) {
 	o.MemoryBytes = cmp.Or(o.MemoryBytes, 1<<30)
 	o.SplitBytes = cmp.Or(o.SplitBytes, 512<<20)
-	o.Replicas = cmp.Or(o.Replicas, 3)
-	o.DeadAfter = cmp.Or(o.DeadAfter, 5*time.Minute)
+	o.Replicas = cmp.Or(o.Replicas, model.DefaultReplicas)
+	o.DeadAfter = cmp.Or(o.DeadAfter, model.DefaultDeadAfter)
+	o.Versions = cmp.Or(o.Versions, version.Supported())
 	o.ElectionTimeout = cmp.Or(o.ElectionTimeout, time.Second)
 	o.SnapshotBytesPerSecond = cmp.Or(o.SnapshotBytesPerSecond, 128<<20)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
@@ -61,17 +67,22 @@ func (o Options) withDefaults() (Options, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", addr)
 		}
 	}
-	switch {
+	switch seeds := len(slices.Compact(slices.Sorted(slices.Values(o.Join)))); {
 	case o.Dir == "":
 		return o, model.ErrInvalid.Errorf("no data directory is given")
 	case o.MemoryBytes < minMemoryBytes:
 		return o, model.ErrInvalid.Errorf("memory of %d bytes is under the minimum of %d", o.MemoryBytes, minMemoryBytes)
-	case o.Replicas < 0 || o.Replicas%2 == 0:
-		return o, model.ErrInvalid.Errorf("replicas is %d; it must be odd, such as 1, 3 or 5", o.Replicas)
+	case o.BootstrapExpect != 0 && (o.BootstrapExpect > seeds || 2*o.BootstrapExpect <= seeds):
+		return o, model.ErrInvalid.Errorf("--bootstrap-expect is %d and --join has %d addresses; list all the first nodes, this one too, and expect all or most of them",
+			o.BootstrapExpect, seeds)
 	case len(o.Join) > 0 && o.Gossip == "":
 		return o, model.ErrInvalid.Errorf("joining a cluster needs a gossip address")
 	}
-	return o, nil
+	return o, o.flags().Validate()
+}
+
+func (o *Options) flags() model.ClusterSettings {
+	return model.ClusterSettings{Replicas: o.Replicas, DeadAfter: o.DeadAfter}
 }
 
 const minMemoryBytes = 1 << 20

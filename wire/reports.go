@@ -64,7 +64,7 @@ func (r *Region) Model() model.Region {
 func FromNode(n model.Node) *Node {
 	return &Node{
 		Id: n.ID, Http: n.HTTP, Grpc: n.GRPC, Gossip: n.Gossip, State: string(n.State),
-		Regions: int64(n.Regions), Leaders: int64(n.Leaders), Bytes: n.Bytes,
+		Regions: int64(n.Regions), Leaders: int64(n.Leaders), Bytes: n.Bytes, Version: int64(n.Version), Cluster: n.Cluster,
 	}
 }
 
@@ -72,6 +72,6 @@ func FromNode(n model.Node) *Node {
 func (n *Node) Model() model.Node {
 	return model.Node{
 		ID: n.Id, HTTP: n.Http, GRPC: n.Grpc, Gossip: n.Gossip, State: model.NodeState(n.State),
-		Regions: int(n.Regions), Leaders: int(n.Leaders), Bytes: n.Bytes,
+		Regions: int(n.Regions), Leaders: int(n.Leaders), Bytes: n.Bytes, Version: int(n.Version), Cluster: n.Cluster,
 	}
 }

@@ -2098,6 +2098,8 @@ type Node struct {
 	Regions       int64                  `protobuf:"varint,6,opt,name=regions" json:"regions,omitempty"`
 	Leaders       int64                  `protobuf:"varint,7,opt,name=leaders" json:"leaders,omitempty"`
 	Bytes         int64                  `protobuf:"varint,8,opt,name=bytes" json:"bytes,omitempty"`
+	Version       int64                  `protobuf:"varint,9,opt,name=version" json:"version,omitempty"`
+	Cluster       string                 `protobuf:"bytes,10,opt,name=cluster" json:"cluster,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2188,6 +2190,132 @@ func (x *Node) GetBytes() int64 {
 	return 0
 }
 
+func (x *Node) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Node) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+type Cluster struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
+	Version       int64                  `protobuf:"varint,2,opt,name=version" json:"version,omitempty"`
+	Settings      *ClusterSettings       `protobuf:"bytes,3,opt,name=settings" json:"settings,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Cluster) Reset() {
+	*x = Cluster{}
+	mi := &file_wire_tartan_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Cluster) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Cluster) ProtoMessage() {}
+
+func (x *Cluster) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Cluster.ProtoReflect.Descriptor instead.
+func (*Cluster) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *Cluster) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Cluster) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Cluster) GetSettings() *ClusterSettings {
+	if x != nil {
+		return x.Settings
+	}
+	return nil
+}
+
+type ClusterSettings struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Replicas       int64                  `protobuf:"varint,1,opt,name=replicas" json:"replicas,omitempty"`
+	DeadAfterNanos int64                  `protobuf:"varint,2,opt,name=dead_after_nanos,json=deadAfterNanos" json:"dead_after_nanos,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ClusterSettings) Reset() {
+	*x = ClusterSettings{}
+	mi := &file_wire_tartan_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClusterSettings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClusterSettings) ProtoMessage() {}
+
+func (x *ClusterSettings) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClusterSettings.ProtoReflect.Descriptor instead.
+func (*ClusterSettings) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *ClusterSettings) GetReplicas() int64 {
+	if x != nil {
+		return x.Replicas
+	}
+	return 0
+}
+
+func (x *ClusterSettings) GetDeadAfterNanos() int64 {
+	if x != nil {
+		return x.DeadAfterNanos
+	}
+	return 0
+}
+
 type RemoveNodeRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
@@ -2197,7 +2325,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[33]
+	mi := &file_wire_tartan_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2209,7 +2337,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[33]
+	mi := &file_wire_tartan_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2222,7 +2350,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{33}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *RemoveNodeRequest) GetId() string {
@@ -2241,7 +2369,7 @@ type FamilyChange_Indexes struct {
 
 func (x *FamilyChange_Indexes) Reset() {
 	*x = FamilyChange_Indexes{}
-	mi := &file_wire_tartan_proto_msgTypes[36]
+	mi := &file_wire_tartan_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2253,7 +2381,7 @@ func (x *FamilyChange_Indexes) String() string {
 func (*FamilyChange_Indexes) ProtoMessage() {}
 
 func (x *FamilyChange_Indexes) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[36]
+	mi := &file_wire_tartan_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2285,7 +2413,7 @@ type FamilyChange_Projections struct {
 
 func (x *FamilyChange_Projections) Reset() {
 	*x = FamilyChange_Projections{}
-	mi := &file_wire_tartan_proto_msgTypes[37]
+	mi := &file_wire_tartan_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2297,7 +2425,7 @@ func (x *FamilyChange_Projections) String() string {
 func (*FamilyChange_Projections) ProtoMessage() {}
 
 func (x *FamilyChange_Projections) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[37]
+	mi := &file_wire_tartan_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2505,7 +2633,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\breplicas\x18\x05 \x03(\tR\breplicas\x12\x14\n" +
 	"\x05bytes\x18\x06 \x01(\x03R\x05bytes\"1\n" +
 	"\bNodeList\x12%\n" +
-	"\x05nodes\x18\x01 \x03(\v2\x0f.tartan.v1.NodeR\x05nodes\"\xb6\x01\n" +
+	"\x05nodes\x18\x01 \x03(\v2\x0f.tartan.v1.NodeR\x05nodes\"\xea\x01\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04http\x18\x02 \x01(\tR\x04http\x12\x12\n" +
@@ -2514,10 +2642,19 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x05state\x18\x05 \x01(\tR\x05state\x12\x18\n" +
 	"\aregions\x18\x06 \x01(\x03R\aregions\x12\x18\n" +
 	"\aleaders\x18\a \x01(\x03R\aleaders\x12\x14\n" +
-	"\x05bytes\x18\b \x01(\x03R\x05bytes\"#\n" +
+	"\x05bytes\x18\b \x01(\x03R\x05bytes\x12\x18\n" +
+	"\aversion\x18\t \x01(\x03R\aversion\x12\x18\n" +
+	"\acluster\x18\n" +
+	" \x01(\tR\acluster\"k\n" +
+	"\aCluster\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\x03R\aversion\x126\n" +
+	"\bsettings\x18\x03 \x01(\v2\x1a.tartan.v1.ClusterSettingsR\bsettings\"W\n" +
+	"\x0fClusterSettings\x12\x1a\n" +
+	"\breplicas\x18\x01 \x01(\x03R\breplicas\x12(\n" +
+	"\x10dead_after_nanos\x18\x02 \x01(\x03R\x0edeadAfterNanos\"#\n" +
 	"\x11RemoveNodeRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id2\xc5\n" +
-	"\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id2\xc4\v\n" +
 	"\x06Tartan\x12>\n" +
 	"\vCreateTable\x12\x1d.tartan.v1.CreateTableRequest\x1a\x10.tartan.v1.Table\x12<\n" +
 	"\n" +
@@ -2544,7 +2681,9 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\rCheckReplicas\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x124\n" +
 	"\x05Nodes\x12\x16.google.protobuf.Empty\x1a\x13.tartan.v1.NodeList\x12B\n" +
 	"\n" +
-	"RemoveNode\x12\x1c.tartan.v1.RemoveNodeRequest\x1a\x16.google.protobuf.EmptyB(Z\x1fgithub.com/tartandb/tartan/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"RemoveNode\x12\x1c.tartan.v1.RemoveNodeRequest\x1a\x16.google.protobuf.Empty\x12=\n" +
+	"\x0fDescribeCluster\x12\x16.google.protobuf.Empty\x1a\x12.tartan.v1.Cluster\x12>\n" +
+	"\fAlterCluster\x12\x1a.tartan.v1.ClusterSettings\x1a\x12.tartan.v1.ClusterB(Z\x1fgithub.com/tartandb/tartan/wire\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_wire_tartan_proto_rawDescOnce sync.Once
@@ -2558,7 +2697,7 @@ func file_wire_tartan_proto_rawDescGZIP() []byte {
 	return file_wire_tartan_proto_rawDescData
 }
 
-var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
 var file_wire_tartan_proto_goTypes = []any{
 	(*TableRequest)(nil),             // 0: tartan.v1.TableRequest
 	(*Table)(nil),                    // 1: tartan.v1.Table
@@ -2593,29 +2732,31 @@ var file_wire_tartan_proto_goTypes = []any{
 	(*Region)(nil),                   // 30: tartan.v1.Region
 	(*NodeList)(nil),                 // 31: tartan.v1.NodeList
 	(*Node)(nil),                     // 32: tartan.v1.Node
-	(*RemoveNodeRequest)(nil),        // 33: tartan.v1.RemoveNodeRequest
-	nil,                              // 34: tartan.v1.Family.ColumnsEntry
-	nil,                              // 35: tartan.v1.Family.ProposedEntry
-	(*FamilyChange_Indexes)(nil),     // 36: tartan.v1.FamilyChange.Indexes
-	(*FamilyChange_Projections)(nil), // 37: tartan.v1.FamilyChange.Projections
-	nil,                              // 38: tartan.v1.FamilyChange.ColumnsEntry
-	(*emptypb.Empty)(nil),            // 39: google.protobuf.Empty
+	(*Cluster)(nil),                  // 33: tartan.v1.Cluster
+	(*ClusterSettings)(nil),          // 34: tartan.v1.ClusterSettings
+	(*RemoveNodeRequest)(nil),        // 35: tartan.v1.RemoveNodeRequest
+	nil,                              // 36: tartan.v1.Family.ColumnsEntry
+	nil,                              // 37: tartan.v1.Family.ProposedEntry
+	(*FamilyChange_Indexes)(nil),     // 38: tartan.v1.FamilyChange.Indexes
+	(*FamilyChange_Projections)(nil), // 39: tartan.v1.FamilyChange.Projections
+	nil,                              // 40: tartan.v1.FamilyChange.ColumnsEntry
+	(*emptypb.Empty)(nil),            // 41: google.protobuf.Empty
 }
 var file_wire_tartan_proto_depIdxs = []int32{
 	2,  // 0: tartan.v1.Table.families:type_name -> tartan.v1.Family
 	3,  // 1: tartan.v1.Family.rule:type_name -> tartan.v1.Rule
 	4,  // 2: tartan.v1.Family.projections:type_name -> tartan.v1.Projection
-	34, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
-	35, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
+	36, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
+	37, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
 	3,  // 5: tartan.v1.Rule.any_of:type_name -> tartan.v1.Rule
 	3,  // 6: tartan.v1.Rule.all_of:type_name -> tartan.v1.Rule
 	1,  // 7: tartan.v1.TableList.tables:type_name -> tartan.v1.Table
 	1,  // 8: tartan.v1.CreateTableRequest.table:type_name -> tartan.v1.Table
 	8,  // 9: tartan.v1.AlterTableRequest.families:type_name -> tartan.v1.FamilyChange
 	3,  // 10: tartan.v1.FamilyChange.rule:type_name -> tartan.v1.Rule
-	36, // 11: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
-	37, // 12: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
-	38, // 13: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
+	38, // 11: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
+	39, // 12: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
+	40, // 13: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
 	9,  // 14: tartan.v1.ColumnTypes.columns:type_name -> tartan.v1.ColumnType
 	9,  // 15: tartan.v1.StateTypesRequest.columns:type_name -> tartan.v1.ColumnType
 	14, // 16: tartan.v1.ReadResponse.stats:type_name -> tartan.v1.ReadStats
@@ -2628,56 +2769,61 @@ var file_wire_tartan_proto_depIdxs = []int32{
 	28, // 23: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
 	30, // 24: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
 	32, // 25: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
-	4,  // 26: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
-	6,  // 27: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
-	7,  // 28: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
-	0,  // 29: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
-	0,  // 30: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
-	39, // 31: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
-	0,  // 32: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
-	11, // 33: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
-	0,  // 34: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
-	12, // 35: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
-	15, // 36: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
-	16, // 37: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
-	16, // 38: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
-	20, // 39: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
-	21, // 40: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
-	0,  // 41: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
-	0,  // 42: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
-	25, // 43: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
-	0,  // 44: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
-	0,  // 45: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
-	0,  // 46: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
-	39, // 47: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
-	33, // 48: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
-	1,  // 49: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
-	1,  // 50: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
-	39, // 51: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
-	1,  // 52: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
-	5,  // 53: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
-	10, // 54: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
-	39, // 55: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
-	10, // 56: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
-	13, // 57: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
-	19, // 58: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
-	18, // 59: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
-	18, // 60: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
-	39, // 61: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
-	23, // 62: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
-	39, // 63: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
-	39, // 64: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
-	39, // 65: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
-	26, // 66: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
-	29, // 67: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
-	39, // 68: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
-	31, // 69: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
-	39, // 70: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
-	49, // [49:71] is the sub-list for method output_type
-	27, // [27:49] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	34, // 26: tartan.v1.Cluster.settings:type_name -> tartan.v1.ClusterSettings
+	4,  // 27: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
+	6,  // 28: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
+	7,  // 29: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
+	0,  // 30: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
+	0,  // 31: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
+	41, // 32: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
+	0,  // 33: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
+	11, // 34: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
+	0,  // 35: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
+	12, // 36: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
+	15, // 37: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
+	16, // 38: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
+	16, // 39: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
+	20, // 40: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
+	21, // 41: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
+	0,  // 42: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
+	0,  // 43: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
+	25, // 44: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
+	0,  // 45: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
+	0,  // 46: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
+	0,  // 47: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
+	41, // 48: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
+	35, // 49: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
+	41, // 50: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
+	34, // 51: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
+	1,  // 52: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
+	1,  // 53: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
+	41, // 54: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
+	1,  // 55: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
+	5,  // 56: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
+	10, // 57: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
+	41, // 58: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
+	10, // 59: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
+	13, // 60: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
+	19, // 61: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
+	18, // 62: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
+	18, // 63: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
+	41, // 64: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
+	23, // 65: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
+	41, // 66: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
+	41, // 67: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
+	41, // 68: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
+	26, // 69: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
+	29, // 70: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
+	41, // 71: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
+	31, // 72: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
+	41, // 73: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
+	33, // 74: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
+	33, // 75: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
+	52, // [52:76] is the sub-list for method output_type
+	28, // [28:52] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_wire_tartan_proto_init() }
@@ -2691,7 +2837,7 @@ func file_wire_tartan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_tartan_proto_rawDesc), len(file_wire_tartan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   39,
+			NumMessages:   41,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

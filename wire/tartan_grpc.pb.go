@@ -20,28 +20,30 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Tartan_CreateTable_FullMethodName   = "/tartan.v1.Tartan/CreateTable"
-	Tartan_AlterTable_FullMethodName    = "/tartan.v1.Tartan/AlterTable"
-	Tartan_DropTable_FullMethodName     = "/tartan.v1.Tartan/DropTable"
-	Tartan_DescribeTable_FullMethodName = "/tartan.v1.Tartan/DescribeTable"
-	Tartan_ListTables_FullMethodName    = "/tartan.v1.Tartan/ListTables"
-	Tartan_Columns_FullMethodName       = "/tartan.v1.Tartan/Columns"
-	Tartan_StateTypes_FullMethodName    = "/tartan.v1.Tartan/StateTypes"
-	Tartan_StatedTypes_FullMethodName   = "/tartan.v1.Tartan/StatedTypes"
-	Tartan_Read_FullMethodName          = "/tartan.v1.Tartan/Read"
-	Tartan_Write_FullMethodName         = "/tartan.v1.Tartan/Write"
-	Tartan_ReadPipeline_FullMethodName  = "/tartan.v1.Tartan/ReadPipeline"
-	Tartan_WritePipeline_FullMethodName = "/tartan.v1.Tartan/WritePipeline"
-	Tartan_DeleteRange_FullMethodName   = "/tartan.v1.Tartan/DeleteRange"
-	Tartan_Query_FullMethodName         = "/tartan.v1.Tartan/Query"
-	Tartan_Flush_FullMethodName         = "/tartan.v1.Tartan/Flush"
-	Tartan_Compact_FullMethodName       = "/tartan.v1.Tartan/Compact"
-	Tartan_Split_FullMethodName         = "/tartan.v1.Tartan/Split"
-	Tartan_Usage_FullMethodName         = "/tartan.v1.Tartan/Usage"
-	Tartan_Regions_FullMethodName       = "/tartan.v1.Tartan/Regions"
-	Tartan_CheckReplicas_FullMethodName = "/tartan.v1.Tartan/CheckReplicas"
-	Tartan_Nodes_FullMethodName         = "/tartan.v1.Tartan/Nodes"
-	Tartan_RemoveNode_FullMethodName    = "/tartan.v1.Tartan/RemoveNode"
+	Tartan_CreateTable_FullMethodName     = "/tartan.v1.Tartan/CreateTable"
+	Tartan_AlterTable_FullMethodName      = "/tartan.v1.Tartan/AlterTable"
+	Tartan_DropTable_FullMethodName       = "/tartan.v1.Tartan/DropTable"
+	Tartan_DescribeTable_FullMethodName   = "/tartan.v1.Tartan/DescribeTable"
+	Tartan_ListTables_FullMethodName      = "/tartan.v1.Tartan/ListTables"
+	Tartan_Columns_FullMethodName         = "/tartan.v1.Tartan/Columns"
+	Tartan_StateTypes_FullMethodName      = "/tartan.v1.Tartan/StateTypes"
+	Tartan_StatedTypes_FullMethodName     = "/tartan.v1.Tartan/StatedTypes"
+	Tartan_Read_FullMethodName            = "/tartan.v1.Tartan/Read"
+	Tartan_Write_FullMethodName           = "/tartan.v1.Tartan/Write"
+	Tartan_ReadPipeline_FullMethodName    = "/tartan.v1.Tartan/ReadPipeline"
+	Tartan_WritePipeline_FullMethodName   = "/tartan.v1.Tartan/WritePipeline"
+	Tartan_DeleteRange_FullMethodName     = "/tartan.v1.Tartan/DeleteRange"
+	Tartan_Query_FullMethodName           = "/tartan.v1.Tartan/Query"
+	Tartan_Flush_FullMethodName           = "/tartan.v1.Tartan/Flush"
+	Tartan_Compact_FullMethodName         = "/tartan.v1.Tartan/Compact"
+	Tartan_Split_FullMethodName           = "/tartan.v1.Tartan/Split"
+	Tartan_Usage_FullMethodName           = "/tartan.v1.Tartan/Usage"
+	Tartan_Regions_FullMethodName         = "/tartan.v1.Tartan/Regions"
+	Tartan_CheckReplicas_FullMethodName   = "/tartan.v1.Tartan/CheckReplicas"
+	Tartan_Nodes_FullMethodName           = "/tartan.v1.Tartan/Nodes"
+	Tartan_RemoveNode_FullMethodName      = "/tartan.v1.Tartan/RemoveNode"
+	Tartan_DescribeCluster_FullMethodName = "/tartan.v1.Tartan/DescribeCluster"
+	Tartan_AlterCluster_FullMethodName    = "/tartan.v1.Tartan/AlterCluster"
 )
 
 // TartanClient is the client API for Tartan service.
@@ -79,6 +81,8 @@ type TartanClient interface {
 	CheckReplicas(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Nodes(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*NodeList, error)
 	RemoveNode(ctx context.Context, in *RemoveNodeRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	DescribeCluster(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*Cluster, error)
+	AlterCluster(ctx context.Context, in *ClusterSettings, opts ...grpc.CallOption) (*Cluster, error)
 }
 
 type tartanClient struct {
@@ -336,6 +340,26 @@ func (c *tartanClient) RemoveNode(ctx context.Context, in *RemoveNodeRequest, op
 	return out, nil
 }
 
+func (c *tartanClient) DescribeCluster(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*Cluster, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Cluster)
+	err := c.cc.Invoke(ctx, Tartan_DescribeCluster_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tartanClient) AlterCluster(ctx context.Context, in *ClusterSettings, opts ...grpc.CallOption) (*Cluster, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Cluster)
+	err := c.cc.Invoke(ctx, Tartan_AlterCluster_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // TartanServer is the server API for Tartan service.
 // All implementations must embed UnimplementedTartanServer
 // for forward compatibility.
@@ -371,6 +395,8 @@ type TartanServer interface {
 	CheckReplicas(context.Context, *TableRequest) (*emptypb.Empty, error)
 	Nodes(context.Context, *emptypb.Empty) (*NodeList, error)
 	RemoveNode(context.Context, *RemoveNodeRequest) (*emptypb.Empty, error)
+	DescribeCluster(context.Context, *emptypb.Empty) (*Cluster, error)
+	AlterCluster(context.Context, *ClusterSettings) (*Cluster, error)
 	mustEmbedUnimplementedTartanServer()
 }
 
@@ -446,6 +472,12 @@ func (UnimplementedTartanServer) Nodes(context.Context, *emptypb.Empty) (*NodeLi
 }
 func (UnimplementedTartanServer) RemoveNode(context.Context, *RemoveNodeRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method RemoveNode not implemented")
+}
+func (UnimplementedTartanServer) DescribeCluster(context.Context, *emptypb.Empty) (*Cluster, error) {
+	return nil, status.Error(codes.Unimplemented, "method DescribeCluster not implemented")
+}
+func (UnimplementedTartanServer) AlterCluster(context.Context, *ClusterSettings) (*Cluster, error) {
+	return nil, status.Error(codes.Unimplemented, "method AlterCluster not implemented")
 }
 func (UnimplementedTartanServer) mustEmbedUnimplementedTartanServer() {}
 func (UnimplementedTartanServer) testEmbeddedByValue()                {}
@@ -817,6 +849,42 @@ func _Tartan_RemoveNode_Handler(srv interface{}, ctx context.Context, dec func(i
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Tartan_DescribeCluster_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(emptypb.Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).DescribeCluster(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_DescribeCluster_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).DescribeCluster(ctx, req.(*emptypb.Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Tartan_AlterCluster_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ClusterSettings)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).AlterCluster(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_AlterCluster_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).AlterCluster(ctx, req.(*ClusterSettings))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Tartan_ServiceDesc is the grpc.ServiceDesc for Tartan service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -891,6 +959,14 @@ var Tartan_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RemoveNode",
 			Handler:    _Tartan_RemoveNode_Handler,
+		},
+		{
+			MethodName: "DescribeCluster",
+			Handler:    _Tartan_DescribeCluster_Handler,
+		},
+		{
+			MethodName: "AlterCluster",
+			Handler:    _Tartan_AlterCluster_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

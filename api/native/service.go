@@ -15,16 +15,17 @@ import (
 
 // Scopes gives the scope that each method needs, by its full name.
 var Scopes = map[string]auth.Scope{
-	wire.Tartan_DescribeTable_FullMethodName: auth.Read,
-	wire.Tartan_ListTables_FullMethodName:    auth.Read,
-	wire.Tartan_Columns_FullMethodName:       auth.Read,
-	wire.Tartan_StatedTypes_FullMethodName:   auth.Read,
-	wire.Tartan_Read_FullMethodName:          auth.Read,
-	wire.Tartan_ReadPipeline_FullMethodName:  auth.Read,
-	wire.Tartan_Query_FullMethodName:         auth.Read,
-	wire.Tartan_Usage_FullMethodName:         auth.Read,
-	wire.Tartan_Regions_FullMethodName:       auth.Read,
-	wire.Tartan_Nodes_FullMethodName:         auth.Read,
+	wire.Tartan_DescribeTable_FullMethodName:   auth.Read,
+	wire.Tartan_ListTables_FullMethodName:      auth.Read,
+	wire.Tartan_Columns_FullMethodName:         auth.Read,
+	wire.Tartan_StatedTypes_FullMethodName:     auth.Read,
+	wire.Tartan_Read_FullMethodName:            auth.Read,
+	wire.Tartan_ReadPipeline_FullMethodName:    auth.Read,
+	wire.Tartan_Query_FullMethodName:           auth.Read,
+	wire.Tartan_Usage_FullMethodName:           auth.Read,
+	wire.Tartan_Regions_FullMethodName:         auth.Read,
+	wire.Tartan_DescribeCluster_FullMethodName: auth.Read,
+	wire.Tartan_Nodes_FullMethodName:           auth.Read,
 
 	wire.Tartan_Write_FullMethodName:         auth.Write,
 	wire.Tartan_WritePipeline_FullMethodName: auth.Write,
@@ -38,6 +39,7 @@ var Scopes = map[string]auth.Scope{
 	wire.Tartan_Compact_FullMethodName:       auth.Admin,
 	wire.Tartan_Split_FullMethodName:         auth.Admin,
 	wire.Tartan_CheckReplicas_FullMethodName: auth.Admin,
+	wire.Tartan_AlterCluster_FullMethodName:  auth.Admin,
 	wire.Tartan_RemoveNode_FullMethodName:    auth.Admin,
 }
 

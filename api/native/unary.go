@@ -127,3 +127,17 @@ func (s *service) Nodes(ctx context.Context, _ *emptypb.Empty) (*wire.NodeList, 
 func (s *service) RemoveNode(ctx context.Context, request *wire.RemoveNodeRequest) (*emptypb.Empty, error) {
 	return perform(ctx, s.store.RemoveNode, request.Id)
 }
+
+func (s *service) DescribeCluster(ctx context.Context, _ *emptypb.Empty) (*wire.Cluster, error) {
+	return answer(ctx, func(ctx context.Context) (*wire.Cluster, error) {
+		cluster, err := s.store.DescribeCluster(ctx)
+		return wire.FromCluster(cluster), err
+	})
+}
+
+func (s *service) AlterCluster(ctx context.Context, request *wire.ClusterSettings) (*wire.Cluster, error) {
+	return answer(ctx, func(ctx context.Context) (*wire.Cluster, error) {
+		cluster, err := s.store.AlterCluster(ctx, request.Model())
+		return wire.FromCluster(cluster), err
+	})
+}

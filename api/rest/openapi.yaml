@@ -298,6 +298,33 @@ paths:
                 properties:
                   nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
         default: *error
+  /v1/cluster/settings:
+    get:
+      operationId: getClusterSettings
+      summary: Show the cluster's id, version and settings
+      x-scope: read
+      responses: &clusterSettings
+        "200":
+          description: The cluster
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, version, replicas, dead_after]
+                properties:
+                  id: {type: string}
+                  version: {type: integer}
+                  replicas: &replicas {type: integer, minimum: 1, description: Copies of each region; odd}
+                  dead_after: &deadAfter {type: string, example: 5m, description: When a silent node's replicas are rebuilt elsewhere}
+        default: *error
+    patch:
+      operationId: alterClusterSettings
+      summary: Change the settings that are given
+      x-scope: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, properties: {replicas: *replicas, dead_after: *deadAfter}}}}
+      responses: *clusterSettings
   /v1/cluster/nodes/{node}:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     delete: {operationId: removeNode, summary: Move every replica off a node and bar it, x-scope: admin, responses: *done}
@@ -492,6 +519,8 @@ components:
         regions: *count
         leaders: *count
         bytes: *count
+        version: {type: integer, description: The newest cluster version that the node supports}
+        cluster: {type: string, description: The id of its cluster}
     Error:
       type: object
       required: [error]

@@ -47,4 +47,28 @@ func getCluster(c *call) error {
 	return replyWith(&c.reply, shape.NewCluster(nodes))
 }
 
+func getClusterSettings(c *call) error {
+	cluster, err := c.Store.DescribeCluster(c.ctx)
+	if err != nil {
+		return err
+	}
+	return replyWith(&c.reply, shape.NewClusterDescription(cluster))
+}
+
+func alterClusterSettings(c *call) error {
+	given, err := readOptions[shape.ClusterSettings](c)
+	if err != nil {
+		return err
+	}
+	settings, err := given.Model()
+	if err != nil {
+		return err
+	}
+	cluster, err := c.Store.AlterCluster(c.ctx, settings)
+	if err != nil {
+		return err
+	}
+	return replyWith(&c.reply, shape.NewClusterDescription(cluster))
+}
+
 func removeNode(c *call) error { return c.reply.done(c.Store.RemoveNode(c.ctx, c.segment("node"))) }

@@ -60,6 +60,8 @@ func (h *handler) routes() []route {
 		{get, table + "/usage", "getUsage", auth.Read, takes("encoding"), getUsage},
 		{get, table + "/regions", "listRegions", auth.Read, takes("encoding"), listRegions},
 		{get, "/v1/cluster", "getCluster", auth.Read, takes(), getCluster},
+		{get, "/v1/cluster/settings", "getClusterSettings", auth.Read, takes(), getClusterSettings},
+		{patch, "/v1/cluster/settings", "alterClusterSettings", auth.Admin, takes(), alterClusterSettings},
 		{del, "/v1/cluster/nodes/{node}", "removeNode", auth.Admin, takes(), removeNode},
 
 		{get, "/healthz", "health", auth.Public, takes(), reportHealth},

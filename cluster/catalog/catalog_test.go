@@ -34,6 +34,7 @@ func newFakeCluster(t *testing.T) (*fakeCluster, *Schemas) {
 	directory.Learn(region.Hint{Descriptor: region.NewDescriptor(RegionID, region.CatalogTable, model.Range{}, c.up)})
 	return c, NewSchemas(NewTables(NewStore(c)), SchemaOptions{
 		Regions: c, Nodes: c, Directory: directory, CheckRoom: func() error { return nil }, ElectionTimeout: time.Millisecond,
+		RefreshMembers: func(context.Context) error { return nil },
 	})
 }
 

@@ -45,6 +45,8 @@ type SchemaOptions struct {
 	Regions   Regions
 	Nodes     Nodes
 	Directory *gossip.Directory
+	// RefreshMembers reads the settings and members from the catalog into Nodes.
+	RefreshMembers func(context.Context) error
 	// CheckRoom returns an error if this node's disk is too full for a new table.
 	CheckRoom       func() error
 	ElectionTimeout time.Duration
@@ -143,6 +145,9 @@ func cutAt(splits []string) ([]model.Range, error) {
 
 // place chooses nodes for a new table's regions, whose ids follow the table's.
 func (s *Schemas) place(ctx context.Context, table uint64, ranges []model.Range) ([]region.Descriptor, error) {
+	if err := s.options.RefreshMembers(ctx); err != nil {
+		return nil, err
+	}
 	var backoff retry.Backoff
 	for {
 		members := s.options.Nodes.Placement()

@@ -2,7 +2,9 @@
 package membership
 
 import (
+	"cmp"
 	"context"
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -11,6 +13,7 @@ import (
 	"github.com/tartandb/tartan/cluster/peer"
 	"github.com/tartandb/tartan/cluster/placement"
 	"github.com/tartandb/tartan/gossip"
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
 )
@@ -21,22 +24,33 @@ type Options struct {
 	Roster *gossip.Roster
 	Peers  *region.Peers
 	// Link returns the service of another node, or ErrUnavailable if that is down.
-	Link   func(region.NodeID) (peer.Service, error)
+	Link func(region.NodeID) (peer.Service, error)
+	// Policy has this node's flags, which stand until the catalog has been read.
 	Policy placement.Policy
+	// Version is the cluster's as this node knows it, and RaiseVersion takes the catalog's word on it.
+	Version      *version.Gate
+	RaiseVersion func(version.Cluster) error
+	Logger       *slog.Logger // may be nil
 }
 
-// View is what one node knows of the members: who they are from gossip, which are up from their beats, and which are
-// leaving from the catalog. Without a gossip address it has just this node.
+// View is what one node knows of the members: who they are from gossip, which are up from their beats, and from the
+// catalog which are leaving and what their settings are. Without a gossip address it has just this node.
 type View struct {
 	options Options
 	ctx     context.Context
 
-	mu     sync.Mutex
-	states map[region.NodeID]catalog.NodeState // as last read
+	mu sync.Mutex
+	// These are as last read from the catalog.
+	states  map[region.NodeID]catalog.NodeState
+	policy  placement.Policy
+	trusted bool
 }
 
 // NewView returns the view of a node that closes when ctx ends.
-func NewView(ctx context.Context, options Options) *View { return &View{ctx: ctx, options: options} }
+func NewView(ctx context.Context, options Options) *View {
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	return &View{ctx: ctx, options: options, policy: options.Policy}
+}
 
 // Self returns this node's id.
 func (v *View) Self() region.NodeID { return v.options.Self }
@@ -95,10 +109,35 @@ func (v *View) Placement() (nodes []placement.Node) {
 }
 
 // Policy returns the settings by which replicas are placed.
-func (v *View) Policy() placement.Policy { return v.options.Policy }
+func (v *View) Policy() placement.Policy {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.policy
+}
 
-// Refresh reads from the catalog which nodes are leaving.
+// PolicyTrusted reports whether Policy is sure enough to remove replicas by. See catalog.Cluster.Effective.
+func (v *View) PolicyTrusted() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.trusted
+}
+
+// Gate holds the cluster's version, as far as this node has heard.
+func (v *View) Gate() *version.Gate { return v.options.Version }
+
+// Refresh reads what the catalog says of the nodes, the settings and the version.
 func (v *View) Refresh(ctx context.Context, store *catalog.Store) error {
+	if err := v.readStates(ctx, store); err != nil {
+		return err
+	}
+	record, err := store.Cluster(ctx)
+	if err != nil {
+		return err
+	}
+	return v.adopt(record)
+}
+
+func (v *View) readStates(ctx context.Context, store *catalog.Store) error {
 	states, err := store.NodeStates(ctx)
 	if err != nil {
 		return err
@@ -112,4 +151,65 @@ func (v *View) Refresh(ctx context.Context, store *catalog.Store) error {
 		}
 	}
 	return nil
+}
+
+func (v *View) adopt(record catalog.Cluster) error {
+	v.options.Roster.Learn(record.Members...)
+	record.Enter(v.Members()...)
+	settings, trusted := record.Effective()
+	flags := v.options.Policy
+	policy := placement.Policy{Replicas: cmp.Or(settings.Replicas, flags.Replicas), DeadAfter: cmp.Or(settings.DeadAfter, flags.DeadAfter)}
+	v.mu.Lock()
+	changed := policy != v.policy
+	v.policy, v.trusted = policy, trusted
+	v.mu.Unlock()
+	overruled := (flags.Replicas != policy.Replicas && flags.Replicas != model.DefaultReplicas) ||
+		(flags.DeadAfter != policy.DeadAfter && flags.DeadAfter != model.DefaultDeadAfter)
+	if changed && overruled {
+		v.options.Logger.Warn("--replicas and --dead-after only seed a new cluster, and this one has other settings; change them with \"tartan cluster set\"",
+			"replicas", policy.Replicas, "dead-after", policy.DeadAfter)
+	}
+	if v.options.Version.Allows(record.Version) {
+		return nil
+	}
+	return v.options.RaiseVersion(record.Version)
+}
+
+// Update brings the catalog's record of the cluster up to date with this view, which may raise the version and seed the
+// settings. Then it applies change, unless that is nil.
+func (v *View) Update(ctx context.Context, store *catalog.Store, change func(*catalog.Cluster) error) (catalog.Cluster, error) {
+	if err := v.readStates(ctx, store); err != nil {
+		return catalog.Cluster{}, err
+	}
+	if err := v.CheckMember(); err != nil {
+		return catalog.Cluster{}, err
+	}
+	record, err := store.UpdateCluster(ctx, func(c *catalog.Cluster) error {
+		c.Members = slices.DeleteFunc(c.Members, func(m gossip.Member) bool { return v.Removed(m.ID) })
+		c.Enter(v.Members()...)
+		c.Version = max(c.Version, v.Gate().Current())
+		if c.Advance(); change == nil {
+			return nil
+		}
+		return change(c)
+	})
+	if err != nil {
+		return record, err
+	}
+	return record, v.adopt(record)
+}
+
+// Admit makes a node a member, provided that it supports the cluster's version.
+func (v *View) Admit(ctx context.Context, store *catalog.Store, member gossip.Member) (peer.Admission, error) {
+	record, err := v.Update(ctx, store, func(c *catalog.Cluster) error {
+		if v.Removed(member.ID) {
+			return peer.Removed(member.ID)
+		}
+		if member.Supports() < c.Version {
+			return TooOld(c.Version, member.Supports())
+		}
+		c.Enter(member)
+		return nil
+	})
+	return peer.Admission{Version: record.Version, Members: record.Members}, err
 }

@@ -2,7 +2,6 @@ package peer
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -63,14 +62,20 @@ func (l *lane) take(spare []region.Envelope, open bool) []region.Envelope {
 	return queue
 }
 
-// run keeps a stream open until ctx ends. A lane that beats sends an empty batch whenever the timer fires.
+// run keeps a stream open until ctx ends. Every stream begins with a beat, and a lane that beats sends another whenever
+// the timer fires.
 func (l *lane) run(ctx context.Context, beats bool) {
 	options := &l.link.network.options
 	for {
 		err := l.stream(ctx, beats)
 		l.take(nil, false)
-		if wire.Answered(err) && errors.Is(wire.FromStatus(err), model.ErrFailedPrecondition) {
-			options.Roster.Remove(options.Self)
+		if wire.Answered(err) {
+			switch verdict := wire.FromStatus(err); model.CodeOf(verdict) {
+			case model.ErrFailedPrecondition: // see Removed
+				options.Roster.Remove(options.Self)
+			case model.ErrAlreadyExists: // see Superseded
+				options.Membership.Halt(verdict)
+			}
 		}
 		select {
 		case <-ctx.Done():
@@ -98,7 +103,7 @@ func (l *lane) stream(ctx context.Context, beats bool) error {
 	var envelopes []region.Envelope
 	for due := true; ; {
 		if envelopes = l.take(envelopes, true); due || len(envelopes) > 0 {
-			if err := l.sendAll(stream, envelopes); err != nil {
+			if err := l.sendAll(stream, envelopes, due); err != nil {
 				_, err = stream.CloseAndRecv()
 				return err
 			}
@@ -115,9 +120,14 @@ func (l *lane) stream(ctx context.Context, beats bool) error {
 	}
 }
 
-func (l *lane) sendAll(stream raftStream, envelopes []region.Envelope) error {
-	for {
-		batch := &peerpb.RaftBatch{Clock: l.link.network.options.Now().UnixMicro()}
+func (l *lane) sendAll(stream raftStream, envelopes []region.Envelope, withBeat bool) error {
+	options := &l.link.network.options
+	for ; ; withBeat = false {
+		batch := &peerpb.RaftBatch{Clock: options.Now().UnixMicro(), Version: uint32(options.Version.Current())}
+		if withBeat {
+			beat := options.Membership.Beat(l.link.node)
+			batch.Beat = &peerpb.Beat{Progress: beat.Progress, ReceiverProgress: beat.ReceiverProgress}
+		}
 		for size := 0; len(envelopes) > 0 && size < maxRaftBatchBytes; envelopes = envelopes[1:] {
 			e := &envelopes[0]
 			message, err := proto.Marshal(e.Message)

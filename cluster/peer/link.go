@@ -11,9 +11,11 @@ import (
 
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/connectivity"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/tartandb/tartan/gossip"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/region"
@@ -37,14 +39,17 @@ type Link struct {
 	depart   context.CancelFunc
 }
 
-func openLink(network *Network, node region.NodeID, boot uint64, addr string) (*Link, error) {
-	options := &network.options
-	header := route{routeHeader: routePrefix(network.cluster, node) + options.Self.String()}
-	conn, err := connect(addr, options.Keys, options.Dial, grpc.WithPerRPCCredentials(header))
+func openLink(network *Network, to gossip.Member) (*Link, error) {
+	options, a := &network.options, network.attached.Load()
+	h := header{cluster: a.Cluster, to: to.ID, from: a.Self.ID, boot: a.Self.Boot, addr: a.Self.Addr}
+	// A node that starts at a dead member's address must be called before it gives up listening for its cluster.
+	redial := backoff.Config{BaseDelay: options.Beat / 2, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 5 * options.Beat}
+	conn, err := connect(to.Addr, options.Keys, options.Dial,
+		grpc.WithPerRPCCredentials(h.credentials()), grpc.WithConnectParams(grpc.ConnectParams{Backoff: redial, MinConnectTimeout: 5 * time.Second}))
 	if err != nil {
 		return nil, err
 	}
-	l := &Link{network: network, node: node, boot: boot, conn: conn, client: peerpb.NewPeerClient(conn)}
+	l := &Link{network: network, node: to.ID, boot: to.Boot, conn: conn, client: peerpb.NewPeerClient(conn)}
 	l.presence, l.depart = context.WithCancel(context.Background())
 	l.control, l.entries = newLane(l), newLane(l)
 	var ctx context.Context
@@ -78,7 +83,7 @@ func (l *Link) watch(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		if down++; l.network.peers.Up(l.node) {
+		if down++; l.network.up(l.node) {
 			down = 0
 		}
 		if down > graceBeats {
@@ -200,7 +205,7 @@ func (l *Link) Query(ctx context.Context, table uint64, span model.Range, task [
 
 // Do implements Service.
 func (l *Link) Do(ctx context.Context, command Command) (Reply, error) {
-	request, err := encodeGob(command)
+	request, err := command.message()
 	if err != nil {
 		return Reply{}, err
 	}
@@ -209,10 +214,10 @@ func (l *Link) Do(ctx context.Context, command Command) (Reply, error) {
 		return Reply{}, err
 	}
 	defer end()
-	reply, err := l.client.Do(call, &peerpb.Frame{Data: request})
+	reply, err := l.client.Do(call, request)
 	switch {
 	case err == nil:
-		return decodeGob[Reply](reply.Data)
+		return replyOf(reply), nil
 	case command.Op == OpDeleteRange:
 		return Reply{}, l.writeFailure(err)
 	}
@@ -232,7 +237,7 @@ func (l *Link) sendSnapshot(ctx context.Context, header []byte, files io.WriterT
 		return l.failure(ctx, err)
 	}
 	frames := bufio.NewWriterSize(frameWriter{stream}, snapshotFrameBytes)
-	if err = stream.Send(&peerpb.Frame{Data: header}); err == nil {
+	if err = stream.Send(&peerpb.Frame{Data: header, Version: uint32(l.network.options.Version.Current())}); err == nil {
 		if _, err = files.WriteTo(frames); err == nil {
 			err = frames.Flush()
 		}

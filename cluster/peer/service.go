@@ -2,10 +2,10 @@
 package peer
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 
+	"github.com/tartandb/tartan/gossip"
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
 )
@@ -23,65 +23,33 @@ type Service interface {
 	Do(ctx context.Context, command Command) (Reply, error)
 }
 
-// Op says what a Command does.
-type Op uint8
-
-// Operations on the leader of the region that covers Command.Range, each with the other fields that it reads.
-const (
-	OpDeleteRange   Op = iota + 1
-	OpSetSchema        // Schema
-	OpSplit            // NewRegion, for the keys from the start of the Range
-	OpChangeMembers    // Change
-	OpTransferLead     // Change.Node
-	OpCheckpoint       // replies with Index
-	OpUsage            // replies with Usage
-	OpSync             // only proves that the region serves
-	// Operations on any replica of that region.
-	OpDigest // Index; replies with Digest
-	// Operations on the node and Command.Table.
-	OpLocate    // Spot; replies with what the node knows of the region there
-	OpList      // replies with the hints of its replicas
-	OpBootstrap // Schema, Regions
-	OpFlush
-	OpCompact
-	OpFence          // destroys its replicas; replies with what the node knows of the regions
-	OpDrop           // also forgets the regions
-	OpReadNodeStates // rereads from the catalog which nodes are leaving
-)
-
-// OnNode reports whether the operation addresses a node rather than a region.
-func (op Op) OnNode() bool { return op >= OpLocate }
-
-// Command is an operation other than a read or a write of rows. Repeating one is harmless, but for OpDeleteRange.
-type Command struct {
-	Op        Op
-	Table     uint64
-	Range     model.Range
-	Spot      region.Spot
-	Schema    model.Table
-	NewRegion uint64
-	Change    region.Change
-	Index     uint64
-	Regions   []region.Descriptor
+// Membership answers for a node's place in its cluster.
+type Membership interface {
+	Greet(caller region.NodeID) Greeting
+	Admit(ctx context.Context, cluster string, member gossip.Member) (Admission, error)
+	// Claimed reports a call that was meant for a member of some cluster, and that this node cannot answer as that member.
+	Claimed(cluster, callerAddr string)
+	// Beat returns what to tell a node. HearBeat takes it there, before any message that was sent after it.
+	Beat(to region.NodeID) Beat
+	HearBeat(from region.NodeID, beat Beat) error
+	// RaiseVersion takes a peer's word that the cluster is at a later version, before anything of that version arrives.
+	RaiseVersion(version.Cluster) error
+	// Halt stops this node, which the others no longer accept.
+	Halt(cause error)
 }
 
-// Reply is the result of a Command.
-type Reply struct {
-	Hints  []region.Hint // for an operation on a region, its state afterwards
-	Index  uint64
-	Digest []byte
-	Usage  []model.FamilyUsage
+// Beat is what a node tells each of its peers several times in an election timeout. See peer.proto.
+type Beat struct{ Progress, ReceiverProgress uint64 }
+
+// Removed is the error about a node that has been removed.
+func Removed(node region.NodeID) error {
+	return model.ErrFailedPrecondition.Errorf("node %s has been removed from the cluster; stop it, and to join again give --data a new directory", node)
 }
 
-func encodeGob[T Command | Reply](value T) ([]byte, error) {
-	var buffer bytes.Buffer
-	err := gob.NewEncoder(&buffer).Encode(value)
-	return buffer.Bytes(), err
-}
-
-func decodeGob[T Command | Reply](data []byte) (value T, err error) {
-	err = gob.NewDecoder(bytes.NewReader(data)).Decode(&value)
-	return value, err
+// Superseded is the error for a process whose node has started again elsewhere, as later.
+func Superseded(later gossip.Member) error {
+	return model.ErrAlreadyExists.Errorf(
+		"another process has started as node %s, at %s, from a copy of this data directory; run only one of the two", later.ID, later.Addr)
 }
 
 // Refused reports whether err is a definite refusal: nothing was done, and the call may go elsewhere or be repeated.

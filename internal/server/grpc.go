@@ -23,8 +23,8 @@ import (
 // it tells the others to go, so this is well under the default shutdown timeout.
 const handshakeTimeout = 5 * time.Second
 
-func newGRPCServer(store model.Store, access access, gate *admission.Gate, registry *metrics.Registry, maxStreams int) *grpc.Server {
-	guard := &rpcGuard{tokens: access.tokens, refusals: registry.Call("grpc", "refused")}
+func newGRPCServer(store model.Store, cluster string, access access, gate *admission.Gate, registry *metrics.Registry, maxStreams int) *grpc.Server {
+	guard := &rpcGuard{cluster: cluster, tokens: access.tokens, refusals: registry.Call("grpc", "refused")}
 	options := append(flow.ServerOptions(gate, access.tls),
 		grpc.MaxConcurrentStreams(uint32(min(maxStreams, math.MaxInt32))),
 		grpc.ConnectionTimeout(handshakeTimeout),
@@ -40,6 +40,7 @@ func newGRPCServer(store model.Store, access access, gate *admission.Gate, regis
 
 // rpcGuard does for gRPC what cannot be done at the store.
 type rpcGuard struct {
+	cluster  string
 	tokens   *auth.Tokens
 	refusals *metrics.Call
 }
@@ -47,7 +48,11 @@ type rpcGuard struct {
 // admit sees a call's headers before any of its message is read, so a stranger cannot make the server hold one.
 func (g *rpcGuard) admit(ctx context.Context, call *tap.Info) (context.Context, error) {
 	scope := cmp.Or(bigtable.Scopes[call.FullMethodName], native.Scopes[call.FullMethodName], auth.Admin)
-	if err := g.tokens.CheckRPC(ctx, scope); err != nil {
+	err := g.tokens.CheckRPC(ctx, scope)
+	if meant := call.Header[wire.ClusterHeader]; err == nil && len(meant) > 0 && meant[0] != g.cluster {
+		err = model.ErrUnavailable.Errorf("this address now belongs to cluster %s, and the client was dialled to %s", g.cluster, model.Quote(meant[0]))
+	}
+	if err != nil {
 		g.refusals.Record(time.Now(), err)
 		return ctx, wire.ToStatus(err)
 	}

@@ -142,3 +142,11 @@ func (s *guardedStore) Nodes(ctx context.Context) ([]model.Node, error) {
 func (s *guardedStore) RemoveNode(ctx context.Context, id string) error {
 	return s.run("RemoveNode", func() error { return s.store.RemoveNode(ctx, id) })
 }
+
+func (s *guardedStore) DescribeCluster(ctx context.Context) (model.Cluster, error) {
+	return fetch(s, "DescribeCluster", func() (model.Cluster, error) { return s.store.DescribeCluster(ctx) })
+}
+
+func (s *guardedStore) AlterCluster(ctx context.Context, settings model.ClusterSettings) (model.Cluster, error) {
+	return fetch(s, "AlterCluster", func() (model.Cluster, error) { return s.store.AlterCluster(ctx, settings) })
+}

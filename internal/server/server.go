@@ -46,6 +46,11 @@ type Server struct {
 
 // Start opens the node and begins to serve. The caller must call Wait.
 func Start(settings config.Config, logger *slog.Logger) (*Server, error) {
+	return StartContext(context.Background(), settings, logger)
+}
+
+// StartContext is Start, but gives up waiting for other nodes when ctx ends.
+func StartContext(ctx context.Context, settings config.Config, logger *slog.Logger) (*Server, error) {
 	if err := settings.Validate(); err != nil {
 		return nil, err
 	}
@@ -58,7 +63,7 @@ func Start(settings config.Config, logger *slog.Logger) (*Server, error) {
 		return nil, err
 	}
 	s.freeMemory = LimitMemory(int64(settings.Memory))
-	if s.node, err = node.Open(s.nodeOptions()); err != nil {
+	if s.node, err = node.OpenContext(ctx, s.nodeOptions()); err != nil {
 		s.listeners.close()
 		s.freeMemory()
 		return nil, err
@@ -77,7 +82,7 @@ func (s *Server) nodeOptions() node.Options {
 	return node.Options{
 		Dir: c.Dir, MemoryBytes: int64(c.Memory) - programBytes, ReserveBytes: int64(c.Reserve), SplitBytes: int64(c.SplitSize), Logger: s.logger,
 		HTTPAddr: advertised(c, s.listeners.http), GRPCAddr: advertised(c, s.listeners.grpc),
-		Gossip: c.Gossip, Advertise: c.Advertise, Join: c.Join, Secret: []byte(c.Secret), Replicas: c.Replicas,
+		Gossip: c.Gossip, Advertise: c.Advertise, Join: c.Join, BootstrapExpect: c.BootstrapExpect, Secret: []byte(c.Secret), Replicas: c.Replicas,
 		DeadAfter: c.DeadAfter, ElectionTimeout: c.ElectionTimeout, SnapshotBytesPerSecond: int64(c.SnapshotRate),
 	}
 }
@@ -88,7 +93,7 @@ func (s *Server) serve() {
 	registry := metrics.NewRegistry(s.logger)
 	registry.MustRegister(nodeCollector{s.node, gate})
 
-	s.grpc = newGRPCServer(s.node, s.access, gate, registry, c.MaxRequests)
+	s.grpc = newGRPCServer(s.node, s.node.ClusterID(), s.access, gate, registry, c.MaxRequests)
 	s.http = &http.Server{
 		Handler: rest.NewHandler(rest.Options{
 			Store: s.node, Ready: s.node.Ready, Gate: gate, Metrics: registry,

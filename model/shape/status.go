@@ -1,6 +1,10 @@
 package shape
 
-import "github.com/tartandb/tartan/model"
+import (
+	"time"
+
+	"github.com/tartandb/tartan/model"
+)
 
 // Usage is the space that a table's families take.
 type Usage struct {
@@ -72,9 +76,43 @@ type Node struct {
 	Regions int             `json:"regions"`
 	Leaders int             `json:"leaders"`
 	Bytes   int64           `json:"bytes"`
+	Version int             `json:"version"`
+	Cluster string          `json:"cluster"`
 }
 
 // NewCluster describes a cluster.
 func NewCluster(nodes []model.Node) Cluster {
 	return Cluster{convert(nodes, func(n model.Node) Node { return Node(n) })}
+}
+
+// ClusterSettings is a model.ClusterSettings. A setting that is absent is left as it is.
+type ClusterSettings struct {
+	Replicas  *int      `json:"replicas"`
+	DeadAfter *Duration `json:"dead_after"`
+}
+
+// Model refuses a zero, which the model would take for a setting that is not given.
+func (s ClusterSettings) Model() (settings model.ClusterSettings, _ error) {
+	if s.Replicas != nil {
+		settings.Replicas = *s.Replicas
+	}
+	if s.DeadAfter != nil {
+		settings.DeadAfter = time.Duration(*s.DeadAfter)
+	}
+	if (s.Replicas != nil && settings.Replicas == 0) || (s.DeadAfter != nil && settings.DeadAfter == 0) {
+		return settings, model.ErrInvalid.Errorf("a setting of the cluster cannot be zero")
+	}
+	return settings, settings.Validate()
+}
+
+// ClusterDescription is a model.Cluster.
+type ClusterDescription struct {
+	ID      string `json:"id"`
+	Version int    `json:"version"`
+	ClusterSettings
+}
+
+// NewClusterDescription describes what the nodes of a cluster share.
+func NewClusterDescription(c model.Cluster) ClusterDescription {
+	return ClusterDescription{c.ID, c.Version, ClusterSettings{&c.Replicas, new(Duration(c.DeadAfter))}}
 }

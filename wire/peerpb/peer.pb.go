@@ -7,6 +7,7 @@
 package peerpb
 
 import (
+	wire "github.com/tartandb/tartan/wire"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	emptypb "google.golang.org/protobuf/types/known/emptypb"
@@ -22,16 +23,472 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Op says what a Command does. Package peer lists the fields that each one reads.
+type Op int32
+
+const (
+	Op_OP_UNSPECIFIED    Op = 0
+	Op_OP_DELETE_RANGE   Op = 1
+	Op_OP_SET_SCHEMA     Op = 2
+	Op_OP_SPLIT          Op = 3
+	Op_OP_CHANGE_MEMBERS Op = 4
+	Op_OP_TRANSFER_LEAD  Op = 5
+	Op_OP_CHECKPOINT     Op = 6
+	Op_OP_USAGE          Op = 7
+	Op_OP_SYNC           Op = 8
+	Op_OP_DIGEST         Op = 9
+	// From 100 on they address a node, and not a region.
+	Op_OP_LOCATE          Op = 100
+	Op_OP_LIST            Op = 101
+	Op_OP_BOOTSTRAP       Op = 102
+	Op_OP_FLUSH           Op = 103
+	Op_OP_COMPACT         Op = 104
+	Op_OP_FENCE           Op = 105
+	Op_OP_DROP            Op = 106
+	Op_OP_REFRESH_MEMBERS Op = 107
+)
+
+// Enum value maps for Op.
+var (
+	Op_name = map[int32]string{
+		0:   "OP_UNSPECIFIED",
+		1:   "OP_DELETE_RANGE",
+		2:   "OP_SET_SCHEMA",
+		3:   "OP_SPLIT",
+		4:   "OP_CHANGE_MEMBERS",
+		5:   "OP_TRANSFER_LEAD",
+		6:   "OP_CHECKPOINT",
+		7:   "OP_USAGE",
+		8:   "OP_SYNC",
+		9:   "OP_DIGEST",
+		100: "OP_LOCATE",
+		101: "OP_LIST",
+		102: "OP_BOOTSTRAP",
+		103: "OP_FLUSH",
+		104: "OP_COMPACT",
+		105: "OP_FENCE",
+		106: "OP_DROP",
+		107: "OP_REFRESH_MEMBERS",
+	}
+	Op_value = map[string]int32{
+		"OP_UNSPECIFIED":     0,
+		"OP_DELETE_RANGE":    1,
+		"OP_SET_SCHEMA":      2,
+		"OP_SPLIT":           3,
+		"OP_CHANGE_MEMBERS":  4,
+		"OP_TRANSFER_LEAD":   5,
+		"OP_CHECKPOINT":      6,
+		"OP_USAGE":           7,
+		"OP_SYNC":            8,
+		"OP_DIGEST":          9,
+		"OP_LOCATE":          100,
+		"OP_LIST":            101,
+		"OP_BOOTSTRAP":       102,
+		"OP_FLUSH":           103,
+		"OP_COMPACT":         104,
+		"OP_FENCE":           105,
+		"OP_DROP":            106,
+		"OP_REFRESH_MEMBERS": 107,
+	}
+)
+
+func (x Op) Enum() *Op {
+	p := new(Op)
+	*p = x
+	return p
+}
+
+func (x Op) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Op) Descriptor() protoreflect.EnumDescriptor {
+	return file_wire_peerpb_peer_proto_enumTypes[0].Descriptor()
+}
+
+func (Op) Type() protoreflect.EnumType {
+	return &file_wire_peerpb_peer_proto_enumTypes[0]
+}
+
+func (x Op) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Op.Descriptor instead.
+func (Op) EnumDescriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{0}
+}
+
+// Member is one start of a node.
+type Member struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Id      uint64                 `protobuf:"fixed64,1,opt,name=id" json:"id,omitempty"`
+	Boot    uint64                 `protobuf:"varint,2,opt,name=boot" json:"boot,omitempty"`
+	Addr    string                 `protobuf:"bytes,3,opt,name=addr" json:"addr,omitempty"`
+	Http    string                 `protobuf:"bytes,4,opt,name=http" json:"http,omitempty"`
+	Grpc    string                 `protobuf:"bytes,5,opt,name=grpc" json:"grpc,omitempty"`
+	Version uint32                 `protobuf:"varint,6,opt,name=version" json:"version,omitempty"` // the newest cluster version that it supports
+	// Its flags, which seed the cluster's settings.
+	Replicas       int64 `protobuf:"varint,7,opt,name=replicas" json:"replicas,omitempty"`
+	DeadAfterNanos int64 `protobuf:"varint,8,opt,name=dead_after_nanos,json=deadAfterNanos" json:"dead_after_nanos,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Member) Reset() {
+	*x = Member{}
+	mi := &file_wire_peerpb_peer_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Member) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Member) ProtoMessage() {}
+
+func (x *Member) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_peerpb_peer_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Member.ProtoReflect.Descriptor instead.
+func (*Member) Descriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *Member) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Member) GetBoot() uint64 {
+	if x != nil {
+		return x.Boot
+	}
+	return 0
+}
+
+func (x *Member) GetAddr() string {
+	if x != nil {
+		return x.Addr
+	}
+	return ""
+}
+
+func (x *Member) GetHttp() string {
+	if x != nil {
+		return x.Http
+	}
+	return ""
+}
+
+func (x *Member) GetGrpc() string {
+	if x != nil {
+		return x.Grpc
+	}
+	return ""
+}
+
+func (x *Member) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Member) GetReplicas() int64 {
+	if x != nil {
+		return x.Replicas
+	}
+	return 0
+}
+
+func (x *Member) GetDeadAfterNanos() int64 {
+	if x != nil {
+		return x.DeadAfterNanos
+	}
+	return 0
+}
+
+type HelloRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          uint64                 `protobuf:"fixed64,1,opt,name=node" json:"node,omitempty"` // the caller
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HelloRequest) Reset() {
+	*x = HelloRequest{}
+	mi := &file_wire_peerpb_peer_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HelloRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HelloRequest) ProtoMessage() {}
+
+func (x *HelloRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_peerpb_peer_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HelloRequest.ProtoReflect.Descriptor instead.
+func (*HelloRequest) Descriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *HelloRequest) GetNode() uint64 {
+	if x != nil {
+		return x.Node
+	}
+	return 0
+}
+
+type Greeting struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Node    uint64                 `protobuf:"fixed64,1,opt,name=node" json:"node,omitempty"`
+	Process uint64                 `protobuf:"fixed64,2,opt,name=process" json:"process,omitempty"` // random at each start, to tell a node from a copy of its directory
+	Cluster string                 `protobuf:"bytes,3,opt,name=cluster" json:"cluster,omitempty"`   // empty until it has founded or joined one
+	Version uint32                 `protobuf:"varint,4,opt,name=version" json:"version,omitempty"`  // of that cluster
+	Member  *Member                `protobuf:"bytes,5,opt,name=member" json:"member,omitempty"`     // absent until it has started
+	Founder uint64                 `protobuf:"fixed64,6,opt,name=founder" json:"founder,omitempty"` // while it waits for a cluster to form, the node that it would have found one
+	// What it knows of the caller.
+	CallerUp       bool   `protobuf:"varint,7,opt,name=caller_up,json=callerUp" json:"caller_up,omitempty"`
+	CallerBoot     uint64 `protobuf:"varint,8,opt,name=caller_boot,json=callerBoot" json:"caller_boot,omitempty"`
+	CallerProgress uint64 `protobuf:"varint,9,opt,name=caller_progress,json=callerProgress" json:"caller_progress,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Greeting) Reset() {
+	*x = Greeting{}
+	mi := &file_wire_peerpb_peer_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Greeting) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Greeting) ProtoMessage() {}
+
+func (x *Greeting) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_peerpb_peer_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Greeting.ProtoReflect.Descriptor instead.
+func (*Greeting) Descriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Greeting) GetNode() uint64 {
+	if x != nil {
+		return x.Node
+	}
+	return 0
+}
+
+func (x *Greeting) GetProcess() uint64 {
+	if x != nil {
+		return x.Process
+	}
+	return 0
+}
+
+func (x *Greeting) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *Greeting) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Greeting) GetMember() *Member {
+	if x != nil {
+		return x.Member
+	}
+	return nil
+}
+
+func (x *Greeting) GetFounder() uint64 {
+	if x != nil {
+		return x.Founder
+	}
+	return 0
+}
+
+func (x *Greeting) GetCallerUp() bool {
+	if x != nil {
+		return x.CallerUp
+	}
+	return false
+}
+
+func (x *Greeting) GetCallerBoot() uint64 {
+	if x != nil {
+		return x.CallerBoot
+	}
+	return 0
+}
+
+func (x *Greeting) GetCallerProgress() uint64 {
+	if x != nil {
+		return x.CallerProgress
+	}
+	return 0
+}
+
+type JoinRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cluster       string                 `protobuf:"bytes,1,opt,name=cluster" json:"cluster,omitempty"`
+	Member        *Member                `protobuf:"bytes,2,opt,name=member" json:"member,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JoinRequest) Reset() {
+	*x = JoinRequest{}
+	mi := &file_wire_peerpb_peer_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JoinRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JoinRequest) ProtoMessage() {}
+
+func (x *JoinRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_peerpb_peer_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JoinRequest.ProtoReflect.Descriptor instead.
+func (*JoinRequest) Descriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *JoinRequest) GetCluster() string {
+	if x != nil {
+		return x.Cluster
+	}
+	return ""
+}
+
+func (x *JoinRequest) GetMember() *Member {
+	if x != nil {
+		return x.Member
+	}
+	return nil
+}
+
+type JoinReply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Version       uint32                 `protobuf:"varint,1,opt,name=version" json:"version,omitempty"`
+	Members       []*Member              `protobuf:"bytes,2,rep,name=members" json:"members,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JoinReply) Reset() {
+	*x = JoinReply{}
+	mi := &file_wire_peerpb_peer_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JoinReply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JoinReply) ProtoMessage() {}
+
+func (x *JoinReply) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_peerpb_peer_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JoinReply.ProtoReflect.Descriptor instead.
+func (*JoinReply) Descriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *JoinReply) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *JoinReply) GetMembers() []*Member {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
 type Frame struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Data          []byte                 `protobuf:"bytes,1,opt,name=data" json:"data,omitempty"`
+	Version       uint32                 `protobuf:"varint,2,opt,name=version" json:"version,omitempty"` // of the cluster, in a snapshot's header
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Frame) Reset() {
 	*x = Frame{}
-	mi := &file_wire_peerpb_peer_proto_msgTypes[0]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -43,7 +500,7 @@ func (x *Frame) String() string {
 func (*Frame) ProtoMessage() {}
 
 func (x *Frame) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_peerpb_peer_proto_msgTypes[0]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -56,7 +513,7 @@ func (x *Frame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Frame.ProtoReflect.Descriptor instead.
 func (*Frame) Descriptor() ([]byte, []int) {
-	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{0}
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Frame) GetData() []byte {
@@ -66,18 +523,27 @@ func (x *Frame) GetData() []byte {
 	return nil
 }
 
-// RaftBatch carries the messages of many regions. An empty one is a beat.
+func (x *Frame) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+// RaftBatch carries the messages of many regions.
 type RaftBatch struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Clock         int64                  `protobuf:"varint,1,opt,name=clock" json:"clock,omitempty"` // the sender's, in microseconds
 	Envelopes     []*Envelope            `protobuf:"bytes,2,rep,name=envelopes" json:"envelopes,omitempty"`
+	Version       uint32                 `protobuf:"varint,3,opt,name=version" json:"version,omitempty"` // of the cluster, as the sender knows it
+	Beat          *Beat                  `protobuf:"bytes,4,opt,name=beat" json:"beat,omitempty"`        // in a stream's first batch, and then at intervals
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RaftBatch) Reset() {
 	*x = RaftBatch{}
-	mi := &file_wire_peerpb_peer_proto_msgTypes[1]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -89,7 +555,7 @@ func (x *RaftBatch) String() string {
 func (*RaftBatch) ProtoMessage() {}
 
 func (x *RaftBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_peerpb_peer_proto_msgTypes[1]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -102,7 +568,7 @@ func (x *RaftBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RaftBatch.ProtoReflect.Descriptor instead.
 func (*RaftBatch) Descriptor() ([]byte, []int) {
-	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{1}
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RaftBatch) GetClock() int64 {
@@ -119,6 +585,81 @@ func (x *RaftBatch) GetEnvelopes() []*Envelope {
 	return nil
 }
 
+func (x *RaftBatch) GetVersion() uint32 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *RaftBatch) GetBeat() *Beat {
+	if x != nil {
+		return x.Beat
+	}
+	return nil
+}
+
+type Beat struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A node's progress counts up as its log is written. One that hears of more than it has has lost part of its disk.
+	Progress         uint64 `protobuf:"varint,1,opt,name=progress" json:"progress,omitempty"`
+	ReceiverProgress uint64 `protobuf:"varint,2,opt,name=receiver_progress,json=receiverProgress" json:"receiver_progress,omitempty"`
+	DiskFull         bool   `protobuf:"varint,3,opt,name=disk_full,json=diskFull" json:"disk_full,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *Beat) Reset() {
+	*x = Beat{}
+	mi := &file_wire_peerpb_peer_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Beat) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Beat) ProtoMessage() {}
+
+func (x *Beat) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_peerpb_peer_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Beat.ProtoReflect.Descriptor instead.
+func (*Beat) Descriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Beat) GetProgress() uint64 {
+	if x != nil {
+		return x.Progress
+	}
+	return 0
+}
+
+func (x *Beat) GetReceiverProgress() uint64 {
+	if x != nil {
+		return x.ReceiverProgress
+	}
+	return 0
+}
+
+func (x *Beat) GetDiskFull() bool {
+	if x != nil {
+		return x.DiskFull
+	}
+	return false
+}
+
 type Envelope struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Region        uint64                 `protobuf:"varint,1,opt,name=region" json:"region,omitempty"`
@@ -131,7 +672,7 @@ type Envelope struct {
 
 func (x *Envelope) Reset() {
 	*x = Envelope{}
-	mi := &file_wire_peerpb_peer_proto_msgTypes[2]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -143,7 +684,7 @@ func (x *Envelope) String() string {
 func (*Envelope) ProtoMessage() {}
 
 func (x *Envelope) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_peerpb_peer_proto_msgTypes[2]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -156,7 +697,7 @@ func (x *Envelope) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Envelope.ProtoReflect.Descriptor instead.
 func (*Envelope) Descriptor() ([]byte, []int) {
-	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{2}
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Envelope) GetRegion() uint64 {
@@ -199,7 +740,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_wire_peerpb_peer_proto_msgTypes[3]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -211,7 +752,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_peerpb_peer_proto_msgTypes[3]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -224,7 +765,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{3}
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Request) GetTable() uint64 {
@@ -268,7 +809,7 @@ type Rows struct {
 
 func (x *Rows) Reset() {
 	*x = Rows{}
-	mi := &file_wire_peerpb_peer_proto_msgTypes[4]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -280,7 +821,7 @@ func (x *Rows) String() string {
 func (*Rows) ProtoMessage() {}
 
 func (x *Rows) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_peerpb_peer_proto_msgTypes[4]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -293,7 +834,7 @@ func (x *Rows) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rows.ProtoReflect.Descriptor instead.
 func (*Rows) Descriptor() ([]byte, []int) {
-	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{4}
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Rows) GetData() []byte {
@@ -324,16 +865,573 @@ func (x *Rows) GetBytesRead() int64 {
 	return 0
 }
 
+type Command struct {
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	Op               Op                     `protobuf:"varint,1,opt,name=op,enum=tartan.peer.v2.Op" json:"op,omitempty"`
+	Table            uint64                 `protobuf:"varint,2,opt,name=table" json:"table,omitempty"`
+	Start            string                 `protobuf:"bytes,3,opt,name=start" json:"start,omitempty"`
+	End              string                 `protobuf:"bytes,4,opt,name=end" json:"end,omitempty"`
+	SpotKey          string                 `protobuf:"bytes,5,opt,name=spot_key,json=spotKey" json:"spot_key,omitempty"`
+	SpotBefore       bool                   `protobuf:"varint,6,opt,name=spot_before,json=spotBefore" json:"spot_before,omitempty"`
+	Schema           []byte                 `protobuf:"bytes,7,opt,name=schema" json:"schema,omitempty"` // in the JSON in which the catalog and the log store it, so that no copy can differ
+	NewRegion        uint64                 `protobuf:"varint,8,opt,name=new_region,json=newRegion" json:"new_region,omitempty"`
+	ChangeKind       string                 `protobuf:"bytes,9,opt,name=change_kind,json=changeKind" json:"change_kind,omitempty"`
+	ChangeNode       uint64                 `protobuf:"fixed64,10,opt,name=change_node,json=changeNode" json:"change_node,omitempty"`
+	ChangeGeneration uint64                 `protobuf:"varint,11,opt,name=change_generation,json=changeGeneration" json:"change_generation,omitempty"`
+	Index            uint64                 `protobuf:"varint,12,opt,name=index" json:"index,omitempty"`
+	Regions          []*Descriptor          `protobuf:"bytes,13,rep,name=regions" json:"regions,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *Command) Reset() {
+	*x = Command{}
+	mi := &file_wire_peerpb_peer_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Command) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Command) ProtoMessage() {}
+
+func (x *Command) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_peerpb_peer_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Command.ProtoReflect.Descriptor instead.
+func (*Command) Descriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Command) GetOp() Op {
+	if x != nil {
+		return x.Op
+	}
+	return Op_OP_UNSPECIFIED
+}
+
+func (x *Command) GetTable() uint64 {
+	if x != nil {
+		return x.Table
+	}
+	return 0
+}
+
+func (x *Command) GetStart() string {
+	if x != nil {
+		return x.Start
+	}
+	return ""
+}
+
+func (x *Command) GetEnd() string {
+	if x != nil {
+		return x.End
+	}
+	return ""
+}
+
+func (x *Command) GetSpotKey() string {
+	if x != nil {
+		return x.SpotKey
+	}
+	return ""
+}
+
+func (x *Command) GetSpotBefore() bool {
+	if x != nil {
+		return x.SpotBefore
+	}
+	return false
+}
+
+func (x *Command) GetSchema() []byte {
+	if x != nil {
+		return x.Schema
+	}
+	return nil
+}
+
+func (x *Command) GetNewRegion() uint64 {
+	if x != nil {
+		return x.NewRegion
+	}
+	return 0
+}
+
+func (x *Command) GetChangeKind() string {
+	if x != nil {
+		return x.ChangeKind
+	}
+	return ""
+}
+
+func (x *Command) GetChangeNode() uint64 {
+	if x != nil {
+		return x.ChangeNode
+	}
+	return 0
+}
+
+func (x *Command) GetChangeGeneration() uint64 {
+	if x != nil {
+		return x.ChangeGeneration
+	}
+	return 0
+}
+
+func (x *Command) GetIndex() uint64 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *Command) GetRegions() []*Descriptor {
+	if x != nil {
+		return x.Regions
+	}
+	return nil
+}
+
+type Reply struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Hints         []*Hint                `protobuf:"bytes,1,rep,name=hints" json:"hints,omitempty"`
+	Index         uint64                 `protobuf:"varint,2,opt,name=index" json:"index,omitempty"`
+	Digest        []byte                 `protobuf:"bytes,3,opt,name=digest" json:"digest,omitempty"`
+	Usage         []*wire.FamilyUsage    `protobuf:"bytes,4,rep,name=usage" json:"usage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reply) Reset() {
+	*x = Reply{}
+	mi := &file_wire_peerpb_peer_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reply) ProtoMessage() {}
+
+func (x *Reply) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_peerpb_peer_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reply.ProtoReflect.Descriptor instead.
+func (*Reply) Descriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Reply) GetHints() []*Hint {
+	if x != nil {
+		return x.Hints
+	}
+	return nil
+}
+
+func (x *Reply) GetIndex() uint64 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *Reply) GetDigest() []byte {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+func (x *Reply) GetUsage() []*wire.FamilyUsage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+type Descriptor struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
+	Table         uint64                 `protobuf:"varint,2,opt,name=table" json:"table,omitempty"`
+	Start         string                 `protobuf:"bytes,3,opt,name=start" json:"start,omitempty"`
+	End           string                 `protobuf:"bytes,4,opt,name=end" json:"end,omitempty"`
+	Generation    uint64                 `protobuf:"varint,5,opt,name=generation" json:"generation,omitempty"`
+	Members       []*Descriptor_Replica  `protobuf:"bytes,6,rep,name=members" json:"members,omitempty"`
+	LastMember    uint64                 `protobuf:"varint,7,opt,name=last_member,json=lastMember" json:"last_member,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Descriptor) Reset() {
+	*x = Descriptor{}
+	mi := &file_wire_peerpb_peer_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Descriptor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Descriptor) ProtoMessage() {}
+
+func (x *Descriptor) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_peerpb_peer_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Descriptor.ProtoReflect.Descriptor instead.
+func (*Descriptor) Descriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Descriptor) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Descriptor) GetTable() uint64 {
+	if x != nil {
+		return x.Table
+	}
+	return 0
+}
+
+func (x *Descriptor) GetStart() string {
+	if x != nil {
+		return x.Start
+	}
+	return ""
+}
+
+func (x *Descriptor) GetEnd() string {
+	if x != nil {
+		return x.End
+	}
+	return ""
+}
+
+func (x *Descriptor) GetGeneration() uint64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *Descriptor) GetMembers() []*Descriptor_Replica {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *Descriptor) GetLastMember() uint64 {
+	if x != nil {
+		return x.LastMember
+	}
+	return 0
+}
+
+type Hint struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Region        *Descriptor            `protobuf:"bytes,1,opt,name=region" json:"region,omitempty"`
+	Leader        uint64                 `protobuf:"fixed64,2,opt,name=leader" json:"leader,omitempty"`
+	Term          uint64                 `protobuf:"varint,3,opt,name=term" json:"term,omitempty"`
+	Applied       uint64                 `protobuf:"varint,4,opt,name=applied" json:"applied,omitempty"`
+	Bytes         int64                  `protobuf:"varint,5,opt,name=bytes" json:"bytes,omitempty"`
+	SchemaVersion uint64                 `protobuf:"varint,6,opt,name=schema_version,json=schemaVersion" json:"schema_version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Hint) Reset() {
+	*x = Hint{}
+	mi := &file_wire_peerpb_peer_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hint) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hint) ProtoMessage() {}
+
+func (x *Hint) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_peerpb_peer_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hint.ProtoReflect.Descriptor instead.
+func (*Hint) Descriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Hint) GetRegion() *Descriptor {
+	if x != nil {
+		return x.Region
+	}
+	return nil
+}
+
+func (x *Hint) GetLeader() uint64 {
+	if x != nil {
+		return x.Leader
+	}
+	return 0
+}
+
+func (x *Hint) GetTerm() uint64 {
+	if x != nil {
+		return x.Term
+	}
+	return 0
+}
+
+func (x *Hint) GetApplied() uint64 {
+	if x != nil {
+		return x.Applied
+	}
+	return 0
+}
+
+func (x *Hint) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *Hint) GetSchemaVersion() uint64 {
+	if x != nil {
+		return x.SchemaVersion
+	}
+	return 0
+}
+
+// News is the body of every gossip message. Memberlist's own metadata of a node is a Member.
+type News struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Members []*Member              `protobuf:"bytes,1,rep,name=members" json:"members,omitempty"`
+	Removed []uint64               `protobuf:"fixed64,2,rep,packed,name=removed" json:"removed,omitempty"`
+	Hints   []*Hint                `protobuf:"bytes,3,rep,name=hints" json:"hints,omitempty"`
+	// In an exchange, the sender's name and a hash of each bucket of its hints. It is sent the buckets that differ.
+	From          string   `protobuf:"bytes,4,opt,name=from" json:"from,omitempty"`
+	Digest        []uint64 `protobuf:"fixed64,5,rep,packed,name=digest" json:"digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *News) Reset() {
+	*x = News{}
+	mi := &file_wire_peerpb_peer_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *News) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*News) ProtoMessage() {}
+
+func (x *News) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_peerpb_peer_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use News.ProtoReflect.Descriptor instead.
+func (*News) Descriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *News) GetMembers() []*Member {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *News) GetRemoved() []uint64 {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
+func (x *News) GetHints() []*Hint {
+	if x != nil {
+		return x.Hints
+	}
+	return nil
+}
+
+func (x *News) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *News) GetDigest() []uint64 {
+	if x != nil {
+		return x.Digest
+	}
+	return nil
+}
+
+type Descriptor_Replica struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
+	Node          uint64                 `protobuf:"fixed64,2,opt,name=node" json:"node,omitempty"`
+	Learner       bool                   `protobuf:"varint,3,opt,name=learner" json:"learner,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Descriptor_Replica) Reset() {
+	*x = Descriptor_Replica{}
+	mi := &file_wire_peerpb_peer_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Descriptor_Replica) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Descriptor_Replica) ProtoMessage() {}
+
+func (x *Descriptor_Replica) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_peerpb_peer_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Descriptor_Replica.ProtoReflect.Descriptor instead.
+func (*Descriptor_Replica) Descriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{13, 0}
+}
+
+func (x *Descriptor_Replica) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Descriptor_Replica) GetNode() uint64 {
+	if x != nil {
+		return x.Node
+	}
+	return 0
+}
+
+func (x *Descriptor_Replica) GetLearner() bool {
+	if x != nil {
+		return x.Learner
+	}
+	return false
+}
+
 var File_wire_peerpb_peer_proto protoreflect.FileDescriptor
 
 const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x16wire/peerpb/peer.proto\x12\x0etartan.peer.v1\x1a\x1bgoogle/protobuf/empty.proto\"\x1b\n" +
+	"\x16wire/peerpb/peer.proto\x12\x0etartan.peer.v2\x1a\x1bgoogle/protobuf/empty.proto\x1a\x11wire/tartan.proto\"\xc8\x01\n" +
+	"\x06Member\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x12\n" +
+	"\x04boot\x18\x02 \x01(\x04R\x04boot\x12\x12\n" +
+	"\x04addr\x18\x03 \x01(\tR\x04addr\x12\x12\n" +
+	"\x04http\x18\x04 \x01(\tR\x04http\x12\x12\n" +
+	"\x04grpc\x18\x05 \x01(\tR\x04grpc\x12\x18\n" +
+	"\aversion\x18\x06 \x01(\rR\aversion\x12\x1a\n" +
+	"\breplicas\x18\a \x01(\x03R\breplicas\x12(\n" +
+	"\x10dead_after_nanos\x18\b \x01(\x03R\x0edeadAfterNanos\"\"\n" +
+	"\fHelloRequest\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\x06R\x04node\"\x9d\x02\n" +
+	"\bGreeting\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\x06R\x04node\x12\x18\n" +
+	"\aprocess\x18\x02 \x01(\x06R\aprocess\x12\x18\n" +
+	"\acluster\x18\x03 \x01(\tR\acluster\x12\x18\n" +
+	"\aversion\x18\x04 \x01(\rR\aversion\x12.\n" +
+	"\x06member\x18\x05 \x01(\v2\x16.tartan.peer.v2.MemberR\x06member\x12\x18\n" +
+	"\afounder\x18\x06 \x01(\x06R\afounder\x12\x1b\n" +
+	"\tcaller_up\x18\a \x01(\bR\bcallerUp\x12\x1f\n" +
+	"\vcaller_boot\x18\b \x01(\x04R\n" +
+	"callerBoot\x12'\n" +
+	"\x0fcaller_progress\x18\t \x01(\x04R\x0ecallerProgress\"W\n" +
+	"\vJoinRequest\x12\x18\n" +
+	"\acluster\x18\x01 \x01(\tR\acluster\x12.\n" +
+	"\x06member\x18\x02 \x01(\v2\x16.tartan.peer.v2.MemberR\x06member\"W\n" +
+	"\tJoinReply\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\rR\aversion\x120\n" +
+	"\amembers\x18\x02 \x03(\v2\x16.tartan.peer.v2.MemberR\amembers\"5\n" +
 	"\x05Frame\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"Y\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\"\x9d\x01\n" +
 	"\tRaftBatch\x12\x14\n" +
 	"\x05clock\x18\x01 \x01(\x03R\x05clock\x126\n" +
-	"\tenvelopes\x18\x02 \x03(\v2\x18.tartan.peer.v1.EnvelopeR\tenvelopes\"j\n" +
+	"\tenvelopes\x18\x02 \x03(\v2\x18.tartan.peer.v2.EnvelopeR\tenvelopes\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\rR\aversion\x12(\n" +
+	"\x04beat\x18\x04 \x01(\v2\x14.tartan.peer.v2.BeatR\x04beat\"l\n" +
+	"\x04Beat\x12\x1a\n" +
+	"\bprogress\x18\x01 \x01(\x04R\bprogress\x12+\n" +
+	"\x11receiver_progress\x18\x02 \x01(\x04R\x10receiverProgress\x12\x1b\n" +
+	"\tdisk_full\x18\x03 \x01(\bR\bdiskFull\"j\n" +
 	"\bEnvelope\x12\x16\n" +
 	"\x06region\x18\x01 \x01(\x04R\x06region\x12\x16\n" +
 	"\x06notice\x18\x02 \x01(\rR\x06notice\x12\x14\n" +
@@ -350,15 +1448,89 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\n" +
 	"cells_seen\x18\x03 \x01(\x03R\tcellsSeen\x12\x1d\n" +
 	"\n" +
-	"bytes_read\x18\x04 \x01(\x03R\tbytesRead2\x99\x03\n" +
-	"\x04Peer\x126\n" +
-	"\x05Hello\x12\x16.google.protobuf.Empty\x1a\x15.tartan.peer.v1.Frame\x12;\n" +
-	"\x04Raft\x12\x19.tartan.peer.v1.RaftBatch\x1a\x16.google.protobuf.Empty(\x01\x12;\n" +
-	"\bSnapshot\x12\x15.tartan.peer.v1.Frame\x1a\x16.google.protobuf.Empty(\x01\x127\n" +
-	"\x05Write\x12\x17.tartan.peer.v1.Request\x1a\x15.tartan.peer.v1.Frame\x127\n" +
-	"\x04Read\x12\x17.tartan.peer.v1.Request\x1a\x14.tartan.peer.v1.Rows0\x01\x129\n" +
-	"\x05Query\x12\x17.tartan.peer.v1.Request\x1a\x15.tartan.peer.v1.Frame0\x01\x122\n" +
-	"\x02Do\x12\x15.tartan.peer.v1.Frame\x1a\x15.tartan.peer.v1.FrameB-Z&github.com/tartandb/tartan/wire/peerpb\x92\x03\x02\b\x02b\beditionsp\xe8\a"
+	"bytes_read\x18\x04 \x01(\x03R\tbytesRead\"\x99\x03\n" +
+	"\aCommand\x12\"\n" +
+	"\x02op\x18\x01 \x01(\x0e2\x12.tartan.peer.v2.OpR\x02op\x12\x14\n" +
+	"\x05table\x18\x02 \x01(\x04R\x05table\x12\x14\n" +
+	"\x05start\x18\x03 \x01(\tR\x05start\x12\x10\n" +
+	"\x03end\x18\x04 \x01(\tR\x03end\x12\x19\n" +
+	"\bspot_key\x18\x05 \x01(\tR\aspotKey\x12\x1f\n" +
+	"\vspot_before\x18\x06 \x01(\bR\n" +
+	"spotBefore\x12\x16\n" +
+	"\x06schema\x18\a \x01(\fR\x06schema\x12\x1d\n" +
+	"\n" +
+	"new_region\x18\b \x01(\x04R\tnewRegion\x12\x1f\n" +
+	"\vchange_kind\x18\t \x01(\tR\n" +
+	"changeKind\x12\x1f\n" +
+	"\vchange_node\x18\n" +
+	" \x01(\x06R\n" +
+	"changeNode\x12+\n" +
+	"\x11change_generation\x18\v \x01(\x04R\x10changeGeneration\x12\x14\n" +
+	"\x05index\x18\f \x01(\x04R\x05index\x124\n" +
+	"\aregions\x18\r \x03(\v2\x1a.tartan.peer.v2.DescriptorR\aregions\"\x8f\x01\n" +
+	"\x05Reply\x12*\n" +
+	"\x05hints\x18\x01 \x03(\v2\x14.tartan.peer.v2.HintR\x05hints\x12\x14\n" +
+	"\x05index\x18\x02 \x01(\x04R\x05index\x12\x16\n" +
+	"\x06digest\x18\x03 \x01(\fR\x06digest\x12,\n" +
+	"\x05usage\x18\x04 \x03(\v2\x16.tartan.v1.FamilyUsageR\x05usage\"\xa2\x02\n" +
+	"\n" +
+	"Descriptor\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
+	"\x05table\x18\x02 \x01(\x04R\x05table\x12\x14\n" +
+	"\x05start\x18\x03 \x01(\tR\x05start\x12\x10\n" +
+	"\x03end\x18\x04 \x01(\tR\x03end\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x05 \x01(\x04R\n" +
+	"generation\x12<\n" +
+	"\amembers\x18\x06 \x03(\v2\".tartan.peer.v2.Descriptor.ReplicaR\amembers\x12\x1f\n" +
+	"\vlast_member\x18\a \x01(\x04R\n" +
+	"lastMember\x1aG\n" +
+	"\aReplica\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\x06R\x04node\x12\x18\n" +
+	"\alearner\x18\x03 \x01(\bR\alearner\"\xbd\x01\n" +
+	"\x04Hint\x122\n" +
+	"\x06region\x18\x01 \x01(\v2\x1a.tartan.peer.v2.DescriptorR\x06region\x12\x16\n" +
+	"\x06leader\x18\x02 \x01(\x06R\x06leader\x12\x12\n" +
+	"\x04term\x18\x03 \x01(\x04R\x04term\x12\x18\n" +
+	"\aapplied\x18\x04 \x01(\x04R\aapplied\x12\x14\n" +
+	"\x05bytes\x18\x05 \x01(\x03R\x05bytes\x12%\n" +
+	"\x0eschema_version\x18\x06 \x01(\x04R\rschemaVersion\"\xaa\x01\n" +
+	"\x04News\x120\n" +
+	"\amembers\x18\x01 \x03(\v2\x16.tartan.peer.v2.MemberR\amembers\x12\x18\n" +
+	"\aremoved\x18\x02 \x03(\x06R\aremoved\x12*\n" +
+	"\x05hints\x18\x03 \x03(\v2\x14.tartan.peer.v2.HintR\x05hints\x12\x12\n" +
+	"\x04from\x18\x04 \x01(\tR\x04from\x12\x16\n" +
+	"\x06digest\x18\x05 \x03(\x06R\x06digest*\xb7\x02\n" +
+	"\x02Op\x12\x12\n" +
+	"\x0eOP_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fOP_DELETE_RANGE\x10\x01\x12\x11\n" +
+	"\rOP_SET_SCHEMA\x10\x02\x12\f\n" +
+	"\bOP_SPLIT\x10\x03\x12\x15\n" +
+	"\x11OP_CHANGE_MEMBERS\x10\x04\x12\x14\n" +
+	"\x10OP_TRANSFER_LEAD\x10\x05\x12\x11\n" +
+	"\rOP_CHECKPOINT\x10\x06\x12\f\n" +
+	"\bOP_USAGE\x10\a\x12\v\n" +
+	"\aOP_SYNC\x10\b\x12\r\n" +
+	"\tOP_DIGEST\x10\t\x12\r\n" +
+	"\tOP_LOCATE\x10d\x12\v\n" +
+	"\aOP_LIST\x10e\x12\x10\n" +
+	"\fOP_BOOTSTRAP\x10f\x12\f\n" +
+	"\bOP_FLUSH\x10g\x12\x0e\n" +
+	"\n" +
+	"OP_COMPACT\x10h\x12\f\n" +
+	"\bOP_FENCE\x10i\x12\v\n" +
+	"\aOP_DROP\x10j\x12\x16\n" +
+	"\x12OP_REFRESH_MEMBERS\x10k2\xe4\x03\n" +
+	"\x04Peer\x12?\n" +
+	"\x05Hello\x12\x1c.tartan.peer.v2.HelloRequest\x1a\x18.tartan.peer.v2.Greeting\x12>\n" +
+	"\x04Join\x12\x1b.tartan.peer.v2.JoinRequest\x1a\x19.tartan.peer.v2.JoinReply\x12;\n" +
+	"\x04Raft\x12\x19.tartan.peer.v2.RaftBatch\x1a\x16.google.protobuf.Empty(\x01\x12;\n" +
+	"\bSnapshot\x12\x15.tartan.peer.v2.Frame\x1a\x16.google.protobuf.Empty(\x01\x127\n" +
+	"\x05Write\x12\x17.tartan.peer.v2.Request\x1a\x15.tartan.peer.v2.Frame\x127\n" +
+	"\x04Read\x12\x17.tartan.peer.v2.Request\x1a\x14.tartan.peer.v2.Rows0\x01\x129\n" +
+	"\x05Query\x12\x17.tartan.peer.v2.Request\x1a\x15.tartan.peer.v2.Frame0\x01\x124\n" +
+	"\x02Do\x12\x17.tartan.peer.v2.Command\x1a\x15.tartan.peer.v2.ReplyB/Z&github.com/tartandb/tartan/wire/peerpb\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_wire_peerpb_peer_proto_rawDescOnce sync.Once
@@ -372,36 +1544,65 @@ func file_wire_peerpb_peer_proto_rawDescGZIP() []byte {
 	return file_wire_peerpb_peer_proto_rawDescData
 }
 
-var file_wire_peerpb_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_wire_peerpb_peer_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_wire_peerpb_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_wire_peerpb_peer_proto_goTypes = []any{
-	(*Frame)(nil),         // 0: tartan.peer.v1.Frame
-	(*RaftBatch)(nil),     // 1: tartan.peer.v1.RaftBatch
-	(*Envelope)(nil),      // 2: tartan.peer.v1.Envelope
-	(*Request)(nil),       // 3: tartan.peer.v1.Request
-	(*Rows)(nil),          // 4: tartan.peer.v1.Rows
-	(*emptypb.Empty)(nil), // 5: google.protobuf.Empty
+	(Op)(0),                    // 0: tartan.peer.v2.Op
+	(*Member)(nil),             // 1: tartan.peer.v2.Member
+	(*HelloRequest)(nil),       // 2: tartan.peer.v2.HelloRequest
+	(*Greeting)(nil),           // 3: tartan.peer.v2.Greeting
+	(*JoinRequest)(nil),        // 4: tartan.peer.v2.JoinRequest
+	(*JoinReply)(nil),          // 5: tartan.peer.v2.JoinReply
+	(*Frame)(nil),              // 6: tartan.peer.v2.Frame
+	(*RaftBatch)(nil),          // 7: tartan.peer.v2.RaftBatch
+	(*Beat)(nil),               // 8: tartan.peer.v2.Beat
+	(*Envelope)(nil),           // 9: tartan.peer.v2.Envelope
+	(*Request)(nil),            // 10: tartan.peer.v2.Request
+	(*Rows)(nil),               // 11: tartan.peer.v2.Rows
+	(*Command)(nil),            // 12: tartan.peer.v2.Command
+	(*Reply)(nil),              // 13: tartan.peer.v2.Reply
+	(*Descriptor)(nil),         // 14: tartan.peer.v2.Descriptor
+	(*Hint)(nil),               // 15: tartan.peer.v2.Hint
+	(*News)(nil),               // 16: tartan.peer.v2.News
+	(*Descriptor_Replica)(nil), // 17: tartan.peer.v2.Descriptor.Replica
+	(*wire.FamilyUsage)(nil),   // 18: tartan.v1.FamilyUsage
+	(*emptypb.Empty)(nil),      // 19: google.protobuf.Empty
 }
 var file_wire_peerpb_peer_proto_depIdxs = []int32{
-	2, // 0: tartan.peer.v1.RaftBatch.envelopes:type_name -> tartan.peer.v1.Envelope
-	5, // 1: tartan.peer.v1.Peer.Hello:input_type -> google.protobuf.Empty
-	1, // 2: tartan.peer.v1.Peer.Raft:input_type -> tartan.peer.v1.RaftBatch
-	0, // 3: tartan.peer.v1.Peer.Snapshot:input_type -> tartan.peer.v1.Frame
-	3, // 4: tartan.peer.v1.Peer.Write:input_type -> tartan.peer.v1.Request
-	3, // 5: tartan.peer.v1.Peer.Read:input_type -> tartan.peer.v1.Request
-	3, // 6: tartan.peer.v1.Peer.Query:input_type -> tartan.peer.v1.Request
-	0, // 7: tartan.peer.v1.Peer.Do:input_type -> tartan.peer.v1.Frame
-	0, // 8: tartan.peer.v1.Peer.Hello:output_type -> tartan.peer.v1.Frame
-	5, // 9: tartan.peer.v1.Peer.Raft:output_type -> google.protobuf.Empty
-	5, // 10: tartan.peer.v1.Peer.Snapshot:output_type -> google.protobuf.Empty
-	0, // 11: tartan.peer.v1.Peer.Write:output_type -> tartan.peer.v1.Frame
-	4, // 12: tartan.peer.v1.Peer.Read:output_type -> tartan.peer.v1.Rows
-	0, // 13: tartan.peer.v1.Peer.Query:output_type -> tartan.peer.v1.Frame
-	0, // 14: tartan.peer.v1.Peer.Do:output_type -> tartan.peer.v1.Frame
-	8, // [8:15] is the sub-list for method output_type
-	1, // [1:8] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	1,  // 0: tartan.peer.v2.Greeting.member:type_name -> tartan.peer.v2.Member
+	1,  // 1: tartan.peer.v2.JoinRequest.member:type_name -> tartan.peer.v2.Member
+	1,  // 2: tartan.peer.v2.JoinReply.members:type_name -> tartan.peer.v2.Member
+	9,  // 3: tartan.peer.v2.RaftBatch.envelopes:type_name -> tartan.peer.v2.Envelope
+	8,  // 4: tartan.peer.v2.RaftBatch.beat:type_name -> tartan.peer.v2.Beat
+	0,  // 5: tartan.peer.v2.Command.op:type_name -> tartan.peer.v2.Op
+	14, // 6: tartan.peer.v2.Command.regions:type_name -> tartan.peer.v2.Descriptor
+	15, // 7: tartan.peer.v2.Reply.hints:type_name -> tartan.peer.v2.Hint
+	18, // 8: tartan.peer.v2.Reply.usage:type_name -> tartan.v1.FamilyUsage
+	17, // 9: tartan.peer.v2.Descriptor.members:type_name -> tartan.peer.v2.Descriptor.Replica
+	14, // 10: tartan.peer.v2.Hint.region:type_name -> tartan.peer.v2.Descriptor
+	1,  // 11: tartan.peer.v2.News.members:type_name -> tartan.peer.v2.Member
+	15, // 12: tartan.peer.v2.News.hints:type_name -> tartan.peer.v2.Hint
+	2,  // 13: tartan.peer.v2.Peer.Hello:input_type -> tartan.peer.v2.HelloRequest
+	4,  // 14: tartan.peer.v2.Peer.Join:input_type -> tartan.peer.v2.JoinRequest
+	7,  // 15: tartan.peer.v2.Peer.Raft:input_type -> tartan.peer.v2.RaftBatch
+	6,  // 16: tartan.peer.v2.Peer.Snapshot:input_type -> tartan.peer.v2.Frame
+	10, // 17: tartan.peer.v2.Peer.Write:input_type -> tartan.peer.v2.Request
+	10, // 18: tartan.peer.v2.Peer.Read:input_type -> tartan.peer.v2.Request
+	10, // 19: tartan.peer.v2.Peer.Query:input_type -> tartan.peer.v2.Request
+	12, // 20: tartan.peer.v2.Peer.Do:input_type -> tartan.peer.v2.Command
+	3,  // 21: tartan.peer.v2.Peer.Hello:output_type -> tartan.peer.v2.Greeting
+	5,  // 22: tartan.peer.v2.Peer.Join:output_type -> tartan.peer.v2.JoinReply
+	19, // 23: tartan.peer.v2.Peer.Raft:output_type -> google.protobuf.Empty
+	19, // 24: tartan.peer.v2.Peer.Snapshot:output_type -> google.protobuf.Empty
+	6,  // 25: tartan.peer.v2.Peer.Write:output_type -> tartan.peer.v2.Frame
+	11, // 26: tartan.peer.v2.Peer.Read:output_type -> tartan.peer.v2.Rows
+	6,  // 27: tartan.peer.v2.Peer.Query:output_type -> tartan.peer.v2.Frame
+	13, // 28: tartan.peer.v2.Peer.Do:output_type -> tartan.peer.v2.Reply
+	21, // [21:29] is the sub-list for method output_type
+	13, // [13:21] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_wire_peerpb_peer_proto_init() }
@@ -414,13 +1615,14 @@ func file_wire_peerpb_peer_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_peerpb_peer_proto_rawDesc), len(file_wire_peerpb_peer_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   5,
+			NumEnums:      1,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_wire_peerpb_peer_proto_goTypes,
 		DependencyIndexes: file_wire_peerpb_peer_proto_depIdxs,
+		EnumInfos:         file_wire_peerpb_peer_proto_enumTypes,
 		MessageInfos:      file_wire_peerpb_peer_proto_msgTypes,
 	}.Build()
 	File_wire_peerpb_peer_proto = out.File

@@ -20,13 +20,14 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Peer_Hello_FullMethodName    = "/tartan.peer.v1.Peer/Hello"
-	Peer_Raft_FullMethodName     = "/tartan.peer.v1.Peer/Raft"
-	Peer_Snapshot_FullMethodName = "/tartan.peer.v1.Peer/Snapshot"
-	Peer_Write_FullMethodName    = "/tartan.peer.v1.Peer/Write"
-	Peer_Read_FullMethodName     = "/tartan.peer.v1.Peer/Read"
-	Peer_Query_FullMethodName    = "/tartan.peer.v1.Peer/Query"
-	Peer_Do_FullMethodName       = "/tartan.peer.v1.Peer/Do"
+	Peer_Hello_FullMethodName    = "/tartan.peer.v2.Peer/Hello"
+	Peer_Join_FullMethodName     = "/tartan.peer.v2.Peer/Join"
+	Peer_Raft_FullMethodName     = "/tartan.peer.v2.Peer/Raft"
+	Peer_Snapshot_FullMethodName = "/tartan.peer.v2.Peer/Snapshot"
+	Peer_Write_FullMethodName    = "/tartan.peer.v2.Peer/Write"
+	Peer_Read_FullMethodName     = "/tartan.peer.v2.Peer/Read"
+	Peer_Query_FullMethodName    = "/tartan.peer.v2.Peer/Query"
+	Peer_Do_FullMethodName       = "/tartan.peer.v2.Peer/Do"
 )
 
 // PeerClient is the client API for Peer service.
@@ -36,16 +37,17 @@ const (
 // Peer is what the nodes of one cluster ask of each other, on the gossip port. Its calls address a node's own replicas
 // and are never forwarded. Reads, rows, writes and results are in the batch encoding.
 type PeerClient interface {
-	// Hello returns the cluster's id, to a node that is about to join.
-	Hello(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*Frame, error)
+	// Hello asks who is at an address. A node answers it from the moment that it listens, whoever calls.
+	Hello(ctx context.Context, in *HelloRequest, opts ...grpc.CallOption) (*Greeting, error)
+	// Join enters a new node in the catalog.
+	Join(ctx context.Context, in *JoinRequest, opts ...grpc.CallOption) (*JoinReply, error)
 	Raft(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[RaftBatch, emptypb.Empty], error)
 	// Snapshot takes a header, and then the files in any number of frames.
 	Snapshot(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[Frame, emptypb.Empty], error)
 	Write(ctx context.Context, in *Request, opts ...grpc.CallOption) (*Frame, error)
 	Read(ctx context.Context, in *Request, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Rows], error)
 	Query(ctx context.Context, in *Request, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Frame], error)
-	// Do takes a peer.Command and returns a peer.Reply, both in Go's gob encoding.
-	Do(ctx context.Context, in *Frame, opts ...grpc.CallOption) (*Frame, error)
+	Do(ctx context.Context, in *Command, opts ...grpc.CallOption) (*Reply, error)
 }
 
 type peerClient struct {
@@ -56,10 +58,20 @@ func NewPeerClient(cc grpc.ClientConnInterface) PeerClient {
 	return &peerClient{cc}
 }
 
-func (c *peerClient) Hello(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*Frame, error) {
+func (c *peerClient) Hello(ctx context.Context, in *HelloRequest, opts ...grpc.CallOption) (*Greeting, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(Frame)
+	out := new(Greeting)
 	err := c.cc.Invoke(ctx, Peer_Hello_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *peerClient) Join(ctx context.Context, in *JoinRequest, opts ...grpc.CallOption) (*JoinReply, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(JoinReply)
+	err := c.cc.Invoke(ctx, Peer_Join_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -140,9 +152,9 @@ func (c *peerClient) Query(ctx context.Context, in *Request, opts ...grpc.CallOp
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Peer_QueryClient = grpc.ServerStreamingClient[Frame]
 
-func (c *peerClient) Do(ctx context.Context, in *Frame, opts ...grpc.CallOption) (*Frame, error) {
+func (c *peerClient) Do(ctx context.Context, in *Command, opts ...grpc.CallOption) (*Reply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(Frame)
+	out := new(Reply)
 	err := c.cc.Invoke(ctx, Peer_Do_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
@@ -157,16 +169,17 @@ func (c *peerClient) Do(ctx context.Context, in *Frame, opts ...grpc.CallOption)
 // Peer is what the nodes of one cluster ask of each other, on the gossip port. Its calls address a node's own replicas
 // and are never forwarded. Reads, rows, writes and results are in the batch encoding.
 type PeerServer interface {
-	// Hello returns the cluster's id, to a node that is about to join.
-	Hello(context.Context, *emptypb.Empty) (*Frame, error)
+	// Hello asks who is at an address. A node answers it from the moment that it listens, whoever calls.
+	Hello(context.Context, *HelloRequest) (*Greeting, error)
+	// Join enters a new node in the catalog.
+	Join(context.Context, *JoinRequest) (*JoinReply, error)
 	Raft(grpc.ClientStreamingServer[RaftBatch, emptypb.Empty]) error
 	// Snapshot takes a header, and then the files in any number of frames.
 	Snapshot(grpc.ClientStreamingServer[Frame, emptypb.Empty]) error
 	Write(context.Context, *Request) (*Frame, error)
 	Read(*Request, grpc.ServerStreamingServer[Rows]) error
 	Query(*Request, grpc.ServerStreamingServer[Frame]) error
-	// Do takes a peer.Command and returns a peer.Reply, both in Go's gob encoding.
-	Do(context.Context, *Frame) (*Frame, error)
+	Do(context.Context, *Command) (*Reply, error)
 	mustEmbedUnimplementedPeerServer()
 }
 
@@ -177,8 +190,11 @@ type PeerServer interface {
 // pointer dereference when methods are called.
 type UnimplementedPeerServer struct{}
 
-func (UnimplementedPeerServer) Hello(context.Context, *emptypb.Empty) (*Frame, error) {
+func (UnimplementedPeerServer) Hello(context.Context, *HelloRequest) (*Greeting, error) {
 	return nil, status.Error(codes.Unimplemented, "method Hello not implemented")
+}
+func (UnimplementedPeerServer) Join(context.Context, *JoinRequest) (*JoinReply, error) {
+	return nil, status.Error(codes.Unimplemented, "method Join not implemented")
 }
 func (UnimplementedPeerServer) Raft(grpc.ClientStreamingServer[RaftBatch, emptypb.Empty]) error {
 	return status.Error(codes.Unimplemented, "method Raft not implemented")
@@ -195,7 +211,7 @@ func (UnimplementedPeerServer) Read(*Request, grpc.ServerStreamingServer[Rows]) 
 func (UnimplementedPeerServer) Query(*Request, grpc.ServerStreamingServer[Frame]) error {
 	return status.Error(codes.Unimplemented, "method Query not implemented")
 }
-func (UnimplementedPeerServer) Do(context.Context, *Frame) (*Frame, error) {
+func (UnimplementedPeerServer) Do(context.Context, *Command) (*Reply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Do not implemented")
 }
 func (UnimplementedPeerServer) mustEmbedUnimplementedPeerServer() {}
@@ -220,7 +236,7 @@ func RegisterPeerServer(s grpc.ServiceRegistrar, srv PeerServer) {
 }
 
 func _Peer_Hello_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(emptypb.Empty)
+	in := new(HelloRequest)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
@@ -232,7 +248,25 @@ func _Peer_Hello_Handler(srv interface{}, ctx context.Context, dec func(interfac
 		FullMethod: Peer_Hello_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(PeerServer).Hello(ctx, req.(*emptypb.Empty))
+		return srv.(PeerServer).Hello(ctx, req.(*HelloRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Peer_Join_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(JoinRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PeerServer).Join(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Peer_Join_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PeerServer).Join(ctx, req.(*JoinRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -292,7 +326,7 @@ func _Peer_Query_Handler(srv interface{}, stream grpc.ServerStream) error {
 type Peer_QueryServer = grpc.ServerStreamingServer[Frame]
 
 func _Peer_Do_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(Frame)
+	in := new(Command)
 	if err := dec(in); err != nil {
 		return nil, err
 	}
@@ -304,7 +338,7 @@ func _Peer_Do_Handler(srv interface{}, ctx context.Context, dec func(interface{}
 		FullMethod: Peer_Do_FullMethodName,
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(PeerServer).Do(ctx, req.(*Frame))
+		return srv.(PeerServer).Do(ctx, req.(*Command))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -313,12 +347,16 @@ func _Peer_Do_Handler(srv interface{}, ctx context.Context, dec func(interface{}
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
 var Peer_ServiceDesc = grpc.ServiceDesc{
-	ServiceName: "tartan.peer.v1.Peer",
+	ServiceName: "tartan.peer.v2.Peer",
 	HandlerType: (*PeerServer)(nil),
 	Methods: []grpc.MethodDesc{
 		{
 			MethodName: "Hello",
 			Handler:    _Peer_Hello_Handler,
+		},
+		{
+			MethodName: "Join",
+			Handler:    _Peer_Join_Handler,
 		},
 		{
 			MethodName: "Write",

@@ -19,6 +19,7 @@ const (
 	surveyPause   = 50 * time.Millisecond // between surveys after failures
 	surveyTimeout = 2 * time.Second
 	greetTimeout  = 10 * time.Second
+	greetGrace    = 500 * time.Millisecond // for the other seeds, once one has answered
 )
 
 // cluster is what the client knows of the nodes and of who leads each region. A goroutine keeps that fresh, and no call
@@ -26,6 +27,7 @@ const (
 type cluster struct {
 	options Options
 	seeds   []string
+	pinned  pin
 	tasks   *task.Group // stops at close
 
 	members   atomic.Pointer[members]
@@ -53,7 +55,8 @@ func join(ctx context.Context, seeds []string, options Options) (*cluster, error
 	return c, nil
 }
 
-// greet asks all seeds at once, and returns the first one's list of nodes.
+// greet asks all seeds at once, and returns the first one's list of nodes. The others then get a moment to answer, and
+// must be of the same cluster.
 func (c *cluster) greet(ctx context.Context) ([]*wire.Node, error) {
 	seeds := new(members)
 	c.members.Store(seeds)
@@ -69,11 +72,6 @@ func (c *cluster) greet(ctx context.Context) ([]*wire.Node, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, greetTimeout)
 	defer cancel()
-	type greeting struct {
-		from  *endpoint
-		nodes []*wire.Node
-		err   error
-	}
 	greetings := make(chan greeting, len(c.seeds))
 	for _, e := range seeds.endpoints {
 		c.tasks.Go(func() {
@@ -82,11 +80,12 @@ func (c *cluster) greet(ctx context.Context) ([]*wire.Node, error) {
 		})
 	}
 	var failures []error
+	var answered []greeting
 	for range c.seeds {
 		g := <-greetings
 		if g.err != nil {
 			err := g.from.failed(ctx, g.err)
-			if code := model.CodeOf(err); code == model.ErrUnauthenticated || code == model.ErrPermissionDenied {
+			if code := model.CodeOf(err); len(answered) == 0 && (code == model.ErrUnauthenticated || code == model.ErrPermissionDenied) {
 				return nil, err
 			}
 			if !wire.Answered(g.err) { // a node that answers is there, even if it cannot yet list the others
@@ -94,11 +93,58 @@ func (c *cluster) greet(ctx context.Context) ([]*wire.Node, error) {
 				continue
 			}
 		}
-		g.from.verified.Store(true)
-		return g.nodes, nil
+		if answered = append(answered, g); len(answered) == 1 {
+			defer time.AfterFunc(greetGrace, cancel).Stop()
+		}
 	}
-	return nil, errors.Join(failures...)
+	if len(answered) == 0 {
+		return nil, errors.Join(failures...)
+	}
+	listing := slices.DeleteFunc(slices.Clone(answered), func(g greeting) bool { return len(g.nodes) == 0 })
+	if len(listing) == 0 {
+		answered[0].from.verified.Store(true)
+		return nil, nil
+	}
+	first := listing[0]
+	for _, g := range listing[1:] {
+		if !sameCluster(first.nodes, g.nodes) {
+			return nil, model.ErrFailedPrecondition.Errorf(
+				"%s and %s are nodes of two different clusters; give the addresses of only one", first.from.addr, g.from.addr)
+		}
+	}
+	if id := first.nodes[0].Cluster; id != "" && len(c.seeds) > 1 {
+		c.pinned.metadata.Store(&map[string]string{wire.ClusterHeader: id})
+	}
+	first.from.verified.Store(true)
+	return first.nodes, nil
 }
+
+type greeting struct {
+	from  *endpoint
+	nodes []*wire.Node
+	err   error
+}
+
+// sameCluster compares two lists of nodes. A lone node and a copy of its directory differ only in their addresses.
+func sameCluster(a, b []*wire.Node) bool {
+	copies := len(a) == 1 && len(b) == 1 && a[0].Grpc != b[0].Grpc
+	return a[0].Cluster == b[0].Cluster && !copies
+}
+
+// pin names a cluster in every call, so that a seed which passes to another cluster refuses them. A client with one seed
+// has no pin, and follows its address.
+type pin struct {
+	metadata atomic.Pointer[map[string]string]
+}
+
+func (p *pin) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	if metadata := p.metadata.Load(); metadata != nil {
+		return *metadata, nil
+	}
+	return nil, nil
+}
+
+func (*pin) RequireTransportSecurity() bool { return false }
 
 func (c *cluster) close() {
 	c.tasks.Close()

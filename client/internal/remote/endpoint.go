@@ -32,7 +32,7 @@ type endpoint struct {
 
 func (c *cluster) newEndpoint(addr string) (*endpoint, error) {
 	e := &endpoint{cluster: c, addr: addr}
-	conn, err := grpc.NewClient("passthrough:///"+addr, c.options.dialOptions(&e.socket)...)
+	conn, err := grpc.NewClient("passthrough:///"+addr, append(c.options.dialOptions(&e.socket), grpc.WithPerRPCCredentials(&c.pinned))...)
 	if err != nil {
 		return nil, model.ErrInvalid.Errorf("server address %s: %w", model.Quote(addr), err)
 	}

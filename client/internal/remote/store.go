@@ -162,3 +162,13 @@ func (s *Store) RemoveNode(ctx context.Context, id string) error {
 	_, err := call(ctx, s, once, wire.TartanClient.RemoveNode, &wire.RemoveNodeRequest{Id: id})
 	return err
 }
+
+func (s *Store) DescribeCluster(ctx context.Context) (model.Cluster, error) {
+	cluster, err := call(ctx, s, repeatable, wire.TartanClient.DescribeCluster, new(emptypb.Empty))
+	return cluster.Model(), err
+}
+
+func (s *Store) AlterCluster(ctx context.Context, settings model.ClusterSettings) (model.Cluster, error) {
+	cluster, err := call(ctx, s, once, wire.TartanClient.AlterCluster, wire.FromClusterSettings(settings))
+	return cluster.Model(), err
+}

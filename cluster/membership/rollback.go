@@ -1,0 +1,173 @@
+// Raft trusts a voter never to forget what it has acknowledged. A node whose disk is put back from a snapshot has
+// forgotten. Say A and B stored a write, C lagged, and B is then restored from an hour ago. If A is down, B and C elect a
+// leader without the write, and it is lost.
+//
+// So each node counts its progress. The count goes up once in each election timeout in which the log was written, and is
+// stored before it is sent in the node's beats. The other nodes store the highest that they have heard, and send it back.
+// A node that hears of more progress than it has knows that its disk has gone back. From then on its replicas neither vote
+// nor answer, and are reported lost, so that their leaders replace them. In the example the region waits for A.
+
+package membership
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region"
+)
+
+// progressLeap puts a node's count past whatever other nodes have heard, so that one rollback is found once.
+const progressLeap = 1 << 20
+
+// rollbackDetector keeps the counts, and stands between a node's Host and the network.
+type rollbackDetector struct {
+	identity *IdentityStore
+	self     region.NodeID
+	logger   *slog.Logger
+	network  region.Transport
+	// replicas lists the descriptors of the local replicas, and deliver is Host.Receive.
+	replicas func() []*region.Descriptor
+	deliver  func(region.NodeID, region.Envelope)
+
+	own      atomic.Uint64                     // as stored
+	outdated atomic.Pointer[map[uint64]uint64] // as stored
+
+	mu    sync.Mutex
+	heard map[region.NodeID]uint64
+
+	checking sync.Mutex
+	logBytes int64 // at the last call of record
+}
+
+func newRollbackDetector(identity *IdentityStore, logger *slog.Logger) *rollbackDetector {
+	id := identity.Get()
+	d := &rollbackDetector{identity: identity, self: id.Node, logger: logger, heard: map[region.NodeID]uint64{}}
+	maps.Copy(d.heard, id.Heard)
+	d.publish()
+	return d
+}
+
+func (d *rollbackDetector) publish() {
+	id := d.identity.Get()
+	d.outdated.Store(&id.Outdated)
+	d.own.Store(id.Progress)
+}
+
+func (d *rollbackDetector) heardOf(node region.NodeID) uint64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.heard[node]
+}
+
+func (d *rollbackDetector) hear(node region.NodeID, progress uint64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.heard[node] = max(d.heard[node], progress)
+}
+
+// record counts a step if the log has grown, and stores what has been heard. An idle cluster writes nothing.
+func (d *rollbackDetector) record(logBytes int64) error {
+	d.checking.Lock()
+	defer d.checking.Unlock()
+	d.mu.Lock()
+	heard := maps.Clone(d.heard)
+	d.mu.Unlock()
+	stored, grown := d.identity.Get(), logBytes != d.logBytes
+	outdated := map[uint64]uint64{}
+	if len(stored.Outdated) > 0 {
+		outdated = d.ownMembers()
+		maps.DeleteFunc(outdated, func(region, member uint64) bool { return stored.Outdated[region] != member })
+	}
+	if stored.Alone() || (!grown && maps.Equal(heard, stored.Heard) && maps.Equal(outdated, stored.Outdated)) {
+		return nil
+	}
+	if len(stored.Outdated) > 0 && len(outdated) == 0 {
+		d.logger.Info("every outdated replica of this node has been replaced")
+	}
+	d.logBytes = logBytes
+	defer d.publish()
+	return d.identity.Update(func(id *Identity) {
+		if id.Heard, id.Outdated = heard, outdated; grown {
+			id.Progress++
+		}
+	})
+}
+
+// ownMembers returns this node's member in each region of which it has a replica.
+func (d *rollbackDetector) ownMembers() map[uint64]uint64 {
+	members := map[uint64]uint64{}
+	for _, descriptor := range d.replicas() {
+		if member, found := descriptor.Member(d.self); found {
+			members[descriptor.ID] = member.ID
+		}
+	}
+	return members
+}
+
+// check takes a peer's word of this node's progress. It returns an error if the node must stop.
+func (d *rollbackDetector) check(progress uint64) error {
+	if progress <= d.own.Load() {
+		return nil
+	}
+	d.checking.Lock()
+	defer d.checking.Unlock()
+	if progress <= d.own.Load() { // another peer said so first
+		return nil
+	}
+	outdated := d.ownMembers()
+	if err := d.identity.Update(func(id *Identity) { id.Progress, id.Outdated = progress+progressLeap, outdated }); err != nil {
+		return err
+	}
+	d.publish()
+	return d.review()
+}
+
+// review says what is outdated. It returns an error if this node is the sole voter of such a region, since it would serve
+// the old data with nobody to stop it.
+func (d *rollbackDetector) review() error {
+	const found = "this data directory is older than the other nodes remember it, as if restored from a snapshot or copied"
+	outdated := *d.outdated.Load()
+	for _, descriptor := range d.replicas() {
+		if outdated[descriptor.ID] != 0 && descriptor.SoleVoter(d.self) {
+			return model.ErrFailedPrecondition.Errorf(
+				"%s, and it would serve region %d alone. Start the newer directory if you have it; otherwise see \"Disk snapshots\" in docs/cluster.md",
+				found, descriptor.ID)
+		}
+	}
+	if len(outdated) > 0 {
+		d.logger.Error(found+"; its replicas will not vote, and are being rebuilt from the other nodes", "replicas", len(outdated))
+	}
+	return nil
+}
+
+func (d *rollbackDetector) isOutdated(region, member uint64) bool {
+	outdated := *d.outdated.Load()
+	return len(outdated) > 0 && member != 0 && outdated[region] == member
+}
+
+// Send implements region.Transport.
+func (d *rollbackDetector) Send(to region.NodeID, envelope region.Envelope) bool {
+	return !d.isOutdated(envelope.Region, envelope.Message.GetFrom()) && d.network.Send(to, envelope)
+}
+
+// SendSnapshot implements region.Transport.
+func (d *rollbackDetector) SendSnapshot(ctx context.Context, to region.NodeID, header []byte, files io.WriterTo) error {
+	return d.network.SendSnapshot(ctx, to, header, files)
+}
+
+func (d *rollbackDetector) receive(from region.NodeID, envelope region.Envelope) {
+	message := envelope.Message
+	if !d.isOutdated(envelope.Region, message.GetTo()) {
+		d.deliver(from, envelope)
+	} else if message.GetType() == raftpb.MsgHeartbeat {
+		reply := &raftpb.Message{To: message.From, From: message.To}
+		d.network.Send(from, region.Envelope{Region: envelope.Region, Notice: region.NoticeLost, Message: reply})
+	}
+}

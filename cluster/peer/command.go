@@ -1,0 +1,94 @@
+package peer
+
+import (
+	"encoding/json"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region"
+	"github.com/tartandb/tartan/wire"
+	"github.com/tartandb/tartan/wire/peerpb"
+)
+
+// Op says what a Command does. Its numbers are fixed in peer.proto.
+type Op = peerpb.Op
+
+// Operations on the leader of the region that covers Command.Range, each with the other fields that it reads.
+const (
+	OpDeleteRange   = peerpb.Op_OP_DELETE_RANGE
+	OpSetSchema     = peerpb.Op_OP_SET_SCHEMA     // Schema
+	OpSplit         = peerpb.Op_OP_SPLIT          // NewRegion, for the keys from the start of the Range
+	OpChangeMembers = peerpb.Op_OP_CHANGE_MEMBERS // Change
+	OpTransferLead  = peerpb.Op_OP_TRANSFER_LEAD  // Change.Node
+	OpCheckpoint    = peerpb.Op_OP_CHECKPOINT     // replies with Index
+	OpUsage         = peerpb.Op_OP_USAGE          // replies with Usage
+	OpSync          = peerpb.Op_OP_SYNC           // only proves that the region serves
+	OpDigest        = peerpb.Op_OP_DIGEST         // on any replica; Index; replies with Digest
+)
+
+// Operations on the node and Command.Table.
+const (
+	OpLocate         = peerpb.Op_OP_LOCATE    // Spot; replies with what the node knows of the region there
+	OpList           = peerpb.Op_OP_LIST      // replies with the hints of its replicas
+	OpBootstrap      = peerpb.Op_OP_BOOTSTRAP // Schema, Regions
+	OpFlush          = peerpb.Op_OP_FLUSH
+	OpCompact        = peerpb.Op_OP_COMPACT
+	OpFence          = peerpb.Op_OP_FENCE           // destroys its replicas; replies with what the node knows of the regions
+	OpDrop           = peerpb.Op_OP_DROP            // also forgets the regions
+	OpRefreshMembers = peerpb.Op_OP_REFRESH_MEMBERS // reads again what the catalog says of the nodes and the settings
+)
+
+// Command is an operation other than a read or a write of rows. Repeating one is harmless, but for OpDeleteRange.
+type Command struct {
+	Op        Op
+	Table     uint64
+	Range     model.Range
+	Spot      region.Spot
+	Schema    model.Table
+	NewRegion uint64
+	Change    region.Change
+	Index     uint64
+	Regions   []region.Descriptor
+}
+
+// OnNode reports whether the command addresses a node rather than a region.
+func (c *Command) OnNode() bool { return c.Op >= OpLocate }
+
+// Reply is the result of a Command.
+type Reply struct {
+	Hints  []region.Hint // for an operation on a region, its state afterwards
+	Index  uint64
+	Digest []byte
+	Usage  []model.FamilyUsage
+}
+
+func (c *Command) message() (m *peerpb.Command, err error) {
+	m = &peerpb.Command{
+		Op: c.Op, Table: c.Table, Start: c.Range.Start, End: c.Range.End, SpotKey: c.Spot.Key, SpotBefore: c.Spot.Before,
+		NewRegion: c.NewRegion, ChangeKind: string(c.Change.Kind), ChangeNode: uint64(c.Change.Node), ChangeGeneration: c.Change.Generation,
+		Index: c.Index, Regions: wire.Each(c.Regions, peerpb.FromDescriptor),
+	}
+	if c.Schema.ID != 0 {
+		m.Schema, err = json.Marshal(c.Schema)
+	}
+	return m, err
+}
+
+func commandOf(m *peerpb.Command) (c Command, err error) {
+	c = Command{
+		Op: m.Op, Table: m.Table, Range: model.Range{Start: m.Start, End: m.End}, Spot: region.Spot{Key: m.SpotKey, Before: m.SpotBefore},
+		NewRegion: m.NewRegion, Index: m.Index, Regions: wire.Each(m.Regions, (*peerpb.Descriptor).Model),
+		Change: region.Change{Kind: region.ChangeKind(m.ChangeKind), Node: region.NodeID(m.ChangeNode), Generation: m.ChangeGeneration},
+	}
+	if len(m.Schema) > 0 {
+		err = json.Unmarshal(m.Schema, &c.Schema)
+	}
+	return c, err
+}
+
+func (r *Reply) message() *peerpb.Reply {
+	return &peerpb.Reply{Hints: wire.Each(r.Hints, peerpb.FromHint), Index: r.Index, Digest: r.Digest, Usage: wire.Each(r.Usage, wire.FromUsage)}
+}
+
+func replyOf(m *peerpb.Reply) Reply {
+	return Reply{Hints: wire.Each(m.Hints, (*peerpb.Hint).Model), Index: m.Index, Digest: m.Digest, Usage: wire.Each(m.Usage, (*wire.FamilyUsage).Model)}
+}
