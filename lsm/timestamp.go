@@ -55,7 +55,7 @@ func (c *rowChange) timestampOf(m *model.Mutation) (int64, error) {
 	case later.Value == m.Value:
 		return later.Timestamp, nil // client libraries repeat such a set, and expect no second version
 	}
-	return min(later.Timestamp+1, own+999, model.MaxTimestamp), nil
+	return min(own+min(later.Timestamp-own+1, 999), model.MaxTimestamp), nil // it stays in its millisecond
 }
 
 // newestAfter returns the newest visible version of a column in the current family, if it is later than a timestamp.
