@@ -72,7 +72,7 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, row string, acce
 	}
 	var fetched block
 	if err == nil {
-		fetched, err = f.decode(payload)
+		fetched, err = f.decode(codec.String(payload))
 	}
 	if err != nil {
 		return block{}, "", r.damaged(at, err)
@@ -84,8 +84,8 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, row string, acce
 	return fetched, "", nil
 }
 
-func (f *blockFetcher) decode(payload []byte) (block, error) {
-	decoded, err := decodeBlock(codec.String(payload), f.starts)
+func (f *blockFetcher) decode(payload string) (block, error) {
+	decoded, err := decodeBlock(payload, f.starts)
 	f.starts = decoded.starts
 	return decoded, err
 }
@@ -105,7 +105,7 @@ func (f *blockFetcher) fetchExcerpt(r *Reader, at handle, row string) (block, er
 	payload, _, err := unframe(scratch[:at.size], at.offset, scratch[at.size:])
 	var whole block
 	if err == nil {
-		whole, err = f.decode(payload)
+		whole, err = f.decode(codec.Borrow(payload)) // excerpt copies what it keeps
 	}
 	if err != nil {
 		return block{}, r.damaged(at, err)

@@ -12,9 +12,6 @@ import (
 	"github.com/tartandb/tartan/model"
 )
 
-// String returns frozen as a string without a copy. The bytes must never change again.
-func String(frozen []byte) string { return unsafe.String(unsafe.SliceData(frozen), len(frozen)) }
-
 // AppendText appends text after its length, for Reader.Text.
 func AppendText(dst []byte, text string) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)

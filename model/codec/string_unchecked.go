@@ -1,0 +1,5 @@
+//go:build !checkstrings
+
+package codec
+
+func watch([]byte) {}
