@@ -120,6 +120,9 @@ func (d *Directory) Release(files []*File) {
 }
 
 // RemoveUnreferenced deletes the files that a crash left behind. Call it once every tree is open.
+//
+// A crash never takes away a file that a manifest names. If one is missing, the manifests may be older than the files, as after
+// a partial copy of the directory. Then nothing is deleted, since the other files may be the only copy of their rows.
 func (d *Directory) RemoveUnreferenced() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -127,6 +130,16 @@ func (d *Directory) RemoveUnreferenced() error {
 	numbers, err := d.list()
 	if err != nil {
 		return err
+	}
+	present := map[uint64]bool{}
+	for _, number := range numbers {
+		present[number] = true
+	}
+	for number, stored := range d.files {
+		if !present[number] && !stored.created {
+			d.logger.Warn("an SSTable is missing, so those that no manifest names are kept", "file", stored.path)
+			return nil
+		}
 	}
 	for _, number := range numbers {
 		if d.files[number] == nil {
@@ -142,6 +155,7 @@ func (d *Directory) RemoveUnreferenced() error {
 func (d *Directory) Create() (file *File, output vfs.File, err error) {
 	d.mu.Lock()
 	stored := d.acquire(d.lastNumber + 1)
+	stored.created = true
 	d.mu.Unlock()
 	file = &File{FileMeta{Number: stored.number}, stored}
 	if output, err = d.fs.Create(stored.path, vfs.WriteCategoryUnspecified); err != nil {

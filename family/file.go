@@ -72,7 +72,8 @@ type storedFile struct {
 	directory  *Directory
 	number     uint64
 	path       string
-	references int // under directory.mu
+	references int  // under directory.mu
+	created    bool // by this process, so it may not be on disk yet; under directory.mu
 	reader     atomic.Pointer[sstable.Reader]
 
 	mu     sync.RWMutex // read-locked while handle is in use

@@ -234,3 +234,32 @@ func TestAReplayDoesNotSkipAnAcknowledgedWriteThatNeedsADamagedFile(t *testing.T
 		t.Errorf("with the file put back, the count is %q, %v", value, err)
 	}
 }
+
+func TestALogThatIsOlderThanTheSSTablesDeletesNone(t *testing.T) {
+	disk := buildDisk(t, false)
+	old := copyDisk(t, disk, func(_ string, data []byte) []byte { return data })
+	n := nodetest.OpenWith(t, tinyOptions(disk))
+	must(t, errors.Join(n.Compact(t.Context(), "one"), n.Close()))
+	mixed := copyDisk(t, disk, func(name string, data []byte) []byte {
+		if !strings.Contains(name, "sstables/") {
+			return nil
+		}
+		return data
+	})
+	must(t, mixed.MkdirAll(dataDir+"/log", 0o700))
+	for _, name := range listFiles(old) {
+		if !strings.Contains(name, "sstables/") {
+			must(t, vfs.CopyAcrossFS(old, name, mixed, name))
+		}
+	}
+
+	n = nodetest.OpenWith(t, tinyOptions(mixed))
+	if _, err := readCounts(t.Context(), n, "one"); !errors.Is(err, model.ErrCorrupt) {
+		t.Errorf("a read gave %v", err)
+	}
+	for _, name := range sstablesOf(disk) {
+		if _, err := mixed.Stat(name); err != nil {
+			t.Error(err)
+		}
+	}
+}
