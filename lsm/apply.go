@@ -3,6 +3,7 @@ package lsm
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/tartandb/tartan/family"
 	"github.com/tartandb/tartan/internal/version"
@@ -29,11 +30,13 @@ type applier struct {
 	stamps   map[string]int64 // the clock at each row's last write in this entry, once keys are not ascending
 	damage   error            // of a file, for which a write has failed
 	row      rowChange
+	// caughtUp is when real time will have moved as far as stamp has moved the clock. It is zero if stamp has not.
+	caughtUp time.Time
 }
 
 func (a *applier) apply(engine *Engine, d *draft, at Position, writes []model.Write, results []model.WriteResult) (bytes int64, err error) {
 	a.engine, a.draft, a.bytes, a.appended, a.damage = engine, d, 0, 0, nil
-	a.version1 = at.Version < version.V2
+	a.version1, a.caughtUp = at.Version < version.V2, time.Time{}
 	var pinned int64
 	for i := range writes {
 		w := &writes[i]
@@ -79,9 +82,22 @@ func (a *applier) stamp(writes []model.Write, i int) {
 		}
 	}
 	if stamp, found := a.stamps[key]; found && stamp == a.draft.clock {
-		a.draft.clock++
+		if a.draft.clock++; a.caughtUp.IsZero() {
+			a.caughtUp = time.Now()
+		}
+		a.caughtUp = a.caughtUp.Add(time.Microsecond)
 	}
 	a.stamps[key] = a.draft.clock
+}
+
+// awaitRealTime keeps thousands of writes to one row from being acknowledged with timestamps that are still in the future,
+// where they would hide a client's next write at its own clock's time. A lead that is shorter than a sync needs no wait.
+func (a *applier) awaitRealTime() {
+	if !a.caughtUp.IsZero() {
+		if lead := time.Until(a.caughtUp); lead > 100*time.Microsecond {
+			time.Sleep(lead)
+		}
+	}
 }
 
 // write carries out the only write of a list.

@@ -36,7 +36,7 @@ func (t *Tree) Apply(at Position, writes []model.Write, results []model.WriteRes
 	if err != nil {
 		return t.hooks.report(err)
 	}
-	if damage == nil {
+	if t.applier.awaitRealTime(); damage == nil {
 		return nil
 	}
 	_ = t.hooks.report(damage)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
@@ -59,6 +60,16 @@ func TestWhereASetIsStored(t *testing.T) {
 				t.Errorf("%s, flushed %t: got %v, want %v", name, flushed, got, c.want)
 			}
 		}
+	}
+}
+
+func TestSetsAtTheEndOfTimeStayInRange(t *testing.T) {
+	const last = model.MaxTimestamp / 1000 * 1000
+	h := newHarness(t, lsm.Options{})
+	h.write("row", model.Set("a", "q", "a").At(last+1), model.Set("a", "q", "b").At(last).Rounded())
+	h.write("row", model.Set("a", "r", "c").At(model.MaxTimestamp), model.Set("a", "r", "d"))
+	if got, want := h.versions("row", last), []string{"b@2", "a@1", fmt.Sprint("d@", model.MaxTimestamp-last)}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
@@ -118,5 +129,16 @@ func TestARetryIsKnownAcrossVersions(t *testing.T) {
 				t.Errorf("got %+v", results[0])
 			}
 		}
+	}
+}
+
+func TestManyWritesToOneRowAreNotAnsweredBeforeTheirTime(t *testing.T) {
+	h := newHarness(t, lsm.Options{})
+	writes := slices.Repeat([]model.Write{{Key: "row"}}, 50_000) // refused, which takes well under a microsecond
+	results := make([]model.WriteResult, len(writes))
+	start := time.Now()
+	h.check(h.Apply(h.next(), writes, results))
+	if ahead := time.Duration(h.Clock()-h.now)*time.Microsecond - time.Since(start); ahead > time.Millisecond {
+		t.Errorf("the clock is %s ahead", ahead)
 	}
 }

@@ -49,7 +49,7 @@ type Tree struct {
 	account *account
 
 	buffer    writeBuffer
-	applier   applier // used only while buffer applies an entry
+	applier   applier // used only by the goroutine that applies entries
 	publisher *publisher
 	flusher   *flusher
 	compactor *compactor
