@@ -6,6 +6,8 @@ import (
 	"io"
 	"log/slog"
 	"time"
+
+	"github.com/tartandb/tartan/internal/memory"
 )
 
 // Config is everything that "tartan serve" can be told. Start from Default or Load.
@@ -47,7 +49,7 @@ type Config struct {
 func Default() Config {
 	return Config{
 		Dir:             "./tartan-data",
-		Memory:          1 << 30,
+		Memory:          Size(memory.ForServer()),
 		HTTP:            "127.0.0.1:8480",
 		GRPC:            "127.0.0.1:8086",
 		Replicas:        3,

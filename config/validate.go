@@ -8,11 +8,14 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tartandb/tartan/internal/localpath"
+	"github.com/tartandb/tartan/internal/memory"
 )
 
 const (
-	// MinMemory leaves the engine room beside what the Go runtime and the Raft log need.
-	MinMemory Size = 64 << 20
+	// MinMemory is the least that --memory may be.
+	MinMemory Size = memory.MinBytes
 	// MinSecretBytes keeps a cluster's secret from being guessed.
 	MinSecretBytes = 16
 	// minElectionTimeout leaves a millisecond between beats.
@@ -22,7 +25,8 @@ const (
 // Validate reports every setting that is wrong, by the name of its flag.
 func (c Config) Validate() error {
 	var p problems
-	p.require(c.Dir != "", "--data must name a directory")
+	pathErr := localpath.Check(c.Dir)
+	p.require(pathErr == nil, "--data must name a directory: %v", pathErr)
 	p.require(c.Memory >= MinMemory, "--memory is %s; it must be at least %s", c.Memory, MinMemory)
 	p.require(c.MaxRequests > 0, "--max-requests must be at least 1")
 	p.require(c.RequestTimeout > 0, "--request-timeout must be positive")

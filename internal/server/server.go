@@ -18,6 +18,7 @@ import (
 	"github.com/tartandb/tartan/api/metrics"
 	"github.com/tartandb/tartan/api/rest"
 	"github.com/tartandb/tartan/config"
+	"github.com/tartandb/tartan/internal/memory"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
 )
@@ -71,6 +72,9 @@ func StartContext(ctx context.Context, settings config.Config, logger *slog.Logg
 	s.serve()
 	logger.Info("serving", "http", s.HTTPAddr(), "grpc", s.GRPCAddr(), "data", settings.Dir, "node", s.node.ID(),
 		"tls", s.access.tls != nil, "tokens", s.access.tokens != nil)
+	if available := config.Size(memory.Available()); settings.Memory > available {
+		logger.Warn("--memory is more than this container or machine has, so the server may be killed", "memory", settings.Memory, "available", available)
+	}
 	if settings.Insecure && (s.access.tls == nil || s.access.tokens == nil) {
 		logger.Warn("running with --insecure: whoever can reach or watch these ports may get at the data")
 	}
