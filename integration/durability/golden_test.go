@@ -29,6 +29,8 @@ import (
 
 // Each archive in testdata holds a data directory and a backup, as one released format wrote them. Add one when a format
 // changes, and never rewrite one: users' data looks like it. All must hold what goldenHistory writes.
+//
+//	go test ./integration/durability -run ReleasedFormat -write-golden format-N.zip
 var writeGolden = flag.String("write-golden", "", "write a new archive with this name in testdata")
 
 var goldenTable = model.Table{Name: "golden", Families: []model.Family{
@@ -129,6 +131,9 @@ func writeArchive(t *testing.T, name string) {
 	must(t, err)
 	t.Logf("columns: %+v", usage[1].Columns)
 	must(t, os.CopyFS(filepath.Join(image, "data"), os.DirFS(live))) // as a kill would leave it
+	rules := t.TempDir()
+	writeRules(t, rules)
+	must(t, os.CopyFS(filepath.Join(image, "rules"), os.DirFS(rules)))
 	file, err := os.OpenFile(filepath.Join("testdata", name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	must(t, err)
 	archive := zip.NewWriter(file)
@@ -168,6 +173,9 @@ func TestDataOfEveryReleasedFormatOpensWhole(t *testing.T) {
 				t.Fatalf("%s differs:\n%.2000s", name, diff)
 			}
 			checkIndexes(t, n, want)
+		}
+		if filepath.Base(name) != "format-1.zip" {
+			checkRules(t, filepath.Join(dir, "rules"))
 		}
 	}
 }
