@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -76,6 +77,10 @@ func Load(given *pflag.FlagSet) (Config, error) {
 		if err := setFromFile(own, s.file); err != nil {
 			return Config{}, fmt.Errorf("config file %s: %w", s.file, err)
 		}
+	}
+	if s.Gossip == "" && s.BootstrapExpect > 0 && len(s.Join) > 0 { // so that every machine can have the same command line
+		_, port, _ := net.SplitHostPort(s.Join[0]) // Validate reports a bad one
+		s.Gossip = ":" + port
 	}
 	var err error
 	if s.Secret, err = readSecret(s.secretFile, "TARTAN_SECRET"); err != nil {

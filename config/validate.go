@@ -18,6 +18,8 @@ const (
 	MinMemory Size = memory.MinBytes
 	// MinSecretBytes keeps a cluster's secret from being guessed.
 	MinSecretBytes = 16
+	// minSplitSize catches a size without its unit, such as 512. Regions do not merge, so the splits could not be undone.
+	minSplitSize Size = 16 << 10
 	// minElectionTimeout leaves a millisecond between beats.
 	minElectionTimeout = 10 * time.Millisecond
 )
@@ -60,6 +62,7 @@ func (c Config) validateListeners(p *problems) {
 
 func (c Config) validateCluster(p *problems) {
 	p.require(c.Replicas > 0 && c.Replicas%2 == 1, "--replicas is %d; it must be odd, such as 1, 3 or 5", c.Replicas)
+	p.require(c.SplitSize == 0 || c.SplitSize >= minSplitSize, "--split-size is %s; it must be at least %s", c.SplitSize, minSplitSize)
 	p.require(c.DeadAfter >= 0, "--dead-after cannot be negative")
 	p.require(c.Secret == "" || len(c.Secret) >= MinSecretBytes, "the cluster's secret must be at least %d bytes", MinSecretBytes)
 	p.require(c.ElectionTimeout == 0 || c.ElectionTimeout >= minElectionTimeout, "--election-timeout must be at least %s", minElectionTimeout)

@@ -3,11 +3,13 @@ package node_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"testing"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tartandb/tartan/internal/nodetest"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
 )
@@ -53,22 +55,34 @@ func TestANodeRestoredFromASnapshotCannotVoteAWriteAway(t *testing.T) {
 	wantKeys(t, c.node(1), "t", model.Read{}, []string{"a", "b"})
 }
 
-func TestASnapshotFromBeforeANodeHadPeersDoesNotServe(t *testing.T) {
+func TestASnapshotFromBeforeANodeHadPeersServesOnlyOnceTrusted(t *testing.T) {
 	t.Parallel()
-	c := newTestCluster(t, 1, node.Options{})
-	createTable(t, c.node(0), "t")
-	snapshot := c.members[0].disk.CrashClone(vfs.CrashCloneCfg{})
-	c.add()
+	options := node.Options{Dir: t.TempDir(), Gossip: "127.0.0.1:0", ElectionTimeout: 500 * time.Millisecond}
+	first, snapshot := nodetest.OpenWith(t, options), t.TempDir()
+	createTable(t, first, "t")
+	putRows(t, first, "t", []string{"old"}, "v")
+	must(t, first.Close())
+	must(t, os.CopyFS(snapshot, os.DirFS(options.Dir)))
+	wantCode(t, node.Trust(snapshot), model.ErrFailedPrecondition, "no replica")
+
+	first = nodetest.OpenWith(t, options)
+	options.Dir, options.Join = t.TempDir(), []string{first.GossipAddr()}
+	second := nodetest.OpenWith(t, options)
 	eventually(t, func() error {
-		putRows(t, c.node(0), "t", []string{"a"}, "v")
-		_, err := c.node(0).AlterCluster(t.Context(), model.ClusterSettings{DeadAfter: time.Duration(time.Now().Unix()) * time.Second})
-		if err == nil && c.node(1).StoredProgress(c.node(0)) == 0 {
-			err = fmt.Errorf("no progress has been heard of")
+		if second.StoredProgress(first) == 0 { // admitting the second node was a write
+			return fmt.Errorf("no progress has been heard of")
 		}
-		return err
+		return nil
 	})
-	c.kill(0)
-	c.members[0].disk = snapshot
-	wantCode(t, c.open(0, "127.0.0.1:0", []string{c.node(1).GossipAddr()}), model.ErrFailedPrecondition, "restored from a snapshot")
-	wantCode(t, c.open(0, "127.0.0.1:0", nil), model.ErrFailedPrecondition, "restored from a snapshot")
+	must(t, first.Close())
+	options.Dir, options.Join = snapshot, []string{second.GossipAddr()}
+	_, err := node.Open(options)
+	wantCode(t, err, model.ErrFailedPrecondition, "restored from a snapshot")
+
+	must(t, second.Close())
+	options.Join = nil
+	_, err = node.Open(options)
+	wantCode(t, err, model.ErrFailedPrecondition, "restored from a snapshot")
+	must(t, node.Trust(snapshot))
+	wantKeys(t, nodetest.OpenWith(t, options), "t", model.Read{}, []string{"old"})
 }

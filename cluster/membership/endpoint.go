@@ -166,6 +166,13 @@ func (e *Endpoint) findCluster(ctx context.Context, self gossip.Member) error {
 		return err
 	}
 	self.Addr = cmp.Or(o.Advertise, e.port.Addr().String())
+	if (bind.IP == nil || bind.IP.IsUnspecified()) && o.Advertise == "" {
+		ip := sourceIP(o.Join)
+		if ip == nil {
+			return model.ErrInvalid.Errorf("gossip address %s does not say where other nodes reach this one; give --advertise", o.Gossip)
+		}
+		self.Addr = (&net.TCPAddr{IP: ip, Port: e.port.Addr().(*net.TCPAddr).Port}).String()
+	}
 	// A node that is admitted and then fails must come back under the same id, and as a later start.
 	if o.Identity.Get().Cluster == "" {
 		if err := o.Identity.Update(func(id *Identity) { id.Boot = self.Boot }); err != nil {
@@ -190,9 +197,6 @@ func (e *Endpoint) listen() (*net.TCPAddr, error) {
 	if !bind.IP.IsLoopback() && len(o.Secret) == 0 {
 		return nil, model.ErrInvalid.Errorf("gossip address %s is not loopback, so the cluster needs a secret (--secret-file)", o.Gossip)
 	}
-	if (bind.IP == nil || bind.IP.IsUnspecified()) && o.Advertise == "" {
-		return nil, model.ErrInvalid.Errorf("gossip address %s does not say where other nodes reach this one; give --advertise", o.Gossip)
-	}
 	if host, _, _ := net.SplitHostPort(o.Gossip); bind.IP.IsLoopback() && net.ParseIP(host) == nil && host != "localhost" {
 		o.Logger.Warn("the gossip address is a loopback address on this machine, so no other machine can reach it; "+
 			"bind 0.0.0.0 and give the name to --advertise", "gossip", o.Gossip, "resolved", bind.String())
@@ -201,11 +205,25 @@ func (e *Endpoint) listen() (*net.TCPAddr, error) {
 	return bind, err
 }
 
+// sourceIP returns the address from which this machine reaches the seeds, or nil. One of them may be this machine under a
+// name that means loopback here, so any other answer is preferred.
+func sourceIP(seeds []string) (ip net.IP) {
+	for _, seed := range seeds {
+		if conn, err := net.Dial("udp", seed); err == nil { // it sends nothing
+			if ip == nil || ip.IsLoopback() {
+				ip = conn.LocalAddr().(*net.UDPAddr).IP
+			}
+			_ = conn.Close()
+		}
+	}
+	return ip
+}
+
 // AwaitPeers gives the other first nodes of a cluster time to join, so that the first table has all its replicas.
 func (e *Endpoint) AwaitPeers(ctx context.Context, view *View) {
 	ctx, cancel := task.WithTimeout(ctx, joinPatience)
 	defer cancel()
-	for len(view.UpNodes()) < e.options.BootstrapExpect && task.Sleep(ctx, e.options.ElectionTimeout/50) == nil {
+	for len(view.Members()) < e.options.BootstrapExpect && task.Sleep(ctx, e.options.ElectionTimeout/50) == nil {
 	}
 }
 

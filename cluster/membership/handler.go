@@ -17,7 +17,8 @@ func (h handler) Greet(caller region.NodeID) peer.Greeting {
 	e := h.endpoint
 	id := e.options.Identity.Get()
 	greeting := peer.Greeting{
-		Node: id.Node, Process: e.joiner.process, Cluster: id.Cluster, Version: id.Version, CallerProgress: e.rollback.heardOf(caller),
+		Node: id.Node, Process: e.joiner.process, Cluster: id.Cluster, Version: id.Version,
+		ElectionTimeout: e.options.ElectionTimeout, CallerProgress: e.rollback.heardOf(caller),
 	}
 	if id.Cluster == "" {
 		greeting.Founder = region.NodeID(e.joiner.founder.Load())

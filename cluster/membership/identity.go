@@ -19,6 +19,7 @@ import (
 const (
 	identityValue = "identity"
 	membersValue  = "members"
+	historyValue  = "history"
 )
 
 // Identity is who a data directory is, and what it remembers of its cluster. Replace its maps and slices; never change them.
@@ -28,7 +29,6 @@ type Identity struct {
 	Version version.Cluster `json:"format"`
 	Node    region.NodeID   `json:"node"`
 	Boot    uint64          `json:"boot"`
-	Addr    string          `json:"addr,omitempty"`   // advertised at the last start
 	Cluster string          `json:"cluster"`          // empty until the node has founded or joined one
 	Joined  bool            `json:"joined,omitempty"` // rather than founded it
 	// Founding is set on the first node of a cluster until it has created the catalog.
@@ -36,7 +36,14 @@ type Identity struct {
 	// Recovered is set by Secede until the node has brought the catalog in step with its replicas.
 	Recovered bool `json:"recovered,omitempty"`
 
-	Members []gossip.Member `json:"-"` // the other nodes; stored as a value of its own
+	// These are stored as values of their own.
+	Members []gossip.Member `json:"-"` // the other nodes
+	History `json:"-"`
+}
+
+// History is the part of an Identity that the first release does not know, and would drop if it were stored with the rest.
+type History struct {
+	Addr    string          `json:"addr,omitempty"` // advertised at the last start
 	Removed []region.NodeID `json:"removed,omitempty"`
 
 	// These belong to the rollback detector.
@@ -71,7 +78,8 @@ type IdentityStore struct {
 // is outside supports.
 func OpenIdentity(store *raftlog.Store, supports version.Range) (*IdentityStore, error) {
 	s := &IdentityStore{store: store, supports: supports}
-	if err := errors.Join(load(store, identityValue, &s.current), load(store, membersValue, &s.current.Members)); err != nil {
+	id := &s.current
+	if err := errors.Join(load(store, identityValue, id), load(store, membersValue, &id.Members), load(store, historyValue, &id.History)); err != nil {
 		return nil, err
 	}
 	switch format := s.current.Version; {
@@ -86,12 +94,24 @@ func OpenIdentity(store *raftlog.Store, supports version.Range) (*IdentityStore,
 	return s, nil
 }
 
-func load[T Identity | []gossip.Member](store *raftlog.Store, name string, value *T) error {
+// value is what is stored under one name.
+type value interface {
+	Identity | []gossip.Member | History
+}
+
+func load[T value](store *raftlog.Store, name string, into *T) error {
 	data := store.NodeValue(name)
 	if data == nil {
 		return nil
 	}
-	return json.Unmarshal(data, value)
+	return json.Unmarshal(data, into)
+}
+
+// stage adds a value to a batch, if it has changed.
+func stage[T value](store *raftlog.Store, batch *raftlog.Batch, name string, next T) {
+	if data, _ := json.Marshal(next); string(data) != string(store.NodeValue(name)) { // these types always encode
+		batch.SetNodeValue(name, data)
+	}
 }
 
 // Fresh reports whether the log store had no identity.
@@ -121,12 +141,9 @@ func (s *IdentityStore) UpdateWith(batch *raftlog.Batch, change func(*Identity))
 	}
 	next := s.current
 	change(&next)
-	identity, _ := json.Marshal(next) // these types always encode
-	members, _ := json.Marshal(next.Members)
-	batch.SetNodeValue(identityValue, identity)
-	if string(members) != string(s.store.NodeValue(membersValue)) {
-		batch.SetNodeValue(membersValue, members)
-	}
+	stage(s.store, batch, identityValue, next)
+	stage(s.store, batch, membersValue, next.Members)
+	stage(s.store, batch, historyValue, next.History)
 	if err := batch.Commit(); err != nil {
 		return err
 	}

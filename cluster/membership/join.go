@@ -16,7 +16,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -206,8 +205,16 @@ func (j *joiner) meetOwnCluster(ctx context.Context, id Identity, answers []answ
 		}
 		j.self.Boot = max(j.self.Boot, a.CallerBoot+1)
 		j.met = append(j.met, a.Member)
+		j.compareTimeouts(a)
 	}
 	return nil
+}
+
+// compareTimeouts warns of a peer that beats at another pace, since one of the two may take the other for dead.
+func (j *joiner) compareTimeouts(a answer) {
+	if a.ElectionTimeout != j.timeout {
+		j.logger.Warn("another node has a different --election-timeout; give all nodes the same", "address", a.addr, "theirs", a.ElectionTimeout, "ours", j.timeout)
+	}
 }
 
 func (j *joiner) resumeAlone(ctx context.Context) error {
@@ -254,6 +261,12 @@ func (j *joiner) awaitSeeds(ctx context.Context, answers []answer) error {
 // enter finds a cluster for an empty directory.
 func (j *joiner) enter(ctx context.Context) error {
 	answers := j.greet(ctx)
+	for i, a := range answers {
+		if j.ownAddr(a.addr) { // which this machine may not reach, behind NAT or if the name means loopback here
+			own := peer.Greeting{Node: j.self.ID, Process: j.process, Founder: region.NodeID(j.founder.Load())}
+			answers[i] = answer{Greeting: own, addr: a.addr}
+		}
+	}
 	members := slices.DeleteFunc(j.others(answers), func(a answer) bool { return a.Cluster == "" })
 	if len(members) > 0 {
 		return j.join(ctx, members)
@@ -305,14 +318,15 @@ func (j *joiner) chosen(answers []answer) error {
 func (j *joiner) join(ctx context.Context, members []answer) error {
 	first := members[0]
 	if i := slices.IndexFunc(members, func(a answer) bool { return a.Cluster != first.Cluster }); i >= 0 {
-		return model.ErrFailedPrecondition.Errorf("cannot join: %s is in cluster %s, but %s is in cluster %s; give --join the addresses of only one",
+		return model.ErrFailedPrecondition.Errorf("cannot join: %s is in cluster %s, but %s is in cluster %s, and both are in --join or know this node's address; "+
+			"give --join the addresses of only one, and a --gossip address that the other has not used",
 			first.addr, first.Cluster, members[i].addr, members[i].Cluster)
 	}
 	var failure error
 	for _, seed := range members {
 		admission, err := j.ask(ctx, seed)
 		if err == nil {
-			if len(j.otherSeeds()) == 0 {
+			if j.compareTimeouts(seed); len(j.otherSeeds()) == 0 {
 				j.logger.Warn("this directory was empty, but a running cluster knows this address, so the node has joined it as a new member; "+
 					"remove the former one with \"tartan node remove\"", "cluster", seed.Cluster)
 			}
@@ -364,32 +378,4 @@ func checkAdvertised(ctx context.Context, c caller, member gossip.Member) error 
 		return model.ErrInvalid.Errorf("node %s advertises %s, where its peer finds node %s; %s", member.ID, member.Addr, greeting.Node, advice)
 	}
 	return nil
-}
-
-// RunningPeers returns the addresses of a stopped node's peers at which a member of its cluster may be running. It has no
-// secret, so it counts whatever takes a connection and will not say who it is.
-func RunningPeers(ctx context.Context, id Identity, dial peer.Dialer) (addrs []string) {
-	ctx, cancel := task.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	keys, _ := peer.DeriveKeys(nil) // fails only for a short secret
-	members := append(slices.Clone(id.Members), gossip.Member{Addr: id.Addr})
-	running := make([]bool, len(members))
-	task.Each(ctx, len(members), len(members), func(i int) {
-		var reached atomic.Bool // a paused node takes the connection, and then says nothing
-		c := peer.Caller{Self: id.Node, Keys: keys, Dial: func(ctx context.Context, addr string) (net.Conn, error) {
-			conn, err := dial(ctx, addr)
-			reached.Store(err == nil)
-			return conn, err
-		}}
-		if members[i].Addr != "" {
-			greeting, err := c.Hello(ctx, members[i].Addr)
-			running[i] = greeting.Cluster == id.Cluster || (err != nil && reached.Load())
-		}
-	})
-	for i, member := range members {
-		if running[i] {
-			addrs = append(addrs, member.Addr)
-		}
-	}
-	return addrs
 }

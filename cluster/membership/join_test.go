@@ -99,6 +99,20 @@ func TestNoOrderOfStartsOutagesAndOneWipeMakesTwoClusters(t *testing.T) {
 	}
 }
 
+func TestAFounderNeedNotReachItsOwnAddress(t *testing.T) {
+	m := newMachines(t)
+	j := m.install("a", 1, "a")
+	m.down["a"] = true
+	if errors.As(j.enter(t.Context()), new(waiting)) {
+		if err := j.enter(t.Context()); err != nil { // it has named itself by now
+			t.Fatal(err)
+		}
+	}
+	if !j.identity.Get().Founding {
+		t.Error("it has not founded a cluster")
+	}
+}
+
 func TestANewNodeSaysWhyItCannotJoin(t *testing.T) {
 	m := newMachines(t)
 	m.install("empty", 0, "new")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"sync/atomic"
+	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -24,7 +25,8 @@ type Greeting struct {
 	Version version.Cluster // of that cluster
 	Member  gossip.Member   // zero until it has started
 	// Founder is the node that it would have found a cluster, while it waits for one to form.
-	Founder region.NodeID
+	Founder         region.NodeID
+	ElectionTimeout time.Duration
 
 	// What it knows of the caller.
 	CallerUp       bool
@@ -35,14 +37,16 @@ type Greeting struct {
 func (g *Greeting) message() *peerpb.Greeting {
 	return &peerpb.Greeting{
 		Node: uint64(g.Node), Process: g.Process, Cluster: g.Cluster, Version: uint32(g.Version), Member: g.Member.Message(),
-		Founder: uint64(g.Founder), CallerUp: g.CallerUp, CallerBoot: g.CallerBoot, CallerProgress: g.CallerProgress,
+		Founder: uint64(g.Founder), ElectionTimeoutNanos: int64(g.ElectionTimeout),
+		CallerUp: g.CallerUp, CallerBoot: g.CallerBoot, CallerProgress: g.CallerProgress,
 	}
 }
 
 func greetingOf(m *peerpb.Greeting) Greeting {
 	return Greeting{
 		Node: region.NodeID(m.Node), Process: m.Process, Cluster: m.Cluster, Version: version.Cluster(m.Version), Member: gossip.MemberOf(m.Member),
-		Founder: region.NodeID(m.Founder), CallerUp: m.CallerUp, CallerBoot: m.CallerBoot, CallerProgress: m.CallerProgress,
+		Founder: region.NodeID(m.Founder), ElectionTimeout: time.Duration(m.ElectionTimeoutNanos),
+		CallerUp: m.CallerUp, CallerBoot: m.CallerBoot, CallerProgress: m.CallerProgress,
 	}
 }
 

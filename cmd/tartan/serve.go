@@ -26,7 +26,7 @@ func (a *app) serveCommand() *cobra.Command {
 Each flag can also be set by a variable, such as TARTAN_HTTP, or by a key in the --config file.`,
 		Example: `  tartan serve --demo
   tartan serve --data node2 --http 127.0.0.1:8482 --grpc 127.0.0.1:8088 --gossip 127.0.0.1:7947 --join 127.0.0.1:7946
-  tartan serve --gossip 0.0.0.0:7946 --advertise n1:7946 --secret-file secret --bootstrap-expect 3 --join n1:7946,n2:7946,n3:7946`,
+  tartan serve --secret-file secret --bootstrap-expect 3 --join n1:7946,n2:7946,n3:7946`,
 		Args: takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			command.InheritedFlags().VisitAll(func(flag *pflag.Flag) {

@@ -266,13 +266,14 @@ func (x *HelloRequest) GetNode() uint64 {
 }
 
 type Greeting struct {
-	state   protoimpl.MessageState `protogen:"open.v1"`
-	Node    uint64                 `protobuf:"fixed64,1,opt,name=node" json:"node,omitempty"`
-	Process uint64                 `protobuf:"fixed64,2,opt,name=process" json:"process,omitempty"` // random at each start, to tell a node from a copy of its directory
-	Cluster string                 `protobuf:"bytes,3,opt,name=cluster" json:"cluster,omitempty"`   // empty until it has founded or joined one
-	Version uint32                 `protobuf:"varint,4,opt,name=version" json:"version,omitempty"`  // of that cluster
-	Member  *Member                `protobuf:"bytes,5,opt,name=member" json:"member,omitempty"`     // absent until it has started
-	Founder uint64                 `protobuf:"fixed64,6,opt,name=founder" json:"founder,omitempty"` // while it waits for a cluster to form, the node that it would have found one
+	state                protoimpl.MessageState `protogen:"open.v1"`
+	Node                 uint64                 `protobuf:"fixed64,1,opt,name=node" json:"node,omitempty"`
+	Process              uint64                 `protobuf:"fixed64,2,opt,name=process" json:"process,omitempty"` // random at each start, to tell a node from a copy of its directory
+	Cluster              string                 `protobuf:"bytes,3,opt,name=cluster" json:"cluster,omitempty"`   // empty until it has founded or joined one
+	Version              uint32                 `protobuf:"varint,4,opt,name=version" json:"version,omitempty"`  // of that cluster
+	Member               *Member                `protobuf:"bytes,5,opt,name=member" json:"member,omitempty"`     // absent until it has started
+	Founder              uint64                 `protobuf:"fixed64,6,opt,name=founder" json:"founder,omitempty"` // while it waits for a cluster to form, the node that it would have found one
+	ElectionTimeoutNanos int64                  `protobuf:"varint,10,opt,name=election_timeout_nanos,json=electionTimeoutNanos" json:"election_timeout_nanos,omitempty"`
 	// What it knows of the caller.
 	CallerUp       bool   `protobuf:"varint,7,opt,name=caller_up,json=callerUp" json:"caller_up,omitempty"`
 	CallerBoot     uint64 `protobuf:"varint,8,opt,name=caller_boot,json=callerBoot" json:"caller_boot,omitempty"`
@@ -349,6 +350,13 @@ func (x *Greeting) GetMember() *Member {
 func (x *Greeting) GetFounder() uint64 {
 	if x != nil {
 		return x.Founder
+	}
+	return 0
+}
+
+func (x *Greeting) GetElectionTimeoutNanos() int64 {
+	if x != nil {
+		return x.ElectionTimeoutNanos
 	}
 	return 0
 }
@@ -1402,14 +1410,16 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\breplicas\x18\a \x01(\x03R\breplicas\x12(\n" +
 	"\x10dead_after_nanos\x18\b \x01(\x03R\x0edeadAfterNanos\"\"\n" +
 	"\fHelloRequest\x12\x12\n" +
-	"\x04node\x18\x01 \x01(\x06R\x04node\"\x9d\x02\n" +
+	"\x04node\x18\x01 \x01(\x06R\x04node\"\xd3\x02\n" +
 	"\bGreeting\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\x06R\x04node\x12\x18\n" +
 	"\aprocess\x18\x02 \x01(\x06R\aprocess\x12\x18\n" +
 	"\acluster\x18\x03 \x01(\tR\acluster\x12\x18\n" +
 	"\aversion\x18\x04 \x01(\rR\aversion\x12.\n" +
 	"\x06member\x18\x05 \x01(\v2\x16.tartan.peer.v2.MemberR\x06member\x12\x18\n" +
-	"\afounder\x18\x06 \x01(\x06R\afounder\x12\x1b\n" +
+	"\afounder\x18\x06 \x01(\x06R\afounder\x124\n" +
+	"\x16election_timeout_nanos\x18\n" +
+	" \x01(\x03R\x14electionTimeoutNanos\x12\x1b\n" +
 	"\tcaller_up\x18\a \x01(\bR\bcallerUp\x12\x1f\n" +
 	"\vcaller_boot\x18\b \x01(\x04R\n" +
 	"callerBoot\x12'\n" +
