@@ -109,3 +109,13 @@ func TestSecretsDoNotPrint(t *testing.T) {
 		t.Error(output.String())
 	}
 }
+
+func TestBootstrapExpectTakesTheGossipPortFromTheSeeds(t *testing.T) {
+	line := []string{"--bootstrap-expect=3", "--join=n1:7000,n2:7000,n3:7000"}
+	if _, err := load(line...); !strings.Contains(fmt.Sprint(err), "secret") {
+		t.Errorf("without a secret the error is %v", err)
+	}
+	if c, err := load(append(line, "--secret-file="+file(t, "sixteen bytes at least"))...); err != nil || c.Gossip != ":7000" {
+		t.Errorf("the gossip address is %q: %v", c.Gossip, err)
+	}
+}

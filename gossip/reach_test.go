@@ -39,8 +39,12 @@ func TestANodeJoinsWhateverTheSizeOfTheDirectory(t *testing.T) {
 	awaitHints(t, second, regions, time.Minute)
 }
 
-// resolveAllTo makes every name that the hosts file lacks resolve to an address, with no packet sent.
-func resolveAllTo(t *testing.T, ip *atomic.Pointer[[4]byte]) {
+// everyName is the address of every name that the hosts file lacks.
+var everyName atomic.Pointer[[4]byte]
+
+// TestMain replaces the resolver with one that answers everyName, and sends no packet.
+func TestMain(tests *testing.M) {
+	everyName.Store(&[4]byte{127, 0, 0, 1})
 	answer := func(conn net.Conn) {
 		defer conn.Close()
 		var size uint16
@@ -52,24 +56,21 @@ func resolveAllTo(t *testing.T, ip *atomic.Pointer[[4]byte]) {
 		}
 		if m.Response, m.Authoritative = true, true; m.Questions[0].Type == dnsmessage.TypeA {
 			header := dnsmessage.ResourceHeader{Name: m.Questions[0].Name, Class: dnsmessage.ClassINET}
-			m.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AResource{A: *ip.Load()}}}
+			m.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AResource{A: *everyName.Load()}}}
 		}
 		reply, _ := m.Pack()
 		_, _ = conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(reply))), reply...))
 	}
-	system := net.DefaultResolver
-	t.Cleanup(func() { net.DefaultResolver = system })
 	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
 		client, server := net.Pipe()
 		go answer(server)
 		return client, nil
 	}}
+	tests.Run()
 }
 
 func TestANodeIsReachedByItsNameThoughThatMeansLoopbackOnItsOwnMachine(t *testing.T) {
-	var ip atomic.Pointer[[4]byte]
-	ip.Store(&[4]byte{127, 0, 1, 1})
-	resolveAllTo(t, &ip)
+	everyName.Store(&[4]byte{127, 0, 1, 1})
 	port, err := Listen("127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -82,7 +83,7 @@ func TestANodeIsReachedByItsNameThoughThatMeansLoopbackOnItsOwnMachine(t *testin
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _, _ = named.Close(), port.Close() })
-	ip.Store(&[4]byte{127, 0, 0, 1}) // as other machines see it
+	everyName.Store(&[4]byte{127, 0, 0, 1}) // as other machines see it
 	other := start(t, 1, "c", nil)
 	if err := other.Join(port.Addr().String()); err != nil {
 		t.Fatal(err)

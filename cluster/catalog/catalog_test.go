@@ -2,7 +2,9 @@ package catalog
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -124,5 +126,21 @@ func TestADropKeepsTheNameUntilAMajorityIsFenced(t *testing.T) {
 	must(t, schemas.Finish(t.Context(), record))
 	if _, err := schemas.tables.holder(t.Context(), "t"); !errors.Is(err, model.ErrNotFound) {
 		t.Errorf("the name is still held: %v", err)
+	}
+}
+
+func TestTheLargestNewTableFitsInItsRecord(t *testing.T) {
+	var splits []string
+	for i := range maxSplitBytes/model.MaxKeyBytes + 1 {
+		splits = append(splits, fmt.Sprintf("%0*d", model.MaxKeyBytes, i))
+	}
+	if _, err := cutAt(splits); !errors.Is(err, model.ErrTooLarge) {
+		t.Errorf("one key over the limit gave %v", err)
+	}
+	ranges, err := cutAt(splits[1:])
+	must(t, err)
+	one, _ := json.Marshal(region.NewDescriptor(1<<40, 1<<40, ranges[1], slices.Repeat([]region.NodeID{1<<64 - 1}, 7)))
+	if size := len(one) * len(ranges); size > model.MaxValueBytes {
+		t.Errorf("the record takes %d bytes", size)
 	}
 }

@@ -128,14 +128,20 @@ func unfinished(table string, err error) error {
 	return model.ErrOutcomeUnknown.Errorf("the change to table %q is recorded, and will finish when its regions can be reached: %s", table, err.Error())
 }
 
+// maxSplitBytes keeps a new table's record within the size of a value. It holds each split key twice, in base64.
+const maxSplitBytes = 32 << 20
+
 func cutAt(splits []string) ([]model.Range, error) {
 	if len(splits) > model.MaxSplits {
 		return nil, model.ErrTooLarge.Errorf("%d splits are over the limit of %d", len(splits), model.MaxSplits)
 	}
-	ranges := []model.Range{{}}
+	ranges, size := []model.Range{{}}, 0
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(splits))) {
 		if err := model.ValidateKey(key); err != nil {
 			return nil, model.CodeOf(err).Errorf("split: %w", err)
+		}
+		if size += len(key); size > maxSplitBytes {
+			return nil, model.ErrTooLarge.Errorf("the split keys are over the limit of %d MiB together; give fewer, and split the table later", maxSplitBytes>>20)
 		}
 		ranges[len(ranges)-1].End = key
 		ranges = append(ranges, model.Range{Start: key})

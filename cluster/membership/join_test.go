@@ -129,3 +129,9 @@ func TestANewNodeSaysWhyItCannotJoin(t *testing.T) {
 		}
 	}
 }
+
+func TestANodeAdvertisesTheAddressFromWhichItReachesItsSeeds(t *testing.T) {
+	if ip := sourceIP([]string{"no port", "127.0.0.1:7946"}); ip.String() != "127.0.0.1" || sourceIP(nil) != nil {
+		t.Errorf("the address is %s", ip)
+	}
+}
