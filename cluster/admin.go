@@ -46,6 +46,8 @@ func (a *admin) Nodes(context.Context) ([]model.Node, error) {
 			nodes[i].State = model.NodeDead
 		} else if a.members.Leaving(member.ID) {
 			nodes[i].State = model.NodeDraining
+		} else if a.members.DiskFull(member.ID) {
+			nodes[i].State = model.NodeDiskFull
 		}
 	}
 	for _, hint := range a.directory.All() {

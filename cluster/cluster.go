@@ -58,6 +58,7 @@ type Services struct {
 	Tables  *catalog.Tables
 
 	options  Options
+	disk     *diskWatch
 	upkeep   *upkeep
 	removals *removals
 	mover    *mover
@@ -66,8 +67,9 @@ type Services struct {
 // New wires a node's services. It starts no work.
 func New(o Options) *Services {
 	s := &Services{options: o}
+	s.disk = &diskWatch{self: o.Members.Self(), peers: o.Host.Peers(), hasRoomFor: o.Admit, recovery: 5 * o.ElectionTimeout, logger: o.Logger}
 	own := &local{
-		self: o.Members.Self(), host: o.Host, directory: o.Directory, queries: o.Queries, admit: o.Admit,
+		self: o.Members.Self(), host: o.Host, directory: o.Directory, queries: o.Queries, admit: s.disk.admit,
 		forgetSchema: func(table uint64) { s.Tables.Forget(table) }, refreshMembers: s.refreshMembers,
 	}
 	s.Local = own
@@ -81,7 +83,7 @@ func New(o Options) *Services {
 	s.Store = &Store{
 		Schemas: catalog.NewSchemas(s.Tables, catalog.SchemaOptions{
 			Regions: s.Router, Nodes: o.Members, Directory: o.Directory, ElectionTimeout: o.ElectionTimeout,
-			Version: o.Members.Gate(), RefreshMembers: s.refreshMembers, CheckRoom: func() error { return o.Admit(0) },
+			Version: o.Members.Gate(), RefreshMembers: s.refreshMembers, CheckRoom: func() error { return o.Admit(1) },
 		}),
 		data:       &data{tables: s.Tables, router: s.Router},
 		queries:    &queries{engine: o.Queries, regions: &queryRegions{tables: s.Tables, router: s.Router}},
@@ -92,7 +94,7 @@ func New(o Options) *Services {
 	}
 	s.upkeep = &upkeep{
 		host: o.Host, directory: o.Directory, tables: s.Tables, schemas: s.Store.Schemas, local: own, operations: s.Store.operations,
-		splitBytes: o.SplitBytes, electionTimeout: o.ElectionTimeout,
+		splitBytes: o.SplitBytes, electionTimeout: o.ElectionTimeout, logger: o.Logger,
 	}
 	s.mover = &mover{
 		host: o.Host, members: o.Members, directory: o.Directory, router: s.Router, balancer: placement.NewBalancer(o.ElectionTimeout),
@@ -137,6 +139,8 @@ func (s *Services) Recover(ctx context.Context) error {
 // StartUpkeep runs the chores that every node does for itself, until the group stops.
 func (s *Services) StartUpkeep(group *task.Group) {
 	period := s.options.ElectionTimeout
+	group.Every(period/5, s.disk.check)
+	group.Every(5*period, s.upkeep.reportClocksAhead)
 	s.Chore(group, "split large regions", period, s.upkeep.splitLargeRegions)
 	s.Chore(group, "delete removed replicas", period, s.DestroyRemovedReplicas)
 	s.Chore(group, "follow the catalog's tables", 5*period, s.upkeep.followCatalog)

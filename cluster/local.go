@@ -50,7 +50,9 @@ func (l *local) Write(ctx context.Context, table uint64, writes []model.Write, r
 		for i := range writes {
 			size += writes[i].Size()
 		}
-		err = l.admit(size)
+		if err = l.admit(size); err != nil {
+			err = replica.DeferIfFull(err)
+		}
 	}
 	if err == nil {
 		replica.Write(ctx, writes, results)
@@ -113,6 +115,10 @@ func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply,
 		err = replica.DeleteRange(ctx, command.Range)
 	case peer.OpSetSchema:
 		if err = replica.SetSchema(ctx, command.Schema); err == nil && !covered() {
+			err = moved
+		}
+	case peer.OpRewindClock:
+		if err = replica.RewindClock(ctx); err == nil && !covered() {
 			err = moved
 		}
 	case peer.OpSplit:

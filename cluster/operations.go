@@ -69,6 +69,15 @@ func (o *operations) split(ctx context.Context, table *model.Table, key string) 
 	return o.router.Command(ctx, table, peer.Command{Op: peer.OpSync, Range: model.Only(key)}, nil)
 }
 
+// RewindClock implements model.Store.
+func (o *operations) RewindClock(ctx context.Context, name string) error {
+	record, err := o.tables.Get(ctx, name)
+	if err != nil {
+		return err
+	}
+	return o.router.Command(ctx, &record.Schema, peer.Command{Op: peer.OpRewindClock}, nil)
+}
+
 // Usage implements model.Store.
 func (o *operations) Usage(ctx context.Context, name string) ([]model.FamilyUsage, error) {
 	record, err := o.tables.Get(ctx, name)

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"maps"
 	"slices"
 	"time"
@@ -26,6 +27,9 @@ type upkeep struct {
 	operations      *operations
 	splitBytes      int64
 	electionTimeout time.Duration
+	logger          *slog.Logger
+
+	tablesAhead map[uint64]bool // as reportClocksAhead last found them
 }
 
 // splitLargeRegions halves each region that this node leads and that has reached splitBytes.
@@ -58,6 +62,24 @@ func (u *upkeep) moveClocks(ctx context.Context) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// reportClocksAhead warns once of each table whose regions have followed a wrong clock.
+func (u *upkeep) reportClocksAhead(context.Context) {
+	ahead := map[uint64]bool{}
+	for _, replica := range u.host.Replicas() {
+		// The catalog has no age rule, and only server timestamps.
+		table := replica.Descriptor().Table
+		if table == region.CatalogTable || ahead[table] || !replica.Leads() || !replica.ClockAhead() {
+			continue
+		}
+		if ahead[table] = true; !u.tablesAhead[table] {
+			name := replica.Tree().Schema().Name
+			u.logger.Warn("a table's clock is ahead of this node's, which can hide its rows; if this node's is right, run "+
+				"`tartan table rewind-clock "+name+"`", "table", name, "clock", time.UnixMicro(replica.Tree().Clock()).UTC())
+		}
+	}
+	u.tablesAhead = ahead
 }
 
 // followCatalog deletes the tables that were dropped without this node hearing. On the catalog's leader it also finishes

@@ -56,6 +56,7 @@ type NodeState string
 // The states of a node.
 const (
 	NodeAlive    NodeState = "alive"
+	NodeDiskFull NodeState = "disk_full" // it serves requests, but leads no region that another node can
 	NodeDraining NodeState = "draining"
 	NodeDead     NodeState = "dead"
 )

@@ -62,6 +62,9 @@ type Operations interface {
 	Regions(ctx context.Context, table string) ([]Region, error)
 	// CheckReplicas compares the contents of each region's replicas. A difference is ErrCorrupt.
 	CheckReplicas(ctx context.Context, table string) error
+	// RewindClock undoes a wrong clock that the table has followed into the future, once the nodes' clocks are right again.
+	// Rows that only the jump had expired come back, for up to a day after it. It does nothing to a table that is on time.
+	RewindClock(ctx context.Context, table string) error
 	Nodes(ctx context.Context) ([]Node, error)
 	// RemoveNode moves every replica off a node, and then bars it from the cluster.
 	RemoveNode(ctx context.Context, id string) error

@@ -189,6 +189,8 @@ func (c *consensus) send(message *raftpb.Message) {
 		if c.idle.asleep {
 			envelope.Notice = NoticeSleep
 		}
+	case raftpb.MsgPreVote:
+		envelope.Generation = c.Descriptor().Generation
 	}
 	node, known := c.group.nodes[to]
 	if known && !c.out.send(node, envelope) && message.GetType() == raftpb.MsgApp {

@@ -19,12 +19,13 @@ type trio struct {
 	work     []func()
 	down     map[NodeID]bool
 	slowDisk map[NodeID]bool // its writes never end
+	full     map[NodeID]bool
 	ticks    uint64
 	messages int
 }
 
 func newTrio(t *testing.T) *trio {
-	r := &trio{nodes: map[NodeID]*consensus{}, down: map[NodeID]bool{}, slowDisk: map[NodeID]bool{}}
+	r := &trio{nodes: map[NodeID]*consensus{}, down: map[NodeID]bool{}, slowDisk: map[NodeID]bool{}, full: map[NodeID]bool{}}
 	d := NewDescriptor(3, 2, model.Range{}, []NodeID{1, 2, 3})
 	for _, node := range d.Voters() {
 		r.nodes[node] = r.open(t, node, &d)
@@ -90,11 +91,11 @@ func (r *trio) tick(count int) {
 		for node := NodeID(1); node <= 3; node++ {
 			r.input(node, func(c *consensus) {
 				for other := range r.nodes {
-					if other != node && !r.down[other] {
+					if c.peers.SetDiskFull(other, r.full[other]); other != node && !r.down[other] {
 						c.peers.Heard(other, time.Now())
 					}
 				}
-				c.tick(tick{count: r.ticks, peersChanged: c.peers.sweep(), clockTrusted: true})
+				c.tick(tick{count: r.ticks, peersChanged: c.peers.sweep(), clockTrusted: true, diskFull: r.full[node]})
 			})
 		}
 		for ; len(r.work) > 0; r.work = r.work[1:] {
@@ -155,5 +156,20 @@ func TestADamagedLeaderHandsOver(t *testing.T) {
 	r.nodes[1].markDamaged(model.ErrCorrupt)
 	if r.tick(electionTicks); r.nodes[1].Leads() || r.nodes[1].Leader() == 0 {
 		t.Fatalf("node %s leads", r.nodes[1].Leader())
+	}
+}
+
+func TestTheLeadGoesToADiskWithRoomAndThenStays(t *testing.T) {
+	r := newTrio(t)
+	r.tick(electionTicks)
+	r.full[1], r.full[2] = true, true
+	if r.tick(electionTicks); !r.nodes[3].Leads() {
+		t.Fatalf("node %s leads, though only node 3 has room", r.nodes[3].Leader())
+	}
+	r.full[3] = true
+	r.tick(electionTicks)
+	r.messages = 0
+	if r.tick(5 * electionTicks); !r.nodes[3].Leads() || r.messages > 0 {
+		t.Fatalf("with every disk full, node %s leads after %d messages", r.nodes[3].Leader(), r.messages)
 	}
 }

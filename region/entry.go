@@ -20,6 +20,7 @@ const (
 	entryWritesV1 entryKind = 1 // writes in the batch encoding, applied by the rules of version 1
 	entryCommand  entryKind = 2 // a command in JSON
 	entryWrites   entryKind = 3 // writes in the batch encoding; with none, the entry only moves the clock
+	entryRewind   entryKind = 4 // no body; sets the region's clock back to the proposer's
 
 	entryHeaderBytes = 1 + 8
 )
@@ -29,7 +30,7 @@ func (k entryKind) since() version.Cluster {
 	switch k {
 	case entryWritesV1, entryCommand:
 		return version.V1
-	case entryWrites:
+	case entryWrites, entryRewind:
 		return version.V2
 	}
 	return 0

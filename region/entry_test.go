@@ -82,6 +82,7 @@ func FuzzEntry(f *testing.F) {
 	f.Add(commandData(command{Split: &splitCommand{Key: []byte("m"), Right: 4}}))
 	f.Add(commandData(command{Change: &Change{Kind: AddLearner, Node: 3, Generation: 1}}))
 	f.Add(commandData(command{Checkpoint: true}))
+	f.Add(appendEntryHeader(nil, entryRewind, 5))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, err := newMachine(t).apply(&raftpb.Entry{Index: new(uint64(1)), Data: data}, true)
 		if err != nil && !errors.Is(err, model.ErrCorrupt) && !errors.Is(err, errTooOld) {

@@ -99,6 +99,12 @@ func (g *group) progress(member uint64) (progress tracker.Progress) {
 	return progress
 }
 
+// holdsUncommitted reports whether the stored log has an entry that this replica does not know to be committed.
+func (g *group) holdsUncommitted(at raftlog.Point) bool {
+	term, err := g.log.Term(at.Index)
+	return err == nil && term == at.Term && at.Index > g.state.Commit
+}
+
 // transferring reports whether a leader is handing over the lead.
 func (g *group) transferring() bool { return g.BasicStatus().LeadTransferee != raft.None }
 

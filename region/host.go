@@ -40,8 +40,7 @@ type Options struct {
 	Announce func(Hint)
 	// HasRoom reports whether the disk can take more of a table's entries from a leader.
 	HasRoom func(table uint64) bool
-	// Halt stops the node, because a log holds an entry that this binary is too old for. It must not block or call the
-	// Host. Without it, the Store is failed.
+	// Halt stops the node, because a log holds an entry that this binary is too old for. It must not block or call the Host.
 	Halt func(error)
 	// Scheduler, if not nil, runs the Host in a simulation.
 	Scheduler task.Scheduler
@@ -54,6 +53,7 @@ type Host struct {
 	options   Options
 	scheduler task.Scheduler
 	tasks     *task.Group
+	clock     *wallClock
 	peers     *Peers
 	replicas  *replicaSet
 	writer    *logWriter
@@ -64,9 +64,6 @@ type Host struct {
 
 // Open loads the stored replicas. They do nothing until Start.
 func Open(options Options) (*Host, error) {
-	if options.Halt == nil {
-		options.Halt = func(cause error) { _ = options.Store.Fail(cause) }
-	}
 	ctx := task.WithScheduler(context.Background(), options.Scheduler)
 	h := &Host{
 		options:   options,
@@ -76,6 +73,7 @@ func Open(options Options) (*Host, error) {
 		snapshots: task.NewSemaphore(maxOutgoingSnapshots),
 		lifecycle: task.NewSemaphore(1),
 	}
+	h.clock = newWallClock(options.Now, options.Now, timeSlept, options.Logger)
 	h.peers = newPeers(options.Node, options.Now, h.scheduler)
 	h.writer = startLogWriter(ctx, options.Store, &h.counters, h.proposeWaiting)
 	for _, id := range slices.Sorted(slices.Values(options.Store.Regions())) {
@@ -148,6 +146,9 @@ func (h *Host) Receive(from NodeID, envelope Envelope) {
 	if kind := message.GetType(); kind != raftpb.MsgHeartbeat && kind != raftpb.MsgPreVote {
 		return
 	}
+	if replica != nil && message.GetType() == raftpb.MsgPreVote && envelope.Generation < replica.Descriptor().Generation {
+		h.options.Transport.Send(from, replica.members.committedNotice(message))
+	}
 	notice := NoticeNone
 	if !present {
 		notice = h.absence(envelope.Region, message.GetTo())
@@ -169,8 +170,11 @@ func (h *Host) absence(region, member uint64) Notice {
 }
 
 func (h *Host) tick(count uint64) {
-	_, trusted := h.peers.clock()
-	t := tick{now: h.scheduler.Now(), count: count, peersChanged: h.peers.sweep(), clockTrusted: trusted}
+	h.clock.tick()
+	t := tick{
+		now: h.scheduler.Now(), count: count, peersChanged: h.peers.sweep(),
+		clockTrusted: h.peers.clockTrusted(), diskFull: h.peers.DiskFull(h.options.Node),
+	}
 	for _, replica := range h.replicas.all() {
 		replica.tick(t)
 	}
@@ -178,15 +182,26 @@ func (h *Host) tick(count uint64) {
 
 // proposeWaiting is called by the logWriter at the start of a round, for each replica that has proposals waiting.
 func (h *Host) proposeWaiting(d *driver) {
-	now, trusted := h.peers.clock()
-	stamp := entryStamp{time: now.UnixMicro(), writes: writesKind(h.options.Version)}
+	c, trusted := d.consensus, h.peers.clockTrusted()
+	now, ignoredJump := h.clock.now()
+	wouldExpire := ignoredJump > 0 && h.expiresWithin(c.region, now, ignoredJump)
 	d.run(func() {
-		if c := d.consensus; trusted {
-			h.counters.proposals.Add(int64(c.proposeWaiting(stamp)))
-		} else {
-			c.idle.wake()
+		if !trusted {
 			c.proposals.refuseWaiting(c.refuse(reasonClock))
+		} else if wouldExpire {
+			c.proposals.refuseWrites(c.refuse(reasonClockJump))
 		}
+		proposed := c.proposeWaiting(entryStamp{time: now.UnixMicro(), writes: writesKind(h.options.Version)})
+		h.counters.proposals.Add(int64(proposed))
+	})
+}
+
+// expiresWithin reports whether a cell that a region stamps now could expire within some time. While a jump of the clock is
+// on probation, such a write cannot be acknowledged: if the jump proved right, the cell would be gone at once.
+func (h *Host) expiresWithin(region uint64, now time.Time, duration time.Duration) bool {
+	replica := h.replicas.get(region)
+	return replica != nil && slices.ContainsFunc(replica.tree.Schema().Families, func(f model.Family) bool {
+		return f.Rule.Hides(0, now.UnixMicro(), now.Add(duration).UnixMicro())
 	})
 }
 

@@ -112,6 +112,25 @@ func (h *Host) reload(old *Replica) error {
 	return nil
 }
 
+// commitThrough makes a replica apply its log through an index that another has applied. Raft takes a commit index only from a
+// leader or from storage, so this stores it and reopens the replica.
+func (h *Host) commitThrough(replica *Replica, index uint64) {
+	defer h.lockLifecycle()()
+	if h.replicas.get(replica.region) != replica {
+		return
+	}
+	replica.close()
+	_, state, err := h.options.Store.Load(replica.region)
+	if err == nil {
+		batch := h.options.Store.NewBatch()
+		batch.SetCommit(replica.region, max(index, state.Commit))
+		err = batch.Commit()
+	}
+	if err = errors.Join(err, h.reload(replica)); err != nil {
+		replica.logger.Error("cannot reopen a replica", "error", err)
+	}
+}
+
 // replicaFailed deals with a replica that has stopped by itself.
 func (h *Host) replicaFailed(replica *Replica, cause error) {
 	switch {

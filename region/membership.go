@@ -9,6 +9,7 @@ import (
 
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/region/raftlog"
 )
 
 // membership changes who holds a region and who leads it, and deals with members that say they are missing or lost.
@@ -99,6 +100,19 @@ func (m *membership) apply(at lsm.Position, next *Descriptor, step *raftpb.ConfC
 		}
 	})
 	return nil
+}
+
+// committedNotice answers the pre-vote of a candidate that has yet to apply some change which this replica has applied.
+//
+// Raft spreads the commit index only from a leader, and the candidate may need it to become one. Say that A leads A and B,
+// commits the removal of B, and loses power before it has stored that fact. A restarts needing the vote of B. But B has applied
+// its removal and cannot campaign, and it will not vote if its log is the longer, or if it has restarted as no member. Once
+// told that the removal is committed, A leads alone.
+func (m *membership) committedNotice(preVote *raftpb.Message) Envelope {
+	var applied raftlog.Point
+	m.driver.locked(func() { applied = m.driver.consensus.group.applied })
+	message := &raftpb.Message{To: preVote.From, From: preVote.To, Index: &applied.Index, LogTerm: &applied.Term}
+	return Envelope{Region: m.region, Notice: NoticeCommitted, Message: message}
 }
 
 // heard notes that a member exists. The driver's lock is held.

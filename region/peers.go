@@ -1,6 +1,7 @@
 package region
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -10,16 +11,17 @@ import (
 // maxClockSkew is how far two clocks may differ and still agree. It bounds how early a leader can expire data.
 const maxClockSkew = 5 * time.Second
 
-// Peers tracks which nodes have been heard from lately, and their clocks. One beat between each pair of nodes stands in
+// Peers tracks which nodes have been heard from lately, their clocks, and whether their disks are full. One beat between each pair of nodes stands in
 // for the heartbeats of all their idle regions.
 type Peers struct {
 	self      NodeID
 	now       func() time.Time // the wall clock
 	scheduler task.Scheduler
 
-	mu      sync.RWMutex
-	nodes   map[NodeID]*peer
-	changed bool
+	mu       sync.RWMutex
+	nodes    map[NodeID]*peer
+	diskFull map[NodeID]bool
+	changed  bool
 }
 
 type peer struct {
@@ -31,7 +33,7 @@ type peer struct {
 }
 
 func newPeers(self NodeID, now func() time.Time, scheduler task.Scheduler) *Peers {
-	return &Peers{self: self, now: now, scheduler: scheduler, nodes: map[NodeID]*peer{}}
+	return &Peers{self: self, now: now, scheduler: scheduler, nodes: map[NodeID]*peer{}, diskFull: map[NodeID]bool{}}
 }
 
 // Heard records a beat from a node, which carries its clock.
@@ -45,6 +47,14 @@ func (p *Peers) Heard(node NodeID, clock time.Time) {
 	}
 	p.changed = p.changed || !known.up
 	*known = peer{up: true, heard: p.scheduler.Now(), clock: clock}
+}
+
+// SetDiskFull records whether a node, which may be this one, has no room for writes. Such a node hands over its leads.
+func (p *Peers) SetDiskFull(node NodeID, full bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.changed = p.changed || p.diskFull[node] != full
+	p.diskFull[node] = full
 }
 
 // Lost records that a node's connection has broken, which is sooner and surer news than its silence.
@@ -67,6 +77,18 @@ func (p *Peers) Up(node NodeID) bool {
 	return known != nil && known.up
 }
 
+// DiskFull returns what SetDiskFull last said of a node.
+func (p *Peers) DiskFull(node NodeID) bool {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.diskFull[node]
+}
+
+// anyHasRoom reports whether one of some nodes, other than this one, is up and has room for writes.
+func (p *Peers) anyHasRoom(nodes []NodeID) bool {
+	return slices.ContainsFunc(nodes, func(node NodeID) bool { return node != p.self && p.Up(node) && !p.DiskFull(node) })
+}
+
 // Majority counts the voters that are up, and reports whether they are more than half.
 func (p *Peers) Majority(voters []NodeID) (up int, reached bool) {
 	for _, node := range voters {
@@ -77,7 +99,7 @@ func (p *Peers) Majority(voters []NodeID) (up int, reached bool) {
 	return up, 2*up > len(voters)
 }
 
-// sweep is called at each tick. It marks silent nodes as down, and reports whether any has gone up or down.
+// sweep is called at each tick. It marks silent nodes as down, and reports whether any node has changed its state.
 func (p *Peers) sweep() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -91,15 +113,14 @@ func (p *Peers) sweep() bool {
 	return changed
 }
 
-// clock returns this node's time. It is not trusted when more nodes disagree with it than agree, itself included.
-func (p *Peers) clock() (now time.Time, trusted bool) {
-	now = p.now()
+// clockTrusted reports false when more nodes disagree with this node's clock than agree, itself included.
+func (p *Peers) clockTrusted() bool {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	if len(p.nodes) == 0 {
-		return now, true
+		return true
 	}
-	support, monotonic := 1, p.scheduler.Now()
+	support, now, monotonic := 1, p.now(), p.scheduler.Now()
 	for _, known := range p.nodes {
 		if known.clock.Add(monotonic.Sub(known.heard)).Sub(now).Abs() <= maxClockSkew {
 			support++
@@ -107,5 +128,5 @@ func (p *Peers) clock() (now time.Time, trusted bool) {
 			support--
 		}
 	}
-	return now, support >= 0 && (support > 0 || len(p.nodes) < 2)
+	return support >= 0 && (support > 0 || len(p.nodes) < 2)
 }

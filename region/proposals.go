@@ -160,6 +160,16 @@ func (q *proposalQueue) refuseWaiting(refusal error) {
 	q.waiting = nil
 }
 
+// refuseWrites refuses the waiting proposals that hold writes.
+func (q *proposalQueue) refuseWrites(refusal error) {
+	q.waiting = slices.DeleteFunc(q.waiting, func(p *proposal) bool {
+		if p.writes > 0 {
+			p.finish(refusal)
+		}
+		return p.writes > 0
+	})
+}
+
 // tickOrphaned counts a tick at which the replica does not lead, and reports whether its proposals have waited too long.
 func (q *proposalQueue) tickOrphaned() bool {
 	if q.orphanedTicks++; q.empty() {

@@ -22,5 +22,8 @@ const (
 	reasonClosed    = "is closed on this node"
 	reasonChanging  = "is changing its leader or its members"
 	reasonStalled   = "cannot commit: a majority of its replicas is not storing writes, and their disks may be full"
-	reasonClock     = "cannot be led by this node, whose clock is far from its peers'"
+	reasonClockJump = "takes no writes while this node's clock is in question: it has jumped ahead by more than the table keeps rows. " +
+		"Correct it, or restart the node if it is right"
+	reasonDiskFull = "is on a full disk on this node, and is handing over to another"
+	reasonClock    = "cannot be led by this node, whose clock is far from its peers'"
 )

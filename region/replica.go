@@ -5,6 +5,7 @@ import (
 
 	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/lsm"
+	"github.com/tartandb/tartan/region/raftlog"
 )
 
 // Replica is this node's copy of one region. Only the leader serves requests; the others return a Refusal.
@@ -106,6 +107,10 @@ func (r *Replica) receive(from NodeID, envelope Envelope) {
 			r.members.missing(member)
 		case NoticeLost:
 			r.members.lost(member)
+		case NoticeCommitted:
+			if at := (raftlog.Point{Index: envelope.Message.GetIndex(), Term: envelope.Message.GetLogTerm()}); r.driver.consensus.group.holdsUncommitted(at) {
+				r.host.tasks.Go(func() { r.host.commitThrough(r, at.Index) })
+			}
 		default:
 			r.members.heard(member)
 			r.driver.consensus.receive(from, envelope)

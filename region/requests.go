@@ -54,7 +54,11 @@ const maxClockLag = time.Second
 // FreshenClock moves the region's clock through the log if it lags and some family expires cells. Every replica and
 // every replay then agrees with the read on what has expired.
 func (r *Replica) FreshenClock(ctx context.Context) error {
-	if !r.tree.Expires() || r.host.options.Now().UnixMicro()-r.tree.Clock() <= maxClockLag.Microseconds() {
+	// The system's clock is the quicker to read, and the host's is never ahead of it.
+	if !r.tree.Expires() || -r.clockAheadOf(r.host.options.Now()) <= maxClockLag {
+		return nil
+	}
+	if now, _ := r.host.clock.now(); -r.clockAheadOf(now) <= maxClockLag {
 		return nil
 	}
 	_, err := r.driver.proposeWrites(ctx, nil)
@@ -62,6 +66,37 @@ func (r *Replica) FreshenClock(ctx context.Context) error {
 		return r.refuse(reasonNoLeader)
 	}
 	return err
+}
+
+func (r *Replica) clockAheadOf(now time.Time) time.Duration {
+	return time.UnixMicro(r.tree.Clock()).Sub(now)
+}
+
+// ClockAhead reports whether the region's clock is further ahead of this node's than the clocks of two nodes can be.
+func (r *Replica) ClockAhead() bool {
+	now, _ := r.host.clock.now()
+	return r.clockAheadOf(now) > 2*maxClockSkew
+}
+
+// RewindClock sets the region's clock back to this node's, if it is ahead. See lsm.Tree.RewindClock for what comes back.
+func (r *Replica) RewindClock(ctx context.Context) error {
+	if err := r.driver.confirmLead(ctx); err != nil || !r.ClockAhead() {
+		return err
+	}
+	if needed := entryRewind.since(); !r.host.options.Version.Allows(needed) {
+		return model.ErrFailedPrecondition.Errorf("rewinding a clock needs cluster version %d; upgrade every node first", needed)
+	}
+	_, err := r.driver.propose(ctx, func(q *proposalQueue) *proposal { return q.add(entryRewind, newDraft()) })
+	return err
+}
+
+// DeferIfFull takes the error of a write that this node's disk has no room for. It returns a Refusal in its place if another
+// voter has room, since that one leads the region or soon will.
+func (r *Replica) DeferIfFull(full error) error {
+	if r.host.peers.anyHasRoom(r.Descriptor().Voters()) {
+		return r.refuse(reasonDiskFull)
+	}
+	return full
 }
 
 // Write applies validated writes in order, and fills in a result for each once it is durable on a majority. A write whose

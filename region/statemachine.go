@@ -50,10 +50,13 @@ func (m *stateMachine) apply(entry *raftpb.Entry, awaited bool) (outcome, error)
 		return outcome{}, err
 	}
 	at := lsm.Position{Index: entry.GetIndex(), Time: time, Version: kind.since(), Alone: awaited && len(m.Descriptor().Members) == 1}
-	if kind.isWrites() {
-		return m.applyWrites(at, body)
+	switch kind {
+	case entryCommand:
+		return m.applyCommand(at, entry.GetTerm(), body)
+	case entryRewind:
+		return outcome{}, m.tree.RewindClock(at)
 	}
-	return m.applyCommand(at, entry.GetTerm(), body)
+	return m.applyWrites(at, body)
 }
 
 var decoderPool = sync.Pool{New: func() any { return new(codec.WriteDecoder) }}

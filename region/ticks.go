@@ -21,6 +21,7 @@ type tick struct {
 	count        uint64
 	peersChanged bool
 	clockTrusted bool
+	diskFull     bool
 }
 
 // start begins a loaded replica's work. A sole voter campaigns at once, as does one that is meant to lead.
@@ -39,8 +40,10 @@ func (c *consensus) campaignIfLeaderless() {
 
 func (c *consensus) tick(t tick) {
 	c.election.tick()
-	unfit := !t.clockTrusted || c.damaged.Load()
-	if t.peersChanged || (unfit && len(c.Descriptor().Members) > 1) {
+	// An unfit replica should not lead. A full disk counts only beside one with room, or the lead would go round for ever.
+	faulty := !t.clockTrusted || c.damaged.Load()
+	unfit := faulty || (t.diskFull && c.peers.anyHasRoom(c.Descriptor().Voters()))
+	if t.peersChanged || (faulty && len(c.Descriptor().Members) > 1) || (unfit && !faulty && c.group.leads()) {
 		c.idle.wake()
 	}
 	switch {
@@ -144,12 +147,14 @@ func (c *consensus) transferTo(member uint64) {
 	g.TransferLeader(member)
 }
 
-// transferToAny hands the lead to any voter that can take it. Each turn begins its search at another.
+// transferToAny hands the lead to a voter that can take it. Each turn begins its search at another. It passes over full
+// disks, unless all the others are full.
 func (c *consensus) transferToAny(turn uint64) {
-	members := c.Descriptor().Members
+	members, needsRoom := c.Descriptor().Members, c.peers.anyHasRoom(c.Descriptor().Voters())
 	for i := range members {
 		member := members[(uint64(i)+turn)%uint64(len(members))]
-		if member.ID != c.member && !member.Learner && c.peers.Up(member.Node) && c.caughtUp(member.ID) {
+		fit := c.peers.Up(member.Node) && (!needsRoom || !c.peers.DiskFull(member.Node))
+		if member.ID != c.member && !member.Learner && fit && c.caughtUp(member.ID) {
 			c.transferTo(member.ID)
 			return
 		}

@@ -21,17 +21,20 @@ type Envelope struct {
 	Region uint64
 	Notice Notice
 	// Floor, from a leader, is the index through which every member has the log.
-	Floor   uint64
-	Message *raftpb.Message
+	Floor uint64
+	// Generation, on a pre-vote, is that of the candidate's descriptor.
+	Generation uint64
+	Message    *raftpb.Message
 }
 
 // Notice adds to an envelope what Raft's messages cannot say.
 type Notice uint8
 
-// The notices. With NoticeMissing and NoticeLost, only the Message's To and From count.
+// The notices. Their numbers are sent. From NoticeMissing on, the Message is not for Raft, and its type means nothing.
 const (
-	NoticeNone    Notice = iota
-	NoticeSleep          // on a heartbeat: the region is idle, and no more will follow
-	NoticeMissing        // the member does not exist yet and needs a snapshot
-	NoticeLost           // the member is destroyed or damaged and should be removed
+	NoticeNone      Notice = iota
+	NoticeSleep            // on a heartbeat: the region is idle, and no more will follow
+	NoticeMissing          // the member does not exist yet and needs a snapshot
+	NoticeLost             // the member is destroyed or damaged and should be removed
+	NoticeCommitted        // to a candidate with an old descriptor: the entry at the Message's Index and LogTerm is committed
 )

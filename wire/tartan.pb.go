@@ -2654,7 +2654,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\breplicas\x18\x01 \x01(\x03R\breplicas\x12(\n" +
 	"\x10dead_after_nanos\x18\x02 \x01(\x03R\x0edeadAfterNanos\"#\n" +
 	"\x11RemoveNodeRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id2\xc4\v\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id2\x84\f\n" +
 	"\x06Tartan\x12>\n" +
 	"\vCreateTable\x12\x1d.tartan.v1.CreateTableRequest\x1a\x10.tartan.v1.Table\x12<\n" +
 	"\n" +
@@ -2678,7 +2678,8 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x05Split\x12\x17.tartan.v1.SplitRequest\x1a\x16.google.protobuf.Empty\x126\n" +
 	"\x05Usage\x12\x17.tartan.v1.TableRequest\x1a\x14.tartan.v1.UsageList\x129\n" +
 	"\aRegions\x12\x17.tartan.v1.TableRequest\x1a\x15.tartan.v1.RegionList\x12@\n" +
-	"\rCheckReplicas\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x124\n" +
+	"\rCheckReplicas\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x12>\n" +
+	"\vRewindClock\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x124\n" +
 	"\x05Nodes\x12\x16.google.protobuf.Empty\x1a\x13.tartan.v1.NodeList\x12B\n" +
 	"\n" +
 	"RemoveNode\x12\x1c.tartan.v1.RemoveNodeRequest\x1a\x16.google.protobuf.Empty\x12=\n" +
@@ -2791,36 +2792,38 @@ var file_wire_tartan_proto_depIdxs = []int32{
 	0,  // 45: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
 	0,  // 46: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
 	0,  // 47: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
-	41, // 48: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
-	35, // 49: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
-	41, // 50: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
-	34, // 51: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
-	1,  // 52: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
-	1,  // 53: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
-	41, // 54: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
-	1,  // 55: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
-	5,  // 56: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
-	10, // 57: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
-	41, // 58: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
-	10, // 59: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
-	13, // 60: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
-	19, // 61: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
-	18, // 62: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
-	18, // 63: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
-	41, // 64: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
-	23, // 65: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
-	41, // 66: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
-	41, // 67: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
-	41, // 68: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
-	26, // 69: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
-	29, // 70: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
-	41, // 71: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
-	31, // 72: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
-	41, // 73: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
-	33, // 74: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
-	33, // 75: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
-	52, // [52:76] is the sub-list for method output_type
-	28, // [28:52] is the sub-list for method input_type
+	0,  // 48: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
+	41, // 49: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
+	35, // 50: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
+	41, // 51: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
+	34, // 52: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
+	1,  // 53: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
+	1,  // 54: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
+	41, // 55: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
+	1,  // 56: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
+	5,  // 57: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
+	10, // 58: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
+	41, // 59: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
+	10, // 60: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
+	13, // 61: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
+	19, // 62: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
+	18, // 63: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
+	18, // 64: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
+	41, // 65: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
+	23, // 66: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
+	41, // 67: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
+	41, // 68: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
+	41, // 69: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
+	26, // 70: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
+	29, // 71: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
+	41, // 72: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
+	41, // 73: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
+	31, // 74: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
+	41, // 75: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
+	33, // 76: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
+	33, // 77: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
+	53, // [53:78] is the sub-list for method output_type
+	28, // [28:53] is the sub-list for method input_type
 	28, // [28:28] is the sub-list for extension type_name
 	28, // [28:28] is the sub-list for extension extendee
 	0,  // [0:28] is the sub-list for field type_name

@@ -40,6 +40,7 @@ const (
 	Tartan_Usage_FullMethodName           = "/tartan.v1.Tartan/Usage"
 	Tartan_Regions_FullMethodName         = "/tartan.v1.Tartan/Regions"
 	Tartan_CheckReplicas_FullMethodName   = "/tartan.v1.Tartan/CheckReplicas"
+	Tartan_RewindClock_FullMethodName     = "/tartan.v1.Tartan/RewindClock"
 	Tartan_Nodes_FullMethodName           = "/tartan.v1.Tartan/Nodes"
 	Tartan_RemoveNode_FullMethodName      = "/tartan.v1.Tartan/RemoveNode"
 	Tartan_DescribeCluster_FullMethodName = "/tartan.v1.Tartan/DescribeCluster"
@@ -79,6 +80,7 @@ type TartanClient interface {
 	Usage(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*UsageList, error)
 	Regions(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*RegionList, error)
 	CheckReplicas(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	RewindClock(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Nodes(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*NodeList, error)
 	RemoveNode(ctx context.Context, in *RemoveNodeRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	DescribeCluster(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*Cluster, error)
@@ -320,6 +322,16 @@ func (c *tartanClient) CheckReplicas(ctx context.Context, in *TableRequest, opts
 	return out, nil
 }
 
+func (c *tartanClient) RewindClock(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Tartan_RewindClock_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *tartanClient) Nodes(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*NodeList, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(NodeList)
@@ -393,6 +405,7 @@ type TartanServer interface {
 	Usage(context.Context, *TableRequest) (*UsageList, error)
 	Regions(context.Context, *TableRequest) (*RegionList, error)
 	CheckReplicas(context.Context, *TableRequest) (*emptypb.Empty, error)
+	RewindClock(context.Context, *TableRequest) (*emptypb.Empty, error)
 	Nodes(context.Context, *emptypb.Empty) (*NodeList, error)
 	RemoveNode(context.Context, *RemoveNodeRequest) (*emptypb.Empty, error)
 	DescribeCluster(context.Context, *emptypb.Empty) (*Cluster, error)
@@ -466,6 +479,9 @@ func (UnimplementedTartanServer) Regions(context.Context, *TableRequest) (*Regio
 }
 func (UnimplementedTartanServer) CheckReplicas(context.Context, *TableRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method CheckReplicas not implemented")
+}
+func (UnimplementedTartanServer) RewindClock(context.Context, *TableRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method RewindClock not implemented")
 }
 func (UnimplementedTartanServer) Nodes(context.Context, *emptypb.Empty) (*NodeList, error) {
 	return nil, status.Error(codes.Unimplemented, "method Nodes not implemented")
@@ -813,6 +829,24 @@ func _Tartan_CheckReplicas_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Tartan_RewindClock_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TableRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).RewindClock(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_RewindClock_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).RewindClock(ctx, req.(*TableRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Tartan_Nodes_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(emptypb.Empty)
 	if err := dec(in); err != nil {
@@ -951,6 +985,10 @@ var Tartan_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CheckReplicas",
 			Handler:    _Tartan_CheckReplicas_Handler,
+		},
+		{
+			MethodName: "RewindClock",
+			Handler:    _Tartan_RewindClock_Handler,
 		},
 		{
 			MethodName: "Nodes",

@@ -39,6 +39,7 @@ var Scopes = map[string]auth.Scope{
 	wire.Tartan_Compact_FullMethodName:       auth.Admin,
 	wire.Tartan_Split_FullMethodName:         auth.Admin,
 	wire.Tartan_CheckReplicas_FullMethodName: auth.Admin,
+	wire.Tartan_RewindClock_FullMethodName:   auth.Admin,
 	wire.Tartan_AlterCluster_FullMethodName:  auth.Admin,
 	wire.Tartan_RemoveNode_FullMethodName:    auth.Admin,
 }

@@ -117,6 +117,10 @@ func (s *service) CheckReplicas(ctx context.Context, request *wire.TableRequest)
 	return perform(ctx, s.store.CheckReplicas, request.Table)
 }
 
+func (s *service) RewindClock(ctx context.Context, request *wire.TableRequest) (*emptypb.Empty, error) {
+	return perform(ctx, s.store.RewindClock, request.Table)
+}
+
 func (s *service) Nodes(ctx context.Context, _ *emptypb.Empty) (*wire.NodeList, error) {
 	return answer(ctx, func(ctx context.Context) (*wire.NodeList, error) {
 		nodes, err := s.store.Nodes(ctx)

@@ -226,6 +226,9 @@ paths:
   /v1/tables/{table}/check:
     parameters: [*table]
     post: {operationId: checkReplicas, summary: Compare the replicas of each region, x-scope: admin, responses: *done}
+  /v1/tables/{table}/rewind-clock:
+    parameters: [*table]
+    post: {operationId: rewindClock, summary: Undo a wrong clock that a table has followed into the future, x-scope: admin, responses: *done}
   /v1/tables/{table}/split:
     parameters: [*table]
     post:
@@ -515,7 +518,7 @@ components:
         http: {type: string}
         grpc: {type: string}
         gossip: {type: string}
-        state: {type: string, enum: [alive, draining, dead]}
+        state: {type: string, enum: [alive, disk_full, draining, dead]}
         regions: *count
         leaders: *count
         bytes: *count

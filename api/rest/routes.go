@@ -56,6 +56,7 @@ func (h *handler) routes() []route {
 		{post, table + "/flush", "flush", auth.Admin, takes(), onTable(h.Store.Flush)},
 		{post, table + "/compact", "compact", auth.Admin, takes(), onTable(h.Store.Compact)},
 		{post, table + "/check", "checkReplicas", auth.Admin, takes(), onTable(h.Store.CheckReplicas)},
+		{post, table + "/rewind-clock", "rewindClock", auth.Admin, takes(), onTable(h.Store.RewindClock)},
 		{post, table + "/split", "split", auth.Admin, takes("encoding"), split},
 		{get, table + "/usage", "getUsage", auth.Read, takes("encoding"), getUsage},
 		{get, table + "/regions", "listRegions", auth.Read, takes("encoding"), listRegions},

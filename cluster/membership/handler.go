@@ -59,11 +59,14 @@ func (h handler) Claimed(cluster, caller string) {
 }
 
 func (h handler) Beat(to region.NodeID) peer.Beat {
-	d := h.endpoint.rollback
-	return peer.Beat{Progress: d.own.Load(), ReceiverProgress: d.heardOf(to)}
+	d, s := h.endpoint.rollback, h.endpoint.started.Load()
+	return peer.Beat{Progress: d.own.Load(), ReceiverProgress: d.heardOf(to), DiskFull: s != nil && s.peers.DiskFull(s.self.ID)}
 }
 
 func (h handler) HearBeat(from region.NodeID, beat peer.Beat) error {
+	if s := h.endpoint.started.Load(); s != nil {
+		s.peers.SetDiskFull(from, beat.DiskFull)
+	}
 	d := h.endpoint.rollback
 	d.hear(from, beat.Progress)
 	err := d.check(beat.ReceiverProgress)

@@ -61,6 +61,9 @@ func (v *View) Members() []gossip.Member { return v.options.Roster.Members() }
 // Up reports whether a node is this one, or has been heard from within the election timeout.
 func (v *View) Up(node region.NodeID) bool { return v.options.Peers.Up(node) }
 
+// DiskFull reports whether a node has said that it has no room for writes.
+func (v *View) DiskFull(node region.NodeID) bool { return v.options.Peers.DiskFull(node) }
+
 // UpNodes lists the members that are up, this one included.
 func (v *View) UpNodes() (nodes []region.NodeID) {
 	for _, member := range v.Members() {
@@ -103,7 +106,7 @@ func (v *View) CheckMember() error {
 // Placement describes the members to the planner.
 func (v *View) Placement() (nodes []placement.Node) {
 	for _, member := range v.Members() {
-		nodes = append(nodes, placement.Node{ID: member.ID, Up: v.Up(member.ID), Leaving: v.Leaving(member.ID)})
+		nodes = append(nodes, placement.Node{ID: member.ID, Up: v.Up(member.ID), Leaving: v.Leaving(member.ID), Full: v.DiskFull(member.ID)})
 	}
 	return nodes
 }

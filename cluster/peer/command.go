@@ -22,7 +22,8 @@ const (
 	OpCheckpoint    = peerpb.Op_OP_CHECKPOINT     // replies with Index
 	OpUsage         = peerpb.Op_OP_USAGE          // replies with Usage
 	OpSync          = peerpb.Op_OP_SYNC           // only proves that the region serves
-	OpDigest        = peerpb.Op_OP_DIGEST         // on any replica; Index; replies with Digest
+	OpRewindClock   = peerpb.Op_OP_REWIND_CLOCK
+	OpDigest        = peerpb.Op_OP_DIGEST // on any replica; Index; replies with Digest
 )
 
 // Operations on the node and Command.Table.

@@ -126,7 +126,7 @@ func (l *lane) sendAll(stream raftStream, envelopes []region.Envelope, withBeat 
 		batch := &peerpb.RaftBatch{Clock: options.Now().UnixMicro(), Version: uint32(options.Version.Current())}
 		if withBeat {
 			beat := options.Membership.Beat(l.link.node)
-			batch.Beat = &peerpb.Beat{Progress: beat.Progress, ReceiverProgress: beat.ReceiverProgress}
+			batch.Beat = &peerpb.Beat{Progress: beat.Progress, ReceiverProgress: beat.ReceiverProgress, DiskFull: beat.DiskFull}
 		}
 		for size := 0; len(envelopes) > 0 && size < maxRaftBatchBytes; envelopes = envelopes[1:] {
 			e := &envelopes[0]
@@ -135,7 +135,7 @@ func (l *lane) sendAll(stream raftStream, envelopes []region.Envelope, withBeat 
 				return err
 			}
 			size += len(message) + envelopeBytes
-			batch.Envelopes = append(batch.Envelopes, &peerpb.Envelope{Region: e.Region, Notice: uint32(e.Notice), Floor: e.Floor, Message: message})
+			batch.Envelopes = append(batch.Envelopes, &peerpb.Envelope{Region: e.Region, Notice: uint32(e.Notice), Floor: e.Floor, Generation: e.Generation, Message: message})
 		}
 		if err := stream.Send(batch); err != nil || len(envelopes) == 0 {
 			return err

@@ -120,7 +120,7 @@ func (s *server) hear(from region.NodeID, clusterVersion uint32, beat *peerpb.Be
 		err = s.Membership.RaiseVersion(v)
 	}
 	if err == nil && beat != nil {
-		err = s.Membership.HearBeat(from, Beat{Progress: beat.Progress, ReceiverProgress: beat.ReceiverProgress})
+		err = s.Membership.HearBeat(from, Beat{Progress: beat.Progress, ReceiverProgress: beat.ReceiverProgress, DiskFull: beat.DiskFull})
 	}
 	if err != nil {
 		return model.ErrUnavailable.Errorf("node %s is stopping: %s", s.Self, err.Error())
@@ -149,7 +149,7 @@ func (s *server) Raft(stream grpc.ClientStreamingServer[peerpb.RaftBatch, emptyp
 			if err := proto.Unmarshal(e.Message, message); err != nil {
 				return err
 			}
-			a.Receive(from, region.Envelope{Region: e.Region, Notice: region.Notice(e.Notice), Floor: e.Floor, Message: message})
+			a.Receive(from, region.Envelope{Region: e.Region, Notice: region.Notice(e.Notice), Floor: e.Floor, Generation: e.Generation, Message: message})
 		}
 	}
 }

@@ -39,7 +39,10 @@ type Membership interface {
 }
 
 // Beat is what a node tells each of its peers several times in an election timeout. See peer.proto.
-type Beat struct{ Progress, ReceiverProgress uint64 }
+type Beat struct {
+	Progress, ReceiverProgress uint64
+	DiskFull                   bool
+}
 
 // Removed is the error about a node that has been removed.
 func Removed(node region.NodeID) error {

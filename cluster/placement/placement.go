@@ -14,6 +14,8 @@ type Node struct {
 	Up bool
 	// Leaving means that it is being removed, or has been down for so long that its replicas should be replaced.
 	Leaving bool
+	// Full means that its disk has no room for writes. It is given neither replicas nor leads while another can take them.
+	Full bool
 }
 
 // Move changes one region. Its steps are taken in the order of its fields.
@@ -100,6 +102,14 @@ func (c *Cluster) unusable(id region.NodeID) bool {
 	return node.Leaving || !node.Up
 }
 
+func (c *Cluster) full(id region.NodeID) bool { return c.node(id).Full }
+
+// fullLast moves the nodes with full disks to the end.
+func (c *Cluster) fullLast(ids []region.NodeID) []region.NodeID {
+	withRoom := slices.DeleteFunc(slices.Clone(ids), c.full)
+	return append(withRoom, slices.DeleteFunc(ids, func(id region.NodeID) bool { return !c.full(id) })...)
+}
+
 func (c *Cluster) nodesExcept(skip func(region.NodeID) bool) (ids []region.NodeID) {
 	for _, node := range c.nodes {
 		if !skip(node.ID) {
@@ -115,10 +125,10 @@ func oddAtMost(n int) int { return max(1, n-1+n%2) }
 // Place chooses the voters of a new region. The first should lead it. It uses a node that is down only when there are
 // too few others, and returns nothing if too few are up to form a majority.
 func (c *Cluster) Place(table uint64) []region.NodeID {
-	up := c.held.lightestFirst(c.nodesExcept(c.unusable), table)
+	up := c.fullLast(c.held.lightestFirst(c.nodesExcept(c.unusable), table))
 	want := oddAtMost(min(c.replicas, len(c.nodes)))
 	down := c.nodesExcept(func(id region.NodeID) bool { return c.node(id).Up })
-	voters := c.led.lightestFirst(up[:min(want, len(up))], table)
+	voters := c.fullLast(c.led.lightestFirst(up[:min(want, len(up))], table))
 	if 2*len(voters) <= want {
 		return nil
 	}
@@ -159,7 +169,7 @@ func (c *Cluster) complete(hint *region.Hint, move Move) Move {
 			return id == move.Remove || !c.node(id).Up
 		})
 		if len(successors) > 0 {
-			move.Lead = c.led.lightestFirst(successors, hint.Table)[0]
+			move.Lead = c.fullLast(c.led.lightestFirst(successors, hint.Table))[0]
 		}
 	}
 	c.countMove(move)
@@ -184,7 +194,7 @@ func (c *Cluster) countMove(move Move) {
 func (c *Cluster) candidates(hint *region.Hint) []region.NodeID {
 	return c.held.lightestFirst(c.nodesExcept(func(id region.NodeID) bool {
 		_, holds := hint.Member(id)
-		return holds || c.unusable(id)
+		return holds || c.unusable(id) || c.full(id)
 	}), hint.Table)
 }
 
@@ -229,7 +239,7 @@ func (c *Cluster) balanceReplicas(hint *region.Hint) Move {
 }
 
 func (c *Cluster) balanceLeaders(hint *region.Hint) Move {
-	successors := c.led.lightestFirst(slices.DeleteFunc(hint.Voters(), c.unusable), hint.Table)
+	successors := c.led.lightestFirst(slices.DeleteFunc(slices.DeleteFunc(hint.Voters(), c.unusable), c.full), hint.Table)
 	if len(successors) == 0 || !c.led.improves(hint.Leader, successors[0], hint.Table) {
 		return Move{}
 	}

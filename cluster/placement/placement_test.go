@@ -108,3 +108,20 @@ func TestPlaceSpreadsANewTable(t *testing.T) {
 		t.Errorf("with two nodes down, voters are %v", voters)
 	}
 }
+
+func TestAFullNodeIsGivenNothingThatAnotherCanTake(t *testing.T) {
+	nodes := append(upNodes(3), Node{ID: 9, Up: true, Full: true})
+	regions := []region.Hint{hint(0, 2, 1, 2, 9), hint(1, 2, 1, 2, 3), hint(2, 2, 1, 2, 3), hint(3, 2, 1, 2, 3)}
+	if !converge(nodes, regions, 3) {
+		t.Fatal("the moves do not end")
+	}
+	for _, r := range regions {
+		if r.Leader == 9 || (r.ID > 0 && slices.Contains(r.Voters(), 9)) {
+			t.Errorf("region %+v", r)
+		}
+	}
+	nodes[0].Full = true
+	if voters := NewCluster(nodes, nil, 3).Place(2); !slices.Equal(voters, []region.NodeID{2, 3, 1}) {
+		t.Errorf("with two nodes of four full, a new region's voters are %v", voters)
+	}
+}

@@ -27,6 +27,7 @@ func (a *app) tableCommand() *cobra.Command {
 		a.onTable("flush", "Write a table's recent changes to SSTables", a.operate(model.Store.Flush, "Flushed")),
 		a.onTable("compact", "Rewrite a table's SSTables under its current options", a.operate(model.Store.Compact, "Compacted")),
 		a.onTable("check", "Compare the replicas of each region", a.operate(model.Store.CheckReplicas, "Found equal replicas in")),
+		a.onTable("rewind-clock", "Undo a wrong clock that a table has followed into the future", a.operate(model.Store.RewindClock, "Set right the clock of")),
 	)
 }
 

@@ -135,6 +135,10 @@ func (s *guardedStore) CheckReplicas(ctx context.Context, table string) error {
 	return s.run("CheckReplicas", func() error { return s.store.CheckReplicas(ctx, table) })
 }
 
+func (s *guardedStore) RewindClock(ctx context.Context, table string) error {
+	return s.run("RewindClock", func() error { return s.store.RewindClock(ctx, table) })
+}
+
 func (s *guardedStore) Nodes(ctx context.Context) ([]model.Node, error) {
 	return fetch(s, "Nodes", func() ([]model.Node, error) { return s.store.Nodes(ctx) })
 }

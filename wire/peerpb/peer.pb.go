@@ -37,6 +37,7 @@ const (
 	Op_OP_USAGE          Op = 7
 	Op_OP_SYNC           Op = 8
 	Op_OP_DIGEST         Op = 9
+	Op_OP_REWIND_CLOCK   Op = 10
 	// From 100 on they address a node, and not a region.
 	Op_OP_LOCATE          Op = 100
 	Op_OP_LIST            Op = 101
@@ -61,6 +62,7 @@ var (
 		7:   "OP_USAGE",
 		8:   "OP_SYNC",
 		9:   "OP_DIGEST",
+		10:  "OP_REWIND_CLOCK",
 		100: "OP_LOCATE",
 		101: "OP_LIST",
 		102: "OP_BOOTSTRAP",
@@ -81,6 +83,7 @@ var (
 		"OP_USAGE":           7,
 		"OP_SYNC":            8,
 		"OP_DIGEST":          9,
+		"OP_REWIND_CLOCK":    10,
 		"OP_LOCATE":          100,
 		"OP_LIST":            101,
 		"OP_BOOTSTRAP":       102,
@@ -674,6 +677,7 @@ type Envelope struct {
 	Notice        uint32                 `protobuf:"varint,2,opt,name=notice" json:"notice,omitempty"`
 	Floor         uint64                 `protobuf:"varint,3,opt,name=floor" json:"floor,omitempty"`
 	Message       []byte                 `protobuf:"bytes,4,opt,name=message" json:"message,omitempty"` // a raftpb.Message
+	Generation    uint64                 `protobuf:"varint,5,opt,name=generation" json:"generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -734,6 +738,13 @@ func (x *Envelope) GetMessage() []byte {
 		return x.Message
 	}
 	return nil
+}
+
+func (x *Envelope) GetGeneration() uint64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
 }
 
 type Request struct {
@@ -1441,12 +1452,15 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\x04Beat\x12\x1a\n" +
 	"\bprogress\x18\x01 \x01(\x04R\bprogress\x12+\n" +
 	"\x11receiver_progress\x18\x02 \x01(\x04R\x10receiverProgress\x12\x1b\n" +
-	"\tdisk_full\x18\x03 \x01(\bR\bdiskFull\"j\n" +
+	"\tdisk_full\x18\x03 \x01(\bR\bdiskFull\"\x8a\x01\n" +
 	"\bEnvelope\x12\x16\n" +
 	"\x06region\x18\x01 \x01(\x04R\x06region\x12\x16\n" +
 	"\x06notice\x18\x02 \x01(\rR\x06notice\x12\x14\n" +
 	"\x05floor\x18\x03 \x01(\x04R\x05floor\x12\x18\n" +
-	"\amessage\x18\x04 \x01(\fR\amessage\"[\n" +
+	"\amessage\x18\x04 \x01(\fR\amessage\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x05 \x01(\x04R\n" +
+	"generation\"[\n" +
 	"\aRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\x04R\x05table\x12\x12\n" +
 	"\x04body\x18\x02 \x01(\fR\x04body\x12\x14\n" +
@@ -1511,7 +1525,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\aremoved\x18\x02 \x03(\x06R\aremoved\x12*\n" +
 	"\x05hints\x18\x03 \x03(\v2\x14.tartan.peer.v2.HintR\x05hints\x12\x12\n" +
 	"\x04from\x18\x04 \x01(\tR\x04from\x12\x16\n" +
-	"\x06digest\x18\x05 \x03(\x06R\x06digest*\xb7\x02\n" +
+	"\x06digest\x18\x05 \x03(\x06R\x06digest*\xcc\x02\n" +
 	"\x02Op\x12\x12\n" +
 	"\x0eOP_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fOP_DELETE_RANGE\x10\x01\x12\x11\n" +
@@ -1522,7 +1536,9 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\rOP_CHECKPOINT\x10\x06\x12\f\n" +
 	"\bOP_USAGE\x10\a\x12\v\n" +
 	"\aOP_SYNC\x10\b\x12\r\n" +
-	"\tOP_DIGEST\x10\t\x12\r\n" +
+	"\tOP_DIGEST\x10\t\x12\x13\n" +
+	"\x0fOP_REWIND_CLOCK\x10\n" +
+	"\x12\r\n" +
 	"\tOP_LOCATE\x10d\x12\v\n" +
 	"\aOP_LIST\x10e\x12\x10\n" +
 	"\fOP_BOOTSTRAP\x10f\x12\f\n" +

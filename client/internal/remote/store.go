@@ -153,6 +153,11 @@ func (s *Store) CheckReplicas(ctx context.Context, table string) error {
 	return err
 }
 
+func (s *Store) RewindClock(ctx context.Context, table string) error {
+	_, err := call(ctx, s, repeatable, wire.TartanClient.RewindClock, &wire.TableRequest{Table: table})
+	return err
+}
+
 func (s *Store) Nodes(ctx context.Context) ([]model.Node, error) {
 	list, err := call(ctx, s, repeatable, wire.TartanClient.Nodes, new(emptypb.Empty))
 	return wire.Each(list.GetNodes(), (*wire.Node).Model), err
