@@ -32,11 +32,11 @@ type local struct {
 	refreshMembers func(context.Context) error
 }
 
-func (l *local) replica(table uint64, spot region.Spot) (*region.Replica, error) {
-	if replica := l.host.Find(table, spot); replica != nil {
+func (l *local) replica(table uint64, seek region.SeekKey) (*region.Replica, error) {
+	if replica := l.host.Find(table, seek); replica != nil {
 		return replica, nil
 	}
-	return nil, model.ErrUnavailable.Errorf("node %s holds no replica for key %s", l.self, model.Quote(spot.Key))
+	return nil, model.ErrUnavailable.Errorf("node %s holds no replica for key %s", l.self, model.Quote(seek.Key))
 }
 
 // Write implements peer.Service.
@@ -44,7 +44,7 @@ func (l *local) Write(ctx context.Context, table uint64, writes []model.Write, r
 	if len(writes) == 0 {
 		return
 	}
-	replica, err := l.replica(table, region.Spot{Key: writes[0].Key})
+	replica, err := l.replica(table, region.SeekKey{Key: writes[0].Key})
 	if err == nil && table != region.CatalogTable {
 		size := 0
 		for i := range writes {
@@ -70,7 +70,7 @@ func (l *local) Read(ctx context.Context, table uint64, read model.Read, yield f
 		return model.ReadStats{}, nil
 	}
 	key, before := resume.Start(&read)
-	replica, err := l.replica(table, region.Spot{Key: key, Before: before})
+	replica, err := l.replica(table, region.SeekKey{Key: key, Before: before})
 	if err != nil {
 		return model.ReadStats{}, err
 	}
@@ -78,7 +78,7 @@ func (l *local) Read(ctx context.Context, table uint64, read model.Read, yield f
 }
 
 func (l *local) view(ctx context.Context, table uint64, span model.Range) (*lsm.View, error) {
-	replica, err := l.replica(table, region.Spot{Key: span.Start})
+	replica, err := l.replica(table, region.SeekKey{Key: span.Start})
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply,
 	if command.OnNode() {
 		return l.doOnNode(ctx, command)
 	}
-	replica, err := l.replica(command.Table, region.Spot{Key: command.Range.Start})
+	replica, err := l.replica(command.Table, region.SeekKey{Key: command.Range.Start})
 	if err != nil {
 		return reply, err
 	}
@@ -152,10 +152,10 @@ func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply,
 func (l *local) doOnNode(ctx context.Context, command peer.Command) (reply peer.Reply, err error) {
 	switch command.Op {
 	case peer.OpLocate:
-		if hint, known := l.directory.Find(command.Table, command.Spot); known {
+		if hint, known := l.directory.Find(command.Table, command.Seek); known {
 			reply.Hints = append(reply.Hints, hint)
 		}
-		if replica := l.host.Find(command.Table, command.Spot); replica != nil {
+		if replica := l.host.Find(command.Table, command.Seek); replica != nil {
 			reply.Hints = append(reply.Hints, hintsOf(replica)...)
 		}
 	case peer.OpList:

@@ -39,7 +39,7 @@ type mover struct {
 }
 
 func leadsCatalog(host *region.Host) bool {
-	replica := host.Find(region.CatalogTable, region.Spot{})
+	replica := host.Find(region.CatalogTable, region.SeekKey{})
 	return replica != nil && replica.Leads()
 }
 
@@ -106,7 +106,7 @@ func (m *mover) make(ctx context.Context, move placement.Move) error {
 			command.Op = peer.OpTransferLead
 		}
 		if err := m.take(ctx, command); err != nil {
-			m.router.Inquire(ctx, hint.Table, region.Spot{Key: hint.Range.Start}, hint.Leader)
+			m.router.Inquire(ctx, hint.Table, region.SeekKey{Key: hint.Range.Start}, hint.Leader)
 			return err
 		}
 	}
@@ -120,7 +120,7 @@ func (m *mover) make(ctx context.Context, move placement.Move) error {
 func (m *mover) take(ctx context.Context, command peer.Command) error {
 	backoff := retry.Backoff{Patience: m.electionTimeout / 2}
 	for {
-		to, err := m.router.Locate(&model.Table{ID: command.Table}, region.Spot{Key: command.Range.Start})
+		to, err := m.router.Locate(&model.Table{ID: command.Table}, region.SeekKey{Key: command.Range.Start})
 		if err == nil {
 			_, err = m.router.Ask(ctx, to.Node, command)
 		}

@@ -35,7 +35,7 @@ func (r *removals) destroyRemoved(ctx context.Context) error {
 	needed := map[uint64]map[uint64]bool{} // by table
 	for _, replica := range r.host.Replicas() {
 		d := replica.Descriptor()
-		hint, known := r.directory.Find(d.Table, region.Spot{Key: d.Range.Start})
+		hint, known := r.directory.Find(d.Table, region.SeekKey{Key: d.Range.Start})
 		if !known || !replica.RemovedFrom(&hint.Descriptor) {
 			continue
 		}
@@ -65,7 +65,7 @@ func (r *removals) regionsCountingOn(ctx context.Context, table uint64, voter re
 	regions := map[uint64]bool{}
 	for i, reply := range replies {
 		for _, theirs := range reply.Hints {
-			newest, _ := r.directory.Find(table, region.Spot{Key: theirs.Range.Start})
+			newest, _ := r.directory.Find(table, region.SeekKey{Key: theirs.Range.Start})
 			if _, isMember := newest.Member(others[i]); isMember && slices.Contains(theirs.Voters(), voter) {
 				regions[theirs.ID] = true
 			}

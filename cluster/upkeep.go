@@ -58,7 +58,7 @@ func (u *upkeep) moveClocks(ctx context.Context) error {
 	var errs []error
 	for _, replica := range u.host.Replicas() {
 		if replica.Leads() {
-			errs = append(errs, replica.FreshenClock(ctx))
+			errs = append(errs, replica.AdvanceClock(ctx))
 		}
 	}
 	return errors.Join(errs...)

@@ -26,8 +26,8 @@ func NewDirectory() *Directory {
 	return &Directory{tables: map[uint64][]region.Hint{}, dropped: map[uint64]bool{}, shares: map[region.NodeID]Share{}}
 }
 
-func search(hints []region.Hint, spot region.Spot) int {
-	return spot.Search(len(hints), func(i int) string { return hints[i].Range.Start })
+func search(hints []region.Hint, seek region.SeekKey) int {
+	return seek.Search(len(hints), func(i int) string { return hints[i].Range.Start })
 }
 
 // Learn keeps those of the hints that are not older than what it has.
@@ -36,7 +36,7 @@ func (d *Directory) Learn(hints ...region.Hint) {
 	defer d.mu.Unlock()
 	for _, hint := range hints {
 		known := d.tables[hint.Table]
-		switch i := search(known, region.Spot{Key: hint.Range.Start}); {
+		switch i := search(known, region.SeekKey{Key: hint.Range.Start}); {
 		case d.dropped[hint.Table]:
 		case i < 0 || known[i].Range.Start != hint.Range.Start:
 			d.tables[hint.Table] = slices.Insert(known, i+1, hint)
@@ -66,13 +66,13 @@ func (d *Directory) Share(node region.NodeID) Share {
 	return d.shares[node]
 }
 
-// Find returns the hint for the region that holds a spot.
-func (d *Directory) Find(table uint64, spot region.Spot) (region.Hint, bool) {
+// Find returns the hint for the region that holds a key.
+func (d *Directory) Find(table uint64, seek region.SeekKey) (region.Hint, bool) {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	hints := d.tables[table]
-	i := search(hints, spot)
-	if i < 0 || !spot.In(hints[i].Range) {
+	i := search(hints, seek)
+	if i < 0 || !seek.In(hints[i].Range) {
 		return region.Hint{}, false
 	}
 	return hints[i], true

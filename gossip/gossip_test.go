@@ -83,11 +83,11 @@ func TestTheDirectoryKeepsTheLatestInAnyOrder(t *testing.T) {
 	if _, whole := d.Table(2); whole {
 		t.Error("overlapping hints count as whole")
 	}
-	if found, _ := d.Find(2, region.Spot{Key: "x"}); found.Range.Start != "m" {
+	if found, _ := d.Find(2, region.SeekKey{Key: "x"}); found.Range.Start != "m" {
 		t.Errorf("x is in %s", found.Range)
 	}
 	d.Learn(hint("", "m", 2, 3), hint("", "m", 2, 2), hint("", "", 1, 9))
-	found, _ := d.Find(2, region.Spot{Key: "m", Before: true})
+	found, _ := d.Find(2, region.SeekKey{Key: "m", Before: true})
 	if _, whole := d.Table(2); !whole || found.Term != 3 {
 		t.Errorf("whole is %v, and the left half is %+v", whole, found)
 	}

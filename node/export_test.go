@@ -10,7 +10,7 @@ import (
 
 // CatalogVoters returns the number of the catalog's voters, as far as this node has heard.
 func (n *Node) CatalogVoters() int {
-	hint, _ := n.endpoint.Directory.Find(region.CatalogTable, region.Spot{})
+	hint, _ := n.endpoint.Directory.Find(region.CatalogTable, region.SeekKey{})
 	return len(hint.Voters())
 }
 
@@ -42,7 +42,7 @@ func (n *Node) cachedSchema(table string) *model.Table {
 
 // ChangeMembers takes one step for another node in a table's first region, which this node leads.
 func (n *Node) ChangeMembers(ctx context.Context, table string, kind region.ChangeKind, other *Node) error {
-	replica := n.host.Find(n.cachedSchema(table).ID, region.Spot{})
+	replica := n.host.Find(n.cachedSchema(table).ID, region.SeekKey{})
 	return replica.ChangeMembers(ctx, region.Change{Kind: kind, Node: other.members.Self(), Generation: replica.Descriptor().Generation})
 }
 

@@ -83,7 +83,7 @@ func secede(d *dataDir, _ *Options) error {
 		return model.ErrFailedPrecondition.Errorf("%s holds no replica of the catalog; recover from another node, or from a backup", d.path)
 	}
 	batch := d.store.NewBatch()
-	if err := region.Usurp(d.store, batch, d.identity.Get().Node); err != nil {
+	if err := region.ForceSoleVoter(d.store, batch, d.identity.Get().Node); err != nil {
 		return err
 	}
 	return d.identity.UpdateWith(batch, (*membership.Identity).Secede)

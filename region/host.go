@@ -123,8 +123,8 @@ func (h *Host) Close() {
 // Peers returns the record of other nodes' beats, which the Transport must feed.
 func (h *Host) Peers() *Peers { return h.peers }
 
-// Find returns the local replica that holds a spot of a table, or nil.
-func (h *Host) Find(table uint64, spot Spot) *Replica { return h.replicas.find(table, spot) }
+// Find returns the local replica that holds a key of a table, or nil.
+func (h *Host) Find(table uint64, seek SeekKey) *Replica { return h.replicas.find(table, seek) }
 
 // Replicas lists the local replicas.
 func (h *Host) Replicas() []*Replica { return h.replicas.all() }

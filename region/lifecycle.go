@@ -209,9 +209,9 @@ func (h *Host) DropTable(table uint64) error {
 // dropped reports whether a table has a tombstone. It is stored as a region's is, since the two share one series of ids.
 func (h *Host) dropped(table uint64) bool { return h.options.Store.Tombstone(table) == math.MaxUint64 }
 
-// Usurp rewrites a stopped node's stored replicas so that the node is their only voter, with all that its logs hold.
+// ForceSoleVoter rewrites a stopped node's stored replicas so that the node is their only voter, with all that its logs hold.
 // The former members must never reach this node again.
-func Usurp(store *raftlog.Store, batch *raftlog.Batch, node NodeID) error {
+func ForceSoleVoter(store *raftlog.Store, batch *raftlog.Batch, node NodeID) error {
 	for _, id := range store.Regions() {
 		stored, err := parseManifest(store.Manifest(id))
 		if err != nil {

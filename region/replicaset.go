@@ -29,8 +29,8 @@ func (s *replicaSet) ofTable(table uint64) []*Replica {
 	return replicas
 }
 
-func search(replicas []*Replica, spot Spot) int {
-	return spot.Search(len(replicas), func(i int) string { return replicas[i].Descriptor().Range.Start })
+func search(replicas []*Replica, seek SeekKey) int {
+	return seek.Search(len(replicas), func(i int) string { return replicas[i].Descriptor().Range.Start })
 }
 
 // put adds a replica, in place of any other of its region.
@@ -39,7 +39,7 @@ func (s *replicaSet) put(replica *Replica) {
 	defer s.mu.Unlock()
 	d := replica.Descriptor()
 	replicas := slices.Clone(s.ofTable(d.Table))
-	if i := search(replicas, Spot{Key: d.Range.Start}); i >= 0 && replicas[i].region == d.ID {
+	if i := search(replicas, SeekKey{Key: d.Range.Start}); i >= 0 && replicas[i].region == d.ID {
 		replicas[i] = replica
 	} else {
 		replicas = slices.Insert(replicas, i+1, replica)
@@ -67,9 +67,9 @@ func (s *replicaSet) get(region uint64) *Replica {
 	return s.byID[region]
 }
 
-func (s *replicaSet) find(table uint64, spot Spot) *Replica {
+func (s *replicaSet) find(table uint64, seek SeekKey) *Replica {
 	replicas := s.ofTable(table)
-	if i := search(replicas, spot); i >= 0 && spot.In(replicas[i].Descriptor().Range) {
+	if i := search(replicas, seek); i >= 0 && seek.In(replicas[i].Descriptor().Range) {
 		return replicas[i]
 	}
 	return nil
@@ -80,7 +80,7 @@ func (s *replicaSet) overlapping(table uint64, keys model.Range) (found []*Repli
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	replicas := s.ofTable(table)
-	for _, replica := range replicas[max(0, search(replicas, Spot{Key: keys.Start})):] {
+	for _, replica := range replicas[max(0, search(replicas, SeekKey{Key: keys.Start})):] {
 		held := replica.Descriptor().Range
 		if keys.End != "" && held.Start >= keys.End {
 			break

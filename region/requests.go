@@ -45,15 +45,15 @@ func (r *Replica) Sync(ctx context.Context) error {
 	if err := r.driver.confirmLead(ctx); err != nil {
 		return err
 	}
-	return r.FreshenClock(ctx)
+	return r.AdvanceClock(ctx)
 }
 
 // maxClockLag is how stale the region's clock may be when a read judges the age of cells by it.
 const maxClockLag = time.Second
 
-// FreshenClock moves the region's clock through the log if it lags and some family expires cells. Every replica and
+// AdvanceClock moves the region's clock through the log if it lags and some family expires cells. Every replica and
 // every replay then agrees with the read on what has expired.
-func (r *Replica) FreshenClock(ctx context.Context) error {
+func (r *Replica) AdvanceClock(ctx context.Context) error {
 	// The system's clock is the quicker to read, and the host's is never ahead of it.
 	if !r.tree.Expires() || -r.clockAheadOf(r.host.options.Now()) <= maxClockLag {
 		return nil

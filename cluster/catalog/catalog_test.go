@@ -78,12 +78,12 @@ func (c *fakeCluster) Placement() (nodes []placement.Node) {
 	return nodes
 }
 
-func (c *fakeCluster) Broadcast(context.Context, peer.Command) error               { return nil }
-func (c *fakeCluster) Inquire(context.Context, uint64, region.Spot, region.NodeID) {}
-func (c *fakeCluster) Self() region.NodeID                                         { return 1 }
-func (c *fakeCluster) UpNodes() []region.NodeID                                    { return c.up }
-func (c *fakeCluster) Removed(region.NodeID) bool                                  { return false }
-func (c *fakeCluster) Policy() placement.Policy                                    { return placement.Policy{Replicas: 3} }
+func (c *fakeCluster) Broadcast(context.Context, peer.Command) error                  { return nil }
+func (c *fakeCluster) Inquire(context.Context, uint64, region.SeekKey, region.NodeID) {}
+func (c *fakeCluster) Self() region.NodeID                                            { return 1 }
+func (c *fakeCluster) UpNodes() []region.NodeID                                       { return c.up }
+func (c *fakeCluster) Removed(region.NodeID) bool                                     { return false }
+func (c *fakeCluster) Policy() placement.Policy                                       { return placement.Policy{Replicas: 3} }
 
 func TestAWriteWhoseReplyIsLostAppliesOnce(t *testing.T) {
 	c, schemas := newFakeCluster(t)

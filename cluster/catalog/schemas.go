@@ -28,7 +28,7 @@ type Regions interface {
 	Command(ctx context.Context, table *model.Table, command peer.Command, take func(peer.Reply) error) error
 	Gather(ctx context.Context, nodes []region.NodeID, command peer.Command) ([]peer.Reply, []error)
 	Broadcast(ctx context.Context, command peer.Command) error
-	Inquire(ctx context.Context, table uint64, spot region.Spot, refuser region.NodeID)
+	Inquire(ctx context.Context, table uint64, seek region.SeekKey, refuser region.NodeID)
 }
 
 // Nodes is what Schemas knows of the cluster's members. See membership.View.
@@ -182,12 +182,12 @@ func (s *Schemas) place(ctx context.Context, table uint64, ranges []model.Range)
 func (s *Schemas) awaitCatalogVoters(ctx context.Context, voters int) {
 	backoff := retry.Backoff{Patience: 3 * s.options.ElectionTimeout}
 	for s.catalogVoters() < voters && backoff.Pause(ctx, model.ErrUnavailable) == nil {
-		s.options.Regions.Inquire(ctx, region.CatalogTable, region.Spot{}, 0)
+		s.options.Regions.Inquire(ctx, region.CatalogTable, region.SeekKey{}, 0)
 	}
 }
 
 func (s *Schemas) catalogVoters() int {
-	hint, _ := s.options.Directory.Find(region.CatalogTable, region.Spot{})
+	hint, _ := s.options.Directory.Find(region.CatalogTable, region.SeekKey{})
 	return len(hint.Voters())
 }
 

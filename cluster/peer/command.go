@@ -28,7 +28,7 @@ const (
 
 // Operations on the node and Command.Table.
 const (
-	OpLocate         = peerpb.Op_OP_LOCATE    // Spot; replies with what the node knows of the region there
+	OpLocate         = peerpb.Op_OP_LOCATE    // Seek; replies with what the node knows of the region there
 	OpList           = peerpb.Op_OP_LIST      // replies with the hints of its replicas
 	OpBootstrap      = peerpb.Op_OP_BOOTSTRAP // Schema, Regions
 	OpFlush          = peerpb.Op_OP_FLUSH
@@ -43,7 +43,7 @@ type Command struct {
 	Op        Op
 	Table     uint64
 	Range     model.Range
-	Spot      region.Spot
+	Seek      region.SeekKey
 	Schema    model.Table
 	NewRegion uint64
 	Change    region.Change
@@ -64,7 +64,7 @@ type Reply struct {
 
 func (c *Command) message() (m *peerpb.Command, err error) {
 	m = &peerpb.Command{
-		Op: c.Op, Table: c.Table, Start: c.Range.Start, End: c.Range.End, SpotKey: c.Spot.Key, SpotBefore: c.Spot.Before,
+		Op: c.Op, Table: c.Table, Start: c.Range.Start, End: c.Range.End, SeekKey: c.Seek.Key, SeekBefore: c.Seek.Before,
 		NewRegion: c.NewRegion, ChangeKind: string(c.Change.Kind), ChangeNode: uint64(c.Change.Node), ChangeGeneration: c.Change.Generation,
 		Index: c.Index, Regions: wire.Each(c.Regions, peerpb.FromDescriptor),
 	}
@@ -76,7 +76,7 @@ func (c *Command) message() (m *peerpb.Command, err error) {
 
 func commandOf(m *peerpb.Command) (c Command, err error) {
 	c = Command{
-		Op: m.Op, Table: m.Table, Range: model.Range{Start: m.Start, End: m.End}, Spot: region.Spot{Key: m.SpotKey, Before: m.SpotBefore},
+		Op: m.Op, Table: m.Table, Range: model.Range{Start: m.Start, End: m.End}, Seek: region.SeekKey{Key: m.SeekKey, Before: m.SeekBefore},
 		NewRegion: m.NewRegion, Index: m.Index, Regions: wire.Each(m.Regions, (*peerpb.Descriptor).Model),
 		Change: region.Change{Kind: region.ChangeKind(m.ChangeKind), Node: region.NodeID(m.ChangeNode), Generation: m.ChangeGeneration},
 	}

@@ -51,7 +51,7 @@ func filled[T Command | Reply | Greeting]() (value T) {
 
 func TestEveryFieldCrossesTheWire(t *testing.T) {
 	command, reply, greeting := filled[Command](), filled[Reply](), filled[Greeting]()
-	command.Range.Start, command.Spot, reply.Hints[0].Range.End = "\xff", region.Spot{Key: "\xfe", Before: true}, "\xfd" // not UTF-8
+	command.Range.Start, command.Seek, reply.Hints[0].Range.End = "\xff", region.SeekKey{Key: "\xfe", Before: true}, "\xfd" // not UTF-8
 	message, err := command.message()
 	if got, _ := commandOf(sent(t, message)); err != nil || !reflect.DeepEqual(got, command) {
 		t.Errorf("sent %+v, received %+v: %v", command, got, err)

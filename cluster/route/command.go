@@ -84,7 +84,7 @@ func (r *Router) Regions(ctx context.Context, table *model.Table) ([]region.Hint
 			return hints, nil
 		}
 		refusal := model.ErrUnavailable.Errorf("some region of table %q is on no node that can be reached", table.Name)
-		if err := r.prepareRetry(ctx, &backoff, table, region.Spot{}, 0, refusal); err != nil {
+		if err := r.prepareRetry(ctx, &backoff, table, region.SeekKey{}, 0, refusal); err != nil {
 			return nil, err
 		}
 	}

@@ -49,4 +49,4 @@ func (r *Router) Read(ctx context.Context, table *model.Table, read model.Read, 
 	return total, nil
 }
 
-func spotAt(key string, before bool) region.Spot { return region.Spot{Key: key, Before: before} }
+func spotAt(key string, before bool) region.SeekKey { return region.SeekKey{Key: key, Before: before} }

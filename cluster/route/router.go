@@ -37,8 +37,8 @@ type Options struct {
 	Local     peer.Service
 	Nodes     Nodes
 	Directory *gossip.Directory
-	// Replica returns this node's replica at a spot, or nil.
-	Replica func(table uint64, spot region.Spot) *region.Replica
+	// Replica returns this node's replica at a key, or nil.
+	Replica func(table uint64, seek region.SeekKey) *region.Replica
 	// CheckTable returns an error if a table, one of whose regions cannot be found, has been dropped.
 	CheckTable      func(context.Context, *model.Table) error
 	ElectionTimeout time.Duration
@@ -70,10 +70,10 @@ func (r *Router) service(node region.NodeID) (peer.Service, error) {
 }
 
 // Locate guesses from what this node knows. It prefers its own replica, which hears of a new leader first.
-func (r *Router) Locate(table *model.Table, spot region.Spot) (Target, error) {
+func (r *Router) Locate(table *model.Table, seek region.SeekKey) (Target, error) {
 	self := r.options.Self
-	hint, known := r.options.Directory.Find(table.ID, spot)
-	if replica := r.options.Replica(table.ID, spot); replica != nil {
+	hint, known := r.options.Directory.Find(table.ID, seek)
+	if replica := r.options.Replica(table.ID, seek); replica != nil {
 		d, leader := replica.Descriptor(), replica.Leader()
 		if d.SoleVoter(self) {
 			leader = self
@@ -86,7 +86,7 @@ func (r *Router) Locate(table *model.Table, spot region.Spot) (Target, error) {
 	}
 	if !known {
 		return Target{}, model.ErrUnavailable.Errorf("no node that can be reached holds the region of table %q at key %s",
-			table.Name, model.Quote(spot.Key))
+			table.Name, model.Quote(seek.Key))
 	}
 	if service, err := r.service(hint.Leader); err == nil {
 		return Target{Node: hint.Leader, Service: service, Bounds: hint.Range}, nil
@@ -94,10 +94,10 @@ func (r *Router) Locate(table *model.Table, spot region.Spot) (Target, error) {
 	return Target{}, model.ErrUnavailable.Errorf("region %d of table %q has no leader that can be reached", hint.ID, table.Name)
 }
 
-// Inquire asks one node where a spot is: the one that just refused it, or else a random one that is likely to know.
-func (r *Router) Inquire(ctx context.Context, table uint64, spot region.Spot, refuser region.NodeID) {
+// Inquire asks one node where a key is: the one that just refused it, or else a random one that is likely to know.
+func (r *Router) Inquire(ctx context.Context, table uint64, seek region.SeekKey, refuser region.NodeID) {
 	nodes := r.options.Nodes.UpNodes()
-	if hint, known := r.options.Directory.Find(table, spot); known && task.IntN(ctx, 4) > 0 {
+	if hint, known := r.options.Directory.Find(table, seek); known && task.IntN(ctx, 4) > 0 {
 		nodes = hint.Voters()
 	}
 	if refuser != 0 && task.IntN(ctx, 2) > 0 {
@@ -108,14 +108,14 @@ func (r *Router) Inquire(ctx context.Context, table uint64, spot region.Spot, re
 	}
 	ctx, cancel := task.WithTimeout(ctx, r.options.ElectionTimeout/2)
 	defer cancel()
-	_, _ = r.Ask(ctx, nodes[task.IntN(ctx, len(nodes))], peer.Command{Op: peer.OpLocate, Table: table, Spot: spot}) // the retry tells
+	_, _ = r.Ask(ctx, nodes[task.IntN(ctx, len(nodes))], peer.Command{Op: peer.OpLocate, Table: table, Seek: seek}) // the retry tells
 }
 
-// route calls try with the leader of the region at a spot, again and again while that is refused.
-func (r *Router) route(ctx context.Context, table *model.Table, spot region.Spot, try func(Target) error) error {
+// route calls try with the leader of the region at a key, again and again while that is refused.
+func (r *Router) route(ctx context.Context, table *model.Table, seek region.SeekKey, try func(Target) error) error {
 	var backoff retry.Backoff
 	for {
-		to, err := r.Locate(table, spot)
+		to, err := r.Locate(table, seek)
 		if err == nil {
 			err = try(to)
 		}
@@ -125,21 +125,21 @@ func (r *Router) route(ctx context.Context, table *model.Table, spot region.Spot
 		if !peer.Refused(err) {
 			return err
 		}
-		if err := r.prepareRetry(ctx, &backoff, table, spot, to.Node, err); err != nil {
+		if err := r.prepareRetry(ctx, &backoff, table, seek, to.Node, err); err != nil {
 			return err
 		}
 	}
 }
 
 // prepareRetry waits and gathers news after a refusal. It returns an error when the request should give up.
-func (r *Router) prepareRetry(ctx context.Context, backoff *retry.Backoff, table *model.Table, spot region.Spot, refuser region.NodeID, refusal error) error {
+func (r *Router) prepareRetry(ctx context.Context, backoff *retry.Backoff, table *model.Table, seek region.SeekKey, refuser region.NodeID, refusal error) error {
 	if err := r.options.Nodes.CheckMember(); err != nil {
 		return err
 	}
 	if err := backoff.Pause(ctx, refusal); err != nil {
-		return r.explain(table, spot, err)
+		return r.explain(table, seek, err)
 	}
-	r.Inquire(ctx, table.ID, spot, refuser)
+	r.Inquire(ctx, table.ID, seek, refuser)
 	if backoff.Pauses()%8 != 2 || table.ID == region.CatalogTable {
 		return nil
 	}
@@ -149,8 +149,8 @@ func (r *Router) prepareRetry(ctx context.Context, backoff *retry.Backoff, table
 }
 
 // explain replaces the last refusal of a request with its cause, if that is a lost quorum.
-func (r *Router) explain(table *model.Table, spot region.Spot, refusal error) error {
-	hint, _ := r.options.Directory.Find(table.ID, spot)
+func (r *Router) explain(table *model.Table, seek region.SeekKey, refusal error) error {
+	hint, _ := r.options.Directory.Find(table.ID, seek)
 	voters := hint.Voters()
 	if up, reached := r.options.Nodes.Majority(voters); len(voters) > 0 && !reached && peer.Refused(refusal) {
 		return model.ErrUnavailable.Errorf("region %d of table %q has no quorum: %d of its %d replicas can be reached", hint.ID, table.Name, up, len(voters))
@@ -162,7 +162,7 @@ func (r *Router) explain(table *model.Table, spot region.Spot, refusal error) er
 func (r *Router) Walk(ctx context.Context, table *model.Table, keys model.Range, visit func(Target, model.Range) error) error {
 	for !keys.Empty() {
 		var part model.Range
-		err := r.route(ctx, table, region.Spot{Key: keys.Start}, func(to Target) error {
+		err := r.route(ctx, table, region.SeekKey{Key: keys.Start}, func(to Target) error {
 			part = keys.Intersect(to.Bounds)
 			return visit(to, part)
 		})

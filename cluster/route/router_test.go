@@ -36,7 +36,7 @@ func (c *fakeCluster) router() *Router {
 	directory.Learn(c.hint(2))
 	return New(Options{
 		Self: 1, Nodes: c, Directory: directory, ElectionTimeout: time.Second,
-		Replica:    func(uint64, region.Spot) *region.Replica { return nil },
+		Replica:    func(uint64, region.SeekKey) *region.Replica { return nil },
 		CheckTable: func(context.Context, *model.Table) error { return nil },
 	})
 }

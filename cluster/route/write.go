@@ -18,7 +18,7 @@ func (r *Router) Write(ctx context.Context, table *model.Table, writes []model.W
 		return
 	}
 	unsent := func(result model.WriteResult) bool { return result.Err == nil }
-	if to, err := r.Locate(table, region.Spot{Key: writes[0].Key}); err == nil && allFor(to, writes, results) {
+	if to, err := r.Locate(table, region.SeekKey{Key: writes[0].Key}); err == nil && allFor(to, writes, results) {
 		to.Service.Write(ctx, table.ID, writes, results)
 		unsent = func(result model.WriteResult) bool { return peer.Refused(result.Err) }
 	}
@@ -36,9 +36,9 @@ func (r *Router) Write(ctx context.Context, table *model.Table, writes []model.W
 		if pending = slices.DeleteFunc(pending, func(i int) bool { return !peer.Refused(results[i].Err) }); len(pending) == 0 {
 			return
 		}
-		spot, refusal := region.Spot{Key: writes[pending[0]].Key}, results[pending[0]].Err
-		to, _ := r.Locate(table, spot) // with no target, any node is asked
-		if err := r.prepareRetry(ctx, &backoff, table, spot, to.Node, refusal); err != nil {
+		seek, refusal := region.SeekKey{Key: writes[pending[0]].Key}, results[pending[0]].Err
+		to, _ := r.Locate(table, seek) // with no target, any node is asked
+		if err := r.prepareRetry(ctx, &backoff, table, seek, to.Node, refusal); err != nil {
 			for _, i := range pending {
 				results[i].Err = err
 			}
@@ -65,7 +65,7 @@ func (r *Router) scatter(ctx context.Context, table *model.Table, writes []model
 	var shares []share
 	for len(pending) > 0 {
 		key := writes[pending[0]].Key
-		to, err := r.Locate(table, region.Spot{Key: key})
+		to, err := r.Locate(table, region.SeekKey{Key: key})
 		if err != nil {
 			to.Bounds = model.Only(key)
 		}

@@ -890,8 +890,8 @@ type Command struct {
 	Table            uint64                 `protobuf:"varint,2,opt,name=table" json:"table,omitempty"`
 	Start            string                 `protobuf:"bytes,3,opt,name=start" json:"start,omitempty"`
 	End              string                 `protobuf:"bytes,4,opt,name=end" json:"end,omitempty"`
-	SpotKey          string                 `protobuf:"bytes,5,opt,name=spot_key,json=spotKey" json:"spot_key,omitempty"`
-	SpotBefore       bool                   `protobuf:"varint,6,opt,name=spot_before,json=spotBefore" json:"spot_before,omitempty"`
+	SeekKey          string                 `protobuf:"bytes,5,opt,name=seek_key,json=seekKey" json:"seek_key,omitempty"`
+	SeekBefore       bool                   `protobuf:"varint,6,opt,name=seek_before,json=seekBefore" json:"seek_before,omitempty"`
 	Schema           []byte                 `protobuf:"bytes,7,opt,name=schema" json:"schema,omitempty"` // in the JSON in which the catalog and the log store it, so that no copy can differ
 	NewRegion        uint64                 `protobuf:"varint,8,opt,name=new_region,json=newRegion" json:"new_region,omitempty"`
 	ChangeKind       string                 `protobuf:"bytes,9,opt,name=change_kind,json=changeKind" json:"change_kind,omitempty"`
@@ -961,16 +961,16 @@ func (x *Command) GetEnd() string {
 	return ""
 }
 
-func (x *Command) GetSpotKey() string {
+func (x *Command) GetSeekKey() string {
 	if x != nil {
-		return x.SpotKey
+		return x.SeekKey
 	}
 	return ""
 }
 
-func (x *Command) GetSpotBefore() bool {
+func (x *Command) GetSeekBefore() bool {
 	if x != nil {
-		return x.SpotBefore
+		return x.SeekBefore
 	}
 	return false
 }
@@ -1478,9 +1478,9 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\x05table\x18\x02 \x01(\x04R\x05table\x12\x14\n" +
 	"\x05start\x18\x03 \x01(\tR\x05start\x12\x10\n" +
 	"\x03end\x18\x04 \x01(\tR\x03end\x12\x19\n" +
-	"\bspot_key\x18\x05 \x01(\tR\aspotKey\x12\x1f\n" +
-	"\vspot_before\x18\x06 \x01(\bR\n" +
-	"spotBefore\x12\x16\n" +
+	"\bseek_key\x18\x05 \x01(\tR\aseekKey\x12\x1f\n" +
+	"\vseek_before\x18\x06 \x01(\bR\n" +
+	"seekBefore\x12\x16\n" +
 	"\x06schema\x18\a \x01(\fR\x06schema\x12\x1d\n" +
 	"\n" +
 	"new_region\x18\b \x01(\x04R\tnewRegion\x12\x1f\n" +

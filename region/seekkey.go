@@ -6,15 +6,15 @@ import (
 	"github.com/tartandb/tartan/model"
 )
 
-// Spot is a place in a table that exactly one region holds.
-type Spot struct {
+// SeekKey is a place in a table that exactly one region holds.
+type SeekKey struct {
 	Key string
 	// Before means the keys just below Key, or the end of the table when Key is empty. A reverse scan starts there.
 	Before bool
 }
 
-// In reports whether the spot lies in keys.
-func (s Spot) In(keys model.Range) bool {
+// In reports whether the key lies in keys.
+func (s SeekKey) In(keys model.Range) bool {
 	switch {
 	case !s.Before:
 		return keys.Contains(s.Key)
@@ -24,8 +24,8 @@ func (s Spot) In(keys model.Range) bool {
 	return keys.Start < s.Key && (keys.End == "" || s.Key <= keys.End)
 }
 
-// Search returns the index of the last of n sorted ranges that starts at or before the spot, or -1.
-func (s Spot) Search(n int, start func(i int) string) int {
+// Search returns the index of the last of n sorted ranges that starts at or before the key, or -1.
+func (s SeekKey) Search(n int, start func(i int) string) int {
 	if s.Before && s.Key == "" {
 		return n - 1
 	}
