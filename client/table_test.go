@@ -190,7 +190,7 @@ func TestQuery(t *testing.T) {
 		ctx := t.Context()
 		fill(t, newTable(t, db), 5000, "7")
 		var got []string
-		for record, err := range db.Query(ctx, "SELECT _key, f.q * ?, g.absent FROM t WHERE _key >= ? ORDER BY _key", 1.5, key(10)) {
+		for record, err := range db.Query(ctx, "SELECT _key, f.q * ?, g['absent'] FROM t WHERE _key >= ? ORDER BY _key", 1.5, key(10)) {
 			var key string
 			var product float64
 			absent := new(1)
@@ -201,10 +201,10 @@ func TestQuery(t *testing.T) {
 		}
 		equal(t, got, keys(10, 5000))
 
-		result := must(db.QueryAll(ctx, "SELECT count(*) AS n, max(f.typo) AS m FROM t"))
+		result := must(db.QueryAll(ctx, "SELECT count(*) AS n, max(f['typo']) AS m FROM t"))
 		equal(t, result.Columns, []string{"n", "m"})
 		equal(t, result.Records[0].Values, []client.Value{{Kind: client.KindNumber, Text: "5000"}, {}})
-		equal(t, len(result.Stats.Warnings), 1)
+		equal(t, result.Stats.Warnings, nil)
 		fails(t, result.Records[0].Scan(new(int), new(int)), client.ErrInvalid)
 		fails(t, result.Records[0].Scan(new(int8), new(*int)), client.ErrInvalid)
 

@@ -61,7 +61,7 @@ func (q *queryRegions) Visit(ctx context.Context, table *model.Table, span model
 			return route.Final(visitor.Local(view))
 		}
 		delivered := false
-		err := to.Service.Query(ctx, table.ID, part, visitor.Task, func(part []byte) error {
+		err := to.Service.Query(ctx, table.ID, part, visitor.Task(), func(part []byte) error {
 			delivered = true
 			return visitor.Remote(part)
 		})
@@ -72,10 +72,12 @@ func (q *queryRegions) Visit(ctx context.Context, table *model.Table, span model
 	})
 }
 
-func (q *queryRegions) DescribeTable(ctx context.Context, table string) (model.Table, error) {
-	record, err := q.tables.GetFinished(ctx, table)
-	if err != nil {
-		return model.Table{}, err
+func (q *queryRegions) TableNames(ctx context.Context) (names []string, err error) {
+	records, err := q.tables.All(ctx)
+	for _, record := range records {
+		if !record.Dropping {
+			names = append(names, record.Schema.Name)
+		}
 	}
-	return record.Schema, nil
+	return names, err
 }

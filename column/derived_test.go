@@ -17,21 +17,3 @@ func TestRecased(t *testing.T) {
 		}
 	}
 }
-
-func FuzzParseMoment(f *testing.F) {
-	for _, text := range []string{"2027-01-02", "1969-12-31T23:59:59Z", "2027-01-02 15:04:05.120+00:00", "2027-02-30", "2027-01-02T15:04:05.1Z"} {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		notation, slot, ok := ParseMoment(text)
-		if printed := string(notation.Append(nil, slot)); ok && printed != text {
-			t.Errorf("%q prints as %q", text, printed)
-		}
-		var b Builder
-		b.Add(0, text)
-		v := b.Build(1)
-		if stored, has := v.Notation(); has != ok || (ok && (stored != notation || v.Slot(0) != slot)) {
-			t.Errorf("%q has notation %d (%t), but %d (%t) in a vector", text, notation, ok, stored, has)
-		}
-	})
-}

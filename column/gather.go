@@ -5,11 +5,27 @@ import (
 	"sync"
 )
 
-// Gather returns a vector whose row i is v's row rows[i], or is absent if that is negative. There are 1 to MaxRows
-// rows. It keeps v's type and dictionary, so nothing is printed or parsed; the dictionary may hold unused values.
+var gatherRoom = sync.Pool{New: func() any { return new([MaxRows]int64) }}
+
+// Gather is Select for a vector that will be kept: its slots are packed and its statistics exact. There are 1 to MaxRows rows.
 func (v *Vector) Gather(rows []int32) *Vector {
+	room := gatherRoom.Get().(*[MaxRows]int64)
+	defer gatherRoom.Put(room)
+	g := v.Select(rows, room[:])
+	if slots := g.slots.flat; slots != nil {
+		if g.slots = (Ints{count: g.Rows, values: pack(slots)}); g.Dictionary == nil {
+			g.summarize(slots)
+		}
+	}
+	return g
+}
+
+// Select returns a vector whose row i is v's row rows[i], or is absent if that is negative. It keeps v's type, bounds and
+// dictionary, so nothing is printed or parsed; the dictionary may hold unused values. Its slots live in room, if that is
+// long enough.
+func (v *Vector) Select(rows []int32, room []int64) *Vector {
 	g := &Vector{Stats: v.Stats, Dictionary: v.Dictionary, format: v.format}
-	g.Rows, g.Count, g.MisfitCount = len(rows), len(rows), 0
+	g.Rows, g.Count, g.MisfitCount, g.Sum, g.HasSum = len(rows), len(rows), 0, 0, false
 	if v.Present != nil || v.Misfits != nil || slices.Min(rows) < 0 {
 		rows = g.gatherRows(v, rows)
 	}
@@ -17,20 +33,35 @@ func (v *Vector) Gather(rows []int32) *Vector {
 	case g.Count == 0:
 		return Absent(g.Rows)
 	case rows == nil: // only misfits, so there is no slot to lend them
-		g.slots, g.places = Absent(g.Rows).slots, Absent(g.Rows).places
-		g.Min, g.Max, g.Sum = 0, 0, 0
+		g.slots, g.places = constantInts(g.Rows, v.Min), constantInts(g.Rows, v.places.At(0))
 	case v.Plain != nil:
-		values := make([]string, len(rows))
-		for i, row := range rows {
-			if g.Has(i) {
-				values[i] = v.Plain.At(int(row))
-			}
-		}
-		g.Plain = NewStrings(values)
+		g.Plain = v.Plain.selected(rows, g.Present)
 	default:
-		g.gatherSlots(v, rows)
+		slots := resized(room, len(rows))
+		v.slots.gather(slots, rows)
+		if g.slots, g.places = flatInts(slots), constantInts(g.Rows, v.places.At(0)); !v.Canonical() {
+			places := make([]int64, len(rows))
+			v.places.gather(places, rows)
+			g.places = Ints{count: g.Rows, values: pack(places)}
+		}
 	}
 	return g
+}
+
+// selected copies some of the strings. Those that are not present, which may be nil for all, come out empty.
+func (s *Strings) selected(rows []int32, present Bitmap) *Strings {
+	w, total := newStringsWriter(len(rows)), 0
+	for _, row := range rows {
+		total += len(s.At(int(row)))
+	}
+	w.data = make([]byte, 0, total)
+	for i, row := range rows {
+		if present == nil || present.Has(i) {
+			w.data = append(w.data, s.At(int(row))...)
+		}
+		w.offsets[i+1] = uint32(len(w.data))
+	}
+	return w.finish()
 }
 
 // gatherRows sets which of g's rows are present and which are misfits. It returns rows with each of the others' sources
@@ -69,23 +100,4 @@ func (g *Vector) gatherRows(v *Vector, rows []int32) []int32 {
 		return nil
 	}
 	return sources
-}
-
-var gatherRoom = sync.Pool{New: func() any { return new([MaxRows]int64) }}
-
-func (g *Vector) gatherSlots(v *Vector, rows []int32) {
-	room := gatherRoom.Get().(*[MaxRows]int64)
-	defer gatherRoom.Put(room)
-	numbers := room[:len(rows)]
-	v.slots.gather(numbers, rows)
-	g.slots = Ints{count: g.Rows, values: pack(numbers)}
-	if v.Dictionary == nil {
-		g.summarize(numbers)
-	}
-	if g.places = v.places; v.Canonical() {
-		g.places.count = g.Rows
-	} else {
-		v.places.gather(numbers, rows)
-		g.places = Ints{count: g.Rows, values: pack(numbers)}
-	}
 }

@@ -16,6 +16,7 @@ const (
 	encodingRuns
 	encodingDelta
 	encodingDictionary
+	encodingFlat // never stored
 )
 
 // Ints is an immutable, encoded sequence of integers, any one of which can be read without decoding the rest.
@@ -27,10 +28,16 @@ type Ints struct {
 	runs     int
 
 	dictionary *intDictionary // which then holds everything
+	flat       []int64        // likewise
 }
 
 func constantInts(count int, value int64) Ints {
 	return Ints{count: count, values: packed{base: value, step: 1}}
+}
+
+// flatInts takes values as they are, for a vector that is too short-lived to repay encoding.
+func flatInts(values []int64) Ints {
+	return Ints{encoding: encodingFlat, count: len(values), flat: values}
 }
 
 // NewInts encodes values, of which there are 1 to MaxRows.
@@ -92,6 +99,8 @@ func encodeDeltas(values []int64) Ints {
 // At returns integer i.
 func (s *Ints) At(i int) int64 {
 	switch s.encoding {
+	case encodingFlat:
+		return s.flat[i]
 	case encodingRuns:
 		return s.values.at(s.runOf(i))
 	case encodingDelta:
@@ -110,6 +119,8 @@ func (s *Ints) runOf(i int) int {
 // Unpack fills dst with the integers that start at from. It is quickest when from is a multiple of 64.
 func (s *Ints) Unpack(dst []int64, from int) {
 	switch s.encoding {
+	case encodingFlat:
+		copy(dst, s.flat[from:])
 	case encodingRuns:
 		s.unpackRuns(dst, from)
 	case encodingDictionary:
@@ -161,6 +172,11 @@ func (s *Ints) word(block *[wordRows]int64, w int) []int64 {
 
 func (s *Ints) gather(dst []int64, rows []int32) {
 	switch s.encoding {
+	case encodingFlat:
+		flat, dst := s.flat, dst[:len(rows)]
+		for i, row := range rows {
+			dst[i] = flat[row]
+		}
 	case encodingRuns:
 		s.gatherRuns(dst, rows)
 	case encodingDelta:
@@ -205,6 +221,8 @@ func (s *Ints) KeepRange(mask Bitmap, low, high int64) {
 	switch {
 	case low > high:
 		clear(mask)
+	case s.encoding == encodingFlat:
+		KeepBetween(mask, s.flat, low, high)
 	case s.encoding == encodingPacked:
 		s.values.keepRange(mask, s.count, low, high)
 	case s.encoding == encodingDictionary:
@@ -245,11 +263,14 @@ func (s *Ints) Size() int {
 	if s.encoding == encodingDictionary {
 		return 8*len(s.dictionary.highs) + s.dictionary.codes.Size()
 	}
-	return len(s.values.codes) + len(s.marks.codes)
+	return 8*len(s.flat) + len(s.values.codes) + len(s.marks.codes)
 }
 
 // AppendTo appends the stored form of the sequence, which leaves out its length.
 func (s *Ints) AppendTo(dst []byte) []byte {
+	if s.encoding == encodingFlat {
+		return new(NewInts(s.flat)).AppendTo(dst)
+	}
 	dst = append(dst, byte(s.encoding))
 	if s.encoding == encodingDictionary {
 		return s.dictionary.appendTo(dst)

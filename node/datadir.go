@@ -21,6 +21,7 @@ const (
 	witnessFile = "WITNESS"
 	logDir      = "log"
 	sstableDir  = "sstables"
+	spillDir    = "spill"
 )
 
 // dataDir is a locked data directory with its log store open.

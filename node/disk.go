@@ -74,9 +74,16 @@ func (g *diskGuard) hasRoom() bool {
 }
 
 // sstableFS returns the file system as the storage engine should see it: full, while the log's share is all that is left.
-func (g *diskGuard) sstableFS() vfs.FS {
+func (g *diskGuard) sstableFS() vfs.FS { return g.fullUnless(g.hasRoom) }
+
+// spillFS returns it as queries should. They stop well short of the reserve, so that they never stop the writes of rows.
+func (g *diskGuard) spillFS() vfs.FS {
+	return g.fullUnless(func() bool { return g.measure() > 2*g.reserve })
+}
+
+func (g *diskGuard) fullUnless(hasRoom func() bool) vfs.FS {
 	return errorfs.Wrap(g.fs, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if op.Kind == errorfs.OpFileWrite && !g.hasRoom() {
+		if op.Kind == errorfs.OpFileWrite && !hasRoom() {
 			return syscall.ENOSPC
 		}
 		return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query"
+	"github.com/tartandb/tartan/query/spill"
 	"github.com/tartandb/tartan/region"
 )
 
@@ -102,8 +103,12 @@ func load(options Options) (_ *Node, err error) {
 		Self: self, Roster: n.endpoint.Roster, Peers: n.host.Peers(), Link: n.endpoint.Network.Link,
 		Policy: placement.Policy(o.flags()), Version: gate, RaiseVersion: n.endpoint.RaiseVersion, Logger: o.Logger,
 	})
+	space, err := spill.NewSpace(n.dir.disk.spillFS(), o.FS.PathJoin(o.Dir, spillDir))
+	if err != nil {
+		return nil, err
+	}
 	n.services = cluster.New(cluster.Options{
-		Host: n.host, Members: n.members, Directory: n.endpoint.Directory, Queries: query.NewEngine(o.queryBytes()),
+		Host: n.host, Members: n.members, Directory: n.endpoint.Directory, Queries: query.NewEngine(o.queryBytes(), space, o.Now),
 		ClusterID: n.ClusterID,
 		Admit:     n.dir.disk.admit, SplitBytes: o.SplitBytes, ElectionTimeout: o.ElectionTimeout, Logger: o.Logger,
 	})

@@ -1,171 +1,169 @@
-// Package query runs SQL on a table's regions.
+// Package query runs SQL on tables.
 //
-// The node that gets a query parses and plans it, and visits each region that its keys touch. A region on this node is
-// scanned here, in morsels that all cores share. For any other, its leader builds the same plan from a task and sends
-// back rows, groups or its share of a top N, which merge with those made here.
+// A statement goes from text to a tree (package syntax), to typed operators (bind, with the types that columns finds), to
+// a plan (plan), which exec runs over vectors (vector, group, join, sorter and window). What an expression means is
+// defined once, for one row, in expr, function and value.
 package query
 
 import (
 	"context"
 	"errors"
-	"runtime"
 	"time"
 
-	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/query/bind"
+	"github.com/tartandb/tartan/query/columns"
+	"github.com/tartandb/tartan/query/exec"
+	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/plan"
-	"github.com/tartandb/tartan/query/result"
+	"github.com/tartandb/tartan/query/spill"
 	"github.com/tartandb/tartan/query/syntax"
 )
 
-// Regions is how a query reaches a table's data.
+// Regions is how a query reaches the catalog and the data.
 type Regions interface {
-	DescribeTable(ctx context.Context, table string) (model.Table, error)
-	// Describe returns a table's schema and learned types, both read-only, from one read of the catalog.
-	Describe(ctx context.Context, table string) (*model.Table, model.LearnedTypes, error)
-	// Learn adds news to the table's learned types, by LearnedTypes.With. It leaves out families that have been dropped.
-	Learn(ctx context.Context, table *model.Table, news model.LearnedTypes) error
-	// Spans cuts keys at the region boundaries that are known now, in order.
-	Spans(ctx context.Context, table *model.Table, keys model.Range) ([]model.Range, error)
-	// Visit covers span in key order: one region, or more if it has just split. It is safe to call concurrently. An
-	// error from the visitor ends it and is returned, perhaps wrapped. It never repeats a part of span that has begun.
-	Visit(ctx context.Context, table *model.Table, span model.Range, visitor Visitor) error
+	columns.Store
+	exec.Regions
 }
 
 // Visitor is the work to do on one region.
-type Visitor struct {
-	// Local gets a linearizable view, clipped to the span, where this node leads the region.
-	Local func(*lsm.View) error
-	// Elsewhere the leader gives Task to Engine.Serve, and Remote gets each part that it sends. Remote may keep a part.
-	Task   []byte
-	Remote func(part []byte) error
-}
+type Visitor = exec.Visitor
 
-// Engine shares a node's memory and cores among its queries. It is safe for concurrent use.
+// Engine runs a node's queries, and its part of other nodes'. It is safe for concurrent use.
 type Engine struct {
-	memory budget
-	cores  cores
-	crew   crew
+	*exec.Executor
+	now func() time.Time
 }
 
-// NewEngine returns an engine whose running queries together hold at most memoryBytes.
-func NewEngine(memoryBytes int64) *Engine {
-	count := runtime.GOMAXPROCS(0)
-	return &Engine{memory: budget{limit: memoryBytes}, cores: make(cores, count), crew: newCrew(count)}
+// NewEngine returns an engine whose running queries together hold about memoryBytes at most, and spill the rest to a space.
+func NewEngine(memoryBytes int64, space *spill.Space, now func() time.Time) *Engine {
+	return &Engine{Executor: exec.NewExecutor(memoryBytes, space), now: now}
+}
+
+// catalog returns the tables for one query. Their searches and surveys are a run of their own, so that the query's
+// statistics count only its plan.
+func (e *Engine) catalog(ctx context.Context, regions Regions) *columns.Catalog {
+	return columns.NewCatalog(ctx, regions, e.NewRun(regions, ""))
+}
+
+// Columns lists a table's columns with their types, by family and name. It first learns what is new.
+func (e *Engine) Columns(ctx context.Context, regions Regions, table string) ([]model.ColumnType, error) {
+	catalog := e.catalog(ctx, regions)
+	t, err := catalog.Table(table, false)
+	if err != nil {
+		return nil, err
+	}
+	all := t.Current()
+	return all, catalog.Err()
 }
 
 // Run streams the result of a query. It calls yield on the caller's goroutine. An error from yield ends it and is returned
 // as it is, and a panic in yield goes on up. Any other panic becomes an error.
 func (e *Engine) Run(ctx context.Context, regions Regions, q model.Query, yield func(model.QueryBatch) error) (stats model.QueryStats, err error) {
-	c := &coordinator{run: run{engine: e}, regions: regions, task: task{query: q}, started: time.Now()}
-	var yielding bool
-	var refused error
+	r := &request{engine: e, regions: regions, params: q.Params, now: e.now(), catalog: e.catalog(ctx, regions), caller: caller{yield: yield}}
 	defer func() {
-		if c.releaseMemory(); !yielding {
+		if !r.caller.yielding {
 			if cause := recover(); cause != nil {
-				err = bug(cause)
+				err = exec.Bug(cause)
 			}
 		}
 	}()
-	err = c.answer(ctx, func(batch model.QueryBatch) error {
-		yielding = true
-		refused = yield(batch)
-		yielding = false
-		return refused
-	})
+	if r.statement, err = syntax.Parse(q.SQL); err == nil {
+		err = r.answer(ctx)
+	}
 	switch {
-	case refused != nil:
-		err = refused
+	case r.caller.err != nil:
+		err = r.caller.err
 	case err != nil:
 		err = model.CodeOf(err).Errorf("%w", err)
 	}
-	return c.report.stats, err
+	r.stats.Warnings = r.catalog.Changes()
+	return r.stats, err
 }
 
-// coordinator is a query on the node that it came to.
-type coordinator struct {
-	run
-	regions Regions
-	task    task
-	started time.Time
+// request is a query on the node that it came to.
+type request struct {
+	engine    *Engine
+	regions   Regions
+	statement *syntax.Statement
+	params    []model.Value
+	now       time.Time
+	catalog   *columns.Catalog
+	caller    caller
+	stats     model.QueryStats
 }
 
-func (c *coordinator) answer(ctx context.Context, yield func(model.QueryBatch) error) error {
-	statement, err := syntax.Parse(c.task.query.SQL)
+// caller is where a result goes.
+type caller struct {
+	yield    func(model.QueryBatch) error
+	started  bool // it has had some of the result, so the query cannot start again
+	yielding bool
+	err      error
+}
+
+func (c *caller) give(batch model.QueryBatch) error {
+	c.started, c.yielding = true, true
+	c.err = c.yield(batch)
+	c.yielding = false
+	return c.err
+}
+
+// errTypesChanged says that a query must start again, since it used a type that has just been found to be out of date.
+var errTypesChanged = errors.New("the types have changed")
+
+// answer runs the query until it has run with types that hold. That ends, since a query surveys each column only once.
+func (r *request) answer(ctx context.Context) error {
+	for {
+		err := r.attempt(ctx)
+		if errors.Is(err, expr.ErrMisfit) && r.catalog.Relearn(nil) {
+			if r.caller.started {
+				return model.ErrFailedPrecondition.Errorf("%v; the column has been given a type that suits its values now, so run the query again", err)
+			}
+			continue
+		}
+		if !errors.Is(err, errTypesChanged) {
+			return err
+		}
+	}
+}
+
+func (r *request) attempt(ctx context.Context) error {
+	q, err := bind.Statement(r.statement, r.params, r.catalog, r.now)
 	if err != nil {
 		return err
 	}
-	if err := c.prepare(ctx, statement); err != nil {
+	run := r.engine.NewRun(r.regions, r.statement.SQL)
+	defer run.Close()
+	defer func() { r.stats = run.Stats() }()
+	q.Root, err = run.Optimize(ctx, q.Root, expr.Map(q.Outputs, func(o plan.Output) *expr.Expr { return o.Expr }))
+	if err != nil {
 		return err
 	}
-	if statement.Explain {
-		return c.explain(ctx, yield)
+	if r.statement.Explain {
+		return r.explain(ctx, run, q)
 	}
-	return c.execute(ctx, yield)
+	return r.execute(ctx, run, q, r.caller.give)
 }
 
-// prepare plans the statement, twice if the first try needs to know which columns there are.
-func (c *coordinator) prepare(ctx context.Context, statement *syntax.Statement) error {
-	if name := statement.From.Table; name != nil {
-		table, err := c.regions.DescribeTable(ctx, name.Text)
-		if err != nil {
-			return err
+// execute gives the result to yield. Before the first batch, and again at the end, it checks whether the run has seen that
+// a table has doubled.
+func (r *request) execute(ctx context.Context, run *exec.Run, q *plan.Query, yield func(model.QueryBatch) error) error {
+	checked := func(batch model.QueryBatch) error {
+		if !r.caller.started && r.catalog.Relearn(run.RowsSeen) {
+			return errTypesChanged
 		}
-		c.task.table = &table
+		return yield(batch)
 	}
-	p, err := plan.Build(statement, c.task.table, c.task.query.Params, nil)
-	if err == nil && p.Survey != nil {
-		if c.task.columns, err = c.survey(ctx, searchFor(p)); err != nil {
-			return err
-		}
-		p, err = plan.Build(statement, c.task.table, c.task.query.Params, plan.NewCatalog(c.task.columns))
-	}
-	if err == nil {
-		c.start(p)
-	}
-	return err
-}
-
-func (c *coordinator) execute(ctx context.Context, yield func(model.QueryBatch) error) error {
-	delivery := result.NewDelivery(c.plan, yield)
-	spans, err := c.spans(ctx, c.plan.Keys)
-	switch {
-	case err != nil || c.plan.Limit == 0:
-	case c.streams():
-		err = c.stream(ctx, spans, delivery)
-	default:
-		err = c.gather(ctx, spans, delivery)
-	}
-	if err != nil && !errors.Is(err, result.ErrEnough) {
+	d := newDelivery(run, q, checked)
+	if err := run.Execute(ctx, q.Root, d.add); err != nil {
 		return err
 	}
-	if err := delivery.Finish(); err != nil {
+	streamed := d.started
+	if err := d.finish(); err != nil {
 		return err
 	}
-	c.warnOfMissingColumns(ctx)
+	if streamed {
+		r.catalog.Relearn(run.RowsSeen)
+	}
 	return nil
-}
-
-// spans returns the regions' ranges that hold some of the keys.
-func (c *coordinator) spans(ctx context.Context, keys []model.Range) ([]model.Range, error) {
-	switch {
-	case len(keys) == 0:
-		return nil, nil
-	case c.task.table == nil || (len(keys) == 1 && keys[0].Single()):
-		return keys, nil
-	}
-	all, err := c.regions.Spans(ctx, c.task.table, model.Range{Start: keys[0].Start, End: keys[len(keys)-1].End})
-	var spans []model.Range
-	for _, span := range all {
-		if len(within(keys, span)) > 0 {
-			spans = append(spans, span)
-		}
-	}
-	return spans, err
-}
-
-// within clips sorted, disjoint ranges to bounds.
-func within(ranges []model.Range, bounds model.Range) []model.Range {
-	read, _ := model.Read{Ranges: ranges}.Within(bounds)
-	return read.Ranges
 }

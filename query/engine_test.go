@@ -85,36 +85,49 @@ func (broken) Visit(_ context.Context, _ *model.Table, _ model.Range, visitor qu
 
 func TestRunning(t *testing.T) {
 	regions := orders(t, model.Family{}, longKey(10), longKey(50_000)).QueryRegions()
-	paths := []query.Regions{regions, served{regions}}
+	paths := []query.Regions{regions, serving(regions)}
 	const manyGroups = "SELECT customer, sum(total) FROM orders GROUP BY customer ORDER BY 2 DESC, 1 LIMIT 1"
 
-	t.Run("memory is bounded and given back", func(t *testing.T) {
-		engine := query.NewEngine(500 << 10)
-		for _, path := range paths {
-			for _, sql := range []string{manyGroups, "SELECT * FROM orders ORDER BY total", "SELECT count(DISTINCT _key) FROM orders"} {
-				if _, err := run(t.Context(), engine, path, model.Query{SQL: sql}); !errors.Is(err, model.ErrTooLarge) {
-					t.Errorf("%s: got %v, want too_large", sql, err)
+	t.Run("what does not fit in memory spills", func(t *testing.T) {
+		small := newEngine(500 << 10)
+		for _, path := range []query.Regions{regions, served{regions, small}} {
+			for _, sql := range []string{
+				manyGroups, "SELECT * FROM orders ORDER BY total", "SELECT count(DISTINCT _key), sum(DISTINCT id) FROM orders",
+				"SELECT count(*), sum(a.total * b.id) FROM orders a FULL JOIN orders b ON a.id = b.customer + 40000",
+				"SELECT count(*) FROM orders WHERE id NOT IN (SELECT customer * 2 FROM orders)",
+				"SELECT max(n) FROM (SELECT row_number() OVER (PARTITION BY id % 1000 ORDER BY total) AS n FROM orders)",
+			} {
+				want, err := run(t.Context(), newEngine(1<<30), regions, model.Query{SQL: sql})
+				must(t, err)
+				got, err := run(t.Context(), small, path, model.Query{SQL: sql})
+				must(t, err)
+				explained, err := run(t.Context(), small, path, model.Query{SQL: "EXPLAIN " + sql})
+				must(t, err)
+				if got.String() != want.String() || !strings.Contains(explained.String(), "spilled to disk") {
+					t.Errorf("%s: got %.100s, want %.100s, by\n%s", sql, got, want, explained)
 				}
 			}
-			for _, sql := range []string{"SELECT * FROM orders ORDER BY _key DESC", "SELECT * FROM orders ORDER BY total LIMIT 50"} {
-				_, err := run(t.Context(), engine, path, model.Query{SQL: sql})
-				must(t, err)
-			}
 		}
 	})
-	t.Run("a query that is crowded out is told to retry", func(t *testing.T) {
-		engine, q := query.NewEngine(20<<20), model.Query{SQL: "SELECT id FROM orders ORDER BY total"}
+
+	t.Run("a query that is crowded out still succeeds", func(t *testing.T) {
+		engine, q := newEngine(12<<20), model.Query{SQL: "SELECT id FROM orders ORDER BY total"}
+		enough := errors.New("enough")
 		_, err := engine.Run(t.Context(), regions, q, func(model.QueryBatch) error {
-			_, err := run(t.Context(), engine, regions, q)
-			return err
+			inner, err := run(t.Context(), engine, regions, q)
+			if must(t, err); len(inner.rows) != orderRows {
+				t.Errorf("got %d rows", len(inner.rows))
+			}
+			return enough
 		})
-		if !errors.Is(err, model.ErrBusy) {
-			t.Errorf("got %v, want busy", err)
+		if !errors.Is(err, enough) {
+			t.Error(err)
 		}
 	})
+
 	t.Run("many groups merge", func(t *testing.T) {
 		for _, path := range paths {
-			a, err := run(t.Context(), query.NewEngine(1<<30), path, model.Query{SQL: "SELECT customer % 40000 AS c, count(*) AS n FROM orders GROUP BY c"})
+			a, err := run(t.Context(), newEngine(1<<30), path, model.Query{SQL: "SELECT customer % 40000 AS c, count(*) AS n FROM orders GROUP BY c"})
 			must(t, err)
 			for i, row := range a.rows {
 				if row[0].Text != fmt.Sprint(i) || row[1].Text != "2" || len(a.rows) != 40_000 {
@@ -126,13 +139,13 @@ func TestRunning(t *testing.T) {
 	t.Run("results stream, and stop when the caller does", func(t *testing.T) {
 		stop := errors.New("stop")
 		for _, path := range paths {
-			stats, err := query.NewEngine(1<<20).Run(t.Context(), path, model.Query{SQL: "SELECT * FROM orders"}, func(model.QueryBatch) error { return stop })
+			stats, err := newEngine(1<<20).Run(t.Context(), path, model.Query{SQL: "SELECT * FROM orders"}, func(model.QueryBatch) error { return stop })
 			if !errors.Is(err, stop) || stats.RowsScanned > orderRows/2 {
 				t.Errorf("got %v after %d rows", err, stats.RowsScanned)
 			}
 			for _, sql := range []string{"SELECT * FROM orders", "SELECT * FROM orders ORDER BY total", "SELECT * FROM cells(orders, f)"} {
 				ctx, cancel := context.WithCancel(t.Context())
-				_, err = query.NewEngine(1<<30).Run(ctx, path, model.Query{SQL: sql}, func(model.QueryBatch) error {
+				_, err = newEngine(1<<30).Run(ctx, path, model.Query{SQL: sql}, func(model.QueryBatch) error {
 					cancel()
 					return nil
 				})
@@ -144,7 +157,7 @@ func TestRunning(t *testing.T) {
 	})
 	t.Run("rows keep their order through splits that are news", func(t *testing.T) {
 		for _, path := range paths {
-			a, err := run(t.Context(), query.NewEngine(1<<20), stale{path}, model.Query{SQL: "SELECT id FROM orders WHERE id % 25000 = 0 ORDER BY _key DESC"})
+			a, err := run(t.Context(), newEngine(1<<20), stale{path}, model.Query{SQL: "SELECT id FROM orders WHERE id % 25000 = 0 ORDER BY _key DESC"})
 			if got := strings.Fields(a.String()); err != nil || !slices.Equal(got, []string{"'75000'", "'50000'", "'25000'", "'0'"}) {
 				t.Errorf("got %v, %v", got, err)
 			}
@@ -156,10 +169,10 @@ func TestRunning(t *testing.T) {
 				t.Errorf("recovered %v", cause)
 			}
 		}()
-		_, _ = query.NewEngine(1<<20).Run(t.Context(), regions, model.Query{SQL: "SELECT id FROM orders"}, func(model.QueryBatch) error { panic("mine") })
+		_, _ = newEngine(1<<20).Run(t.Context(), regions, model.Query{SQL: "SELECT id FROM orders"}, func(model.QueryBatch) error { panic("mine") })
 	})
 	t.Run("a panic is an error", func(t *testing.T) {
-		engine := query.NewEngine(1 << 30)
+		engine := newEngine(1 << 30)
 		for _, sql := range []string{manyGroups, "SELECT id FROM orders"} {
 			if _, err := run(t.Context(), engine, broken{regions}, model.Query{SQL: sql}); !errors.Is(err, model.ErrInternal) {
 				t.Errorf("%s: got %v, want internal", sql, err)
@@ -184,7 +197,7 @@ func TestLimits(t *testing.T) {
 		"outputs":     "SELECT 1" + strings.Repeat(", 1", 2000),
 		"star":        "SELECT * FROM t",
 	} {
-		if _, err := run(t.Context(), query.NewEngine(1<<20), n.QueryRegions(), model.Query{SQL: sql}); !errors.Is(err, model.ErrTooLarge) {
+		if _, err := run(t.Context(), newEngine(1<<20), n.QueryRegions(), model.Query{SQL: sql}); !errors.Is(err, model.ErrTooLarge) {
 			t.Errorf("%s: got %v, want too_large", name, err)
 		}
 	}

@@ -44,11 +44,11 @@ func FuzzSQL(f *testing.F) {
 			}
 		}
 	}
-	regions, engine := fuzzTable(f), query.NewEngine(64<<20)
+	regions, engine := fuzzTable(f), newEngine(64<<20)
 	f.Fuzz(func(t *testing.T, sql string) {
 		local, err := run(t.Context(), engine, regions, model.Query{SQL: sql})
 		noPanic(t, err)
-		remote, remoteErr := run(t.Context(), engine, served{regions}, model.Query{SQL: sql})
+		remote, remoteErr := run(t.Context(), engine, serving(regions), model.Query{SQL: sql})
 		if (err == nil) != (remoteErr == nil) || (err == nil && local.String() != remote.String()) {
 			t.Fatalf("here: %v, %v\nthrough Serve: %v, %v", local, err, remote, remoteErr)
 		}
@@ -63,7 +63,7 @@ type tampered struct {
 
 func (p tampered) Visit(ctx context.Context, table *model.Table, span model.Range, visitor query.Visitor) error {
 	return p.Regions.Visit(ctx, table, span, query.Visitor{Local: func(view *lsm.View) error {
-		return query.NewEngine(64<<20).Serve(ctx, view, p.task(visitor.Task), func(part []byte) error { return visitor.Remote(p.part(part)) })
+		return newEngine(64<<20).Serve(ctx, view, p.task(visitor.Task()), func(part []byte) error { return visitor.Remote(p.part(part)) })
 	}})
 }
 
@@ -83,7 +83,7 @@ func FuzzMessages(f *testing.F) {
 				return message
 			}
 		}
-		_, err := run(f.Context(), query.NewEngine(64<<20), tampered{regions, seed(true), seed(false)}, model.Query{SQL: sql})
+		_, err := run(f.Context(), newEngine(64<<20), tampered{regions, seed(true), seed(false)}, model.Query{SQL: sql})
 		must(f, err)
 	}
 	f.Fuzz(func(t *testing.T, which uint8, isTask bool, message []byte) {
@@ -91,7 +91,7 @@ func FuzzMessages(f *testing.F) {
 		if isTask {
 			path.task, path.part = path.part, path.task
 		}
-		_, err := run(t.Context(), query.NewEngine(64<<20), path, model.Query{SQL: queries[int(which)%len(queries)]})
+		_, err := run(t.Context(), newEngine(64<<20), path, model.Query{SQL: queries[int(which)%len(queries)]})
 		noPanic(t, err)
 	})
 }

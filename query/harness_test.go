@@ -5,31 +5,51 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/node"
 	"github.com/tartandb/tartan/query"
+	"github.com/tartandb/tartan/query/spill"
 )
 
 // served sends every region's work through Serve, as if another node led it.
-type served struct{ query.Regions }
+type served struct {
+	query.Regions
+	leader *query.Engine
+}
+
+func serving(regions query.Regions) served { return served{regions, newEngine(1 << 30)} }
+
+// newEngine returns an engine that spills to memory.
+func newEngine(memoryBytes int64) *query.Engine {
+	space, err := spill.NewSpace(vfs.NewMem(), "spill")
+	if err != nil {
+		panic(err)
+	}
+	return query.NewEngine(memoryBytes, space, func() time.Time { return time.Date(2027, 1, 2, 15, 4, 5, 0, time.UTC) })
+}
 
 func (s served) Visit(ctx context.Context, table *model.Table, span model.Range, visitor query.Visitor) error {
 	return s.Regions.Visit(ctx, table, span, query.Visitor{Local: func(view *lsm.View) error {
-		return query.NewEngine(1<<30).Serve(ctx, view, visitor.Task, visitor.Remote)
+		return s.leader.Serve(ctx, view, visitor.Task(), visitor.Remote)
 	}})
 }
 
 type answer struct {
 	columns []string
+	types   []datatype.Type
 	rows    [][]model.Value
 	stats   model.QueryStats
 }
 
 func run(ctx context.Context, engine *query.Engine, regions query.Regions, q model.Query) (a answer, err error) {
 	a.stats, err = engine.Run(ctx, regions, q, func(batch model.QueryBatch) error {
-		a.columns, a.rows = batch.Columns, append(a.rows, batch.Rows...)
+		a.columns, a.types, a.rows = batch.Columns, batch.Types, append(a.rows, batch.Rows...)
 		return nil
 	})
 	return a, err
@@ -38,7 +58,7 @@ func run(ctx context.Context, engine *query.Engine, regions query.Regions, q mod
 // ask runs a query that must succeed.
 func ask(t testing.TB, n *node.Node, sql string) answer {
 	t.Helper()
-	a, err := run(t.Context(), query.NewEngine(1<<30), n.QueryRegions(), model.Query{SQL: sql})
+	a, err := run(t.Context(), newEngine(1<<30), n.QueryRegions(), model.Query{SQL: sql})
 	must(t, err)
 	return a
 }

@@ -51,7 +51,7 @@ func play(t *testing.T, n *node.Node, script string, layout model.Layout) string
 		}
 		request, _, _ := strings.Cut(paragraph+"\n", divider)
 		local := reply(t, n.QueryRegions(), request)
-		if remote := reply(t, served{n.QueryRegions()}, request); remote != local {
+		if remote := reply(t, serving(n.QueryRegions()), request); remote != local {
 			t.Errorf("%s\nhere:\n%s\nthrough Serve:\n%s", request, local, remote)
 		}
 		paragraphs[i] = strings.TrimSpace(request) + divider + local
@@ -92,7 +92,7 @@ func reply(t *testing.T, regions query.Regions, request string) string {
 			q.Params = append(q.Params, model.Value{Kind: model.KindNumber, Text: param})
 		}
 	}
-	a, err := run(t.Context(), query.NewEngine(1<<30), regions, q)
+	a, err := run(t.Context(), newEngine(1<<30), regions, q)
 	if err != nil {
 		return fmt.Sprintf("%s: %v", model.CodeOf(err), err)
 	}

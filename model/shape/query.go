@@ -72,9 +72,7 @@ func (e *ResultEncoder) Append(dst []byte, batch model.QueryBatch) []byte {
 	if !e.begun {
 		e.begun = true
 		dst = appendList(append(dst, `{"columns":`...), batch.Columns, Text.AppendBytes)
-		if batch.Types != nil {
-			dst = appendList(append(dst, `,"types":`...), batch.Types, func(dst []byte, t datatype.Type) []byte { return AppendText(dst, string(t)) })
-		}
+		dst = appendList(append(dst, `,"types":`...), batch.Types, func(dst []byte, t datatype.Type) []byte { return AppendText(dst, string(t)) })
 		dst = append(dst, `,"rows":[`...)
 	}
 	for _, row := range batch.Rows {

@@ -21,32 +21,31 @@ func extend[T any](list *[]T, length int) {
 	}
 }
 
-// shelf recycles arrays of integers, since fresh memory costs page faults and collections that cores cannot share. Only
+// arrayPool recycles arrays of integers, since fresh memory costs page faults and collections that cores cannot share. Only
 // one list may refer to an array that came from it. The garbage collector empties it.
-type shelf[T uint8 | int32 | uint32 | int64 | uint64] [bits.UintSize]sync.Pool // by the logarithm of the capacity
+type arrayPool[T int32 | uint32 | int64 | uint64] [bits.UintSize]sync.Pool // by the logarithm of the capacity
 
 var (
-	uint8s  shelf[uint8]
-	int32s  shelf[int32]
-	uint32s shelf[uint32]
-	int64s  shelf[int64]
-	uint64s shelf[uint64]
+	int32s  arrayPool[int32]
+	uint32s arrayPool[uint32]
+	int64s  arrayPool[int64]
+	uint64s arrayPool[uint64]
 )
 
-// minShelved is the least capacity that is worth keeping.
-const minShelved = 256
+// minPooled is the least capacity that is worth keeping.
+const minPooled = 256
 
 // grow makes room for more elements, which hold anything.
-func (s *shelf[T]) grow(list *[]T, more int) {
+func (p *arrayPool[T]) grow(list *[]T, more int) {
 	if len(*list)+more > cap(*list) {
-		s.move(list, bits.Len(uint(len(*list)+more-1)))
+		p.move(list, bits.Len(uint(len(*list)+more-1)))
 	}
 }
 
-func (s *shelf[T]) move(list *[]T, size int) {
+func (p *arrayPool[T]) move(list *[]T, size int) {
 	var larger []T
-	if 1<<size >= minShelved {
-		if kept, found := s[size].Get().(*[]T); found {
+	if 1<<size >= minPooled {
+		if kept, found := p[size].Get().(*[]T); found {
 			larger = *kept
 		}
 	}
@@ -54,23 +53,23 @@ func (s *shelf[T]) move(list *[]T, size int) {
 		larger = make([]T, 0, 1<<size)
 	}
 	larger = append(larger, *list...)
-	s.release(list)
+	p.release(list)
 	*list = larger
 }
 
-// extend is the function of that name, for a list on this shelf.
-func (s *shelf[T]) extend(list *[]T, length int) {
+// extend is the function of that name, for a list from this pool.
+func (p *arrayPool[T]) extend(list *[]T, length int) {
 	if old := len(*list); length > old {
-		s.grow(list, length-old)
+		p.grow(list, length-old)
 		*list = (*list)[:length]
 		clear((*list)[old:])
 	}
 }
 
 // release takes a list's array, and leaves the list nil.
-func (s *shelf[T]) release(list *[]T) {
-	if cap(*list) >= minShelved {
-		s[bits.Len(uint(cap(*list)))-1].Put(new((*list)[:0]))
+func (p *arrayPool[T]) release(list *[]T) {
+	if cap(*list) >= minPooled {
+		p[bits.Len(uint(cap(*list)))-1].Put(new((*list)[:0]))
 	}
 	*list = nil
 }

@@ -19,7 +19,7 @@ var seed = maphash.MakeSeed()
 
 func (d *dictionary) bytes() int64 { return int64(cap(d.data) + 8*cap(d.ends) + 8*len(d.slots)) }
 
-// at returns a string that is valid until the dictionary changes or is released.
+// at returns a string that stays valid, since data is only ever appended to.
 func (d *dictionary) at(place int64) string {
 	var start int64
 	if place > 0 {
@@ -29,23 +29,22 @@ func (d *dictionary) at(place int64) string {
 }
 
 func (d *dictionary) release() {
-	uint8s.release(&d.data)
 	int64s.release(&d.ends)
 	uint64s.release(&d.slots)
 }
 
-// place returns the number of a string, which it adds if it is new.
-func (d *dictionary) place(text string) int64 { return d.placeHashed(text, hashText(text)) }
+// finder is place or lookUp.
+type finder func(d *dictionary, text string, hash uint64) int64
 
-func (d *dictionary) placeHashed(text string, hash uint64) int64 {
+// place returns the number of a string, which it adds if it is new.
+func (d *dictionary) place(text string, hash uint64) int64 {
 	if 2*len(d.ends) >= len(d.slots) {
 		d.grow()
 	}
 	slot := d.slotOf(text, hash)
 	if *slot == 0 {
 		int64s.grow(&d.ends, 1)
-		uint8s.grow(&d.data, len(text))
-		d.data = append(d.data, text...)
+		d.data = append(grown(d.data, len(text)), text...)
 		d.ends = append(d.ends, int64(len(d.data)))
 		*slot = hash<<32 | uint64(len(d.ends))
 	}
@@ -106,12 +105,12 @@ func (q *queue) add(position int, text string) {
 }
 
 // drain has find look for each string in d, and reports its number with the position that it was added under.
-func (q *queue) drain(d *dictionary, find func(text string, hash uint64) int64, found func(position int, place int64)) {
-	if len(d.ends) > cachedGroups/2 {
+func (q *queue) drain(d *dictionary, find finder, found func(position int, place int64)) {
+	if len(d.ends) > cachedGroups/2 && len(d.data) > 0 {
 		q.warm(d)
 	}
 	for _, w := range q.waiting {
-		found(w.position, find(w.text, w.hash))
+		found(w.position, find(d, w.text, w.hash))
 	}
 	q.waiting = slices.Delete(q.waiting, 0, len(q.waiting))
 }

@@ -25,7 +25,7 @@ type directory struct {
 	first int64 // the number of the first page
 	pages []*page
 	made  int
-	null  int32 // the slot of nullToken, which is far from every other
+	null  int32 // the slot of nullToken, which may be far from every other
 }
 
 func (d *directory) bytes() int64 { return int64(8*cap(d.pages) + 4*pageSlots*d.made) }

@@ -2,21 +2,24 @@ package group
 
 import (
 	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
 )
 
-// fold computes one aggregate for every group. Its result for some rows is also all that it needs to know of them, so
-// partial results merge.
+// fold computes one aggregate for every group. Its partial result for some rows is all that it needs to know of them.
 type fold interface {
 	grow(groups int)
 	// add takes a value of the argument.
 	add(group int32, v value.Value)
 	// addBatch takes the rows of a batch that it can, and returns those that must go through add.
 	addBatch(b *batch) (odd column.Bitmap)
-	// result and merge are told how many rows the result covers.
+	// result, partial and merge are told how many rows they cover.
 	result(group int32, rows int64) value.Value
-	merge(group int32, result value.Value, rows int64)
+	partial(group int32, rows int64) value.Value
+	merge(group int32, partial value.Value, rows int64)
+	// nullCount returns the fold's count of NULLs, if it keeps one.
+	nullCount() *count
 	// coefficients fills dst with the results of the groups from first on, if they are integers at one small
 	// scale. It clears from known the offsets of those that are NULL.
 	coefficients(dst []int64, known column.Bitmap, first int, rows []int64) (scale int, ok bool)
@@ -28,31 +31,39 @@ type fold interface {
 	bytes() int64
 }
 
-// newFold is given the folds of the aggregates before this one.
-func newFold(a plan.Aggregate, earlier []fold) fold {
-	switch a.Fold {
-	case plan.Count:
+func newFold(a *plan.Aggregation) fold {
+	switch {
+	case a.Fold == plan.Count:
 		return &count{arg: a.Arg}
-	case plan.Sum:
-		terms := earlier[a.Counter].(*count)
-		terms.fed = true
-		return &sum{terms: terms, distinct: a.Distinct}
-	default:
-		return &extreme{key: plan.SortKey{Expr: a.Arg, Order: a.Arg.Type.Order(), Descending: a.Fold == plan.Max}}
+	case a.Fold == plan.Sum && a.Arg.Type == value.Float:
+		return &floatSum{terms: count{arg: a.Arg}}
+	case a.Fold == plan.Sum:
+		return &sum{terms: count{arg: a.Arg}, distinct: a.Distinct}
+	case a.Fold == plan.Collect:
+		return &list{}
+	case a.Fold == plan.Classify:
+		return &classifier{arg: a.Arg}
 	}
+	return &extreme{Aggregation: a}
+}
+
+// partialType returns the type of a fold's partial results.
+func partialType(a *plan.Aggregation) value.Type {
+	if a.Fold == plan.Sum && a.Arg.Type == value.Float {
+		return value.Text
+	}
+	return a.Type()
 }
 
 // count counts a group's NULLs, so that a column with none costs nothing.
 type count struct {
-	arg    *plan.Expr
-	fed    bool // a sum of the same argument does the counting
+	arg    *expr.Expr
 	groups int
 	nulls  []int64 // as long as it has had to be
 }
 
 func hasNulls(f fold) bool {
-	c, counts := f.(*count)
-	return counts && c.nulls != nil
+	return f.nullCount() != nil && f.nullCount().nulls != nil
 }
 
 func (c *count) grow(groups int) { c.groups = groups }
@@ -75,16 +86,13 @@ func (c *count) tallyNulls(b *batch, null column.Bitmap) {
 }
 
 func (c *count) add(group int32, v value.Value) {
-	if v.IsNull() && !c.fed {
+	if v.IsNull() {
 		c.addNulls(group, 1)
 	}
 }
 
 func (c *count) addBatch(b *batch) column.Bitmap {
-	if c.fed {
-		return nil
-	}
-	if c.arg.Op == plan.Input && b.whole() && b.groups == nil {
+	if c.arg.Op == expr.Input && b.whole() && b.groups == nil {
 		if stats := b.Stats(c.arg.Index); stats != nil {
 			c.addNulls(0, int64(stats.Rows-stats.Count))
 			return nil
@@ -104,6 +112,9 @@ func (c *count) values(group int32, rows int64) int64 {
 }
 
 func (c *count) result(group int32, rows int64) value.Value { return value.Int(c.values(group, rows)) }
+
+func (c *count) partial(group int32, rows int64) value.Value { return c.result(group, rows) }
+func (c *count) nullCount() *count                           { return c }
 
 func (c *count) merge(group int32, result value.Value, rows int64) {
 	values, _, _ := result.Small()

@@ -2,13 +2,13 @@ package group
 
 import (
 	"math/bits"
-	"strconv"
 
 	"github.com/tartandb/tartan/query/vector"
 )
 
 const (
 	maxCells = 1 << 18
+	maxCode  = 1 << 61 // so that the ends of an axis cannot overflow
 	// rowsPerCell is how many rows must have come for each cell before a grid is used, since filling a cell costs far
 	// more than hashing a row.
 	rowsPerCell = 16
@@ -25,19 +25,8 @@ type grid struct {
 
 // axis covers a key's codes from low up to null, which is the place of its NULL rows.
 type axis struct {
-	meaning   string
+	meaning   meaning
 	low, null int64
-}
-
-// meaning returns a name that two batches share only if a key's codes stand for the same values, or "".
-func meaning(codes *vector.Series) string {
-	if codes.Texts != nil {
-		return ""
-	}
-	if codes.Slots != nil {
-		return vector.Format(codes.Slots)
-	}
-	return "computed at scale " + strconv.Itoa(codes.Scale)
 }
 
 // suits is told of each batch, and reports whether to use the grid for it.
@@ -45,10 +34,13 @@ func (g *grid) suits(codes []vector.Series, rows int) bool {
 	axes, size, same := make([]axis, len(codes)), int64(1), len(g.axes) == len(codes)
 	for i := range codes {
 		s := &codes[i]
+		if s.Magnitude() > maxCode {
+			return false
+		}
 		margin := int64(1) << bits.Len64(uint64(s.High-s.Low)) >> 3
-		axes[i] = axis{meaning: meaning(s), low: s.Low - margin, null: s.High + margin + 1}
+		axes[i] = axis{meaning: meaningOf(s), low: s.Low - margin, null: s.High + margin + 1}
 		size = min(size*min(axes[i].null-axes[i].low+1, maxCells+1), maxCells+1)
-		same = same && axes[i].meaning != "" && axes[i].meaning == g.axes[i].meaning && s.Low >= g.axes[i].low && s.High < g.axes[i].null
+		same = same && axes[i].meaning.lasting && axes[i].meaning == g.axes[i].meaning && s.Low >= g.axes[i].low && s.High < g.axes[i].null
 	}
 	if !same {
 		g.axes, g.size, g.rows, g.groups = axes, int(size), 0, g.groups[:0]

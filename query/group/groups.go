@@ -13,7 +13,8 @@ import (
 
 // Groups holds the groups of the rows that were added so far. One goroutine uses it.
 type Groups struct {
-	plan       *plan.Plan
+	node       *plan.Node
+	counting   bool // how many rows a group has is wanted, and not just that it has some
 	dictionary dictionary
 	index      *index
 	rows       []int64 // by group; see countRows
@@ -25,16 +26,17 @@ type Groups struct {
 	batch    *batch
 }
 
-// New returns no groups, or one if the plan has no GROUP BY.
-func New(p *plan.Plan) *Groups {
-	g := &Groups{plan: p, distinct: make([]*index, len(p.Aggregates)), covered: make([][]int64, len(p.Aggregates))}
-	g.index = newIndex(p.GroupBy, &g.dictionary)
+// New returns no groups, or one if the operator has no keys.
+func New(p *plan.Node) *Groups {
+	g := &Groups{node: p, distinct: make([]*index, len(p.Aggregates)), covered: make([][]int64, len(p.Aggregates))}
+	g.index = newIndex(p.Exprs, &g.dictionary)
 	for i, a := range p.Aggregates {
-		if g.folds = append(g.folds, newFold(a, g.folds)); a.Distinct {
-			g.distinct[i] = newIndex(append(slices.Clip(p.GroupBy), a.Arg), &g.dictionary)
+		g.counting = g.counting || (a.Fold == plan.Count && !a.Distinct)
+		if g.folds = append(g.folds, newFold(&p.Aggregates[i])); a.Distinct {
+			g.distinct[i] = newIndex(append(slices.Clip(p.Exprs), a.Arg), &g.dictionary)
 		}
 	}
-	if len(p.GroupBy) == 0 {
+	if len(p.Exprs) == 0 {
 		g.index.table.find(nil)
 	}
 	g.grow()
@@ -66,28 +68,6 @@ func (g *Groups) grow() {
 	}
 }
 
-// AddRow adds one row, or returns a failure.
-func (g *Groups) AddRow(row plan.Row) value.Value {
-	group, failure := g.index.find(row)
-	if failure.Failed() {
-		return failure
-	}
-	g.grow()
-	g.rows[group]++
-	for i, a := range g.plan.Aggregates {
-		var v value.Value
-		if a.Distinct {
-			_, v = g.distinct[i].find(row)
-		} else if v = a.Arg.Eval(row); !v.Failed() {
-			g.folds[i].add(group, v)
-		}
-		if v.Failed() {
-			return v
-		}
-	}
-	return value.Null
-}
-
 // AddBatch adds the rows of mask, which is not empty. If it returns a failure, the frame stands on the row that failed.
 func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 	if g.batch == nil {
@@ -95,7 +75,7 @@ func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 	}
 	b, known := g.batch, g.Len()
 	b.Frame, b.mask, b.count, b.few, b.sized = f, mask, mask.Count(), 0, false
-	if len(g.plan.GroupBy) > 0 {
+	if len(g.node.Exprs) > 0 {
 		int32s.extend(&b.groups, f.Rows())
 		if failure := g.index.findAll(f, mask, b.groups); failure.Failed() || f.Err() != nil {
 			return failure
@@ -105,7 +85,7 @@ func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 		}
 		b.scattered = g.Len() > cachedGroups && g.index.table.slots != nil
 	}
-	for i, a := range g.plan.Aggregates {
+	for i, a := range g.node.Aggregates {
 		if i%16 == 15 && !f.Check() {
 			break
 		}
@@ -116,7 +96,7 @@ func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 			continue
 		}
 		for row := range f.Each(g.folds[i].addBatch(b)) {
-			v := a.Arg.Eval(f)
+			v := a.Argument(f)
 			if v.Failed() {
 				return v
 			}
@@ -130,7 +110,7 @@ func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 // countRows counts the rows of a batch, before which there were so many groups. If the plan needs to know only that a
 // group has more rows than NULLs, and there has been no NULL, it is enough to count one row for each new group.
 func (g *Groups) countRows(b *batch, known int) {
-	if g.plan.ReadsCounts || b.groups == nil || slices.ContainsFunc(g.folds, hasNulls) {
+	if g.counting || b.groups == nil || slices.ContainsFunc(g.folds, hasNulls) {
 		b.countRows(g.rows)
 		return
 	}

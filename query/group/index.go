@@ -2,16 +2,19 @@ package group
 
 import (
 	"github.com/tartandb/tartan/column"
-	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
 )
 
 // index gives each row the number of its group, by the values of some keys.
 type index struct {
-	keys       []*plan.Expr
+	keys       []*expr.Expr
 	dictionary *dictionary
-	table      table
+	table      *table
+	probing    bool // the table and the dictionary belong to another index, and are only read
+	finder     finder
+	search     search      // of a prober
 	room       []int64     // for one tuple
 	tokenizers []tokenizer // by key
 	grid       grid
@@ -23,8 +26,8 @@ type index struct {
 // maxVectorKeys is the most keys that are not computed row by row.
 const maxVectorKeys = 8
 
-func newIndex(keys []*plan.Expr, d *dictionary) *index {
-	return &index{keys: keys, dictionary: d, table: newTable(len(keys)), room: make([]int64, len(keys))}
+func newIndex(keys []*expr.Expr, d *dictionary) *index {
+	return &index{keys: keys, dictionary: d, table: new(newTable(len(keys))), finder: (*dictionary).place, room: make([]int64, len(keys))}
 }
 
 func (x *index) bytes() int64 {
@@ -36,7 +39,9 @@ func (x *index) bytes() int64 {
 }
 
 func (x *index) release() {
-	x.table.release()
+	if x.search.release(); !x.probing {
+		x.table.release()
+	}
 	int32s.release(&x.grid.groups)
 	int32s.release(&x.picked)
 	int32s.release(&x.unwanted)
@@ -56,13 +61,16 @@ func (x *index) repeatsIn(some span) column.Bitmap {
 }
 
 // find returns the group of one row, or a failure.
-func (x *index) find(row plan.Row) (int32, value.Value) {
+func (x *index) find(row expr.Row) (int32, value.Value) {
 	for i, key := range x.keys {
 		v := key.Eval(row)
 		if v.Failed() {
 			return 0, v
 		}
-		x.room[i] = x.dictionary.tokenOf(v)
+		x.room[i] = x.dictionary.tokenOf(key.Type, v, x.finder)
+	}
+	if x.probing {
+		return x.table.lookUp(x.room), value.Null
 	}
 	return x.table.find(x.room), value.Null
 }
@@ -70,7 +78,7 @@ func (x *index) find(row plan.Row) (int32, value.Value) {
 // findAll puts the group of each row of mask in groups, by row. Other elements may get any group that exists. If it
 // returns a failure, the frame stands on the row that failed.
 func (x *index) findAll(f *vector.Frame, mask column.Bitmap, groups []int32) value.Value {
-	if len(x.keys) > maxVectorKeys {
+	if len(x.keys) > maxVectorKeys || len(x.keys) == 0 {
 		return x.findEach(f, mask, groups)
 	}
 	int32s.extend(&x.picked, vector.WindowRows)
@@ -80,14 +88,14 @@ func (x *index) findAll(f *vector.Frame, mask column.Bitmap, groups []int32) val
 	}
 	var odd []column.Bitmap
 	for i := range codes {
-		if codes[i].Magnitude() >= codeOffset {
+		if codes[i].Low < firstOwn {
 			codes[i] = vector.Series{Odd: mask}
 		}
 		odd = append(odd, f.Take(plain, codes[i].Odd))
 	}
 	var failure value.Value
 	switch {
-	case x.grid.suits(codes, plain.Count()):
+	case !x.probing && x.grid.suits(codes, plain.Count()):
 		failure = x.findInGrid(f, plain, codes, groups)
 	case len(codes) > len(x.keys):
 		failure = x.findEach(f, plain, groups)
@@ -147,12 +155,16 @@ func (x *index) findByToken(f *vector.Frame, mask column.Bitmap, codes []vector.
 	for w := range f.Windows(mask) {
 		for i := range codes {
 			columns[i] = codes[i].Values(w)
-			if failure := x.tokenizers[i].tokenize(f, w, columns[i], x.dictionary); failure.Failed() {
+			if failure := x.tokenizers[i].tokenize(f, w, columns[i], x); failure.Failed() {
 				return failure
 			}
 		}
 		part := w.Room(groups, x.picked)
-		x.table.findAll(columns, part)
+		if x.probing {
+			x.table.lookUpAll(columns, part, &x.search)
+		} else {
+			x.table.findAll(columns, part)
+		}
 		w.Put(groups, part)
 	}
 	return value.Null

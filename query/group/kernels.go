@@ -5,9 +5,9 @@ import "github.com/tartandb/tartan/query/value"
 // The innermost loops. They stay out of line so that their counters stay in registers.
 
 //go:noinline
-func shift(values []int64, offset int64) {
+func scale(values []int64, factor int64) {
 	for i := range values {
-		values[i] += offset
+		values[i] *= factor
 	}
 }
 
@@ -65,12 +65,12 @@ func accumulate(totals []int64, groups []int32, values []int64) int {
 	return len(values)
 }
 
-// raise lifts each group's lead to its ranks, times sign, plus offset.
+// raise lifts each group's best to its ranks, once those are flipped, comparing them as unsigned.
 //
 //go:noinline
-func raise(leads []int64, groups []int32, ranks []int64, sign, offset int64) {
+func raise(best []int64, groups []int32, ranks []int64, flip int64) {
 	for i, group := range groups[:len(ranks)] {
-		leads[group] = max(leads[group], ranks[i]*sign+offset)
+		best[group] = int64(max(uint64(best[group]), uint64(ranks[i]^flip)))
 	}
 }
 

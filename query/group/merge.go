@@ -20,8 +20,8 @@ type span struct{ first, end int }
 const maxSpan = 1024
 
 // spans cuts some numbers finely enough for cores to share even a few hundred.
-func spans(count int) (all []span) {
-	size := min(maxSpan, (count/16+64)&^63)
+func spans(count, most int) (all []span) {
+	size := min(most, (count/16+64)&^63)
 	for first := 0; first < count; first += size {
 		all = append(all, span{first, min(first+size, count)})
 	}
@@ -31,7 +31,7 @@ func spans(count int) (all []span) {
 // Merge leaves each group, and each distinct argument of one, in a single part. With finish it prepares for Results, and
 // otherwise for Records. No row may be added afterwards.
 func (p Parts) Merge(spread Spread, finish bool) error {
-	for i, a := range p[0].plan.Aggregates {
+	for i, a := range p[0].node.Aggregates {
 		if !a.Distinct {
 			continue
 		}
@@ -58,7 +58,7 @@ func (p Parts) markRepeats(spread Spread, indexOf func(*Groups) *index, absorb f
 	for later := 1; later < len(p); later++ {
 		x := indexOf(p[later])
 		x.repeats = column.NewBitmap(x.table.count)
-		jobs := spans(x.table.count)
+		jobs := spans(x.table.count, maxSpan)
 		err := spread(len(jobs), func(i int) {
 			m := newMatcher(x, jobs[i])
 			defer m.release()
@@ -92,27 +92,25 @@ func (g *Groups) absorb(other *Groups, m *matcher) {
 
 // foldDistinct gives the fold of an aggregate each distinct argument that no earlier part has.
 func (g *Groups) foldDistinct(aggregate int) {
-	pairs, keys := g.distinct[aggregate], len(g.plan.GroupBy)
-	counting := g.plan.Aggregates[aggregate].Fold == plan.Count
+	pairs, keys := g.distinct[aggregate], len(g.node.Exprs)
+	counting := g.node.Aggregates[aggregate].Fold == plan.Count
 	if counting && keys == 0 {
-		g.covered[aggregate][0] = int64(pairs.table.count - pairs.repeats.Count())
-		null := []int32{0}
-		if pairs.table.lookUpAll([][]int64{{nullToken}}, null, &pairs.table.search); null[0] >= 0 && !pairs.isRepeat(int(null[0])) {
+		g.covered[aggregate][0] += int64(pairs.table.count - pairs.repeats.Count())
+		if null := pairs.table.lookUp([]int64{nullToken}); null >= 0 && !pairs.isRepeat(int(null)) {
 			g.covered[aggregate][0]--
 		}
 		return
 	}
-	for _, some := range spans(pairs.table.count) {
+	for _, some := range spans(pairs.table.count, maxSpan) {
 		m := newMatcher(pairs, some)
 		groups := m.groupsIn(g.index)
 		g.grow()
-		counts := g.covered[aggregate]
 		for i, argument := range m.column(keys) {
 			if argument == nullToken {
 				continue
 			}
-			if counts[groups[i]]++; !counting {
-				g.folds[aggregate].add(groups[i], g.dictionary.valueOf(argument))
+			if g.covered[aggregate][groups[i]]++; !counting {
+				g.folds[aggregate].add(groups[i], g.dictionary.valueOf(pairs.keys[keys].Type, argument))
 			}
 		}
 		m.release()

@@ -7,30 +7,37 @@ import (
 
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/value"
 )
 
-// An encoded record starts with a number. Zero is a group: its keys, its count of rows, and the result of each aggregate
-// that has no DISTINCT. One more than an aggregate's place is a distinct argument of it: a group's keys, and the argument.
+// Groups go to another node, or to disk, as records. A record's key is a group's keys and then a number. After zero, its
+// value is the group's count of rows and the partial result of each aggregate that has no DISTINCT. One more than an
+// aggregate's place is followed by one of its distinct arguments, and there is no value. So sorting records by key brings
+// together all that is known of a group.
 
 var errMalformed = errors.New("malformed groups")
 
-// Records yields the groups that are not repeats, in their encoded form. Each record is valid until the next.
-func (g *Groups) Records() iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		var record []byte
+// Records yields the key and the value of each record that is not a repeat. Each is valid until the next.
+func (g *Groups) Records() iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, partials []byte) bool) {
+		var key, partials []byte
+		width := len(g.node.Exprs)
 		for section, x := range append([]*index{g.index}, g.distinct...) {
 			for number := 0; x != nil && number < x.table.count; number++ {
 				if x.isRepeat(number) {
 					continue
 				}
-				record = binary.AppendUvarint(record[:0], uint64(section))
-				for _, token := range x.table.tuple(number) {
-					record = g.dictionary.valueOf(token).Append(record)
+				tuple := x.table.tuple(number)
+				key, partials = key[:0], partials[:0]
+				for i, token := range tuple[:width] {
+					key = g.dictionary.valueOf(x.keys[i].Type, token).Append(key)
 				}
-				if section == 0 {
-					record = g.appendResults(record, int32(number))
+				if key = binary.AppendUvarint(key, uint64(section)); section == 0 {
+					partials = g.appendPartials(partials, int32(number))
+				} else {
+					key = g.dictionary.valueOf(x.keys[width].Type, tuple[width]).Append(key)
 				}
-				if !yield(record) {
+				if !yield(key, partials) {
 					return
 				}
 			}
@@ -38,46 +45,87 @@ func (g *Groups) Records() iter.Seq[[]byte] {
 	}
 }
 
-func (g *Groups) appendResults(record []byte, group int32) []byte {
-	record = binary.AppendVarint(record, g.rows[group])
+func (g *Groups) appendPartials(dst []byte, group int32) []byte {
+	dst = binary.AppendVarint(dst, g.rows[group])
 	for i, f := range g.folds {
 		if g.distinct[i] == nil {
-			record = f.result(group, g.rows[group]).Append(record)
+			dst = f.partial(group, g.rows[group]).Append(dst)
 		}
 	}
-	return record
+	return dst
 }
 
-// MergeRecord reads and adds one record that Records yielded under the same plan. It fails the reader if it cannot.
-func (g *Groups) MergeRecord(r *codec.Reader) {
-	x, section := g.index, r.Uvarint()
+// readKeys reads the start of a record into the index's room, and returns the aggregate whose argument follows, or -1.
+func (g *Groups) readKeys(r *codec.Reader) (aggregate int) {
+	x := g.index
+	for i, key := range x.keys {
+		x.room[i] = g.dictionary.tokenOf(key.Type, key.Type.Read(r), x.finder)
+	}
+	section := r.Uvarint()
 	if section > uint64(len(g.distinct)) || (section > 0 && g.distinct[section-1] == nil) {
 		r.Fail(errMalformed)
+		return -1
+	}
+	return int(section) - 1
+}
+
+// MergeRecord reads and adds the key and then the value of a record of the same operator. It fails the reader if it cannot.
+func (g *Groups) MergeRecord(r *codec.Reader) {
+	aggregate := g.readKeys(r)
+	if aggregate < 0 {
+		g.mergePartials(r)
 		return
 	}
-	if section > 0 {
-		x = g.distinct[section-1]
-	}
-	for i, key := range x.keys {
-		x.room[i] = g.dictionary.tokenOf(key.Type.Read(r))
-	}
-	if r.Err() != nil {
-		return
-	}
-	group := x.table.find(x.room)
-	if section > 0 {
-		return
-	}
+	x := g.distinct[aggregate]
+	t := x.keys[len(x.keys)-1].Type
+	x.room[copy(x.room, g.index.room)] = g.dictionary.tokenOf(t, t.Read(r), x.finder)
+	x.table.find(x.room)
+}
+
+func (g *Groups) mergePartials(r *codec.Reader) {
+	group, rows := g.index.table.find(g.index.room), r.Varint()
 	g.grow()
-	rows := r.Varint()
 	g.rows[group] += rows
-	for i, a := range g.plan.Aggregates {
-		of := a.Arg.Type
-		if a.Fold <= plan.Sum {
-			of = plan.Number
-		}
-		if !a.Distinct {
-			g.folds[i].merge(group, of.Read(r), rows)
+	for i := range g.node.Aggregates {
+		if a := &g.node.Aggregates[i]; !a.Distinct {
+			g.folds[i].merge(group, partialType(a).Read(r), rows)
 		}
 	}
+}
+
+// Merger builds groups again from records that come in the order of their keys. A distinct argument is then next to its
+// repeats, so it goes straight to its fold and takes no memory.
+type Merger struct {
+	*Groups
+	last      string // the key of the last record
+	groupKeys string // its start
+}
+
+// NewMerger returns a merger that has no records.
+func NewMerger(n *plan.Node) *Merger { return &Merger{Groups: New(n)} }
+
+// Continues reports whether a record belongs to the same group as the last.
+func (m *Merger) Continues(key string) bool {
+	return key[:min(len(key), len(m.groupKeys))] == m.groupKeys
+}
+
+// Add takes the next record, and may keep its key.
+func (m *Merger) Add(key, partials string) error {
+	r := codec.NewReader(key)
+	for range m.node.Exprs {
+		value.Read(r)
+	}
+	m.groupKeys = key[:len(key)-r.Len()]
+	r = codec.NewReader(key)
+	aggregate, repeat := m.readKeys(r), key == m.last
+	if m.last = key; aggregate < 0 {
+		r = codec.NewReader(partials)
+		m.mergePartials(r)
+	} else if argument := value.Read(r); !repeat && !argument.IsNull() {
+		group := m.index.table.find(m.index.room)
+		m.grow()
+		m.covered[aggregate][group]++
+		m.folds[aggregate].add(group, argument)
+	}
+	return r.Finish()
 }

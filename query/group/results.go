@@ -1,22 +1,26 @@
 package group
 
 import (
-	"iter"
+	"math"
+	"slices"
 
-	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/value"
+	"github.com/tartandb/tartan/query/vector"
 )
 
-// Stretch is some of the groups of parts that have been merged and finished.
+// Stretch is some of the groups of parts that have been merged and finished. It is a vector.Source with a row for each.
 type Stretch struct {
 	groups *Groups
 	span
 }
 
+const maxStretch = 4096
+
 // Stretches covers all the groups.
 func (p Parts) Stretches() (all []Stretch) {
 	for _, g := range p {
-		for _, some := range spans(g.Len()) {
+		for _, some := range spans(g.Len(), maxStretch) {
 			if some.end-some.first > g.index.repeatsIn(some).Count() {
 				all = append(all, Stretch{g, some})
 			}
@@ -25,25 +29,62 @@ func (p Parts) Stretches() (all []Stretch) {
 	return all
 }
 
-// Reader reads the stretches of one query. One goroutine uses it, and its zero value is ready.
-type Reader struct {
-	result
-	sieve
+// Rows returns the number of rows, and those that count. The others repeat a group that another stretch has.
+func (s Stretch) Rows() (rows int, live column.Bitmap) {
+	live = column.FullBitmap(s.end - s.first)
+	live.AndNot(s.groups.index.repeatsIn(s.span))
+	return s.end - s.first, live
 }
 
-// Results yields each group of a stretch as a row whose inputs are its keys and then its aggregates. Values that
-// outlive the groups must be cloned. It may leave out groups that could neither fail the query nor, beside those that it has
-// yielded, be in its result.
-func (r *Reader) Results(s Stretch) iter.Seq[plan.Row] {
-	r.Groups = s.groups
-	mask := r.sift(s)
-	return func(yield func(plan.Row) bool) {
-		for offset := range mask.All() {
-			if r.group = int32(s.first + offset); !yield(&r.result) {
-				return
-			}
+// Stats implements vector.Source.
+func (Stretch) Stats(int) *column.Stats { return nil }
+
+// Column implements vector.Source. It gives a vector where the groups hold plain integers.
+func (s Stretch) Column(index int) (vector.Column, error) {
+	g := s.groups
+	position := g.node.Position(index)
+	if position < 0 {
+		return vector.Column{}, vector.ErrNoColumn
+	}
+	if position < len(g.node.Exprs) {
+		return s.key(position), nil
+	}
+	f, rows := g.folds[position-len(g.node.Exprs)], g.rowsOf(position-len(g.node.Exprs))
+	numbers, present := make([]int64, s.end-s.first), column.FullBitmap(s.end-s.first)
+	if scale, ok := f.coefficients(numbers, present, s.first, rows); ok {
+		return vector.Column{Vector: column.Numbers(numbers, scale, slices.Min(numbers), slices.Max(numbers), present)}, nil
+	}
+	return vector.Column{At: func(row int) value.Value { return f.result(int32(s.first+row), rows[s.first+row]) }}, nil
+}
+
+func (s Stretch) key(position int) vector.Column {
+	g := s.groups
+	t, width := g.node.Exprs[position].Type, g.index.table.width
+	tokens := g.index.table.tuples[s.first*width+position:]
+	each := vector.Column{At: func(row int) value.Value { return g.dictionary.valueOf(t, tokens[row*width]) }}
+	if t.Kind() == value.KindText {
+		return each
+	}
+	numbers, present := make([]int64, s.end-s.first), column.FullBitmap(s.end-s.first)
+	low, high := int64(math.MaxInt64), int64(math.MinInt64)
+	for row := range numbers {
+		switch token := tokens[row*width]; {
+		case token == nullToken:
+			present.Clear(row)
+		case token < firstOwn || (t == value.Decimal && token > maxCoefficient):
+			return each
+		default:
+			numbers[row], low, high = token, min(low, token), max(high, token)
 		}
 	}
+	if present.Count() < len(numbers) {
+		low, high = min(low, 0), max(high, 0)
+	}
+	scale := 0
+	if t == value.Timestamp {
+		scale = nanoDigits
+	}
+	return vector.Column{Vector: column.Numbers(numbers, scale, low, high, present)}
 }
 
 // rowsOf returns how many rows or distinct arguments an aggregate covers in each group.
@@ -52,27 +93,4 @@ func (g *Groups) rowsOf(aggregate int) []int64 {
 		return g.covered[aggregate]
 	}
 	return g.rows
-}
-
-// result is a group as a plan.Row.
-type result struct {
-	*Groups
-	group int32
-}
-
-func (r *result) Input(input int) value.Value {
-	keys := len(r.plan.GroupBy)
-	if input < keys {
-		return r.dictionary.valueOf(r.index.table.tuples[int(r.group)*keys+input])
-	}
-	return r.folds[input-keys].result(r.group, r.rowsOf(input - keys)[r.group])
-}
-
-func (r *result) Number(input int) (value.Value, bool) {
-	if keys := len(r.plan.GroupBy); input < keys {
-		if tag, payload := untoken(r.index.table.tuples[int(r.group)*keys+input]); tag >= tagDigits {
-			return value.Decimal(payload, tag-tagDigits), true
-		}
-	}
-	return value.Null, false
 }

@@ -56,7 +56,7 @@ func (t *table) guess(columns [][]int64, from int, numbers []int32, s *search) [
 		s.lookFurther(t, numbers, hashes)
 	}
 	for c := 0; c < len(columns) && t.count > 0; c++ {
-		doubt(numbers, columns[c][from:], t.tuples[c:], t.width)
+		verify(numbers, columns[c][from:], t.tuples[c:], t.width)
 	}
 	return hashes
 }
@@ -117,10 +117,10 @@ func chooseByTag(numbers []int32, hashes []int64, slots []uint32) {
 	}
 }
 
-// doubt gives -1 to each number whose tuple has another token than the one that is wanted.
+// verify gives -1 to each number whose tuple has another token than the one that is wanted.
 //
 //go:noinline
-func doubt(numbers []int32, wanted, tuples []int64, width int) {
+func verify(numbers []int32, wanted, tuples []int64, width int) {
 	for i, token := range wanted[:len(numbers)] {
 		number := numbers[i]
 		difference := tuples[int(number&^(number>>31))*width] ^ token

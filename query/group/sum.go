@@ -5,20 +5,20 @@ import (
 	"sync"
 
 	"github.com/tartandb/tartan/column"
-	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/function"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
 )
 
 // sum is exact. It keeps an int64 for each scale that occurs, and moves one that would overflow into a wide number.
 type sum struct {
-	terms    *count // tells a sum of zero from a sum of nothing
+	terms    count // tells a sum of zero from a sum of nothing
 	distinct bool
 	scales   []subtotals
 
-	spilling sync.Mutex
-	wide     map[int32]value.Value
-	spilt    int64 // bytes in wide
+	overflowing sync.Mutex
+	wide        map[int32]value.Value
+	wideBytes   int64 // bytes in wide
 }
 
 type subtotals struct {
@@ -29,10 +29,11 @@ type subtotals struct {
 // maxScales bounds the arrays that values with ever more decimal places can add.
 const maxScales = 12
 
-func (s *sum) grow(int) {}
+func (s *sum) grow(groups int)   { s.terms.grow(groups) }
+func (s *sum) nullCount() *count { return &s.terms }
 
 func (s *sum) bytes() int64 {
-	bytes := s.spilt
+	bytes := s.wideBytes + s.terms.bytes()
 	for _, sub := range s.scales {
 		bytes += int64(8 * cap(sub.totals))
 	}
@@ -40,6 +41,7 @@ func (s *sum) bytes() int64 {
 }
 
 func (s *sum) release() {
+	s.terms.release()
 	for i := range s.scales {
 		int64s.release(&s.scales[i].totals)
 	}
@@ -60,29 +62,27 @@ func (s *sum) totals(scale int) []int64 {
 	return s.totals(scale)
 }
 
-func (s *sum) spill(group int32, v value.Value) {
-	s.spilling.Lock()
-	defer s.spilling.Unlock()
+func (s *sum) overflow(group int32, v value.Value) {
+	s.overflowing.Lock()
+	defer s.overflowing.Unlock()
 	if s.wide == nil {
 		s.wide = map[int32]value.Value{}
 	}
 	if old, found := s.wide[group]; found {
 		v = value.Accumulate(old, v)
-		s.spilt -= int64(2 * old.Size())
+		s.wideBytes -= int64(2 * old.Size())
 	}
 	s.wide[group] = v
-	s.spilt += int64(2 * v.Size())
+	s.wideBytes += int64(2 * v.Size())
 }
 
-func (s *sum) add(group int32, v value.Value) {
-	if v.IsNull() {
-		s.terms.addNulls(group, 1)
-	}
-	s.merge(group, v, 0)
-}
+func (s *sum) add(group int32, v value.Value) { s.merge(group, v, 1) }
 
-func (s *sum) merge(group int32, v value.Value, _ int64) {
+func (s *sum) partial(group int32, rows int64) value.Value { return s.result(group, rows) }
+
+func (s *sum) merge(group int32, v value.Value, rows int64) {
 	if v.IsNull() {
+		s.terms.addNulls(group, rows)
 		return
 	}
 	var totals []int64
@@ -91,12 +91,12 @@ func (s *sum) merge(group int32, v value.Value, _ int64) {
 		totals = s.totals(scale)
 	}
 	if totals == nil {
-		s.spill(group, v)
+		s.overflow(group, v)
 		return
 	}
 	total, fits := value.AddInts(totals[group], coefficient)
 	if !fits {
-		s.spill(group, value.Decimal(totals[group], scale))
+		s.overflow(group, value.Number(totals[group], scale))
 		total = coefficient
 	}
 	totals[group] = total
@@ -108,7 +108,7 @@ func (s *sum) addBatch(b *batch) column.Bitmap {
 	}
 	series := b.Numbers(s.terms.arg, b.mask)
 	plain, null, odd := b.Split(&series, b.mask)
-	if s.terms.arg.Op == plan.Divide && plain.Empty() {
+	if s.terms.arg.Kernel() == function.Divide && plain.Empty() {
 		return s.addQuotients(b)
 	}
 	s.terms.tallyNulls(b, null)
@@ -123,10 +123,10 @@ func (s *sum) addSeries(b *batch, series *vector.Series, rows column.Bitmap) {
 		w.Plug(values, 0)
 		switch {
 		case b.groups == nil && modest:
-			s.add(0, value.Decimal(vector.Total(values), series.Scale))
+			s.add(0, value.Number(vector.Total(values), series.Scale))
 		case b.groups == nil:
 			for _, n := range values {
-				s.add(0, value.Decimal(n, series.Scale))
+				s.add(0, value.Number(n, series.Scale))
 			}
 		case b.few > 0 && modest:
 			b.lanes.add(b.groupsOf(w), values)
@@ -140,7 +140,7 @@ func (s *sum) addSeries(b *batch, series *vector.Series, rows column.Bitmap) {
 	}
 	for group := range b.few {
 		if total := b.lanes.take(group); total != 0 {
-			s.add(int32(group), value.Decimal(total, series.Scale))
+			s.add(int32(group), value.Number(total, series.Scale))
 		}
 	}
 }
@@ -158,7 +158,7 @@ func (s *sum) addQuotients(b *batch) (odd column.Bitmap) {
 		x, y := dividends.Values(w), divisors.Values(w)
 		for entry := range x {
 			if !w.IsHole(entry) {
-				s.add(b.groupOf(w.Row(entry)), value.Divide(value.Decimal(x[entry], dividends.Scale), value.Decimal(y[entry], divisors.Scale)))
+				s.add(b.groupOf(w.Row(entry)), value.Divide(value.Number(x[entry], dividends.Scale), value.Number(y[entry], divisors.Scale)))
 			}
 		}
 	}
@@ -173,13 +173,14 @@ func (s *sum) addAll(groups []int32, values []int64, scale int) {
 			done += accumulate(totals, groups[done:], values[done:])
 		}
 		if done < len(values) {
-			s.add(groups[done], value.Decimal(values[done], scale))
+			s.add(groups[done], value.Number(values[done], scale))
 		}
 	}
 }
 
 func (s *sum) reserve(other fold) {
 	from := other.(*sum)
+	s.terms.reserve(&from.terms)
 	for _, sub := range from.scales {
 		from.totals(sub.scale)
 		s.totals(sub.scale)
@@ -188,12 +189,13 @@ func (s *sum) reserve(other fold) {
 
 func (s *sum) absorb(other fold, m *matcher) {
 	from := other.(*sum)
+	s.terms.absorb(&from.terms, m)
 	for _, sub := range from.scales {
 		s.addAll(m.to, m.gather(sub.totals), sub.scale)
 	}
 	for i := 0; i < len(m.from) && from.wide != nil; i++ {
 		if wide, found := from.wide[m.from[i]]; found {
-			s.spill(m.to[i], wide)
+			s.overflow(m.to[i], wide)
 		}
 	}
 }
@@ -213,15 +215,17 @@ func (s *sum) coefficients(dst []int64, known column.Bitmap, first int, rows []i
 
 // addStats takes a whole batch from its stored sum, if it can.
 func (s *sum) addStats(b *batch) bool {
-	input, stored, ok := vector.StoredNumber(s.terms.arg)
-	if !ok || !b.whole() || b.groups != nil {
+	if s.terms.arg.Sole < 0 || !b.whole() || b.groups != nil {
 		return false
 	}
-	stats := b.Stats(input)
-	if stats == nil || stats.Type != stored || !stats.HasSum || stats.MisfitCount > 0 {
+	stats := b.Stats(s.terms.arg.Sole)
+	if stats == nil || !stats.HasSum || stats.MisfitCount > 0 {
 		return false
 	}
-	s.add(0, value.Decimal(stats.Sum, stats.Scale))
+	if m, ok := vector.MeaningOf(s.terms.arg, stats); !ok || !m.Direct() {
+		return false
+	}
+	s.add(0, value.Number(stats.Sum, stats.Scale))
 	s.terms.addNulls(0, int64(stats.Rows-stats.Count))
 	return true
 }
@@ -235,7 +239,7 @@ func (s *sum) result(group int32, rows int64) value.Value {
 		if int(group) >= len(sub.totals) {
 			continue
 		}
-		if term := value.Decimal(sub.totals[group], sub.scale); i == 0 {
+		if term := value.Number(sub.totals[group], sub.scale); i == 0 {
 			total = term
 		} else {
 			total = value.Accumulate(total, term)

@@ -99,6 +99,15 @@ func (t *table) tag(hash uint64) uint32 { return uint32(hash>>32) &^ uint32(len(
 // slotsFor keeps a small table sparse, so that nearly every tuple is in the first slot that is tried.
 func slotsFor(count int) int { return max(2*count, min(4*count, 1<<17)) }
 
+// lookUp is find, but gives -1 to a tuple that is new.
+func (t *table) lookUp(tuple []int64) int32 {
+	if t.slots == nil {
+		return t.direct.get(tuple[0]) - 1
+	}
+	_, number := t.probe(tuple, t.hash(tuple))
+	return number
+}
+
 // lookUpAll is findAll, but gives -1 to a tuple that is new. Several goroutines may call it at once.
 func (t *table) lookUpAll(columns [][]int64, numbers []int32, s *search) {
 	if t.slots == nil {
@@ -154,7 +163,7 @@ func (t *table) findDirect(tokens []int64, numbers []int32) int {
 	for numbers = numbers[:len(tokens)]; done < len(tokens); done++ {
 		token := tokens[done]
 		at := uint64(token>>pageBits - first)
-		if at >= uint64(len(pages)) || pages[at] == nil {
+		if at >= uint64(len(pages)) || pages[at] == nil || token == nullToken {
 			break
 		}
 		slot := &pages[at][token&(pageSlots-1)]
@@ -171,13 +180,13 @@ func (t *table) findDirect(tokens []int64, numbers []int32) int {
 
 // rebuild makes a larger hash table, or a direct one if a hash table's tokens have filled in.
 func (t *table) rebuild() {
-	low, high := int64(math.MaxInt64), int64(0)
+	low, high := int64(math.MaxInt64), int64(math.MinInt64)
 	for i := 0; i < t.count && t.width == 1; i++ {
 		if token := t.tuples[i]; token != nullToken {
 			low, high = min(low, token), max(high, token)
 		}
 	}
-	filledIn := t.slots != nil && high > 0 && high-low < int64(t.count)*slotsPerToken/2
+	filledIn := t.slots != nil && high >= low && uint64(high-low) < uint64(t.count)*slotsPerToken/2
 	t.direct.release()
 	if uint32s.release(&t.slots); filledIn {
 		for number, token := range t.tuples {

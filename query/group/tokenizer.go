@@ -1,29 +1,38 @@
 package group
 
 import (
-	"strings"
-
 	"github.com/tartandb/tartan/column"
-	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
 )
 
-const (
-	codeOffset    = 1 << 61 // above the magnitude of every code, so that no code plus this is nullToken
-	maxKnownCodes = 1 << 16
-)
+const maxKnownCodes = 1 << 16
 
-// tokenizer turns one key's codes into tokens. The token of a decimal or a time is computed. For any other key it evaluates
-// the first row that has each code, and remembers the result for as long as the batches' codes mean the same.
+// meaning is equal for two batches only if a key's codes stand for the same values in both.
+type meaning struct {
+	lasting bool // the codes mean something beyond their own batch
+	scale   int
+	slots   column.Format
+}
+
+func meaningOf(codes *vector.Series) meaning {
+	m := meaning{lasting: codes.Texts == nil, scale: codes.Scale}
+	if codes.Slots != nil {
+		m.slots = codes.Slots.Format()
+	}
+	return m
+}
+
+// tokenizer turns one key's codes into tokens. The token of a number is computed. For any other key it evaluates the first
+// row that has each code, and remembers the result for as long as the batches' codes mean the same.
 type tokenizer struct {
-	key    *plan.Expr
-	codes  *vector.Series
-	tag    int // zero unless tokens are computed
-	places int
+	key      *expr.Expr
+	codes    *vector.Series
+	computed bool
 
-	meaning string
-	known   table   // of codes, plus codeOffset
+	meaning meaning
+	known   table   // of codes
 	tokens  []int64 // by number in known
 	numbers []int32
 	queue   queue
@@ -37,26 +46,20 @@ func (t *tokenizer) release() {
 }
 
 // start prepares for a batch.
-func (t *tokenizer) start(key *plan.Expr, codes *vector.Series) {
-	t.key, t.codes, t.tag, t.places = key, codes, 0, 0
+func (t *tokenizer) start(key *expr.Expr, codes *vector.Series) {
+	t.key, t.codes, t.computed = key, codes, false
 	switch {
-	case codes.Texts != nil:
-		return
-	case !inline(codes.Magnitude(), codes.Scale):
-	case key.Type == plan.Number:
-		t.tag = tagNumber
-		return
-	case key.Op == plan.Input && codes.Slots != nil && codes.Slots.Type == column.Decimal:
-		_, zeros, _ := strings.Cut(vector.SlotText(codes.Slots, 0), ".")
-		t.tag, t.places = tagDigits, len(zeros)
-		return
-	case key.Op == plan.Input && codes.Slots != nil:
-		if notation, ok := codes.Slots.Notation(); ok {
-			t.tag = tagMoment + int(notation)
-			return
-		}
+	case key.Type == value.Decimal:
+		t.computed = codes.Magnitude() <= maxCoefficient
+	case key.Type == value.Timestamp:
+		t.computed = codes.Scale <= nanoDigits && codes.Magnitude() < -firstOwn/value.Pow10[nanoDigits-codes.Scale]
+	case key.Type.Kind() == value.KindNumber:
+		t.computed = true
 	}
-	if now := meaning(codes); now == "" || now != t.meaning || len(t.tokens) > maxKnownCodes {
+	if t.computed || codes.Texts != nil {
+		return
+	}
+	if now := meaningOf(codes); now != t.meaning || len(t.tokens) > maxKnownCodes {
 		t.known.release()
 		t.meaning, t.known, t.tokens = now, newTable(1), t.tokens[:0]
 	}
@@ -64,18 +67,18 @@ func (t *tokenizer) start(key *plan.Expr, codes *vector.Series) {
 
 // tokenize converts the codes of a window in place, and gives each hole the token of some row. If it returns a failure,
 // the frame stands on the row that failed.
-func (t *tokenizer) tokenize(f *vector.Frame, w *vector.Window, codes []int64, d *dictionary) value.Value {
-	if t.codes.Texts != nil {
-		t.tokenizeTexts(f, w, codes, d)
+func (t *tokenizer) tokenize(f *vector.Frame, w *vector.Window, codes []int64, x *index) value.Value {
+	switch {
+	case t.codes.Texts != nil:
+		t.tokenizeTexts(f, w, codes, x)
 		return value.Null
-	}
-	if t.tag != 0 {
-		decimalTokens(codes, t.tag, t.codes.Scale, t.places)
-	} else {
-		shift(codes, codeOffset)
+	case t.computed && t.key.Type == value.Timestamp:
+		scale(codes, value.Pow10[nanoDigits-t.codes.Scale])
+	case t.computed && t.codes.Scale > 0:
+		decimalTokens(codes, t.codes.Scale)
 	}
 	w.Set(codes, t.codes.Null, nullToken)
-	if w.Plug(codes, codes[w.First()]); t.tag != 0 {
+	if w.Plug(codes, codes[w.First()]); t.computed {
 		return value.Null
 	}
 	int32s.extend(&t.numbers, len(codes))
@@ -86,10 +89,10 @@ func (t *tokenizer) tokenize(f *vector.Frame, w *vector.Window, codes []int64, d
 			f.Seek(w.Row(max(i, w.First())))
 			v := t.key.Eval(f)
 			if v.Failed() {
-				t.meaning = ""
+				t.meaning = meaning{}
 				return v
 			}
-			t.tokens = append(grown(t.tokens, 1), d.tokenOf(v))
+			t.tokens = append(grown(t.tokens, 1), x.dictionary.tokenOf(t.key.Type, v, x.finder))
 		}
 	}
 	tokens := t.tokens
@@ -99,35 +102,26 @@ func (t *tokenizer) tokenize(f *vector.Frame, w *vector.Window, codes []int64, d
 	return value.Null
 }
 
-func (t *tokenizer) tokenizeTexts(f *vector.Frame, w *vector.Window, rows []int64, d *dictionary) {
-	const skipped = -1
-	w.Set(rows, t.codes.Null, skipped)
-	w.Plug(rows, skipped)
+func (t *tokenizer) tokenizeTexts(f *vector.Frame, w *vector.Window, rows []int64, x *index) {
+	w.Set(rows, t.codes.Null, nullToken)
+	w.Plug(rows, nullToken)
 	for entry, row := range rows {
-		if row == skipped {
-			rows[entry] = nullToken
-		} else if token, ok := inlineText(t.codes.Texts.At(int(row))); ok {
-			rows[entry] = token
-		} else {
+		if row != nullToken {
 			t.queue.add(entry, t.codes.Texts.At(int(row)))
 		}
 	}
-	t.queue.drain(d, d.placeHashed, func(entry int, place int64) { rows[entry] = token(tagText, place) })
+	t.queue.drain(x.dictionary, x.finder, func(entry int, place int64) { rows[entry] = firstPlace + place })
 	w.Plug(rows, rows[w.First()])
 	f.Check()
 }
 
-// decimalTokens turns coefficients at a scale into tokens, dropping zeros from their end until so many places are left.
-func decimalTokens(coefficients []int64, tag, scale, places int) {
-	if scale == places {
-		shift(coefficients, token(tag+scale, 0))
-		return
-	}
+// decimalTokens turns coefficients at a scale into tokens.
+func decimalTokens(coefficients []int64, scale int) {
 	for i, n := range coefficients {
-		kept := scale
-		for ; kept > places && n%10 == 0; kept-- {
+		kept := int64(scale)
+		for ; kept > 0 && n%10 == 0; kept-- {
 			n /= 10
 		}
-		coefficients[i] = token(tag+kept, n)
+		coefficients[i] = n + kept<<scaleShift
 	}
 }

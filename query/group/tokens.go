@@ -1,96 +1,83 @@
 package group
 
 import (
-	"github.com/tartandb/tartan/column"
+	"math"
+
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/value"
 )
 
-// A token is an int64 that stands for one value of a key. Its top bits are a tag, and the rest are a payload that is
-// offset so that neighbouring numbers have neighbouring tokens. Decimals need no dictionary, whether they are numbers
-// or text, and nor do most dates and times.
+// A token is an int64 that stands for one value of a key, so that a hash table holds only integers. Most numbers are their
+// own tokens, which keeps neighbouring ids neighbours. The lowest tokens are set aside for NULL and for places in a
+// dictionary, which holds text and the few numbers that have no token of their own.
+//
+//	type                           token
+//	integer, float, date, boolean  the number
+//	timestamp                      its nanoseconds
+//	decimal                        its coefficient, plus its scale times 2^57, with no trailing zeros: 1.50 is 15 + 2^57
 const (
-	payloadBits = 57
-	payloadZero = 1 << (payloadBits - 1)
+	nullToken  = math.MinInt64
+	firstPlace = nullToken + 2 // the token before it is that of a text which a dictionary lacks
+	firstOwn   = nullToken + 1<<40
 
-	nullToken = 0
-
-	tagText    = 1                                 // the payload is a place in the dictionary
-	tagEncoded = 2                                 // likewise, of an encoded value that is not text
-	tagMoment  = 3                                 // plus the column.Notation of a date or time; the payload is its slot
-	tagNumber  = tagMoment + column.Notations      // plus the scale of a normalised number; the payload is its coefficient
-	tagDigits  = tagNumber + value.SmallDigits + 1 // the same, for text that prints as that coefficient at that scale
+	scaleShift     = 57
+	maxCoefficient = 1<<(scaleShift-1) - 1
+	nanoDigits     = 9
 )
 
-func token(tag int, payload int64) int64 { return int64(tag)<<payloadBits + payloadZero + payload }
+func inDictionary(token int64) bool { return token != nullToken && token < firstOwn }
 
-func untoken(t int64) (tag int, payload int64) {
-	return int(t >> payloadBits), t&(1<<payloadBits-1) - payloadZero
+// ownToken returns the token of a number, unless it needs a dictionary.
+func ownToken(t value.Type, v value.Value) (token int64, ok bool) {
+	token, scale, ok := v.Normalized().Small()
+	switch {
+	case !ok || scale > value.SmallDigits:
+		return 0, false
+	case t == value.Decimal:
+		return token + int64(scale)<<scaleShift, max(token, -token) <= maxCoefficient && token != math.MinInt64
+	case t == value.Timestamp:
+		token, ok = value.MultiplyInts(token, value.Pow10[max(nanoDigits-scale, 0)])
+	}
+	return token, ok && token >= firstOwn
 }
 
-func inline(coefficient int64, scale int) bool {
-	return coefficient > -payloadZero && coefficient < payloadZero && scale <= value.SmallDigits
-}
-
-func (d *dictionary) tokenOf(v value.Value) int64 {
+func (d *dictionary) tokenOf(t value.Type, v value.Value, find finder) int64 {
+	text := v.Text()
 	switch v.Kind() {
 	case value.KindNull:
 		return nullToken
-	case value.KindText:
-		if token, ok := inlineText(v.String()); ok {
+	case value.KindNumber:
+		if token, ok := ownToken(t, v); ok {
 			return token
 		}
-		return token(tagText, d.place(v.String()))
+		text = codec.String(v.Normalized().Append(nil))
 	}
-	v = v.Normalized()
-	if coefficient, scale, ok := v.Small(); ok && inline(coefficient, scale) {
-		return token(tagNumber+scale, coefficient)
-	}
-	var room [32]byte
-	return token(tagEncoded, d.place(string(v.Append(room[:0]))))
+	return firstPlace + find(d, text, hashText(text))
 }
 
-// inlineText returns the token of a text that needs no dictionary.
-func inlineText(text string) (_ int64, ok bool) {
-	var room [32]byte
-	if len(text) < len(room) && value.MayBeNumber(text) {
-		number, _ := value.ParseNumber(text)
-		if coefficient, scale, ok := number.Small(); ok && inline(coefficient, scale) && string(number.AppendNumber(room[:0])) == text {
-			return token(tagDigits+scale, coefficient), true
-		}
-	}
-	notation, slot, ok := column.ParseMoment(text)
-	return token(tagMoment+int(notation), slot), ok && inline(slot, 0)
-}
-
-func (d *dictionary) valueOf(t int64) value.Value {
-	switch tag, payload := untoken(t); {
-	case t == nullToken:
+func (d *dictionary) valueOf(t value.Type, token int64) value.Value {
+	switch {
+	case token == nullToken:
 		return value.Null
-	case tag == tagText:
-		return value.Text(d.at(payload))
-	case tag == tagEncoded:
-		return value.Read(codec.NewReader(d.at(payload)))
-	case tag < tagNumber:
-		var room [column.MaxPrintedBytes]byte
-		return value.Text(string(column.Notation(tag-tagMoment).Append(room[:0], payload)))
-	case tag < tagDigits:
-		return value.Decimal(payload, tag-tagNumber)
-	default:
-		var room [32]byte
-		return value.Text(string(value.Decimal(payload, tag-tagDigits).AppendNumber(room[:0])))
+	case token < firstOwn && t.Kind() == value.KindText:
+		return value.String(d.at(token - firstPlace))
+	case token < firstOwn:
+		return value.Read(codec.NewReader(d.at(token - firstPlace)))
+	case t == value.Decimal:
+		scale := (token + maxCoefficient) >> scaleShift
+		return value.Number(token-scale<<scaleShift, int(scale))
+	case t == value.Timestamp:
+		return value.Number(token, nanoDigits)
 	}
+	return value.Int(token)
 }
 
 // translate turns tokens of another dictionary into those of this one. One that it lacks becomes a token that no value has.
 func (d *dictionary) translate(other *dictionary, tokens []int64, q *queue) {
-	for i, t := range tokens {
-		if tag, payload := untoken(t); tag == tagText || tag == tagEncoded {
-			q.add(i, other.at(payload))
+	for i, token := range tokens {
+		if inDictionary(token) {
+			q.add(i, other.at(token-firstPlace))
 		}
 	}
-	q.drain(d, d.lookUp, func(i int, place int64) {
-		tag, _ := untoken(tokens[i])
-		tokens[i] = token(tag, place)
-	})
+	q.drain(d, (*dictionary).lookUp, func(i int, place int64) { tokens[i] = firstPlace + place })
 }

@@ -2,59 +2,74 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/query/expr"
 )
 
-// Describe returns the steps of the plan in words, for EXPLAIN.
-func (p *Plan) Describe() []string {
-	var steps []string
-	step := func(name string, items []string) {
-		if len(items) > 0 {
-			steps = append(steps, name+": "+strings.Join(items, ", "))
+var (
+	operatorNames = [...]string{
+		Aggregate: "aggregate", Sort: "sort", Values: "values", Filter: "filter", Project: "compute", Window: "window", Limit: "limit",
+		Union: "union", Apply: "subquery for each row",
+	}
+	joinNames = [...]string{Inner: "join", Left: "left join", Full: "full join", Single: "scalar join", Semi: "semi join", Anti: "anti join", Mark: "mark join"}
+)
+
+// Describe says what an operator of a statement does, for EXPLAIN.
+func (n *Node) Describe(sql string) string {
+	var parts []string
+	add := func(label string, items ...string) {
+		if items = slices.Compact(slices.DeleteFunc(items, func(item string) bool { return item == "" })); len(items) > 0 {
+			parts = append(parts, label+" "+strings.Join(items, ", "))
 		}
 	}
-	if p.Table != nil {
-		step("table", []string{p.Table.Name})
-		step("keys", describeRanges(p.Keys))
+	texts := func(exprs []*expr.Expr) []string {
+		return expr.Map(exprs, func(e *expr.Expr) string { return e.Span.In(sql) })
 	}
-	if p.Cells != "" {
-		step("cells of "+p.Cells, describeRanges(p.Qualifiers))
-	}
-	var columns []string
-	for _, source := range p.Inputs {
-		if source.Part == Column {
-			columns = append(columns, source.String())
+	name := operatorNames[n.Op]
+	switch n.Op {
+	case Scan:
+		name = n.Source.describe(add)
+	case Aggregate, Window:
+		add("by", texts(n.Exprs)...)
+	case Join:
+		keys := texts(n.Keys[0])
+		for i, right := range texts(n.Keys[1]) {
+			keys[i] += " = " + right
 		}
+		name = joinNames[n.Kind]
+		add("on", keys...)
+		add("holding the", []string{"first", "second"}[n.Build]+" input")
 	}
-	step("columns", columns)
-	step("filter", p.sources(p.Where...))
-	step("group by", p.sources(p.GroupBy...))
-	if p.Having != nil {
-		step("having", p.sources(p.Having))
+	if add("order by", texts(expr.Exprs(n.Order))...); n.Offset > 0 {
+		add("skip", fmt.Sprint(n.Offset))
 	}
-	step("output", p.Names)
-	switch {
-	case len(p.Sort) > 0 && p.Limit != NoLimit:
-		step("order", []string{fmt.Sprintf("keep the top %d", p.Offset+p.Limit)})
-	case len(p.Sort) > 0:
-		step("order", []string{"sort in memory"})
-	case !p.Grouped:
-		step("order", []string{"stream in key order"})
+	if (n.Op == Sort || n.Op == Limit) && n.Limit != NoLimit {
+		add("keep", fmt.Sprint(n.Limit))
 	}
-	return steps
+	if add("where", texts(n.Where)...); len(parts) == 0 {
+		return name
+	}
+	return name + ": " + strings.Join(parts, "; ")
 }
 
-// sources returns the SQL that the expressions came from. The two halves of a BETWEEN share theirs.
-func (p *Plan) sources(exprs ...*Expr) []string {
-	var texts []string
-	for i, e := range exprs {
-		if i == 0 || e.span != exprs[i-1].span {
-			texts = append(texts, p.statement.Source(e.span))
+func (s *Source) describe(add func(label string, items ...string)) (name string) {
+	add("keys", describeRanges(s.Keys)...)
+	if name = "scan " + s.Table.Name; s.Family != "" {
+		add("cells of "+s.Family, describeRanges(s.Qualifiers)...)
+	}
+	var columns []string
+	for _, f := range s.Fields {
+		if f.Part == Cell {
+			columns = append(columns, f.Family+"."+f.Qualifier)
 		}
 	}
-	return texts
+	if add("columns", columns...); s.Ordered {
+		name += " in key order"
+	}
+	return name
 }
 
 func describeRanges(ranges []model.Range) []string {
@@ -62,17 +77,15 @@ func describeRanges(ranges []model.Range) []string {
 	if len(ranges) == 0 {
 		return []string{"none"}
 	}
-	var texts []string
-	for _, r := range ranges[:min(len(ranges), shown)] {
+	texts := expr.Map(ranges[:min(len(ranges), shown)], func(r model.Range) string {
 		switch {
 		case r == model.Range{}:
-			texts = append(texts, "all")
+			return "all"
 		case r.Single():
-			texts = append(texts, model.Quote(r.Start))
-		default:
-			texts = append(texts, r.String())
+			return model.Quote(r.Start)
 		}
-	}
+		return r.String()
+	})
 	if len(ranges) > shown {
 		texts = append(texts, fmt.Sprintf("and %d more", len(ranges)-shown))
 	}

@@ -1,84 +1,81 @@
 package syntax
 
-import (
-	"fmt"
-	"strings"
+import "strings"
 
-	"github.com/tartandb/tartan/model"
+type tokenKind uint8
+
+const (
+	endOfInput tokenKind = iota
+	word                 // a keyword, or a name without quotes
+	quotedName
+	stringLiteral
+	numberLiteral
+	parameter // ? or $1
+	symbol
+	unclosed // a quote or a comment that never ends
 )
 
-// keywords are reserved: as names they need double quotes, except after a dot.
-var keywords = map[string]int{
-	"and": AND, "as": AS, "asc": ASC, "between": BETWEEN, "by": BY, "case": CASE, "cast": CAST, "desc": DESC,
-	"distinct": DISTINCT, "else": ELSE, "end": END, "escape": ESCAPE, "explain": EXPLAIN, "false": BOOLEAN, "from": FROM,
-	"group": GROUP, "having": HAVING, "ilike": LIKE, "in": IN, "is": IS, "like": LIKE, "limit": LIMIT, "not": NOT,
-	"null": NULL, "offset": OFFSET, "or": OR, "order": ORDER, "select": SELECT, "then": THEN, "true": BOOLEAN,
-	"try_cast": TRY_CAST, "when": WHEN, "where": WHERE,
+type token struct {
+	Span
+	kind tokenKind
+	text string
 }
 
-var operators = map[string]int{
-	"<>": NOT_EQUAL, "!=": NOT_EQUAL, "<=": LESS_OR_EQUAL, ">=": GREATER_OR_EQUAL, "==": '=', "||": CONCAT,
+// is reports whether the token is a symbol, or a word that is given in lower case.
+func (t *token) is(text string) bool {
+	return len(t.text) == len(text) && ((t.kind == symbol && t.text == text) || (t.kind == word && strings.EqualFold(t.text, text)))
 }
 
-const endOfInput = 0
+// reserved words need double quotes as names, except after a dot. All other keywords are known by their place.
+var reserved = wordSet("and as asc between by case cast desc distinct else end escape explain false from group having " +
+	"ilike in is like limit not null offset or order select then true try_cast when where")
 
-// lexer cuts a statement into tokens for the generated parser, and keeps the first error.
+func wordSet(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[word] = true
+	}
+	return set
+}
+
+// in reports whether the token is a word of a set.
+func (t *token) in(set map[string]bool) bool {
+	var lower [len("intersect")]byte
+	if t.kind != word || len(t.text) > len(lower) {
+		return false
+	}
+	for i := range len(t.text) {
+		if lower[i] = t.text[i]; lower[i]-'A' < 26 {
+			lower[i] |= 0x20
+		}
+	}
+	return set[string(lower[:len(t.text)])]
+}
+
+// longSymbols has each before those that it starts with.
+var longSymbols = []string{"<>", "!=", "<=", ">=", "==", "||", "::", "->>", "->", "!~*", "!~", "~*"}
+
+// lexer cuts a statement into tokens. A copy of one looks ahead without moving the original.
 type lexer struct {
-	sql      string
-	at       int
-	token    int // the last one returned, which is at span
-	span     Span
-	previous int // the token before it
-	open     int // parentheses
-	err      error
+	sql string
+	at  int
+	token
 }
 
-// Lex returns the next token. After an error the input seems to end.
-func (l *lexer) Lex(symbol *yySymType) int {
-	l.skipBlanks()
-	l.previous, l.span.Start = l.token, l.at
-	l.token, symbol.text = l.scan()
-	l.span.End = l.at
-	if symbol.span = l.span; l.err != nil {
-		return endOfInput
+// advance moves to the next token.
+func (l *lexer) advance() {
+	previous := l.token
+	if !l.skipBlanks() {
+		l.token, l.at = token{Span{Start: l.at, End: l.at + len("/*")}, unclosed, "comment"}, len(l.sql)
+		return
 	}
-	return l.token
+	l.Start = l.at
+	l.kind, l.text = l.scan(&previous)
+	l.End = l.at
 }
 
-// Error reports that the last token does not fit the grammar.
-func (l *lexer) Error(string) {
-	text := l.sql[l.span.Start:l.span.End]
-	message := "unexpected " + model.Quote(text)
-	switch {
-	case l.token == endOfInput:
-		message = "the query ends too soon"
-	case l.previous == endOfInput:
-		message += "; a query starts with SELECT or EXPLAIN"
-	case l.previous == ';':
-		message += "; send one statement at a time"
-	case l.token == SELECT:
-		message += "; there are no subqueries or unions"
-	case keyword(text) != NAME:
-		message += "; as a name, this keyword needs double quotes"
-	case l.previous == NAME && strings.Contains("-:/", text):
-		message += "; a column is family.qualifier, and other names with punctuation need double quotes"
-	case l.previous == NAME && l.token == NAME:
-		message += "; a query reads one table, with no alias or join, and a name with spaces needs double quotes"
-	}
-	l.fail(model.ErrInvalid, l.span, message)
-}
-
-func (l *lexer) fail(code model.Code, span Span, message string) {
-	if l.err == nil {
-		l.err = errorAt(code, l.sql, span, message)
-	}
-}
-
-func (l *lexer) tooDeep(span Span) {
-	l.fail(model.ErrTooLarge, span, fmt.Sprintf("the expression nests deeper than the limit of %d levels", MaxDepth))
-}
-
-func (l *lexer) skipBlanks() {
+// skipBlanks reports false if it stops at a comment that is never closed.
+func (l *lexer) skipBlanks() bool {
 	for l.at < len(l.sql) {
 		switch rest := l.sql[l.at:]; {
 		case rest[0] == ' ' || (rest[0] >= '\t' && rest[0] <= '\r'):
@@ -89,17 +86,18 @@ func (l *lexer) skipBlanks() {
 		case strings.HasPrefix(rest, "/*"):
 			_, after, closed := strings.Cut(rest[2:], "*/")
 			if !closed {
-				l.fail(model.ErrInvalid, Span{l.at, l.at}, "this comment is never closed")
+				return false
 			}
 			l.at = len(l.sql) - len(after)
 		default:
-			return
+			return true
 		}
 	}
+	return true
 }
 
-// peek returns the byte so far ahead, or zero past the end.
-func (l *lexer) peek(ahead int) byte {
+// byteAt returns the byte so far ahead, or zero past the end.
+func (l *lexer) byteAt(ahead int) byte {
 	if l.at+ahead >= len(l.sql) {
 		return 0
 	}
@@ -109,115 +107,75 @@ func (l *lexer) peek(ahead int) byte {
 func isDigit(c byte) bool    { return c-'0' <= 9 }
 func isWordByte(c byte) bool { return (c|0x20)-'a' < 26 || c == '_' || c >= 0x80 || isDigit(c) }
 
+// IsIdentifier reports whether a name has the form of one that needs no quotes.
+func IsIdentifier(name string) bool {
+	l := lexer{sql: name}
+	l.advance()
+	return l.kind == word && l.text == name
+}
+
 func (l *lexer) take(wanted func(byte) bool) string {
 	start := l.at
-	for wanted(l.peek(0)) {
+	for wanted(l.byteAt(0)) {
 		l.at++
 	}
 	return l.sql[start:l.at]
 }
 
-func (l *lexer) scan() (token int, text string) {
-	switch c := l.peek(0); {
+func (l *lexer) scan(previous *token) (tokenKind, string) {
+	afterName := previous.kind == quotedName || (previous.kind == word && previous.End == l.at)
+	switch c := l.byteAt(0); {
 	case l.at == len(l.sql):
 		return endOfInput, ""
 	case c == '\'':
-		return STRING, l.quoted()
+		return l.quoted(stringLiteral)
 	case c == '"':
-		return NAME, l.quoted()
-	case l.previous == '.' && isWordByte(c):
-		return NAME, l.take(isWordByte)
-	case isDigit(c) || (c == '.' && l.previous != NAME && isDigit(l.peek(1))):
-		return NUMBER, l.number()
+		return l.quoted(quotedName)
+	case previous.is(".") && isWordByte(c):
+		return word, l.take(isWordByte)
+	case isDigit(c) || (c == '.' && !afterName && isDigit(l.byteAt(1))):
+		return numberLiteral, l.number()
 	case isWordByte(c):
-		return l.word()
-	default:
-		return l.punctuation(), ""
+		return word, l.take(isWordByte)
+	case c == '?':
+		l.at++
+		return parameter, ""
+	case c == '$' && isDigit(l.byteAt(1)):
+		l.at++
+		return parameter, l.take(isDigit)
 	}
-}
-
-func (l *lexer) punctuation() int {
-	if token, found := operators[l.sql[l.at:min(l.at+2, len(l.sql))]]; found {
-		l.at += 2
-		return token
-	}
-	c := l.peek(0)
-	l.at++
-	switch c {
-	case '(':
-		if l.open++; l.open > MaxDepth {
-			l.tooDeep(l.span)
+	text := l.sql[l.at : l.at+1]
+	for _, long := range longSymbols {
+		if long[0] == text[0] && strings.HasPrefix(l.sql[l.at:], long) {
+			text = long
+			break
 		}
-	case ')':
-		l.open--
-	case 0:
-		return '#' // any byte that the grammar lacks, since zero would end the input
 	}
-	return int(c)
+	l.at += len(text)
+	return symbol, text
 }
 
 // quoted reads up to the closing quote. A doubled quote stands for one.
-func (l *lexer) quoted() string {
+func (l *lexer) quoted(kind tokenKind) (tokenKind, string) {
 	quote, start := l.sql[l.at:l.at+1], l.at+1
-	for l.peek(0) == quote[0] {
+	for l.byteAt(0) == quote[0] {
 		length := strings.Index(l.sql[l.at+1:], quote)
 		if length < 0 {
-			l.fail(model.ErrInvalid, l.span, "this quote is never closed")
-			return ""
+			l.at = len(l.sql)
+			return unclosed, "quote"
 		}
 		l.at += length + 2
 	}
 	text := l.sql[start : l.at-1]
 	if strings.Contains(text, quote) {
-		return strings.ReplaceAll(text, quote+quote, quote)
+		text = strings.ReplaceAll(text, quote+quote, quote)
 	}
-	return text
+	return kind, text
 }
 
 // number takes letters too, so that 12ab is refused as a number and not read as 12 AS ab.
 func (l *lexer) number() string {
-	start := l.at
-	l.take(func(c byte) bool {
+	return l.take(func(c byte) bool {
 		return isWordByte(c) || c == '.' || ((c == '-' || c == '+') && l.sql[l.at-1]|0x20 == 'e')
 	})
-	return l.sql[start:l.at]
-}
-
-// word reads a name, a keyword, or one of the phrases whose first word is not reserved.
-func (l *lexer) word() (token int, text string) {
-	text = l.take(isWordByte)
-	end := l.at
-	switch {
-	case strings.EqualFold(text, "nulls"):
-		l.skipBlanks()
-		switch strings.ToLower(l.take(isWordByte)) {
-		case "first":
-			return NULLS_FIRST, ""
-		case "last":
-			return NULLS_LAST, ""
-		}
-	case strings.EqualFold(text, "date"):
-		if l.skipBlanks(); l.peek(0) == '\'' {
-			return STRING, l.quoted()
-		}
-	}
-	l.at = end
-	return keyword(text), text
-}
-
-// keyword returns the token of a reserved word, or NAME.
-func keyword(word string) int {
-	var lower [len("distinct")]byte
-	if len(word) > len(lower) {
-		return NAME
-	}
-	for i := range len(word) {
-		if lower[i] = word[i]; word[i]-'A' < 26 {
-			lower[i] |= 0x20
-		}
-	}
-	if token, found := keywords[string(lower[:len(word)])]; found {
-		return token
-	}
-	return NAME
 }

@@ -1,128 +1,181 @@
 package syntax
 
-//go:generate go run golang.org/x/tools/cmd/goyacc -l -v "" -o grammar.go grammar.y
-
 import (
 	"fmt"
-	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/query/value"
 )
 
-// MaxDepth is the deepest that expressions nest. A chain of ANDs or of ORs is one level.
+// MaxDepth is the deepest that expressions and queries nest. A chain of ANDs or of ORs is one level.
 const MaxDepth = 500
 
-// parser holds the state that the grammar's actions share.
+// parser reads by recursive descent. It keeps the first error, after which the input seems to end, so its methods return
+// something well formed and their callers need not check.
 type parser struct {
 	lexer
-	statement Statement
+	previous token
+	depth    int
+	params   int
+	numbered bool // the parameters are written $1, not ?
+	err      error
 }
-
-// machines recycles the generated parser, whose stack is the largest allocation of a small query.
-var machines = sync.Pool{New: func() any { return new(yyParserImpl) }}
 
 // Parse reads one statement. Its errors give the line and column.
 func Parse(sql string) (*Statement, error) {
 	if len(sql) > model.MaxSQLBytes {
 		return nil, model.ErrTooLarge.Errorf("the query has %d bytes, over the limit of %d", len(sql), model.MaxSQLBytes)
 	}
-	p := &parser{lexer: lexer{sql: sql}, statement: Statement{SQL: sql}}
-	machine := machines.Get().(*yyParserImpl)
-	machine.Parse(p)
-	*machine = yyParserImpl{}
-	machines.Put(machine)
-	if p.err != nil {
-		return nil, p.err
+	p := parser{lexer: lexer{sql: sql}}
+	p.advance()
+	s := &Statement{SQL: sql, Explain: p.accept("explain")}
+	if s.Explain {
+		p.accept("analyze")
 	}
-	return &p.statement, nil
+	s.Query = p.query()
+	if p.accept(";"); p.kind != endOfInput {
+		p.unexpected()
+	}
+	s.Params = p.params
+	return s, p.err
 }
 
-// Errorf returns an error about the text at span, with its line and column.
-func (s *Statement) Errorf(span Span, format string, args ...any) error {
-	return errorAt(model.ErrInvalid, s.SQL, span, fmt.Sprintf(format, args...))
-}
-
-// Source returns the text at span.
-func (s *Statement) Source(span Span) string { return s.SQL[span.Start:span.End] }
-
-func errorAt(code model.Code, sql string, span Span, message string) error {
+// ErrorAt returns an error about the text at span, with its line and column.
+func ErrorAt(code model.Code, sql string, span Span, message string) error {
 	before := sql[:span.Start]
 	column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
 	return code.Errorf("line %d, column %d: %s", strings.Count(before, "\n")+1, column, message)
 }
 
-func (p *parser) node(kind Kind, text string, first, last Span, args ...*Node) *Node {
-	n := &Node{Span: Span{first.Start, last.End}, Kind: kind, Text: text, Args: args}
-	for _, arg := range args {
-		p.nest(n, arg)
+func (p *parser) fail(code model.Code, span Span, message string) {
+	if p.err == nil {
+		p.err = ErrorAt(code, p.sql, span, message)
 	}
-	return n
+	p.at, p.kind, p.text = len(p.sql), endOfInput, ""
 }
 
-func (p *parser) nest(parent, child *Node) {
-	if parent.height = max(parent.height, child.height+1); parent.height > MaxDepth {
-		p.tooDeep(parent.Span)
+// unexpected reports that the current token does not fit.
+func (p *parser) unexpected() {
+	message := "unexpected " + model.Quote(p.sql[p.Start:p.End])
+	afterName := p.previous.kind == word && !p.previous.in(reserved)
+	switch {
+	case p.kind == endOfInput:
+		message = "the query ends too soon"
+	case p.kind == unclosed:
+		message = "this " + p.text + " is never closed"
+	case p.previous.kind == endOfInput:
+		message += "; SQL only reads, and a query starts with SELECT, WITH, VALUES or EXPLAIN"
+	case p.previous.is(";"):
+		message += "; send one statement at a time"
+	case p.in(reserved):
+		message += "; as a name, this keyword needs double quotes"
+	case afterName && (p.is("-") || p.is(":") || p.is("/")):
+		message += "; a column is family.qualifier, and other names with punctuation need double quotes"
+	case afterName && p.kind == word:
+		message += "; a name with spaces needs double quotes"
+	}
+	p.fail(model.ErrInvalid, p.Span, message)
+}
+
+func (p *parser) tooDeep(span Span) {
+	p.fail(model.ErrTooLarge, span, fmt.Sprintf("the query nests deeper than the limit of %d levels", MaxDepth))
+}
+
+// descend must precede each recursion, and ascend follow it.
+func (p *parser) descend() {
+	if p.depth++; p.depth > MaxDepth {
+		p.tooDeep(p.Span)
 	}
 }
 
-func (p *parser) item(expr, alias *Node) {
-	p.statement.Items = append(p.statement.Items, Item{Expr: expr, Alias: alias})
+func (p *parser) ascend() { p.depth-- }
+
+// next returns the current token and moves on.
+func (p *parser) next() token {
+	p.previous = p.token
+	p.advance()
+	return p.previous
 }
 
-func (p *parser) param(span Span) *Node {
-	n := p.node(Param, "", span, span)
-	n.Index = p.statement.Params
-	p.statement.Params++
-	return n
+// peek returns the token after the current one.
+func (p *parser) peek() *token {
+	ahead := p.lexer
+	ahead.advance()
+	return &ahead.token
 }
 
-func (p *parser) binary(operator string, left, right *Node) *Node {
-	return p.node(Call, operator, left.Span, right.Span, left, right)
-}
-
-func (p *parser) comparison(relation value.Relation, left, right *Node) *Node {
-	n := p.node(Comparison, "", left.Span, right.Span, left, right)
-	n.Relation = relation
-	return n
-}
-
-func (p *parser) not(operand *Node) *Node {
-	return p.node(Not, "", operand.Span, operand.Span, operand)
-}
-
-// chain keeps a run of ANDs or ORs flat.
-func (p *parser) chain(kind Kind, left, right *Node) *Node {
-	if left.Kind != kind {
-		return p.node(kind, "", left.Span, right.Span, left, right)
+// sees reports whether some words or symbols come next.
+func (p *parser) sees(texts ...string) bool {
+	if !p.is(texts[0]) {
+		return false
 	}
-	left.Args, left.End = append(left.Args, right), right.End
-	p.nest(left, right)
-	return left
-}
-
-// applied gives a BETWEEN, IN or LIKE its left operand.
-func (p *parser) applied(test, operand *Node) *Node {
-	test.Args, test.Start = slices.Insert(test.Args, 0, operand), operand.Start
-	p.nest(test, operand)
-	return test
-}
-
-// cast takes the name of a type followed by its precision and scale.
-func (p *parser) cast(kind Kind, first, last Span, operand *Node, target []*Node) *Node {
-	name := target[0].Text
-	target[0] = operand
-	return p.node(kind, name, first, last, target...)
-}
-
-func (p *parser) cells(function *Node, args []*Node) {
-	named := func(n *Node) bool { return (n.Kind == Name || n.Kind == String) && len(n.Args) == 0 }
-	if !strings.EqualFold(function.Text, "cells") || len(args) != 2 || !named(args[0]) || !named(args[1]) {
-		p.fail(model.ErrInvalid, function.Span, "FROM takes a table or cells(table, family)")
-		return
+	ahead := p.lexer
+	for _, text := range texts[1:] {
+		if ahead.advance(); !ahead.is(text) {
+			return false
+		}
 	}
-	p.statement.From = From{Table: args[0], Family: args[1]}
+	return true
+}
+
+// accept moves past some words or symbols, if they all come next.
+func (p *parser) accept(texts ...string) bool {
+	if !p.sees(texts...) {
+		return false
+	}
+	for range texts {
+		p.next()
+	}
+	return true
+}
+
+// acceptOne moves past one of some words or symbols, and returns it, or "".
+func (p *parser) acceptOne(texts ...string) string {
+	for _, text := range texts {
+		if p.accept(text) {
+			return text
+		}
+	}
+	return ""
+}
+
+func (p *parser) expect(texts ...string) {
+	for _, text := range texts {
+		if !p.accept(text) {
+			p.unexpected()
+		}
+	}
+}
+
+// since returns the span from an offset to the end of the last token that was read.
+func (p *parser) since(start int) Span { return Span{Start: start, End: max(start, p.previous.End)} }
+
+func (p *parser) seesName() bool {
+	return p.kind == quotedName || (p.kind == word && (!p.in(reserved) || p.previous.is(".")))
+}
+
+func (p *parser) name() Name {
+	if !p.seesName() {
+		p.unexpected()
+	}
+	t := p.next()
+	return Name{Span: t.Span, Text: t.text, Quoted: t.kind == quotedName}
+}
+
+// list reads items with commas between them.
+func list[T any](p *parser, item func() T) []T {
+	items := []T{item()}
+	for p.accept(",") {
+		items = append(items, item())
+	}
+	return items
+}
+
+// enclosed reads a list in parentheses.
+func enclosed[T any](p *parser, item func() T) []T {
+	p.expect("(")
+	items := list(p, item)
+	p.expect(")")
+	return items
 }

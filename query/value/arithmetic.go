@@ -54,7 +54,7 @@ func Accumulate(a, b Value) Value {
 	scale := max(a.scale, b.scale)
 	if x, y, ok := aligned(a, b); ok {
 		if sum, ok := AddInts(x, y); ok {
-			return Decimal(sum, int(scale))
+			return Number(sum, int(scale))
 		}
 	}
 	sum := a.bigAt(scale)
@@ -78,7 +78,7 @@ func Multiply(a, b Value) Value { return multiply(a, b).inRange() }
 func multiply(a, b Value) Value {
 	scale := int(a.scale + b.scale)
 	if product, ok := MultiplyInts(a.small, b.small); ok && len(a.text)+len(b.text) == 0 {
-		return Decimal(product, scale)
+		return Number(product, scale)
 	}
 	product := a.bigAt(a.scale)
 	return fromBig(product.Mul(product, b.bigAt(b.scale)), scale)
@@ -91,7 +91,7 @@ func Remainder(a, b Value) Value {
 	}
 	scale := max(a.scale, b.scale)
 	if x, y, ok := aligned(a, b); ok {
-		return Decimal(x%y, int(scale))
+		return Number(x%y, int(scale))
 	}
 	remainder := a.bigAt(scale)
 	return fromBig(remainder.Rem(remainder, b.bigAt(scale)), int(scale))
@@ -110,7 +110,7 @@ func Divide(a, b Value) Value {
 			if (x < 0) != (y < 0) {
 				quotient = -quotient
 			}
-			return Decimal(quotient, scale)
+			return Number(quotient, scale)
 		}
 	}
 	x, y := a.bigAt(max(a.scale, b.scale)), b.bigAt(max(a.scale, b.scale))
@@ -198,7 +198,7 @@ func (v Value) Round(places int, rounding Rounding) Value {
 	case dropped <= 0:
 		return v
 	case v.text == "" && places >= 0 && dropped <= SmallDigits:
-		return Decimal(rounding.Quotient(v.small, Pow10[dropped]), places)
+		return Number(rounding.Quotient(v.small, Pow10[dropped]), places)
 	}
 	return fromBig(roundedQuotient(v.bigAt(v.scale), bigPow10(dropped), rounding), places)
 }

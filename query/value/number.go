@@ -2,15 +2,16 @@ package value
 
 import (
 	"bytes"
-	"math"
+	"cmp"
 	"math/big"
 	"slices"
 	"strconv"
-	"strings"
+
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 // MaxDigits is the most digits that a number has on each side of its point. Every float64 fits.
-const MaxDigits = 400
+const MaxDigits = datatype.MaxDigits
 
 // SmallDigits is the most digits that always fit in an int64.
 const SmallDigits = 18
@@ -21,86 +22,54 @@ var Pow10 = [SmallDigits + 1]int64{
 }
 
 // Int returns a whole number.
-func Int(n int64) Value { return Decimal(n, 0) }
+func Int(n int64) Value { return Number(n, 0) }
 
-// Decimal returns coefficient / 10^scale, for a scale from 0 to MaxDigits.
-func Decimal(coefficient int64, scale int) Value {
+// Number returns coefficient / 10^scale, for a scale from 0 to MaxDigits.
+func Number(coefficient int64, scale int) Value {
 	return Value{kind: KindNumber, scale: int32(scale), small: coefficient}
 }
 
-// Small returns the arguments of Decimal that make v. It reports false if v is not a number, or is too wide.
+// Small returns the arguments of Number that make v. It reports false if v is not a number, or is too wide.
 func (v Value) Small() (coefficient int64, scale int, ok bool) {
 	return v.small, int(v.scale), v.kind == KindNumber && v.text == ""
 }
 
-// ParseNumber reads an optional sign, digits with an optional point, and an optional exponent. It reports false for
-// any other text, and for a number past MaxDigits.
+// ParseNumber reads a datatype.Numeral.
 func ParseNumber(text string) (Value, bool) {
-	i, negative := 0, false
-	if text != "" && (text[0] == '-' || text[0] == '+') {
-		i, negative = 1, text[0] == '-'
+	n, ok := datatype.ParseNumeral(text)
+	if !ok {
+		return Null, false
 	}
-	start, point, coefficient := i, -1, int64(0)
-	for ; i < len(text); i++ {
-		if digit := text[i] - '0'; digit <= 9 {
-			coefficient = coefficient*10 + int64(digit)
-		} else if text[i] == '.' && point < 0 {
-			point = i
-		} else {
-			break
+	if n.Scientific || len(n.Whole)+len(n.Fraction) > SmallDigits {
+		digits, scale := n.Significant()
+		coefficient, _ := new(big.Int).SetString("0"+digits, 10)
+		if n.Negative {
+			coefficient.Neg(coefficient)
+		}
+		return fromBig(coefficient, scale), true
+	}
+	var coefficient int64
+	for _, digits := range [...]string{n.Whole, n.Fraction} {
+		for i := range len(digits) {
+			coefficient = coefficient*10 + int64(digits[i]-'0')
 		}
 	}
-	whole, fraction := text[start:i], ""
-	if point >= 0 {
-		whole, fraction = text[start:point], text[point+1:i]
-	}
-	digits := len(whole) + len(fraction)
-	switch {
-	case digits == 0 || (i < len(text) && text[i]|0x20 != 'e'):
-		return Null, false
-	case i < len(text) || digits > SmallDigits:
-		return parseLong(negative, whole+fraction, len(fraction), text[i:])
-	case negative:
+	if n.Negative {
 		coefficient = -coefficient
 	}
-	return Decimal(coefficient, len(fraction)), true
+	return Number(coefficient, len(n.Fraction)), true
 }
 
-// IsNumber reports whether ParseNumber accepts text.
-func IsNumber(text string) bool {
-	if !MayBeNumber(text) {
-		return false
-	}
-	_, ok := ParseNumber(text)
-	return ok
-}
+// MaxExactFloat is the greatest magnitude up to which a float64 holds every integer.
+const MaxExactFloat = 1 << 53
 
-// MayBeNumber is a test that is far quicker than ParseNumber, and that most words fail.
-func MayBeNumber(text string) bool { return text != "" && text[0] >= '+' && text[0] <= '9' }
-
-// parseLong checks the range before it builds the number, so that "1e999999999" costs nothing.
-func parseLong(negative bool, digits string, scale int, exponent string) (Value, bool) {
-	if exponent != "" {
-		power, err := strconv.ParseInt(exponent[1:], 10, 30)
-		if err != nil {
-			return Null, false
-		}
-		scale -= int(power)
+// Approximate returns the float that is nearest to a number.
+func (v Value) Approximate() float64 {
+	if v.text == "" && (v.scale == 0 || (magnitude(v.small) <= MaxExactFloat && v.scale <= SmallDigits)) {
+		return float64(v.small) / float64(Pow10[v.scale])
 	}
-	digits = strings.TrimLeft(digits, "0")
-	significant := strings.TrimRight(digits, "0")
-	scale -= len(digits) - len(significant)
-	if significant == "" {
-		return Int(0), true
-	}
-	if scale > MaxDigits || len(significant)-scale > MaxDigits {
-		return Null, false
-	}
-	coefficient, _ := new(big.Int).SetString(significant, 10)
-	if negative {
-		coefficient.Neg(coefficient)
-	}
-	return fromBig(coefficient, scale), true
+	f, _ := strconv.ParseFloat(string(v.AppendNumber(nil)), 64) // one that is out of range is an infinity
+	return f
 }
 
 func bigPow10(power int) *big.Int {
@@ -117,7 +86,7 @@ func fromBig(coefficient *big.Int, scale int) Value {
 		scale = 0
 	}
 	if coefficient.IsInt64() {
-		return Decimal(coefficient.Int64(), scale)
+		return Number(coefficient.Int64(), scale)
 	}
 	return Value{kind: KindNumber, scale: int32(scale), small: int64(coefficient.Sign()), text: string(coefficient.Bytes())}
 }
@@ -181,16 +150,19 @@ func (v Value) Clamped(limit int64) int64 {
 	return min(max(v.small, -limit), limit)
 }
 
-// Bracket returns the coefficients at scale that lie next to a number from below and from above. They are equal if the
-// number is exact at that scale. Both stop short of the limits of an int64, so one more or less cannot overflow.
-func (v Value) Bracket(scale int) (below, above int64) {
-	const limit = math.MaxInt64 - 1
+// Bracket returns the coefficients at a scale of at most SmallDigits that lie next to a number from below and from above.
+// They are equal if the number is exact at that scale. If they do not fit, beyond is the sign of the number.
+func (v Value) Bracket(scale int) (below, above int64, beyond int) {
 	shifted := v
 	if shifted.scale -= int32(scale); shifted.scale < 0 {
 		shifted.scale = 0
 		shifted = multiply(shifted, Int(Pow10[int32(scale)-v.scale]))
 	}
-	return shifted.Round(0, Down).Clamped(limit), shifted.Round(0, Up).Clamped(limit)
+	low, high := shifted.Round(0, Down), shifted.Round(0, Up)
+	if low.text != "" || high.text != "" {
+		return 0, 0, cmp.Compare(v.small, 0)
+	}
+	return low.small, high.small, 0
 }
 
 // inRange turns a number that is past MaxDigits into a failure.
@@ -201,7 +173,7 @@ func (v Value) inRange() Value {
 	}
 	v = v.Normalized()
 	if v.scale > MaxDigits || v.bigAt(v.scale).CmpAbs(bigPow10(MaxDigits+int(v.scale))) >= 0 {
-		return Failure(OutOfRange, "")
+		return Failure("has more than 400 digits before or after its point")
 	}
 	return v
 }

@@ -1,15 +1,19 @@
-// Package value defines the values of SQL and what each operator does to them, one value at a time. The vectorised
-// executor falls back on these definitions for every case that it cannot prove to be plain integer arithmetic.
+// Package value defines the values and types of SQL, one value at a time.
+//
+// A value is text or an exact number, and does not know its type: that belongs to the expression. A boolean is the number 0
+// or 1, a date its days since 1970, a timestamp its seconds since then, and a float its datatype.FloatKey. So one equality
+// and one order, Compare, serve every type in filters, groups, joins, sorts and statistics alike.
 package value
 
 import (
-	"strconv"
+	"math/big"
 	"strings"
+	"time"
 
-	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 )
 
-// Kind is the type of a Value.
+// Kind is the form of a Value.
 type Kind uint8
 
 // The kinds of value.
@@ -17,7 +21,6 @@ const (
 	KindNull Kind = iota
 	KindText
 	KindNumber
-	KindBool
 	// KindFailure is an error held as a value. It is raised only if its row turns out to matter.
 	KindFailure
 )
@@ -36,44 +39,53 @@ type Value struct {
 // Null is the missing value.
 var Null Value
 
-// Text returns a value that holds any bytes.
-func Text(text string) Value { return Value{kind: KindText, text: text} }
+// String returns a value that holds any bytes.
+func String(text string) Value { return Value{kind: KindText, text: text} }
 
 // Bool returns TRUE or FALSE.
 func Bool(truth bool) Value {
 	if truth {
-		return Value{kind: KindBool, small: 1}
+		return Int(1)
 	}
-	return Value{kind: KindBool}
+	return Int(0)
 }
 
-// Kind returns the value's type.
+// FromFloat returns a float.
+func FromFloat(f float64) Value { return Int(datatype.FloatKey(f)) }
+
+// FromTime returns a timestamp.
+func FromTime(t time.Time) Value {
+	return Accumulate(Int(t.Unix()), Number(int64(t.Nanosecond()), nanoDigits).Normalized())
+}
+
+const nanoDigits = 9
+
+// Kind returns the value's form.
 func (v Value) Kind() Kind { return v.kind }
 
 // IsNull reports whether v is NULL.
 func (v Value) IsNull() bool { return v.kind == KindNull }
 
-// IsTrue reports whether v is TRUE.
-func (v Value) IsTrue() bool { return v.kind == KindBool && v.small != 0 }
+// IsTrue reports whether a boolean is TRUE.
+func (v Value) IsTrue() bool { return v.kind == KindNumber && v.small != 0 }
 
-// String prints a text, number or boolean. A number has no exponent and no trailing zeros after its point.
-func (v Value) String() string {
-	if v.kind == KindText {
-		return v.text
-	}
-	return v.print()
-}
+// Text returns the bytes of a text.
+func (v Value) Text() string { return v.text }
 
-func (v Value) print() string {
-	switch v.kind {
-	case KindNumber:
-		var buffer [32]byte
-		return string(v.Normalized().AppendNumber(buffer[:0]))
-	case KindBool:
-		return strconv.FormatBool(v.IsTrue())
-	default:
-		return "NULL"
+// Int returns an integer, or the days of a date.
+func (v Value) Int() int64 { return v.small }
+
+// Float returns a float.
+func (v Value) Float() float64 { return datatype.KeyFloat(v.small) }
+
+// Time returns a timestamp, in UTC.
+func (v Value) Time() time.Time {
+	if v.text == "" && v.scale <= nanoDigits {
+		unit := Pow10[v.scale]
+		return time.Unix(v.small/unit, v.small%unit*Pow10[nanoDigits-v.scale]).UTC()
 	}
+	seconds, nanos := new(big.Int).QuoRem(v.Round(nanoDigits, HalfAway).bigAt(nanoDigits), big.NewInt(1e9), new(big.Int))
+	return time.Unix(seconds.Int64(), nanos.Int64()).UTC()
 }
 
 // Size is the number of bytes that holding v costs.
@@ -83,40 +95,4 @@ func (v Value) Size() int { return 32 + len(v.text) }
 func (v Value) Clone() Value {
 	v.text = strings.Clone(v.text)
 	return v
-}
-
-// Export converts a value that is not a failure into a field of a result.
-func (v Value) Export() model.Value {
-	switch v.kind {
-	case KindText:
-		return model.Value{Kind: model.KindText, Text: v.text}
-	case KindNumber:
-		return model.Value{Kind: model.KindNumber, Text: v.print()}
-	case KindBool:
-		return model.Value{Kind: model.KindBool, Text: v.print()}
-	default:
-		return model.Value{}
-	}
-}
-
-// Import converts a parameter of a query. It reports false if the text does not suit the kind.
-func Import(param model.Value) (Value, bool) {
-	switch param.Kind {
-	case model.KindNull:
-		return Null, true
-	case model.KindText:
-		return Text(param.Text), true
-	case model.KindNumber:
-		return ParseNumber(param.Text)
-	case model.KindBool:
-		return ParseBool(param.Text)
-	default:
-		return Null, false
-	}
-}
-
-// ParseBool reads true or false in any letter case, or 1 or 0.
-func ParseBool(text string) (Value, bool) {
-	truth := text == "1" || strings.EqualFold(text, "true")
-	return Bool(truth), truth || text == "0" || strings.EqualFold(text, "false")
 }

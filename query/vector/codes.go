@@ -4,19 +4,19 @@ import (
 	"slices"
 
 	"github.com/tartandb/tartan/column"
-	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/value"
 )
 
 // AppendCodes appends the codes of e or, if it has none and reads a few columns, those of each of them. Rows that agree in
 // all of these have the same value of e.
-func (f *Frame) AppendCodes(all []Series, e *plan.Expr, wanted column.Bitmap) []Series {
+func (f *Frame) AppendCodes(all []Series, e *expr.Expr, wanted column.Bitmap) []Series {
 	const mostInputs = 4
 	own := f.codes(e, wanted)
-	if e.Sole != plan.ManyInputs || own.Odd == nil || own.Odd.Count() < wanted.Count() {
+	if e.Sole != expr.ManyInputs || own.Odd == nil || own.Odd.Count() < wanted.Count() {
 		return append(all, own)
 	}
-	inputs := e.Inputs()
+	inputs := slices.Collect(column.Bitmap(expr.Inputs(e)).All())
 	if len(inputs) > mostInputs || slices.ContainsFunc(inputs, func(input int) bool { return !hasCodes(f.Vector(input)) }) {
 		return append(all, own)
 	}
@@ -29,16 +29,23 @@ func (f *Frame) AppendCodes(all []Series, e *plan.Expr, wanted column.Bitmap) []
 func hasCodes(v *column.Vector) bool { return v.HasSlots() && v.Canonical() }
 
 // codes returns integers such that rows with the same one have the same value of e. So do all the rows in Null, though
-// that value need not be NULL. For a number or a boolean the result is that of Numbers. Unless they are a vector's slots or
+// that value need not be NULL. For a number the result is that of Numbers. Unless they are a vector's slots or
 // positions, codes at one scale mean the same in every batch.
-func (f *Frame) codes(e *plan.Expr, wanted column.Bitmap) Series {
-	if e.Op == plan.Const && e.Type != plan.Number {
+func (f *Frame) codes(e *expr.Expr, wanted column.Bitmap) Series {
+	if e.Type.Kind() == value.KindNumber {
+		s := f.Numbers(e, wanted)
+		s.Slots = nil
+		return s
+	}
+	if e.Op == expr.Const && !e.Failed() {
 		return Series{}
 	}
-	if e.Type == plan.Number || e.Type == plan.Bool {
-		return f.Numbers(e, wanted)
+	if at := varying(e); at >= 0 {
+		s, _ := f.grains(e, at, wanted)
+		s.Slots = nil
+		return s
 	}
-	if e.Op == plan.Case && e.Size() <= maxSeriesSize && hasConstantResults(e) {
+	if e.Op == expr.Case && e.Size() <= maxSeriesSize && hasConstantResults(e) {
 		s, _ := f.branches(e, wanted, func(place int, _ column.Bitmap) Series { return Series{Low: int64(place), High: int64(place)} })
 		return s
 	}
@@ -57,9 +64,9 @@ func (f *Frame) codes(e *plan.Expr, wanted column.Bitmap) Series {
 	return Series{Odd: wanted}
 }
 
-func hasConstantResults(choice *plan.Expr) bool {
+func hasConstantResults(choice *expr.Expr) bool {
 	for i, arg := range choice.Args {
-		if (i%2 == 1 || i == len(choice.Args)-1) && arg.Op != plan.Const {
+		if (i%2 == 1 || i == len(choice.Args)-1) && arg.Op != expr.Const {
 			return false
 		}
 	}
@@ -67,48 +74,52 @@ func hasConstantResults(choice *plan.Expr) bool {
 }
 
 // Presence returns a series of which only Null and Odd count.
-func (f *Frame) Presence(e *plan.Expr, wanted column.Bitmap) Series {
-	if e.Op != plan.Input {
+func (f *Frame) Presence(e *expr.Expr, wanted column.Bitmap) Series {
+	switch {
+	case e.Op == expr.Const && !e.Failed() && !e.Value.IsNull():
+		return Series{}
+	case e.Op != expr.Input && e.Type.Kind() == value.KindNumber:
 		return f.Numbers(e, wanted)
+	case e.Op != expr.Input:
+		return Series{Odd: wanted}
 	}
 	switch stats := f.Stats(e.Index); {
 	case stats != nil && stats.Count == stats.Rows:
 		return Series{}
 	case stats != nil && stats.Count == 0:
 		return Series{Null: wanted}
+	case f.Column(e.Index).Vector == nil:
+		return Series{Odd: wanted}
 	}
 	return Series{Null: f.absent(f.Vector(e.Index))}
 }
 
-// Ranks returns integers that rank as the values of e do in its type's order, and are equal only for the same value.
-func (f *Frame) Ranks(e *plan.Expr, wanted column.Bitmap) Series {
-	if e.Type == plan.Number {
+// Ranks returns integers that rank as the values of e do, and are equal only for equal values.
+func (f *Frame) Ranks(e *expr.Expr, wanted column.Bitmap) Series {
+	if e.Type.Kind() == value.KindNumber {
 		return f.Numbers(e, wanted)
 	}
-	if e.Op == plan.Input && e.Type == plan.Stored {
-		if v := f.Vector(e.Index); (v.Type == column.Decimal && v.Canonical()) || slotsAreWords(v) {
+	if e.Op == expr.Input {
+		if v := f.Vector(e.Index); v.Dictionary != nil {
 			return f.slotsOf(v)
 		}
 	}
 	return Series{Odd: wanted}
 }
 
-// slotsAreWords reports whether v has slots that order as bytes do, and none that stands for a number.
-func slotsAreWords(v *column.Vector) bool {
-	if v.Dictionary == nil {
-		return v.Type == column.Date || v.Type == column.Time
-	}
-	for i := v.Dictionary.Search("+"); i < v.Dictionary.Len() && v.Dictionary.At(i) < ":"; i++ {
-		if value.IsNumber(v.Dictionary.At(i)) {
-			return false
+// Slots returns a column's slots, if equal ones stand for equal bytes. Otherwise every wanted row is odd.
+func (f *Frame) Slots(input *expr.Expr, wanted column.Bitmap) Series {
+	if input.Op == expr.Input {
+		if v := f.Vector(input.Index); hasCodes(v) {
+			return f.slotsOf(v)
 		}
 	}
-	return true
+	return Series{Odd: wanted}
 }
 
 // KeepLeading clears from mask rows that come after at least count others of it by one sort key. It searches for a rank
 // that cuts the mask short, so its cost does not depend on the order of the rows.
-func (f *Frame) KeepLeading(key *plan.SortKey, mask column.Bitmap, count int) {
+func (f *Frame) KeepLeading(key *expr.SortKey, mask column.Bitmap, count int) {
 	if mask.Count() <= 2*count {
 		return
 	}

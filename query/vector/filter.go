@@ -1,27 +1,35 @@
 package vector
 
 import (
-	"math"
 	"strings"
 
 	"github.com/tartandb/tartan/column"
-	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/value"
 )
 
+// fewRows is the most rows in a batch for which evaluating each costs less than preparing to work on vectors.
+const fewRows = 4
+
 // Filter narrows mask to the rows for which a condition is true. It returns those for which it fails, or nil.
-func (f *Frame) Filter(e *plan.Expr, mask column.Bitmap) (failed column.Bitmap) {
+func (f *Frame) Filter(e *expr.Expr, mask column.Bitmap) (failed column.Bitmap) {
 	switch e.Op {
-	case plan.All:
+	case expr.All:
 		return f.FilterAll(e.Args, mask)
-	case plan.Any:
+	case expr.Any:
 		return f.filterAny(e.Args, mask)
 	}
 	if mask.Empty() || !f.Check() || !f.mayMatch(e) {
 		clear(mask)
 		return nil
 	}
-	for row := range f.Each(f.keep(e, mask)) {
+	var odd column.Bitmap
+	if f.rows <= fewRows {
+		odd = f.Take(mask, mask)
+	} else {
+		odd = f.keep(e, mask)
+	}
+	for row := range f.Each(odd) {
 		if result := e.Eval(f); result.IsTrue() {
 			mask.Set(row)
 		} else if result.Failed() {
@@ -35,7 +43,7 @@ func (f *Frame) Filter(e *plan.Expr, mask column.Bitmap) (failed column.Bitmap) 
 }
 
 // FilterAll is Filter for the AND of some conditions. A row that fails one is still ruled out by another.
-func (f *Frame) FilterAll(terms []*plan.Expr, mask column.Bitmap) (failed column.Bitmap) {
+func (f *Frame) FilterAll(terms []*expr.Expr, mask column.Bitmap) (failed column.Bitmap) {
 	for _, term := range terms {
 		failures := f.Filter(term, mask)
 		mask.Or(failures)
@@ -44,7 +52,7 @@ func (f *Frame) FilterAll(terms []*plan.Expr, mask column.Bitmap) (failed column
 	return f.Take(mask, failed)
 }
 
-func (f *Frame) filterAny(terms []*plan.Expr, mask column.Bitmap) (failed column.Bitmap) {
+func (f *Frame) filterAny(terms []*expr.Expr, mask column.Bitmap) (failed column.Bitmap) {
 	left, part := f.Clone(mask), f.NewSet()
 	for _, term := range terms {
 		copy(part, left)
@@ -55,31 +63,36 @@ func (f *Frame) filterAny(terms []*plan.Expr, mask column.Bitmap) (failed column
 	return f.both(failed, left)
 }
 
-func (f *Frame) mayMatch(e *plan.Expr) bool {
+func (f *Frame) mayMatch(e *expr.Expr) bool {
 	if e.Sole < 0 {
 		return true
 	}
 	stats := f.Stats(e.Sole)
-	return stats == nil || f.vectors[e.Sole] != nil || MayMatch(e, stats)
+	return stats == nil || f.loadedVector(e.Sole) != nil || MayMatch(e, stats)
 }
 
 // keep narrows mask to rows for which a condition is surely true, and returns the ones that Eval must judge.
-func (f *Frame) keep(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap) {
+func (f *Frame) keep(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap) {
 	done := false
 	switch e.Op {
-	case plan.Const:
+	case expr.Const:
 		if e.Value.IsTrue() {
 			return nil
 		}
-	case plan.IsNull:
+	case expr.Member:
+		odd, done = f.keepMembers(e, mask)
+	case expr.Input, expr.Read, expr.Case, expr.Coalesce, expr.Try:
+		s := f.Numbers(e, f.Clone(mask))
+		return f.keepWithin(&s, mask, interval{s.Low, s.High}.appendClipped(nil, interval{1, 1}))
+	case expr.IsNull:
 		odd, done = f.keepNull(e, mask)
-	case plan.Compare, plan.In, plan.Like:
-		if e.Args[0].Type == plan.Number {
+	case expr.Compare, expr.In, expr.Like:
+		if e.Args[0].Type.Kind() == value.KindNumber {
 			odd, done = f.keepNumbers(e, mask)
 		} else if texts := f.textsAgainstConstants(e, mask); texts != nil {
 			f.keepPlain(e, texts, mask)
 			done = true
-		} else if e.Args[0].Op == plan.Input {
+		} else if e.Args[0].Op == expr.Input {
 			odd, done = f.keepStored(e, mask)
 		}
 	}
@@ -92,8 +105,8 @@ func (f *Frame) keep(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap) {
 	return f.Take(mask, mask)
 }
 
-func (f *Frame) keepNull(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap, done bool) {
-	if e.Args[0].Op != plan.Input && e.Args[0].Type != plan.Number {
+func (f *Frame) keepNull(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap, done bool) {
+	if e.Args[0].Op != expr.Input && e.Args[0].Type.Kind() != value.KindNumber {
 		return nil, false
 	}
 	s := f.Presence(e.Args[0], mask)
@@ -106,10 +119,10 @@ func (f *Frame) keepNull(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap, d
 	return odd, true
 }
 
-func (f *Frame) keepNumbers(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap, done bool) {
+func (f *Frame) keepNumbers(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap, done bool) {
 	wanted := f.Clone(mask)
 	s := f.Numbers(e.Args[0], wanted)
-	if e.Op == plan.Compare && e.Args[1].Op != plan.Const {
+	if e.Op == expr.Compare && e.Args[1].Op != expr.Const {
 		return f.keepRelated(e.Relation, s, f.Numbers(e.Args[1], wanted), mask)
 	}
 	intervals, ok := numericIntervals(e, s.Scale, interval{s.Low, s.High})
@@ -120,34 +133,38 @@ func (f *Frame) keepNumbers(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap
 }
 
 func (f *Frame) keepRelated(relation value.Relation, a, b Series, mask column.Bitmap) (odd column.Bitmap, done bool) {
-	difference, ok := f.sum(a, b, -1)
-	if !ok || difference.High == math.MaxInt64 {
+	scale := max(a.Scale, b.Scale)
+	x, xFits := rescaled(a, scale, 1)
+	y, yFits := rescaled(b, scale, 1)
+	if !xFits || !yFits {
 		return nil, false
 	}
-	return f.keepWithin(&difference, mask, interval{difference.Low, difference.High}.related(relation, 0, 1)), true
+	signs := f.strict(Series{Low: -1, High: 1, fill: pairwise(x, y, compare)}, a, b, 0)
+	return f.keepWithin(&signs, mask, interval{-1, 1}.related(relation, 0, 0)), true
 }
 
-// keepStored handles a test whose first operand is a column, as text.
-func (f *Frame) keepStored(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap, done bool) {
-	v := f.Vector(e.Args[0].Index)
-	if e.Op == plan.Compare && e.Args[1].Op != plan.Const {
-		if e.Args[1].Op != plan.Input || e.Order != value.MixedOrder {
-			return nil, false
-		}
-		other := f.Vector(e.Args[1].Index)
-		sameTimes := (v.Type == column.Date || v.Type == column.Time) && v.Type == other.Type && Format(v) == Format(other)
-		if sameTimes || (v.Type == column.Decimal && other.Type == column.Decimal) {
-			return f.keepRelated(e.Relation, f.slotsOf(v), f.slotsOf(other), mask)
-		}
+func (f *Frame) keepMembers(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap, done bool) {
+	filter := e.Filter
+	if filter.Dense == nil {
 		return nil, false
 	}
+	s := f.Numbers(e.Args[0], f.Clone(mask))
+	odd = f.keepWithin(&s, mask, interval{s.Low, s.High}.appendClipped(nil, interval{filter.Low, filter.High}))
+	for w := range f.Windows(mask) {
+		values := s.Values(w)
+		lookUpBits(values, filter.Dense, filter.Low, uint64(filter.High-filter.Low)+1)
+		w.keep(values, 1, 1)
+	}
+	return odd, true
+}
+
+// keepStored handles a test of a column's bytes against constants.
+func (f *Frame) keepStored(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap, done bool) {
+	v := f.Vector(e.Args[0].Index)
 	if !v.HasSlots() {
 		return nil, false
 	}
 	intervals, ok := textIntervals(e, v)
-	if !ok && v.Type == column.Decimal {
-		intervals, ok = numericIntervals(e, v.Scale, interval{v.Min, v.Max})
-	}
 	if !ok {
 		return nil, false
 	}
@@ -155,17 +172,17 @@ func (f *Frame) keepStored(e *plan.Expr, mask column.Bitmap) (odd column.Bitmap,
 	return f.keepWithin(&s, mask, intervals), true
 }
 
-func (f *Frame) textsAgainstConstants(test *plan.Expr, mask column.Bitmap) *column.Vector {
-	if test.Op == plan.Compare && test.Args[1].Op != plan.Const {
+func (f *Frame) textsAgainstConstants(test *expr.Expr, mask column.Bitmap) *column.Vector {
+	if test.Op == expr.Compare && test.Args[1].Op != expr.Const {
 		return nil
 	}
 	return f.Texts(test.Args[0], mask)
 }
 
 // keepPlain tests text that has no slots against constants.
-func (f *Frame) keepPlain(e *plan.Expr, v *column.Vector, mask column.Bitmap) {
+func (f *Frame) keepPlain(e *expr.Expr, v *column.Vector, mask column.Bitmap) {
 	var constant value.Value
-	if e.Op == plan.Compare {
+	if e.Op == expr.Compare {
 		if constant = e.Args[1].Value; constant.IsNull() {
 			clear(mask)
 		}
@@ -173,28 +190,28 @@ func (f *Frame) keepPlain(e *plan.Expr, v *column.Vector, mask column.Bitmap) {
 	if v.Present != nil {
 		mask.And(v.Present)
 	}
-	doubtful := mask
-	if e.Op == plan.Like && len(e.Pattern.Longest()) > len(e.Pattern.Prefix()) && mask.Count() > f.rows/8 {
+	candidates := mask
+	if e.Op == expr.Like && len(e.Pattern.Longest()) > len(e.Pattern.Prefix()) && mask.Count() > f.rows/8 {
 		if e.Negated {
-			doubtful = f.Clone(mask)
+			candidates = f.Clone(mask)
 		}
-		if v.KeepContaining(doubtful, e.Pattern.Longest()); e.Pattern.OnlyContains() {
+		if v.KeepContaining(candidates, e.Pattern.Longest()); e.Pattern.OnlyContains() {
 			if e.Negated {
-				mask.AndNot(doubtful)
+				mask.AndNot(candidates)
 			}
 			return
 		}
 	}
-	if e.Op == plan.Compare && e.Order == value.ByteOrder && constant.Kind() == value.KindText {
+	if e.Op == expr.Compare && constant.Kind() == value.KindText {
 		for row := range mask.All() {
-			if !e.Relation.Holds(strings.Compare(v.Plain.At(row), constant.String())) {
+			if !e.Relation.Holds(strings.Compare(v.Plain.At(row), constant.Text())) {
 				mask.Clear(row)
 			}
 		}
 		return
 	}
-	for row := range f.Each(doubtful) {
-		if !e.Test(value.Text(v.Plain.At(row)), constant) {
+	for row := range f.Each(candidates) {
+		if !e.Test(value.String(v.Plain.At(row)), constant) {
 			mask.Clear(row)
 		}
 	}

@@ -1,44 +1,42 @@
 // Package vector evaluates expressions over a batch of rows at once, on their encoded columns.
 //
 // It computes only what it can prove to be plain integer work. Every other row, such as a misfit or one that might
-// overflow, is called odd and goes through plan.Expr.Eval, so this package never decides what an operator means.
+// overflow, is called odd and goes through expr.Expr.Eval, so this package never decides what an operator means.
 package vector
 
 import (
 	"iter"
 
 	"github.com/tartandb/tartan/column"
-	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/value"
 )
 
-// Source holds the inputs of a batch.
-type Source interface {
-	Vector(input int) (*column.Vector, error)
-	// Stats costs no I/O, and may be nil.
-	Stats(input int) *column.Stats
-	// Check is called often during the work. An error from it ends the batch.
-	Check() error
-}
-
 // Frame evaluates expressions over one batch after another. One goroutine uses it, and its zero value is ready for Reset.
-// A Frame is also the plan.Row that Each stands on.
+// A Frame is also the expr.Row that Each stands on.
 type Frame struct {
+	// Canceled, unless it is nil, is called often during the work. An error from it ends the batch.
+	Canceled func() error
+
 	source  Source
 	rows    int
-	vectors []*column.Vector
+	columns []Column // by number; zero until loaded
+	loaded  []int
+	opaque  *column.Vector // stands for any column of the batch that has no vector
 	row     int
 	seeks   uint
 	err     error
-	tables  map[*plan.Expr]*table
+	tables  map[*expr.Expr]*table
 	window  Window
 	slab    []uint64 // the memory of the batch's sets
 }
 
 // Reset moves to the next batch.
-func (f *Frame) Reset(source Source, inputs, rows int) {
-	f.source, f.rows, f.err, f.slab = source, rows, nil, f.slab[:0]
-	f.vectors = append(f.vectors[:0], make([]*column.Vector, inputs)...)
+func (f *Frame) Reset(source Source, rows int) {
+	for _, index := range f.loaded {
+		f.columns[index] = Column{}
+	}
+	f.source, f.rows, f.err, f.slab, f.loaded, f.opaque = source, rows, nil, f.slab[:0], f.loaded[:0], nil
 }
 
 // Rows is the number of rows in the batch.
@@ -47,43 +45,67 @@ func (f *Frame) Rows() int { return f.rows }
 // Err reports that a column could not be read or that a check failed. All results since Reset are then void.
 func (f *Frame) Err() error { return f.err }
 
-// Vector loads an input.
-func (f *Frame) Vector(input int) *column.Vector {
-	if f.vectors[input] == nil {
-		f.load(input)
+// Column loads a column.
+func (f *Frame) Column(index int) Column {
+	if index >= len(f.columns) || (f.columns[index].Vector == nil && f.columns[index].At == nil) {
+		f.load(index)
 	}
-	return f.vectors[input]
+	return f.columns[index]
 }
 
-func (f *Frame) load(input int) {
+func (f *Frame) load(index int) {
+	var c Column
 	if f.err == nil {
-		f.vectors[input], f.err = f.source.Vector(input)
+		c, f.err = f.source.Column(index)
 	}
 	if f.err != nil {
-		f.vectors[input] = column.Absent(f.rows)
+		c = Column{Vector: column.Absent(f.rows)}
 	}
+	if index >= len(f.columns) {
+		f.columns = append(f.columns, make([]Column, index+8-len(f.columns))...)
+	}
+	f.columns[index], f.loaded = c, append(f.loaded, index)
 }
 
-// Stats returns what is known of an input without loading it, which may be nil.
-func (f *Frame) Stats(input int) *column.Stats {
-	if v := f.vectors[input]; v != nil {
+// Vector returns a column's vector. If it has none, every row is a misfit.
+func (f *Frame) Vector(index int) *column.Vector {
+	if v := f.Column(index).Vector; v != nil {
+		return v
+	}
+	if f.opaque == nil {
+		f.opaque = column.Opaque(f.rows)
+	}
+	return f.opaque
+}
+
+// loadedVector returns a column's vector if it is at hand, or nil.
+func (f *Frame) loadedVector(index int) *column.Vector {
+	if index >= len(f.columns) {
+		return nil
+	}
+	return f.columns[index].Vector
+}
+
+// Stats returns what is known of a column without loading it, which may be nil.
+func (f *Frame) Stats(index int) *column.Stats {
+	if v := f.loadedVector(index); v != nil {
 		return &v.Stats
 	}
-	return f.source.Stats(input)
+	return f.source.Stats(index)
 }
 
 // Row returns the row that the frame stands on.
 func (f *Frame) Row() int { return f.row }
 
-// Check asks the source whether to go on.
+// Check reports whether to go on.
 func (f *Frame) Check() bool {
-	if f.err == nil {
-		f.err = f.source.Check()
+	if f.err == nil && f.Canceled != nil {
+		f.err = f.Canceled()
 	}
 	return f.err == nil
 }
 
-// Seek makes the frame stand on a row. Now and then it checks, since each row may take much time or memory.
+// Seek makes the frame stand on a row. Now and then it checks, since each row may take much time.
 func (f *Frame) Seek(row int) {
 	if f.row, f.seeks = row, f.seeks+1; f.seeks%32 == 0 {
 		f.Check()
@@ -101,19 +123,19 @@ func (f *Frame) Each(mask column.Bitmap) iter.Seq[int] {
 	}
 }
 
-// Input returns a column of the current row.
-func (f *Frame) Input(input int) value.Value {
-	if v := f.Vector(input); v.Has(f.row) {
-		return value.Text(v.Value(f.row))
-	}
-	return value.Null
+// Value implements expr.Row.
+func (f *Frame) Value(input *expr.Expr) value.Value {
+	return f.Column(input.Index).Value(input.Type.Kind(), f.row)
 }
 
-// Number returns a column of the current row if it is stored as a number.
-func (f *Frame) Number(input int) (value.Value, bool) {
-	v := f.Vector(input)
-	if v.Type != column.Decimal || !v.Has(f.row) || (v.Misfits != nil && v.Misfits.Has(f.row)) {
+// Typed implements expr.Row.
+func (f *Frame) Typed(read *expr.Expr) (value.Value, bool) {
+	v := f.Column(read.Sole).Vector
+	if v == nil || !v.Has(f.row) || (v.Misfits != nil && v.Misfits.Has(f.row)) {
 		return value.Null, false
 	}
-	return value.Decimal(v.Slot(f.row), v.Scale), true
+	if m, ok := MeaningOf(read, &v.Stats); ok {
+		return m.Value(v.Slot(f.row)), true
+	}
+	return value.Null, false
 }

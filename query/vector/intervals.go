@@ -1,13 +1,12 @@
 package vector
 
 import (
-	"math"
 	"slices"
 	"sort"
 
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/value"
 )
 
@@ -16,40 +15,40 @@ type interval struct{ low, high int64 }
 
 // numericIntervals returns the integers within bounds that make a Compare or In true as its first operand at a scale.
 // It reports false if the test is not against constant numbers.
-func numericIntervals(e *plan.Expr, scale int, bounds interval) (kept []interval, ok bool) {
-	if bounds.low < math.MinInt64+3 || bounds.high > math.MaxInt64-3 { // Bracket stops short of these
-		return nil, false
-	}
-	if e.Op == plan.In && e.Args[0].Type == plan.Number {
+func numericIntervals(e *expr.Expr, scale int, bounds interval) (kept []interval, ok bool) {
+	if e.Op == expr.In {
 		members := e.Set.Members
-		first, _ := slices.BinarySearchFunc(members, value.Decimal(bounds.low, scale), value.Value.Compare)
+		first, _ := slices.BinarySearchFunc(members, value.Number(bounds.low, scale), value.Value.Compare)
 		for _, member := range members[first:] {
-			below, above := member.Bracket(scale)
-			if above > bounds.high {
+			below, above, beyond := member.Bracket(scale)
+			if beyond != 0 || above > bounds.high {
 				break
 			}
 			kept = bounds.appendClipped(kept, interval{above, below})
 		}
 		return bounds.complementIf(e.Negated, kept), true
 	}
-	if e.Op != plan.Compare || e.Args[1].Op != plan.Const {
+	if e.Op != expr.Compare || e.Args[1].Op != expr.Const || e.Args[1].Value.Kind() != value.KindNumber {
 		return nil, false
 	}
-	constant := e.Order.Key(e.Args[1].Value)
-	if constant.Kind() != value.KindNumber {
-		return nil, false
+	below, above, beyond := e.Args[1].Value.Bracket(scale)
+	if beyond != 0 {
+		return bounds.complementIf(e.Relation.Holds(-beyond), nil), true
 	}
-	below, above := constant.Bracket(scale)
-	return bounds.related(e.Relation, above, below+1), true
+	return bounds.related(e.Relation, below, above), true
 }
 
-// related returns the integers within bounds that stand in a relation to a value. Those before equal are less than it,
-// and those from greater on are greater.
-func (bounds interval) related(relation value.Relation, equal, greater int64) (kept []interval) {
-	for i, part := range [...]interval{{bounds.low, equal - 1}, {equal, greater - 1}, {greater, bounds.high}} {
-		if relation.Holds(i - 1) {
-			kept = bounds.appendClipped(kept, part)
-		}
+// related returns the integers within bounds that stand in a relation to a value, given the greatest integer that is not
+// over it and the least that is not under it.
+func (bounds interval) related(relation value.Relation, below, above int64) (kept []interval) {
+	if relation&value.Less != 0 && above > bounds.low {
+		kept = bounds.appendClipped(kept, interval{bounds.low, above - 1})
+	}
+	if relation&value.Equal != 0 {
+		kept = bounds.appendClipped(kept, interval{above, below})
+	}
+	if relation&value.Greater != 0 && below < bounds.high {
+		kept = bounds.appendClipped(kept, interval{below + 1, bounds.high})
 	}
 	return kept
 }
@@ -72,33 +71,31 @@ func (bounds interval) complementIf(negated bool, list []interval) (others []int
 	}
 	from := bounds.low
 	for _, part := range list {
-		others, from = bounds.appendClipped(others, interval{from, part.low - 1}), part.high+1
+		if part.low > from {
+			others = append(others, interval{from, part.low - 1})
+		}
+		if from = part.high + 1; part.high == bounds.high {
+			return others
+		}
 	}
 	return bounds.appendClipped(others, interval{from, bounds.high})
 }
 
 // textIntervals returns the slots that make a test of a column's bytes true. It reports false if it cannot tell.
-func textIntervals(e *plan.Expr, v *column.Vector) (kept []interval, ok bool) {
+func textIntervals(e *expr.Expr, v *column.Vector) (kept []interval, ok bool) {
 	const mostMembers = 64
 	bounds := interval{v.Min, v.Max}
 	switch {
-	case e.Op == plan.Compare && e.Args[1].Op == plan.Const && e.Args[1].Value.Kind() == value.KindText:
-		text := e.Args[1].Value.String()
-		if e.Order == value.MixedOrder && !slotsAreWords(v) {
-			return nil, false
-		}
-		if e.Order.Key(e.Args[1].Value).Kind() == value.KindNumber {
-			return bounds.related(e.Relation, v.Min, v.Min), true
-		}
-		if equal, greater, ok := v.Locate(text); ok {
-			return bounds.related(e.Relation, equal, greater), true
+	case e.Op == expr.Compare && e.Args[1].Op == expr.Const && e.Args[1].Value.Kind() == value.KindText:
+		if equal, greater, ok := v.Locate(e.Args[1].Value.Text()); ok {
+			return bounds.related(e.Relation, greater-1, equal), true
 		}
 		if e.Relation == value.Equal || e.Relation == value.NotEqual {
 			return slotsEqual(v, []value.Value{e.Args[1].Value}, e.Relation == value.NotEqual)
 		}
-	case e.Op == plan.In && e.Args[0].Type.IsText() && len(e.Set.Members) <= mostMembers:
+	case e.Op == expr.In && len(e.Set.Members) <= mostMembers:
 		return slotsEqual(v, e.Set.Members, e.Negated)
-	case e.Op == plan.Like && e.Pattern.OnlyPrefix():
+	case e.Op == expr.Like && e.Pattern.OnlyPrefix():
 		texts := model.Prefix(e.Pattern.Prefix())
 		from, _, ok := v.Locate(texts.Start)
 		to := v.Max + 1
@@ -115,19 +112,15 @@ func slotsEqual(v *column.Vector, texts []value.Value, negated bool) (kept []int
 	bounds := interval{v.Min, v.Max}
 	var slots []int64
 	for _, text := range texts {
-		slot, greater, located := v.Locate(text.String())
-		if !located && (v.Type != column.Decimal || !v.Canonical()) {
-			return nil, false
-		}
-		if number, isNumber := value.ParseNumber(text.String()); !located && isNumber {
-			if slot, _ = number.Bracket(v.Scale); slot >= v.Min && slot <= v.Max && SlotText(v, slot) == text.String() {
-				greater = slot + 1
-			} else {
-				greater = slot
-			}
-		}
-		if slot < greater {
+		slot, greater, located := v.Locate(text.Text())
+		if located && slot < greater {
 			slots = append(slots, slot)
+		} else if !located && (v.Type != column.Decimal || !v.Canonical()) {
+			return nil, false
+		} else if number, isNumber := value.ParseNumber(text.Text()); !located && isNumber {
+			if slot, _, _ = number.Bracket(v.Scale); slot >= v.Min && slot <= v.Max && SlotText(v, slot) == text.Text() {
+				slots = append(slots, slot)
+			}
 		}
 	}
 	slices.Sort(slots)

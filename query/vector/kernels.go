@@ -39,3 +39,29 @@ func Total(values []int64) (total int64) {
 	}
 	return total
 }
+
+// compare replaces each integer by -1, 0 or 1, as it is less than, equal to or greater than its counterpart.
+//
+//go:noinline
+func compare(dst, src []int64) {
+	for i, n := range src[:len(dst)] {
+		var less, greater int64
+		if dst[i] < n {
+			less = 1
+		}
+		if dst[i] > n {
+			greater = 1
+		}
+		dst[i] = greater - less
+	}
+}
+
+// lookUpBits replaces each integer by its bit in a set that starts at low. The bit at beyond stands for all outside it.
+//
+//go:noinline
+func lookUpBits(values []int64, set []uint64, low int64, beyond uint64) {
+	for i, n := range values {
+		at := min(uint64(n-low), beyond)
+		values[i] = int64(set[at>>6] >> (at & 63) & 1)
+	}
+}

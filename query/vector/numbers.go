@@ -4,7 +4,9 @@ import (
 	"math"
 
 	"github.com/tartandb/tartan/column"
-	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/model/datatype"
+	"github.com/tartandb/tartan/query/expr"
+	"github.com/tartandb/tartan/query/function"
 	"github.com/tartandb/tartan/query/value"
 )
 
@@ -14,9 +16,9 @@ const maxSeriesSize = 500
 // maxTruthSize is the largest boolean that becomes a series. It is filtered twice, as is any that is nested in it.
 const maxTruthSize = 24
 
-// Numbers computes an expression for the wanted rows as integers at one scale. Text is read as a number, and is odd if
-// it is not one. The result may share wanted.
-func (f *Frame) Numbers(e *plan.Expr, wanted column.Bitmap) Series {
+// Numbers computes an expression for the wanted rows as integers at one scale. Its values are numbers. The result
+// may share wanted.
+func (f *Frame) Numbers(e *expr.Expr, wanted column.Bitmap) Series {
 	if e.Size() <= maxSeriesSize {
 		if s, ok := f.arithmetic(e, wanted); ok {
 			return s
@@ -25,88 +27,99 @@ func (f *Frame) Numbers(e *plan.Expr, wanted column.Bitmap) Series {
 	if t := f.tabulate(e, wanted); t != nil {
 		return t.numbers(f)
 	}
+	if e.Op == expr.Call && e.Size() <= maxSeriesSize {
+		if s, ok := f.called(e, wanted); ok {
+			return s
+		}
+	}
 	return Series{Odd: wanted}
 }
 
-func (f *Frame) arithmetic(e *plan.Expr, wanted column.Bitmap) (Series, bool) {
-	operand := func(i int) Series { return f.Numbers(e.Args[i], wanted) }
-	if input, stored, ok := StoredNumber(e); ok {
-		v := f.Vector(input)
-		return f.slotsOf(v), v.Type == stored
-	}
-	if e.Type == plan.Bool && e.Op != plan.Const && e.Size() <= maxTruthSize {
-		return f.truths(e, wanted)
-	}
+func (f *Frame) arithmetic(e *expr.Expr, wanted column.Bitmap) (Series, bool) {
 	switch e.Op {
-	case plan.Const:
+	case expr.Const:
 		if e.Value.IsNull() {
 			return Series{Null: wanted}, true
 		}
 		coefficient, scale, ok := small(e.Value)
 		return Series{Scale: scale, Low: coefficient, High: coefficient}, ok
-	case plan.ToNumber, plan.TryNumber:
+	case expr.Input, expr.Read:
+		if e.Sole < 0 {
+			return Series{}, false
+		}
+		return f.read(e)
+	case expr.Try:
+		return f.Numbers(e.Args[0], wanted), true
+	case expr.Case:
+		return f.branches(e, wanted, func(i int, rows column.Bitmap) Series { return f.Numbers(e.Args[i], rows) })
+	case expr.Coalesce:
+		return f.coalesce(e, wanted)
+	case expr.Call:
+		s, ok := f.kernel(e, wanted)
+		return s, ok && (e.Type != value.Date || (s.Low >= function.MinDay && s.High <= function.MaxDay))
+	}
+	if e.Size() > maxTruthSize {
+		return Series{}, false
+	}
+	return f.truths(e, wanted)
+}
+
+func (f *Frame) kernel(e *expr.Expr, wanted column.Bitmap) (Series, bool) {
+	operand := func(i int) Series { return f.Numbers(e.Args[i], wanted) }
+	switch kernel := e.Kernel(); kernel {
+	case function.Identity:
 		return operand(0), true
-	case plan.Add:
+	case function.Add:
 		return f.sum(operand(0), operand(1), 1)
-	case plan.Subtract:
+	case function.Subtract:
 		return f.sum(operand(0), operand(1), -1)
-	case plan.Multiply:
+	case function.Multiply:
 		return f.product(operand(0), operand(1))
-	case plan.Abs:
+	case function.DaysToSeconds:
+		return affine(operand(0), datatype.DaySeconds, 0)
+	case function.Abs:
 		s := operand(0)
 		return mapped(s, 0, s.Magnitude(), func(n int64) int64 { return max(n, -n) }), s.Low > math.MinInt64
-	case plan.Length:
-		if arg := e.Args[0]; arg.Op == plan.Input && !f.Vector(arg.Index).HasSlots() && wanted.Count() > f.rows/8 {
-			return f.lengths(f.Vector(arg.Index))
-		}
-	case plan.Floor:
+	case function.Floor:
 		return rounded(operand(0), 0, value.Down), true
-	case plan.Ceil:
+	case function.Ceil:
 		return rounded(operand(0), 0, value.Up), true
-	case plan.Round, plan.Divide, plan.Remainder:
-		if constant := e.Args[1]; constant.Op == plan.Const {
-			return f.byConstant(e.Op, operand(0), constant.Value)
+	case function.Round, function.Divide, function.Remainder:
+		if len(e.Args) == 1 {
+			return rounded(operand(0), 0, value.HalfAway), true
 		}
-	case plan.Case:
-		return f.branches(e, wanted, func(i int, rows column.Bitmap) Series { return f.Numbers(e.Args[i], rows) })
-	case plan.Coalesce:
-		return f.coalesce(e, wanted)
+		if constant := e.Args[1]; constant.Op == expr.Const {
+			return f.byConstant(kernel, operand(0), constant.Value)
+		}
+	case function.ToFloat:
+		return toFloat(operand(0)), true
+	case function.FloatAdd, function.FloatSubtract, function.FloatMultiply, function.FloatDivide:
+		return f.floatArithmetic(kernel, operand(0), operand(1), wanted), true
+	case function.Length, function.ByteLength:
+		if arg := e.Args[0]; arg.Op == expr.Input && !f.Vector(arg.Index).HasSlots() && wanted.Count() > f.rows/8 {
+			v := f.Vector(arg.Index)
+			return f.lengths(v), kernel == function.ByteLength || v.Plain.ASCII()
+		}
 	}
 	return Series{}, false
 }
 
-// StoredNumber reports whether e just reads an input as a number, and the type of vector whose slots are those numbers.
-func StoredNumber(e *plan.Expr) (input int, stored column.Type, ok bool) {
-	switch e.Op {
-	case plan.Input:
-		return e.Index, column.Decimal, true
-	case plan.ToNumber, plan.TryNumber:
-		return e.Sole, column.Decimal, e.Args[0].Op == plan.Input
-	case plan.ToInt64:
-		return e.Sole, column.Int64, e.Args[0].Op == plan.Input
-	}
-	return 0, 0, false
-}
-
 // small reads a value as a number that a series can hold.
 func small(v value.Value) (coefficient int64, scale int, ok bool) {
-	if v.Kind() == value.KindText || v.Kind() == value.KindBool {
-		v = value.ToNumber(v)
-	}
 	coefficient, scale, ok = v.Small()
 	return coefficient, scale, ok && scale <= value.SmallDigits
 }
 
-func (f *Frame) byConstant(op plan.Op, s Series, constant value.Value) (Series, bool) {
+func (f *Frame) byConstant(kernel function.Kernel, s Series, constant value.Value) (Series, bool) {
 	coefficient, scale, ok := small(constant)
 	switch {
 	case !ok:
 		return s, false
-	case op == plan.Round:
-		return rounded(s, int(min(max(coefficient, 0), value.SmallDigits)), value.HalfAway), scale == 0 && coefficient >= 0
+	case kernel == function.Round:
+		return rounded(s, int(min(max(coefficient, 0), value.SmallDigits)), value.HalfAway), coefficient >= 0
 	case coefficient == 0:
 		return s, false
-	case op == plan.Divide:
+	case kernel == function.Divide:
 		return f.quotient(s, constant)
 	}
 	divisor, divisorFits := rescaled(Series{Scale: scale, Low: coefficient, High: coefficient}, max(scale, s.Scale), 1)
@@ -138,7 +151,7 @@ func rounded(s Series, places int, rounding value.Rounding) Series {
 }
 
 // branches computes a CASE, given a way to compute the result that stands at each place among its operands.
-func (f *Frame) branches(e *plan.Expr, wanted column.Bitmap, result func(place int, rows column.Bitmap) Series) (Series, bool) {
+func (f *Frame) branches(e *expr.Expr, wanted column.Bitmap, result func(place int, rows column.Bitmap) Series) (Series, bool) {
 	var taken []branch
 	var odd column.Bitmap
 	left := f.Clone(wanted)
@@ -156,8 +169,8 @@ func (f *Frame) branches(e *plan.Expr, wanted column.Bitmap, result func(place i
 	return f.merged(taken, odd)
 }
 
-// lengths counts the characters of Plain text, if each is one byte.
-func (f *Frame) lengths(v *column.Vector) (Series, bool) {
+// lengths counts the bytes of Plain text.
+func (f *Frame) lengths(v *column.Vector) Series {
 	s := Series{Null: f.absent(v), fill: func(w *Window, dst []int64) {
 		for entry := range dst {
 			dst[entry] = int64(len(v.Plain.At(w.Row(entry))))
@@ -166,11 +179,11 @@ func (f *Frame) lengths(v *column.Vector) (Series, bool) {
 	for row := range v.Rows {
 		s.High = max(s.High, int64(len(v.Plain.At(row))))
 	}
-	return s, v.Plain.ASCII()
+	return s
 }
 
 // truths computes a boolean as 1 or 0.
-func (f *Frame) truths(e *plan.Expr, wanted column.Bitmap) (Series, bool) {
+func (f *Frame) truths(e *expr.Expr, wanted column.Bitmap) (Series, bool) {
 	isTrue, isFalse := e.Outcomes()
 	ones, null := f.Clone(wanted), f.Clone(wanted)
 	odd := f.Filter(isTrue, ones)
@@ -181,7 +194,7 @@ func (f *Frame) truths(e *plan.Expr, wanted column.Bitmap) (Series, bool) {
 	return f.merged([]branch{{ones, Series{Low: 1, High: 1}}, {zeros, Series{}}, {null, Series{Null: null}}}, odd)
 }
 
-func (f *Frame) coalesce(e *plan.Expr, wanted column.Bitmap) (Series, bool) {
+func (f *Frame) coalesce(e *expr.Expr, wanted column.Bitmap) (Series, bool) {
 	var taken []branch
 	for i, arg := range e.Args {
 		s := f.Numbers(arg, wanted)

@@ -5,8 +5,7 @@ import (
 	"slices"
 
 	"github.com/tartandb/tartan/column"
-	"github.com/tartandb/tartan/model/codec"
-	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/value"
 )
 
@@ -17,48 +16,32 @@ const maxTables = 8
 // column that has few values costs one look-up for each row.
 type table struct {
 	vector  *column.Vector
-	format  string
+	format  column.Format
 	low     int64
 	results []value.Value // by slot, from low
 	ifNull  value.Value
 }
 
-// Format returns a name that two canonical vectors share only if their slots stand for the same bytes. It is empty for
-// a large dictionary, which the next batch is unlikely to repeat.
-func Format(v *column.Vector) string {
-	const mostBytes = 1 << 10
-	name := []byte{byte(v.Type), byte(v.Scale)}
-	if v.Dictionary == nil {
-		return string(v.AppendSlot(name, 0))
-	}
-	if v.Dictionary.Size() > mostBytes {
-		return ""
-	}
-	for i := range v.Dictionary.Len() {
-		name = codec.AppendText(name, v.Dictionary.At(i))
-	}
-	return string(name)
-}
-
 // tabulate returns nil unless a table costs less than evaluating the wanted rows.
-func (f *Frame) tabulate(e *plan.Expr, wanted column.Bitmap) *table {
+func (f *Frame) tabulate(e *expr.Expr, wanted column.Bitmap) *table {
 	if e.Sole < 0 {
 		return nil
 	}
 	v := f.Vector(e.Sole)
-	if !hasCodes(v) || uint64(v.Max-v.Min) >= uint64(wanted.Count()) || !f.Check() {
+	if !hasCodes(v) || v == f.opaque || uint64(v.Max-v.Min) >= uint64(wanted.Count()) || !f.Check() {
 		return nil
 	}
-	t := &table{vector: v, format: Format(v), low: v.Min}
+	t := &table{vector: v, format: v.Format(), low: v.Min}
 	old := f.tables[e]
 	if old == nil || old.format != t.format {
-		old = &table{ifNull: e.Eval(&plan.Uniform{})}
+		old = &table{ifNull: e.Eval(&expr.Uniform{})}
 	}
 	if t.ifNull, t.results = old.ifNull, old.covering(v.Min, v.Max); t.results != nil {
 		return t
 	}
 	t.results = make([]value.Value, v.Max-v.Min+1)
-	var row plan.Uniform
+	var row expr.Uniform
+	numbers := e.Contains(func(part *expr.Expr) bool { return part.Op == expr.Input && part.Type.Kind() == value.KindNumber })
 	for i := range t.results {
 		if known := old.covering(v.Min+int64(i), v.Min+int64(i)); known != nil {
 			t.results[i] = known[0]
@@ -67,27 +50,18 @@ func (f *Frame) tabulate(e *plan.Expr, wanted column.Bitmap) *table {
 		if i%32 == 31 && !f.Check() {
 			return nil
 		}
-		row.Value = value.Text(SlotText(v, v.Min+int64(i)))
-		t.results[i] = compact(e.Eval(&row))
+		if row.Each = value.String(SlotText(v, v.Min+int64(i))); numbers {
+			row.Each, _ = value.ParseNumber(row.Each.Text())
+		}
+		t.results[i] = e.Eval(&row)
 	}
-	if t.format != "" && (f.tables[e] != nil || len(f.tables) < maxTables) {
+	if f.tables[e] != nil || len(f.tables) < maxTables {
 		if f.tables == nil {
-			f.tables = map[*plan.Expr]*table{}
+			f.tables = map[*expr.Expr]*table{}
 		}
 		f.tables[e] = t
 	}
 	return t
-}
-
-// compact keeps of a text only the number that it holds, as nothing else of it is used.
-func compact(result value.Value) value.Value {
-	if result.Kind() != value.KindText {
-		return result
-	}
-	if number, ok := value.ParseNumber(result.String()); ok {
-		return number
-	}
-	return value.Failure(value.NotNumber, "")
 }
 
 // SlotText returns the value that a slot of a canonical vector stands for.

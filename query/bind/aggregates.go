@@ -1,0 +1,292 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tartandb/tartan/query/expr"
+	"github.com/tartandb/tartan/query/function"
+	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/syntax"
+	"github.com/tartandb/tartan/query/value"
+)
+
+// aggregate says how a function of many rows is made of folds. The same recipe serves GROUP BY and OVER.
+type aggregate struct {
+	least, most int
+	distinct    bool // it takes DISTINCT
+	build       func(c *aggregation) term
+}
+
+// aggregation is one call of an aggregate.
+type aggregation struct {
+	*binder
+	span     value.Span
+	args     []term
+	distinct bool
+	filter   *expr.Expr     // nil if every row counts
+	order    []expr.SortKey // its ORDER BY
+	ties     []expr.SortKey // the order in which the rows come
+	add      func(plan.Aggregation) *expr.Expr
+}
+
+var aggregates = map[string]aggregate{
+	"count":    {1, 1, true, func(c *aggregation) term { return c.count(c.args[0]) }},
+	"count_if": {1, 1, false, func(c *aggregation) term { return c.count(term{Expr: expr.When(c.truth(c.args[0]), expr.Int(1))}) }},
+	"sum":      {1, 1, true, func(c *aggregation) term { return c.ofAmounts(c.sum) }},
+	"avg": {1, 1, true, func(c *aggregation) term {
+		return c.ofAmounts(func(t term) term { return c.apply("/", c.span, c.sum(t), c.count(t)) })
+	}},
+	"min":       {1, 1, true, func(c *aggregation) term { return c.extreme(plan.Min, c.args[0]) }},
+	"max":       {1, 1, true, func(c *aggregation) term { return c.extreme(plan.Max, c.args[0]) }},
+	"any_value": {1, 1, true, func(c *aggregation) term { return c.extreme(plan.Min, c.args[0]) }},
+	"bool_and":  {1, 1, true, func(c *aggregation) term { return c.fold(plan.Min, c.truth(c.args[0])) }},
+	"every":     {1, 1, true, func(c *aggregation) term { return c.fold(plan.Min, c.truth(c.args[0])) }},
+	"bool_or":   {1, 1, true, func(c *aggregation) term { return c.fold(plan.Max, c.truth(c.args[0])) }},
+	"arg_min":   {2, 2, false, func(c *aggregation) term { return c.byRank(false) }},
+	"min_by":    {2, 2, false, func(c *aggregation) term { return c.byRank(false) }},
+	"arg_max":   {2, 2, false, func(c *aggregation) term { return c.byRank(true) }},
+	"max_by":    {2, 2, false, func(c *aggregation) term { return c.byRank(true) }},
+
+	"variance": variance(1, false), "var_samp": variance(1, false), "var_pop": variance(0, false),
+	"stddev": variance(1, true), "stddev_samp": variance(1, true), "stddev_pop": variance(0, true),
+	"covar_samp": covariance(1), "covar_pop": covariance(0),
+	"corr": {2, 2, false, func(c *aggregation) term {
+		m := c.moments()
+		spread := c.apply("*", c.span, c.apply("sqrt", c.span, m.product(0, 0)), c.apply("sqrt", c.span, m.product(1, 1)))
+		return m.float(c.apply("/", c.span, m.product(0, 1), spread))
+	}},
+	"regr_slope": {2, 2, false, func(c *aggregation) term {
+		m := c.moments()
+		return m.float(c.apply("/", c.span, m.product(0, 1), m.product(1, 1)))
+	}},
+
+	"median": {1, 1, true, func(c *aggregation) term {
+		return c.percentile(c.args[0].Type.IsNumeric() || c.args[0].Type.IsText(), literal("0.5", c.span))
+	}},
+	"percentile_cont": {2, 2, true, func(c *aggregation) term { return c.percentile(true, c.args[1]) }},
+	"quantile_cont":   {2, 2, true, func(c *aggregation) term { return c.percentile(true, c.args[1]) }},
+	"percentile_disc": {2, 2, true, func(c *aggregation) term { return c.percentile(false, c.args[1]) }},
+	"quantile_disc":   {2, 2, true, func(c *aggregation) term { return c.percentile(false, c.args[1]) }},
+	"mode": {1, 1, false, func(c *aggregation) term {
+		return c.apply("mode as "+c.args[0].Type.String(), c.span, c.fold(plan.Collect, c.args[0].Expr))
+	}},
+	"string_agg": {2, 2, true, (*aggregation).joined},
+}
+
+func (k *block) aggregateCall(n *syntax.Node, a aggregate) term {
+	if k.clause != "" && k.clause != inWindow {
+		return k.fail(n.Span, "an aggregate cannot stand in %s", k.clause)
+	}
+	aliases := k.aliases
+	defer k.enter("another aggregate")()
+	k.aliases = nil
+	defer func() { k.aliases = aliases }()
+	return k.aggregation(n, a, k.ties, func(wanted plan.Aggregation) *expr.Expr { return k.groups.add(k.binder, wanted, n.Span) })
+}
+
+// aggregation binds the arguments and clauses of a call, and builds its result from the columns that add gives it.
+func (k *block) aggregation(n *syntax.Node, a aggregate, ties []expr.SortKey, add func(plan.Aggregation) *expr.Expr) term {
+	c, call, clauses := &aggregation{binder: k.binder, span: n.Span, ties: ties, add: add}, *n, syntax.Clauses{}
+	if n.Clauses != nil {
+		clauses = *n.Clauses
+	}
+	if clauses.WithinGroup {
+		if len(clauses.OrderBy) > 1 || clauses.OrderBy[0].Descending {
+			return k.fail(n.Span, "WITHIN GROUP takes one expression, in ascending order")
+		}
+		call.Args, clauses.OrderBy = slices.Insert(slices.Clone(n.Args), 0, clauses.OrderBy[0].Expr), nil
+	}
+	switch c.distinct = clauses.Distinct; {
+	case !k.takes(&call, a.least, a.most):
+		return null()
+	case c.distinct && !a.distinct:
+		return k.fail(n.Span, "%s does not take DISTINCT", n.Text)
+	case call.Args[0].Kind == syntax.Star && strings.EqualFold(n.Text, "count") && !c.distinct:
+		c.args = []term{integer(1)}
+	default:
+		c.args = expr.Map(call.Args, func(n *syntax.Node) term { return k.top(n).typed() })
+	}
+	if clauses.Filter != nil {
+		c.filter = k.counted(term{Expr: k.condition(clauses.Filter)}).Expr
+	}
+	c.order = k.sortKeys(clauses.OrderBy, k.top)
+	if k.err != nil {
+		return null()
+	}
+	return a.build(c)
+}
+
+// typed gives a bare NULL a type, as it needs one to be held in a column.
+func (t term) typed() term {
+	if t.Type == value.Unknown {
+		return t.as(value.Text)
+	}
+	return t
+}
+
+func (c *aggregation) filtered(e *expr.Expr) *expr.Expr {
+	if c.filter == nil {
+		return e
+	}
+	return expr.When(c.filter, e)
+}
+
+func (c *aggregation) fold(fold plan.Fold, arg *expr.Expr) term {
+	distinct := c.distinct && fold != plan.Min && fold != plan.Max
+	return term{Expr: c.add(plan.Aggregation{Fold: fold, Arg: c.filtered(c.checked(term{Expr: arg}).Expr), Distinct: distinct})}
+}
+
+func (c *aggregation) count(t term) term {
+	if c.distinct {
+		return c.fold(plan.Count, t.Expr)
+	}
+	return c.fold(plan.Count, t.stored())
+}
+
+// amount converts an argument to a number.
+func (c *aggregation) amount(t term) term {
+	switch {
+	case t.Type.IsNumeric():
+		return t
+	case t.conversionCost(value.Decimal) == impossible:
+		t = c.failTypes(c.span, "%s is %s, but a number is needed here", c.text(t.Span), t.Type)
+	}
+	return t.as(value.Decimal)
+}
+
+// ofAmounts computes a function of numbers, or of intervals by their lengths.
+func (c *aggregation) ofAmounts(compute func(term) term) term {
+	if c.args[0].Type == value.Interval {
+		return c.apply("interval of", c.span, compute(c.apply("interval length", c.span, c.args[0])))
+	}
+	return compute(c.amount(c.args[0]))
+}
+
+// sum shares its work among sums of one expression plus different constants: sum(x + 2) is sum(x) + 2 * count(x).
+func (c *aggregation) sum(t term) term {
+	if kernel := t.Kernel(); (kernel == function.Add || kernel == function.Subtract) && !c.distinct && t.Type.IsExact() &&
+		t.Args[0].Type.IsExact() && t.Args[1].Op == expr.Const && !t.Args[1].Value.IsNull() {
+		varying := term{Expr: t.Args[0]}
+		return c.apply(t.Function.Name, c.span, c.sum(varying), c.apply("*", c.span, term{Expr: t.Args[1]}.as(value.Decimal), c.count(varying)))
+	}
+	return c.fold(plan.Sum, t.Expr)
+}
+
+func (c *aggregation) extreme(fold plan.Fold, t term) term {
+	return t.summarised(c.fold(fold, t.Expr).Expr, func() *expr.Expr {
+		stored := c.filtered(t.spelling)
+		return c.add(plan.Aggregation{Fold: fold, Arg: stored, Meaning: expr.Reading(stored, t.Type, t.Strict, t.Span)})
+	})
+}
+
+// ranked returns text that holds a value and orders as some keys do. It is NULL if the value is.
+func (c *aggregation) ranked(key *expr.Expr, v *expr.Expr) *expr.Expr {
+	return expr.Apply("ranked as "+v.Type.String(), c.span, key, v)
+}
+
+// byRank returns the first argument of the row whose second is least or greatest. Of several, it takes the least.
+func (c *aggregation) byRank(greatest bool) term {
+	t, stored := c.args[0], c.args[0].stored()
+	key := expr.Apply("sort key", c.span, c.args[1].Expr, expr.Bool(greatest))
+	best := c.apply("unranked as "+stored.Type.String(), c.span, c.fold(plan.Min, c.ranked(key, stored)))
+	if t.spelling != nil {
+		return read(best.Expr, t.storedType(), t.Strict)
+	}
+	return best
+}
+
+func (c *aggregation) percentile(continuous bool, fraction term) term {
+	t, name := c.args[0], "discrete percentile as "
+	if continuous {
+		if t, name = c.amount(t), "continuous percentile as "; t.Type == value.Integer {
+			t = t.as(value.Decimal)
+		}
+	}
+	return c.apply(name+t.Type.String(), c.span, c.fold(plan.Collect, t.Expr), fraction)
+}
+
+// joined is string_agg. Texts that its ORDER BY leaves tied go as their rows do, or else by their bytes.
+func (c *aggregation) joined() term {
+	text, separator := c.args[0].as(value.Text), c.args[1].as(value.Text)
+	if separator.Op != expr.Const {
+		return c.fail(c.span, "the separator of string_agg must be a constant or a parameter")
+	}
+	order := slices.Concat(c.order, c.ties)
+	if c.distinct {
+		if order = c.order; slices.ContainsFunc(order, func(k expr.SortKey) bool { return !k.Expr.Equal(c.args[0].Expr) && !k.Expr.Equal(text.Expr) }) {
+			return c.fail(c.span, "with DISTINCT, string_agg can only be ordered by its text")
+		}
+	}
+	keys := expr.Map(append(order, expr.SortKey{Expr: text.Expr}), func(k expr.SortKey) term { return term{Expr: k.Encoded()} })
+	list := c.fold(plan.Collect, c.ranked(c.concat(c.span, keys).Expr, text.Expr))
+	return c.apply("joined list", c.span, list, c.concat(c.span, []term{separator}))
+}
+
+// moments computes statistics from exact sums, so that they lose nothing to cancellation and do not depend on the order of
+// the rows. A float counts as its shortest decimal.
+type moments struct {
+	*aggregation
+	exact     []term // the arguments, where none is NULL
+	nonFinite term   // NaN if a float is, or is infinite, and otherwise zero; unset if no argument is a float
+}
+
+func (c *aggregation) moments() moments {
+	m := moments{aggregation: c}
+	for i, arg := range c.args {
+		x := term{Expr: c.amount(arg).Expr}
+		if len(c.args) == 2 {
+			x.Expr = expr.When(expr.NullTest(c.args[1-i].stored(), true, c.span), x.Expr)
+		}
+		if x.Type == value.Float {
+			zero := c.sum(c.apply("*", c.span, x, integer(0)))
+			if m.nonFinite.Expr != nil {
+				zero = c.apply("+", c.span, m.nonFinite, zero)
+			}
+			m.nonFinite, x = zero, c.apply("shortest decimal", c.span, x)
+		}
+		m.exact = append(m.exact, x.as(value.Decimal))
+	}
+	return m
+}
+
+// product returns n times the sum of the products of two arguments' distances from their means.
+func (m moments) product(i, j int) term {
+	times := func(a, b term) term { return m.apply("*", m.span, a, b) }
+	x, y := m.exact[i], m.exact[j]
+	return m.apply("-", m.span, times(m.count(x), m.sum(times(x, y))), times(m.sum(x), m.sum(y)))
+}
+
+// spread divides a product by n, and by n less so many degrees of freedom.
+func (m moments) spread(i, j int, lost int64) term {
+	n := m.count(m.exact[0]).as(value.Decimal)
+	return m.apply("/", m.span, m.product(i, j), m.apply("*", m.span, n, m.apply("-", m.span, n, integer(lost))))
+}
+
+func (m moments) float(t term) term {
+	if m.nonFinite.Expr == nil {
+		return t.as(value.Float)
+	}
+	return m.apply("+", m.span, t, m.nonFinite)
+}
+
+func variance(lost int64, root bool) aggregate {
+	return aggregate{1, 1, false, func(c *aggregation) term {
+		m := c.moments()
+		switch t := m.spread(0, 0, lost); {
+		case root:
+			return m.float(c.apply("sqrt", c.span, t))
+		case m.nonFinite.Expr != nil:
+			return m.float(t)
+		default:
+			return t
+		}
+	}}
+}
+
+func covariance(lost int64) aggregate {
+	return aggregate{2, 2, false, func(c *aggregation) term {
+		m := c.moments()
+		return m.float(m.spread(0, 1, lost))
+	}}
+}

@@ -1,0 +1,154 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/query/expr"
+	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/syntax"
+	"github.com/tartandb/tartan/query/value"
+)
+
+// from binds a FROM clause, or one side of a join, as the block's node and scope.
+func (k *block) from(f *syntax.From) {
+	if f.Left != nil {
+		k.join(f)
+		return
+	}
+	s := &source{name: f.Table.Text, aliased: f.Alias.Name.Given()}
+	common := k.tables
+	for common != nil && !matches(f.Table, common.Name.Text, true) {
+		common = common.tables
+	}
+	switch {
+	case f.Query != nil:
+		k.derive(s, k.query(f.Query, environment{outer: k.outer, tables: k.tables}))
+	case common != nil && f.Function == "":
+		k.derive(s, k.query(common.Query, common.environment))
+		k.rename(s, common.Columns)
+	default:
+		if s.table = k.openTable(f); s.table == nil {
+			k.derive(s, relation{node: oneRow()})
+		} else {
+			s.name, k.node, k.ties = s.table.Schema().Name, s.table.scan, s.table.scan.StoredOrder()
+		}
+	}
+	if s.aliased {
+		s.name = f.Alias.Name.Text
+		k.rename(s, f.Alias.Columns)
+	}
+	k.scope = scope{sources: []*source{s}, star: func(span value.Span) []named { return s.all("", span) }}
+}
+
+func (k *block) derive(s *source, r relation) {
+	s.columns, k.node, k.ties = r.asSource(), r.node, r.order
+}
+
+func (k *block) rename(s *source, names []syntax.Name) {
+	if len(names) > len(s.columns) {
+		k.fail(names[0].Span, "%d names are given, but there are %d columns; only a subquery's columns can be renamed", len(names), len(s.columns))
+		return
+	}
+	for i, name := range names {
+		s.columns[i].name, s.columns[i].label = name.Text, name.Text
+	}
+}
+
+var joinKinds = map[string]plan.JoinKind{"inner": plan.Inner, "left": plan.Left, "right": plan.Left, "full": plan.Full}
+
+func (k *block) join(f *syntax.From) {
+	k.joins++
+	k.limit(k.joins, maxJoins, "joins and subqueries")
+	var sides [2]*block
+	for i, from := range []*syntax.From{f.Left, f.Right} {
+		sides[i] = &block{binder: k.binder, environment: k.environment}
+		if sides[i].from(from); f.Join == "full" || f.Join == [...]string{"right", "left"}[i] {
+			sides[i].makeNullable()
+		}
+	}
+	left, right := sides[0].scope, sides[1].scope
+	for _, s := range right.sources {
+		if s.name != "" && slices.ContainsFunc(left.sources, func(other *source) bool { return other.name == s.name }) {
+			k.fail(f.Span, "%s stands twice in FROM; give one an alias", model.Quote(s.name))
+		}
+	}
+	k.scope = scope{sources: slices.Concat(left.sources, right.sources), shared: slices.Concat(left.shared, right.shared)}
+	on := k.using(f, sides)
+	if f.On != nil {
+		on = k.clauseCondition(f.On, "ON")
+	}
+	if f.Join == "right" {
+		slices.Reverse(sides[:])
+	}
+	join := &plan.Node{Op: plan.Join, Kind: joinKinds[f.Join], Inputs: []*plan.Node{sides[0].node, sides[1].node}}
+	if k.node, k.ties = join, nil; join.Kind == plan.Inner {
+		k.filter(on)
+		return
+	}
+	join.Where = expr.Conjuncts(on)
+	for _, s := range k.subqueries { // each is joined to the one side that it reads
+		side := 1
+		if slices.ContainsFunc(s.allExprs(), join.Inputs[0].Columns().Touches) {
+			side = 0
+		}
+		if slices.ContainsFunc(s.allExprs(), join.Inputs[1-side].Columns().Touches) {
+			k.fail(s.span, "a subquery in the ON of an outer join can read only one of its sides")
+		}
+		join.Inputs[side] = s.joinTo(k.binder, join.Inputs[side])
+	}
+	k.subqueries = nil
+}
+
+// using returns the condition of a join's USING, and makes each column that it names one column of the scope.
+func (k *block) using(f *syntax.From, sides [2]*block) *expr.Expr {
+	conditions := []*expr.Expr{expr.Bool(true)}
+	var shared []named
+	isShared := func(c named) bool {
+		return slices.ContainsFunc(f.Using, func(name syntax.Name) bool { return matches(name, c.name, true) })
+	}
+	for _, name := range f.Using {
+		n := &syntax.Node{Span: name.Span, Kind: syntax.Column, Path: []syntax.Name{name}}
+		var pair [2]named
+		for i, side := range sides {
+			alone := block{binder: k.binder, scope: side.scope}
+			pair[i] = alone.column(n)
+		}
+		conditions = append(conditions, k.compare(value.Equal, pair[0].term, pair[1].term, name.Span))
+		switch f.Join {
+		case "right":
+			pair[0].term = pair[1].term
+		case "full":
+			pair[0].term = k.coalesce(termsOf(pair[:]), name.Span)
+		}
+		shared = append(shared, pair[0])
+	}
+	for _, s := range k.scope.sources {
+		s.hidden = append(s.hidden, f.Using...)
+	}
+	k.scope.shared = append(slices.DeleteFunc(k.scope.shared, isShared), shared...)
+	k.scope.star = func(span value.Span) []named {
+		return slices.Concat(shared, slices.DeleteFunc(slices.Concat(sides[0].scope.star(span), sides[1].scope.star(span)), isShared))
+	}
+	return expr.Connect(expr.And, f.Span, conditions...)
+}
+
+// makeNullable computes the block's columns below an outer join, so that they are NULL where it finds no match. Above it,
+// a constant or a coalesce would not be.
+func (k *block) makeNullable() {
+	var columns, exprs []*expr.Expr
+	for _, s := range k.scope.sources {
+		for i := range s.columns {
+			s.columns[i].term = s.columns[i].each(func(face *expr.Expr) *expr.Expr {
+				if isColumn(face) && k.node.Columns().Covers(face) {
+					return face
+				}
+				columns, exprs = append(columns, k.newColumn(face.Type, face.Span)), append(exprs, face)
+				return columns[len(columns)-1]
+			})
+		}
+	}
+	if columns != nil {
+		k.node = project(k.node, columns, exprs)
+	}
+}

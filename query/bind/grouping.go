@@ -1,0 +1,89 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/tartandb/tartan/query/expr"
+	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/value"
+)
+
+// grouping builds one Aggregate operator, and rewrites expressions over its input as expressions over its groups.
+type grouping struct {
+	aggregates []plan.Aggregation
+	results    []*expr.Expr // the column of each
+
+	keys     []*expr.Expr
+	columns  []*expr.Expr // the column of each
+	from, to []*expr.Expr // the faces of each entry of GROUP BY, and what each becomes
+	order    []expr.SortKey
+	input    expr.Columns
+}
+
+// add returns the column of an aggregate, which it adds unless it is there already.
+func (g *grouping) add(b *binder, wanted plan.Aggregation, span value.Span) *expr.Expr {
+	at := slices.IndexFunc(g.aggregates, func(a plan.Aggregation) bool {
+		return a.Fold == wanted.Fold && a.Distinct == wanted.Distinct && a.Arg.Equal(wanted.Arg) && (a.Meaning == nil) == (wanted.Meaning == nil)
+	})
+	if at >= 0 {
+		return g.results[at].At(span)
+	}
+	g.aggregates, g.results = append(g.aggregates, wanted), append(g.results, b.newColumn(wanted.Type(), span))
+	b.limit(len(g.aggregates)/4, maxColumns, "aggregates")
+	return g.results[len(g.results)-1]
+}
+
+// arguments returns what the aggregates read.
+func (g *grouping) arguments() []*expr.Expr {
+	return expr.Map(g.aggregates, func(a plan.Aggregation) *expr.Expr { return a.Arg })
+}
+
+// group returns the operator. A key that the earlier ones determine, as x does x + 1, is computed from them afterwards.
+func (g *grouping) group(b *binder, input *plan.Node, keys []term) *plan.Node {
+	g.input = input.Columns()
+	for i, key := range keys {
+		if derived := g.rewrite(key.Expr); !g.input.Touches(derived) && (len(g.keys) > 0 || i < len(keys)-1) {
+			if key.spelling == nil || !g.input.Touches(g.rewrite(key.spelling)) {
+				continue
+			}
+		}
+		column := b.newColumn(key.Type, key.Span)
+		g.keys, g.columns, g.order = append(g.keys, key.typed().Expr), append(g.columns, column), append(g.order, expr.SortKey{Expr: column})
+		g.from, g.to = append(g.from, key.Expr), append(g.to, column)
+		if key.spelling == nil {
+			continue
+		}
+		spelling := func() *expr.Expr { return g.add(b, plan.Aggregation{Fold: plan.Spelling, Arg: key.spelling}, key.Span) }
+		if summary := key.summarised(column, spelling); summary.spelling != nil {
+			g.from, g.to = append(g.from, key.spelling), append(g.to, summary.spelling)
+		} else {
+			g.from, g.to = append(g.from, key.spelling), append(g.to, spelling())
+		}
+	}
+	return &plan.Node{Op: plan.Aggregate, Inputs: []*plan.Node{input}, Exprs: g.keys, Aggregates: g.aggregates, Defines: slices.Concat(g.columns, g.results)}
+}
+
+func (g *grouping) rewrite(e *expr.Expr) *expr.Expr {
+	return e.Replace(func(part *expr.Expr) *expr.Expr {
+		if part.Op == expr.Const {
+			return part
+		}
+		if i := slices.IndexFunc(g.from, part.Equal); i >= 0 {
+			return g.to[i].At(part.Span)
+		}
+		return nil
+	})
+}
+
+// lifter returns a function that rewrites an expression, and complains of a column that the groups do not have.
+func (g *grouping) lifter(b *binder, complaint string) func(*expr.Expr) *expr.Expr {
+	return func(e *expr.Expr) *expr.Expr {
+		e = g.rewrite(e)
+		e.EachInput(func(input *expr.Expr) {
+			if g.input.Has(input.Index) {
+				b.fail(input.Span, complaint, b.text(input.Span))
+			}
+		})
+		return e
+	}
+}

@@ -1,0 +1,220 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
+	"github.com/tartandb/tartan/query/expr"
+	"github.com/tartandb/tartan/query/syntax"
+	"github.com/tartandb/tartan/query/value"
+)
+
+// top binds the whole expression of a clause.
+func (k *block) top(n *syntax.Node) term { return k.counted(k.bind(n)) }
+
+func (k *block) bind(n *syntax.Node) term {
+	if k.err != nil {
+		return null()
+	}
+	return k.checked(k.translate(n))
+}
+
+func (k *block) bindAll(nodes []*syntax.Node) []term { return expr.Map(nodes, k.bind) }
+
+// condition binds a boolean.
+func (k *block) condition(n *syntax.Node) *expr.Expr { return k.truth(k.bind(n)) }
+
+func (b *binder) truth(t term) *expr.Expr {
+	if !t.Type.IsText() && !t.Type.IsExact() && t.Type != value.Boolean && t.Type != value.Unknown {
+		t = b.failTypes(t.Span, "%s is %s, but a condition is needed here", b.text(t.Span), t.Type)
+	}
+	return b.checked(t.as(value.Boolean)).as(value.Boolean).Expr
+}
+
+func (k *block) translate(n *syntax.Node) term {
+	switch n.Kind {
+	case syntax.Column:
+		return k.column(n).term
+	case syntax.Cell:
+		return k.cell(n)
+	case syntax.Star:
+		return k.fail(n.Span, "* stands only in the select list and in count(*)")
+	case syntax.Row:
+		return k.fail(n.Span, "a list in parentheses stands only in a comparison or before IN")
+	case syntax.Number:
+		if t, ok := number(n.Text, n.Span); ok {
+			return t
+		}
+		return k.fail(n.Span, "%s is not a number of at most %d digits; a name that starts with a digit needs double quotes",
+			model.Quote(n.Text), value.MaxDigits)
+	case syntax.String:
+		return literal(n.Text, n.Span)
+	case syntax.Boolean:
+		return term{Expr: expr.Bool(strings.EqualFold(n.Text, "true")).At(n.Span)}
+	case syntax.Null:
+		return null()
+	case syntax.Param:
+		return k.params[n.Index].each(func(e *expr.Expr) *expr.Expr { return e.At(n.Span) })
+	case syntax.Call:
+		return k.call(n)
+	case syntax.Subquery, syntax.Exists, syntax.Any:
+		return k.subquery(n)
+	case syntax.Cast, syntax.TryCast:
+		return k.cast(n, k.bindAll(n.Args))
+	case syntax.Case, syntax.Switch:
+		return k.branches(n)
+	}
+	return term{Expr: k.test(n)}
+}
+
+// test binds an operator whose result is a boolean.
+func (k *block) test(n *syntax.Node) *expr.Expr {
+	switch n.Kind {
+	case syntax.And:
+		return expr.Connect(expr.And, n.Span, expr.Map(n.Args, k.condition)...)
+	case syntax.Or:
+		return expr.Connect(expr.Or, n.Span, expr.Map(n.Args, k.condition)...)
+	case syntax.Not:
+		return expr.Not(k.condition(n.Args[0]), n.Span)
+	case syntax.IsTrue:
+		return expr.First(n.Span, k.condition(n.Args[0]), expr.Bool(false))
+	case syntax.Comparison:
+		return k.compareRows(n.Relation, k.row(n.Args[0]), k.row(n.Args[1]), n.Span)
+	case syntax.In:
+		return k.in(k.row(n.Args[0]), n.Args[1:], n.Span)
+	}
+	args := k.bindAll(n.Args)
+	switch n.Kind {
+	case syntax.IsNull:
+		return isNull(args[0], n.Span)
+	case syntax.Distinct:
+		return expr.First(n.Span, k.compare(value.NotEqual, args[0], args[1], n.Span),
+			expr.Comparison(value.NotEqual, isNull(args[0], n.Span), isNull(args[1], n.Span), n.Span))
+	case syntax.Between:
+		return expr.Connect(expr.And, n.Span,
+			k.compare(value.GreaterOrEqual, args[0], args[1], n.Span), k.compare(value.LessOrEqual, args[0], args[2], n.Span))
+	}
+	return k.like(n, args).Expr
+}
+
+func isNull(t term, span value.Span) *expr.Expr { return expr.NullTest(t.stored(), false, span) }
+
+// row binds a list in parentheses, or one expression as a list of one.
+func (k *block) row(n *syntax.Node) []term {
+	if n.Kind == syntax.Row {
+		return k.bindAll(n.Args)
+	}
+	return []term{k.bind(n)}
+}
+
+func (b *binder) compare(relation value.Relation, left, right term, span value.Span) *expr.Expr {
+	if left.Op == expr.Const && right.Op != expr.Const {
+		left, right, relation = right, left, relation.Mirrored()
+	}
+	if left.spelling != nil && right.isPlaceholder() && (relation == value.Equal || relation == value.NotEqual) {
+		return expr.Comparison(relation, left.spelling, right.Expr, span)
+	}
+	if left.Type == value.Date && right.Type == value.Timestamp && right.Op == expr.Const {
+		// A midnight is its date, and dates can be compared as they are stored.
+		if day := expr.Converted(right.Expr, value.Date); value.Int(day.Value.Int()*datatype.DaySeconds) == right.Value {
+			right = term{Expr: day}
+		}
+	}
+	operands := b.comparable(span, left, right)
+	return expr.Comparison(relation, operands[0], operands[1], span)
+}
+
+// compareRows compares two lists as a dictionary orders words.
+func (b *binder) compareRows(relation value.Relation, left, right []term, span value.Span) *expr.Expr {
+	switch {
+	case len(left) != len(right):
+		return b.fail(span, "one side has %d columns, and the other %d", len(left), len(right)).Expr
+	case len(left) == 1:
+		return b.compare(relation, left[0], right[0], span)
+	case relation == value.NotEqual:
+		return expr.Not(b.compareRows(value.Equal, left, right, span), span)
+	}
+	rest := expr.Connect(expr.And, span, b.compare(value.Equal, left[0], right[0], span), b.compareRows(relation, left[1:], right[1:], span))
+	if relation == value.Equal {
+		return rest
+	}
+	return expr.Connect(expr.Or, span, b.compare(relation&^value.Equal, left[0], right[0], span), rest)
+}
+
+// in is an OR of equalities, in which the constants become one set.
+func (k *block) in(operand []term, list []*syntax.Node, span value.Span) *expr.Expr {
+	var alternatives []*expr.Expr
+	constants := operand[:1:1]
+	for _, n := range list {
+		item := k.row(n)
+		if len(operand) == 1 && len(item) == 1 && item[0].Op == expr.Const && !item[0].Value.IsNull() &&
+			(operand[0].spelling == nil || !item[0].isPlaceholder()) {
+			constants = append(constants, item[0])
+		} else {
+			alternatives = append(alternatives, k.compareRows(value.Equal, operand, item, span))
+		}
+	}
+	if len(constants) > 1 {
+		converted := k.comparable(span, constants...)
+		alternatives = append(alternatives, expr.InSet(converted[0], expr.Map(converted[1:], func(e *expr.Expr) value.Value { return e.Value }), span))
+	}
+	return expr.Connect(expr.Or, span, alternatives...)
+}
+
+func (b *binder) like(n *syntax.Node, args []term) term {
+	texts := expr.Map(args, func(t term) *expr.Expr {
+		switch {
+		case n.Text == "ilike":
+			return expr.Apply("lower", t.Span, t.as(value.Text).Expr)
+		case t.Type.IsText():
+			return t.Expr
+		}
+		return t.as(value.Text).Expr
+	})
+	var constants [2]string // the pattern and the escape
+	for i, text := range texts[1:] {
+		if text.Op != expr.Const {
+			return b.fail(n.Args[i+1].Span, "the pattern and the escape of LIKE must be constants or parameters; "+
+				"contains, starts_with and ends_with take any text")
+		}
+		if constants[i] = text.Value.Text(); text.Value.IsNull() {
+			return term{Expr: expr.Null(value.Boolean)}
+		}
+	}
+	e, err := expr.Matching(texts[0], constants[0], constants[1], n.Span)
+	return b.check(e, err, n.Args[1].Span)
+}
+
+func (k *block) branches(n *syntax.Node) term {
+	args, test := n.Args, k.condition
+	if n.Kind == syntax.Switch {
+		operand := k.bind(args[0])
+		args, test = args[1:], func(n *syntax.Node) *expr.Expr { return k.compare(value.Equal, operand, k.bind(n), n.Span) }
+	}
+	var conditions []*expr.Expr
+	var results []term
+	for ; len(args) > 1; args = args[2:] {
+		conditions, results = append(conditions, test(args[0])), append(results, k.bind(args[1]))
+	}
+	if len(args) == 0 {
+		return k.choice(conditions, append(results, null()), n.Span)
+	}
+	return k.choice(conditions, append(results, k.bind(args[0])), n.Span)
+}
+
+// choice takes one more result than conditions.
+func (b *binder) choice(conditions []*expr.Expr, results []term, span value.Span) term {
+	return combine(b.unify(results, span), func(results []*expr.Expr) *expr.Expr {
+		var args []*expr.Expr
+		for i, condition := range conditions {
+			args = append(args, condition, results[i])
+		}
+		return expr.Choice(span, append(args, results[len(conditions)])...)
+	})
+}
+
+func (b *binder) coalesce(terms []term, span value.Span) term {
+	return combine(b.unify(terms, span), func(args []*expr.Expr) *expr.Expr { return expr.First(span, slices.Clone(args)...) })
+}

@@ -1,0 +1,224 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/query/expr"
+	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/syntax"
+	"github.com/tartandb/tartan/query/value"
+)
+
+// block binds one SELECT. Its clauses are all bound over the rows of FROM, with a column standing for each aggregate,
+// window function and subquery. The operators that compute those are then stacked in the order that SQL gives them.
+type block struct {
+	*binder
+	environment
+	scope scope
+	node  *plan.Node
+	ties  []expr.SortKey // the order in which the rows of node come, if they have one
+
+	outputs   []named
+	aliases   []named // the outputs, in the clauses that can name them
+	clause    string  // the place that is being bound, if it allows no aggregate or window function
+	noWindows bool
+	mayGroup  bool
+
+	groups     grouping
+	named      []syntax.NamedWindow
+	windows    []*plan.Node
+	subqueries []*subquery // not yet attached
+}
+
+// enter notes the clause that is being bound, until the function that it returns is called.
+func (k *block) enter(clause string) (leave func()) {
+	previous := k.clause
+	k.clause = clause
+	return func() { k.clause = previous }
+}
+
+func (k *block) selectClauses(s *syntax.Select, orderBy []syntax.Ordering) relation {
+	k.node, k.named = oneRow(), s.Windows
+	k.mayGroup = s.GroupBy != nil || s.GroupByAll || s.Having != nil
+	if s.From != nil {
+		k.from(s.From)
+		k.focus(s, orderBy)
+	}
+	if s.Where != nil {
+		k.filter(k.clauseCondition(s.Where, "WHERE"))
+	}
+	k.selectList(s.Items)
+	k.aliases = k.outputs
+	keys := k.groupKeys(s)
+	var having *expr.Expr
+	if k.noWindows = true; s.Having != nil {
+		having = k.clauseCondition(s.Having, "")
+	}
+	k.noWindows = false
+	order, distinctOn := k.sortKeys(orderBy, k.orderEntry), meanings(expr.Map(s.DistinctOn, func(n *syntax.Node) term { return k.orderEntry(n).typed() }))
+	if k.err != nil {
+		return relation{node: oneRow()}
+	}
+	if k.mayGroup || len(k.groups.aggregates) > 0 {
+		lift := k.group(keys)
+		if order, distinctOn = mapKeys(order, lift), expr.Map(distinctOn, lift); having != nil {
+			k.filter(lift(having))
+		}
+	}
+	for _, w := range k.windows {
+		k.attach(w.OwnExprs()...)
+		k.node = overWindow(k.node, w, k.ties)
+	}
+	k.attach(slices.Concat(faces(termsOf(k.outputs)...), expr.Exprs(order), distinctOn)...)
+	r := relation{node: k.node, columns: k.outputs, order: withTies(order, k.ties, k.outputs)}
+	switch {
+	case s.Distinct:
+		return k.distinct(r, &grouping{}, termsOf(k.outputs), order)
+	case distinctOn != nil:
+		w := windowing{binder: k.binder, window: &plan.Node{Op: plan.Window, Exprs: distinctOn}}
+		first := expr.Comparison(value.Equal, w.place(plan.RowNumber).Expr, expr.Int(1), value.Span{})
+		r.node = overWindow(r.node, w.window, r.order).Filtered([]*expr.Expr{first})
+	}
+	return r
+}
+
+func (k *block) clauseCondition(n *syntax.Node, clause string) *expr.Expr {
+	defer k.enter(clause)()
+	return k.truth(k.counted(term{Expr: k.condition(n)}))
+}
+
+// filter applies the conditions that need no subquery first, so that they stay near their tables.
+func (k *block) filter(condition *expr.Expr) {
+	conditions := expr.Conjuncts(condition)
+	if len(k.subqueries) == 0 {
+		k.node = k.node.Filtered(conditions)
+		return
+	}
+	var pending expr.Columns
+	for _, s := range k.subqueries {
+		pending = pending.Union(expr.Inputs(s.defines...))
+	}
+	k.node = k.node.Filtered(slices.DeleteFunc(slices.Clone(conditions), pending.Touches))
+	for _, e := range conditions {
+		if pending.Touches(e) {
+			k.attach(e)
+			k.node = k.node.Filtered([]*expr.Expr{e})
+		}
+	}
+}
+
+func (k *block) selectList(items []syntax.Item) {
+	add := func(c named) {
+		c.term = k.counted(c.term)
+		k.outputs = append(k.outputs, c)
+		k.limit(len(k.outputs), maxColumns, "columns in its result; read a wide family with FROM cells(table, family)")
+	}
+	for _, item := range items {
+		n := item.Expr
+		c := named{label: k.statement.SQL[n.Start:n.End]}
+		switch {
+		case k.err != nil:
+			return
+		case n.Kind == syntax.Star && item.Alias.Given():
+			k.fail(item.Alias.Span, "* cannot have an alias")
+		case n.Kind == syntax.Star && k.existence && len(items) == 1:
+			add(named{term: integer(1)})
+			continue
+		case n.Kind == syntax.Star:
+			for _, c := range k.star(n) {
+				add(c)
+			}
+			continue
+		case n.Kind == syntax.Column:
+			c = k.column(n)
+		case n.Kind == syntax.Call && syntax.IsIdentifier(n.Text):
+			c.term, c.name = k.bind(n), strings.ToLower(n.Text)
+		default:
+			c.term, c.name = k.bind(n), c.label
+		}
+		if item.Alias.Given() {
+			c.name, c.label = item.Alias.Text, item.Alias.Text
+		}
+		add(c)
+	}
+}
+
+// computed returns the columns that stand for aggregates and window functions.
+func (k *block) computed() expr.Columns {
+	columns := expr.Inputs(k.groups.results...)
+	for _, w := range k.windows {
+		columns = columns.Union(expr.Inputs(w.Defines...))
+	}
+	return columns
+}
+
+// groupKeys binds GROUP BY, where a column of the input wins over an alias.
+func (k *block) groupKeys(s *syntax.Select) []term {
+	if s.GroupByAll {
+		computed := k.computed()
+		return slices.DeleteFunc(termsOf(k.outputs), func(t term) bool { return t.Op == expr.Const || computed.Touches(t.Expr) })
+	}
+	defer k.enter("GROUP BY")()
+	k.limit(len(s.GroupBy), maxColumns, "entries in GROUP BY")
+	return expr.Map(s.GroupBy, func(n *syntax.Node) term {
+		t := k.positional(n)
+		if k.computed().Touches(t.Expr) {
+			return k.fail(n.Span, "an aggregate cannot stand in GROUP BY")
+		}
+		return t
+	})
+}
+
+// orderEntry binds an entry of ORDER BY, where a name alone is first looked for in the select list.
+func (k *block) orderEntry(n *syntax.Node) term {
+	if n.Kind == syntax.Column && len(n.Path) == 1 {
+		if c, found := k.output(n.Path[0], k.outputs); found {
+			return k.counted(c.term)
+		}
+	}
+	return k.positional(n)
+}
+
+// output finds a column of the select list by its name.
+func (k *block) output(name syntax.Name, outputs []named) (_ named, found bool) {
+	candidates := matching(name, outputs, func(c named) string { return c.name })
+	if len(candidates) == 0 {
+		return named{}, false
+	}
+	if slices.ContainsFunc(candidates, func(c named) bool { return !c.Equal(candidates[0].Expr) }) {
+		k.fail(name.Span, "the select list has more than one column %s", model.Quote(name.Text))
+	}
+	return candidates[0], true
+}
+
+// positional binds an expression, or a number as a place in the select list.
+func (k *block) positional(n *syntax.Node) term {
+	t := k.top(n)
+	if n.Kind != syntax.Number {
+		return t
+	}
+	if place := t.Value.Int(); t.Type == value.Integer && place >= 1 && place <= int64(len(k.outputs)) {
+		return k.counted(k.outputs[place-1].term)
+	}
+	return k.fail(n.Span, "the select list has no column %s", n.Text)
+}
+
+// group adds the Aggregate, and rewrites over its groups all that the block still holds. It returns the rewriting.
+func (k *block) group(keys []term) (lift func(*expr.Expr) *expr.Expr) {
+	k.attach(slices.Concat(faces(keys...), k.groups.arguments())...)
+	k.node = k.groups.group(k.binder, k.node, keys)
+	lift = k.groups.lifter(k.binder, "%s must be in GROUP BY or inside an aggregate")
+	k.ties, k.outputs = k.groups.order, slices.Clone(k.outputs)
+	for i := range k.outputs {
+		k.outputs[i].term = k.outputs[i].each(lift)
+	}
+	for i, w := range k.windows {
+		k.windows[i] = w.MapExprs(lift)
+	}
+	for _, s := range k.subqueries {
+		s.rewrite(lift)
+	}
+	return lift
+}

@@ -1,0 +1,276 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/query/columns"
+	"github.com/tartandb/tartan/query/expr"
+	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/syntax"
+	"github.com/tartandb/tartan/query/value"
+)
+
+// table is a stored table in FROM. Its scan gains a field for each column that the query names. The methods that take a
+// name also work on a nil table, which has none.
+type table struct {
+	*columns.Table
+	binder *binder
+	scan   *plan.Node
+	fields map[plan.Field]*expr.Expr
+
+	// A table that is alone in its FROM knows what the query covers, which decides * and a name that two families have.
+	alone    bool
+	keys     []model.Range
+	findKeys func() []model.Range // nil once keys is set
+	written  []string             // the names that the query uses with no family
+	owners   map[string][]string  // by qualifier, for those that were looked for: the families that have it in those rows
+}
+
+var partNames = [...]string{plan.Key: "_key", plan.Qualifier: "_column", plan.Timestamp: "_timestamp", plan.CellValue: "_value"}
+
+func (b *binder) openTable(f *syntax.From) *table {
+	if b.err != nil {
+		return nil
+	}
+	stored, err := b.catalog.Table(f.Table.Text, !f.Table.Quoted)
+	if err != nil {
+		b.failWith(err)
+		return nil
+	}
+	source := &plan.Source{Table: stored.Schema(), Keys: plan.Everything, Qualifiers: plan.Everything, Versions: f.Function == "versions"}
+	t := &table{Table: stored, binder: b, keys: plan.Everything, fields: map[plan.Field]*expr.Expr{},
+		scan: &plan.Node{Op: plan.Scan, Source: source, Limit: plan.NoLimit}}
+	if f.Function != "" {
+		if source.Family = t.family(f.Family); source.Family == "" {
+			_, err := source.Table.Family(f.Family.Text)
+			b.failWith(err)
+			return nil
+		}
+	}
+	for part := plan.Key; part <= min(t.lastPart(), plan.Timestamp); part++ {
+		t.part(part, f.Span)
+	}
+	return t
+}
+
+// focus tells a table that is alone in FROM which rows the query covers, by the conditions on _key that WHERE has.
+func (k *block) focus(s *syntax.Select, orderBy []syntax.Ordering) {
+	t := k.scope.sources[0].table
+	if len(k.scope.sources) > 1 || t == nil || t.scan.Source.Family != "" {
+		return
+	}
+	t.alone = true
+	clauses := slices.Concat([]*syntax.Node{s.Where, s.Having}, s.GroupBy, expr.Map(s.Items, func(item syntax.Item) *syntax.Node { return item.Expr }),
+		expr.Map(orderBy, func(o syntax.Ordering) *syntax.Node { return o.Expr }))
+	for _, clause := range clauses {
+		clause.Contains(func(n *syntax.Node) bool {
+			if n.Kind == syntax.Column && len(n.Path) == 1 && n.Path[0].Text != partNames[plan.Key] {
+				t.written = append(t.written, n.Path[0].Text)
+			}
+			return false
+		})
+	}
+	t.findKeys = func() []model.Range { return k.keysOf(s.Where, t) }
+}
+
+// keysOf returns the keys that the terms of a condition allow, going by those that read nothing but _key.
+func (k *block) keysOf(where *syntax.Node, t *table) []model.Range {
+	if where == nil {
+		return plan.Everything
+	}
+	terms := []*syntax.Node{where}
+	if where.Kind == syntax.And {
+		terms = where.Args
+	}
+	defer func(counted int) { k.binder.nodes = counted }(k.binder.nodes) // WHERE is counted when it is bound whole
+	var conditions []*expr.Expr
+	for _, term := range terms {
+		if !term.Contains(func(n *syntax.Node) bool {
+			return n.Query != nil || n.Clauses != nil || n.Kind == syntax.Cell || n.Kind == syntax.Star ||
+				(n.Kind == syntax.Column && (len(n.Path) > 1 || n.Path[0].Text != partNames[plan.Key]))
+		}) {
+			conditions = append(conditions, expr.Conjuncts(k.clauseCondition(term, "WHERE"))...)
+		}
+	}
+	keys, _ := expr.Narrow(conditions, t.scan.Field(plan.Key).Index)
+	return keys
+}
+
+func (t *table) coveredKeys() []model.Range {
+	if find := t.findKeys; find != nil {
+		t.findKeys = nil
+		t.keys = find()
+	}
+	return t.keys
+}
+
+func (t *table) lastPart() plan.Part {
+	if t.scan.Source.Family != "" {
+		return plan.CellValue
+	}
+	return plan.Key
+}
+
+// field returns the column of the scan that reads a field, whose values have a type.
+func (t *table) field(f plan.Field, of value.Type, span value.Span) *expr.Expr {
+	if column, found := t.fields[f]; found {
+		return column.At(span)
+	}
+	if !of.IsText() && f.Part != plan.Timestamp {
+		of = value.Text
+	}
+	column := t.binder.newColumn(of, span)
+	t.fields[f], t.scan.Defines, t.scan.Source.Fields = column, append(t.scan.Defines, column), append(t.scan.Source.Fields, f)
+	return column
+}
+
+func (t *table) part(part plan.Part, span value.Span) named {
+	c := named{name: partNames[part], label: partNames[part]}
+	switch f := (plan.Field{Part: part}); part {
+	case plan.CellValue:
+		c.term = t.stored(f, t.ValuesType(t.scan.Source.Family), span)
+	case plan.Timestamp:
+		c.Expr = t.field(f, value.Integer, span)
+	default:
+		c.Expr = t.field(f, value.Text, span)
+	}
+	return c
+}
+
+func (t *table) stored(f plan.Field, of columns.Type, span value.Span) term {
+	return read(t.field(f, of.Type, span), of.Type, !of.Declared)
+}
+
+func (t *table) column(f plan.Field, span value.Span) named {
+	return named{term: t.stored(f, t.Type(f), span), name: f.Qualifier, label: f.Family + "." + quoted(f.Qualifier)}
+}
+
+func quoted(name string) string {
+	if syntax.IsIdentifier(name) {
+		return name
+	}
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+}
+
+// family returns the family that a name stands for, or "".
+func (t *table) family(name syntax.Name) string {
+	if t == nil {
+		return ""
+	}
+	if found := matching(name, t.Schema().Families, func(f model.Family) string { return f.Name }); len(found) == 1 {
+		return found[0].Name
+	}
+	return ""
+}
+
+// someFamily returns a family for an example, as SQL spells it.
+func (t *table) someFamily(preferred string) string {
+	switch {
+	case t == nil || t.scan.Source.Family != "" || len(t.Schema().Families) == 0:
+		return ""
+	case preferred != "":
+		return quoted(preferred)
+	}
+	return quoted(t.Schema().Families[0].Name)
+}
+
+// lookUp returns the columns that a name stands for, in one family or, if that is empty, in any.
+func (t *table) lookUp(family string, name syntax.Name, folding bool) []named {
+	for part := plan.Key; part <= t.lastPart(); part++ {
+		if matches(name, partNames[part], folding) && (family == "" || t.scan.Source.Family != "") {
+			return []named{t.part(part, name.Span)}
+		}
+	}
+	if t.scan.Source.Family != "" {
+		return nil
+	}
+	fields := t.Known(family, name.Text, folding && !name.Quoted)
+	if len(fields) > 0 && t.alone && (folding || (family == "" && len(t.Schema().Families) > 1)) {
+		if owners := t.ownersOf(family, name.Text); len(owners) > 0 {
+			fields = owners
+		}
+	}
+	return expr.Map(fields, func(f plan.Field) named { return t.column(f, name.Span) })
+}
+
+// ownersOf returns the columns with a qualifier in the rows that the query covers. It looks for all the query's names at once.
+func (t *table) ownersOf(family, qualifier string) (fields []plan.Field) {
+	if _, sought := t.owners[qualifier]; !sought {
+		if t.owners == nil {
+			t.owners = map[string][]string{}
+		}
+		wanted := append(t.written, qualifier)
+		for _, name := range wanted {
+			t.owners[name] = nil
+		}
+		for _, f := range t.Find(t.coveredKeys(), "", wanted) {
+			t.owners[f.Qualifier] = append(t.owners[f.Qualifier], f.Family)
+		}
+		t.written = nil
+	}
+	for _, owner := range t.owners[qualifier] {
+		if family == "" || family == owner {
+			fields = append(fields, plan.Field{Family: owner, Qualifier: qualifier})
+		}
+	}
+	return fields
+}
+
+// search looks harder for a name that the table is not known to have: among the rows that the query covers, and then in all.
+func (t *table) search(family, qualifier string) {
+	if t == nil || t.scan.Source.Family != "" || t.binder.err != nil {
+		return
+	}
+	if !t.Discover(t.coveredKeys(), family, qualifier) {
+		t.ListAgain()
+	}
+}
+
+func (t *table) cell(family, qualifier string, span value.Span) term {
+	if len(t.Known(family, qualifier, false)) == 0 && !t.Discover(t.coveredKeys(), family, qualifier) {
+		return null()
+	}
+	return t.column(plan.Field{Family: family, Qualifier: qualifier}, span).term
+}
+
+// names lists what the table is known to have, for a suggestion.
+func (t *table) names(family string) []string {
+	if t == nil {
+		return nil
+	}
+	names := slices.Clone(partNames[plan.Key : t.lastPart()+1])
+	if t.scan.Source.Family != "" {
+		return names
+	}
+	for _, c := range t.Listed() {
+		if family == "" || family == c.Family {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// all returns the columns of * or of family.*: those that the rows which the query covers have.
+func (t *table) all(family string, span value.Span) (all []named) {
+	for part := plan.Key; part <= t.lastPart() && (family == "" || t.scan.Source.Family != ""); part++ {
+		all = append(all, t.part(part, span))
+	}
+	if t.scan.Source.Family != "" {
+		return all
+	}
+	fields, copies := t.Present(t.coveredKeys(), family), map[string]int{partNames[plan.Key]: 1}
+	for _, f := range fields {
+		copies[f.Qualifier]++
+	}
+	for _, f := range fields {
+		c := named{term: t.stored(f, t.Type(f), span), name: f.Qualifier}
+		if copies[f.Qualifier] > 1 {
+			c.name = f.Family + "." + f.Qualifier
+		}
+		c.label = c.name
+		all = append(all, c)
+	}
+	return all
+}

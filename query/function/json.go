@@ -1,0 +1,85 @@
+package function
+
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tartandb/tartan/query/value"
+)
+
+func init() {
+	for _, step := range []value.Type{text, integer} {
+		define("->", value.JSON, value.JSON, step).as2(member).mayFail()
+		define("->>", text, value.JSON, step).as2(func(document, step value.Value) value.Value {
+			return scalarText(member(document, step))
+		}).mayFail()
+	}
+	define("json_array_length,jsonb_array_length", integer, value.JSON).as1(func(document value.Value) value.Value {
+		kind, _, values, ok := contents(document.Text())
+		if !ok || kind != '[' {
+			return value.Failure("needs a JSON array")
+		}
+		return value.Int(int64(len(values)))
+	}).mayFail()
+}
+
+// contents returns the names and values in an object, or the values in an array. Any other document has none.
+func contents(document string) (kind jsontext.Kind, names, values []string, ok bool) {
+	d := jsontext.NewDecoder(strings.NewReader(document), jsontext.AllowDuplicateNames(true))
+	first, err := d.ReadToken()
+	kind = first.Kind()
+	for err == nil && d.StackDepth() > 0 {
+		if next := d.PeekKind(); next == '}' || next == ']' {
+			_, err = d.ReadToken()
+			continue
+		}
+		if kind == '{' {
+			name, _ := d.ReadToken() // the next read repeats its error
+			names = append(names, name.String())
+		}
+		var raw jsontext.Value
+		if raw, err = d.ReadValue(); err == nil {
+			end := int(d.InputOffset())
+			values = append(values, document[end-len(raw):end])
+		}
+	}
+	return kind, names, values, err == nil && strings.TrimSpace(document[d.InputOffset():]) == ""
+}
+
+// member takes a name, or a position that counts from 0 or back from -1. Of two members with one name, the last wins.
+func member(document, step value.Value) value.Value {
+	kind, names, values, ok := contents(document.Text())
+	if !ok {
+		return value.Misfit(value.JSON, document.Text())
+	}
+	at := -1
+	if step.Kind() == value.KindNumber && kind == '[' {
+		if at = int(clamp(step)); at < 0 {
+			at += len(values)
+		}
+	}
+	for i, name := range names {
+		if step.Kind() == value.KindText && name == step.Text() {
+			at = i
+		}
+	}
+	if at < 0 || at >= len(values) {
+		return value.Null
+	}
+	return value.String(values[at])
+}
+
+// scalarText takes the quotes off a JSON string, and reads JSON's null as NULL.
+func scalarText(v value.Value) value.Value {
+	switch {
+	case v.Kind() != value.KindText:
+		return v
+	case v.Text() == "null":
+		return value.Null
+	case v.Text()[0] != '"':
+		return v
+	}
+	unquoted, _ := jsontext.AppendUnquote(nil, v.Text()) // the decoder has checked it
+	return value.String(string(unquoted))
+}
