@@ -11,8 +11,8 @@ import (
 // maxClockSkew is how far two clocks may differ and still agree. It bounds how early a leader can expire data.
 const maxClockSkew = 5 * time.Second
 
-// Peers tracks which nodes have been heard from lately, their clocks, and whether their disks are full. One beat between each pair of nodes stands in
-// for the heartbeats of all their idle regions.
+// Peers tracks which nodes have been heard from lately, their clocks, and whether their disks are full. One beat between each
+// pair of nodes stands in for the heartbeats of all their idle regions.
 type Peers struct {
 	self      NodeID
 	now       func() time.Time // the wall clock

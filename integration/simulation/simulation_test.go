@@ -31,6 +31,9 @@ func TestFaultSchedules(t *testing.T) {
 	var mu sync.Mutex
 	total := simulation.Stats{}
 	task.Each(t.Context(), *runs, runtime.GOMAXPROCS(0), func(i int) {
+		if t.Failed() {
+			return
+		}
 		config := simulation.Config{Seed: *firstSeed + uint64(i), Nodes: *nodes, Actions: *actions}
 		if *showTrace {
 			config.Trace = os.Stdout
@@ -46,7 +49,7 @@ func TestFaultSchedules(t *testing.T) {
 		}
 	})
 	t.Log(total)
-	if *runs < 1000 {
+	if *runs < 1000 || t.Failed() {
 		return
 	}
 	for _, what := range []string{
