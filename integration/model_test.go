@@ -17,7 +17,7 @@ func TestANodeMatchesTheModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		fs := vfs.NewMem()
 		modeltest.Check(t, func(now func() time.Time, tuning lsm.Tuning) (modeltest.Store, error) {
-			return node.Open(node.Options{Dir: "/data", FS: fs, Now: now, Tuning: tuning})
+			return node.Open(node.Options{Dir: "/data", FS: fs, Now: now, TrustClock: true, Tuning: tuning})
 		})
 	})
 }

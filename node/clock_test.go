@@ -1,6 +1,7 @@
 package node_test
 
 import (
+	"context"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -45,6 +46,35 @@ func (w *wrongClock) putAtTrueTime(t *testing.T, key string) {
 	results, err := w.Write(t.Context(), "t", []model.Write{{Key: key, Mutations: []model.Mutation{set}}})
 	must(t, err)
 	must(t, results[0].Err)
+}
+
+func TestARunningNodeDoesNotFollowAJumpOfItsClock(t *testing.T) {
+	w := newWrongClock(t)
+	_, err := w.CreateTable(t.Context(), model.Table{Name: "forever", Families: []model.Family{{Name: "f"}}}, nil)
+	must(t, err)
+
+	w.ahead.Store(int64(year))
+	wantKeys(t, w, "t", model.Read{}, []string{"a", "z"})
+	w.log.await(t, "clock has jumped ahead")
+	putRows(t, w, "forever", []string{"k"}, "v")
+	_, err = w.Read(t.Context(), "forever", model.Read{}, func(row model.Row) error {
+		if stamp := time.UnixMicro(row.Cells[0].Timestamp); time.Until(stamp) > time.Minute {
+			t.Errorf("a put was stamped %v", stamp)
+		}
+		return nil
+	})
+	must(t, err)
+	// Were the jump right, a row stamped now would be gone as soon as the node believed it.
+	ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
+	defer cancel()
+	results, err := w.Write(ctx, "t", []model.Write{{Key: "b", Mutations: []model.Mutation{model.Set("f", "q", "v")}}})
+	if must(t, err); results[0].Err == nil {
+		t.Error("a write was acknowledged that the jump would expire")
+	}
+
+	w.ahead.Store(0)
+	w.putAtTrueTime(t, "c")
+	wantKeys(t, w, "t", model.Read{}, []string{"a", "c", "z"})
 }
 
 func TestRowsComeBackAfterAStartWithAWrongClock(t *testing.T) {

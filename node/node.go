@@ -93,7 +93,7 @@ func load(options Options) (_ *Node, err error) {
 	n.host, err = region.Open(region.Options{
 		Node: self, Store: n.dir.store, Engine: n.engine, Transport: n.endpoint.Transport(), Halt: n.halt,
 		ElectionTimeout: o.ElectionTimeout, SnapshotRate: rate.NewLimiter(rate.Limit(o.SnapshotBytesPerSecond), 1<<20),
-		Now: o.Now, Logger: o.Logger, Announce: n.endpoint.Announce, StaleReads: o.StaleReads, Version: gate,
+		Now: o.Now, TrustClock: o.TrustClock, Logger: o.Logger, Announce: n.endpoint.Announce, StaleReads: o.StaleReads, Version: gate,
 		HasRoom: func(table uint64) bool { return table == region.CatalogTable || n.dir.disk.hasRoom() },
 	})
 	if err != nil {
@@ -230,7 +230,7 @@ func (n *Node) shutDown() error {
 	var errs []error
 	if n.host != nil && n.started && n.Err() == nil {
 		ctx, cancel := context.WithTimeout(context.Background(), n.options.ElectionTimeout)
-		n.host.Abdicate(ctx)
+		n.host.TransferLeads(ctx)
 		cancel()
 		if err := n.host.FlushLogs(context.Background()); err != nil {
 			n.options.Logger.Warn("could not flush, so the next start replays the log", "error", err)

@@ -44,6 +44,7 @@ type Options struct {
 	Dial       peer.Dialer
 	Tuning     lsm.Tuning
 	Versions   version.Range // those of an older or newer binary
+	TrustClock bool          // see region.Options
 	StaleReads bool          // see region.Options
 }
 

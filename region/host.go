@@ -44,6 +44,8 @@ type Options struct {
 	Halt func(error)
 	// Scheduler, if not nil, runs the Host in a simulation.
 	Scheduler task.Scheduler
+	// TrustClock follows every jump of Now at once, for tests that move time by hand.
+	TrustClock bool
 	// StaleReads lets any replica answer reads. It breaks linearizability, to show that the tests notice.
 	StaleReads bool
 }
@@ -73,7 +75,10 @@ func Open(options Options) (*Host, error) {
 		snapshots: task.NewSemaphore(maxOutgoingSnapshots),
 		lifecycle: task.NewSemaphore(1),
 	}
-	h.clock = newWallClock(options.Now, options.Now, timeSlept, options.Logger)
+	h.clock = newWallClock(options.Now, h.scheduler.Now, timeSlept, options.Logger)
+	if options.TrustClock {
+		h.clock = newWallClock(options.Now, options.Now, func() time.Duration { return 0 }, options.Logger)
+	}
 	h.peers = newPeers(options.Node, options.Now, h.scheduler)
 	h.writer = startLogWriter(ctx, options.Store, &h.counters, h.proposeWaiting)
 	for _, id := range slices.Sorted(slices.Values(options.Store.Regions())) {
@@ -205,8 +210,8 @@ func (h *Host) expiresWithin(region uint64, now time.Time, duration time.Duratio
 	})
 }
 
-// Abdicate asks other nodes to lead this node's regions, and waits until they do or ctx ends.
-func (h *Host) Abdicate(ctx context.Context) {
+// TransferLeads asks other nodes to lead this node's regions, and waits until they do or ctx ends.
+func (h *Host) TransferLeads(ctx context.Context) {
 	replicas := h.replicas.all()
 	task.Each(ctx, len(replicas), 64, func(i int) {
 		replica := replicas[i]

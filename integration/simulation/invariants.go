@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"go.etcd.io/raft/v3/raftpb"
@@ -25,7 +26,7 @@ func newHistory() history {
 	return history{leaders: map[[2]uint64]uint64{}, votes: map[[3]uint64]uint64{}, descriptors: map[[2]uint64]region.Descriptor{}}
 }
 
-// checkMessage holds that a term has one leader, and that a member votes once in it.
+// checkMessage holds that a term has one leader, that a member votes once in it, and that only voters campaign.
 func (s *simulation) checkMessage(envelope region.Envelope) {
 	m := envelope.Message
 	switch kind := m.GetType(); {
@@ -36,6 +37,11 @@ func (s *simulation) checkMessage(envelope region.Envelope) {
 			s.stats["elections"]++
 		} else if leader != m.GetFrom() {
 			s.failf("members %d and %d both lead region %d in term %d", leader, m.GetFrom(), envelope.Region, m.GetTerm())
+		}
+	case kind == raftpb.MsgPreVote:
+		d, known := s.history.descriptors[[2]uint64{envelope.Region, envelope.Generation}]
+		if known && slices.ContainsFunc(d.Members, func(member region.Member) bool { return member.ID == m.GetFrom() && member.Learner }) {
+			s.failf("learner %d of region %d campaigns", m.GetFrom(), envelope.Region)
 		}
 	case kind == raftpb.MsgVoteResp && !m.GetReject():
 		key := [3]uint64{envelope.Region, m.GetTerm(), m.GetFrom()}

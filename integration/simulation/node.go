@@ -203,7 +203,7 @@ func (v *server) stop() {
 		v.tasks.Close()
 		if v.online() {
 			ctx, cancel := v.process.WithTimeout(context.WithoutCancel(v.tasks.Context()), electionTimeout)
-			v.host.Abdicate(ctx)
+			v.host.TransferLeads(ctx)
 			cancel()
 			endpoint{v}.disconnect()
 		}
