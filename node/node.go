@@ -125,7 +125,6 @@ func (n *Node) start(ctx context.Context) error {
 	if err := n.endpoint.Start(ctx, n.host, n.services.Local, n.services.Admit); err != nil {
 		return err
 	}
-	n.host.Start()
 	n.started = true
 	if err := n.prepareCatalog(); err != nil {
 		return err
@@ -245,5 +244,8 @@ func (n *Node) shutDown() error {
 	if n.engine != nil {
 		errs = append(errs, n.engine.Close())
 	}
-	return errors.Join(append(errs, n.dir.close())...)
+	if err, cause := n.dir.close(), n.halted.Load(); cause == nil || !errors.Is(err, *cause) { // Err has that one
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
 }

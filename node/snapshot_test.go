@@ -14,23 +14,33 @@ import (
 	"github.com/tartandb/tartan/node"
 )
 
-// writeUntilHeard keeps writing until the third node has stored news of the second's progress.
-func writeUntilHeard(t *testing.T, c *testCluster) {
-	since := c.node(1).StoredProgress(c.node(1))
+// writeUntilHeard keeps writing until the third node has stored news of another's progress.
+func writeUntilHeard(t *testing.T, c *testCluster, other int) {
+	since := c.node(other).StoredProgress(c.node(other))
 	eventually(t, func() error {
 		putRows(t, c.node(0), "t", []string{"a"}, "v")
-		if heard := c.node(2).StoredProgress(c.node(1)); heard <= since {
+		if heard := c.node(2).StoredProgress(c.node(other)); heard <= since {
 			return fmt.Errorf("it has heard of %d", heard)
 		}
 		return nil
 	})
 }
 
+func awaitRebuilt(t *testing.T, c *testCluster, i int) {
+	eventually(t, func() error {
+		if received := c.node(i).Metrics().Raft.SnapshotsReceived; received < 2 {
+			return fmt.Errorf("%d of its 2 replicas have been rebuilt", received)
+		}
+		return nil
+	})
+	c.settle("t", 3)
+}
+
 func TestANodeRestoredFromASnapshotCannotVoteAWriteAway(t *testing.T) {
 	c, _ := threeNodes(t, node.Options{})
 	must(t, c.node(0).CheckReplicas(t.Context(), "t"))
 	snapshot := c.members[1].disk.CrashClone(vfs.CrashCloneCfg{})
-	writeUntilHeard(t, c)
+	writeUntilHeard(t, c, 1)
 	c.kill(2)
 	putRows(t, c.node(0), "t", []string{"b"}, "v") // only the first two have it
 	c.kill(0)
@@ -45,13 +55,7 @@ func TestANodeRestoredFromASnapshotCannotVoteAWriteAway(t *testing.T) {
 		t.Fatal("two nodes that both lack an acknowledged write served the table")
 	}
 	must(t, c.open(0, "127.0.0.1:0", []string{c.node(2).GossipAddr()}))
-	eventually(t, func() error {
-		if received := c.node(1).Metrics().Raft.SnapshotsReceived; received < 2 {
-			return fmt.Errorf("%d of its 2 replicas have been rebuilt", received)
-		}
-		return nil
-	})
-	c.settle("t", 3)
+	awaitRebuilt(t, c, 1)
 	wantKeys(t, c.node(1), "t", model.Read{}, []string{"a", "b"})
 }
 
@@ -85,4 +89,22 @@ func TestASnapshotFromBeforeANodeHadPeersServesOnlyOnceTrusted(t *testing.T) {
 	wantCode(t, err, model.ErrFailedPrecondition, "restored from a snapshot")
 	must(t, node.Trust(snapshot))
 	wantKeys(t, nodetest.OpenWith(t, options), "t", model.Read{}, []string{"old"})
+}
+
+// Until it has replayed its log, the first node looks like the only voter of the catalog.
+func TestARestoredFirstNodeIsRebuilt(t *testing.T) {
+	c, _ := threeNodes(t, node.Options{})
+	eventually(t, func() error {
+		if voters := c.node(0).CatalogVoters(); voters != 3 {
+			return fmt.Errorf("the catalog has %d voters", voters)
+		}
+		return nil
+	})
+	snapshot := c.members[0].disk.CrashClone(vfs.CrashCloneCfg{})
+	writeUntilHeard(t, c, 0)
+	c.kill(0)
+	c.members[0].disk = snapshot
+	c.restart(0)
+	awaitRebuilt(t, c, 0)
+	wantKeys(t, c.node(0), "t", model.Read{}, []string{"a"})
 }

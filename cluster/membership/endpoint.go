@@ -102,13 +102,13 @@ func (e *Endpoint) Announce(hint region.Hint) {
 	}
 }
 
-// Start founds, joins or returns to a cluster, and then lets the other nodes reach host and service.
+// Start founds, joins or returns to a cluster. It then starts host, and lets the other nodes reach that and service.
 func (e *Endpoint) Start(ctx context.Context, host *region.Host, service peer.Service, admit Admit) error {
 	o, identity := &e.options, e.options.Identity
 	e.rollback.deliver = host.Receive
-	e.rollback.replicas = func() (all []*region.Descriptor) {
-		for _, replica := range host.Replicas() {
-			all = append(all, replica.Descriptor())
+	e.rollback.replicas = func() (all []replica) {
+		for _, r := range host.Replicas() {
+			all = append(all, r)
 		}
 		return all
 	}
@@ -121,9 +121,7 @@ func (e *Endpoint) Start(ctx context.Context, host *region.Host, service peer.Se
 	if o.Gossip == "" && !id.Alone() {
 		return model.ErrFailedPrecondition.Errorf("this data directory belongs to a member of a cluster, so it opens only with `tartan serve --gossip`")
 	}
-	if err := e.rollback.review(); err != nil {
-		return err
-	}
+	e.rollback.report()
 	var met []gossip.Member
 	if o.Gossip != "" {
 		if err := e.findCluster(ctx, self); err != nil {
@@ -140,6 +138,10 @@ func (e *Endpoint) Start(ctx context.Context, host *region.Host, service peer.Se
 		}
 	})
 	if err != nil {
+		return err
+	}
+	host.Start()
+	if err := e.awaitReplay(ctx); err != nil {
 		return err
 	}
 	id = identity.Get()
@@ -159,6 +161,18 @@ func (e *Endpoint) Start(ctx context.Context, host *region.Host, service peer.Se
 	return err
 }
 
+// awaitReplay keeps a node from serving until it is known that no outdated replica would. It does not wait for ever on one
+// that is damaged, since RecordProgress goes on checking.
+func (e *Endpoint) awaitReplay(ctx context.Context) error {
+	ctx, cancel := task.WithTimeout(ctx, joinPatience)
+	defer cancel()
+	for {
+		if undecided, err := e.rollback.checkSoleVoters(); !undecided || task.Sleep(ctx, e.options.ElectionTimeout/50) != nil {
+			return err
+		}
+	}
+}
+
 func (e *Endpoint) findCluster(ctx context.Context, self gossip.Member) error {
 	o := &e.options
 	bind, err := e.listen()
@@ -172,12 +186,6 @@ func (e *Endpoint) findCluster(ctx context.Context, self gossip.Member) error {
 			return model.ErrInvalid.Errorf("gossip address %s does not say where other nodes reach this one; give --advertise", o.Gossip)
 		}
 		self.Addr = (&net.TCPAddr{IP: ip, Port: e.port.Addr().(*net.TCPAddr).Port}).String()
-	}
-	// A node that is admitted and then fails must come back under the same id, and as a later start.
-	if o.Identity.Get().Cluster == "" {
-		if err := o.Identity.Update(func(id *Identity) { id.Boot = self.Boot }); err != nil {
-			return err
-		}
 	}
 	e.joiner = &joiner{
 		identity: o.Identity, caller: e.caller, logger: o.Logger, timeout: o.ElectionTimeout, self: self, process: rand.Uint64(),
@@ -228,7 +236,13 @@ func (e *Endpoint) AwaitPeers(ctx context.Context, view *View) {
 }
 
 // RecordProgress is a chore for every election timeout. It takes the bytes of log that the Host has written.
-func (e *Endpoint) RecordProgress(logBytes int64) error { return e.rollback.record(logBytes) }
+func (e *Endpoint) RecordProgress(logBytes int64) error {
+	if _, err := e.rollback.checkSoleVoters(); err != nil {
+		e.options.Halt(err)
+		return nil
+	}
+	return e.rollback.record(logBytes)
+}
 
 // RaiseVersion stores news of the cluster's version. It stops a node that is too old for it.
 func (e *Endpoint) RaiseVersion(v version.Cluster) error {

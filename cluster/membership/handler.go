@@ -69,11 +69,7 @@ func (h handler) HearBeat(from region.NodeID, beat peer.Beat) error {
 	}
 	d := h.endpoint.rollback
 	d.hear(from, beat.Progress)
-	err := d.check(beat.ReceiverProgress)
-	if err != nil && !peer.Refused(err) {
-		h.Halt(err)
-	}
-	return err
+	return d.check(beat.ReceiverProgress)
 }
 
 func (h handler) RaiseVersion(v version.Cluster) error { return h.endpoint.RaiseVersion(v) }

@@ -74,8 +74,8 @@ type IdentityStore struct {
 	closed  bool
 }
 
-// OpenIdentity reads the identity, or makes up a new one and does not store it yet. It refuses a directory whose version
-// is outside supports.
+// OpenIdentity reads the identity, and refuses a directory whose version is outside supports. A new identity is stored only
+// once the node is in a cluster, so that copies of a directory that never got that far are different nodes.
 func OpenIdentity(store *raftlog.Store, supports version.Range) (*IdentityStore, error) {
 	s := &IdentityStore{store: store, supports: supports}
 	id := &s.current

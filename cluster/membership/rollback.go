@@ -26,14 +26,20 @@ import (
 // progressLeap puts a node's count past whatever other nodes have heard, so that one rollback is found once.
 const progressLeap = 1 << 20
 
+// replica is a region.Replica.
+type replica interface {
+	Descriptor() *region.Descriptor
+	Leads() bool
+}
+
 // rollbackDetector keeps the counts, and stands between a node's Host and the network.
 type rollbackDetector struct {
 	identity *IdentityStore
 	self     region.NodeID
 	logger   *slog.Logger
 	network  region.Transport
-	// replicas lists the descriptors of the local replicas, and deliver is Host.Receive.
-	replicas func() []*region.Descriptor
+	// replicas is Host.Replicas, and deliver is Host.Receive.
+	replicas func() []replica
 	deliver  func(region.NodeID, region.Envelope)
 
 	own      atomic.Uint64                     // as stored
@@ -103,7 +109,8 @@ func (d *rollbackDetector) record(logBytes int64) error {
 // ownMembers returns this node's member in each region of which it has a replica.
 func (d *rollbackDetector) ownMembers() map[uint64]uint64 {
 	members := map[uint64]uint64{}
-	for _, descriptor := range d.replicas() {
+	for _, replica := range d.replicas() {
+		descriptor := replica.Descriptor()
 		if member, found := descriptor.Member(d.self); found {
 			members[descriptor.ID] = member.ID
 		}
@@ -111,7 +118,7 @@ func (d *rollbackDetector) ownMembers() map[uint64]uint64 {
 	return members
 }
 
-// check takes a peer's word of this node's progress. It returns an error if the node must stop.
+// check takes a peer's word of this node's progress, and marks every replica as outdated if that is more than it has.
 func (d *rollbackDetector) check(progress uint64) error {
 	if progress <= d.own.Load() {
 		return nil
@@ -126,25 +133,37 @@ func (d *rollbackDetector) check(progress uint64) error {
 		return err
 	}
 	d.publish()
-	return d.review()
+	d.report()
+	return nil
 }
 
-// review says what is outdated. It returns an error if this node is the sole voter of such a region, since it would serve
-// the old data with nobody to stop it.
-func (d *rollbackDetector) review() error {
-	const found = "this data directory is older than the other nodes remember it, as if restored from a snapshot or copied"
+const rolledBack = "this data directory is older than the other nodes remember it, as if restored from a snapshot or copied"
+
+func (d *rollbackDetector) report() {
+	if outdated := *d.outdated.Load(); len(outdated) > 0 {
+		d.logger.Error(rolledBack+"; its replicas will not vote until they have been rebuilt from the other nodes; "+
+			"if most nodes were restored, see \"Disk snapshots\" in docs/cluster.md", "replicas", len(outdated))
+	}
+}
+
+// checkSoleVoters returns an error if an outdated replica leads as its region's only voter, since it needs no message to
+// serve its old data. Undecided says that one may yet do so: until it has replayed its log, it may not know of other voters.
+func (d *rollbackDetector) checkSoleVoters() (undecided bool, err error) {
 	outdated := *d.outdated.Load()
-	for _, descriptor := range d.replicas() {
-		if outdated[descriptor.ID] != 0 && descriptor.SoleVoter(d.self) {
-			return model.ErrFailedPrecondition.Errorf(
-				"%s, and it would serve region %d alone. Start the newer directory if you have it; otherwise see \"Disk snapshots\" in docs/cluster.md",
-				found, descriptor.ID)
+	if len(outdated) == 0 {
+		return false, nil
+	}
+	for _, replica := range d.replicas() {
+		leads := replica.Leads() // read first, since it leads only after its replay
+		if descriptor := replica.Descriptor(); outdated[descriptor.ID] != 0 && descriptor.SoleVoter(d.self) {
+			if undecided = true; leads {
+				return false, model.ErrFailedPrecondition.Errorf(
+					"%s, and it would serve region %d alone. Start the newer directory if you have it; otherwise see \"Disk snapshots\" in docs/cluster.md",
+					rolledBack, descriptor.ID)
+			}
 		}
 	}
-	if len(outdated) > 0 {
-		d.logger.Error(found+"; its replicas will not vote, and are being rebuilt from the other nodes", "replicas", len(outdated))
-	}
-	return nil
+	return undecided, nil
 }
 
 func (d *rollbackDetector) isOutdated(region, member uint64) bool {
