@@ -126,7 +126,7 @@ func (l *lane) sendAll(stream raftStream, envelopes []region.Envelope, withBeat 
 		batch := &peerpb.RaftBatch{Clock: options.Now().UnixMicro(), Version: uint32(options.Version.Current())}
 		if withBeat {
 			beat := options.Membership.Beat(l.link.node)
-			batch.Beat = &peerpb.Beat{Progress: beat.Progress, ReceiverProgress: beat.ReceiverProgress, DiskFull: beat.DiskFull}
+			batch.Beat = &peerpb.Beat{Progress: beat.Progress, ReceiverProgress: beat.ReceiverProgress, ReceiverUp: l.link.network.up(l.link.node), DiskFull: beat.DiskFull}
 		}
 		for size := 0; len(envelopes) > 0 && size < maxRaftBatchBytes; envelopes = envelopes[1:] {
 			e := &envelopes[0]

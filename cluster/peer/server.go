@@ -25,9 +25,10 @@ import (
 	"github.com/tartandb/tartan/wire/peerpb"
 )
 
-// Serve answers other nodes on a listener. The function that it returns ends every call and waits for their handlers.
+// Serve answers other nodes on a listener. The function that it returns ends every call and waits for their handlers. Close
+// the network first, which tells the other nodes to stop calling.
 func (n *Network) Serve(listener net.Listener) (stop func()) {
-	s := &server{Options: &n.options, attached: &n.attached}
+	s := &server{Options: &n.options, attached: &n.attached, drainer: drainer{callers: map[region.NodeID]bool{}}}
 	grpcServer := grpc.NewServer(append(wire.ServerOptions(),
 		grpc.Creds(n.options.Keys.TLS), grpc.WaitForHandlers(true), grpc.UnknownServiceHandler(s.unknownCall),
 		grpc.UnaryInterceptor(s.interceptUnary), grpc.StreamInterceptor(s.interceptStream))...)
@@ -37,7 +38,10 @@ func (n *Network) Serve(listener net.Listener) (stop func()) {
 			n.options.Logger.Error("the gossip port has stopped serving", "error", err)
 		}
 	}()
-	return grpcServer.Stop
+	return func() {
+		s.drainer.wait(n.options.Beat, n.up)
+		grpcServer.Stop()
+	}
 }
 
 type server struct {
@@ -45,6 +49,7 @@ type server struct {
 	*Options
 	attached *atomic.Pointer[Attachment] // set before any call passes admit
 	warnOld  sync.Once
+	drainer  drainer
 }
 
 // admit checks that a call is meant for this node, and is from the latest start of a member.
@@ -77,15 +82,21 @@ func (s *server) interceptUnary(ctx context.Context, request any, info *grpc.Una
 			return nil, wire.ToStatus(err)
 		}
 	}
+	s.drainer.calls.Add(1)
+	defer s.drainer.calls.Add(-1)
 	reply, err := handler(ctx, request)
 	return reply, wire.ToStatus(err)
 }
 
-func (s *server) interceptStream(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+func (s *server) interceptStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 	if service != nil { // otherwise the handler is unknownCall
 		if err := s.admit(readHeader(stream.Context())); err != nil {
 			return wire.ToStatus(err)
 		}
+	}
+	if !info.IsClientStream { // a read or a query, as Raft's streams never end and a snapshot is sent again
+		s.drainer.calls.Add(1)
+		defer s.drainer.calls.Add(-1)
 	}
 	return wire.ToStatus(handler(service, stream))
 }
@@ -142,6 +153,9 @@ func (s *server) Raft(stream grpc.ClientStreamingServer[peerpb.RaftBatch, emptyp
 		}
 		if err != nil {
 			return err
+		}
+		if batch.Beat != nil {
+			s.drainer.hear(from, batch.Beat.ReceiverUp)
 		}
 		a.Host.Peers().Heard(from, time.UnixMicro(batch.Clock))
 		for _, e := range batch.Envelopes {

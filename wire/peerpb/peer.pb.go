@@ -616,6 +616,7 @@ type Beat struct {
 	Progress         uint64 `protobuf:"varint,1,opt,name=progress" json:"progress,omitempty"`
 	ReceiverProgress uint64 `protobuf:"varint,2,opt,name=receiver_progress,json=receiverProgress" json:"receiver_progress,omitempty"`
 	DiskFull         bool   `protobuf:"varint,3,opt,name=disk_full,json=diskFull" json:"disk_full,omitempty"`
+	ReceiverUp       bool   `protobuf:"varint,4,opt,name=receiver_up,json=receiverUp" json:"receiver_up,omitempty"` // the sender hears the receiver, and so may call it
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -667,6 +668,13 @@ func (x *Beat) GetReceiverProgress() uint64 {
 func (x *Beat) GetDiskFull() bool {
 	if x != nil {
 		return x.DiskFull
+	}
+	return false
+}
+
+func (x *Beat) GetReceiverUp() bool {
+	if x != nil {
+		return x.ReceiverUp
 	}
 	return false
 }
@@ -1448,11 +1456,13 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\x05clock\x18\x01 \x01(\x03R\x05clock\x126\n" +
 	"\tenvelopes\x18\x02 \x03(\v2\x18.tartan.peer.v2.EnvelopeR\tenvelopes\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\rR\aversion\x12(\n" +
-	"\x04beat\x18\x04 \x01(\v2\x14.tartan.peer.v2.BeatR\x04beat\"l\n" +
+	"\x04beat\x18\x04 \x01(\v2\x14.tartan.peer.v2.BeatR\x04beat\"\x8d\x01\n" +
 	"\x04Beat\x12\x1a\n" +
 	"\bprogress\x18\x01 \x01(\x04R\bprogress\x12+\n" +
 	"\x11receiver_progress\x18\x02 \x01(\x04R\x10receiverProgress\x12\x1b\n" +
-	"\tdisk_full\x18\x03 \x01(\bR\bdiskFull\"\x8a\x01\n" +
+	"\tdisk_full\x18\x03 \x01(\bR\bdiskFull\x12\x1f\n" +
+	"\vreceiver_up\x18\x04 \x01(\bR\n" +
+	"receiverUp\"\x8a\x01\n" +
 	"\bEnvelope\x12\x16\n" +
 	"\x06region\x18\x01 \x01(\x04R\x06region\x12\x16\n" +
 	"\x06notice\x18\x02 \x01(\rR\x06notice\x12\x14\n" +
