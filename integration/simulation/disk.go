@@ -1,7 +1,9 @@
 package simulation
 
 import (
+	"bytes"
 	"math/rand/v2"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 
@@ -13,8 +15,10 @@ import (
 // but the next start sees none of that.
 type disk struct {
 	files *vfs.MemFS
-	// armed makes the power fail at the next sync of the log, which is the moment at which the most is unsynced.
+	// armed makes the power fail between the log's next write and its sync. Only the writes of simulated threads count.
+	// When the engine's own goroutines compact does not follow from the seed, and so neither does how the log is cut into files.
 	armed atomic.Bool
+	wrote atomic.Bool // to the log, since it was armed
 	// keepsUnsynced says that what was written reaches the disk though it was not synced, as it may.
 	keepsUnsynced bool
 	remains       atomic.Pointer[vfs.MemFS] // once the power has failed
@@ -22,12 +26,19 @@ type disk struct {
 
 func (d *disk) fs() vfs.FS {
 	return errorfs.Wrap(d.files, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if op.Kind == errorfs.OpFileSyncData && d.armed.Load() && strings.HasSuffix(op.Path, ".log") {
+		switch {
+		case !d.armed.Load() || !strings.HasSuffix(op.Path, ".log"):
+		case op.Kind == errorfs.OpFileWriteAt:
+			d.wrote.Store(onSimulatedThread())
+		case op.Kind == errorfs.OpFileSyncData && d.wrote.Load():
 			d.losePower()
 		}
 		return nil
 	}))
 }
+
+// onSimulatedThread asks the stack, since Go has no other way to tell goroutines apart.
+func onSimulatedThread() bool { return bytes.Contains(debug.Stack(), []byte("(*loop).guard")) }
 
 func (d *disk) losePower() {
 	if d.powered() {

@@ -155,6 +155,7 @@ func (v *server) startChores() {
 	v.services.StartUpkeep(v.tasks)
 	v.services.StartMoves(v.tasks)
 	v.services.Chore(v.tasks, "free the log's space", electionTimeout, func(ctx context.Context) error {
+		defer v.disk.armed.Store(v.disk.armed.Swap(false))
 		return v.store.Reclaim(ctx, false)
 	})
 	if tamper := v.sim.config.Tamper; tamper != nil {

@@ -67,7 +67,7 @@ func TestTheSameSeedGivesTheSameTrace(t *testing.T) {
 		_, _ = simulation.Run(simulation.Config{Seed: seed, Trace: &buffer}) // a failure is in the trace
 		return bytes.Split(buffer.Bytes(), []byte("\n"))
 	}
-	for i := range uint64(*runs/100 + 1) {
+	for i := range uint64(*runs/40 + 1) {
 		first, second := trace(*firstSeed+i), trace(*firstSeed+i)
 		if len(first) < 20 {
 			t.Fatalf("seed %d has a trace of %d lines", *firstSeed+i, len(first))
