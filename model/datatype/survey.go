@@ -52,7 +52,7 @@ func Classify(value string) Class {
 		return ClassDate
 	case Timestamp.Fits(value):
 		return ClassTimestamp
-	case IsAmbiguousDate(value): // such a column must not be compared as text, though SQL cannot read it unaided
+	case LooksLikeDate(value): // such a column must not be compared as text, though SQL cannot read it unaided
 		if strings.Contains(value, ":") {
 			return ClassTimestamp
 		}

@@ -9,8 +9,8 @@ import (
 // DaySeconds is the length of a day in UTC.
 const DaySeconds = 24 * 60 * 60
 
-// ParseDate returns the days since 1970 of a date in a spelling that has one meaning: 2015-03-01, 2015/3/1, 1 Mar 2015,
-// 01-Mar-2015 or "March 1, 2015". It refuses 01/03/2015.
+// ParseDate returns the days since 1970 of a date in a spelling that has one meaning: 2015-03-01, 2015/3/1, 2015.03.01,
+// 1 Mar 2015, 01-Mar-2015 or "March 1, 2015". It refuses 01/03/2015.
 func ParseDate(text string) (days int64, ok bool) {
 	days, rest, ok := cutDate(text)
 	return days, ok && rest == ""
@@ -52,25 +52,29 @@ func cutNumber(text string, separator byte, fewest, most int) (n int, rest strin
 
 func cutDate(text string) (days int64, rest string, ok bool) {
 	year, rest := cutNumber(text, 0, 4, 4)
-	if year < 0 || rest == "" || (rest[0] != '-' && rest[0] != '/') {
+	if year < 0 || rest == "" || (rest[0] != '-' && rest[0] != '/' && rest[0] != '.') {
 		return cutNamedDate(text)
 	}
-	separator := rest[0]
-	month, rest := cutNumber(rest, separator, 1, 2)
-	day, rest := cutNumber(rest, separator, 1, 2)
+	separator, fewest := rest[0], 1
+	if separator == '.' { // 2015.3.1 is more often a version
+		fewest = 2
+	}
+	month, rest := cutNumber(rest, separator, fewest, 2)
+	day, rest := cutNumber(rest, separator, fewest, 2)
 	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
 	return date.Unix() / DaySeconds, rest, month >= 1 && month <= 12 && day >= 1 && (day <= 28 || date.Day() == day)
 }
 
 var namedDateLayouts = []string{
 	"Jan 2 2006", "Jan 2, 2006", "January 2 2006", "January 2, 2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "Mon, 2 Jan 2006",
+	"Mon Jan 2 2006", "Monday, January 2, 2006", "2/Jan/2006",
 }
 
 // cutNamedDate reads a date whose month is a word. Each such spelling ends with the year.
 func cutNamedDate(text string) (days int64, rest string, ok bool) {
-	const shortest, longest = len("May 1 2015"), len("September 30, 2015")
+	const shortest, longest = len("May 1 2015"), len("Wednesday, September 30, 2015")
 	for end := shortest; end <= min(len(text), longest); end++ {
-		if year, _ := cutNumber(text[end-4:end], 0, 4, 4); year < 0 || (text[end-5] != ' ' && text[end-5] != '-') {
+		if year, _ := cutNumber(text[end-4:end], 0, 4, 4); year < 0 || (text[end-5] != ' ' && text[end-5] != '-' && text[end-5] != '/') {
 			continue
 		}
 		for _, layout := range namedDateLayouts {
@@ -85,13 +89,13 @@ func cutNamedDate(text string) (days int64, rest string, ok bool) {
 
 // cutTimeOfDay reads what follows a date, from its separator on.
 func cutTimeOfDay(text string) (seconds, nanos int64, rest string, ok bool) {
-	if text[0] != ' ' && text[0]|0x20 != 't' {
+	if text[0] != ' ' && text[0]|0x20 != 't' && text[0] != ':' { // web servers' logs have the colon
 		return 0, 0, "", false
 	}
 	hour, rest := cutNumber(text[1:], 0, 1, 2)
 	minute, rest := cutNumber(rest, ':', 2, 2)
 	second, rest := cutNumber(rest, ':', 2, 2)
-	if second >= 0 && len(rest) > 1 && rest[0] == '.' && rest[1]-'0' <= 9 {
+	if second >= 0 && len(rest) > 1 && (rest[0] == '.' || rest[0] == ',') && rest[1]-'0' <= 9 {
 		var fraction string
 		fraction, rest = cutDigits(rest[1:])
 		for i := range 9 {
@@ -134,9 +138,27 @@ func ParseZone(text string) (offset int64, ok bool) {
 	return offset, uint(hours) < 16 && minutes < 60 && seconds < 60 && (rest == "" || named)
 }
 
-var ambiguousDate = regexp.MustCompile(`^[0-3]?\d(/[0-3]?\d/\d\d|[-./][0-3]?\d[-./][12]\d{3})( \d\d?:\d\d.*)?$`)
+// The parts of dateLike.
+const (
+	monthWord = `(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)`
+	dayNumber = `[0-3]?\d(st|nd|rd|th)?`
+	clockTime = `[ ,:t]+\d\d?:\d\d[\d:.,]*( ?[ap]m)?`
+	zoneName  = ` ?([a-z]{2,5}|[a-z]+/[a-z_]+)`
+	anyTime   = `(` + clockTime + `(z| ?[-+][\d:]+|` + zoneName + `)?)?`
+)
 
-// IsAmbiguousDate reports whether text is a date, perhaps with a time, whose day and month could be either way round.
-func IsAmbiguousDate(text string) bool {
-	return len(text) >= len("1/2/03") && text[0]-'0' <= 9 && ambiguousDate.MatchString(text)
+var dateLike = regexp.MustCompile(`(?i)^((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(` + strings.Join([]string{
+	`[0-3]?\d(/[0-3]?\d/\d\d|[-./][0-3]?\d[-./][12]\d{3})` + anyTime,             // 1/3/15 and 01.03.2015
+	`[0-3]\d[-.][0-3]\d[-.]\d\d` + anyTime,                                       // 01-03-15
+	dayNumber + `[-/. ]*` + monthWord + `[-/., ]*\d\d(\d\d)?` + anyTime,          // 1-Mar-15
+	monthWord + `[-/. ]+` + dayNumber + anyTime + `[-/, ]+\d\d(\d\d)?` + anyTime, // Mar 1 10:00:00 2015
+	`\d{4}[-/ ]` + monthWord + `[-/ ]\d\d?` + anyTime,                            // 2015-Mar-01
+	`\d{4}[-/]\d\d[-/]\d\d` + clockTime + zoneName,                               // 2015-03-01 10:00 CST
+}, "|") + `)$`)
+
+// LooksLikeDate reports whether text has the form of a date, perhaps with a time, in one of the spellings that
+// ParseTimestamp does not read. Most leave the order of day and month, the century or the zone in doubt.
+func LooksLikeDate(text string) bool {
+	const shortest, longest = len("1/2/03"), 50
+	return len(text) >= shortest && len(text) <= longest && strings.ContainsAny(text, "0123456789") && dateLike.MatchString(text)
 }

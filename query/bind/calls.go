@@ -42,6 +42,9 @@ func (k *block) call(n *syntax.Node) term {
 	case len(args) == 2 && name == "timezone" && args[1].wallClock:
 		return k.apply("from wall clock", n.Span, args...)
 	case function.Named(name) == nil || strings.Contains(name, " "):
+		if advice, found := foreignFunctions[name]; found {
+			return k.fail(n.Span, "there is no function %s; %s", model.Quote(n.Text), advice)
+		}
 		known := slices.Concat(function.Names(), slices.Sorted(maps.Keys(macros)), slices.Sorted(maps.Keys(aggregates)))
 		return k.fail(n.Span, "there is no function %s%s", model.Quote(n.Text), columns.Suggest(name, known))
 	}
@@ -49,6 +52,26 @@ func (k *block) call(n *syntax.Node) term {
 	t.wallClock = t.Type == value.Timestamp && (name == "timezone" || slices.ContainsFunc(args, func(arg term) bool { return arg.wallClock }))
 	return t
 }
+
+// foreignFunctions says what to write for functions that are common in other dialects.
+var foreignFunctions = func() map[string]string {
+	all := map[string]string{}
+	for names, advice := range map[string]string{
+		"strftime date_format dayname monthname": "write to_char(t, 'YYYY-MM-DD'), with 'FMDay' or 'FMMonth' for a name",
+		"strptime str_to_date":                   "write to_timestamp(text, 'DD/MM/YYYY HH24:MI')",
+		"date_diff datediff timestampdiff age":   "subtract two dates for days, or write extract(epoch FROM b - a) for seconds",
+		"date_add dateadd date_sub":              "add or subtract an interval, as in t + INTERVAL '1 day'",
+		"if iif":                                 "write CASE WHEN condition THEN a ELSE b END",
+		"array_agg group_concat listagg":         "write string_agg(x, ',')",
+		"json_extract json_value":                "write x -> 'name' for JSON, or x ->> 'name' for text",
+		"rollup cube":                            "join a query for each grouping with UNION ALL",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			all[name] = advice
+		}
+	}
+	return all
+}()
 
 // takes checks the number of a call's arguments.
 func (b *binder) takes(n *syntax.Node, least, most int) bool {

@@ -164,6 +164,9 @@ func (k *block) missing(n *syntax.Node) term {
 	case len(places) == 0:
 		return k.fail(n.Span, "column %s needs a FROM; text goes in single quotes", model.Quote(name.Text))
 	}
+	if len(prefix) == 0 && k.aliases == nil && slices.ContainsFunc(k.items, func(item syntax.Item) bool { return matches(name, item.Alias.Text, true) }) {
+		return k.fail(n.Span, "there is no column %s; an alias cannot stand here, so repeat its expression or use a subquery", model.Quote(name.Text))
+	}
 	known := expr.Map(k.aliases, func(c named) string { return c.name })
 	for _, p := range places {
 		known = append(known, p.table.names(p.family)...)
@@ -184,6 +187,9 @@ func (k *block) missing(n *syntax.Node) term {
 func (k *block) unknownPlace(path []syntax.Name) term {
 	var known []string
 	for _, s := range k.scope.sources {
+		if s.aliased && s.table != nil && matches(path[0], s.table.Schema().Name, true) && path[0].Text != s.name {
+			return k.fail(path[0].Span, "table %s has the alias %s in this query, so write that", path[0].Text, s.name)
+		}
 		if known = append(known, s.name); s.table != nil {
 			known = append(known, expr.Map(s.table.Schema().Families, func(f model.Family) string { return f.Name })...)
 		}

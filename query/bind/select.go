@@ -20,6 +20,7 @@ type block struct {
 	node  *plan.Node
 	ties  []expr.SortKey // the order in which the rows of node come, if they have one
 
+	items     []syntax.Item
 	outputs   []named
 	aliases   []named // the outputs, in the clauses that can name them
 	clause    string  // the place that is being bound, if it allows no aggregate or window function
@@ -40,7 +41,7 @@ func (k *block) enter(clause string) (leave func()) {
 }
 
 func (k *block) selectClauses(s *syntax.Select, orderBy []syntax.Ordering) relation {
-	k.node, k.named = oneRow(), s.Windows
+	k.node, k.named, k.items = oneRow(), s.Windows, s.Items
 	k.mayGroup = s.GroupBy != nil || s.GroupByAll || s.Having != nil
 	if s.From != nil {
 		k.from(s.From)

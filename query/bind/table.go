@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ type table struct {
 	binder *binder
 	scan   *plan.Node
 	fields map[plan.Field]*expr.Expr
+
+	only string // for cells() and versions(): the one qualifier that WHERE allows, or ""
 
 	// A table that is alone in its FROM knows what the query covers, which decides * and a name that two families have.
 	alone    bool
@@ -55,10 +58,14 @@ func (b *binder) openTable(f *syntax.From) *table {
 	return t
 }
 
-// focus tells a table that is alone in FROM which rows the query covers, by the conditions on _key that WHERE has.
+// focus tells a table that is alone in FROM which rows the query covers, by the conditions on _key or _column that WHERE has.
 func (k *block) focus(s *syntax.Select, orderBy []syntax.Ordering) {
 	t := k.scope.sources[0].table
-	if len(k.scope.sources) > 1 || t == nil || t.scan.Source.Family != "" {
+	if len(k.scope.sources) > 1 || t == nil {
+		return
+	}
+	if t.scan.Source.Family != "" {
+		t.only = k.onlyQualifier(s.Where)
 		return
 	}
 	t.alone = true
@@ -73,6 +80,26 @@ func (k *block) focus(s *syntax.Select, orderBy []syntax.Ordering) {
 		})
 	}
 	t.findKeys = func() []model.Range { return k.keysOf(s.Where, t) }
+}
+
+// onlyQualifier returns the text that a term of a condition says _column is equal to, or "".
+func (k *block) onlyQualifier(n *syntax.Node) string {
+	switch {
+	case n == nil:
+	case n.Kind == syntax.And:
+		return cmp.Or(expr.Map(n.Args, k.onlyQualifier)...)
+	case n.Kind == syntax.Comparison && n.Relation == value.Equal:
+		for i, side := range n.Args {
+			other := n.Args[1-i]
+			if side.Kind != syntax.Column || (other.Kind != syntax.String && other.Kind != syntax.Param) {
+				continue
+			}
+			if name := k.bind(other); name.literal && matches(side.Path[len(side.Path)-1], partNames[plan.Qualifier], true) && k.scope.lookUp(side.Path) != nil {
+				return name.Value.Text()
+			}
+		}
+	}
+	return ""
 }
 
 // keysOf returns the keys that the terms of a condition allow, going by those that read nothing but _key.
@@ -130,13 +157,22 @@ func (t *table) part(part plan.Part, span value.Span) named {
 	c := named{name: partNames[part], label: partNames[part]}
 	switch f := (plan.Field{Part: part}); part {
 	case plan.CellValue:
-		c.term = t.stored(f, t.ValuesType(t.scan.Source.Family), span)
+		c.term = t.stored(f, t.valueType(), span)
 	case plan.Timestamp:
 		c.Expr = t.field(f, value.Integer, span)
 	default:
 		c.Expr = t.field(f, value.Text, span)
 	}
 	return c
+}
+
+// valueType returns the type of _value: that of the one column which the query reads, or else that of the whole family.
+func (t *table) valueType() columns.Type {
+	family := t.scan.Source.Family
+	if t.only != "" && (len(t.Known(family, t.only, false)) > 0 || (!t.IsWide(family) && t.Discover(plan.Everything, family, t.only))) {
+		return t.Type(plan.Field{Family: family, Qualifier: t.only})
+	}
+	return t.ValuesType(family)
 }
 
 func (t *table) stored(f plan.Field, of columns.Type, span value.Span) term {

@@ -193,7 +193,11 @@ func (b *binder) common(terms []term, span value.Span) (common value.Type) {
 		}
 		joint, ok := commonType(common, t.Type)
 		if !ok {
-			b.failTypes(span, "%s is %s, which cannot be used together with %s; add a CAST", b.text(t.Span), t.Type, common)
+			advice := "add a CAST"
+			if t.Op == expr.Const && t.Type.IsNumeric() && (common == value.Date || common == value.Timestamp) {
+				advice = "a date goes in single quotes, as in '2013-07-04'"
+			}
+			b.failTypes(span, "%s is %s, which cannot be used together with %s; %s", b.text(t.Span), t.Type, common, advice)
 			return value.Unknown
 		}
 		common = joint

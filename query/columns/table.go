@@ -64,6 +64,9 @@ func (t *Table) Known(family, qualifier string, folding bool) (fields []plan.Fie
 	return fields
 }
 
+// IsWide reports whether a family's qualifiers are known to be data.
+func (t *Table) IsWide(family string) bool { return t.learned[t.family(family).ID].Wide }
+
 func (t *Table) has(f *model.Family, qualifier string) bool {
 	return f.Columns[qualifier] != "" || t.learned[f.ID].Columns[qualifier].Type != ""
 }

@@ -64,10 +64,20 @@ func (p *parser) unexpected() {
 		message = "the query ends too soon"
 	case p.kind == unclosed:
 		message = "this " + p.text + " is never closed"
+	case p.previous.kind == endOfInput && (p.is("show") || p.is("describe")):
+		message += "; `tartan table list` and `tartan table columns TABLE` show what there is"
 	case p.previous.kind == endOfInput:
 		message += "; SQL only reads, and a query starts with SELECT, WITH, VALUES or EXPLAIN"
 	case p.previous.is(";"):
 		message += "; send one statement at a time"
+	case p.is("qualify"):
+		message += "; put the query in a subquery to filter by a window function"
+	case p.previous.is(",") && p.in(reserved):
+		message += " after a comma; drop the comma, or put this keyword in double quotes if it is a name"
+	case p.previous.is("top") && p.kind != word:
+		message += "; end the query with LIMIT instead of TOP"
+	case p.sql[p.Start] == '`':
+		message += "; names go in double quotes"
 	case p.in(reserved):
 		message += "; as a name, this keyword needs double quotes"
 	case afterName && (p.is("-") || p.is(":") || p.is("/")):

@@ -65,8 +65,8 @@ func (v Value) Explain(sql string) string {
 		problem = fmt.Sprintf("%s is not %s", model.Quote(v.text), expectations[wanted])
 	}
 	switch {
-	case (wanted == Date || wanted == Timestamp) && datatype.IsAmbiguousDate(v.text):
-		return fmt.Sprintf("%s that can be read in only one way; give the order of day and month, as in to_%s(%s, 'MM/DD/YYYY')",
+	case (wanted == Date || wanted == Timestamp) && datatype.LooksLikeDate(v.text):
+		return fmt.Sprintf("%s that can be read in only one way; give its format, as in to_%s(%s, 'MM/DD/YYYY')",
 			problem, wanted, site)
 	case constant || wanted == Counter:
 		return problem
