@@ -186,7 +186,7 @@ func checkIndexes(t *testing.T, n *node.Node, rows []model.Row) {
 			held, _ := row.Value("column", qualifier)
 			return held != value
 		})
-		sql := fmt.Sprintf(`SELECT count(*) FROM golden WHERE "column".%s = '%s'`, qualifier, value)
+		sql := fmt.Sprintf(`SELECT count(*) FROM golden WHERE "column".%[1]s = '%s' AND "column".%[1]s <> 'NA'`, qualifier, value)
 		_, err := n.Query(t.Context(), model.Query{SQL: sql}, func(batch model.QueryBatch) error {
 			if got := batch.Rows[0][0].Text; got != fmt.Sprint(len(matching)) {
 				return fmt.Errorf("%s gives %s, want %d", sql, got, len(matching))

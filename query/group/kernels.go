@@ -65,6 +65,16 @@ func accumulate(totals []int64, groups []int32, values []int64) int {
 	return len(values)
 }
 
+// totalHalves adds up the upper and the lower 32 bits of some values apart, so that neither sum can overflow.
+//
+//go:noinline
+func totalHalves(values []int64) (high, low int64) {
+	for _, n := range values {
+		high, low = high+n>>32, low+int64(uint32(n))
+	}
+	return high, low
+}
+
 // raise lifts each group's best to its ranks, once those are flipped, comparing them as unsigned.
 //
 //go:noinline

@@ -125,9 +125,9 @@ func (s *sum) addSeries(b *batch, series *vector.Series, rows column.Bitmap) {
 		case b.groups == nil && modest:
 			s.add(0, value.Number(vector.Total(values), series.Scale))
 		case b.groups == nil:
-			for _, n := range values {
-				s.add(0, value.Number(n, series.Scale))
-			}
+			high, low := totalHalves(values)
+			s.add(0, value.Multiply(value.Number(high, series.Scale), value.Int(1<<32)))
+			s.add(0, value.Number(low, series.Scale))
 		case b.few > 0 && modest:
 			b.lanes.add(b.groupsOf(w), values)
 		default:

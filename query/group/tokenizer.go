@@ -89,13 +89,18 @@ func (t *tokenizer) tokenize(f *vector.Frame, w *vector.Window, codes []int64, x
 			f.Seek(w.Row(max(i, w.First())))
 			v := t.key.Eval(f)
 			if v.Failed() {
-				t.meaning = meaning{}
+				t.meaning, t.queue = meaning{}, queue{}
 				return v
 			}
-			t.tokens = append(grown(t.tokens, 1), x.dictionary.tokenOf(t.key.Type, v, x.finder))
+			if t.tokens = append(grown(t.tokens, 1), 0); v.Kind() == value.KindText {
+				t.queue.add(len(t.tokens)-1, v.Text())
+			} else {
+				t.tokens[len(t.tokens)-1] = x.dictionary.tokenOf(t.key.Type, v, x.finder)
+			}
 		}
 	}
 	tokens := t.tokens
+	t.queue.drain(x.dictionary, x.finder, func(number int, place int64) { tokens[number] = firstPlace + place })
 	for i, number := range numbers {
 		codes[i] = tokens[number]
 	}
@@ -107,7 +112,7 @@ func (t *tokenizer) tokenizeTexts(f *vector.Frame, w *vector.Window, rows []int6
 	w.Plug(rows, nullToken)
 	for entry, row := range rows {
 		if row != nullToken {
-			t.queue.add(entry, t.codes.Texts.At(int(row)))
+			t.queue.add(entry, t.codes.Texts(int(row)))
 		}
 	}
 	t.queue.drain(x.dictionary, x.finder, func(entry int, place int64) { rows[entry] = firstPlace + place })

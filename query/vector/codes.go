@@ -1,29 +1,78 @@
 package vector
 
 import (
-	"slices"
-
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/value"
 )
 
-// AppendCodes appends the codes of e or, if it has none and reads a few columns, those of each of them. Rows that agree in
-// all of these have the same value of e.
+// AppendCodes appends the codes of e or, if it has none and reads a few columns with few values, those of each of them. Rows
+// that agree in all of these have the same value of e.
 func (f *Frame) AppendCodes(all []Series, e *expr.Expr, wanted column.Bitmap) []Series {
-	const mostInputs = 4
 	own := f.codes(e, wanted)
-	if e.Sole != expr.ManyInputs || own.Odd == nil || own.Odd.Count() < wanted.Count() {
+	if own.Odd == nil || own.Odd.Count() < wanted.Count() {
 		return append(all, own)
 	}
-	inputs := slices.Collect(column.Bitmap(expr.Inputs(e)).All())
-	if len(inputs) > mostInputs || slices.ContainsFunc(inputs, func(input int) bool { return !hasCodes(f.Vector(input)) }) {
-		return append(all, own)
+	if inputs := f.fewCombinations(e); inputs != nil {
+		return append(all, inputs...)
 	}
-	for _, input := range inputs {
-		all = append(all, f.slotsOf(f.Vector(input)))
+	if e.Type.Kind() == value.KindText {
+		own = f.evaluated(e, wanted)
 	}
-	return all
+	return append(all, own)
+}
+
+// fewCombinations returns the slots of the columns that e reads, or nil unless those take fewer combinations than a batch has rows.
+func (f *Frame) fewCombinations(e *expr.Expr) (inputs []Series) {
+	const mostInputs = 4
+	if e.Sole != expr.ManyInputs {
+		return nil
+	}
+	combinations := 1.0
+	for input := range column.Bitmap(expr.Inputs(e)).All() {
+		v := f.Vector(input)
+		if combinations *= float64(v.Max) - float64(v.Min) + 1; !hasCodes(v) || len(inputs) == mostInputs || combinations > float64(f.rows) {
+			return nil
+		}
+		inputs = append(inputs, f.slotsOf(v))
+	}
+	return inputs
+}
+
+// evaluated computes text row by row, so that the keys beside it need not be. A CASE still tests its conditions on vectors.
+func (f *Frame) evaluated(e *expr.Expr, wanted column.Bitmap) Series {
+	texts := make([]string, f.rows)
+	s := f.positions(func(row int) string { return texts[row] }, f.NewSet())
+	s.Odd = f.NewSet()
+	evaluate := func(e *expr.Expr, rows column.Bitmap) Series {
+		for row := range f.Each(rows) {
+			switch v := e.Eval(f); v.Kind() {
+			case value.KindText:
+				texts[row] = v.Text()
+			case value.KindNull:
+				s.Null.Set(row)
+			default:
+				s.Odd.Set(row)
+			}
+		}
+		return Series{}
+	}
+	if e.Op != expr.Case || e.Size() > maxSeriesSize {
+		evaluate(e, wanted)
+		return s
+	}
+	choices, _ := f.branches(e, wanted, func(place int, rows column.Bitmap) Series { return evaluate(e.Args[place], rows) })
+	s.Odd.Or(choices.Odd)
+	return s
+}
+
+// positions returns the codes of texts that have no better ones than their rows' numbers.
+func (f *Frame) positions(texts func(row int) string, null column.Bitmap) Series {
+	return Series{High: int64(f.rows), Null: null, Texts: texts, fill: func(w *Window, dst []int64) {
+		for entry := range dst {
+			dst[entry] = int64(w.Row(entry))
+		}
+	}}
 }
 
 func hasCodes(v *column.Vector) bool { return v.HasSlots() && v.Canonical() }
@@ -55,11 +104,7 @@ func (f *Frame) codes(e *expr.Expr, wanted column.Bitmap) Series {
 		}
 	}
 	if v := f.Texts(e, wanted); v != nil {
-		return Series{High: int64(f.rows), Null: f.absent(v), Texts: v.Plain, fill: func(w *Window, dst []int64) {
-			for entry := range dst {
-				dst[entry] = int64(w.Row(entry))
-			}
-		}}
+		return f.positions(v.Plain.At, f.absent(v))
 	}
 	return Series{Odd: wanted}
 }

@@ -11,12 +11,12 @@ import (
 // Series is an integer for each row of a batch, computed one window at a time. It speaks only for the rows that were
 // asked for. Its sets may be shared, so they must not be changed.
 type Series struct {
-	Scale     int             // if the integers are numbers, their decimal places
-	Low, High int64           // bounds on every integer, even a meaningless one
-	Odd       column.Bitmap   // rows that only Eval can compute; may be nil
-	Null      column.Bitmap   // rows that are NULL, unless they are odd; may be nil
-	Slots     *column.Vector  // set if the integers are just this vector's slots
-	Texts     *column.Strings // set if the integers are just the rows' positions, here and among these
+	Scale     int                  // if the integers are numbers, their decimal places
+	Low, High int64                // bounds on every integer, even a meaningless one
+	Odd       column.Bitmap        // rows that only Eval can compute; may be nil
+	Null      column.Bitmap        // rows that are NULL, unless they are odd; may be nil
+	Slots     *column.Vector       // set if the integers are just this vector's slots
+	Texts     func(row int) string // set if the integers are just the rows' positions, which stand for these
 
 	fill func(w *Window, dst []int64) // nil if Low is the only integer
 }
