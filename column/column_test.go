@@ -114,6 +114,16 @@ func load(stored []byte) (*Vector, error) {
 }
 
 func checkVector(t rapid.TB, v *Vector, want cells) {
+	checkRows(t, v, want)
+	for row, value := range want {
+		if value != nil && !v.Texts.Contains(*value) {
+			t.Fatalf("row %d is %q, which is outside %v", row, *value, v.Texts)
+		}
+	}
+}
+
+// checkRows is checkVector without the bounds on texts.
+func checkRows(t rapid.TB, v *Vector, want cells) {
 	count, sum := 0, new(big.Int)
 	slots := make([]int64, v.Rows)
 	if v.HasSlots() {
@@ -130,8 +140,8 @@ func checkVector(t rapid.TB, v *Vector, want cells) {
 			continue
 		}
 		count++
-		if got := v.Value(row); got != *value || !v.Texts.Contains(got) {
-			t.Fatalf("row %d is %q, want %q, within %v", row, got, *value, v.Texts)
+		if got := v.Value(row); got != *value {
+			t.Fatalf("row %d is %q, want %q", row, got, *value)
 		}
 		if v.HasSlots() && !v.isMisfit(row) {
 			sum.Add(sum, big.NewInt(slots[row]))
