@@ -23,7 +23,7 @@ type Result struct {
 	Columns []string
 	Types   []Type
 	Records []Record
-	Stats   QueryStats // with any warnings
+	Stats   QueryStats // whose Warnings name the learned types that the query has changed
 }
 
 // Query streams the result of a SQL statement. Each ?, or $1, $2 and so on, takes a parameter: nil, a string, a number, a bool, a Value,
@@ -36,7 +36,7 @@ func (db *DB) Query(ctx context.Context, sql string, params ...any) iter.Seq2[Re
 	})
 }
 
-// QueryAll is Query for a result that fits in memory. It also gives the statistics and warnings.
+// QueryAll is Query for a result that fits in memory. It also gives the statistics.
 func (db *DB) QueryAll(ctx context.Context, sql string, params ...any) (Result, error) {
 	var records []Record
 	result, err := db.query(ctx, sql, params, func(record Record) error {

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -158,6 +159,9 @@ func checkTypedAnswers(t *testing.T, servers []*proctest.Server, prefix, state s
 		for _, c := range typedAnswers {
 			sql := strings.ReplaceAll(c.sql, "@", prefix)
 			result, err := db.QueryAll(t.Context(), sql, c.params...)
+			for tries := 0; tries < 5 && errors.Is(err, client.ErrFailedPrecondition); tries++ { // a leader moved under a self-join
+				result, err = db.QueryAll(t.Context(), sql, c.params...)
+			}
 			got := describeResult(result)
 			if problem, fails := strings.CutPrefix(c.want, "!"); (fails && !strings.Contains(fmt.Sprint(err), problem)) || (!fails && got != c.want) {
 				t.Errorf("%s, on node %d: %s\ngot  %s (error: %v)\nwant %s", state, i+1, sql, got, err, c.want)

@@ -42,7 +42,8 @@ func (r *request) explain(ctx context.Context, run *exec.Run, q *plan.Query) err
 	return r.caller.give(batch)
 }
 
-// describe returns a line for each operator, under the one that it feeds.
+// describe returns a line for each operator, under the one that it feeds. It indents with bars, since the command line
+// quotes a value that starts with a space.
 func (r *request) describe(run *exec.Run, n *plan.Node, indent string) []string {
 	profile := run.Profiles[n]
 	costs := fmt.Sprintf("%d rows in %v", profile.Rows, profile.Time.Round(time.Microsecond))
@@ -54,7 +55,7 @@ func (r *request) describe(run *exec.Run, n *plan.Node, indent string) []string 
 	}
 	lines := []string{fmt.Sprintf("%s%s (%s)", indent, n.Describe(r.statement.SQL), costs)}
 	for _, input := range n.Inputs {
-		lines = append(lines, r.describe(run, input, indent+"  ")...)
+		lines = append(lines, r.describe(run, input, indent+"| ")...)
 	}
 	return lines
 }

@@ -490,7 +490,7 @@ components:
             rows_scanned: *count
             rows_merged: *count
             indexes: *names
-            warnings: *names
+            warnings: {type: array, items: {type: string}, description: The learned types that the query has changed}
     Usage:
       type: object
       required: [families]
