@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 	"sort"
 
 	"github.com/tartandb/tartan/model/codec"
@@ -191,6 +192,18 @@ func (s *Ints) gather(dst []int64, rows []int32) {
 
 // gatherRuns tries the next run before it searches, since in a sparse column that is where the next value is.
 func (s *Ints) gatherRuns(dst []int64, rows []int32) {
+	const rowsPerSearch = 32 // so many unpack in the time of one search
+	if s.runs*rowsPerSearch > s.count && len(rows) > 0 {
+		if low, high := int(slices.Min(rows)), int(slices.Max(rows)); high-low < rowsPerSearch*len(rows) {
+			room := gatherRoom.Get().(*[MaxRows]int64)
+			defer gatherRoom.Put(room)
+			s.unpackRuns(room[:high-low+1], low)
+			for i, row := range rows {
+				dst[i] = room[int(row)-low]
+			}
+			return
+		}
+	}
 	run := -1
 	var start, end, value int64
 	for i, row := range rows {
@@ -228,13 +241,7 @@ func (s *Ints) KeepRange(mask Bitmap, low, high int64) {
 	case s.encoding == encodingDictionary:
 		s.dictionary.keepRange(mask, low, high)
 	case s.encoding == encodingRuns:
-		for run, start := 0, 0; run < s.runs; run++ {
-			end := int(s.marks.at(run))
-			if value := s.values.at(run); value < low || value > high {
-				mask.ClearRange(start, end)
-			}
-			start = end
-		}
+		s.keepRuns(mask, low, high)
 	default:
 		var block [wordRows]int64
 		ascending := s.values.base >= 0 // then a word's integers lie between its mark and the next
@@ -246,6 +253,31 @@ func (s *Ints) KeepRange(mask Bitmap, low, high int64) {
 				KeepBetween(mask[w:w+1], s.word(&block, w), low, high)
 			}
 		}
+	}
+}
+
+// keepRuns tests all the runs at once, and then visits those that pass or those that fail, whichever are fewer.
+func (s *Ints) keepRuns(mask Bitmap, low, high int64) {
+	chosen := FullBitmap(s.runs)
+	s.values.keepRange(chosen, s.runs, low, high)
+	mostPass := 2*chosen.Count() > s.runs
+	if mostPass {
+		failing := FullBitmap(s.runs)
+		failing.AndNot(chosen)
+		chosen = failing
+	}
+	rows := NewBitmap(s.count)
+	for run := range chosen.All() {
+		start := 0
+		if run > 0 {
+			start = int(s.marks.at(run - 1))
+		}
+		rows.SetRange(start, int(s.marks.at(run)))
+	}
+	if mostPass {
+		mask.AndNot(rows)
+	} else {
+		mask.And(rows)
 	}
 }
 

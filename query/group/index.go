@@ -1,6 +1,8 @@
 package group
 
 import (
+	"slices"
+
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/value"
@@ -19,6 +21,7 @@ type index struct {
 	tokenizers []tokenizer // by key
 	grid       grid
 	picked     []int32
+	runs       []int32
 	unwanted   []int32
 	repeats    column.Bitmap // once parts merge, the groups that an earlier one has; nil in the first
 }
@@ -44,6 +47,7 @@ func (x *index) release() {
 	}
 	int32s.release(&x.grid.groups)
 	int32s.release(&x.picked)
+	int32s.release(&x.runs)
 	int32s.release(&x.unwanted)
 	for i := range x.tokenizers {
 		x.tokenizers[i].release()
@@ -149,7 +153,10 @@ func (x *index) findInGrid(f *vector.Frame, mask column.Bitmap, codes []vector.S
 func (x *index) findByToken(f *vector.Frame, mask column.Bitmap, codes []vector.Series, groups []int32) value.Value {
 	extend(&x.tokenizers, len(codes))
 	for i := range codes {
-		x.tokenizers[i].start(x.keys[i], &codes[i])
+		t := &x.tokenizers[i]
+		if t.start(x.keys[i], &codes[i]); t.entries != nil {
+			t.findEntries(f, mask, x)
+		}
 	}
 	columns := make([][]int64, len(codes))
 	for w := range f.Windows(mask) {
@@ -160,12 +167,51 @@ func (x *index) findByToken(f *vector.Frame, mask column.Bitmap, codes []vector.
 			}
 		}
 		part := w.Room(groups, x.picked)
-		if x.probing {
-			x.table.lookUpAll(columns, part, &x.search)
+		if x.table.slots != nil && comeInRuns(columns) {
+			x.findRuns(columns, part)
 		} else {
-			x.table.findAll(columns, part)
+			x.findTuples(columns, part)
 		}
 		w.Put(groups, part)
 	}
 	return value.Null
+}
+
+func (x *index) findTuples(columns [][]int64, groups []int32) {
+	if x.probing {
+		x.table.lookUpAll(columns, groups, &x.search)
+	} else {
+		x.table.findAll(columns, groups)
+	}
+}
+
+// comeInRuns judges from the first few tuples whether many repeat the one before, as they do in clustered data.
+func comeInRuns(columns [][]int64) bool {
+	sample, repeats := min(len(columns[0]), 32), 0
+	for i := 1; i < sample; i++ {
+		if !slices.ContainsFunc(columns, func(tokens []int64) bool { return tokens[i] != tokens[i-1] }) {
+			repeats++
+		}
+	}
+	return 3*repeats > sample
+}
+
+// findRuns is findTuples, but hashes only the first tuple of each run. It changes the columns.
+func (x *index) findRuns(columns [][]int64, groups []int32) {
+	x.runs = x.runs[:0]
+	int32s.extend(&x.runs, len(groups))
+	for _, tokens := range columns {
+		markChanges(x.runs, tokens)
+	}
+	count := numberRuns(x.runs)
+	for c, tokens := range columns {
+		for i, run := range x.runs {
+			tokens[run] = tokens[i]
+		}
+		columns[c] = tokens[:count]
+	}
+	x.findTuples(columns, groups[:count])
+	for i := len(groups) - 1; i > 0; i-- {
+		groups[i] = groups[x.runs[i]]
+	}
 }

@@ -75,6 +75,30 @@ func totalHalves(values []int64) (high, low int64) {
 	return high, low
 }
 
+// markChanges sets to one the mark of each token that differs from the one before.
+//
+//go:noinline
+func markChanges(marks []int32, tokens []int64) {
+	previous := tokens[0]
+	for i, token := range tokens[:len(marks)] {
+		difference := token ^ previous
+		marks[i] |= int32(uint64(difference|-difference) >> 63)
+		previous = token
+	}
+}
+
+// numberRuns turns the marks of changes into the numbers of their runs, and returns how many runs there are.
+//
+//go:noinline
+func numberRuns(marks []int32) int {
+	var run int32
+	for i, mark := range marks {
+		run += mark
+		marks[i] = run
+	}
+	return int(run) + 1
+}
+
 // raise lifts each group's best to its ranks, once those are flipped, comparing them as unsigned.
 //
 //go:noinline

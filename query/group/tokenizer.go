@@ -1,6 +1,8 @@
 package group
 
 import (
+	"slices"
+
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/value"
@@ -24,16 +26,17 @@ func meaningOf(codes *vector.Series) meaning {
 	return m
 }
 
-// tokenizer turns one key's codes into tokens. The token of a number is computed. For any other key it evaluates the first
-// row that has each code, and remembers the result for as long as the batches' codes mean the same.
+// tokenizer turns one key's codes into tokens. The token of a number is computed. For any other key it finds the token of each
+// code once, and remembers it for as long as the batches' codes mean the same.
 type tokenizer struct {
 	key      *expr.Expr
 	codes    *vector.Series
 	computed bool
+	entries  *column.Strings // if the codes are positions among these, which are the key's own values
 
 	meaning meaning
-	known   table   // of codes
-	tokens  []int64 // by number in known
+	known   table   // of codes, unless there are entries
+	tokens  []int64 // by number in known, or by entry, where zero is not yet known
 	numbers []int32
 	queue   queue
 }
@@ -43,11 +46,12 @@ func (t *tokenizer) bytes() int64 { return t.known.bytes() + int64(8*cap(t.token
 func (t *tokenizer) release() {
 	t.known.release()
 	int32s.release(&t.numbers)
+	int64s.release(&t.tokens)
 }
 
 // start prepares for a batch.
 func (t *tokenizer) start(key *expr.Expr, codes *vector.Series) {
-	t.key, t.codes, t.computed = key, codes, false
+	t.key, t.codes, t.computed, t.entries = key, codes, false, nil
 	switch {
 	case key.Type == value.Decimal:
 		t.computed = codes.Magnitude() <= maxCoefficient
@@ -59,9 +63,44 @@ func (t *tokenizer) start(key *expr.Expr, codes *vector.Series) {
 	if t.computed || codes.Texts != nil {
 		return
 	}
-	if now := meaningOf(codes); now != t.meaning || len(t.tokens) > maxKnownCodes {
+	if key.Op == expr.Input && codes.Slots != nil {
+		t.entries = codes.Slots.Dictionary
+	}
+	if now := meaningOf(codes); now != t.meaning || t.known.count > maxKnownCodes {
 		t.known.release()
 		t.meaning, t.known, t.tokens = now, newTable(1), t.tokens[:0]
+	}
+}
+
+// findEntries gives a token to each entry that the rows of a mask use. It takes them in the order in which they lie, since
+// reading them in the order of the rows would miss the cache for each.
+func (t *tokenizer) findEntries(f *vector.Frame, mask column.Bitmap, x *index) {
+	int64s.extend(&t.tokens, t.entries.Len())
+	tokens, wanted := t.tokens, t.numbers[:0]
+	const queued = 1 // no text has this token
+	for w := range f.Windows(mask) {
+		slots := t.codes.Values(w)
+		w.Plug(slots, slots[w.First()])
+		int32s.grow(&wanted, len(slots))
+		for _, slot := range slots {
+			if tokens[slot] == 0 {
+				tokens[slot], wanted = queued, append(wanted, int32(slot))
+			}
+		}
+	}
+	if t.numbers = wanted[:0]; len(wanted) > len(tokens)/64 {
+		wanted = wanted[:0]
+		for slot, token := range tokens {
+			if token == queued {
+				wanted = append(wanted, int32(slot))
+			}
+		}
+	}
+	for some := range slices.Chunk(wanted, vector.WindowRows/4) {
+		for _, slot := range some {
+			t.queue.add(int(slot), t.entries.At(int(slot)))
+		}
+		t.queue.drain(x.dictionary, x.finder, func(slot int, place int64) { tokens[slot] = firstPlace + place })
 	}
 }
 
@@ -72,13 +111,18 @@ func (t *tokenizer) tokenize(f *vector.Frame, w *vector.Window, codes []int64, x
 	case t.codes.Texts != nil:
 		t.tokenizeTexts(f, w, codes, x)
 		return value.Null
+	case t.entries != nil:
+		tokens := t.tokens
+		for i, slot := range codes {
+			codes[i] = tokens[slot]
+		}
 	case t.computed && t.key.Type == value.Timestamp:
 		scale(codes, value.Pow10[nanoDigits-t.codes.Scale])
 	case t.computed && t.codes.Scale > 0:
 		decimalTokens(codes, t.codes.Scale)
 	}
 	w.Set(codes, t.codes.Null, nullToken)
-	if w.Plug(codes, codes[w.First()]); t.computed {
+	if w.Plug(codes, codes[w.First()]); t.computed || t.entries != nil {
 		return value.Null
 	}
 	int32s.extend(&t.numbers, len(codes))
@@ -92,7 +136,7 @@ func (t *tokenizer) tokenize(f *vector.Frame, w *vector.Window, codes []int64, x
 				t.meaning, t.queue = meaning{}, queue{}
 				return v
 			}
-			if t.tokens = append(grown(t.tokens, 1), 0); v.Kind() == value.KindText {
+			if int64s.extend(&t.tokens, len(t.tokens)+1); v.Kind() == value.KindText {
 				t.queue.add(len(t.tokens)-1, v.Text())
 			} else {
 				t.tokens[len(t.tokens)-1] = x.dictionary.tokenOf(t.key.Type, v, x.finder)
