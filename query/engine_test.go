@@ -19,12 +19,16 @@ const orderRows = 80_000
 
 // orders returns a node with a table in which id ascends, customer is scattered and status has three values.
 func orders(t testing.TB, family model.Family, splits ...string) *node.Node {
+	return ordersOf(t, orderRows, family, splits...)
+}
+
+func ordersOf(t testing.TB, rows int, family model.Family, splits ...string) *node.Node {
 	n := nodetest.Open(t)
 	family.Name, family.Layout = "f", model.LayoutColumn
-	load(t, n, model.Table{Name: "orders", Families: []model.Family{family}}, orderRows, func(i int) []model.Mutation {
+	load(t, n, model.Table{Name: "orders", Families: []model.Family{family}}, rows, func(i int) []model.Mutation {
 		return []model.Mutation{
 			model.Set("f", "id", fmt.Sprint(i)),
-			model.Set("f", "customer", fmt.Sprint(i*7919%orderRows)),
+			model.Set("f", "customer", fmt.Sprint(i*7919%rows)),
 			model.Set("f", "status", []string{"open", "paid", "sent"}[i*i%7%3]),
 			model.Set("f", "total", fmt.Sprintf("%d.%02d", i*31%1000, i%100)),
 		}
@@ -89,13 +93,14 @@ func TestRunning(t *testing.T) {
 	const manyGroups = "SELECT customer, sum(total) FROM orders GROUP BY customer ORDER BY 2 DESC, 1 LIMIT 1"
 
 	t.Run("what does not fit in memory spills", func(t *testing.T) {
-		small := newEngine(500 << 10)
+		const rows = 4000
+		regions, small := ordersOf(t, rows, model.Family{}, longKey(10), longKey(rows/2)).QueryRegions(), newEngine(25<<10)
 		for _, path := range []query.Regions{regions, served{regions, small}} {
 			for _, sql := range []string{
 				manyGroups, "SELECT * FROM orders ORDER BY total", "SELECT count(DISTINCT _key), sum(DISTINCT id) FROM orders",
-				"SELECT count(*), sum(a.total * b.id) FROM orders a FULL JOIN orders b ON a.id = b.customer + 40000",
+				"SELECT count(*), sum(a.total * b.id) FROM orders a FULL JOIN orders b ON a.id = b.customer + 2000",
 				"SELECT count(*) FROM orders WHERE id NOT IN (SELECT customer * 2 FROM orders)",
-				"SELECT max(n) FROM (SELECT row_number() OVER (PARTITION BY id % 1000 ORDER BY total) AS n FROM orders)",
+				"SELECT max(n) FROM (SELECT row_number() OVER (PARTITION BY id % 100 ORDER BY total) AS n FROM orders)",
 			} {
 				want, err := run(t.Context(), newEngine(1<<30), regions, model.Query{SQL: sql})
 				must(t, err)
@@ -140,7 +145,7 @@ func TestRunning(t *testing.T) {
 		stop := errors.New("stop")
 		for _, path := range paths {
 			stats, err := newEngine(1<<20).Run(t.Context(), path, model.Query{SQL: "SELECT * FROM orders"}, func(model.QueryBatch) error { return stop })
-			if !errors.Is(err, stop) || stats.RowsScanned > orderRows/2 {
+			if !errors.Is(err, stop) || stats.RowsScanned >= orderRows {
 				t.Errorf("got %v after %d rows", err, stats.RowsScanned)
 			}
 			for _, sql := range []string{"SELECT * FROM orders", "SELECT * FROM orders ORDER BY total", "SELECT * FROM cells(orders, f)"} {

@@ -26,8 +26,10 @@ type served struct {
 func serving(regions query.Regions) served { return served{regions, newEngine(1 << 30)} }
 
 // newEngine returns an engine that spills to memory.
-func newEngine(memoryBytes int64) *query.Engine {
-	space, err := spill.NewSpace(vfs.NewMem(), "spill")
+func newEngine(memoryBytes int64) *query.Engine { return newEngineOn(vfs.NewMem(), memoryBytes) }
+
+func newEngineOn(fs vfs.FS, memoryBytes int64) *query.Engine {
+	space, err := spill.NewSpace(fs, "spill")
 	if err != nil {
 		panic(err)
 	}

@@ -33,9 +33,13 @@ type aggregation struct {
 var aggregates = map[string]aggregate{
 	"count":    {1, 1, true, func(c *aggregation) term { return c.count(c.args[0]) }},
 	"count_if": {1, 1, false, func(c *aggregation) term { return c.count(term{Expr: expr.When(c.truth(c.args[0]), expr.Int(1))}) }},
-	"sum":      {1, 1, true, func(c *aggregation) term { return c.ofAmounts(c.sum) }},
+	"sum":      {1, 1, true, func(c *aggregation) term { return c.total(c.args[0]) }},
 	"avg": {1, 1, true, func(c *aggregation) term {
-		return c.ofAmounts(func(t term) term { return c.apply("/", c.span, c.sum(t), c.count(t)) })
+		t := c.args[0]
+		if t.Type != value.Interval {
+			t = c.amount(t)
+		}
+		return c.apply("/", c.span, c.total(t), c.count(t))
 	}},
 	"min":       {1, 1, true, func(c *aggregation) term { return c.extreme(plan.Min, c.args[0]) }},
 	"max":       {1, 1, true, func(c *aggregation) term { return c.extreme(plan.Max, c.args[0]) }},
@@ -82,7 +86,12 @@ func (k *block) aggregateCall(n *syntax.Node, a aggregate) term {
 	defer k.enter("another aggregate")()
 	k.aliases = nil
 	defer func() { k.aliases = aliases }()
-	return k.aggregation(n, a, k.ties, func(wanted plan.Aggregation) *expr.Expr { return k.groups.add(k.binder, wanted, n.Span) })
+	own, outer := k.ownNames, k.outerNames
+	t := k.aggregation(n, a, k.ties, func(wanted plan.Aggregation) *expr.Expr { return k.groups.add(k.binder, wanted, n.Span) })
+	if k.ownNames == own && k.outerNames > outer { // by the standard it would then be an aggregate of the outer query
+		return k.fail(n.Span, "this aggregate reads only columns of an outer query; compute it there, in a subquery in FROM")
+	}
+	return t
 }
 
 // aggregation binds the arguments and clauses of a call, and builds its result from the columns that add gives it.
@@ -108,7 +117,7 @@ func (k *block) aggregation(n *syntax.Node, a aggregate, ties []expr.SortKey, ad
 		c.args = expr.Map(call.Args, func(n *syntax.Node) term { return k.top(n).typed() })
 	}
 	if clauses.Filter != nil {
-		c.filter = k.counted(term{Expr: k.condition(clauses.Filter)}).Expr
+		c.filter = k.clauseCondition(clauses.Filter, "FILTER")
 	}
 	c.order = k.sortKeys(clauses.OrderBy, k.top)
 	if k.err != nil {
@@ -139,7 +148,7 @@ func (c *aggregation) fold(fold plan.Fold, arg *expr.Expr) term {
 
 func (c *aggregation) count(t term) term {
 	if c.distinct {
-		return c.fold(plan.Count, t.Expr)
+		return c.fold(plan.Count, t.key())
 	}
 	return c.fold(plan.Count, t.stored())
 }
@@ -155,12 +164,16 @@ func (c *aggregation) amount(t term) term {
 	return t.as(value.Decimal)
 }
 
-// ofAmounts computes a function of numbers, or of intervals by their lengths.
-func (c *aggregation) ofAmounts(compute func(term) term) term {
-	if c.args[0].Type == value.Interval {
-		return c.apply("interval of", c.span, compute(c.apply("interval length", c.span, c.args[0])))
+// total adds up numbers, or intervals part by part. Distinct intervals are known only by their lengths.
+func (c *aggregation) total(t term) term {
+	if t.Type != value.Interval {
+		return c.sum(c.amount(t))
 	}
-	return compute(c.amount(c.args[0]))
+	sumOf := func(part string) term { return c.sum(c.apply("interval "+part, c.span, t)) }
+	if c.distinct {
+		return c.apply("interval of", c.span, sumOf("length"))
+	}
+	return c.apply("interval of", c.span, sumOf("months"), sumOf("days"), sumOf("seconds"))
 }
 
 // sum shares its work among sums of one expression plus different constants: sum(x + 2) is sum(x) + 2 * count(x).
@@ -188,7 +201,8 @@ func (c *aggregation) ranked(key *expr.Expr, v *expr.Expr) *expr.Expr {
 // byRank returns the first argument of the row whose second is least or greatest. Of several, it takes the least.
 func (c *aggregation) byRank(greatest bool) term {
 	t, stored := c.args[0], c.args[0].stored()
-	key := expr.Apply("sort key", c.span, c.args[1].Expr, expr.Bool(greatest))
+	tie := expr.SortKey{Expr: expr.Attempt(t.key(), stored)}
+	key := expr.Apply("||", c.span, expr.Apply("sort key", c.span, c.args[1].key(), expr.Bool(greatest)), tie.Encoded())
 	best := c.apply("unranked as "+stored.Type.String(), c.span, c.fold(plan.Min, c.ranked(key, stored)))
 	if t.spelling != nil {
 		return read(best.Expr, t.storedType(), t.Strict)
@@ -214,7 +228,7 @@ func (c *aggregation) joined() term {
 	}
 	order := slices.Concat(c.order, c.ties)
 	if c.distinct {
-		if order = c.order; slices.ContainsFunc(order, func(k expr.SortKey) bool { return !k.Expr.Equal(c.args[0].Expr) && !k.Expr.Equal(text.Expr) }) {
+		if order = c.order; slices.ContainsFunc(order, func(k expr.SortKey) bool { return !k.Expr.Equal(c.args[0].key()) && !k.Expr.Equal(text.Expr) }) {
 			return c.fail(c.span, "with DISTINCT, string_agg can only be ordered by its text")
 		}
 	}

@@ -27,6 +27,11 @@ func (k *block) call(n *syntax.Node) term {
 	if n.Clauses != nil {
 		return k.fail(n.Span, "DISTINCT, ORDER BY and FILTER stand only in an aggregate")
 	}
+	if name == "-" && len(n.Args) == 1 && n.Args[0].Kind == syntax.Number { // the least integer has no positive twin
+		if t, ok := number("-"+n.Args[0].Text, n.Span); ok {
+			return t
+		}
+	}
 	args := k.bindAll(n.Args)
 	if m, found := macros[name]; found {
 		if !k.takes(n, m.least, m.most) {
@@ -45,8 +50,7 @@ func (k *block) call(n *syntax.Node) term {
 		if advice, found := foreignFunctions[name]; found {
 			return k.fail(n.Span, "there is no function %s; %s", model.Quote(n.Text), advice)
 		}
-		known := slices.Concat(function.Names(), slices.Sorted(maps.Keys(macros)), slices.Sorted(maps.Keys(aggregates)))
-		return k.fail(n.Span, "there is no function %s%s", model.Quote(n.Text), columns.Suggest(name, known))
+		return k.fail(n.Span, "there is no function %s%s", model.Quote(n.Text), columns.Suggest(name, Functions()))
 	}
 	t := k.apply(name, n.Span, args...)
 	t.wallClock = t.Type == value.Timestamp && (name == "timezone" || slices.ContainsFunc(args, func(arg term) bool { return arg.wallClock }))
@@ -72,6 +76,11 @@ var foreignFunctions = func() map[string]string {
 	}
 	return all
 }()
+
+// Functions lists the names of all operators, functions, aggregates and window functions.
+func Functions() []string {
+	return slices.Concat(function.Names(), slices.Sorted(maps.Keys(macros)), slices.Sorted(maps.Keys(aggregates)), slices.Sorted(maps.Keys(windowFunctions)))
+}
 
 // takes checks the number of a call's arguments.
 func (b *binder) takes(n *syntax.Node, least, most int) bool {

@@ -47,8 +47,12 @@ func (g *grouping) group(b *binder, input *plan.Node, keys []term) *plan.Node {
 				continue
 			}
 		}
-		column := b.newColumn(key.Type, key.Span)
-		g.keys, g.columns, g.order = append(g.keys, key.typed().Expr), append(g.columns, column), append(g.order, expr.SortKey{Expr: column})
+		compared := key.key()
+		column := b.newColumn(compared.Type, key.Span)
+		g.keys, g.columns, g.order = append(g.keys, compared), append(g.columns, column), append(g.order, expr.SortKey{Expr: column})
+		if key.Type == value.Interval { // the least of the equal intervals stands for them
+			column = g.add(b, plan.Aggregation{Fold: plan.Min, Arg: key.Expr}, key.Span)
+		}
 		g.from, g.to = append(g.from, key.Expr), append(g.to, column)
 		if key.spelling == nil {
 			continue

@@ -125,6 +125,9 @@ func (k *block) column(n *syntax.Node) named {
 				}
 			}
 			if found := b.scope.lookUp(n.Path); found != nil {
+				if b.ownNames++; b != k {
+					k.outerNames++
+				}
 				return b.choose(n, found)
 			}
 			if b == k && len(n.Path) == 1 {

@@ -18,7 +18,12 @@ func (k *block) bind(n *syntax.Node) term {
 	if k.err != nil {
 		return null()
 	}
-	return k.checked(k.translate(n))
+	joins, subqueries := k.joins, len(k.subqueries)
+	t := k.checked(k.translate(n))
+	if k.joins > joins {
+		return k.once(n, t, subqueries)
+	}
+	return t
 }
 
 func (k *block) bindAll(nodes []*syntax.Node) []term { return expr.Map(nodes, k.bind) }

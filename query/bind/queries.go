@@ -130,7 +130,7 @@ func (k *block) count(n *syntax.Node, clause string, absent int64) int64 {
 func (k *block) sortKeys(orderings []syntax.Ordering, bind func(*syntax.Node) term) []expr.SortKey {
 	k.limit(len(orderings), maxColumns, "entries in ORDER BY")
 	return expr.Map(orderings, func(o syntax.Ordering) expr.SortKey {
-		return expr.SortKey{Expr: bind(o.Expr).typed().Expr, Descending: o.Descending, NullsFirst: o.NullsFirst}
+		return expr.SortKey{Expr: bind(o.Expr).key(), Descending: o.Descending, NullsFirst: o.NullsFirst}
 	})
 }
 

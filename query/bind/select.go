@@ -27,10 +27,13 @@ type block struct {
 	noWindows bool
 	mayGroup  bool
 
+	ownNames, outerNames int // how often a name has been found to be its column, and its clauses have named an outer one
+
 	groups     grouping
 	named      []syntax.NamedWindow
 	windows    []*plan.Node
 	subqueries []*subquery // not yet attached
+	repeatable []repeatable
 }
 
 // enter notes the clause that is being bound, until the function that it returns is called.
@@ -50,6 +53,11 @@ func (k *block) selectClauses(s *syntax.Select, orderBy []syntax.Ordering) relat
 	if s.Where != nil {
 		k.filter(k.clauseCondition(s.Where, "WHERE"))
 	}
+	entries := slices.Concat(s.GroupBy, s.DistinctOn)
+	if s.Distinct {
+		entries = append(entries, expr.Map(orderBy, func(o syntax.Ordering) *syntax.Node { return o.Expr })...)
+	}
+	k.repeatable = expr.Map(entries, func(n *syntax.Node) repeatable { return repeatable{node: n} })
 	k.selectList(s.Items)
 	k.aliases = k.outputs
 	keys := k.groupKeys(s)
@@ -58,7 +66,8 @@ func (k *block) selectClauses(s *syntax.Select, orderBy []syntax.Ordering) relat
 		having = k.clauseCondition(s.Having, "")
 	}
 	k.noWindows = false
-	order, distinctOn := k.sortKeys(orderBy, k.orderEntry), meanings(expr.Map(s.DistinctOn, func(n *syntax.Node) term { return k.orderEntry(n).typed() }))
+	order, distinctOn := k.sortKeys(orderBy, k.orderEntry), expr.Map(s.DistinctOn, func(n *syntax.Node) *expr.Expr { return k.orderEntry(n).key() })
+	k.checkDistinctOn(distinctOn, order, orderBy)
 	if k.err != nil {
 		return relation{node: oneRow()}
 	}
@@ -85,9 +94,17 @@ func (k *block) selectClauses(s *syntax.Select, orderBy []syntax.Ordering) relat
 	return r
 }
 
+// checkDistinctOn refuses an ORDER BY that does not bring together the rows of which DISTINCT ON keeps the first.
+func (k *block) checkDistinctOn(on []*expr.Expr, order []expr.SortKey, written []syntax.Ordering) {
+	other := slices.IndexFunc(order, func(key expr.SortKey) bool { return !slices.ContainsFunc(on, key.Expr.Equal) })
+	if other >= 0 && slices.ContainsFunc(on, func(e *expr.Expr) bool { return !slices.ContainsFunc(expr.Exprs(order[:other]), e.Equal) }) {
+		k.fail(written[other].Expr.Span, "ORDER BY must begin with the expressions of DISTINCT ON")
+	}
+}
+
 func (k *block) clauseCondition(n *syntax.Node, clause string) *expr.Expr {
 	defer k.enter(clause)()
-	return k.truth(k.counted(term{Expr: k.condition(n)}))
+	return k.counted(term{Expr: k.condition(n)}).as(value.Boolean).Expr
 }
 
 // filter applies the conditions that need no subquery first, so that they stay near their tables.

@@ -72,7 +72,7 @@ func (b *binder) setOperation(q *syntax.Query, left, right relation) relation {
 	}
 	keys, side := slices.Clone(terms[:len(terms)-1]), terms[len(terms)-1].Expr
 	if q.All {
-		w := windowing{binder: b, span: q.Span, window: &plan.Node{Op: plan.Window, Exprs: meanings(terms)}}
+		w := windowing{binder: b, span: q.Span, window: &plan.Node{Op: plan.Window, Exprs: expr.Map(terms, term.key)}}
 		keys = append(keys, w.place(plan.RowNumber))
 		r.node = overWindow(r.node, w.window, nil)
 	}

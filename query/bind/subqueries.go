@@ -58,6 +58,28 @@ func (k *block) subquery(n *syntax.Node) term {
 	})
 }
 
+// repeatable is an entry of GROUP BY, DISTINCT ON or the like, which other clauses may write again and mean the same.
+type repeatable struct {
+	node *syntax.Node
+	term // unset until it has been bound
+}
+
+// once gives every copy of a repeatable expression the term of the first. One with a subquery needs this, since that is
+// a new column each time that it is bound. The block had so many subqueries before this copy.
+func (k *block) once(n *syntax.Node, t term, subqueries int) term {
+	for i := range k.repeatable {
+		if r := &k.repeatable[i]; k.statement.Repeats(r.node, n) {
+			if r.Expr == nil {
+				r.term = t
+			} else {
+				k.subqueries = k.subqueries[:subqueries]
+			}
+			return r.term
+		}
+	}
+	return t
+}
+
 // attach joins to the block's rows the subqueries that some expressions need.
 func (k *block) attach(exprs ...*expr.Expr) {
 	if len(k.subqueries) == 0 {

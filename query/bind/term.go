@@ -88,6 +88,15 @@ func (t term) summarised(meaning *expr.Expr, spelling func() *expr.Expr) term {
 	return summary
 }
 
+// key returns what is compared, grouped and sorted in place of the meaning. Only an interval's differs: it keeps its months,
+// days and hours apart, yet 1 day equals 24 hours.
+func (t term) key() *expr.Expr {
+	if t.Type == value.Interval {
+		return expr.Apply("interval length", t.Span, t.Expr)
+	}
+	return t.typed().Expr
+}
+
 // each changes both faces.
 func (t term) each(change func(*expr.Expr) *expr.Expr) term {
 	if t.Expr = change(t.Expr); t.spelling != nil {
@@ -121,7 +130,7 @@ func (t term) as(wanted value.Type) term {
 	case t.Type == value.Unknown:
 		return term{Expr: expr.Null(wanted)}
 	case t.literal && wanted == value.Date: // as in PostgreSQL, a time of day is dropped
-		return term{Expr: expr.Constant(wanted, dateOf(t.Value.Text()).At(t.Span), t.Span)}
+		return term{Expr: expr.Constant(wanted, dateOf(strings.TrimSpace(t.Value.Text())).At(t.Span), t.Span)}
 	case wanted == value.Text && t.spelling != nil && !t.counter:
 		return term{Expr: t.spelling}
 	case wanted == value.Boolean && t.spelling != nil && !t.counter:
@@ -223,7 +232,10 @@ func (b *binder) comparable(span value.Span, terms ...term) []*expr.Expr {
 			name := b.text(terms[0].Span)
 			b.failTypes(t.Span, "%s is %s, but %s; to compare the stored text, write CAST(%[1]s AS TEXT)", name, common, converted.Value.Explain(b.statement.SQL))
 		}
-		return b.checked(converted).Expr
+		if converted = b.checked(converted); common == value.Interval {
+			return converted.as(common).key()
+		}
+		return converted.Expr
 	})
 }
 

@@ -52,7 +52,7 @@ func (k *block) windowCall(n *syntax.Node, name string) term {
 	}
 	defer k.enter(inWindow)()
 	spec := k.resolveWindow(n.Clauses.Over, len(k.named))
-	partition := expr.Map(spec.PartitionBy, func(n *syntax.Node) *expr.Expr { return k.top(n).typed().Expr })
+	partition := expr.Map(spec.PartitionBy, func(n *syntax.Node) *expr.Expr { return k.top(n).key() })
 	order := k.sortKeys(spec.OrderBy, k.top)
 	w := &windowing{binder: k.binder, span: n.Span, window: k.window(partition, order), frame: k.frame(spec.Frame, order)}
 	if aggregate, found := aggregates[name]; found && !n.Clauses.Distinct {
@@ -142,6 +142,9 @@ func (k *block) bound(f *syntax.Frame, b syntax.Bound, order []expr.SortKey) pla
 	key, offset, operator := term{Expr: order[0].Expr}, k.top(b.Offset), "+"
 	if (b.Direction < 0) != order[0].Descending {
 		operator = "-"
+	}
+	if key.Op == expr.Call && key.Function.Name == "interval length" {
+		offset = k.apply("interval length", offset.Span, offset)
 	}
 	if key.Type == value.Integer {
 		key = key.as(value.Decimal)

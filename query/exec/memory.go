@@ -16,7 +16,7 @@ type budget struct {
 
 // bufferBytes is what any part of a query may hold however full the budget is, so that each makes progress, and what a
 // spill gathers before it writes.
-func (b *budget) bufferBytes() int64 { return min(max(b.limit/32, 64<<10), 16<<20) }
+func (b *budget) bufferBytes() int64 { return min(max(b.limit/32, 64<<10), 16<<20, b.limit) }
 
 // holding is the memory that one part of a query has taken from the budget. One goroutine uses it at a time.
 type holding struct {

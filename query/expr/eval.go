@@ -2,6 +2,7 @@ package expr
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/query/value"
@@ -139,7 +140,13 @@ func (e *Expr) ReadText(text string) value.Value {
 	if e.Strict && datatype.IsCode(text) {
 		return value.Misfit(e.As, text).At(e.Span)
 	}
-	return e.As.Parse(text).At(e.Span)
+	v := e.As.Parse(text)
+	if v.Failed() && !e.Strict && e.As != value.Counter { // as in PostgreSQL, blanks may stand around a value
+		if trimmed := strings.TrimSpace(text); trimmed != text && !e.As.Parse(trimmed).Failed() {
+			return e.As.Parse(trimmed)
+		}
+	}
+	return v.At(e.Span)
 }
 
 // Test applies a Compare, In or Like to operands that are not NULL. Only Compare has a second.

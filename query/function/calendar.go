@@ -148,7 +148,11 @@ func defineIntervalArithmetic() {
 	define("*", interval, decimal, interval).as2(func(a, b value.Value) value.Value { return scaled(b, a, value.Multiply) }).mayFail()
 	define("/", interval, interval, decimal).as2(func(a, b value.Value) value.Value { return scaled(a, b, value.Divide) }).mayFail().nullForZero()
 	define("interval length", decimal, interval).as1(func(v value.Value) value.Value { return v.Duration().Length() })
+	define("interval months", integer, interval).as1(func(v value.Value) value.Value { return value.Int(int64(v.Duration().Months)) })
+	define("interval days", integer, interval).as1(func(v value.Value) value.Value { return value.Int(int64(v.Duration().Days)) })
+	define("interval seconds", decimal, interval).as1(func(v value.Value) value.Value { return v.Duration().Seconds })
 	define("interval of", interval, decimal).as1(inDays).mayFail()
+	define("interval of", interval, decimal, decimal, decimal).as(newInterval).mayFail()
 }
 
 func unitOf(v value.Value) string {

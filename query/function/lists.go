@@ -41,7 +41,7 @@ func init() {
 		define("discrete percentile as "+t.String(), t, text, float).prepared(0b10, percentile(t, func(sorted []value.Value, fraction float64) value.Value {
 			return sorted[max(int(math.Ceil(fraction*float64(len(sorted))))-1, 0)]
 		}))
-		define("mode as "+t.String(), t, text).as1(func(list value.Value) value.Value { return mode(sortedList(t, list)) })
+		define("mode as "+t.String(), t, text).as1(func(list value.Value) value.Value { return mode(t, sortedList(t, list)) })
 	}
 	for _, t := range []value.Type{decimal, float} {
 		define("continuous percentile as "+t.String(), t, text, float).prepared(0b10, percentile(t, interpolation(t))).mayFail()
@@ -128,10 +128,13 @@ func interpolation(t value.Type) func(sorted []value.Value, fraction float64) va
 }
 
 // mode returns the least of the most frequent values.
-func mode(sorted []value.Value) (best value.Value) {
-	most := 0
+func mode(t value.Type, sorted []value.Value) (best value.Value) {
+	most, compare := 0, value.Value.Compare
+	if t == interval {
+		compare = func(a, b value.Value) int { return a.Duration().Length().Compare(b.Duration().Length()) }
+	}
 	for start, end := 0, 0; start < len(sorted); start = end {
-		for end < len(sorted) && sorted[end].Compare(sorted[start]) == 0 {
+		for end < len(sorted) && compare(sorted[end], sorted[start]) == 0 {
 			end++
 		}
 		if end-start > most {

@@ -94,6 +94,18 @@ func (f *Function) within(domain func(a, b float64) bool) *Function {
 	})
 }
 
+// bounded makes a function of floats fail if its result is too large or too small for one, and so an infinity or zero.
+func (f *Function) bounded() *Function {
+	apply := f.apply
+	return f.mayFail().as(func(a, b, c value.Value) value.Value {
+		result := apply(a, b, c)
+		if !result.Failed() && (math.IsInf(result.Float(), 0) || (result.Float() == 0 && a.IsTrue())) && a.Float()*0+b.Float()*0 == 0 {
+			return outOfRange
+		}
+		return result
+	})
+}
+
 func defineFloatArithmetic() {
 	ofFloats("+", func(a, b float64) float64 { return a + b }).by(FloatAdd)
 	ofFloats("-", func(a, b float64) float64 { return a - b }).by(FloatSubtract)
@@ -122,13 +134,13 @@ func defineMathematics() {
 	define("pi", float).as1(func(value.Value) value.Value { return value.FromFloat(math.Pi) })
 	ofFloat("sqrt", math.Sqrt).within(func(x, _ float64) bool { return x >= 0 })
 	ofFloat("cbrt", math.Cbrt)
-	ofFloat("exp", math.Exp)
+	ofFloat("exp", math.Exp).bounded()
 	ofFloat("ln", math.Log).within(positive)
 	ofFloat("log,log10", log10).within(positive)
 	ofFloat("log2", math.Log2).within(positive)
 	ofFloats("log", func(base, x float64) float64 { return log10(x) / log10(base) }).
 		within(func(base, x float64) bool { return base > 0 && base != 1 && x > 0 })
-	ofFloats("^,power,pow", math.Pow).within(func(x, y float64) bool { return (x != 0 || y >= 0) && (x >= 0 || y == math.Floor(y)) })
+	ofFloats("^,power,pow", math.Pow).within(func(x, y float64) bool { return (x != 0 || y >= 0) && (x >= 0 || y == math.Floor(y)) }).bounded()
 	ofFloat("sin", math.Sin).within(finite)
 	ofFloat("cos", math.Cos).within(finite)
 	ofFloat("tan", math.Tan).within(finite)

@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -39,6 +40,31 @@ func Parse(sql string) (*Statement, error) {
 	}
 	s.Params = p.params
 	return s, p.err
+}
+
+// Repeats reports whether two expressions are written alike, apart from blanks, the case of keywords and enclosing parentheses.
+func (s *Statement) Repeats(a, b *Node) bool {
+	return a.Kind == b.Kind && a.height == b.height && slices.EqualFunc(s.tokens(a), s.tokens(b), func(x, y token) bool {
+		return x.kind == y.kind && x.text == y.text && (x.kind != parameter || x.text != "" || x.Start == y.Start)
+	})
+}
+
+// tokens returns those of a node, with keywords in lower case and no parenthesis at either end.
+func (s *Statement) tokens(n *Node) (tokens []token) {
+	l := lexer{sql: s.SQL[:n.End], at: n.Start}
+	for l.advance(); l.kind != endOfInput; l.advance() {
+		t := l.token
+		if t.in(reserved) {
+			t.text = strings.ToLower(t.text)
+		}
+		if tokens != nil || !t.is("(") {
+			tokens = append(tokens, t)
+		}
+	}
+	for len(tokens) > 0 && tokens[len(tokens)-1].is(")") {
+		tokens = tokens[:len(tokens)-1]
+	}
+	return tokens
 }
 
 // ErrorAt returns an error about the text at span, with its line and column.

@@ -189,7 +189,9 @@ func (f *Frame) truths(e *expr.Expr, wanted column.Bitmap) (Series, bool) {
 	odd := f.Filter(isTrue, ones)
 	null.AndNot(ones)
 	zeros := f.Clone(null)
-	odd = f.either(odd, f.Filter(isFalse, zeros))
+	if e.Op != expr.All && e.Op != expr.Any && e.Op != expr.Member { // these are never NULL, and their isFalse would lead back here
+		odd = f.either(odd, f.Filter(isFalse, zeros))
+	}
 	null.AndNot(zeros)
 	return f.merged([]branch{{ones, Series{Low: 1, High: 1}}, {zeros, Series{}}, {null, Series{Null: null}}}, odd)
 }

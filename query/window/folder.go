@@ -48,8 +48,6 @@ func (f *folder) combine(a, b value.Value) value.Value {
 		return b
 	case b.IsNull():
 		return a
-	case f.Type() == value.Float:
-		return value.FromFloat(a.Float() + b.Float())
 	}
 	return value.Accumulate(a, b)
 }

@@ -58,8 +58,12 @@ func (p *partition) compute(call *plan.WindowCall, results []value.Value) {
 	case plan.Nth:
 		result = p.nth(p.frames(&call.Frame), p.values(call.Args[0]), call.Args[1].Value.Int())
 	default:
-		frame, folder := p.frames(&call.Frame), newFolder(&call.Aggregation, p.values(call.Aggregation.Arg))
-		result = func(row int) value.Value { return folder.over(frame(row)) }
+		frame, values := p.frames(&call.Frame), p.values(call.Aggregation.Arg)
+		over := newFolder(&call.Aggregation, values).over
+		if call.Aggregation.Fold == plan.Sum && call.Aggregation.Type() == value.Float {
+			over = newFloatSum(values).over
+		}
+		result = func(row int) value.Value { return over(frame(row)) }
 	}
 	for row := 0; row < p.rows && (row%256 != 255 || p.goOn()); row++ {
 		results[row] = result(row)
