@@ -9,7 +9,8 @@ require (
 	github.com/cockroachdb/pebble/v2 v2.1.7
 	github.com/duckdb/duckdb-go/v2 v2.10506.0
 	github.com/gorilla/mux v1.8.1
-	github.com/magiconair/properties v1.8.0
+	github.com/magiconair/properties v1.8.1
+	github.com/pingcap/go-tpc v1.0.7
 	github.com/pingcap/go-ycsb v1.0.3
 	github.com/prometheus/procfs v0.22.0
 	github.com/tartandb/tartan v0.0.0

@@ -28,6 +28,8 @@ var suites = []suite{
 	{"sql", analytics.Lineitem},
 	{"sql-flights", analytics.Flights},
 	{"sql-second", analytics.SecondSet},
+	{"tpch", analytics.TPCH},
+	{"clickbench", analytics.ClickBench},
 	{"parquet", analytics.Parquet},
 	{"layouts", layouts.Run},
 	{"bigtable", network.Bigtable},

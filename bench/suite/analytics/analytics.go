@@ -70,10 +70,18 @@ func compare(
 }
 
 // The mean counts no ratio as more than this, so that a query answered from stored totals cannot carry it.
-const ratioCap = 5
+const (
+	ratioCap = 5
+	meanWork = "geometric mean, each ratio capped at 5x"
+)
+
+func recordMean(run *harness.Run, results []figures.Figure) {
+	run.Record(figures.Figure{
+		Work: meanWork, Unit: figures.Times, Ours: figures.CappedMean(results, ratioCap), Peer: "DuckDB", Target: 2, Rival: true,
+	})
+}
 
 func (c *comparison) againstDuck(ctx context.Context) error {
-	const meanWork = "geometric mean, each ratio capped at 5x"
 	queries := c.wanted("")
 	if c.run.Wants(meanWork) {
 		queries = c.queries
@@ -101,9 +109,7 @@ func (c *comparison) againstDuck(ctx context.Context) error {
 		return nil
 	})
 	if len(results) == len(c.queries) && c.duckDir != "" {
-		c.run.Record(figures.Figure{
-			Work: meanWork, Unit: figures.Times, Ours: figures.CappedMean(results, ratioCap), Peer: "DuckDB", Target: 2, Rival: true,
-		})
+		recordMean(c.run, results)
 	}
 	return err
 }

@@ -48,7 +48,7 @@ func sameValue(got model.Value, want any) bool {
 		return got.Text == strconv.FormatBool(want)
 	case time.Time:
 		moment := want.UTC().Format(time.RFC3339)
-		return got.Text == moment || got.Text+"T00:00:00Z" == moment
+		return got.Text == moment || got.Text+"Z" == moment || got.Text+"T00:00:00Z" == moment
 	case float64:
 		number, err := strconv.ParseFloat(got.Text, 64)
 		return err == nil && math.Abs(number-want) <= 1e-9*math.Abs(want)
