@@ -6,6 +6,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -32,7 +33,8 @@ type Visitor = exec.Visitor
 // Engine runs a node's queries, and its part of other nodes'. It is safe for concurrent use.
 type Engine struct {
 	*exec.Executor
-	now func() time.Time
+	now     func() time.Time
+	lookups lookups
 }
 
 // NewEngine returns an engine whose running queries together hold about memoryBytes at most, and spill the rest to a space.
@@ -40,15 +42,9 @@ func NewEngine(memoryBytes int64, space *spill.Space, now func() time.Time) *Eng
 	return &Engine{Executor: exec.NewExecutor(memoryBytes, space), now: now}
 }
 
-// catalog returns the tables for one query. Their searches and surveys are a run of their own, so that the query's
-// statistics count only its plan.
-func (e *Engine) catalog(ctx context.Context, regions Regions) *columns.Catalog {
-	return columns.NewCatalog(ctx, regions, e.NewRun(regions, ""))
-}
-
 // Columns lists a table's columns with their types, by family and name. It first learns what is new.
 func (e *Engine) Columns(ctx context.Context, regions Regions, table string) ([]model.ColumnType, error) {
-	catalog := e.catalog(ctx, regions)
+	catalog := columns.NewCatalog(ctx, regions, e.NewRun(regions, ""))
 	t, err := catalog.Table(table, false)
 	if err != nil {
 		return nil, err
@@ -60,7 +56,8 @@ func (e *Engine) Columns(ctx context.Context, regions Regions, table string) ([]
 // Run streams the result of a query. It calls yield on the caller's goroutine. An error from yield ends it and is returned
 // as it is, and a panic in yield goes on up. Any other panic becomes an error.
 func (e *Engine) Run(ctx context.Context, regions Regions, q model.Query, yield func(model.QueryBatch) error) (stats model.QueryStats, err error) {
-	r := &request{engine: e, regions: regions, params: q.Params, now: e.now(), catalog: e.catalog(ctx, regions), caller: caller{yield: yield}}
+	r := &request{engine: e, regions: regions, params: q.Params, caller: caller{yield: yield}}
+	r.shape, r.key = shapeOf(q)
 	defer func() {
 		if !r.caller.yielding {
 			if cause := recover(); cause != nil {
@@ -68,8 +65,8 @@ func (e *Engine) Run(ctx context.Context, regions Regions, q model.Query, yield 
 			}
 		}
 	}()
-	if r.statement, err = syntax.Parse(q.SQL); err == nil {
-		err = r.answer(ctx)
+	if err = r.lookUp(ctx); errors.Is(err, errNoPlan) {
+		err = r.answer(ctx, q.SQL)
 	}
 	switch {
 	case r.caller.err != nil:
@@ -77,20 +74,30 @@ func (e *Engine) Run(ctx context.Context, regions Regions, q model.Query, yield 
 	case err != nil:
 		err = model.CodeOf(err).Errorf("%w", err)
 	}
-	r.stats.Warnings = r.catalog.Changes()
 	return r.stats, err
 }
 
 // request is a query on the node that it came to.
 type request struct {
-	engine    *Engine
-	regions   Regions
-	statement *syntax.Statement
-	params    []model.Value
-	now       time.Time
-	catalog   *columns.Catalog
-	caller    caller
-	stats     model.QueryStats
+	engine  *Engine
+	regions Regions
+	params  []model.Value
+	shape   shape
+	key     string // empty if it cannot be a lookup
+	caller  caller
+	stats   model.QueryStats
+
+	// These are set if it is planned afresh.
+	statement    *syntax.Statement
+	catalog      *columns.Catalog
+	dependencies *dependencies
+	started      time.Time
+}
+
+// now returns the one time that the whole query sees.
+func (r *request) now() time.Time {
+	r.dependencies.others = true
+	return r.started
 }
 
 // caller is where a result goes.
@@ -108,11 +115,43 @@ func (c *caller) give(batch model.QueryBatch) error {
 	return c.err
 }
 
+var errNoPlan = errors.New("the query must be planned")
+
+// lookUp runs a plan that the engine has kept. A fault in the row's values also sends the query to be planned afresh, which
+// may learn new types, and words its errors by the statement's own text.
+func (r *request) lookUp(ctx context.Context) error {
+	kept := r.engine.lookups.place(r.shape).Load()
+	if r.key == "" || kept == nil || kept.shape != r.shape {
+		return errNoPlan
+	}
+	run := r.engine.NewRun(r.regions, kept.sql)
+	defer run.Close()
+	q, err := kept.planFor(ctx, r.key, r.regions, run)
+	if q == nil {
+		return cmp.Or(err, errNoPlan)
+	}
+	d := newDelivery(run, q, r.caller.give)
+	if err = run.Execute(ctx, q.Root, d.add); err == nil {
+		err = d.finish()
+	}
+	if r.stats = run.Stats(); errors.Is(err, model.ErrInvalid) && !r.caller.started {
+		return errNoPlan
+	}
+	return err
+}
+
 // errTypesChanged says that a query must start again, since it used a type that has just been found to be out of date.
 var errTypesChanged = errors.New("the types have changed")
 
 // answer runs the query until it has run with types that hold. That ends, since a query surveys each column only once.
-func (r *request) answer(ctx context.Context) error {
+func (r *request) answer(ctx context.Context, sql string) (err error) {
+	if r.statement, err = syntax.Parse(sql); err != nil {
+		return err
+	}
+	// Searches and surveys are a run of their own, so that the query's statistics count only its plan.
+	r.dependencies = &dependencies{Data: r.engine.NewRun(r.regions, ""), keys: []model.Range{model.Only(r.key)}, others: r.key == ""}
+	r.catalog, r.started = columns.NewCatalog(ctx, r.regions, r.dependencies), r.engine.now()
+	defer func() { r.stats.Warnings = r.catalog.Changes() }()
 	for {
 		err := r.attempt(ctx)
 		if errors.Is(err, expr.ErrMisfit) && r.catalog.Relearn(nil) {
@@ -139,7 +178,7 @@ func (r *request) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.statement.Explain {
+	if r.engine.lookups.keep(r.shape, r.statement, q, r.dependencies); r.statement.Explain {
 		return r.explain(ctx, run, q)
 	}
 	return r.execute(ctx, run, q, r.caller.give)

@@ -221,15 +221,21 @@ func TestLimits(t *testing.T) {
 }
 
 func BenchmarkRowByKey(b *testing.B) {
-	n := orders(b, model.Family{})
-	for _, columns := range []string{"*", "id, customer, status, total"} {
-		b.Run(columns, func(b *testing.B) {
-			b.ReportAllocs()
-			q := model.Query{SQL: "SELECT " + columns + " FROM orders WHERE _key = '00012345'"}
-			for b.Loop() {
-				_, err := n.Query(b.Context(), q, func(model.QueryBatch) error { return nil })
-				must(b, err)
-			}
-		})
+	for _, regions := range []int{1, 1000} {
+		var splits []string
+		for i := 1; i < regions; i++ {
+			splits = append(splits, longKey(i*orderRows/regions))
+		}
+		n := orders(b, model.Family{}, splits...)
+		for _, columns := range []string{"*", "id, customer, status, total"} {
+			b.Run(fmt.Sprint(regions, " regions/", columns), func(b *testing.B) {
+				b.ReportAllocs()
+				for i := 0; b.Loop(); i++ {
+					q := model.Query{SQL: "SELECT " + columns + " FROM orders WHERE _key = '" + longKey(i*7919%orderRows) + "'"}
+					_, err := n.Query(b.Context(), q, func(model.QueryBatch) error { return nil })
+					must(b, err)
+				}
+			})
+		}
 	}
 }

@@ -27,14 +27,15 @@ type binder struct {
 	statement *syntax.Statement
 	catalog   *columns.Catalog
 	params    []term
-	now       time.Time
+	now       func() time.Time
 
 	columns, nodes, joins, selects int
 	err                            error
 }
 
-// Statement binds a statement. An error that a newer type of some column might cure is an expr.ErrMisfit.
-func Statement(s *syntax.Statement, params []model.Value, catalog *columns.Catalog, now time.Time) (*plan.Query, error) {
+// Statement binds a statement, and calls now if that needs the time.
+// An error that a newer type of some column might cure is an expr.ErrMisfit.
+func Statement(s *syntax.Statement, params []model.Value, catalog *columns.Catalog, now func() time.Time) (*plan.Query, error) {
 	if len(params) != s.Params {
 		return nil, model.ErrInvalid.Errorf("the query takes %d parameters, but %d were given", s.Params, len(params))
 	}

@@ -155,7 +155,7 @@ var macros = map[string]macro{
 }
 
 func (b *binder) currentTime(span value.Span, _ []term) term {
-	return term{Expr: expr.Constant(value.Timestamp, value.FromTime(b.now).Round(6, value.Down), span)}
+	return term{Expr: expr.Constant(value.Timestamp, value.FromTime(b.now()).Round(6, value.Down), span)}
 }
 
 // extreme ignores NULLs, by letting some argument that is not NULL stand in for each one that is.

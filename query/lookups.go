@@ -1,0 +1,153 @@
+package query
+
+import (
+	"context"
+	"hash/maphash"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/query/columns"
+	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/syntax"
+	"github.com/tartandb/tartan/query/value"
+)
+
+// A lookup is a query of one row by its key. Planning one costs more than running it, and programs send the same one with
+// many keys, so the engine keeps its plan, though never its result. These two have the same shape, and share a plan:
+//
+//	SELECT * FROM users WHERE _key = 'ada'
+//	SELECT * FROM users WHERE _key = 'bob'
+//
+// A plan depends on the statement, on the table's record in the catalog, and on which columns the binder found in the row.
+// So it serves again only if the record is the same, and the same searches find the same columns in the new row.
+
+const (
+	keptLookups      = 256
+	maxLookupBytes   = 4 << 10
+	maxLookupOutputs = 256
+)
+
+// shape is a statement without the text that may be its key: its one parameter, or else its first string literal.
+type shape struct {
+	before, after string
+	parameter     bool
+}
+
+// shapeOf returns an empty key for a statement that cannot be a lookup.
+func shapeOf(q model.Query) (s shape, key string) {
+	if len(q.SQL) > maxLookupBytes {
+		return s, ""
+	}
+	if len(q.Params) == 1 && q.Params[0].Kind == model.KindText {
+		return shape{before: q.SQL, parameter: true}, q.Params[0].Text
+	}
+	before, rest, _ := strings.Cut(q.SQL, "'")
+	if key, after, closed := strings.Cut(rest, "'"); closed && len(q.Params) == 0 {
+		return shape{before: before, after: after}, key
+	}
+	return s, ""
+}
+
+// isKeyOf reports whether the text that the shape leaves out is only ever compared with _key, and nothing else is.
+func (s shape) isKeyOf(statement *syntax.Statement, key string) bool {
+	q := statement.Query
+	if statement.Explain || q.With != nil || q.Select == nil || q.Select.From == nil || q.Select.Where == nil || q.Select.Having != nil ||
+		!q.Select.From.Table.Given() || q.Select.From.Function != "" || q.Select.From.Alias.Columns != nil || strings.Count(statement.SQL, "$") > 1 {
+		return false
+	}
+	isKey := func(n *syntax.Node) bool {
+		return n.Kind == syntax.Column && strings.EqualFold(n.Path[len(n.Path)-1].Text, "_key")
+	}
+	terms := []*syntax.Node{q.Select.Where}
+	if terms[0].Kind == syntax.And {
+		terms = terms[0].Args
+	}
+	terms = slices.DeleteFunc(slices.Clone(terms), func(term *syntax.Node) bool { return !term.Contains(isKey) })
+	if len(terms) != 1 || terms[0].Kind != syntax.Comparison || terms[0].Relation != value.Equal || !isKey(terms[0].Args[0]) {
+		return false
+	}
+	operand, quoted := terms[0].Args[1], syntax.Span{Start: len(s.before), End: len(s.before) + len(key) + 2}
+	return operand.Kind == syntax.Param || (operand.Kind == syntax.String && operand.Span == quoted && !s.parameter)
+}
+
+// lookup is the plan of a shape, and what it depends on. It never changes.
+type lookup struct {
+	shape    shape
+	sql      string // the statement that it was made for, into which its spans point
+	query    plan.Query
+	table    *model.Table // the same pointer for as long as the table's record is the same
+	searches []search
+}
+
+type search struct {
+	families, qualifiers []string
+	found                []plan.Field
+}
+
+// lookups holds recent plans. Each shape has one place, and takes it from any other. It is safe for concurrent use.
+type lookups [keptLookups]atomic.Pointer[lookup]
+
+var shapeSeed = maphash.MakeSeed()
+
+func (l *lookups) place(s shape) *atomic.Pointer[lookup] {
+	return &l[maphash.Comparable(shapeSeed, s)%keptLookups]
+}
+
+// planFor returns the plan for another key, or nil if it cannot be sure that planning afresh would give the same.
+func (l *lookup) planFor(ctx context.Context, key string, store columns.Store, data columns.Data) (*plan.Query, error) {
+	table, _, err := store.Describe(ctx, l.table.Name)
+	if table != l.table || err != nil {
+		return nil, ctx.Err() // planning afresh gives the better message
+	}
+	keys := []model.Range{model.Only(key)}
+	for _, s := range l.searches {
+		if found, err := data.Search(ctx, table, keys, s.families, s.qualifiers); err != nil || !slices.Equal(found, s.found) {
+			return nil, err
+		}
+	}
+	return &plan.Query{Root: withKeys(l.query.Root, keys), Outputs: l.query.Outputs}, nil
+}
+
+func withKeys(n *plan.Node, keys []model.Range) *plan.Node {
+	if n.Op != plan.Scan {
+		return n.With(withKeys(n.Inputs[0], keys))
+	}
+	scan, source := *n, *n.Source
+	scan.Source, source.Keys = &source, keys
+	return &scan
+}
+
+// dependencies notes what binding one statement asks of the data and the clock.
+type dependencies struct {
+	columns.Data
+	keys     []model.Range // the row that the statement may be a lookup of
+	searches []search
+	others   bool // it has asked for more than the columns of that row
+}
+
+func (d *dependencies) Search(ctx context.Context, table *model.Table, keys []model.Range, families, qualifiers []string) ([]plan.Field, error) {
+	found, err := d.Data.Search(ctx, table, keys, families, qualifiers)
+	if d.others = d.others || !slices.Equal(keys, d.keys); !d.others {
+		d.searches = append(d.searches, search{families, qualifiers, slices.Clone(found)})
+	}
+	return found, err
+}
+
+func (d *dependencies) Totals(ctx context.Context, n *plan.Node) ([]value.Value, error) {
+	d.others = true
+	return d.Data.Totals(ctx, n)
+}
+
+// keep holds on to a plan, if it is that of a lookup.
+func (l *lookups) keep(s shape, statement *syntax.Statement, q *plan.Query, d *dependencies) {
+	n := q.Root
+	for len(n.Inputs) == 1 {
+		n = n.Inputs[0]
+	}
+	if !d.others && n.Op == plan.Scan && slices.Equal(n.Source.Keys, d.keys) && len(q.Outputs) <= maxLookupOutputs &&
+		s.isKeyOf(statement, d.keys[0].Start) && statement.Query.Select.From.Table.Text == n.Source.Table.Name {
+		l.place(s).Store(&lookup{s, statement.SQL, *q, n.Source.Table, d.searches})
+	}
+}
