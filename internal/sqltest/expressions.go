@@ -48,6 +48,9 @@ func (g *Generator) oneIn(n int) bool { return g.IntN(n) == 0 }
 func (g *Generator) kind() kind { return Pick(g.Rand, ordered...) }
 
 func (g *Generator) expression(s scope, k kind, depth int) string {
+	if g.plain && s.groupsOf == nil && !s.windows {
+		return g.column(s, k)
+	}
 	if depth <= 0 || g.oneIn(4) || k == approximate {
 		return g.leaf(s, k)
 	}
@@ -58,12 +61,18 @@ func (g *Generator) form(from grammar, k kind) form {
 	return Pick(g.Rand, Pick(g.Rand, from.byKind[k]...)...)
 }
 
+var plainAggregate = regexp.MustCompile(`^(count\(|sum|avg|\{min)`)
+
 func (g *Generator) leaf(s scope, k kind) string {
 	switch {
 	case s.windows && k != json && (k == approximate || g.oneIn(2)):
 		return g.windowCall(s, k)
 	case s.groupsOf != nil && k != json && (k == approximate || !g.oneIn(3)):
-		return g.aggregate(*s.groupsOf, g.form(aggregateForms, k), "")
+		f := g.form(aggregateForms, k)
+		for g.plain && k != approximate && !plainAggregate.MatchString(f.tartan) {
+			f = g.form(aggregateForms, k)
+		}
+		return g.aggregate(*s.groupsOf, f, "")
 	case g.oneIn(40):
 		return "CAST(NULL AS " + postgresTypes[k] + ")"
 	case g.oneIn(5):
@@ -173,6 +182,8 @@ func (g *Generator) hole(s scope, hole string, depth int) string {
 		return Pick(g.Rand, `'e+'`, `'^[A-Z]'`, `'\d+$'`, `'(\d)0'`, `'l.'`, `'x*'`, `'a|0'`, `'^$'`, `'[^a-z ]{2}'`)
 	case "zone":
 		return Pick(g.Rand, "'America/New_York'", "'Asia/Kolkata'", "'UTC'", "'Australia/Lord_Howe'")
+	case "key":
+		return quote(keyOf(g.IntN(Pick(g.Rand, 8, 50, g.Tables[0].size))))
 	case "table":
 		return Pick(g.Rand, g.Tables[:2]...).Schema.Name + " a"
 	case "counter":
@@ -212,7 +223,7 @@ func (g *Generator) direction() string {
 
 // aggregate reads no outer column, which would make it an aggregate of the outer query.
 func (g *Generator) aggregate(rows scope, f form, over string) string {
-	if rows.outer = nil; g.oneIn(5) {
+	if rows.outer = nil; g.oneIn(7) {
 		plain := rows
 		plain.groupsOf = nil
 		over = " FILTER (WHERE " + g.expression(plain, boolean, 1) + ")" + over

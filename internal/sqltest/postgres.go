@@ -100,7 +100,8 @@ func (p *Postgres) Load(t *testing.T, table *Table) {
 			columns += ", " + f.name + "_spelling text"
 		}
 	}
-	p.exec(t, fmt.Sprintf("DROP TABLE IF EXISTS %s; CREATE TABLE %[1]s (%s)", table.Schema.Name, columns))
+	p.exec(t, fmt.Sprintf("DROP TABLE IF EXISTS %s, %[1]s_cells; CREATE TABLE %[1]s (%s); CREATE TABLE %[1]s_cells (_key text, _column text, _value text)",
+		table.Schema.Name, columns))
 	var sql strings.Builder
 	for key, row := range table.rows {
 		values := []string{quote(key)}
@@ -111,6 +112,8 @@ func (p *Postgres) Load(t *testing.T, table *Table) {
 			}
 			if v = quote(v); !present {
 				v = "NULL"
+			} else if f.family == cellsFamily {
+				fmt.Fprintf(&sql, "INSERT INTO %s_cells VALUES ('%s', '%s', %s);", table.Schema.Name, key, f.name, v)
 			}
 			if values = append(values, v); f.hasSpelling() {
 				values = append(values, v)
@@ -118,7 +121,7 @@ func (p *Postgres) Load(t *testing.T, table *Table) {
 		}
 		fmt.Fprintf(&sql, "INSERT INTO %s VALUES (%s);", table.Schema.Name, strings.Join(values, ", "))
 	}
-	p.exec(t, sql.String()+"ANALYZE "+table.Schema.Name)
+	p.exec(t, sql.String()+"ANALYZE "+table.Schema.Name+", "+table.Schema.Name+"_cells")
 }
 
 // Ask runs a query's PostgreSQL text.

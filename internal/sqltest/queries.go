@@ -1,6 +1,7 @@
 package sqltest
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -15,6 +16,7 @@ type Generator struct {
 	Tables []*Table // from the largest
 
 	common      []relation // the entries of the statement's WITH, by name
+	plain       bool       // the statement keeps to bare columns and the usual aggregates, for which there are most short cuts
 	aliases     int
 	nesting     int
 	columnsUsed int
@@ -24,7 +26,7 @@ type Generator struct {
 func New(seed uint64) *Generator {
 	r := rand.New(rand.NewPCG(seed, 0))
 	return &Generator{Rand: r, Tables: []*Table{
-		newTable(r, "large", Pick(r, 150, 300, 300, 1500)), newTable(r, "medium", 20+r.IntN(30)), newTable(r, "small", Pick(r, 0, 1, 4, 7, 7, 7)),
+		newTable(r, "large", cmp.Or(*largeRows, Pick(r, 150, 300, 300, 1500))), newTable(r, "medium", 20+r.IntN(30)), newTable(r, "small", Pick(r, 0, 1, 4, 7, 7, 7)),
 	}}
 }
 
@@ -102,18 +104,18 @@ func (g *Generator) trap(f form) Query {
 	return finish(r, true)
 }
 
-// rowBudget bounds the pairs of rows that a statement's joins and subqueries look at.
-const rowBudget = 8000
-
 // Query returns a random query.
 func (g *Generator) Query() Query {
 	g.common, g.aliases = nil, 0
+	rowBudget := max(8000, 2*g.Tables[0].size) // of the pairs of rows that joins and subqueries look at
 	switch g.IntN(20) {
 	case 0:
 		return g.trap(Pick(g.Rand, trapForms.lines...)[0])
 	case 1:
 		return g.probe(Pick(g.Rand, probeForms.lines...)[0])
 	}
+	g.plain = g.oneIn(3)
+	defer func() { g.plain = false }()
 	var with []string
 	for g.oneIn(7) {
 		r, name := g.query(g.kinds(), nil, rowBudget/10), g.alias()
@@ -144,7 +146,12 @@ func (g *Generator) alias() string {
 	return fmt.Sprint("t", g.aliases)
 }
 
-func (g *Generator) depth() int { return Pick(g.Rand, 0, 0, 1, 1, 2, 3-min(g.nesting, 2)) }
+func (g *Generator) depth() int {
+	if g.plain {
+		return 0
+	}
+	return Pick(g.Rand, 0, 0, 1, 1, 2, 3-min(g.nesting, 2))
+}
 
 // nested notes that a query is being made inside another, until the function that it returns is called.
 func (g *Generator) nested() (leave func()) {
@@ -184,7 +191,7 @@ func (g *Generator) limit() string {
 func (g *Generator) selection(kinds []kind, outer []column, budget int) relation {
 	from, s := g.filtered(outer, budget)
 	exact, rowKeys := !slices.Contains(kinds, approximate), s.identity
-	if !exact || g.oneIn(3) {
+	if !exact || g.oneIn(3) || (g.plain && g.oneIn(2)) {
 		var clauses string
 		clauses, s = g.grouped(s)
 		from, rowKeys = from+clauses, nil
@@ -236,6 +243,9 @@ func (g *Generator) filtered(outer []column, budget int) (string, scope) {
 func (g *Generator) condition(s scope) string {
 	k := g.kind()
 	shape := Pick(g.Rand, "", "", "", "{column T} {relation} {constant T}", "{column T} {>|<=|<>} {quoted T}", "{column T} {|NOT }IN {rows T}", "{|NOT }EXISTS {rows T}")
+	if s.identity != nil && g.oneIn(8) {
+		shape = Pick(g.Rand, s.identity...) + Pick(g.Rand, " {relation} {key}", " {|NOT }BETWEEN {key} AND {key}", " {|NOT }IN ({key}, {key})", " {|NOT }LIKE 'k0001%'")
+	}
 	if shape == "" {
 		return g.expand(s, g.form(scalarForms, boolean), g.depth(), "")
 	}
@@ -355,7 +365,7 @@ func (g *Generator) from(outer []column, budget int) (string, scope) {
 			continue
 		case choice == 1:
 			return from + ", " + other, s
-		case choice == 2 && len(s.identity) == 2 && joins == 0:
+		case choice == 2 && len(s.identity) == 2 && len(left.identity) == 1 && joins == 0:
 			f := Pick(g.Rand, fields[:len(fields)-2]...)
 			s.columns = append(s.columns, column{f.name, f.kind, true}, column{f.name, f.kind, true})
 			return from + join + other + " USING (" + f.name + ")", s
@@ -365,7 +375,7 @@ func (g *Generator) from(outer []column, budget int) (string, scope) {
 			on += " AND " + g.link(left.columns, right.columns, "=")
 		}
 		if g.oneIn(3) && (join != " FULL JOIN " || (!strings.HasPrefix(on, "TRUE") && !strings.HasSuffix(on, "'"))) {
-			on += " AND " + g.condition(Pick(g.Rand, s, left, right).alone())
+			on += " AND " + g.joinCondition(join, s, left, right, budget)
 		}
 		if join == " FULL JOIN " && strings.HasSuffix(on, "'") && byKey {
 			join = " LEFT JOIN "
@@ -373,6 +383,18 @@ func (g *Generator) from(outer []column, budget int) (string, scope) {
 		from += join + other + " ON " + on
 	}
 	return from, s
+}
+
+// joinCondition gives an outer join no subquery that reads both its sides, which Tartan refuses.
+func (g *Generator) joinCondition(join string, both, left, right scope, budget int) string {
+	if s := Pick(g.Rand, left, right); g.oneIn(2) {
+		return g.condition(scope{columns: s.columns, rows: s.rows, budget: budget / max(both.rows, 1) / (1 + 100*(g.nesting-1))})
+	}
+	for {
+		if sql := g.condition(both.alone()); join == " JOIN " || !strings.Contains(sql, "VALUES") {
+			return sql
+		}
+	}
 }
 
 func (g *Generator) tableWithin(budget int) *Table {
@@ -391,8 +413,10 @@ func (g *Generator) source(outer []column, budget int) (string, scope) {
 	case choice < 8 && g.common != nil && g.common[choice%len(g.common)].rows <= budget:
 		r = g.common[choice%len(g.common)]
 	case choice < 3 && g.nesting < maxNesting:
-		r = g.query(append(g.kinds(), g.kind()), Pick(g.Rand, nil, outer), min(budget, rowBudget/4))
+		r = g.query(append(g.kinds(), g.kind()), Pick(g.Rand, nil, outer), budget/2+1)
 		r.sql = "(" + r.sql + ")"
+	case choice == 4:
+		return g.cells(g.tableWithin(budget/6), g.alias())
 	case choice == 3:
 		r = g.values(g.kinds())
 		r.sql = "(" + r.sql + ")"
@@ -406,6 +430,17 @@ func (g *Generator) source(outer []column, budget int) (string, scope) {
 		s.columns = append(s.columns, column{sql: alias + "." + names[i], kind: k})
 	}
 	return r.sql + " " + alias + " (" + strings.Join(names, ", ") + ")", s
+}
+
+// cellsFamily has values of so many types that together they are text.
+const cellsFamily = "g"
+
+func (g *Generator) cells(t *Table, alias string) (string, scope) {
+	s := scope{identity: []string{alias + "._key", alias + "._column"}, rows: 6 * t.size}
+	for _, name := range []string{"_key", "_column", "_value"} {
+		s.columns = append(s.columns, column{sql: alias + "." + name, kind: text})
+	}
+	return either("cells("+t.Schema.Name+", "+cellsFamily+")", t.Schema.Name+"_cells") + " " + alias, s
 }
 
 // table offers each column under one of the names that it answers to.

@@ -23,6 +23,7 @@ import (
 var (
 	firstSeed = flag.Uint64("sql.seed", 4, "the first seed of the random SQL tests, or 0 for a fresh one")
 	seedCount = flag.Int("sql.seeds", 0, "how many seeds each random SQL test runs, if not its usual few")
+	largeRows = flag.Int("sql.rows", 0, "the rows of the largest table in the random SQL tests, if not a few hundred")
 )
 
 // EachSeed runs a subtest for each seed. One that fails is run again by -sql.seed=N -sql.seeds=1.
@@ -111,7 +112,7 @@ var fields = []field{
 			return fmt.Sprintf("http://%s.example/a/%d?é", Pick(r, "www", "b"), i/3)
 		},
 	}, nil},
-	{"h", "parent", datatype.Text, text, "k0000", []style{func(r *rand.Rand, _ int) string { return keyOf(r.IntN(Pick(r, 8, 60, 400))) }}, nil},
+	{"h", "parent", datatype.Text, text, "k00000", []style{func(r *rand.Rand, _ int) string { return keyOf(r.IntN(Pick(r, 8, 60, 400))) }}, nil},
 	{"f", "flag", datatype.Boolean, boolean, "true", []style{among("true", "false"), among("true", "TRUE", "False", "false")}, among("t", "no", "1", "0", "on")},
 	{"g", "born", datatype.Date, date, "2013-11-03", []style{
 		times(day, 6, time.DateOnly), times(day, 900, time.DateOnly), times(day, 70, time.DateOnly, "2006/01/02", "2006-1-2", "2 Jan 2006"),
@@ -134,7 +135,7 @@ func (f *field) hasSpelling() bool {
 	return f.stored != datatype.Text && f.stored != datatype.Bytes && f.stored != datatype.Counter
 }
 
-func keyOf(i int) string { return fmt.Sprintf("k%04d", i) }
+func keyOf(i int) string { return fmt.Sprintf("k%05d", i) }
 
 // Table is a schema and the rows that it should have now.
 type Table struct {

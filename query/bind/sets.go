@@ -45,7 +45,8 @@ func (k *block) values(q *syntax.Query) relation {
 }
 
 // setOperation stacks its two sides. All but UNION ALL then group by every column, and keep the groups that have rows from
-// the sides that they should. For INTERSECT ALL and EXCEPT ALL, equal rows are first numbered, which makes them distinct.
+// the sides that they should. For INTERSECT ALL and EXCEPT ALL, equal rows are first numbered in the order of their
+// spellings, which makes them distinct.
 func (b *binder) setOperation(q *syntax.Query, left, right relation) relation {
 	union := &plan.Node{Op: plan.Union}
 	var rows [][]term
@@ -74,7 +75,8 @@ func (b *binder) setOperation(q *syntax.Query, left, right relation) relation {
 	if q.All {
 		w := windowing{binder: b, span: q.Span, window: &plan.Node{Op: plan.Window, Exprs: expr.Map(terms, term.key)}}
 		keys = append(keys, w.place(plan.RowNumber))
-		r.node = overWindow(r.node, w.window, nil)
+		spellings := expr.Map(terms, func(t term) expr.SortKey { return expr.SortKey{Expr: t.stored()} })
+		r.node = overWindow(r.node, w.window, spellings)
 	}
 	var g grouping
 	least, greatest := g.add(b, plan.Aggregation{Fold: plan.Min, Arg: side}, q.Span), g.add(b, plan.Aggregation{Fold: plan.Max, Arg: side}, q.Span)

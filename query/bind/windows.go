@@ -53,8 +53,12 @@ func (k *block) windowCall(n *syntax.Node, name string) term {
 	defer k.enter(inWindow)()
 	spec := k.resolveWindow(n.Clauses.Over, len(k.named))
 	partition := expr.Map(spec.PartitionBy, func(n *syntax.Node) *expr.Expr { return k.top(n).key() })
-	order := k.sortKeys(spec.OrderBy, k.top)
-	w := &windowing{binder: k.binder, span: n.Span, window: k.window(partition, order), frame: k.frame(spec.Frame, order)}
+	key := null()
+	order := k.sortKeys(spec.OrderBy, func(n *syntax.Node) term {
+		key = k.top(n)
+		return key
+	})
+	w := &windowing{binder: k.binder, span: n.Span, window: k.window(partition, order), frame: k.frame(spec.Frame, order, key.Type)}
 	if aggregate, found := aggregates[name]; found && !n.Clauses.Distinct {
 		ties := slices.Concat(order, k.windowTies())
 		return k.aggregation(n, aggregate, ties, func(a plan.Aggregation) *expr.Expr {
@@ -119,17 +123,18 @@ func (k *block) window(partition []*expr.Expr, order []expr.SortKey) *plan.Node 
 	return k.windows[len(k.windows)-1]
 }
 
-func (k *block) frame(f *syntax.Frame, order []expr.SortKey) plan.Frame {
+// frame is given the type of the last expression of the order.
+func (k *block) frame(f *syntax.Frame, order []expr.SortKey, ordered value.Type) plan.Frame {
 	if f == nil {
 		return plan.Frame{Start: plan.Bound{Unbounded: true}}
 	}
 	if f.Start.Direction > f.End.Direction || (f.Start.Direction > 0 && f.Start.Offset == nil) || (f.End.Direction < 0 && f.End.Offset == nil) {
 		k.fail(f.Span, "the frame ends before it starts")
 	}
-	return plan.Frame{Rows: f.Rows, Start: k.bound(f, f.Start, order), End: k.bound(f, f.End, order)}
+	return plan.Frame{Rows: f.Rows, Start: k.bound(f, f.Start, order, ordered), End: k.bound(f, f.End, order, ordered)}
 }
 
-func (k *block) bound(f *syntax.Frame, b syntax.Bound, order []expr.SortKey) plan.Bound {
+func (k *block) bound(f *syntax.Frame, b syntax.Bound, order []expr.SortKey, ordered value.Type) plan.Bound {
 	switch {
 	case b.Offset == nil:
 		return plan.Bound{Unbounded: b.Direction != 0}
@@ -143,7 +148,7 @@ func (k *block) bound(f *syntax.Frame, b syntax.Bound, order []expr.SortKey) pla
 	if (b.Direction < 0) != order[0].Descending {
 		operator = "-"
 	}
-	if key.Op == expr.Call && key.Function.Name == "interval length" {
+	if ordered == value.Interval {
 		offset = k.apply("interval length", offset.Span, offset)
 	}
 	if key.Type == value.Integer {
