@@ -233,28 +233,44 @@ func Eventually(t testing.TB, check func() error) {
 }
 
 // These ports are below those that systems give to outgoing connections, so none is taken while its server restarts.
-const firstPort, ports = 10_000, 22_000
+// As many again follow them, for claims.
+const firstPort, ports = 10_000, 11_000
 
 var (
-	portOffset = rand.Int64N(ports) // keeps test processes apart
+	portOffset = rand.Int64N(ports) // so that test processes seldom try the same ports
 	portsTried atomic.Int64
 )
 
 // FreeAddr returns a loopback address that is free for TCP and UDP, and that it has not returned before.
+//
+// The port is idle until its server starts, and whenever that restarts. So until the test ends, it is claimed against other test
+// processes by a listener on its twin port.
 func FreeAddr(t testing.TB) string {
 	t.Helper()
 	for portsTried.Load() < ports {
-		addr := fmt.Sprintf("127.0.0.1:%d", firstPort+(portOffset+portsTried.Add(1))%ports)
-		stream, err := net.Listen("tcp", addr)
+		port := firstPort + (portOffset+portsTried.Add(1))%ports
+		claim, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port+ports))
 		if err != nil {
 			continue
 		}
-		packets, err := net.ListenPacket("udp", addr)
-		if stream.Close(); err == nil {
-			packets.Close()
+		t.Cleanup(func() { claim.Close() })
+		if addr := fmt.Sprintf("127.0.0.1:%d", port); isFree(addr) {
 			return addr
 		}
 	}
 	t.Fatal("no port is free")
 	return ""
+}
+
+func isFree(addr string) bool {
+	stream, err := net.Listen("tcp", addr)
+	if err != nil {
+		return false
+	}
+	defer stream.Close()
+	packets, err := net.ListenPacket("udp", addr)
+	if err == nil {
+		packets.Close()
+	}
+	return err == nil
 }
