@@ -168,6 +168,9 @@ func (h *Host) Receive(from NodeID, envelope Envelope) {
 
 // absence explains why a member is not here.
 func (h *Host) absence(region, member uint64) Notice {
+	if h.dropped(region) {
+		return NoticeNone // its leader is about to go too, and has nothing to repair
+	}
 	if member <= h.options.Store.Tombstone(region) {
 		return NoticeLost
 	}

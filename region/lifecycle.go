@@ -206,8 +206,9 @@ func (h *Host) DropTable(table uint64) error {
 	return batch.Commit()
 }
 
-// dropped reports whether a table has a tombstone. It is stored as a region's is, since the two share one series of ids.
-func (h *Host) dropped(table uint64) bool { return h.options.Store.Tombstone(table) == math.MaxUint64 }
+// dropped reports whether an id is that of a dropped table, or of a region that this node held of one. Tables and regions
+// share one series of ids.
+func (h *Host) dropped(id uint64) bool { return h.options.Store.Tombstone(id) == math.MaxUint64 }
 
 // ForceSoleVoter rewrites a stopped node's stored replicas so that the node is their only voter, with all that its logs hold.
 // The former members must never reach this node again.
