@@ -182,3 +182,21 @@ func TestAWriterThatStallsGivesItsRoomBack(t *testing.T) {
 	}
 	h.ok(failure(gate.Reserve(h.ctx, admission.UnknownSize)))
 }
+
+// publicStream shows a call only the methods of its transport that gRPC documents.
+type publicStream struct{ grpc.ServerStream }
+
+func (s publicStream) Context() context.Context {
+	ctx := s.ServerStream.Context()
+	return grpc.NewContextWithServerTransportStream(ctx, struct{ grpc.ServerTransportStream }{grpc.ServerTransportStreamFromContext(ctx)})
+}
+
+func TestAWriteNeedsNoPrivateMethodOfGRPC(t *testing.T) {
+	h := serveBehind(t, start(t).store, admission.NewGate(10, 1<<20, time.Minute),
+		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+			return handle(service, publicStream{stream})
+		}))
+	large := set("f:q", -1, strings.Repeat("v", 600_000))
+	request := parse(t, &bigtablepb.MutateRowsRequest{TableName: testTable}, each("entries", `row_key: "r" `+each("mutations", large)))
+	h.ok(failure(drain(h.data.MutateRows(h.ctx, request))))
+}
