@@ -32,6 +32,7 @@ func TestOnlyItsLoaderReachesAnUnfinishedTable(t *testing.T) {
 		equal(t, len(must(store.Regions(ctx, "t"))), 2)
 
 		must(store.AlterTable(ctx, loading.LoadName(), model.Alteration{Finish: true}))
+		fails(t, db.DropTable(ctx, loading.LoadName()), client.ErrNotFound)
 		equal(t, keysOf(table.Scan(ctx, client.Range{})), keys(0, 2))
 	})
 }

@@ -13,7 +13,8 @@ import (
 //	store.AlterTable(ctx, table.LoadName(), Alteration{Finish: true})
 //
 // If the loader dies, the table stays unfinished until someone drops it. The load name has the table's ID, so a loader
-// whose table was replaced cannot write to the new one, nor finish it.
+// whose table was replaced cannot write to the new one, nor finish it. Dropping by a load name works only while the table is
+// unfinished, so the next loader can clear away a leftover with no risk that it was finished a moment ago.
 
 // loadMark cannot be part of a table's name.
 const loadMark = "@"

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/transfer/internal/ordered"
@@ -16,6 +17,9 @@ import (
 )
 
 const defaultSortBytes = 128 << 20
+
+// unfinishedImport is the Unfinished of a table that an import is creating. A later import knows such a table by this text.
+const unfinishedImport = "its import is still running or was cut short. If it has stopped, drop the table or run the import again"
 
 // ImportResult counts what an import did.
 type ImportResult struct {
@@ -35,7 +39,8 @@ func Import(ctx context.Context, store model.Store, table string, file io.Reader
 // ImportFiles loads files, which may be compressed, into a table. It creates the table and its families as needed.
 //
 // It reads, checks and sorts all the files before it changes anything, so if it refuses one the table stays as it was. If
-// writing then fails, the error says what was stored.
+// writing then fails, the error says what was stored. A table that it creates is unfinished until all the records are in it,
+// and the next import replaces one that was left so.
 func ImportFiles(ctx context.Context, store model.Store, table string, files []File, options ImportOptions) (ImportResult, error) {
 	if err := options.validate(table); err != nil {
 		return ImportResult{}, err
@@ -45,7 +50,7 @@ func ImportFiles(ctx context.Context, store model.Store, table string, files []F
 		sorter: spool.NewSorter(cmp.Or(options.MemoryBytes, defaultSortBytes)),
 	}
 	defer job.sorter.Close()
-	for _, step := range []func(context.Context) error{job.describe, job.read, job.checkKeys, job.place, job.checkBlanks, job.checkSchema} {
+	for _, step := range []func(context.Context) error{job.describe, job.read, job.checkKeys, job.place, job.checkBlanks, job.checkSchema, job.noteExpired} {
 		if err := step(ctx); err != nil {
 			return ImportResult{}, fmt.Errorf("nothing was stored: %w", err)
 		}
@@ -66,8 +71,10 @@ type importJob struct {
 	name    string
 	options *ImportOptions
 
-	table    *model.Table // nil if it does not exist
+	table    *model.Table // nil if it does not exist, or is to be replaced
 	occupied bool         // it has rows
+	leftover string       // the load name of the unfinished table that is to be replaced
+	loadName string       // of the new table, which this import must finish
 	inputs   *inputs
 	sorter   *spool.Sorter
 	tally    tally
@@ -80,6 +87,10 @@ type importJob struct {
 func (j *importJob) describe(ctx context.Context) error {
 	table, err := j.store.DescribeTable(ctx, j.name)
 	if errors.Is(err, model.ErrNotFound) {
+		return nil
+	}
+	if err == nil && table.Unfinished == unfinishedImport {
+		j.leftover = table.LoadName()
 		return nil
 	}
 	if j.table = &table; err != nil {
@@ -318,16 +329,61 @@ func (j *importJob) checkSchema(ctx context.Context) error {
 	})
 }
 
+// noteExpired counts the cells whose own timestamps are older than their family's ttl, since no read will show them.
+func (j *importJob) noteExpired(ctx context.Context) error {
+	if j.table == nil || !j.inputs.ownRows() || !slices.ContainsFunc(j.table.Families, func(f model.Family) bool { return f.Rule.Expires() }) {
+		return nil
+	}
+	var mutations []model.Mutation
+	expired, now := 0, time.Now().UnixMicro()
+	err := j.eachKept(ctx, func(entry *spool.Entry) error {
+		mutations = j.decode(mutations[:0], entry)
+		for i := range mutations {
+			m := &mutations[i]
+			if family, err := j.table.Family(m.Family); err == nil && m.Timestamp != model.ServerTime && family.Rule.Hides(0, m.Timestamp, now) {
+				expired++
+			}
+		}
+		return nil
+	})
+	if err == nil && expired > 0 {
+		j.options.notify(fmt.Sprintf("%d of the cells are older than their family's ttl, so they expire at once; "+
+			"to keep them, raise the ttl and import again", expired))
+	}
+	return err
+}
+
 func (j *importJob) changeSchema(ctx context.Context) (err error) {
 	if j.table == nil {
-		_, err = j.store.CreateTable(ctx, model.Table{Name: j.name, Families: j.missing}, nil)
-		// Another import may have just created it. Records with keys can share a table, and numbered ones cannot.
-		if j.result.Created = err == nil; !errors.Is(err, model.ErrAlreadyExists) || j.numbered() {
+		if err := j.create(ctx); err != nil || j.result.Created {
 			return err
 		}
 	}
 	if len(j.missing) > 0 {
-		_, err = j.store.AlterTable(ctx, j.name, j.alteration())
+		_, err = j.store.AlterTable(ctx, j.target(), j.alteration())
 	}
 	return err
 }
+
+// create makes the table, unfinished. Another import may have just done so. Records with keys can then share its table, and
+// whichever import ends first finishes it. So no import that has succeeded has rows in a table that may be replaced.
+func (j *importJob) create(ctx context.Context) error {
+	if j.leftover != "" {
+		if err := j.store.DropTable(ctx, j.leftover); err == nil {
+			j.options.notify("an earlier import did not finish this table, so it is begun again")
+		} else if !errors.Is(err, model.ErrNotFound) {
+			return err
+		}
+	}
+	table, err := j.store.CreateTable(ctx, model.Table{Name: j.name, Families: j.missing, Unfinished: unfinishedImport}, nil)
+	if j.result.Created = err == nil; errors.Is(err, model.ErrAlreadyExists) && !j.numbered() {
+		table, err = j.store.DescribeTable(ctx, j.name)
+	}
+	if err == nil && table.Unfinished == unfinishedImport {
+		j.loadName = table.LoadName()
+	}
+	return err
+}
+
+// target is the name by which this import reaches its table.
+func (j *importJob) target() string { return cmp.Or(j.loadName, j.name) }

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -278,6 +280,7 @@ func (s *failingStore) Write(ctx context.Context, table string, writes []model.W
 
 func TestInterruptedImportSaysWhatWasStored(t *testing.T) {
 	store, flights := nodetest.Open(t), demoFlights(t)
+	mustImport(t, store, "t", "k\n", keyed("k"))
 	_, err := transfer.Import(t.Context(), &failingStore{Store: store}, "t", strings.NewReader(flights), keyed(flightKey...))
 	want := fmt.Sprintf("At least %d of 6099 records were stored", len(readAll(t, store, "t", 1)))
 	if !errors.Is(err, model.ErrDiskFull) || !strings.Contains(err.Error(), want) {
@@ -286,6 +289,96 @@ func TestInterruptedImportSaysWhatWasStored(t *testing.T) {
 	mustImport(t, store, "t", flights, keyed(flightKey...))
 	mustImport(t, store, "clean", flights, keyed(flightKey...))
 	expectTable(t, store, "t", dump(t, store, "clean"))
+}
+
+func TestANewTableIsUnfinishedUntilAnImportEnds(t *testing.T) {
+	store, flights := nodetest.Open(t), demoFlights(t)
+	for table, o := range map[string]options{"keyed": keyed(flightKey...), "numbered": {}} {
+		if _, err := transfer.Import(t.Context(), &failingStore{Store: store}, table, strings.NewReader(flights), o); !errors.Is(err, model.ErrDiskFull) {
+			t.Fatalf("the import gave %v", err)
+		}
+		rows, err := reference.Collect(t.Context(), store, table, model.Read{})
+		if !errors.Is(err, model.ErrFailedPrecondition) || !strings.Contains(err.Error(), "run the import again") {
+			t.Fatalf("a read gave %d rows and %v", len(rows), err)
+		}
+		mustImport(t, store, table, "carrier,flight,time_hour\na,1,2\n", o)
+		if rows := readAll(t, store, table, 1); len(rows) != 1 {
+			t.Errorf("table %s has %d rows after the next import", table, len(rows))
+		}
+	}
+}
+
+// overtakenStore runs a function once, just before its first write.
+type overtakenStore struct {
+	model.Store
+	overtake func()
+}
+
+func (s overtakenStore) Write(ctx context.Context, table string, writes []model.Write) ([]model.WriteResult, error) {
+	s.overtake()
+	return s.Store.Write(ctx, table, writes)
+}
+
+func TestImportsThatRaceToCreateATableLoseNothingThatSucceeded(t *testing.T) {
+	store := nodetest.Open(t)
+	// importFirst imports the row "a", and calls during when its table is there but unfinished.
+	importFirst := func(table string, during func()) error {
+		_, err := transfer.Import(t.Context(), overtakenStore{store, sync.OnceFunc(during)}, table, strings.NewReader("k\na\n"), keyed("k"))
+		return err
+	}
+	// beginSecond returns once an import of the row "b" has looked at the table. Its result lets that import go on to its end.
+	beginSecond := func(table string) (end func()) {
+		file, feed := io.Pipe()
+		ended := make(chan error)
+		go func() {
+			_, err := transfer.Import(t.Context(), store, table, file, keyed("k"))
+			ended <- err
+		}()
+		_, _ = io.WriteString(feed, "k\nb\n") // the import reports a failure
+		return func() {
+			if err := errors.Join(feed.Close(), <-ended); err != nil {
+				t.Errorf("the second import into %s: %v", table, err)
+			}
+		}
+	}
+	if err := importFirst("together", beginSecond("together")); err != nil {
+		t.Error(err)
+	}
+	expectTable(t, store, "together", "a data:k=a\nb data:k=b")
+
+	var end func()
+	if err := importFirst("finished", func() { end = beginSecond("finished") }); err != nil {
+		t.Error(err)
+	}
+	end()
+	expectTable(t, store, "finished", "a data:k=a\nb data:k=b")
+
+	if err := importFirst("replaced", func() { beginSecond("replaced")() }); !strings.Contains(fmt.Sprint(err), "another import") {
+		t.Errorf("an import whose table was replaced gave %v", err)
+	}
+	expectTable(t, store, "replaced", "b data:k=b")
+}
+
+func TestImportSaysWhatItMayHaveLost(t *testing.T) {
+	store := nodetest.Open(t)
+	if _, err := store.CreateTable(t.Context(), model.Table{Name: "t", Families: []model.Family{{Name: "f", Rule: model.Rule{TTL: time.Hour}}}}, nil); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct{ table, file, want string }{
+		{"t", `{"key":"a","cells":{"f":{"old":[{"timestamp":1000,"value":"v"}],"new":"v"}}}`, "1 of the cells are older"},
+		{"words", "ann,Oslo\nbob,Lima\n", `took line 1, which starts with "ann", as the header`},
+		{"numbers", "name,age\nbob,3\n", ""},
+	} {
+		notes := ""
+		mustImport(t, store, c.table, c.file, options{Notify: func(note string) { notes += note }})
+		if !strings.Contains(notes, c.want) || (notes == "") != (c.want == "") {
+			t.Errorf("%q gave the notes %q", c.file, notes)
+		}
+	}
+	_, err := transfer.Import(t.Context(), store, "cities", strings.NewReader("ann,Oslo\nbob,Oslo\ncy,Lima\ndi,Oslo\n"), options{})
+	if !strings.Contains(fmt.Sprint(err), "--no-header") {
+		t.Errorf("a header whose name is a common value gave %v", err)
+	}
 }
 
 func BenchmarkImport(b *testing.B) {

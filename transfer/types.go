@@ -46,5 +46,5 @@ func (j *importJob) stateTypes(ctx context.Context) error {
 	if len(columns) == 0 {
 		return nil
 	}
-	return j.store.StateTypes(ctx, j.name, columns)
+	return j.store.StateTypes(ctx, j.target(), columns)
 }

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/tartandb/tartan/client"
@@ -42,7 +43,7 @@ func (j *importJob) write(ctx context.Context) error {
 	j.result.EmptyKeys, j.result.Cellless = j.tally.emptyKeys, j.tally.cellless
 	total := j.tally.records - j.result.Duplicates
 	var err error
-	j.result.Records, err = load.Run(ctx, j.store, j.name, func(writer *client.BulkWriter) error {
+	j.result.Records, err = load.Run(ctx, j.store, j.target(), func(writer *client.BulkWriter) error {
 		var mutations []model.Mutation
 		added, lastKey := 0, ""
 		return j.eachKept(ctx, func(entry *spool.Entry) error {
@@ -57,12 +58,18 @@ func (j *importJob) write(ctx context.Context) error {
 			return writer.Add(entry.Key, mutations...)
 		})
 	})
-	if err == nil {
-		return nil
+	if err == nil && j.loadName != "" {
+		_, err = j.store.AlterTable(ctx, j.loadName, model.Alteration{Finish: true})
 	}
 	next := "It is safe to run the same import again."
-	if j.numbered() {
-		next = "The records are numbered, so drop the table before you import them again."
+	switch {
+	case err == nil:
+		return nil
+	case j.loadName != "" && errors.Is(err, model.ErrNotFound):
+		return model.ErrNotFound.Errorf("table %q was dropped, or begun again by another import, before this one had finished it. "+
+			"Run this import again when the other has ended", j.name)
+	case j.loadName == "" && j.numbered():
+		next = "The records are numbered, so delete the table's rows before you import them again."
 	}
 	return fmt.Errorf("%w\nAt least %d of %d records were stored in table %q. %s", err, j.result.Records, total, j.name, next)
 }

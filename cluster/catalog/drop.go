@@ -26,6 +26,9 @@ func (s *Schemas) DropTable(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
+		if name != record.Schema.Name && record.Schema.Unfinished == "" { // a load name must not drop what its loader has finished
+			return noTable(name)
+		}
 		if err := record.Schema.CheckUnprotected("dropping it"); err != nil {
 			return err
 		}

@@ -132,7 +132,7 @@ func (l *layout) checkHeader(options *Options) error {
 	header := l.records[l.header]
 	problem := "the header looks like data"
 	switch {
-	case options.NoHeader || options.HeaderLine != 0 || header.fields[0] == record.KeyColumn || header.namesAll(options.Wanted):
+	case l.headerIsSettled(options):
 		return nil
 	case header.hasData():
 	case l.commented && l.header > 0 && l.couldName(l.header-1):
@@ -145,11 +145,34 @@ func (l *layout) checkHeader(options *Options) error {
 			"pass --header-line %d if it is a title, or else --delimiter tab", l.delimiter, header.line)
 	case options.OftenHeaderless || options.Style.isDump():
 		problem = "such files often have no header, and this line may be data"
-	default:
+	case !l.headerRecurs():
 		return nil
 	}
 	return record.Invalid(header.line, "%s; pass --no-header if it is, with the names in --header NAME,..., "+
 		"or --header-line %d if these are the names", problem, header.line)
+}
+
+// headerIsSettled reports whether the user, or the name of a column, leaves no doubt about the header.
+func (l *layout) headerIsSettled(options *Options) bool {
+	header := l.records[l.header]
+	return options.NoHeader || options.HeaderLine != 0 || header.fields[0] == record.KeyColumn || header.namesAll(options.Wanted)
+}
+
+// headerRecurs reports whether a name is also the value of its column in several records, other than repeats of the header.
+func (l *layout) headerRecurs() bool {
+	header := l.records[l.header].fields
+	counts := make([]int, len(header))
+	for _, r := range l.records[l.header+1:] {
+		if slices.Equal(r.fields, header) {
+			continue
+		}
+		for i, field := range r.fields[:min(len(r.fields), len(header))] {
+			if field == header[i] && !blank(field) {
+				counts[i]++
+			}
+		}
+	}
+	return slices.Max(counts) > 1
 }
 
 // couldBeOneColumn reports whether the title and the header could be a name and its first value, as "name" and "Smith, Jo" are.

@@ -97,6 +97,9 @@ func Open(text *record.Chunker, options Options, columns *record.Columns, notify
 	}
 	if l.header > 0 {
 		notify(fmt.Sprintf("took line %d as the header and skipped what is above it; --header-line chooses another line", header.line))
+	} else if len(l.records) > 1 && !l.headerIsSettled(&options) && !slices.ContainsFunc(l.records, sampled.hasData) {
+		notify(fmt.Sprintf("the file has only words, so the import took line %d, which starts with %s, as the header; "+
+			"if that is a record, it is not stored without --no-header", header.line, model.Quote(header.fields[0])))
 	}
 	if line, found := l.unitsLine(); found && !r.exported {
 		notify(fmt.Sprintf("line %d has text where the others have numbers, as a row of units does; it counts as a record", line))
