@@ -121,6 +121,8 @@ func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply,
 		if err = replica.RewindClock(ctx); err == nil && !covered() {
 			err = moved
 		}
+	case peer.OpCheckClock:
+		err = replica.CheckClock(ctx)
 	case peer.OpSplit:
 		err = replica.Split(ctx, command.Range.Start, command.NewRegion)
 	case peer.OpChangeMembers:

@@ -92,9 +92,15 @@ func TestRowsComeBackAfterAStartWithAWrongClock(t *testing.T) {
 	w.options.Now = time.Now
 	restart()
 	w.log.await(t, "tartan table rewind-clock t")
+	// To raise the ttl is the obvious cure, and it would make the loss final.
+	raise := model.Alteration{Families: []model.FamilyChange{{Name: "f", TTL: new(2 * year)}}}
+	_, err := w.AlterTable(t.Context(), "t", raise)
+	wantCode(t, err, model.ErrFailedPrecondition, "rewind-clock")
 	for range 2 {
 		must(t, w.RewindClock(t.Context(), "t"))
 	}
+	_, err = w.AlterTable(t.Context(), "t", raise)
+	must(t, err)
 	w.putAtTrueTime(t, "c")
 	restart()
 	wantKeys(t, w, "t", model.Read{}, []string{"a", "b", "c", "z"})

@@ -78,6 +78,16 @@ func (r *Replica) ClockAhead() bool {
 	return r.clockAheadOf(now) > 2*maxClockSkew
 }
 
+// CheckClock is ErrFailedPrecondition if the region's clock is ahead, so that it hides cells which RewindClock may bring back.
+func (r *Replica) CheckClock(ctx context.Context) error {
+	if err := r.driver.confirmLead(ctx); err != nil || !r.ClockAhead() {
+		return err
+	}
+	return model.ErrFailedPrecondition.Errorf("the table's clock is ahead, at %s, and changing an age rule now would lose for good the "+
+		"rows that this hides; make sure that the nodes' clocks are right, and run `tartan table rewind-clock` first",
+		time.UnixMicro(r.tree.Clock()).UTC().Format(time.RFC3339))
+}
+
 // RewindClock sets the region's clock back to this node's, if it is ahead. See lsm.Tree.RewindClock for what comes back.
 func (r *Replica) RewindClock(ctx context.Context) error {
 	if err := r.driver.confirmLead(ctx); err != nil || !r.ClockAhead() {

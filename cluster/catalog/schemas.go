@@ -233,6 +233,11 @@ func (s *Schemas) changeSchema(ctx context.Context, name string, change func(nex
 		if err := s.checkEnforceable(&next.Schema); err != nil {
 			return model.Table{}, err
 		}
+		if changesAgeRule(&record.Schema, &next.Schema) { // each region will freeze the old rule at its own clock
+			if err := s.options.Regions.Command(ctx, &record.Schema, peer.Command{Op: peer.OpCheckClock}, nil); err != nil {
+				return model.Table{}, err
+			}
+		}
 		// A region must see each version, or it could miss a rule that hid cells for a while.
 		if err := s.pushSchemaIfBehind(ctx, &record.Schema); err != nil {
 			return model.Table{}, err
@@ -245,6 +250,14 @@ func (s *Schemas) changeSchema(ctx context.Context, name string, change func(nex
 			return next.Schema, unfinished(name, s.pushSchema(ctx, &next.Schema))
 		}
 	}
+}
+
+// changesAgeRule reports whether a family that expires cells has another rule in the next version of its table.
+func changesAgeRule(table, next *model.Table) bool {
+	return slices.ContainsFunc(table.Families, func(family model.Family) bool {
+		kept, missing := next.Family(family.Name)
+		return missing == nil && family.Rule.Expires() && !kept.Rule.Equal(family.Rule)
+	})
 }
 
 func (s *Schemas) pushSchema(ctx context.Context, schema *model.Table) error {

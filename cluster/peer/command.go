@@ -23,7 +23,8 @@ const (
 	OpUsage         = peerpb.Op_OP_USAGE          // replies with Usage
 	OpSync          = peerpb.Op_OP_SYNC           // only proves that the region serves
 	OpRewindClock   = peerpb.Op_OP_REWIND_CLOCK
-	OpDigest        = peerpb.Op_OP_DIGEST // on any replica; Index; replies with Digest
+	OpCheckClock    = peerpb.Op_OP_CHECK_CLOCK // fails if the region's clock needs rewinding
+	OpDigest        = peerpb.Op_OP_DIGEST      // on any replica; Index; replies with Digest
 )
 
 // Operations on the node and Command.Table.

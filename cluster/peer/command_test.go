@@ -67,7 +67,7 @@ func TestEveryFieldCrossesTheWire(t *testing.T) {
 // A node that read another's OpFlush as OpFence would destroy its replicas.
 func TestOperationsKeepTheirNumbers(t *testing.T) {
 	for first, ops := range map[Op][]Op{
-		1:   {OpDeleteRange, OpSetSchema, OpSplit, OpChangeMembers, OpTransferLead, OpCheckpoint, OpUsage, OpSync, OpDigest},
+		1:   {OpDeleteRange, OpSetSchema, OpSplit, OpChangeMembers, OpTransferLead, OpCheckpoint, OpUsage, OpSync, OpDigest, OpRewindClock, OpCheckClock},
 		100: {OpLocate, OpList, OpBootstrap, OpFlush, OpCompact, OpFence, OpDrop, OpRefreshMembers},
 	} {
 		for i, op := range ops {

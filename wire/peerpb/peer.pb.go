@@ -38,6 +38,7 @@ const (
 	Op_OP_SYNC           Op = 8
 	Op_OP_DIGEST         Op = 9
 	Op_OP_REWIND_CLOCK   Op = 10
+	Op_OP_CHECK_CLOCK    Op = 11
 	// From 100 on they address a node, and not a region.
 	Op_OP_LOCATE          Op = 100
 	Op_OP_LIST            Op = 101
@@ -63,6 +64,7 @@ var (
 		8:   "OP_SYNC",
 		9:   "OP_DIGEST",
 		10:  "OP_REWIND_CLOCK",
+		11:  "OP_CHECK_CLOCK",
 		100: "OP_LOCATE",
 		101: "OP_LIST",
 		102: "OP_BOOTSTRAP",
@@ -84,6 +86,7 @@ var (
 		"OP_SYNC":            8,
 		"OP_DIGEST":          9,
 		"OP_REWIND_CLOCK":    10,
+		"OP_CHECK_CLOCK":     11,
 		"OP_LOCATE":          100,
 		"OP_LIST":            101,
 		"OP_BOOTSTRAP":       102,
@@ -1535,7 +1538,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\aremoved\x18\x02 \x03(\x06R\aremoved\x12*\n" +
 	"\x05hints\x18\x03 \x03(\v2\x14.tartan.peer.v2.HintR\x05hints\x12\x12\n" +
 	"\x04from\x18\x04 \x01(\tR\x04from\x12\x16\n" +
-	"\x06digest\x18\x05 \x03(\x06R\x06digest*\xcc\x02\n" +
+	"\x06digest\x18\x05 \x03(\x06R\x06digest*\xe0\x02\n" +
 	"\x02Op\x12\x12\n" +
 	"\x0eOP_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fOP_DELETE_RANGE\x10\x01\x12\x11\n" +
@@ -1548,7 +1551,8 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\aOP_SYNC\x10\b\x12\r\n" +
 	"\tOP_DIGEST\x10\t\x12\x13\n" +
 	"\x0fOP_REWIND_CLOCK\x10\n" +
-	"\x12\r\n" +
+	"\x12\x12\n" +
+	"\x0eOP_CHECK_CLOCK\x10\v\x12\r\n" +
 	"\tOP_LOCATE\x10d\x12\v\n" +
 	"\aOP_LIST\x10e\x12\x10\n" +
 	"\fOP_BOOTSTRAP\x10f\x12\f\n" +
