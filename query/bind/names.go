@@ -128,7 +128,7 @@ func (k *block) column(n *syntax.Node) named {
 				if b.ownNames++; b != k {
 					k.outerNames++
 				}
-				return b.choose(n, found)
+				return k.orTotal(n, b.choose(n, found), b)
 			}
 			if b == k && len(n.Path) == 1 {
 				if c, found := k.output(name, k.aliases); found {
@@ -138,6 +138,18 @@ func (k *block) column(n *syntax.Node) named {
 		}
 	}
 	return named{term: k.missing(n)}
+}
+
+// orTotal returns a column that a block has, unless it could only be an error and an alias would not. That is so in
+// SELECT sum(n) AS n ... HAVING n > 5, where n is outside any aggregate and is not grouped.
+func (k *block) orTotal(n *syntax.Node, c named, owner *block) named {
+	if owner != k || len(n.Path) > 1 || k.clause != "" || len(k.groups.results) == 0 || k.grouped.Touches(c.Expr) {
+		return c
+	}
+	if alias, found := k.output(n.Path[0], k.aliases); found && expr.Inputs(k.groups.results...).Touches(alias.Expr) {
+		return alias
+	}
+	return c
 }
 
 func (k *block) choose(n *syntax.Node, found []named) named {

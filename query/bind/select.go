@@ -30,6 +30,7 @@ type block struct {
 	ownNames, outerNames int // how often a name has been found to be its column, and its clauses have named an outer one
 
 	groups     grouping
+	grouped    expr.Columns // those that GROUP BY reads
 	named      []syntax.NamedWindow
 	windows    []*plan.Node
 	subqueries []*subquery // not yet attached
@@ -61,6 +62,7 @@ func (k *block) selectClauses(s *syntax.Select, orderBy []syntax.Ordering) relat
 	k.selectList(s.Items)
 	k.aliases = k.outputs
 	keys := k.groupKeys(s)
+	k.grouped = expr.Inputs(faces(keys...)...)
 	var having *expr.Expr
 	if k.noWindows = true; s.Having != nil {
 		having = k.clauseCondition(s.Having, "")

@@ -3,6 +3,7 @@ package vector
 import (
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/expr"
+	"github.com/tartandb/tartan/query/function"
 	"github.com/tartandb/tartan/query/value"
 )
 
@@ -123,6 +124,12 @@ func (f *Frame) Presence(e *expr.Expr, wanted column.Bitmap) Series {
 	switch {
 	case e.Op == expr.Const && !e.Failed() && !e.Value.IsNull():
 		return Series{}
+	case e.Kernel() == function.Divide: // which is NULL for a divisor of zero, and cannot fail on numbers that a series holds
+		dividends, divisors, zeros := f.Numbers(e.Args[0], wanted), f.Numbers(e.Args[1], wanted), f.Clone(wanted)
+		f.keepWithin(&divisors, zeros, interval{divisors.Low, divisors.High}.appendClipped(nil, interval{0, 0}))
+		s := f.strict(Series{}, dividends, divisors, 0)
+		s.Null = f.either(s.Null, zeros)
+		return s
 	case e.Op != expr.Input && e.Type.Kind() == value.KindNumber:
 		return f.Numbers(e, wanted)
 	case e.Op != expr.Input:
