@@ -132,7 +132,7 @@ func writeArchive(t *testing.T, name string) {
 	t.Logf("columns: %+v", usage[1].Columns)
 	must(t, os.CopyFS(filepath.Join(image, "data"), os.DirFS(live))) // as a kill would leave it
 	rules := t.TempDir()
-	writeRules(t, rules)
+	writeRules(t, rules, filepath.Join(image, "typed-backup"))
 	must(t, os.CopyFS(filepath.Join(image, "rules"), os.DirFS(rules)))
 	file, err := os.OpenFile(filepath.Join("testdata", name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	must(t, err)
@@ -175,7 +175,7 @@ func TestDataOfEveryReleasedFormatOpensWhole(t *testing.T) {
 			checkIndexes(t, n, want)
 		}
 		if filepath.Base(name) != "format-1.zip" {
-			checkRules(t, filepath.Join(dir, "rules"))
+			checkRules(t, filepath.Join(dir, "rules"), filepath.Join(dir, "typed-backup"))
 		}
 	}
 }
