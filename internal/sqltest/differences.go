@@ -75,10 +75,19 @@ var differences = []difference{
 			boolean: ({text} {LIKE|ILIKE} {'a\_b'|'%\%'}) => ($1 $2 $3 ESCAPE '')`},
 	},
 	{
+		rule: "A decimal is never NaN or infinite",
+		forms: forms{probes: `
+			decimal: CAST({text,float} AS DECIMAL{|(6, 2)}) => finite($1::numeric$2)`},
+		setup: `CREATE FUNCTION finite(n numeric) RETURNS numeric RETURN n + 0 * sign(n * 0)::int`,
+	},
+	{
+		rule: "Some SQL that PostgreSQL refuses is taken: an alias in HAVING, a number as a condition, a CASE of numbers and text (none is generated)",
+	},
+	{
 		rule: "Text is read as a number where one is needed, and a cast of text to an integer rounds",
 		forms: forms{probes: `
-			decimal: ({column text} + 1) => ($1::numeric + 1)
-			boolean: ({column text} > 8) => ($1::numeric > 8)
+			decimal: ({column text} + 1) => (finite($1::numeric) + 1)
+			boolean: ({column text} > 8) => (finite($1::numeric) > 8)
 			integer: CAST({text} AS INTEGER) => $1::numeric`},
 	},
 }

@@ -159,7 +159,7 @@ func (g *Generator) expand(s scope, f form, depth int, tail string) string {
 	if f.postgres != "" {
 		sql = either(sql, placeholder.ReplaceAllStringFunc(f.postgres, fill))
 	}
-	if f.kind == integer && !strings.HasPrefix(sql, "SELECT") {
+	if f.kind == integer && !strings.HasPrefix(sql, "SELECT") && !strings.HasPrefix(sql, "WITH") {
 		return either("", "(") + sql + either("", ")") + wideInteger
 	}
 	return sql

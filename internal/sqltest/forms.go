@@ -174,8 +174,7 @@ var common = forms{scalars: `
 	long: ({long} {+|-|*} {integer,long})
 	long: {abs|-}({column long})
 	long: CAST({decimal,float} AS BIGINT)
-	decimal: CAST({integer,decimal,float} AS DECIMAL({4, 2|3|6, 1|2, 2|20, 3}))
-	decimal: CAST({text} AS DECIMAL)
+	decimal: CAST({integer,decimal} AS DECIMAL({4, 2|3|6, 1|2, 2|20, 3}))
 	float: CAST({text} AS FLOAT)
 	boolean: CAST({text} AS BOOLEAN)
 	text: CAST({float} + 0 AS TEXT)
@@ -188,7 +187,7 @@ var common = forms{scalars: `
 	timestamp: to_timestamp({0.5|1383436800.25|-1.5}::float)
 	integer: {json|jsonb}_array_length({json}) => json_array_length($2)
 	json: {json}
-	decimal: TRY_CAST({column text} AS DECIMAL) => CASE WHEN $1 ~* '^\d+(\.\d+)?(e\d+)?$' THEN $1::numeric END
+	decimal: TRY_CAST({column text} AS DECIMAL) => CASE WHEN $1 ~* '^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$' THEN $1::numeric END
 	approximate: {sqrt|cbrt|ln|log|log10|asin|acos|atan|degrees|radians}({integer,decimal,float})
 	approximate: {sin|cos|tan}({integer,float})
 	approximate: exp({float})
@@ -275,6 +274,30 @@ const traps = `
 	decimal: SELECT CAST({12345.678|99.995|99.994|-100} AS DECIMAL(4, 2))
 	decimal integer: SELECT price, count(DISTINCT ratio) FROM {table} GROUP BY price
 	integer: SELECT count(*) FROM {table} WHERE INTERVAL '1 day' {relation} INTERVAL '{24|25} hours'
+	integer integer: SELECT n, a.id FROM (SELECT coalesce(n, 0) AS n FROM small) b {|LEFT|FULL} JOIN (VALUES (0), (1)) c (n) USING (n) {RIGHT|FULL} JOIN (SELECT id FROM medium) a ON a.id = c.n
+	integer integer: SELECT * FROM (SELECT id FROM medium) a LEFT JOIN ((SELECT 1 AS n) b JOIN (SELECT n FROM small) c USING (n)) ON a.id = c.n
+	integer integer: SELECT n, count(*) FROM small a {|LEFT|RIGHT|FULL} JOIN small b USING (n) {|LEFT|RIGHT|FULL} JOIN medium c USING (n) GROUP BY n
+	integer: SELECT count({n|c.n}) FROM small a JOIN small b USING (n) JOIN medium c ON c.id = a.id
+	integer integer: SELECT a.id, c.n FROM {table} {|LEFT|FULL} JOIN (small b {|LEFT|RIGHT} JOIN medium c ON b.n = c.n) ON a.id = b.id
+	integer text integer: SELECT {*|n, b.code, c.id} FROM (SELECT code, n FROM small) b {|RIGHT|FULL} JOIN (SELECT id, n FROM medium) c USING (n)
+	integer: SELECT n FROM small {UNION|EXCEPT|UNION ALL} SELECT id FROM medium {INTERSECT|EXCEPT|UNION} SELECT Qty FROM large
+	integer: SELECT {NULL|'1'|2} UNION SELECT n FROM small
+	integer: WITH small AS (SELECT n + 1 AS n FROM small), x (m) AS (SELECT n FROM small) SELECT m FROM x, small WHERE m = n
+	integer: WITH x AS (SELECT n FROM small), {x|y} AS (SELECT n FROM medium) SELECT n FROM x
+	integer: SELECT {count(*)|1|count(NULL)|count(n)} FROM {table} {WHERE FALSE|WHERE NULL|} {HAVING count(*) = 0|GROUP BY n|ORDER BY count(*)|}
+	integer: SELECT n FROM {table} GROUP BY n {ORDER BY count(*) DESC, n LIMIT 2|HAVING id > 1|ORDER BY id|HAVING n > (SELECT min(b.n) FROM small b WHERE b.id > a.n)}
+	integer: SELECT (SELECT count(*) FROM small b WHERE b.n = {a.n|a.id}) FROM {table} GROUP BY n
+	integer: SELECT (SELECT count(*) FROM small b WHERE b.n = a.n {GROUP BY b.n|HAVING count(*) > 1|LIMIT 0|OFFSET 1}) FROM {table}
+	integer: SELECT count(*) FROM {table} WHERE {|NOT }EXISTS (SELECT {1|count(*)} FROM small b WHERE b.n = a.n {|HAVING count(*) = 0})
+	boolean: SELECT {NULL|1} {|NOT }IN (SELECT {n|NULL::integer} FROM small {|WHERE FALSE})
+	boolean: SELECT {NULL = NULL|NULL IS NULL|1 IN (NULL)|'a' < 'B'|NULL AND FALSE|'' IS NULL|'10' < '9'|1 BETWEEN NULL AND 0|NOT NULL|'t'::boolean}
+	approximate: SELECT {-2 ^ 2|2 ^ 3 ^ 2|2 * 3 ^ 2|1e3|.5 + 5.|1 - -1.5|- - 2.5|round(2.5::float)|round(-2.5)|2.5::float::bigint + 0.0|exp(710::float)|10::float ^ 400}
+	decimal: SELECT CAST({1.5|-0.5|999.5|'1.25'|'x'|''} AS DECIMAL({3|3, 1|0|1, 0}))
+	text: SELECT CAST(INTERVAL {'1.5 months'|'1 day ago'|'-1 day +02:00'|'100:00'|'1 week 1.5 days'|'1' YEAR|'90' MINUTE|'1.5 years'|'0.1 years'|'1.5' SECOND|'soon'|'5'} AS TEXT)
+	text: SELECT CAST(DATE {'2016-01-31'|'2016-02-29'} {+|-} INTERVAL {'1 month'|'1 year'|'13 months 1 day'} AS DATE)::text
+	timestamp: SELECT date_trunc('day', seen AT TIME ZONE {zone}) AT TIME ZONE {zone} FROM {table}
+	timestamp: SELECT {born + INTERVAL '1 hour'|CAST(born AS TIMESTAMP)|TIMESTAMP '2013-01-01' + INTERVAL '1 day'|seen|seen::timestamp|seen + INTERVAL '1 day'|coalesce(born::timestamp, NULL)} AT TIME ZONE {zone} FROM {table}
+	text: SELECT {concat(NULL, 'a')|concat_ws(NULL, 'a')|concat_ws(',', NULL, '', 'a')|concat(1, 2)|NULL|lpad('abc', -1)} FROM small
 	integer: SELECT count(*) FROM (SELECT INTERVAL '1 mon' UNION SELECT INTERVAL '30 days') u
 `
 

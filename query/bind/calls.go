@@ -53,7 +53,9 @@ func (k *block) call(n *syntax.Node) term {
 		return k.fail(n.Span, "there is no function %s%s", model.Quote(n.Text), columns.Suggest(name, Functions()))
 	}
 	t := k.apply(name, n.Span, args...)
-	t.wallClock = t.Type == value.Timestamp && (name == "timezone" || slices.ContainsFunc(args, func(arg term) bool { return arg.wallClock }))
+	t.wallClock = t.Type == value.Timestamp && (name == "timezone" || slices.ContainsFunc(args, func(arg term) bool {
+		return arg.wallClock || (arg.Type == value.Date && (name == "+" || name == "-"))
+	}))
 	return t
 }
 

@@ -45,7 +45,7 @@ func (b *binder) cast(n *syntax.Node, args []term) term {
 	if n.Kind == syntax.TryCast {
 		t.Expr = expr.Attempt(t.Expr, operand.stored())
 	}
-	return term{Expr: t.Expr, wallClock: wanted == value.Timestamp && n.Text != "timestamptz" && (operand.literal || operand.wallClock)}
+	return term{Expr: t.Expr, wallClock: wanted == value.Timestamp && n.Text != "timestamptz"}
 }
 
 // convert is a CAST. A stored value is read afresh, by the most generous type of its kind, so that 007 and 1.5 can be cast

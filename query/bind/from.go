@@ -137,18 +137,28 @@ func (k *block) using(f *syntax.From, sides [2]*block) *expr.Expr {
 // a constant or a coalesce would not be.
 func (k *block) makeNullable() {
 	var columns, exprs []*expr.Expr
-	for _, s := range k.scope.sources {
-		for i := range s.columns {
-			s.columns[i].term = s.columns[i].each(func(face *expr.Expr) *expr.Expr {
-				if isColumn(face) && k.node.Columns().Covers(face) {
-					return face
-				}
-				columns, exprs = append(columns, k.newColumn(face.Type, face.Span)), append(exprs, face)
-				return columns[len(columns)-1]
-			})
-		}
+	computed := func(c named) named {
+		c.term = c.each(func(face *expr.Expr) *expr.Expr {
+			if at := slices.IndexFunc(exprs, face.Equal); at >= 0 {
+				return columns[at].At(face.Span)
+			}
+			return face
+		})
+		return c
 	}
-	if columns != nil {
-		k.node = project(k.node, columns, exprs)
+	compute := func(c named) named {
+		for _, face := range faces(c.term) {
+			if !isColumn(face) || !k.node.Columns().Covers(face) {
+				columns, exprs = append(columns, k.newColumn(face.Type, face.Span)), append(exprs, face)
+			}
+		}
+		return computed(c)
+	}
+	for _, s := range k.scope.sources {
+		s.columns = expr.Map(s.columns, compute)
+	}
+	if k.scope.shared = expr.Map(k.scope.shared, compute); columns != nil {
+		star := k.scope.star // which has its own copies of the shared columns
+		k.node, k.scope.star = project(k.node, columns, exprs), func(span value.Span) []named { return expr.Map(star(span), computed) }
 	}
 }

@@ -3,6 +3,7 @@ package bind
 import (
 	"slices"
 
+	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/syntax"
@@ -60,7 +61,13 @@ func (b *binder) query(q *syntax.Query, env environment) relation {
 	if b.err != nil {
 		return relation{node: oneRow()}
 	}
+	names := map[string]bool{}
 	for i := range q.With {
+		name := q.With[i].Name
+		if names[name.Text] {
+			b.fail(name.Span, "WITH names %s twice", model.Quote(name.Text))
+		}
+		names[name.Text] = true
 		env.tables = &commonTable{&q.With[i], environment{outer: env.outer, tables: env.tables}}
 	}
 	k := &block{binder: b, environment: env}

@@ -264,6 +264,7 @@ func (b *binder) unify(terms []term, span value.Span) []term {
 // combine makes one term of unified alternatives, by making one expression of each of their faces.
 func combine(unified []term, build func(alternatives []*expr.Expr) *expr.Expr) term {
 	combined := term{Expr: build(meanings(unified)), counter: unified[0].counter}
+	combined.wallClock = !slices.ContainsFunc(unified, func(t term) bool { return !t.wallClock && (t.Op != expr.Const || !t.Value.IsNull()) })
 	if unified[0].spelling != nil {
 		combined.spelling = build(expr.Map(unified, term.stored))
 	}

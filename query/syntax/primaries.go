@@ -168,7 +168,11 @@ func (p *parser) typedLiteral() *Node {
 	}
 	text := p.next()
 	if _, err := strconv.ParseFloat(text.text, 64); err == nil && interval && p.in(intervalUnits) {
-		text.text += " " + p.next().text
+		unit := p.next()
+		if strings.Contains(text.text, ".") && !unit.is("second") && !unit.is("seconds") { // the standard would drop the fraction
+			p.fail(model.ErrInvalid, text.Span, "a fraction needs its unit inside the quotes, as in INTERVAL '1.5 days'")
+		}
+		text.text += " " + unit.text
 	}
 	return p.node(Cast, name, start, p.node(String, text.text, text.Start))
 }

@@ -135,7 +135,10 @@ func ParseDuration(text string) (_ Duration, ok bool) {
 		}
 		unit, isUnit := durationUnits[name]
 		if ok = isNumber && isUnit; ok {
-			parts[unit.part] = Accumulate(parts[unit.part], multiply(amount, unit.size))
+			if amount = multiply(amount, unit.size); unit.part == 0 && unit.size.Int() >= 12 { // as in PostgreSQL, years give whole months
+				amount = amount.Round(0, HalfAway)
+			}
+			parts[unit.part] = Accumulate(parts[unit.part], amount)
 		}
 	}
 	d, fits := NewDuration(parts[0], parts[1], parts[2])
