@@ -216,7 +216,7 @@ var common = forms{scalars: `
 	boolean: {bool_and|bool_or|every}({boolean})#
 	text: string_agg({text}, {','|''} ORDER BY {integer,decimal,timestamp}{direction}, $1)#
 	text: string_agg(DISTINCT {column text}, '; ' ORDER BY $1{direction})#
-	approximate: extract(epoch FROM {sum|avg}({timestamp} - {timestamp})#)
+	approximate: extract(epoch FROM avg({timestamp} - {timestamp})#) => (extract(epoch FROM sum($1 - $2)#) / count($1 - $2)#)
 	interval: sum({interval})#
 	approximate: {variance|var_samp|var_pop|stddev|stddev_samp|stddev_pop}({column integer,decimal,float})#
 	approximate: {covar_samp|covar_pop|corr|regr_slope}({column integer}, {column integer})#

@@ -98,9 +98,11 @@ func (b *binder) query(q *syntax.Query, env environment) relation {
 func withTies(order, earlier []expr.SortKey, columns []named) []expr.SortKey {
 	if earlier == nil && order != nil {
 		for _, c := range columns {
-			if e := c.stored(); !e.Fallible {
-				earlier = append(earlier, expr.SortKey{Expr: e})
+			e := c.stored()
+			if e.Fallible { // it must fail the query only if its row is returned
+				e = expr.Attempt(e, expr.Bool(true))
 			}
+			earlier = append(earlier, expr.SortKey{Expr: e})
 		}
 	}
 	return slices.Concat(order, earlier)
