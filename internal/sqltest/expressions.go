@@ -182,6 +182,8 @@ func (g *Generator) hole(s scope, hole string, depth int) string {
 		return Pick(g.Rand, `'e+'`, `'^[A-Z]'`, `'\d+$'`, `'(\d)0'`, `'l.'`, `'x*'`, `'a|0'`, `'^$'`, `'[^a-z ]{2}'`)
 	case "zone":
 		return Pick(g.Rand, "'America/New_York'", "'Asia/Kolkata'", "'UTC'", "'Australia/Lord_Howe'")
+	case "spelling":
+		return either("CAST(price AS TEXT)", "price_spelling")
 	case "key":
 		return quote(keyOf(g.IntN(Pick(g.Rand, 8, 50, g.Tables[0].size))))
 	case "table":

@@ -272,6 +272,7 @@ const traps = `
 	integer: SELECT count(*) OVER (ORDER BY _key ROWS {-1 PRECEDING|1 FOLLOWING|BETWEEN CURRENT ROW AND 1 PRECEDING|2 PRECEDING}) FROM {table}
 	integer integer: SELECT rank() OVER w, count(*) OVER (v ORDER BY id) FROM {table} WINDOW v AS (PARTITION BY n), w AS (v ORDER BY price)
 	decimal: SELECT CAST({12345.678|99.995|99.994|-100} AS DECIMAL(4, 2))
+	integer: SELECT count(*) FROM {table} GROUP BY price, {spelling}
 	decimal integer: SELECT price, count(DISTINCT ratio) FROM {table} GROUP BY price
 	integer: SELECT count(*) FROM {table} WHERE INTERVAL '1 day' {relation} INTERVAL '{24|25} hours'
 	integer integer: SELECT n, a.id FROM (SELECT coalesce(n, 0) AS n FROM small) b {|LEFT|FULL} JOIN (VALUES (0), (1)) c (n) USING (n) {RIGHT|FULL} JOIN (SELECT id FROM medium) a ON a.id = c.n

@@ -42,27 +42,25 @@ func (g *grouping) arguments() []*expr.Expr {
 func (g *grouping) group(b *binder, input *plan.Node, keys []term) *plan.Node {
 	g.input = input.Columns()
 	for i, key := range keys {
-		if derived := g.rewrite(key.Expr); !g.input.Touches(derived) && (len(g.keys) > 0 || i < len(keys)-1) {
-			if key.spelling == nil || !g.input.Touches(g.rewrite(key.spelling)) {
-				continue
-			}
-		}
 		compared := key.key()
-		column := b.newColumn(compared.Type, key.Span)
-		g.keys, g.columns, g.order = append(g.keys, compared), append(g.columns, column), append(g.order, expr.SortKey{Expr: column})
-		if key.Type == value.Interval { // the least of the equal intervals stands for them
-			column = g.add(b, plan.Aggregation{Fold: plan.Min, Arg: key.Expr}, key.Span)
-		}
-		g.from, g.to = append(g.from, key.Expr), append(g.to, column)
-		if key.spelling == nil {
+		if !g.input.Touches(g.rewrite(compared)) && (len(g.keys) > 0 || i < len(keys)-1) {
 			continue
 		}
-		spelling := func() *expr.Expr { return g.add(b, plan.Aggregation{Fold: plan.Spelling, Arg: key.spelling}, key.Span) }
-		if summary := key.summarised(column, spelling); summary.spelling != nil {
-			g.from, g.to = append(g.from, key.spelling), append(g.to, summary.spelling)
-		} else {
-			g.from, g.to = append(g.from, key.spelling), append(g.to, spelling())
+		column := b.newColumn(compared.Type, key.Span)
+		g.keys, g.columns, g.order = append(g.keys, compared), append(g.columns, column), append(g.order, expr.SortKey{Expr: column})
+		if g.from, g.to = append(g.from, compared), append(g.to, column); key.hasOneSpelling() {
+			g.from, g.to = append(g.from, key.spelling), append(g.to, expr.Converted(column, value.Text))
 		}
+	}
+	// Equal values can differ, as 1.5 and 1.50 do. One stands for the group, but only now, since it determines no other key.
+	represent := func(fold plan.Fold, face *expr.Expr) {
+		if face != nil && g.input.Touches(g.rewrite(face)) {
+			g.from, g.to = append(g.from, face), append(g.to, g.add(b, plan.Aggregation{Fold: fold, Arg: face}, face.Span))
+		}
+	}
+	for _, key := range keys {
+		represent(plan.Min, key.Expr)
+		represent(plan.Spelling, key.spelling)
 	}
 	return &plan.Node{Op: plan.Aggregate, Inputs: []*plan.Node{input}, Exprs: g.keys, Aggregates: g.aggregates, Defines: slices.Concat(g.columns, g.results)}
 }
