@@ -151,7 +151,7 @@ func (v *Vector) Locate(text string) (low, high int64, ok bool) {
 
 // KeepBetween clears from mask the rows whose value is not from low to high, where low is not above high.
 func KeepBetween(mask Bitmap, values []int64, low, high int64) {
-	for w := range mask {
+	for w := keepBetweenWide(mask, values, low, high); w < len(mask); w++ {
 		var outside uint64
 		word := values[w*wordRows : min((w+1)*wordRows, len(values))]
 		for i := len(word) - 1; i >= 0; i-- {

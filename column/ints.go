@@ -130,13 +130,9 @@ func (s *Ints) Unpack(dst []int64, from int) {
 	case encodingDelta:
 		s.values.unpack(dst, from)
 		for len(dst) > 0 {
-			sum := s.At(from)
 			block := dst[:min(len(dst), wordRows-from%wordRows)]
-			block[0] = sum
-			for i := 1; i < len(block); i++ {
-				sum += block[i]
-				block[i] = sum
-			}
+			block[0] = s.At(from)
+			addUp(block)
 			dst, from = dst[len(block):], from+len(block)
 		}
 	default:
@@ -144,23 +140,48 @@ func (s *Ints) Unpack(dst []int64, from int) {
 	}
 }
 
+// unpackRuns fills long runs. For short ones, whose ends no processor can predict, it notes each change and then adds them up.
 func (s *Ints) unpackRuns(dst []int64, from int) {
 	var ends, values [wordRows]int64
-	run, done := s.runOf(from), 0
+	var previous int64
+	run, done, short := s.runOf(from), 0, s.hasShortRuns()
+	if short {
+		clear(dst)
+	}
 	for first := run &^ 7; done < len(dst); first += wordRows { // whole bytes of codes unpack quickest
 		count := min(wordRows, s.runs-first)
 		s.marks.unpack(ends[:count], first)
 		s.values.unpack(values[:count], first)
 		for ; run < first+count && done < len(dst); run++ {
-			end := min(int(ends[run-first])-from, len(dst))
-			if value := values[run-first]; end-done <= 8 && done+8 <= len(dst) {
-				// A fixed length spares a mispredicted branch, and the next run overwrites the excess.
-				*(*[8]int64)(dst[done:]) = [8]int64{value, value, value, value, value, value, value, value}
+			end, value := int(ends[run-first])-from, values[run-first]
+			if short {
+				dst[done], previous = value-previous, value
 			} else {
-				fill(dst[done:end], value)
+				fill(dst[done:min(end, len(dst))], value)
 			}
 			done = end
 		}
+	}
+	if short {
+		addUp(dst)
+	}
+}
+
+func (s *Ints) hasShortRuns() bool { return s.runs*32 > s.count }
+
+// addUp replaces each integer by the sum of those up to it.
+//
+//go:noinline
+func addUp(values []int64) {
+	var sum int64
+	for ; len(values) >= 4; values = values[4:] {
+		a, b := values[0]+values[1], values[2]+values[3]
+		values[0], values[1], values[2], values[3] = sum+values[0], sum+a, sum+a+values[2], sum+a+b
+		sum += a + b
+	}
+	for i, value := range values {
+		sum += value
+		values[i] = sum
 	}
 }
 
@@ -193,7 +214,7 @@ func (s *Ints) gather(dst []int64, rows []int32) {
 // gatherRuns tries the next run before it searches, since in a sparse column that is where the next value is.
 func (s *Ints) gatherRuns(dst []int64, rows []int32) {
 	const rowsPerSearch = 32 // so many unpack in the time of one search
-	if s.runs*rowsPerSearch > s.count && len(rows) > 0 {
+	if s.hasShortRuns() && len(rows) > 0 {
 		if low, high := int(slices.Min(rows)), int(slices.Max(rows)); high-low < rowsPerSearch*len(rows) {
 			room := gatherRoom.Get().(*[MaxRows]int64)
 			defer gatherRoom.Put(room)

@@ -4,6 +4,7 @@ package column
 
 import (
 	"math"
+	"unsafe"
 
 	"golang.org/x/sys/cpu"
 )
@@ -98,6 +99,16 @@ func (p *packed) keepWide(mask Bitmap, first, last uint64) (done int) {
 		keepLongAVX2(mask, codes, &longLanesByWidth[p.width], first, last)
 	}
 	return len(mask)
+}
+
+// keepBetweenWide is keepWide for integers that are not packed, which are codes of 64 bits.
+func keepBetweenWide(mask Bitmap, values []int64, low, high int64) (done int) {
+	if done = min(len(mask), len(values)/wordRows); !cpu.X86.HasAVX2 || done == 0 {
+		return 0
+	}
+	codes := unsafe.String((*byte)(unsafe.Pointer(&values[0])), 8*len(values))
+	keepLongAVX2(mask[:done], codes, &longLanesByWidth[64], uint64(low), uint64(high))
+	return done
 }
 
 //go:noescape

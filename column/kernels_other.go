@@ -6,4 +6,6 @@ func (p *packed) unpackWide([]int64, int) (done int) { return 0 }
 
 func (p *packed) keepWide(Bitmap, uint64, uint64) (done int) { return 0 }
 
+func keepBetweenWide(Bitmap, []int64, int64, int64) (done int) { return 0 }
+
 func skipMismatches(_, _ string) int { return 0 }

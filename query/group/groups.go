@@ -34,6 +34,7 @@ func New(p *plan.Node) *Groups {
 		g.counting = g.counting || (a.Fold == plan.Count && !a.Distinct)
 		if g.folds = append(g.folds, newFold(&p.Aggregates[i])); a.Distinct {
 			g.distinct[i] = newIndex(append(slices.Clip(p.Exprs), a.Arg), &g.dictionary)
+			copy(g.distinct[i].tokenizers, g.index.tokenizers)
 		}
 	}
 	if len(p.Exprs) == 0 {

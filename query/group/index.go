@@ -16,9 +16,9 @@ type index struct {
 	table      *table
 	probing    bool // the table and the dictionary belong to another index, and are only read
 	finder     finder
-	search     search      // of a prober
-	room       []int64     // for one tuple
-	tokenizers []tokenizer // by key
+	search     search       // of a prober
+	room       []int64      // for one tuple
+	tokenizers []*tokenizer // by key; indexes with one dictionary may share them
 	grid       grid
 	picked     []int32
 	runs       []int32
@@ -30,7 +30,8 @@ type index struct {
 const maxVectorKeys = 8
 
 func newIndex(keys []*expr.Expr, d *dictionary) *index {
-	return &index{keys: keys, dictionary: d, table: new(newTable(len(keys))), finder: (*dictionary).place, room: make([]int64, len(keys))}
+	return &index{keys: keys, dictionary: d, table: new(newTable(len(keys))), finder: (*dictionary).place, room: make([]int64, len(keys)),
+		tokenizers: expr.Map(keys[:min(len(keys), maxVectorKeys)], func(*expr.Expr) *tokenizer { return new(tokenizer) })}
 }
 
 func (x *index) bytes() int64 {
@@ -151,9 +152,8 @@ func (x *index) findInGrid(f *vector.Frame, mask column.Bitmap, codes []vector.S
 }
 
 func (x *index) findByToken(f *vector.Frame, mask column.Bitmap, codes []vector.Series, groups []int32) value.Value {
-	extend(&x.tokenizers, len(codes))
 	for i := range codes {
-		t := &x.tokenizers[i]
+		t := x.tokenizers[i]
 		if t.start(x.keys[i], &codes[i]); t.entries != nil {
 			t.findEntries(f, mask, x)
 		}

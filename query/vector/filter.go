@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/tartandb/tartan/column"
@@ -149,7 +150,8 @@ func (f *Frame) keepMembers(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap
 		return nil, false
 	}
 	s := f.Numbers(e.Args[0], f.Clone(mask))
-	odd = f.keepWithin(&s, mask, interval{s.Low, s.High}.appendClipped(nil, interval{filter.Low, filter.High}))
+	odd = f.Take(mask, s.Odd)
+	mask.AndNot(s.Null)
 	for w := range f.Windows(mask) {
 		values := s.Values(w)
 		lookUpBits(values, filter.Dense, filter.Low, uint64(filter.High-filter.Low)+1)
@@ -166,10 +168,28 @@ func (f *Frame) keepStored(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap,
 	}
 	intervals, ok := textIntervals(e, v)
 	if !ok {
-		return nil, false
+		return nil, f.keepEntries(e, v, mask)
 	}
 	s := f.slotsOf(v)
 	return f.keepWithin(&s, mask, intervals), true
+}
+
+// keepEntries tests the entries of a large dictionary all together, as Plain text, unless the rows are fewer.
+func (f *Frame) keepEntries(e *expr.Expr, v *column.Vector, mask column.Bitmap) (done bool) {
+	if v.Dictionary.Size() <= column.SmallDictionary || v.Dictionary.Len() > 2*mask.Count() || (e.Op == expr.Compare && e.Args[1].Op != expr.Const) {
+		return false
+	}
+	entries := column.Sorted(v.Dictionary)
+	inner := Frame{Canceled: f.Canceled}
+	inner.Reset(lone{entries}, entries.Rows)
+	kept, wanted := inner.fullSet(), make([]bool, entries.Rows)
+	inner.keepPlain(e, entries, kept)
+	for entry := range kept.All() {
+		wanted[entry] = true
+	}
+	v.KeepSet(mask, wanted[v.Min:])
+	f.err = cmp.Or(f.err, inner.err)
+	return true
 }
 
 func (f *Frame) textsAgainstConstants(test *expr.Expr, mask column.Bitmap) *column.Vector {

@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/tartandb/tartan/column"
@@ -96,9 +97,11 @@ func (f *Frame) kernel(e *expr.Expr, wanted column.Bitmap) (Series, bool) {
 	case function.FloatAdd, function.FloatSubtract, function.FloatMultiply, function.FloatDivide:
 		return f.floatArithmetic(kernel, operand(0), operand(1), wanted), true
 	case function.Length, function.ByteLength:
-		if arg := e.Args[0]; arg.Op == expr.Input && !f.Vector(arg.Index).HasSlots() && wanted.Count() > f.rows/8 {
+		if arg := e.Args[0]; arg.Op == expr.Input && wanted.Count() > f.rows/8 {
 			v := f.Vector(arg.Index)
-			return f.lengths(v), kernel == function.ByteLength || v.Plain.ASCII()
+			if texts := cmp.Or(v.Plain, v.Dictionary); texts != nil && texts.Len() <= 2*f.rows {
+				return f.lengths(v, texts), kernel == function.ByteLength || texts.ASCII()
+			}
 		}
 	}
 	return Series{}, false
@@ -169,15 +172,20 @@ func (f *Frame) branches(e *expr.Expr, wanted column.Bitmap, result func(place i
 	return f.merged(taken, odd)
 }
 
-// lengths counts the bytes of Plain text.
-func (f *Frame) lengths(v *column.Vector) Series {
-	s := Series{Null: f.absent(v), fill: func(w *Window, dst []int64) {
-		for entry := range dst {
-			dst[entry] = int64(len(v.Plain.At(w.Row(entry))))
+// lengths counts the bytes of a vector's texts, which are Plain or its dictionary.
+func (f *Frame) lengths(v *column.Vector, texts *column.Strings) Series {
+	places := f.positions(nil, f.absent(v))
+	if v.HasSlots() {
+		places = f.slotsOf(v)
+	}
+	s := Series{Null: places.Null, fill: func(w *Window, dst []int64) {
+		places.Fill(w, dst)
+		for entry, place := range dst {
+			dst[entry] = int64(len(texts.At(int(place))))
 		}
 	}}
-	for row := range v.Rows {
-		s.High = max(s.High, int64(len(v.Plain.At(row))))
+	for place := range texts.Len() {
+		s.High = max(s.High, int64(len(texts.At(place))))
 	}
 	return s
 }

@@ -34,7 +34,7 @@ func (f *Frame) Windows(mask column.Bitmap) iter.Seq[*Window] {
 			if count == 0 {
 				continue
 			}
-			if count*5 < w.Len*3 {
+			if count*2 < w.Len {
 				w.picked = mask.AppendRows(w.picked[:0], w.from, w.from+w.Len)
 				w.rows, w.Len = w.picked, count
 			}
