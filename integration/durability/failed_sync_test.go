@@ -2,6 +2,7 @@ package durability
 
 import (
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"math/rand/v2"
@@ -108,7 +109,7 @@ func (f *pageCacheFile) WriteAt(data []byte, offset int64) (int, error) {
 	for at := offset - offset%pageBytes; at < offset+int64(len(data)); at += pageBytes {
 		if f.pages.dirty[at] = true; f.pages.onDisk[at] == nil {
 			f.pages.onDisk[at] = make([]byte, pageBytes)
-			if _, err := f.ReadAt(f.pages.onDisk[at], at); err != nil && err != io.EOF {
+			if _, err := f.ReadAt(f.pages.onDisk[at], at); err != nil && !errors.Is(err, io.EOF) {
 				return 0, err
 			}
 		}

@@ -83,7 +83,7 @@ func (s *simulation) ambush(v *server, envelope region.Envelope) {
 	}
 	strike := pick(s.random, []func(*server){s.cutLinks, s.loseForGood, s.loseForGood, func(v *server) { v.crash() }})
 	v.process.after(0, func() {
-		if s.faulty && v.node.server == v {
+		if s.faulty && v.server == v {
 			s.tracef("AMBUSH at %s", v)
 			strike(v)
 		}

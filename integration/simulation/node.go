@@ -174,7 +174,7 @@ func (v *server) afterStep() {
 			}
 		}
 	}
-	if !v.disk.powered() && v.node.server == v {
+	if !v.disk.powered() && v.server == v {
 		v.sim.stats["losses of power in a sync"]++
 		v.crash()
 	}
@@ -215,9 +215,9 @@ func (v *server) stop() {
 		if err := errors.Join(v.engine.Close(), v.store.Close()); err != nil && v.disk.powered() {
 			v.sim.failf("%s cannot close: %w", v, err)
 		}
-		if v.node.server == v && v.disk.powered() {
+		if v.server == v && v.disk.powered() {
 			v.sim.tracef("%s has stopped", v)
-			v.node.server = nil
+			v.server = nil
 		}
 	})
 }

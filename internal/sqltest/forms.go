@@ -261,7 +261,7 @@ const traps = `
 	integer text: SELECT -id AS id, _key FROM {table} WHERE id IS NOT NULL ORDER BY {id|id + 0|a.id}, _key LIMIT 3
 	integer integer: SELECT n, id FROM {table} GROUP BY {n|3|count(*)}
 	integer: SELECT {n|count(*)} FROM {table} WHERE {count(*)|rank() OVER ()} > 1
-	integer: SELECT {max(count(*))|n + count(*)|sum(rank() OVER ())|rank()|lenght(code)|abs(n, n)} FROM {table}
+	integer: SELECT {max(count(*))|n + count(*)|sum(rank() OVER ())|rank()|lengthy(code)|abs(n, n)} FROM {table}
 	integer: SELECT DISTINCT n FROM {table} ORDER BY {n|id|2}
 	integer: SELECT DISTINCT ON (n) n FROM {table} ORDER BY {n, id|id}
 	integer: SELECT n FROM {table} JOIN small b ON a.id = b.id

@@ -66,7 +66,7 @@ func TestAFullSemaphoreWaitsForItsContext(t *testing.T) {
 		ctx, cancel := WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		s := NewSemaphore(2)
-		if s.Acquire(ctx) != nil || s.Acquire(ctx) != nil || s.Acquire(ctx) == nil {
+		if first, second, third := s.Acquire(ctx), s.Acquire(ctx), s.Acquire(ctx); first != nil || second != nil || third == nil {
 			t.Error("two places did not admit exactly two")
 		}
 		if s.Release(); s.Acquire(t.Context()) != nil {

@@ -55,7 +55,7 @@ func (b *binder) convert(t term, wanted value.Type, span value.Span) term {
 		if t.counter {
 			return t
 		}
-		return read(t.as(value.Text).Expr.At(span), value.Counter, false)
+		return read(t.as(value.Text).At(span), value.Counter, false)
 	}
 	if t.spelling != nil && !t.counter && (t.Type != value.Float || wanted == value.Float) && (t.Type != value.Boolean || !wanted.IsExact()) &&
 		(!t.Type.IsExact() || wanted != value.Boolean) {

@@ -111,7 +111,7 @@ func (k *block) keysOf(where *syntax.Node, t *table) []model.Range {
 	if where.Kind == syntax.And {
 		terms = where.Args
 	}
-	defer func(counted int) { k.binder.nodes = counted }(k.binder.nodes) // WHERE is counted when it is bound whole
+	defer func(counted int) { k.nodes = counted }(k.nodes) // WHERE is counted when it is bound whole
 	var conditions []*expr.Expr
 	for _, term := range terms {
 		if !term.Contains(func(n *syntax.Node) bool {

@@ -133,9 +133,10 @@ func (p *parser) castCall(kind Kind, start int) *Node {
 // cast reads the name of a type, with its precision and scale.
 func (p *parser) cast(kind Kind, start int, operand *Node) *Node {
 	name, args := strings.ToLower(p.name().Text), []*Node{operand}
-	if name == "double" {
+	switch name {
+	case "double":
 		p.accept("precision")
-	} else if name == "character" {
+	case "character":
 		p.accept("varying")
 	}
 	if p.is("(") {

@@ -186,8 +186,9 @@ func (r *reader) parse(blocks []block, yield func(*record.Record) error) error {
 				text = make([]byte, 0, 64<<10)
 			}
 			for column, printField := range r.fields {
-				offset, printed := len(text), null
-				if text, printed = printField(text, in); printed != null {
+				offset := len(text)
+				longer, printed := printField(text, in)
+				if text = longer; printed != null {
 					next.Fields = append(next.Fields, record.Field{Column: column, Text: codec.String(text[offset:]), Literal: printed == literal})
 				}
 			}
