@@ -179,7 +179,7 @@ func (g *Generator) hole(s scope, hole string, depth int) string {
 	case "direction":
 		return g.direction()
 	case "pattern":
-		return Pick(g.Rand, `'e+'`, `'^[A-Z]'`, `'\d+$'`, `'(\d)0'`, `'l.'`, `'x*'`, `'a|0'`, `'^$'`, `'[^a-z ]{2}'`)
+		return Pick(g.Rand, `'e+'`, `'^[A-Z]'`, `'\d+$'`, `'(\d)0'`, `'l.'`, `'ß*'`, `'a|0'`, `'^$'`, `'[^a-z ]{2}'`)
 	case "zone":
 		return Pick(g.Rand, "'America/New_York'", "'Asia/Kolkata'", "'UTC'", "'Australia/Lord_Howe'")
 	case "spelling":
