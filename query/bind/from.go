@@ -87,17 +87,30 @@ func (k *block) join(f *syntax.From) {
 		return
 	}
 	join.Where = expr.Conjuncts(on)
-	for _, s := range k.subqueries { // each is joined to the one side that it reads
-		side := 1
-		if slices.ContainsFunc(s.allExprs(), join.Inputs[0].Columns().Touches) {
+	k.attachToSides(join)
+}
+
+// attachToSides joins each subquery in the ON of an outer join, with those in its operand, to the one side that they read.
+func (k *block) attachToSides(join *plan.Node) {
+	for len(k.subqueries) > 0 && k.err == nil {
+		s := k.subqueries[len(k.subqueries)-1] // those in its operand come before it
+		exprs, side := s.allExprs(), 1
+		for _, inner := range slices.Backward(k.subqueries) {
+			if len(expr.Inputs(exprs...).Among(inner.defines)) > 0 {
+				exprs = append(exprs, inner.allExprs()...)
+			}
+		}
+		if slices.ContainsFunc(exprs, join.Inputs[0].Columns().Touches) {
 			side = 0
 		}
-		if slices.ContainsFunc(s.allExprs(), join.Inputs[1-side].Columns().Touches) {
+		if slices.ContainsFunc(exprs, join.Inputs[1-side].Columns().Touches) {
 			k.fail(s.span, "a subquery in the ON of an outer join can read only one of its sides")
 		}
-		join.Inputs[side] = s.joinTo(k.binder, join.Inputs[side])
+		k.node, k.subqueries = join.Inputs[side], k.subqueries[:len(k.subqueries)-1]
+		k.attach(s.allExprs()...)
+		join.Inputs[side] = s.joinTo(k.binder, k.node)
 	}
-	k.subqueries = nil
+	k.node, k.subqueries = join, nil
 }
 
 // using returns the condition of a join's USING, and makes each column that it names one column of the scope.
