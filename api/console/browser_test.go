@@ -62,11 +62,13 @@ func (b *browser) see(texts ...string) {
 	b.Helper()
 	condition := `!document.querySelector("[aria-busy]")`
 	for _, text := range texts {
-		condition += fmt.Sprintf(" && document.body.innerText.includes(%q)", text)
+		condition += fmt.Sprintf(" && document.body?.innerText.includes(%q)", text)
 	}
-	poll := chromedp.Poll[bool](condition, chromedp.WithPollingMutation(), chromedp.WithPollingTimeout(20*time.Second))
-	if _, err := chromedp.Run(b.ctx, poll); err != nil {
-		b.Fatalf("waiting for %q: %v; the page shows:\n%.2000s", texts, err, b.evaluate("document.body.innerText"))
+	// chromedp.Poll would be shorter, but after a navigation it can still address the page before.
+	for start := time.Now(); b.evaluate(condition) != "true"; time.Sleep(10 * time.Millisecond) {
+		if time.Since(start) > 20*time.Second {
+			b.Fatalf("waiting for %q; the page shows:\n%.2000s", texts, b.evaluate("document.body.innerText"))
+		}
 	}
 }
 
