@@ -88,7 +88,7 @@ func (broken) Visit(_ context.Context, _ *model.Table, _ model.Range, visitor qu
 }
 
 func TestRunning(t *testing.T) {
-	regions := orders(t, model.Family{}, longKey(10), longKey(50_000)).QueryRegions()
+	regions := orders(t, model.Family{}, longKey(10), longKey(50_000), longKey(60_000)).QueryRegions()
 	paths := []query.Regions{regions, serving(regions)}
 	const manyGroups = "SELECT customer, sum(total) FROM orders GROUP BY customer ORDER BY 2 DESC, 1 LIMIT 1"
 
@@ -145,7 +145,7 @@ func TestRunning(t *testing.T) {
 		stop := errors.New("stop")
 		for _, path := range paths {
 			stats, err := newEngine(1<<20).Run(t.Context(), path, model.Query{SQL: "SELECT * FROM orders"}, func(model.QueryBatch) error { return stop })
-			if !errors.Is(err, stop) || stats.RowsScanned >= orderRows {
+			if !errors.Is(err, stop) || stats.RowsScanned > 60_000 { // it reads one region ahead of the one that it delivers
 				t.Errorf("got %v after %d rows", err, stats.RowsScanned)
 			}
 			for _, sql := range []string{"SELECT * FROM orders", "SELECT * FROM orders ORDER BY total", "SELECT * FROM cells(orders, f)"} {
