@@ -167,7 +167,10 @@ func (s *Ints) unpackRuns(dst []int64, from int) {
 	}
 }
 
-func (s *Ints) hasShortRuns() bool { return s.runs*32 > s.count }
+// rowsPerSearch is how many rows unpack in the time of one search for a run.
+const rowsPerSearch = 32
+
+func (s *Ints) hasShortRuns() bool { return s.runs*rowsPerSearch > s.count }
 
 // addUp replaces each integer by the sum of those up to it.
 //
@@ -213,7 +216,6 @@ func (s *Ints) gather(dst []int64, rows []int32) {
 
 // gatherRuns tries the next run before it searches, since in a sparse column that is where the next value is.
 func (s *Ints) gatherRuns(dst []int64, rows []int32) {
-	const rowsPerSearch = 32 // so many unpack in the time of one search
 	if s.hasShortRuns() && len(rows) > 0 {
 		if low, high := int(slices.Min(rows)), int(slices.Max(rows)); high-low < rowsPerSearch*len(rows) {
 			room := gatherRoom.Get().(*[MaxRows]int64)

@@ -120,8 +120,11 @@ var errNoPlan = errors.New("the query must be planned")
 // lookUp runs a plan that the engine has kept. A fault in the row's values also sends the query to be planned afresh, which
 // may learn new types, and words its errors by the statement's own text.
 func (r *request) lookUp(ctx context.Context) error {
+	if r.key == "" {
+		return errNoPlan
+	}
 	kept := r.engine.lookups.place(r.shape).Load()
-	if r.key == "" || kept == nil || kept.shape != r.shape {
+	if kept == nil || kept.shape != r.shape {
 		return errNoPlan
 	}
 	run := r.engine.NewRun(r.regions, kept.sql)

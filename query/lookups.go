@@ -60,11 +60,7 @@ func (s shape) isKeyOf(statement *syntax.Statement, key string) bool {
 	isKey := func(n *syntax.Node) bool {
 		return n.Kind == syntax.Column && strings.EqualFold(n.Path[len(n.Path)-1].Text, "_key")
 	}
-	terms := []*syntax.Node{q.Select.Where}
-	if terms[0].Kind == syntax.And {
-		terms = terms[0].Args
-	}
-	terms = slices.DeleteFunc(slices.Clone(terms), func(term *syntax.Node) bool { return !term.Contains(isKey) })
+	terms := slices.DeleteFunc(slices.Clone(q.Select.Where.Terms()), func(term *syntax.Node) bool { return !term.Contains(isKey) })
 	if len(terms) != 1 || terms[0].Kind != syntax.Comparison || terms[0].Relation != value.Equal || !isKey(terms[0].Args[0]) {
 		return false
 	}

@@ -107,13 +107,9 @@ func (k *block) keysOf(where *syntax.Node, t *table) []model.Range {
 	if where == nil {
 		return plan.Everything
 	}
-	terms := []*syntax.Node{where}
-	if where.Kind == syntax.And {
-		terms = where.Args
-	}
 	defer func(counted int) { k.nodes = counted }(k.nodes) // WHERE is counted when it is bound whole
 	var conditions []*expr.Expr
-	for _, term := range terms {
+	for _, term := range where.Terms() {
 		if !term.Contains(func(n *syntax.Node) bool {
 			return n.Query != nil || n.Clauses != nil || n.Kind == syntax.Cell || n.Kind == syntax.Star ||
 				(n.Kind == syntax.Column && (len(n.Path) > 1 || n.Path[0].Text != partNames[plan.Key]))

@@ -190,3 +190,11 @@ func (n *Node) Contains(test func(*Node) bool) bool {
 	}
 	return test(n)
 }
+
+// Terms returns the operands of an AND, or else n alone. The result must not be changed.
+func (n *Node) Terms() []*Node {
+	if n.Kind == And {
+		return n.Args
+	}
+	return []*Node{n}
+}
