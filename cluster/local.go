@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 
 	"github.com/tartandb/tartan/cluster/peer"
 	"github.com/tartandb/tartan/gossip"
 	"github.com/tartandb/tartan/internal/retry"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
@@ -186,7 +186,7 @@ func (l *local) eachTree(ctx context.Context, table uint64, work func(*lsm.Tree,
 	for {
 		replicas := l.host.TableReplicas(table)
 		errs := make([]error, len(replicas))
-		task.Each(ctx, len(replicas), runtime.GOMAXPROCS(0), func(i int) { errs[i] = work(replicas[i].Tree(), ctx) })
+		task.Each(ctx, len(replicas), sched.Cores(), func(i int) { errs[i] = work(replicas[i].Tree(), ctx) })
 		err := cmp.Or(errs...)
 		if err == nil && !slices.Equal(replicas, l.host.TableReplicas(table)) {
 			continue

@@ -2,10 +2,10 @@ package compaction
 
 import (
 	"context"
-	"runtime"
 	"slices"
 
 	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/memtable"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
@@ -29,6 +29,7 @@ func (r Result) WrittenBytes() (bytes int64) {
 // directory. After a failure none is left.
 func (in *Input) Flush(ctx context.Context, directory *family.Directory, table *memtable.Snapshot) (Result, error) {
 	job := in.newJob(directory, []family.Layer{{Memtable: table}}, in.Layers, false)
+	job.turns = sched.NewJob(sched.Flush)
 	return job.output.finish(job.rewrite(ctx, layer.Rows(in.Keys)))
 }
 
@@ -85,6 +86,7 @@ func (in *Input) groups(plan Plan) []group {
 
 // job merges layers into an output.
 type job struct {
+	turns      sched.Job
 	access     layer.Access
 	cells      family.Merge
 	tombstones family.Merge
@@ -92,10 +94,14 @@ type job struct {
 	output     output
 }
 
-const batchCells = 1024
+const (
+	batchCells = 1024
+	turnSteps  = 256 // each of up to batchCells, but mostly one row
+)
 
 func (in *Input) newJob(directory *family.Directory, inputs, older []family.Layer, omitsNewer bool) *job {
 	j := &job{
+		turns:  sched.NewJob(sched.Compaction),
 		access: layer.Access{Once: true},
 		output: output{directory: directory, options: in.Options, shape: in.shape(), older: older},
 	}
@@ -110,6 +116,10 @@ func (in *Input) newJob(directory *family.Directory, inputs, older []family.Laye
 
 // rewrite copies what is live in a span to the output.
 func (j *job) rewrite(ctx context.Context, span layer.Span) error {
+	return j.turns.Run(func() error { return j.copyLive(ctx, span) })
+}
+
+func (j *job) copyLive(ctx context.Context, span layer.Span) error {
 	tombstones := tombstoneQueue{source: &j.tombstones, rest: span}
 	if err := tombstones.advance(); err != nil {
 		return err
@@ -117,8 +127,8 @@ func (j *job) rewrite(ctx context.Context, span layer.Span) error {
 	var cells []model.Cell
 	var row string
 	for head, steps := j.cells.Seek(span.Start), 0; head != nil && head.Less(&span.End); steps++ {
-		if steps%64 == 0 {
-			runtime.Gosched() // or on few cores a request could wait out this goroutine's whole time slice
+		if steps%turnSteps == 0 {
+			j.turns.Yield()
 			if err := ctx.Err(); err != nil {
 				return err
 			}

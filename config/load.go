@@ -49,7 +49,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.StringSliceVar(&s.Origins, "allow-origin", nil, "web `origins` whose pages may call the REST API")
 
 	f.IntVar(&s.MaxRequests, "max-requests", s.MaxRequests, "requests that may run at once")
-	f.DurationVar(&s.RequestTimeout, "request-timeout", s.RequestTimeout, "time limit of a REST query or page of a scan")
+	f.DurationVar(&s.RequestTimeout, "request-timeout", s.RequestTimeout, "time limit of a query, or of a page of a REST scan")
 	f.DurationVar(&s.StallTimeout, "stall-timeout", s.StallTimeout, "time for which a client may stop sending or receiving")
 	f.DurationVar(&s.ShutdownTimeout, "shutdown-timeout", s.ShutdownTimeout, "time that running requests get at shutdown")
 

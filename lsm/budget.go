@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/sstable"
 )
@@ -15,9 +16,17 @@ import (
 // With a limit of 128 MiB, the largest memtables are sealed whenever the active ones pass 64 MiB. The other half lets writes go
 // on while those are flushed. Writers wait only when active and sealed ones together reach the limit, or a tree has a backlog
 // of compactions.
+//
+// Queries and other long work borrow from the cache in turn. With the shares of a setting of 1,000 MB, the cache has 650 MB less
+// what the memtables hold. Long work takes its first 100 MB from the room that is left for garbage, and the rest from the cache,
+// which keeps at least 50 MB. So it may have its full 500 MB beside 200 MB of memtables, and 300 MB when those are full.
 type budget struct {
 	cache      *sstable.Cache
 	cacheBytes int64 // its own share
+
+	work      *sched.Memory
+	workLimit int64
+	working   atomic.Int64 // what work holds
 
 	limit    int64
 	total    atomic.Int64
@@ -32,15 +41,39 @@ type budget struct {
 	changed  chan struct{} // closed and replaced when a waiter should look again
 }
 
-func newBudget(limit, cacheBytes int64) *budget {
-	return &budget{
-		cache: sstable.NewCache(cacheBytes + limit), cacheBytes: cacheBytes,
+func newBudget(limit, cacheBytes, workLimit int64) *budget {
+	b := &budget{
+		cache: sstable.NewCache(cacheBytes + limit), cacheBytes: cacheBytes, workLimit: workLimit,
 		limit: limit, accounts: map[*account]struct{}{}, changed: make(chan struct{}),
 	}
+	b.work = sched.NewMemory(b)
+	return b
 }
 
 // add counts memory that memtables have taken or, if negative, given back.
-func (b *budget) add(bytes int64) { b.cache.Resize(b.cacheBytes + max(b.limit-b.total.Add(bytes), 0)) }
+func (b *budget) add(bytes int64) {
+	b.total.Add(bytes)
+	b.resizeCache()
+}
+
+// Take implements sched.Pool.
+func (b *budget) Take(bytes int64) {
+	b.working.Add(bytes)
+	b.resizeCache()
+}
+
+// Available implements sched.Pool.
+func (b *budget) Available() int64 {
+	return max(min(b.workLimit, b.besideMemtables()-b.leastCache()+b.freeWork()), b.workLimit/2)
+}
+
+func (b *budget) resizeCache() {
+	b.cache.Resize(max(b.besideMemtables()-max(b.working.Load()-b.freeWork(), 0), b.leastCache()))
+}
+
+func (b *budget) besideMemtables() int64 { return b.cacheBytes + max(b.limit-b.total.Load(), 0) }
+func (b *budget) leastCache() int64      { return b.cacheBytes / 5 }
+func (b *budget) freeWork() int64        { return b.workLimit / 5 }
 
 func (b *budget) hasRoom() bool { return b.total.Load() < b.limit && b.backlogs.Load() == 0 }
 

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"runtime"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
@@ -30,6 +30,7 @@ type Options struct {
 	Dir           string // holds the SSTables
 	CacheBytes    int64  // the cache also borrows what memtables leave of their share
 	MemtableBytes int64  // for all trees together, with the memtables that are being flushed
+	WorkBytes     int64  // the most for queries and other long work, which take it from the cache
 	Logger        *slog.Logger
 	Version       *version.Gate // the newest format that every node can read
 	Tuning        Tuning
@@ -75,9 +76,9 @@ func OpenEngine(options Options) (*Engine, error) {
 	tuning.FileBytes = cmp.Or(tuning.FileBytes, sstable.DefaultFileBytes)
 	tuning.FlushBytes = cmp.Or(tuning.FlushBytes, defaultFlushBytes)
 	tuning.PieceCells = cmp.Or(tuning.PieceCells, defaultPieceCells)
-	cores := int64(runtime.GOMAXPROCS(0))
+	cores := int64(sched.Cores())
 	e := &Engine{
-		budget:          newBudget(cmp.Or(options.MemtableBytes, defaultMemtableBytes), cmp.Or(options.CacheBytes, defaultCacheBytes)),
+		budget:          newBudget(cmp.Or(options.MemtableBytes, defaultMemtableBytes), cmp.Or(options.CacheBytes, defaultCacheBytes), options.WorkBytes),
 		logger:          cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		tuning:          tuning,
 		version:         options.Version,
@@ -97,6 +98,9 @@ func (e *Engine) RemoveUnreferenced() error { return e.directory.RemoveUnreferen
 // WaitForMemory holds a writer back while flushing or compaction is behind. It fails at once if the memory is full and
 // flushing is failing.
 func (e *Engine) WaitForMemory(ctx context.Context) error { return e.budget.wait(ctx) }
+
+// WorkMemory returns the memory for queries and other long work.
+func (e *Engine) WorkMemory() *sched.Memory { return e.budget.work }
 
 // Close closes the files. The trees must be closed first.
 func (e *Engine) Close() error {

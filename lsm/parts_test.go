@@ -181,7 +181,7 @@ func TestCompactorKeepsARunThatIsFlushedWhileItMerges(t *testing.T) {
 }
 
 func TestBudgetSealsTheLargestAccountAndPassesOnItsFailure(t *testing.T) {
-	b := newBudget(100, 0)
+	b := newBudget(100, 0, 0)
 	open := func(bytes int64) (a *account) {
 		a = b.open(nil, func() bool { return a.seal() > 0 })
 		a.charge(bytes)

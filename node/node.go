@@ -85,7 +85,8 @@ func load(options Options) (_ *Node, err error) {
 	}
 	n.engine, err = lsm.OpenEngine(lsm.Options{
 		FS: n.dir.disk.sstableFS(), Dir: o.FS.PathJoin(o.Dir, sstableDir),
-		CacheBytes: o.cacheBytes(), MemtableBytes: o.memtableBytes(), Logger: o.Logger, Tuning: o.Tuning, Version: gate,
+		CacheBytes: o.cacheBytes(), MemtableBytes: o.memtableBytes(), WorkBytes: o.workBytes(),
+		Logger: o.Logger, Tuning: o.Tuning, Version: gate,
 	})
 	if err != nil {
 		return nil, err
@@ -107,8 +108,9 @@ func load(options Options) (_ *Node, err error) {
 	if err != nil {
 		return nil, err
 	}
+	queries := query.NewEngine(query.Options{Memory: n.engine.WorkMemory(), Spill: space, Now: o.Now, Timeout: o.QueryTimeout})
 	n.services = cluster.New(cluster.Options{
-		Host: n.host, Members: n.members, Directory: n.endpoint.Directory, Queries: query.NewEngine(o.queryBytes(), space, o.Now),
+		Host: n.host, Members: n.members, Directory: n.endpoint.Directory, Queries: queries,
 		ClusterID: n.ClusterID,
 		Admit:     n.dir.disk.admit, SplitBytes: o.SplitBytes, ElectionTimeout: o.ElectionTimeout, Logger: o.Logger,
 	})

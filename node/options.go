@@ -19,9 +19,10 @@ import (
 // Options configure a Node. Each zero value but Dir stands for a default.
 type Options struct {
 	Dir          string
-	MemoryBytes  int64 // shared by the block cache, the memtables, the log and queries
-	ReserveBytes int64 // the free disk space below which writes are refused
-	SplitBytes   int64 // the size at which a region splits
+	MemoryBytes  int64         // shared by the block cache, the memtables, the log and queries
+	ReserveBytes int64         // the free disk space below which writes are refused
+	SplitBytes   int64         // the size at which a region splits
+	QueryTimeout time.Duration // of a query whose context has no deadline
 	Logger       *slog.Logger
 
 	// HTTPAddr and GRPCAddr are where clients reach this node, as told to the others.
@@ -51,6 +52,7 @@ type Options struct {
 func (o Options) withDefaults() (Options, error) {
 	o.MemoryBytes = cmp.Or(o.MemoryBytes, 1<<30)
 	o.SplitBytes = cmp.Or(o.SplitBytes, 512<<20)
+	o.QueryTimeout = cmp.Or(o.QueryTimeout, 10*time.Minute)
 	o.Replicas = cmp.Or(o.Replicas, model.DefaultReplicas)
 	o.DeadAfter = cmp.Or(o.DeadAfter, model.DefaultDeadAfter)
 	o.Versions = cmp.Or(o.Versions, version.Supported())
@@ -88,12 +90,11 @@ func (o *Options) flags() model.ClusterSettings {
 
 const minMemoryBytes = 1 << 20
 
-// The shares of the memory setting. The block cache (25%), the memtables (40%) and the log's cache (6%) are held all the
-// time, and the block cache borrows what the memtables leave. The other 29% is for requests, garbage and queries. Running
-// queries may take up to 50%, so the largest of them push the total past the setting, to about 120%, until they end.
+// The shares of the memory setting. The block cache (25%) and the memtables (40%) are one pool with queries and other long work,
+// which may take up to 50%; see lsm's budget. The log's cache has 6%, and the rest is for requests and garbage.
 func (o *Options) cacheBytes() int64    { return o.MemoryBytes / 4 }
 func (o *Options) memtableBytes() int64 { return o.MemoryBytes * 2 / 5 }
-func (o *Options) queryBytes() int64    { return max(o.MemoryBytes/2, 16<<20) }
+func (o *Options) workBytes() int64     { return max(o.MemoryBytes/2, 16<<20) }
 func (o *Options) logCacheBytes() int64 { return o.MemoryBytes / 16 }
 
 // logSegmentBytes follows the memory, as the live part of the log does: most of that is what the memtables hold.

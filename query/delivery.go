@@ -2,6 +2,7 @@ package query
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
@@ -47,6 +48,11 @@ func (d *delivery) add(f *vector.Frame, mask column.Bitmap) error {
 			return err
 		}
 		if len(d.fields) >= batchFields || d.bytes >= batchBytes {
+			if !d.started {
+				if err := d.run.Commit(d.bufferBytes(f)); err != nil {
+					return err
+				}
+			}
 			if err := d.run.Wait(d.flush); err != nil {
 				return err
 			}
@@ -57,6 +63,16 @@ func (d *delivery) add(f *vector.Frame, mask column.Bitmap) error {
 		return f.Err()
 	}
 	return d.run.Wait(d.flush)
+}
+
+// bufferBytes estimates, from the first batch, what the query will hold while its caller takes one: that batch, its copy on the
+// way out, and the vectors that it came from.
+func (d *delivery) bufferBytes(f *vector.Frame) int64 {
+	const vectorFieldBytes = 8
+	rows := len(d.fields) / len(d.query.Outputs)
+	batch := len(d.fields)*int(unsafe.Sizeof(model.Value{})) + d.bytes
+	rowBytes := (len(d.fields)*vectorFieldBytes + d.bytes) / rows
+	return int64(2*batch + rowBytes*f.Rows()*d.run.BatchesHeld(d.query.Root))
 }
 
 func (d *delivery) addRow(f *vector.Frame) error {
@@ -98,8 +114,13 @@ func (d *delivery) flush() error {
 
 // finish yields the rows that wait, or the names alone if there never was a row.
 func (d *delivery) finish() error {
-	if !d.started && len(d.fields) == 0 {
-		return d.yield(d.header)
+	if !d.started {
+		if err := d.run.Commit(0); err != nil {
+			return err
+		}
+		if len(d.fields) == 0 {
+			return d.yield(d.header)
+		}
 	}
 	return d.flush()
 }

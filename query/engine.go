@@ -11,6 +11,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query/bind"
 	"github.com/tartandb/tartan/query/columns"
@@ -34,12 +35,21 @@ type Visitor = exec.Visitor
 type Engine struct {
 	*exec.Executor
 	now     func() time.Time
+	timeout time.Duration
 	lookups lookups
 }
 
-// NewEngine returns an engine whose running queries together hold about memoryBytes at most, and spill the rest to a space.
-func NewEngine(memoryBytes int64, space *spill.Space, now func() time.Time) *Engine {
-	return &Engine{Executor: exec.NewExecutor(memoryBytes, space), now: now}
+// Options are what an Engine works with.
+type Options struct {
+	Memory  *sched.Memory
+	Spill   *spill.Space
+	Now     func() time.Time
+	Timeout time.Duration // of a query whose context has no deadline
+}
+
+// NewEngine returns an engine that needs no closing.
+func NewEngine(options Options) *Engine {
+	return &Engine{Executor: exec.NewExecutor(options.Memory, options.Spill), now: options.Now, timeout: options.Timeout}
 }
 
 // Columns lists a table's columns with their types, by family and name. It first learns what is new.
@@ -91,6 +101,7 @@ type request struct {
 	statement    *syntax.Statement
 	catalog      *columns.Catalog
 	dependencies *dependencies
+	admission    *exec.Admission
 	started      time.Time
 }
 
@@ -105,10 +116,12 @@ type caller struct {
 	yield    func(model.QueryBatch) error
 	started  bool // it has had some of the result, so the query cannot start again
 	yielding bool
+	limit    timeLimit
 	err      error
 }
 
 func (c *caller) give(batch model.QueryBatch) error {
+	defer c.limit.pause()()
 	c.started, c.yielding = true, true
 	c.err = c.yield(batch)
 	c.yielding = false
@@ -151,6 +164,11 @@ func (r *request) answer(ctx context.Context, sql string) (err error) {
 	if r.statement, err = syntax.Parse(sql); err != nil {
 		return err
 	}
+	ctx, stop := r.caller.limit.start(ctx, r.engine.timeout)
+	defer stop()
+	defer func() { err = causeOf(ctx, err) }()
+	r.admission = r.engine.Admit()
+	defer r.admission.Close()
 	// Searches and surveys are a run of their own, so that the query's statistics count only its plan.
 	r.dependencies = &dependencies{Data: r.engine.NewRun(r.regions, ""), keys: []model.Range{model.Only(r.key)}, others: r.key == ""}
 	r.catalog, r.started = columns.NewCatalog(ctx, r.regions, r.dependencies), r.engine.now()
@@ -163,20 +181,31 @@ func (r *request) answer(ctx context.Context, sql string) (err error) {
 			}
 			continue
 		}
-		if !errors.Is(err, errTypesChanged) {
+		if !errors.Is(err, errTypesChanged) && !errors.Is(err, exec.ErrGaveWay) {
 			return err
 		}
 	}
 }
 
-func (r *request) attempt(ctx context.Context) error {
+// causeOf replaces the error of work that was cancelled by the reason, if Tartan did the cancelling.
+func causeOf(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); err != nil && (errors.Is(cause, exec.ErrGaveWay) || errors.Is(cause, model.ErrDeadlineExceeded)) {
+		return cause
+	}
+	return err
+}
+
+func (r *request) attempt(ctx context.Context) (err error) {
 	q, err := bind.Statement(r.statement, r.params, r.catalog, r.now)
 	if err != nil {
 		return err
 	}
-	run := r.engine.NewRun(r.regions, r.statement.SQL)
+	run, ctx, err := r.admission.Attempt(ctx, r.regions, r.statement.SQL)
+	if err != nil {
+		return err
+	}
 	defer run.Close()
-	defer func() { r.stats = run.Stats() }()
+	defer func() { r.stats, err = run.Stats(), causeOf(ctx, err) }()
 	q.Root, err = run.Optimize(ctx, q.Root, expr.Map(q.Outputs, func(o plan.Output) *expr.Expr { return o.Expr }))
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/datatype"
@@ -33,7 +34,10 @@ func newEngineOn(fs vfs.FS, memoryBytes int64) *query.Engine {
 	if err != nil {
 		panic(err)
 	}
-	return query.NewEngine(memoryBytes, space, func() time.Time { return time.Date(2027, 1, 2, 15, 4, 5, 0, time.UTC) })
+	return query.NewEngine(query.Options{
+		Memory: sched.NewMemory(sched.Fixed(memoryBytes)), Spill: space, Timeout: time.Hour,
+		Now: func() time.Time { return time.Date(2027, 1, 2, 15, 4, 5, 0, time.UTC) },
+	})
 }
 
 func (s served) Visit(ctx context.Context, table *model.Table, span model.Range, visitor query.Visitor) error {

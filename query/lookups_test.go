@@ -10,6 +10,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tartandb/tartan/internal/nodetest"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/query"
@@ -30,7 +31,8 @@ func TestAKeptPlanAnswersAsAFreshOneDoes(t *testing.T) {
 	must(t, err)
 	clock := time.Unix(0, 0)
 	now := func() time.Time { return clock }
-	kept := query.NewEngine(1<<20, space, now)
+	options := query.Options{Memory: sched.NewMemory(sched.Fixed(1 << 20)), Spill: space, Now: now, Timeout: time.Hour}
+	kept := query.NewEngine(options)
 
 	describe := func(engine *query.Engine, q model.Query) string {
 		a, err := run(t.Context(), engine, n.QueryRegions(), q)
@@ -59,7 +61,7 @@ func TestAKeptPlanAnswersAsAFreshOneDoes(t *testing.T) {
 					{SQL: sql, Params: []model.Value{{Kind: model.KindText, Text: key}}},
 					{SQL: strings.ReplaceAll(sql, "$1", "'"+strings.ReplaceAll(key, "'", "''")+"'")},
 				} {
-					if got, want := describe(kept, q), describe(query.NewEngine(1<<20, space, now), q); got != want {
+					if got, want := describe(kept, q), describe(query.NewEngine(options), q); got != want {
 						t.Fatalf("%s with key %q: got %s, want %s", q.SQL, key, got, want)
 					}
 				}

@@ -72,7 +72,7 @@ func TestAnswersArePostgreSQLs(t *testing.T) {
 				continue
 			}
 			for name, path := range paths {
-				if other := q.Ask(t.Context(), path); name == "spilling" && (errors.Is(other.Err, model.ErrTooLarge) || errors.Is(other.Err, model.ErrBusy)) {
+				if other := q.Ask(t.Context(), path); name == "spilling" && errors.Is(other.Err, model.ErrTooLarge) {
 					refused++ // one group's list, or one partition of a window, must fit
 				} else if err := q.Identical(got, other); err != nil {
 					t.Errorf("%v\n%s: %v", q, name, err)

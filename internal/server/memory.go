@@ -7,6 +7,7 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/internal/task"
 )
 
@@ -20,9 +21,18 @@ const (
 	memoryCheckPeriod = 250 * time.Millisecond
 )
 
-// LimitMemory makes the garbage collector keep the process near a size, until the returned function is called. The
+// TuneRuntime fits the Go runtime to a process that runs only Tartan, until the returned function is called.
+func TuneRuntime(memoryBytes int64) (restore func()) {
+	restoreMemory, restoreThreads := limitMemory(memoryBytes), sched.AddThreads()
+	return func() {
+		restoreThreads()
+		restoreMemory()
+	}
+}
+
+// limitMemory makes the garbage collector keep the process near a size, until the returned function is called. The
 // variables GOMEMLIMIT and GOGC overrule it.
-func LimitMemory(bytes int64) (restore func()) {
+func limitMemory(bytes int64) (restore func()) {
 	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
 		return func() {}
 	}

@@ -40,9 +40,9 @@ type Server struct {
 	http      *http.Server
 	grpc      *grpc.Server
 
-	serving    sync.WaitGroup
-	failures   chan error // from the two listeners
-	freeMemory func()
+	serving        sync.WaitGroup
+	failures       chan error // from the two listeners
+	restoreRuntime func()
 }
 
 // Start opens the node and begins to serve. The caller must call Wait.
@@ -63,10 +63,10 @@ func StartContext(ctx context.Context, settings config.Config, logger *slog.Logg
 	if s.listeners, err = listen(settings); err != nil {
 		return nil, err
 	}
-	s.freeMemory = LimitMemory(int64(settings.Memory))
+	s.restoreRuntime = TuneRuntime(int64(settings.Memory))
 	if s.node, err = node.OpenContext(ctx, s.nodeOptions()); err != nil {
 		s.listeners.close()
-		s.freeMemory()
+		s.restoreRuntime()
 		return nil, err
 	}
 	s.serve()
@@ -85,7 +85,8 @@ func (s *Server) nodeOptions() node.Options {
 	c := s.settings
 	return node.Options{
 		Dir: c.Dir, MemoryBytes: int64(c.Memory) - programBytes, ReserveBytes: int64(c.Reserve), SplitBytes: int64(c.SplitSize), Logger: s.logger,
-		HTTPAddr: advertised(c, s.listeners.http), GRPCAddr: advertised(c, s.listeners.grpc),
+		QueryTimeout: c.RequestTimeout,
+		HTTPAddr:     advertised(c, s.listeners.http), GRPCAddr: advertised(c, s.listeners.grpc),
 		Gossip: c.Gossip, Advertise: c.Advertise, Join: c.Join, BootstrapExpect: c.BootstrapExpect, Secret: []byte(c.Secret), Replicas: c.Replicas,
 		DeadAfter: c.DeadAfter, ElectionTimeout: c.ElectionTimeout, SnapshotBytesPerSecond: int64(c.SnapshotRate),
 	}
@@ -145,7 +146,7 @@ func (s *Server) Wait(ctx context.Context) error {
 	}
 	s.logger.Info("shutting down")
 	s.drain()
-	defer s.freeMemory()
+	defer s.restoreRuntime()
 	return errors.Join(failure, s.node.Close())
 }
 

@@ -2,11 +2,11 @@ package scan
 
 import (
 	"iter"
-	"runtime"
 	"slices"
 	"sort"
 
 	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
 )
@@ -172,7 +172,7 @@ func (p *planner) addMorsels(f *familyPlan, s *store) error {
 // does, and end ever smaller, so that the cores finish together.
 func (p *planner) bundleOwners() {
 	const mostRowGroups = 8
-	turns := 4 * runtime.GOMAXPROCS(0)
+	turns := 4 * sched.Cores()
 	last := p.owners[max(0, len(p.owners)-2*turns):]
 	slices.SortStableFunc(last, func(a, b *rowGroup) int { return b.estimatedRows() - a.estimatedRows() })
 	for left := p.owners; len(left) > 0; {

@@ -12,7 +12,7 @@ import (
 )
 
 // aggregation is an Aggregate at work. Each core fills groups of its own, and they merge at the end. Groups that outgrow
-// their memory are turned into records and given to evict, and begun anew.
+// their memory are turned into records and given to evict, which is called with a core, and begun anew.
 type aggregation struct {
 	run    *Run
 	node   *plan.Node
@@ -44,7 +44,7 @@ func (a *aggregation) add(fill func(*group.Groups) error) error {
 		if err := fill(s.Groups); err != nil || s.memory.fits(s.Bytes()) {
 			return err
 		}
-		return a.run.Wait(func() error { return a.empty(s) })
+		return a.empty(s)
 	})
 }
 
@@ -62,7 +62,7 @@ func (a *aggregation) empty(s *groupShare) error {
 
 func (a *aggregation) emptyAll() error {
 	for _, s := range a.shares.idle {
-		if err := a.empty(s); err != nil {
+		if err := a.run.job.Run(func() error { return a.empty(s) }); err != nil {
 			return err
 		}
 	}
@@ -98,15 +98,17 @@ func (a *aggregation) merge(ctx context.Context, finish bool) (group.Parts, erro
 // spread shares jobs among the cores.
 func (r *Run) spread(ctx context.Context) group.Spread {
 	return func(count int, job func(i int)) error {
-		return r.workers.each(ctx, count, cap(r.cores), func(_ context.Context, i int) error {
-			job(i)
-			return nil
+		return r.workers.each(ctx, count, r.cores, func(_ context.Context, i int) error {
+			return r.job.Run(func() error {
+				job(i)
+				return nil
+			})
 		})
 	}
 }
 
 func (r *Run) aggregate(ctx context.Context, n *plan.Node, out sink) error {
-	disk := &overflow{executor: r.Executor}
+	disk := &overflow{run: r}
 	defer disk.close()
 	a := r.newAggregation(n, func(key, partials []byte) error { return spill.Add(ctx, disk.get(), key, partials) })
 	defer a.release()
@@ -136,9 +138,9 @@ func (r *Run) aggregate(ctx context.Context, n *plan.Node, out sink) error {
 
 func (r *Run) yieldGroups(ctx context.Context, parts group.Parts, feeders *shares[*feeder]) error {
 	stretches := parts.Stretches()
-	return r.workers.each(ctx, len(stretches), cap(r.cores), func(_ context.Context, i int) error {
+	return r.workers.each(ctx, len(stretches), r.cores, func(_ context.Context, i int) error {
 		rows, live := stretches[i].Rows()
-		return r.cores.with(func() error { return feeders.use(func(p *feeder) error { return p.feed(stretches[i], rows, live) }) })
+		return r.job.Run(func() error { return feeders.use(func(p *feeder) error { return p.feed(stretches[i], rows, live) }) })
 	})
 }
 
@@ -148,13 +150,15 @@ func (r *Run) mergeSpilled(ctx context.Context, n *plan.Node, records *spill.Cur
 	defer memory.release()
 	for records.Valid() {
 		m := group.NewMerger(n)
-		var err error
-		for count, full := 0, false; err == nil && records.Valid() && (!full || m.Continues(records.Key())); records.Next() {
-			if err, count = m.Add(records.Key(), records.Value()), count+1; err == nil && (count%256 == 0 || len(records.Value()) > 1<<10) {
-				full = m.Bytes() > r.memory.bufferBytes()
-				err = memory.require(m.Bytes()-r.memory.bufferBytes(), "one group of a median or a string_agg")
+		err := r.job.Run(func() (err error) {
+			for count, full := 0, false; err == nil && records.Valid() && (!full || m.Continues(records.Key())); records.Next() {
+				if err, count = m.Add(records.Key(), records.Value()), count+1; err == nil && (count%256 == 0 || len(records.Value()) > 1<<10) {
+					full = m.Bytes() > r.memory.bufferBytes()
+					err = r.require(ctx, &memory, m.Bytes()-r.memory.bufferBytes(), "one group of a median or a string_agg")
+				}
 			}
-		}
+			return err
+		})
 		if err == nil && records.Err() == nil {
 			err = r.yieldGroups(ctx, group.Parts{m.Groups}, feeders)
 		}

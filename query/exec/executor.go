@@ -9,9 +9,9 @@ package exec
 import (
 	"context"
 	"log/slog"
-	"runtime"
 	"runtime/debug"
 
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query/spill"
@@ -37,34 +37,18 @@ type Visitor struct {
 
 // Executor shares a node's memory, cores and temporary space among its queries. It is safe for concurrent use.
 type Executor struct {
-	memory  budget
+	memory  *sched.Memory
+	senior  chan struct{} // holds a token while there is one; see Admission
 	space   *spill.Space
-	cores   cores
+	cores   int
 	workers workerPool
 	pins    pinnedViews
 }
 
-// NewExecutor returns an executor whose running queries together hold about memoryBytes at most, and spill the rest.
-func NewExecutor(memoryBytes int64, space *spill.Space) *Executor {
-	count := runtime.GOMAXPROCS(0)
-	return &Executor{memory: budget{limit: memoryBytes}, space: space, cores: make(cores, count), workers: newWorkerPool(count)}
-}
-
-// cores has a place for each batch that may be worked on at once, so that many queries take turns and leave the
-// scheduler's queues short for gets and for Raft. A vector.Consumer is always called with one, and gives it up to wait.
-type cores chan struct{}
-
-func (c cores) with(work func() error) error {
-	c <- struct{}{}
-	defer func() { <-c }()
-	return work()
-}
-
-// without runs a step that may wait, on behalf of a caller that holds a core.
-func (c cores) without(step func() error) error {
-	<-c
-	defer func() { c <- struct{}{} }()
-	return step()
+// NewExecutor returns an executor whose queries count what they hold in memory, and spill what does not fit.
+func NewExecutor(memory *sched.Memory, space *spill.Space) *Executor {
+	cores := sched.Cores()
+	return &Executor{memory: memory, senior: make(chan struct{}, 1), space: space, cores: cores, workers: newWorkerPool(cores)}
 }
 
 // guarded turns a panic into an error, so that one query cannot take down the node.

@@ -72,7 +72,7 @@ func (j *joining) do(ctx context.Context, out sink) error {
 	}
 	t := join.NewTable(j.node)
 	defer t.Release()
-	if err := j.run.cores.with(func() error { return j.fill(ctx, t) }); err != nil {
+	if err := j.run.job.Run(func() error { return j.fill(ctx, t) }); err != nil {
 		return err
 	}
 	var probers []*join.Prober
@@ -91,7 +91,7 @@ func (j *joining) do(ctx context.Context, out sink) error {
 	}
 	feeders := feeders(ctx, out)
 	return t.Remainder(func(source vector.Source, rows int) error {
-		return j.run.cores.with(func() error { return feeders.use(func(p *feeder) error { return p.feed(source, rows, nil) }) })
+		return j.run.job.Run(func() error { return feeders.use(func(p *feeder) error { return p.feed(source, rows, nil) }) })
 	})
 }
 
@@ -101,17 +101,18 @@ func (j *joining) hold(ctx context.Context, b *vector.Batch) error {
 	j.batches = append(j.batches, b)
 	if j.spilled == nil {
 		bytes := j.memory.bytes + 2*b.Bytes + int64(b.Rows)*join.RowBytes // its columns are copied once more
-		modest := bytes <= min(max(j.run.memory.limit/2, j.run.memory.bufferBytes()), maxBuildBytes)
+		modest := bytes <= min(max(j.run.memory.shared.Limit()/2, j.run.memory.bufferBytes()), maxBuildBytes)
 		if j.memory.fits(bytes) && modest {
 			j.mu.Unlock()
 			return nil
 		}
 		if len(j.node.Domains) == 0 || j.cuts == mostCuts {
 			defer j.mu.Unlock()
+			const what = "a join with no equation, or with very many rows for one key,"
 			if bytes > maxBuildBytes {
-				bytes = max(bytes, 2*j.run.memory.limit)
+				return j.run.tooLarge(what)
 			}
-			return j.memory.require(bytes, "a join with no equation, or with very many rows for one key,")
+			return j.run.require(ctx, &j.memory, bytes, what)
 		}
 		j.spilled = j.newPartitioner(j.node.Build)
 		j.memory.release()

@@ -174,12 +174,12 @@ func (r *Run) window(ctx context.Context, n *plan.Node, out sink) error {
 				return err
 			}
 		}
-		return memory.require(w.Bytes(), "one partition of a window")
+		return r.require(ctx, &memory, w.Bytes(), "one partition of a window")
 	})
 	if err != nil {
 		return err
 	}
-	return r.cores.with(func() error {
+	return r.job.Run(func() error {
 		w.EndPartition(func() bool { return ctx.Err() == nil })
 		return yield()
 	})

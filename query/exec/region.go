@@ -30,7 +30,7 @@ func (r *Run) readRegion(ctx context.Context, n *plan.Node, view *lsm.View, pin 
 		if n.Source.Family == "" && (len(keys) > maxGets || !areSingle(keys)) {
 			return r.readVectors(ctx, n, view, keys, feeders)
 		}
-		return r.cores.with(func() error {
+		return r.job.Run(func() error {
 			return feeders.use(func(p *feeder) error { return r.newRowReader(n, p).read(ctx, view, keys) })
 		})
 	})
@@ -130,16 +130,16 @@ func (r *Run) readVectors(ctx context.Context, n *plan.Node, view *lsm.View, key
 				return shared.use(func(p *feeder) error { return p.consume(f, mask) })
 			}
 		}
-		return r.inOrder(ctx, n.Carries, s.Morsels(), cap(r.cores)+1, out, func(ctx context.Context, i int, out sink) error {
-			return r.cores.with(func() error { return read(ctx, i, newFeeder(ctx, out())) })
+		return r.inOrder(ctx, n.Carries, s.Morsels(), r.cores+1, out, func(ctx context.Context, i int, out sink) error {
+			return r.job.Run(func() error { return read(ctx, i, newFeeder(ctx, out())) })
 		})
 	}
 	count := s.Morsels()
 	if n.Source.Sampled {
 		count = min(count, sampledMorsels)
 	}
-	return r.workers.each(ctx, count, cap(r.cores), func(ctx context.Context, i int) error {
-		return r.cores.with(func() error { return shared.use(func(p *feeder) error { return read(ctx, i*s.Morsels()/count, p) }) })
+	return r.workers.each(ctx, count, r.cores, func(ctx context.Context, i int) error {
+		return r.job.Run(func() error { return shared.use(func(p *feeder) error { return read(ctx, i*s.Morsels()/count, p) }) })
 	})
 }
 

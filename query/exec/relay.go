@@ -3,11 +3,15 @@ package exec
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/vector"
 )
+
+// bufferedBatches is how far a job may get ahead of the consumer of its rows.
+const bufferedBatches = 2
 
 // job is one of several sources of rows.
 type job func(ctx context.Context, i int, out sink) error
@@ -24,24 +28,33 @@ func (r *Run) inOrder(ctx context.Context, columns []*expr.Expr, count, width in
 	return r.relay(ctx, columns, count-1, width, out, func(ctx context.Context, i int, out sink) error { return do(ctx, i+1, out) })
 }
 
-// relay does jobs on other goroutines, and passes on copies of some of their columns on this one, job after job.
+// relay does jobs on other goroutines, and passes on copies of some of their columns on this one, job after job. It
+// reads ahead only while memory is plentiful.
 func (r *Run) relay(ctx context.Context, columns []*expr.Expr, count, width int, out sink, do job) error {
-	const bufferedBatches = 2
 	type output struct {
 		batches chan *vector.Batch
 		err     error // set before batches is closed
 	}
 	feeder := newFeeder(ctx, out())
 	var running sync.WaitGroup
+	var copied atomic.Int64 // the bytes of the batches on their way
+	hold := func(bytes int64) {
+		copied.Add(bytes)
+		r.memory.shared.Add(bytes)
+	}
 	ctx, cancel := context.WithCancel(ctx)
+	defer func() { hold(-copied.Load()) }()
 	defer running.Wait()
 	defer cancel()
 	var queue []*output
 	for next := 0; next < count || len(queue) > 0; queue = queue[1:] {
-		for ; next < count && len(queue) < width; next++ {
+		for ; next < count && len(queue) < width && (len(queue) == 0 || r.memory.plentiful()); next++ {
 			i, o := next, &output{batches: make(chan *vector.Batch, bufferedBatches)}
 			queue = append(queue, o)
-			send := holder(columns, func(b *vector.Batch) error { return r.send(ctx, o.batches, b) })
+			send := holder(columns, func(b *vector.Batch) error {
+				hold(b.Bytes)
+				return r.send(ctx, o.batches, b)
+			})
 			running.Go(func() {
 				defer close(o.batches)
 				o.err = guarded(func() error { return do(ctx, i, func() vector.Consumer { return send }) })
@@ -51,6 +64,7 @@ func (r *Run) relay(ctx context.Context, columns []*expr.Expr, count, width int,
 			if err := r.push(feeder, b); err != nil {
 				return err
 			}
+			hold(-b.Bytes)
 		}
 		if err := queue[0].err; err != nil {
 			return err
@@ -60,7 +74,7 @@ func (r *Run) relay(ctx context.Context, columns []*expr.Expr, count, width int,
 }
 
 func (r *Run) send(ctx context.Context, batches chan<- *vector.Batch, b *vector.Batch) error {
-	return r.cores.without(func() error {
+	return r.job.Wait(func() error {
 		select {
 		case batches <- b:
 			return nil

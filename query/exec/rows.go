@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -76,7 +75,8 @@ func (r *rowReader) end() error {
 		return nil
 	}
 	r.most = min(2*r.most, maxRecords)
-	return cmp.Or(r.flush(), r.run.Wait(func() error { return nil }))
+	defer r.run.job.Yield()
+	return r.flush()
 }
 
 func (r *rowReader) flush() error {

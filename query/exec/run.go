@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/plan"
@@ -18,6 +19,8 @@ type Run struct {
 	*Executor
 	Report
 
+	job     sched.Job // a vector.Consumer is always called in one of its turns
+	memory  budget
 	regions Regions
 	sql     string
 	pinner  pinner
@@ -25,7 +28,7 @@ type Run struct {
 
 // NewRun returns a run of a statement, which its errors quote.
 func (e *Executor) NewRun(regions Regions, sql string) *Run {
-	return &Run{Executor: e, regions: regions, sql: sql}
+	return &Run{Executor: e, job: sched.NewJob(sched.Normal), memory: budget{shared: e.memory}, regions: regions, sql: sql}
 }
 
 // Close lets go of the views that the run has pinned.
@@ -43,7 +46,7 @@ func (r *Run) Execute(ctx context.Context, n *plan.Node, consume vector.Consumer
 }
 
 // Wait lets other work have the core of a consumer during a step.
-func (r *Run) Wait(step func() error) error { return r.cores.without(step) }
+func (r *Run) Wait(step func() error) error { return r.job.Wait(step) }
 
 // Totals returns the one row of an Aggregate that has no keys.
 func (r *Run) Totals(ctx context.Context, n *plan.Node) (row []value.Value, err error) {
@@ -109,6 +112,14 @@ func isSerial(n *plan.Node) bool {
 	return true
 }
 
+// BatchesHeld returns about how many batches of a plan's rows are in memory while its consumer waits.
+func (r *Run) BatchesHeld(n *plan.Node) int {
+	if isSerial(n) {
+		return 1
+	}
+	return 1 + bufferedBatches + r.cores
+}
+
 // produceInOrder gives the rows of an operator to one consumer, on the caller's goroutine.
 func (r *Run) produceInOrder(ctx context.Context, n *plan.Node, consume vector.Consumer) error {
 	out := func() vector.Consumer { return consume }
@@ -148,7 +159,7 @@ func (p *feeder) through(source vector.Source, rows int, mask column.Bitmap, fir
 
 // push is feed for a batch, by a caller that holds no core.
 func (r *Run) push(p *feeder, b *vector.Batch) error {
-	return r.cores.with(func() error { return p.feed(b, b.Rows, nil) })
+	return r.job.Run(func() error { return p.feed(b, b.Rows, nil) })
 }
 
 func feeders(ctx context.Context, out sink) *shares[*feeder] {

@@ -167,9 +167,9 @@ func (s *tableScan) receive(part *codec.Reader, feeders *shares[*feeder], begin 
 			part.Fail(malformed)
 			break
 		}
-		err = s.run.cores.with(func() error { return feeders.use(func(p *feeder) error { return p.feed(b, b.Rows, nil) }) })
+		err = s.run.job.Run(func() error { return feeders.use(func(p *feeder) error { return p.feed(b, b.Rows, nil) }) })
 	case kind == partRecords && s.records != nil:
-		err = s.run.cores.with(func() error { return s.records(part) })
+		err = s.run.job.Run(func() error { return s.records(part) })
 	case kind == partReport:
 		s.run.note(s.scan, readStats(part))
 	case kind == partMisfit:

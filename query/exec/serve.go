@@ -89,9 +89,10 @@ type server struct {
 	pin      uint64
 	fragment *plan.Node
 
-	mu      sync.Mutex
-	send    func(part []byte) error
-	pending []byte // a part that is not yet sent
+	sending   sync.Mutex
+	send      func(part []byte) error
+	gathering sync.Mutex
+	pending   []byte // a part that is not yet sent
 }
 
 func (s *server) serve(ctx context.Context) (err error) {
@@ -122,8 +123,8 @@ func (s *server) read(ctx context.Context, scan *plan.Node, out sink) error {
 // sendPart is send for a consumer, of which there may be several at once.
 func (s *server) sendPart(part []byte) error {
 	return s.Wait(func() error {
-		s.mu.Lock()
-		defer s.mu.Unlock()
+		s.sending.Lock()
+		defer s.sending.Unlock()
 		return s.send(part)
 	})
 }
@@ -158,17 +159,10 @@ func (s *server) serveRows(ctx context.Context) error {
 // serveGroups sends groups that outgrow their memory at once, since the other node merges whatever it gets.
 func (s *server) serveGroups(ctx context.Context) error {
 	a := s.newAggregation(s.fragment, func(key, partials []byte) error {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.pending == nil {
-			s.pending = []byte{partRecords}
+		if part := s.addRecord(key, partials); part != nil {
+			return s.sendPart(part)
 		}
-		if s.pending = append(append(s.pending, key...), partials...); len(s.pending) < partBytes {
-			return nil
-		}
-		part := s.pending
-		s.pending = nil
-		return s.send(part)
+		return nil
 	})
 	defer a.release()
 	if err := s.read(ctx, s.fragment.Inputs[0], a.sink); err != nil {
@@ -178,4 +172,17 @@ func (s *server) serveGroups(ctx context.Context) error {
 		return err
 	}
 	return a.emptyAll()
+}
+
+// addRecord adds a record to the pending part, and returns that if it is full.
+func (s *server) addRecord(key, partials []byte) (full []byte) {
+	s.gathering.Lock()
+	defer s.gathering.Unlock()
+	if s.pending == nil {
+		s.pending = []byte{partRecords}
+	}
+	if s.pending = append(append(s.pending, key...), partials...); len(s.pending) >= partBytes {
+		full, s.pending = s.pending, nil
+	}
+	return full
 }

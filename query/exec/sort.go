@@ -41,7 +41,7 @@ func (r *Run) sort(ctx context.Context, n *plan.Node, out sink) error {
 
 // sortFrom sorts the rows that fill gives to a sink.
 func (r *Run) sortFrom(ctx context.Context, n *plan.Node, out sink, fill func(sink) error) error {
-	s := &sorting{run: r, node: n, disk: overflow{executor: r.Executor}}
+	s := &sorting{run: r, node: n, disk: overflow{run: r}}
 	s.shares.create = func() *sortShare { return &sortShare{sorter.New(n), holding{budget: &r.memory}} }
 	defer s.release()
 	if err := fill(func() vector.Consumer { return s.consumer(ctx) }); err != nil {
@@ -99,7 +99,7 @@ func (s *sorting) spill(ctx context.Context, share *sortShare) error {
 
 func (s *sorting) yieldSpilled(ctx context.Context, out sink) error {
 	for _, share := range s.shares.idle {
-		if err := s.spill(ctx, share); err != nil {
+		if err := s.run.job.Run(func() error { return s.spill(ctx, share) }); err != nil {
 			return err
 		}
 	}
@@ -120,21 +120,24 @@ func (s *sorting) yieldSpilled(ctx context.Context, out sink) error {
 func (s *sorting) yield(ctx context.Context, out sink, encoded iter.Seq[string]) error {
 	const batchRows, batchBytes = 1024, 1 << 20
 	feeder, left := newFeeder(ctx, out()), s.node.Limit
-	var rows []string
-	bytes := 0
-	for row := range encoded {
-		if left--; left < 0 {
-			break
-		}
-		if rows, bytes = append(rows, row), bytes+len(row); len(rows) == batchRows || bytes >= batchBytes {
-			if err := s.run.push(feeder, sorter.Decode(s.node, rows)); err != nil {
-				return err
+	return s.run.job.Run(func() error {
+		var rows []string
+		bytes := 0
+		for row := range encoded {
+			if left--; left < 0 {
+				break
 			}
-			rows, bytes = rows[:0], 0
+			if rows, bytes = append(rows, row), bytes+len(row); len(rows) == batchRows || bytes >= batchBytes {
+				if err := feeder.feed(sorter.Decode(s.node, rows), len(rows), nil); err != nil {
+					return err
+				}
+				rows, bytes = rows[:0], 0
+				s.run.job.Yield()
+			}
 		}
-	}
-	if len(rows) == 0 {
-		return nil
-	}
-	return s.run.push(feeder, sorter.Decode(s.node, rows))
+		if len(rows) == 0 {
+			return nil
+		}
+		return feeder.feed(sorter.Decode(s.node, rows), len(rows), nil)
+	})
 }

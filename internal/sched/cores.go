@@ -1,0 +1,177 @@
+// Package sched shares a process's cores and a node's memory among long work: queries, flushes, compactions, imports and
+// backups. Gets and puts never pass through it, and it keeps long work out of their way.
+//
+// Long work is cut into turns of a few milliseconds at most, and only as many turns run at once as there are cores. The next
+// turn goes to the job that has had the least time for its weight, which is fair queueing. A job's first millisecond does not
+// queue at all, so a query by key is as prompt as a get.
+//
+// Say that two cores are shared by the queries A and B, which have run for seconds, and that C arrives. C starts at once.
+// When it has had a millisecond it queues, but with a head start over A and B, so each core that comes free is its own until
+// it has had 20 ms. From then on the three take turns.
+package sched
+
+import (
+	"cmp"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Weight is a job's share of the cores, relative to the others that want them.
+type Weight int
+
+// The weights. Writers wait for a flush, and in the end for a compaction, so those get more.
+const (
+	Normal     Weight = 1
+	Compaction Weight = 2
+	Flush      Weight = 8
+)
+
+const (
+	// promptTime is how much a job may run before it has to queue.
+	promptTime = time.Millisecond
+	// headStart is how far behind the others a job may count as being, when it is new or has been waiting for something else.
+	headStart = 20 * time.Millisecond
+	// longTurn is how long the queue stands still before it lets one more turn begin. The turns that are running may be
+	// waiting for a disk.
+	longTurn = 10 * time.Millisecond
+)
+
+// Job is one piece of long work, on any number of goroutines. It needs no closing.
+type Job struct {
+	queue  *queue
+	weight Weight
+
+	// These are under queue.mu.
+	running int           // turns
+	since   time.Time     // when used was last brought up to date
+	used    time.Duration // by all its turns
+	virtual time.Duration // its place in the queue; this advances by used over weight
+}
+
+// NewJob returns a job that has had no time yet.
+func NewJob(weight Weight) Job { return Job{queue: &process, weight: weight} }
+
+// Run waits for a core, and does a turn of work on it.
+func (j *Job) Run(work func() error) error {
+	j.queue.begin(j)
+	defer j.queue.end(j)
+	return work()
+}
+
+// Wait is called during a turn. It lets other jobs have the core during a step that may block.
+func (j *Job) Wait(step func() error) error {
+	j.queue.end(j)
+	defer j.queue.begin(j)
+	return step()
+}
+
+// Yield is called during a turn. It ends the turn and starts another, for work that is one long loop.
+func (j *Job) Yield() { j.queue.yield(j) }
+
+// Cores returns how many turns run at once. Use it in place of runtime.GOMAXPROCS, which may be higher.
+func Cores() int {
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	return process.spare.cores()
+}
+
+// process is the one queue, since all the nodes in a process share its cores.
+var process queue
+
+type queue struct {
+	mu      sync.Mutex
+	running int
+	waiting []waiter      // in order of arrival
+	virtual time.Duration // of the last job to leave the queue
+	moved   bool          // a waiter has left since the watch last looked
+	watch   *time.Timer   // runs while there are waiters
+	spare   spareThreads
+}
+
+type waiter struct {
+	job   *Job
+	start chan struct{}
+}
+
+func (q *queue) begin(j *Job) {
+	q.mu.Lock()
+	if j.charge(); j.used < promptTime {
+		q.running, j.running = q.running+1, j.running+1
+		q.mu.Unlock()
+		return
+	}
+	q.enqueue(j)
+}
+
+func (q *queue) end(j *Job) {
+	q.mu.Lock()
+	j.charge()
+	q.running, j.running = q.running-1, j.running-1
+	q.admit()
+	q.mu.Unlock()
+}
+
+// yield queues before the core is given away, so a job that is still the furthest behind keeps it.
+func (q *queue) yield(j *Job) {
+	q.mu.Lock()
+	j.charge()
+	q.running, j.running = q.running-1, j.running-1
+	q.enqueue(j)
+}
+
+// enqueue unlocks q.mu, and returns when the job has a core.
+func (q *queue) enqueue(j *Job) {
+	j.virtual = max(j.virtual, q.virtual-headStart)
+	start, shared := make(chan struct{}), !q.spare.enabled
+	q.waiting = append(q.waiting, waiter{j, start})
+	if q.admit(); len(q.waiting) > 0 && q.watch == nil {
+		q.watch = time.AfterFunc(longTurn, q.unstick)
+	}
+	q.mu.Unlock()
+	<-start
+	if shared {
+		runtime.Gosched() // requests have no threads of their own, so any that wait go first
+	}
+}
+
+func (q *queue) admit() {
+	for len(q.waiting) > 0 && q.running < q.spare.cores() {
+		q.startNext()
+	}
+}
+
+func (q *queue) startNext() {
+	next := slices.MinFunc(q.waiting, func(a, b waiter) int { return cmp.Compare(a.job.virtual, b.job.virtual) })
+	q.waiting = slices.DeleteFunc(q.waiting, func(w waiter) bool { return w == next })
+	next.job.charge()
+	q.running, next.job.running = q.running+1, next.job.running+1
+	q.virtual, q.moved = max(q.virtual, next.job.virtual), true
+	q.spare.cover(q.running)
+	close(next.start)
+}
+
+func (q *queue) unstick() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.waiting) == 0 {
+		q.watch = nil
+		return
+	}
+	if !q.moved {
+		q.startNext()
+	}
+	q.moved = false
+	q.watch.Reset(longTurn)
+}
+
+// charge counts the time since the last call against each of the job's turns.
+func (j *Job) charge() {
+	now := time.Now()
+	if j.running > 0 {
+		spent := now.Sub(j.since) * time.Duration(j.running)
+		j.used, j.virtual = j.used+spent, j.virtual+spent/time.Duration(j.weight)
+	}
+	j.since = now
+}
