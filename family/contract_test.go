@@ -148,6 +148,17 @@ func TestCursorContract(t *testing.T) {
 		"memtable": single(func(t *rapid.T, entries []entry) layer.Cursor {
 			return sourceOf(Layer{Memtable: inMemory(t, entries).Snapshot()})
 		}),
+		"spilled memtable": single(func(t *rapid.T, entries []entry) layer.Cursor {
+			snapshot, copied := inMemory(t, entries).Snapshot(), onDisk(t, entries)
+			source := sourceOf(Layer{Memtable: snapshot})
+			source.Seek(drawPlace(t))
+			snapshot.Spill(&memtable.Spilled{Open: func() (layer.Cursor, layer.Tombstones, error) {
+				var source Source
+				source.Reset(copied, &layer.Access{})
+				return source.Cursor, source.Tombstones, nil
+			}})
+			return source
+		}),
 		"sstable": single(func(t *rapid.T, entries []entry) layer.Cursor {
 			reader := must(writeFile(newDirectory(vfs.NewMem()), drawOptions(t), entries).Reader())
 			return reader.Cursor(&sstable.Scratch{}, &layer.Access{})

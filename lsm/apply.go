@@ -37,10 +37,13 @@ type applier struct {
 func (a *applier) apply(engine *Engine, d *draft, at Position, writes []model.Write, results []model.WriteResult) (bytes int64, err error) {
 	a.engine, a.draft, a.bytes, a.appended, a.damage = engine, d, 0, 0, nil
 	a.version1, a.caughtUp = at.Version < version.V2, time.Time{}
-	var pinned int64
+	var largest, small int // bytes of one write, and of all those that memtables copy whole
 	for i := range writes {
 		w := &writes[i]
-		pinned += int64(w.Size())
+		size := w.Size()
+		if largest = max(largest, size); size < memtable.SharedValueBytes {
+			small += size
+		}
 		a.stamp(writes, i)
 		if refusal := a.check(w); refusal != nil {
 			results[i] = model.WriteResult{Err: refusal}
@@ -52,8 +55,8 @@ func (a *applier) apply(engine *Engine, d *draft, at Position, writes []model.Wr
 			break
 		}
 	}
-	if a.bytes > 0 {
-		a.bytes += pinned // one stored string keeps the whole entry alive
+	if largest >= memtable.SharedValueBytes {
+		a.bytes += int64(small) // a value that is not copied keeps the whole entry alive
 	}
 	a.stamps = nil
 	return a.bytes, err
@@ -131,7 +134,7 @@ func (a *applier) write(one []model.Write) (result model.WriteResult, err error)
 	if w.Token != "" {
 		value := receipt{result, hash}.encode()
 		cell := memtable.Cell{Qualifier: w.Token, Timestamp: a.draft.clock, Value: codec.String(value)}
-		a.bytes += a.draft.tables[tokens].Put(w.Key, []memtable.Cell{cell}) + int64(cap(value))
+		a.bytes += a.draft.tables[tokens].Put(w.Key, []memtable.Cell{cell})
 	}
 	return result, nil
 }

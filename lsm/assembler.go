@@ -29,6 +29,7 @@ type assembler struct {
 	// condition marks the read of a write's condition. One cell decides it, and a sampling filter must go by the tree's
 	// clock, not by chance.
 	condition bool
+	hold      hold
 
 	stats           model.ReadStats
 	steps, rejected int
@@ -53,6 +54,7 @@ func (a *assembler) start(ctx context.Context, read *model.Read, program *filter
 func (a *assembler) clearAssembler() {
 	clear(a.cells[:min(a.used, cap(a.cells))])
 	clear(a.unfiltered)
+	a.hold.release()
 	*a = assembler{cells: a.cells[:0], unfiltered: a.unfiltered[:0]}
 }
 
@@ -134,6 +136,7 @@ func (a *assembler) yieldPieces(start int) error {
 	cells, bytes, from := a.cells, a.bytes, 0
 	for i := start; i < len(cells); i++ {
 		if bytes >= pieceBytes || i-from >= a.pieceCells {
+			a.hold.take()
 			if err := a.yield(model.Row{Key: a.key, Cells: cells[from:i:i], Partial: true}); err != nil {
 				return err
 			}

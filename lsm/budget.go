@@ -31,6 +31,7 @@ type budget struct {
 	limit    int64
 	total    atomic.Int64
 	active   atomic.Int64 // the part of total that is not yet sealed for a flush
+	pinned   atomic.Int64 // flushed, but held by slow reads; not in total
 	backlogs atomic.Int64 // accounts that have one
 	stalls   atomic.Int64
 
@@ -56,6 +57,15 @@ func (b *budget) add(bytes int64) {
 	b.resizeCache()
 }
 
+// pin is add for memtables that are flushed but still being read. It reports whether some should be spilled.
+func (b *budget) pin(bytes int64) (tooMany bool) {
+	if bytes != 0 {
+		b.update(func() { b.pinned.Add(bytes) })
+		b.resizeCache()
+	}
+	return b.pinned.Load() > min(b.limit/2, b.spareCache()/2)
+}
+
 // Take implements sched.Pool.
 func (b *budget) Take(bytes int64) {
 	b.working.Add(bytes)
@@ -71,11 +81,16 @@ func (b *budget) resizeCache() {
 	b.cache.Resize(max(b.besideMemtables()-max(b.working.Load()-b.freeWork(), 0), b.leastCache()))
 }
 
-func (b *budget) besideMemtables() int64 { return b.cacheBytes + max(b.limit-b.total.Load(), 0) }
-func (b *budget) leastCache() int64      { return b.cacheBytes / 5 }
-func (b *budget) freeWork() int64        { return b.workLimit / 5 }
+func (b *budget) besideMemtables() int64 {
+	return b.cacheBytes + max(b.limit-b.total.Load(), 0) - b.pinned.Load()
+}
+func (b *budget) leastCache() int64 { return b.cacheBytes / 5 }
+func (b *budget) spareCache() int64 { return b.cacheBytes - b.leastCache() }
+func (b *budget) freeWork() int64   { return b.workLimit / 5 }
 
-func (b *budget) hasRoom() bool { return b.total.Load() < b.limit && b.backlogs.Load() == 0 }
+func (b *budget) hasRoom() bool {
+	return b.total.Load()+max(b.pinned.Load()-b.spareCache(), 0) < b.limit && b.backlogs.Load() == 0
+}
 
 // wait returns once there is room, or with the error of a flush that should have made some.
 func (b *budget) wait(ctx context.Context) error {

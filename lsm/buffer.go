@@ -18,7 +18,8 @@ type writeBuffer struct {
 	work       *task.Group // the tree's
 	account    *account
 	flushBytes int64
-	onSeal     func(*flushable) // called with mu held
+	onSeal     func(*flushable)  // called with mu held
+	onChurn    func(total int64) // likewise, if not nil
 	visible    readState
 
 	mu            sync.Mutex
@@ -60,6 +61,12 @@ func (b *writeBuffer) apply(at Position, change func(*draft) (flushNeed, error))
 	if err != nil {
 		b.work.Stop()
 		return err
+	}
+	for _, i := range d.changed {
+		d.churn += d.tables[i].TakeChurn()
+	}
+	if b.onChurn != nil {
+		b.onChurn(d.churn)
 	}
 	if d.clock-b.expiryChecked >= expiryCheckInterval.Microseconds() || d.clock < b.expiryChecked {
 		if b.expiryChecked = d.clock; d.hasExpiredFile() {
@@ -139,7 +146,7 @@ func (b *writeBuffer) install(files *fileSet, alongside func(*draft)) {
 func (b *writeBuffer) installFlushed(files *fileSet) {
 	b.install(files, func(d *draft) {
 		b.account.release(d.sealed[0].bytes)
-		d.sealed = slices.Delete(d.sealed, 0, 1)
+		d.sealed, d.flushes = slices.Delete(d.sealed, 0, 1), d.flushes+1
 	})
 }
 

@@ -59,7 +59,9 @@ func (d *draft) rebuildStacks() {
 	families := familiesOf(d.schema)
 	d.expires = slices.ContainsFunc(d.schema.Families, func(f model.Family) bool { return f.Rule.Expires() })
 	for len(d.tables) < len(families) {
-		d.tables = append(d.tables, &memtable.Table{})
+		table := &memtable.Table{}
+		table.Live.Generation = d.seals
+		d.tables = append(d.tables, table)
 	}
 	d.stacks = make([]family.Stack, len(families))
 	for i, f := range families {
@@ -131,6 +133,7 @@ func (d *draft) seal() *flushable {
 		}
 	}
 	d.tables, d.freezeAt, d.changed, d.sealed = nil, nil, d.changed[:0], append(d.sealed, sealed)
+	d.seals++
 	d.rebuildStacks()
 	return sealed
 }

@@ -176,7 +176,7 @@ func (c *rowChange) accumulate(m *model.Mutation) error {
 	if found {
 		value = c.draft.schema.Families[c.stack].Aggregate.Fold(decodeInt64(current.Value), value)
 	}
-	c.putComputed(m.Qualifier, timestamp, encodeInt64(value))
+	c.put(m.Qualifier, timestamp, encodeInt64(value))
 	return nil
 }
 
@@ -199,7 +199,7 @@ func (c *rowChange) modify(m *model.Mutation) (refusal, err error) {
 		return c.inColumn(m, refusal), nil
 	}
 	timestamp := max(c.now, current.Timestamp)
-	c.putComputed(m.Qualifier, timestamp, value)
+	c.put(m.Qualifier, timestamp, value)
 	c.modified = append(c.modified, model.Cell{Family: m.Family, Qualifier: m.Qualifier, Timestamp: timestamp, Value: value})
 	return nil, nil
 }
@@ -234,11 +234,6 @@ func (c *rowChange) checkUncovered(m *model.Mutation) (refusal, err error) {
 		return c.inColumn(m, fmt.Errorf("%w; that is its older version at timestamp %d", refusal, uncovered.Timestamp)), nil
 	}
 	return nil, nil
-}
-
-func (c *rowChange) putComputed(qualifier string, timestamp int64, value string) {
-	c.put(qualifier, timestamp, value)
-	c.applier.bytes += int64(len(value))
 }
 
 // appendedValue returns a column's next value. Its error goes on a sentence that starts with the column.

@@ -17,6 +17,14 @@ type state struct {
 	clock   int64
 	stacks  []family.Stack // one for each of the schema's families, in order
 	files   *fileSet
+	progress
+}
+
+// progress is how far a tree's memtables have come since it was opened.
+type progress struct {
+	seals   int64 // and so the Generation of the active ones
+	flushes int64 // those of a lower Generation are in files
+	churn   int64 // bytes of them that were replaced
 }
 
 func (s *state) stack(name string) (*family.Stack, error) {
@@ -81,7 +89,7 @@ func (r *readState) noteEntry(d *draft) {
 // refresh lets reads see the draft's clock and active memtables.
 func (r *readState) refresh(d *draft) {
 	next := *r.load()
-	next.clock = d.clock
+	next.clock, next.churn = d.clock, d.churn
 	if len(d.changed) > 0 {
 		next.stacks = slices.Clone(next.stacks)
 		for _, i := range d.changed {

@@ -40,7 +40,7 @@ func (h Hooks) report(err error) error {
 //	reads ◄── readState  │                        compactor ──┘                     │
 //	                     └────────────────── the new set of files ◄─────────────────┘
 //
-// Locks are taken in the order publisher, writeBuffer, flusher or compactor, budget.
+// Locks are taken in the order publisher, writeBuffer, flusher or compactor or pins, budget.
 type Tree struct {
 	engine *Engine
 	hooks  Hooks
@@ -53,6 +53,7 @@ type Tree struct {
 	publisher *publisher
 	flusher   *flusher
 	compactor *compactor
+	pins      *pins
 
 	closing, dropping sync.Once
 }
@@ -71,8 +72,11 @@ func (e *Engine) Open(m Manifest, hooks Hooks) (*Tree, error) {
 	t.publisher = newPublisher(t.work, files)
 	shared := background{engine: e, hooks: hooks, work: t.work, account: t.account, publisher: t.publisher}
 	t.compactor = newCompactor(shared, func(files *fileSet) { t.buffer.install(files, nil) })
+	t.pins = newPins(shared)
+	t.buffer.onChurn = t.pins.noteChurn
 	t.flusher = newFlusher(shared, func(files *fileSet) {
 		t.buffer.installFlushed(files)
+		t.pins.noteFlush()
 		t.compactor.startIfDue()
 	})
 	t.buffer.open(files, t.work, t.account, int64(e.tuning.FlushBytes), t.flusher.add)
@@ -126,6 +130,7 @@ func (t *Tree) Close() {
 		t.publisher.wait() // Compact and Split publish on their callers' goroutines
 		t.buffer.discard()
 		t.flusher.discard()
+		t.pins.close()
 		t.account.close()
 	})
 }

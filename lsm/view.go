@@ -22,6 +22,9 @@ func (t *Tree) Read(ctx context.Context, read model.Read, yield func(model.Row) 
 	if !s.covers(&read) {
 		return model.ReadStats{}, ErrMoved
 	}
+	if r.hold = (hold{pins: t.pins, state: s}); len(read.Keys) != 1 {
+		r.hold.take()
+	}
 	return t.read(ctx, r, s, &read, yield)
 }
 
@@ -57,6 +60,7 @@ func (t *Tree) View(keys model.Range) (*View, error) {
 		s.files.unpin()
 		return nil, ErrMoved
 	}
+	t.pins.add(s)
 	return &View{tree: t, state: s, keys: keys}, nil
 }
 
@@ -93,5 +97,10 @@ func (v *View) Report(cost layer.Cost, err error) error {
 	return v.tree.hooks.report(err)
 }
 
-// Close lets the files go.
-func (v *View) Close() { v.closed.Do(v.state.files.unpin) }
+// Close lets the files and memtables go.
+func (v *View) Close() {
+	v.closed.Do(func() {
+		v.tree.pins.remove(v.state)
+		v.state.files.unpin()
+	})
+}

@@ -5,7 +5,11 @@ import (
 	"github.com/tartandb/tartan/model/layer"
 )
 
-const maxBufferedChunks = 128
+// A cursor that waits keeps its buffer alive, so that is bounded.
+const (
+	maxBufferedChunks = 128
+	maxBufferedBytes  = 256 << 10 // of large values
+)
 
 // Cursor is the layer.Cursor and layer.Tombstones of a Snapshot. The tree can only call back, so the cursor gathers
 // chunks in batches, which grow while it reads on.
@@ -14,22 +18,23 @@ type Cursor struct {
 	access   *layer.Access
 
 	buffer    []*chunk
-	wanted    int // chunks that the buffer was to get; with fewer, the tree has no more
-	at        int // in buffer
-	cell      int // in buffer[at]
+	more      bool // the tree may have chunks after those
+	at        int  // in buffer
+	cell      int  // in buffer[at]
 	head      layer.Key
 	pivot     chunk
 	spanPivot layer.Span
+	err       error
 }
 
 // Reset points the cursor at a snapshot. With nil it only lets go of the last one.
 func (c *Cursor) Reset(snapshot *Snapshot, access *layer.Access) {
 	clear(c.buffer)
-	c.snapshot, c.access, c.buffer, c.at = snapshot, access, c.buffer[:0], 0
+	c.snapshot, c.access, c.buffer, c.at, c.err = snapshot, access, c.buffer[:0], 0, nil
 }
 
-// Err returns nil, since memory cannot fail.
-func (c *Cursor) Err() error { return nil }
+// Err implements layer.Cursor. Only a snapshot that was spilled can fail.
+func (c *Cursor) Err() error { return c.err }
 
 // Seek implements layer.Cursor.
 func (c *Cursor) Seek(key layer.Key) *layer.Key {
@@ -38,26 +43,32 @@ func (c *Cursor) Seek(key layer.Key) *layer.Key {
 			return nil
 		}
 	}
-	current := c.buffer[c.at]
-	return c.moveTo(countBefore(current.end.Row, current.cells, &key))
+	return c.moveTo(c.buffer[c.at].countBefore(&key))
 }
 
 // fill gathers the chunks that end after key.
 func (c *Cursor) fill(key layer.Key, wanted int) bool {
 	clear(c.buffer)
-	c.buffer, c.wanted, c.at = c.buffer[:0], wanted, 0
-	c.snapshot.ascend(&c.pivot, key, func(it item) bool {
-		c.buffer = append(c.buffer, it.chunk)
-		return len(c.buffer) < wanted
+	c.buffer, c.more, c.at = c.buffer[:0], false, 0
+	if c.err != nil {
+		return false
+	}
+	bytes := 0
+	c.err = c.snapshot.ascend(&c.pivot, key, func(it item) bool {
+		if c.buffer = append(c.buffer, it.chunk); wanted > 2 { // a get need not touch the chunk after its own
+			bytes += len(it.large)
+		}
+		c.more = len(c.buffer) == wanted || bytes > maxBufferedBytes
+		return !c.more
 	})
-	return len(c.buffer) > 0
+	return len(c.buffer) > 0 && c.err == nil
 }
 
 // moveTo goes to a cell of the current chunk or, just past its last, to the next chunk.
 func (c *Cursor) moveTo(cell int) *layer.Key {
-	if current := c.buffer[c.at]; cell == len(current.cells) {
+	if current := c.buffer[c.at]; cell == current.len() {
 		cell = 0
-		if c.at++; c.at == len(c.buffer) && (c.at < c.wanted || !c.fill(current.end, min(4*c.wanted, maxBufferedChunks))) {
+		if c.at++; c.at == len(c.buffer) && (!c.more || !c.fill(current.end, min(4*c.at, maxBufferedChunks))) {
 			return nil
 		}
 	}
@@ -67,33 +78,38 @@ func (c *Cursor) moveTo(cell int) *layer.Key {
 
 // Take implements layer.Cursor.
 func (c *Cursor) Take(cells []model.Cell, limit *layer.Key, most int) ([]model.Cell, *layer.Key) {
-	rest := c.buffer[c.at].cells[c.cell:]
-	if c.cell == 0 && rest[0].Qualifier == rest[len(rest)-1].Qualifier {
+	current := c.buffer[c.at]
+	end := current.len()
+	if c.cell == 0 && !layer.Differ(c.head.Qualifier, current.qualifier(end-1)) {
 		most = 1 // these are all versions of one column, and most reads want only the first
 	}
-	rest = rest[:min(most, len(rest))]
 	if limit != nil {
-		rest = rest[:countBefore(c.head.Row, rest, limit)]
+		end = current.countBefore(limit)
 	}
-	for i := range rest {
-		cells = layer.AppendCell(cells, c.access.Family, rest[i].Qualifier, rest[i].Timestamp, rest[i].Value)
+	end = c.cell + min(most, end-c.cell)
+	for i := c.cell; i < end; i++ {
+		cells = layer.AppendCell(cells, c.access.Family, current.qualifier(i), current.timestamp(i), current.value(i))
 	}
-	return cells, c.moveTo(c.cell + len(rest))
+	return cells, c.moveTo(end)
 }
 
 // Before implements layer.Cursor.
 func (c *Cursor) Before(key layer.Key) (before layer.Key, found bool) {
-	if c.snapshot.chunks == nil {
-		return before, false
+	chunks := c.snapshot.chunks.Load()
+	if chunks == nil {
+		if spilled := c.snapshot.spilled.Load(); spilled != nil && c.err == nil {
+			before, found, c.err = spilled.before(key)
+		}
+		return before, found
 	}
-	if around := c.snapshot.chunkInRow(&c.pivot, key); around != nil {
-		if n := countBefore(around.end.Row, around.cells, &key); n > 0 {
+	if around := chunkInRow(chunks, &c.pivot, key); around != nil {
+		if n := around.countBefore(&key); n > 0 {
 			return around.key(n - 1), true
 		}
 	}
 	c.pivot.end = key
-	c.snapshot.chunks.DescendLessOrEqual(itemOf(&c.pivot), func(it item) bool {
-		before, found = it.key(len(it.cells)-1), true
+	chunks.DescendLessOrEqual(itemOf(&c.pivot), func(it item) bool {
+		before, found = it.key(it.len()-1), true
 		return false
 	})
 	return before, found
@@ -101,12 +117,14 @@ func (c *Cursor) Before(key layer.Key) (before layer.Key, found bool) {
 
 // After implements layer.Tombstones.
 func (c *Cursor) After(key layer.Key) (span layer.Span, found bool, _ error) {
-	if c.snapshot.HasTombstones() {
+	if tombstones := c.snapshot.tombstones.Load(); tombstones != nil {
 		c.spanPivot.End = key.Next()
-		c.snapshot.tombstones.AscendGreaterOrEqual(&c.spanPivot, func(next *layer.Span) bool {
+		tombstones.AscendGreaterOrEqual(&c.spanPivot, func(next *layer.Span) bool {
 			span, found = *next, true
 			return false
 		})
+	} else if c.snapshot.masks {
+		return c.snapshot.spilled.Load().tombstoneAfter(key)
 	}
 	return span, found, nil
 }

@@ -3,6 +3,7 @@ package memtable
 import (
 	"fmt"
 	"maps"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -43,9 +44,10 @@ func TestSnapshotsNeverChange(t *testing.T) {
 				maps.DeleteFunc(current, func(key layer.Key, _ string) bool { return span.Contains(&key) })
 			} else {
 				var cells []Cell
+				value := fmt.Sprint(step) + strings.Repeat("v", rapid.SampledFrom([]int{0, 0, 300, chunkBytes - 20, chunkBytes}).Draw(t, "size"))
 				for i := from; i < to; i++ {
-					cells = append(cells, Cell{Qualifier: column(i), Value: fmt.Sprint(step)})
-					current[layer.Key{Row: row, Qualifier: column(i)}] = fmt.Sprint(step)
+					cells = append(cells, Cell{Qualifier: column(i), Value: value})
+					current[layer.Key{Row: row, Qualifier: column(i)}] = value
 				}
 				table.Put(row, cells)
 			}

@@ -35,7 +35,10 @@ func (r *reader) readRowGroups(rowGroups []*rowGroup) error {
 
 // readRowGroup yields the rows that a row group owns within the ranges.
 func (r *reader) readRowGroup(p *rowGroup, ranges []model.Range) error {
-	owner := r.open(p)
+	owner, err := r.open(p)
+	if err != nil {
+		return r.failed(err)
+	}
 	if skip, err := r.ruledOut(owner); skip || err != nil {
 		r.counts.BlocksSkipped++
 		return r.failed(err)

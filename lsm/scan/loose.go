@@ -113,7 +113,9 @@ func nextRows(walkers []*rowWalker, rows []string) []string {
 func (r *reader) unowned(rows []string) (unowned []string, err error) {
 	keys, owned := column.NewStrings(rows), column.NewBitmap(len(rows))
 	for _, p := range r.drivingRowGroups(model.Range{Start: rows[0], End: model.After(rows[len(rows)-1])}) {
-		if o := r.open(p); o.rows > 0 {
+		if o, err := r.open(p); err != nil {
+			return nil, err
+		} else if o.rows > 0 {
 			held, err := o.keys()
 			if err != nil {
 				return nil, err

@@ -47,6 +47,7 @@ type memtableRows struct {
 	keys           *column.Strings  // nil if there is no row
 	columns        []memtableColumn // for each of the family's wanted qualifiers
 	oldest, newest int64
+	err            error // of a memtable that was spilled
 }
 
 type memtableColumn struct {
@@ -70,7 +71,7 @@ func (m *memtableRows) load(snapshot *memtable.Snapshot, qualifiers []string) {
 			}
 		}
 	}
-	if len(keys) > 0 {
+	if m.err = cursor.Err(); len(keys) > 0 {
 		m.keys = column.NewStrings(keys)
 	}
 }

@@ -92,7 +92,11 @@ func (r *reader) ownedRows(owner *openGroup, ranges []model.Range) (column.Bitma
 			if earlier.rank >= owner.rank || owned.Empty() {
 				break
 			}
-			h, err := owner.overlapWith(r.open(earlier))
+			other, err := r.open(earlier)
+			if err != nil {
+				return nil, err
+			}
+			h, err := owner.overlapWith(other)
 			if err != nil {
 				return nil, err
 			}
@@ -111,7 +115,10 @@ func (r *reader) findOverlaps(c *mergePlan, f *familyPlan) error {
 		}
 		other := c.owner
 		if p != c.owner.rowGroup {
-			other = r.open(p)
+			var err error
+			if other, err = r.open(p); err != nil {
+				return err
+			}
 		}
 		if other.rows == 0 || slices.ContainsFunc(c.overlaps[f.number], func(h overlap) bool { return h.aligned && h.replaces(other) }) {
 			continue

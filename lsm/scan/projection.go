@@ -206,7 +206,11 @@ func (r *reader) directRows(file *projectedFile, g *sstable.Group) (column.Bitma
 		return direct, nil
 	}
 	if rg := file.rowGroupOf(g); rg != nil {
-		c, err := r.planMerge(r.open(rg), r.ranges)
+		owner, err := r.open(rg)
+		if err != nil {
+			return nil, err
+		}
+		c, err := r.planMerge(owner, r.ranges)
 		if err != nil {
 			return nil, err
 		}

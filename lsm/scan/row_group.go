@@ -43,18 +43,18 @@ type openGroup struct {
 	contents       *sstable.Contents // of a group, once loadContents has run
 }
 
-func (r *reader) open(p *rowGroup) *openGroup {
+func (r *reader) open(p *rowGroup) (*openGroup, error) {
 	o := &openGroup{rowGroup: p, access: &r.access}
 	if g := p.stored; g != nil {
 		o.rows, o.oldest, o.newest = g.Rows, g.Oldest, g.Newest
-		return o
+		return o, nil
 	}
 	m := p.cells
 	m.once.Do(func() { m.load(p.store.memtable, p.family.qualifiers) })
 	if m.keys != nil {
 		o.rows, o.oldest, o.newest = m.keys.Len(), m.oldest, m.newest
 	}
-	return o
+	return o, m.err
 }
 
 // loadContents must precede chunk, count, expired and vector.
