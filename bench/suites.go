@@ -28,6 +28,7 @@ var suites = []suite{
 	{"sql", analytics.Lineitem},
 	{"sql-flights", analytics.Flights},
 	{"sql-second", analytics.SecondSet},
+	{"live", analytics.Live},
 	{"tpch", analytics.TPCH},
 	{"clickbench", analytics.ClickBench},
 	{"parquet", analytics.Parquet},
