@@ -32,7 +32,8 @@ func TestTLSAndTokens(t *testing.T) {
 	tokens := must(auth.Parse("read " + reader + "\nadmin " + admin))
 	addr := serve(t, nodetest.Open(t), grpc.Creds(credentials.NewServerTLSFromCert(&web.TLS.Certificates[0])),
 		grpc.InTapHandle(func(ctx context.Context, call *tap.Info) (context.Context, error) {
-			return ctx, wire.ToStatus(tokens.CheckRPC(ctx, native.Scopes[call.FullMethodName]))
+			ctx, err := tokens.AdmitRPC(ctx, native.Scopes[call.FullMethodName])
+			return ctx, wire.ToStatus(err)
 		})).addr
 
 	fails(t, errOf(client.Dial(ctx, addr)), client.ErrUnavailable)

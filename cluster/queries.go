@@ -28,13 +28,17 @@ func (q *queries) Columns(ctx context.Context, table string) ([]model.ColumnType
 // QueryRegions returns the way that queries reach tables.
 func (q *queries) QueryRegions() query.Regions { return q.regions }
 
-// queryRegions takes a query's work to the nodes that hold its data.
+// queryRegions takes a query's work to the nodes that hold its data. A query learns of tables only from Describe and
+// TableNames, so those two keep it to the tables that its caller may use.
 type queryRegions struct {
 	tables *catalog.Tables
 	router *route.Router
 }
 
 func (q *queryRegions) Describe(ctx context.Context, table string) (*model.Table, model.LearnedTypes, error) {
+	if err := model.CheckUse(ctx, table); err != nil {
+		return nil, nil, err
+	}
 	record, err := q.tables.GetFinished(ctx, table)
 	if err != nil {
 		return nil, nil, err
@@ -75,7 +79,7 @@ func (q *queryRegions) Visit(ctx context.Context, table *model.Table, span model
 func (q *queryRegions) TableNames(ctx context.Context) (names []string, err error) {
 	records, err := q.tables.All(ctx)
 	for _, record := range records {
-		if !record.Dropping {
+		if !record.Dropping && model.MayUse(ctx, record.Schema.Name) {
 			names = append(names, record.Schema.Name)
 		}
 	}

@@ -33,6 +33,7 @@ type Config struct {
 
 	TLSCert, TLSKey string // paths of PEM files
 	Tokens          Secret // in the syntax of auth.Parse
+	TokensFile      string // where Tokens came from, unless from the environment
 	Insecure        bool
 
 	MaxRequests     int // running at once, over REST and gRPC together

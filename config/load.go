@@ -16,7 +16,7 @@ import (
 // settings is a Config with the paths from which the rest of it is read.
 type settings struct {
 	Config
-	file, secretFile, tokensFile string
+	file, secretFile string
 }
 
 // flags returns the one list of settings. The names of variables and of the file's keys derive from it.
@@ -43,7 +43,7 @@ func (s *settings) flags() *pflag.FlagSet {
 
 	f.StringVar(&s.TLSCert, "tls-cert", "", "PEM `file` with the certificate chain for REST and gRPC")
 	f.StringVar(&s.TLSKey, "tls-key", "", "PEM `file` with the certificate's private key")
-	f.StringVar(&s.tokensFile, "tokens-file", "", "`file` of \"read|write|admin TOKEN\" lines (or set TARTAN_TOKENS)")
+	f.StringVar(&s.TokensFile, "tokens-file", "", "`file` of \"read|write|admin TOKEN [name=N] [tables=T,...]\" lines (or set TARTAN_TOKENS)")
 	f.BoolVar(&s.Insecure, "insecure", false, "listen off loopback without both TLS and tokens")
 	f.StringSliceVar(&s.Hosts, "allow-host", nil, "host `names` by which a server without tokens may be addressed")
 	f.StringSliceVar(&s.Origins, "allow-origin", nil, "web `origins` whose pages may call the REST API")
@@ -86,7 +86,7 @@ func Load(given *pflag.FlagSet) (Config, error) {
 	if s.Secret, err = readSecret(s.secretFile, "TARTAN_SECRET"); err != nil {
 		return Config{}, fmt.Errorf("--secret-file: %w", err)
 	}
-	if s.Tokens, err = readSecret(s.tokensFile, "TARTAN_TOKENS"); err != nil {
+	if s.Tokens, err = readSecret(s.TokensFile, "TARTAN_TOKENS"); err != nil {
 		return Config{}, fmt.Errorf("--tokens-file: %w", err)
 	}
 	return s.Config, s.Validate()

@@ -1,14 +1,17 @@
-// Package auth decides what a caller may do from the bearer token that it presents, over HTTP and gRPC alike.
+// Package auth decides who a caller is from the bearer token that it presents, on every interface alike. An interface checks
+// the token's scope before it reads a request, and package guard checks its tables.
 package auth
 
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
-	"fmt"
+	"net"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
 
 	"github.com/tartandb/tartan/model"
 )
@@ -28,83 +31,100 @@ var scopeNames = map[Scope]string{Public: "public", Read: "read", Write: "write"
 
 func (s Scope) String() string { return scopeNames[s] }
 
-// MinTokenBytes keeps a token from being guessed.
-const MinTokenBytes = 16
+// digest stands for a token. Looking one up takes a time that says nothing about how much of the token was right.
+type digest [sha256.Size]byte
 
-// Tokens is the set of tokens that a server accepts. A nil *Tokens lets every caller do everything.
+func digestOf(token string) digest { return sha256.Sum256([]byte(token)) }
+
+// Tokens is the set of tokens that a server accepts. It is safe for concurrent use. A nil *Tokens lets every caller do everything.
 type Tokens struct {
-	// Looking up a digest takes a time that says nothing about how much of a token was right.
-	scopes map[[sha256.Size]byte]Scope
+	reloading sync.Mutex
+	listed    atomic.Pointer[map[digest]*Token]
 }
 
-// Parse reads lines of the form "SCOPE TOKEN", skipping blank lines and those that start with '#'. Its errors never
-// quote the text, which is secret.
+// Parse reads the text of a tokens file. Its errors never quote the text, which is secret.
 func Parse(text string) (*Tokens, error) {
-	tokens := &Tokens{scopes: map[[sha256.Size]byte]Scope{}}
-	for i, line := range strings.Split(text, "\n") {
-		fields := strings.Fields(line)
-		if len(fields) == 0 || strings.HasPrefix(fields[0], "#") {
-			continue
-		}
-		if err := tokens.add(fields); err != nil {
-			return nil, fmt.Errorf("line %d: %w", i+1, err)
-		}
-	}
-	if len(tokens.scopes) == 0 {
-		return nil, errors.New("no token is listed")
+	tokens := new(Tokens)
+	tokens.listed.Store(&map[digest]*Token{})
+	if err := tokens.Reload(text); err != nil {
+		return nil, err
 	}
 	return tokens, nil
 }
 
-func (t *Tokens) add(fields []string) error {
-	scope := Read
-	for scope <= Admin && scope.String() != fields[0] {
-		scope++
+// Reload replaces the tokens, or changes nothing if the text has a fault. It revokes those that are no longer listed. It also
+// revokes and issues afresh those that have lost a right, since their open streams may be using it.
+func (t *Tokens) Reload(text string) error {
+	grants, err := parseGrants(text)
+	if err != nil {
+		return err
 	}
-	if scope > Admin || len(fields) != 2 {
-		return errors.New("want read, write or admin, then a space and a token")
+	t.reloading.Lock()
+	defer t.reloading.Unlock()
+	before, after := *t.listed.Load(), map[digest]*Token{}
+	for digest, grant := range grants {
+		token := before[digest]
+		if token == nil || !grant.covers(token.grant.Load()) {
+			token = newToken()
+		}
+		token.grant.Store(grant)
+		after[digest] = token
 	}
-	token := fields[1]
-	if len(token) < MinTokenBytes || strings.ContainsFunc(token, func(r rune) bool { return r < '!' || r > '~' }) {
-		return fmt.Errorf("a token must be at least %d printable ASCII characters", MinTokenBytes)
+	t.listed.Store(&after)
+	for digest, token := range before {
+		if after[digest] != token {
+			token.revoke()
+		}
 	}
-	digest := sha256.Sum256([]byte(token))
-	if _, listed := t.scopes[digest]; listed {
-		return errors.New("this token is listed twice")
-	}
-	t.scopes[digest] = scope
 	return nil
 }
 
-// Check returns ErrUnauthenticated or ErrPermissionDenied unless the value of an Authorization header grants need.
-func (t *Tokens) Check(authorization string, need Scope) error {
+// Admit returns a context that carries the token in an Authorization header. Unless that token has the scope need, it also
+// returns ErrUnauthenticated or ErrPermissionDenied.
+func (t *Tokens) Admit(ctx context.Context, authorization string, need Scope) (context.Context, error) {
 	if t == nil || need == Public {
-		return nil
+		return ctx, nil
 	}
-	scheme, token, _ := strings.Cut(authorization, " ")
+	scheme, secret, _ := strings.Cut(authorization, " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return model.ErrUnauthenticated.Errorf(`this server needs a token: send the header "Authorization: Bearer TOKEN"`)
+		return ctx, model.ErrUnauthenticated.Errorf(`this server needs a token: send the header "Authorization: Bearer TOKEN"`)
 	}
-	granted, known := t.scopes[sha256.Sum256([]byte(strings.TrimSpace(token)))]
-	switch {
-	case !known:
-		return model.ErrUnauthenticated.Errorf("the token is not one that this server accepts")
+	token := (*t.listed.Load())[digestOf(strings.TrimSpace(secret))]
+	if token == nil {
+		return ctx, model.ErrUnauthenticated.Errorf("the token is not one that this server accepts")
+	}
+	ctx = model.WithCaller(ctx, token)
+	switch granted := token.Scope(); {
 	case need == 0:
-		return model.ErrPermissionDenied.Errorf("no scope grants this call")
+		return ctx, model.ErrPermissionDenied.Errorf("no scope grants this call")
 	case granted < need:
-		return model.ErrPermissionDenied.Errorf("this call needs the %s scope, and the token has only %s", need, granted)
+		return ctx, model.ErrPermissionDenied.Errorf("this call needs the %s scope, and the token has only %s", need, granted)
 	}
-	return nil
+	return ctx, nil
 }
 
-// CheckRPC is Check for the metadata of an incoming gRPC call.
-func (t *Tokens) CheckRPC(ctx context.Context, need Scope) error {
+// AdmitRPC is Admit for the metadata of an incoming gRPC call.
+func (t *Tokens) AdmitRPC(ctx context.Context, need Scope) (context.Context, error) {
 	if t == nil {
-		return nil
+		return ctx, nil
 	}
 	var authorization string
 	if values := metadata.ValueFromIncomingContext(ctx, "authorization"); len(values) > 0 {
 		authorization = values[0]
 	}
-	return t.Check(authorization, need)
+	return t.Admit(ctx, authorization, need)
+}
+
+// WithConnection returns a context for the requests of a connection, which tells AddressOf where they come from. gRPC makes
+// its own.
+func WithConnection(ctx context.Context, conn net.Conn) context.Context {
+	return peer.NewContext(ctx, &peer.Peer{Addr: conn.RemoteAddr()})
+}
+
+// AddressOf returns where a request comes from, or "".
+func AddressOf(ctx context.Context) string {
+	if from, known := peer.FromContext(ctx); known {
+		return from.Addr.String()
+	}
+	return ""
 }

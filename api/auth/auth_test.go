@@ -31,7 +31,7 @@ func TestCheck(t *testing.T) {
 		{"Bearer admin-01234567890", Admin, nil},
 		{"Bearer admin-01234567890", 0, model.ErrPermissionDenied},
 	} {
-		if err := tokens.Check(test.header, test.need); !errors.Is(err, test.want) {
+		if _, err := tokens.Admit(t.Context(), test.header, test.need); !errors.Is(err, test.want) {
 			t.Errorf("%q for %s: got %v, want %v", test.header, test.need, err, test.want)
 		}
 	}
@@ -40,7 +40,8 @@ func TestCheck(t *testing.T) {
 func TestParseRefusesWithoutQuoting(t *testing.T) {
 	const token = "hunter2-0123456789"
 	for _, text := range []string{"", "# none", token, token + " read", "public " + token, "read hunter2", "read " + token + " more",
-		"read " + token + "é", "read " + token + "\nadmin " + token} {
+		"read name=" + token, "read " + token + " tables=", "read " + token + " tables=a, b", "read " + token + " table=a",
+		"read " + token + " tables=a tables=b", "read " + token + " name=", "read " + token + ` tables="a"`, "read " + token + "é", "read " + token + "\nadmin " + token} {
 		if _, err := Parse(text); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v", text, err)
 		}
@@ -51,7 +52,10 @@ func FuzzParse(f *testing.F) {
 	f.Add("read 0123456789abcdef\n#", "Bearer 0123456789abcdef")
 	f.Fuzz(func(t *testing.T, text, header string) {
 		tokens, err := Parse(text)
-		if err != nil || tokens.Check(header, Read) != nil {
+		if err != nil {
+			return
+		}
+		if _, err := tokens.Admit(t.Context(), header, Read); err != nil {
 			return
 		}
 		if token := strings.TrimSpace(header[len("Bearer"):]); len(token) < MinTokenBytes || !strings.Contains(text, token) {

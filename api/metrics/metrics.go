@@ -26,6 +26,8 @@ type Registry struct {
 	logger    *slog.Logger
 	requests  *prometheus.CounterVec
 	durations *prometheus.HistogramVec
+
+	refusals, strangers *allowance // of lines in the audit log
 }
 
 // NewRegistry returns a registry that shares nothing with another.
@@ -33,6 +35,7 @@ func NewRegistry(logger *slog.Logger) *Registry {
 	r := &Registry{
 		Registry: prometheus.NewRegistry(),
 		logger:   logger,
+		refusals: newAllowance(refusalsPerSecond, refusalsAtOnce), strangers: newAllowance(refusalsPerSecond, refusalsAtOnce),
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Namespace: Namespace, Name: "requests_total", Help: "Requests that have ended, by their outcome.",
 		}, []string{"api", "call", "code"}),

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tartandb/tartan/api/admission"
 	"github.com/tartandb/tartan/api/auth"
+	"github.com/tartandb/tartan/api/metrics"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/shape"
 )
@@ -60,10 +61,8 @@ func (c *call) run(e *endpoint) (err error) {
 		}
 	}()
 	if e.scope != auth.Public {
-		if err := c.checkBrowser(); err != nil {
-			return err
-		}
-		if err := c.Tokens.Check(c.header("Authorization"), e.scope); err != nil {
+		if err := c.admit(e); err != nil {
+			c.Metrics.Audit(c.ctx, "rest", e.name, err, "path", metrics.Clip(c.request.URL.Path))
 			return err
 		}
 	}
@@ -81,6 +80,15 @@ func (c *call) run(e *endpoint) (err error) {
 	}
 	c.decoder.Encoding = c.encoding
 	return e.serve(c)
+}
+
+// admit puts the caller's token in the context, and refuses a caller who may not use the route on any table.
+func (c *call) admit(e *endpoint) (err error) {
+	if err := c.checkBrowser(); err != nil {
+		return err
+	}
+	c.ctx, err = c.Tokens.Admit(c.ctx, c.header("Authorization"), e.scope)
+	return err
 }
 
 // header returns the first value of a header, given its name in canonical form.

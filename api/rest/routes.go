@@ -73,7 +73,7 @@ func (h *handler) routes() []route {
 		{get, "/console/{file}", "consoleFile", auth.Public, nil, delegate(console.Handler())},
 	}
 	if h.Profiling {
-		routes = append(routes, route{get, "/debug/pprof/{profile}", "profile", auth.Admin, nil, delegate(profiles())})
+		routes = append(routes, route{get, "/debug/pprof/{profile}", "profile", auth.Admin, nil, serveProfiles()})
 	}
 	return routes
 }

@@ -10,6 +10,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/tartandb/tartan/api/auth"
 	"github.com/tartandb/tartan/model"
 )
 
@@ -51,6 +52,18 @@ func profiles() http.Handler {
 	profiles.HandleFunc("/debug/pprof/profile", pprof.Profile)
 	profiles.HandleFunc("/debug/pprof/trace", pprof.Trace)
 	return profiles
+}
+
+// serveProfiles refuses the tokens that are limited to some tables, since a profile shows the work on all of them.
+func serveProfiles() func(*call) error {
+	serve := delegate(profiles())
+	return func(c *call) error {
+		if err := auth.TokenOf(c.ctx).CheckUnlimited(); err != nil {
+			c.Metrics.Audit(c.ctx, "rest", "profile", err)
+			return err
+		}
+		return serve(c)
+	}
 }
 
 // delegate serves a route with a handler that writes its own reply.

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -66,10 +68,17 @@ Each flag can also be set by a variable, such as TARTAN_HTTP, or by a key in the
 func (a *app) serve(ctx context.Context, settings config.Config, withDemo bool) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
+	hangUps := make(chan os.Signal, 1) // before the start, which can be long, and which SIGHUP would otherwise end
+	signal.Notify(hangUps, syscall.SIGHUP)
 	running, err := server.StartContext(ctx, settings, settings.Logger(os.Stderr))
 	if err != nil {
 		return err
 	}
+	go func() {
+		for range hangUps {
+			running.Reload()
+		}
+	}()
 	if withDemo {
 		if err = a.loadDemo(ctx, running); err != nil {
 			stop()

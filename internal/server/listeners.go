@@ -2,46 +2,14 @@ package server
 
 import (
 	"cmp"
-	"crypto/tls"
 	"fmt"
 	"net"
 	"os"
 	"slices"
 	"sync"
 
-	"github.com/tartandb/tartan/api/auth"
 	"github.com/tartandb/tartan/config"
 )
-
-// access is what guards both listeners. Either part may be nil.
-type access struct {
-	tls    *tls.Config
-	tokens *auth.Tokens
-}
-
-func loadAccess(c config.Config) (a access, err error) {
-	if c.Tokens != "" {
-		if a.tokens, err = auth.Parse(string(c.Tokens)); err != nil {
-			return a, fmt.Errorf("tokens: %w", err)
-		}
-	}
-	if c.TLSCert != "" {
-		certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
-		if err != nil {
-			return a, fmt.Errorf("--tls-cert and --tls-key: %w", err)
-		}
-		a.tls = &tls.Config{Certificates: []tls.Certificate{certificate}}
-	}
-	return a, nil
-}
-
-// secure adds TLS to the REST listener. It offers no HTTP/2, as the handler's deadlines belong to whole connections.
-func (a access) secure(listener net.Listener) net.Listener {
-	if a.tls == nil {
-		return listener
-	}
-	return tls.NewListener(listener, a.tls)
-}
 
 type listeners struct {
 	http, grpc *limitedListener

@@ -10,11 +10,14 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
 
 	"github.com/tartandb/tartan/api/admission"
+	"github.com/tartandb/tartan/api/auth"
+	"github.com/tartandb/tartan/api/guard"
 	"github.com/tartandb/tartan/api/metrics"
 	"github.com/tartandb/tartan/api/rest"
 	"github.com/tartandb/tartan/config"
@@ -34,7 +37,9 @@ const (
 type Server struct {
 	settings  config.Config
 	logger    *slog.Logger
-	access    access
+	access    *access
+	gate      *admission.Gate
+	registry  *metrics.Registry
 	listeners listeners
 	node      *node.Node
 	http      *http.Server
@@ -43,6 +48,7 @@ type Server struct {
 	serving        sync.WaitGroup
 	failures       chan error // from the two listeners
 	restoreRuntime func()
+	reloadFailed   atomic.Bool
 }
 
 // Start opens the node and begins to serve. The caller must call Wait.
@@ -94,23 +100,33 @@ func (s *Server) nodeOptions() node.Options {
 
 func (s *Server) serve() {
 	c := s.settings
-	gate := admission.NewGate(c.MaxRequests, int64(c.Memory)/requestMemoryShare, c.StallTimeout)
-	registry := metrics.NewRegistry(s.logger)
-	registry.MustRegister(nodeCollector{s.node, gate})
+	s.gate = admission.NewGate(c.MaxRequests, int64(c.Memory)/requestMemoryShare, c.StallTimeout)
+	s.registry = metrics.NewRegistry(s.logger)
+	s.registry.MustRegister(nodeCollector{s.node, s.gate})
 
-	s.grpc = newGRPCServer(s.node, s.node.ClusterID(), s.access, gate, registry, c.MaxRequests)
+	s.grpc = s.newGRPCServer()
 	s.http = &http.Server{
 		Handler: rest.NewHandler(rest.Options{
-			Store: s.node, Ready: s.node.Ready, Gate: gate, Metrics: registry,
+			Store: s.guarded("rest"), Ready: s.node.Ready, Gate: s.gate, Metrics: s.registry,
 			Tokens: s.access.tokens, Hosts: ownHosts(c), Origins: c.Origins,
 			RequestTimeout: c.RequestTimeout, StallTimeout: c.StallTimeout, Profiling: c.Profiling,
 		}),
+		ConnContext: auth.WithConnection,
 		ReadTimeout: c.StallTimeout,
 		IdleTimeout: idleTimeout,
 		ErrorLog:    slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
 	}
 	s.serving.Go(func() { s.failures <- s.http.Serve(s.access.secure(s.listeners.http)) })
 	s.serving.Go(func() { s.failures <- s.grpc.Serve(s.listeners.grpc) })
+}
+
+// guarded returns the node as an interface must see it.
+func (s *Server) guarded(api string) model.Store {
+	options := guard.Options{API: api, Tokens: s.access.tokens, Metrics: s.registry}
+	if api != "rest" {
+		options.Gate = s.gate
+	}
+	return guard.New(s.node, options)
 }
 
 // Store returns the node, for use in this process.

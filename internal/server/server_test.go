@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/tartandb/tartan/api/admission"
+	"github.com/tartandb/tartan/api/guard"
 	"github.com/tartandb/tartan/api/metrics"
 	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/config"
@@ -144,7 +145,7 @@ func TestGuardedStoreLimitsAndRecovers(t *testing.T) {
 	gate := admission.NewGate(1, 1, time.Minute)
 	r := start(t, testSettings(t), nil)
 	r.send(http.MethodPut, "/v1/tables/t/rows/k", "", `{"f":{"n":"1"}}`)
-	store := newGuardedStore(r.Store(), gate, metrics.NewRegistry(slog.New(slog.NewTextHandler(&log, nil))), "native")
+	store := guard.New(r.Store(), guard.Options{API: "native", Gate: gate, Metrics: metrics.NewRegistry(slog.New(slog.NewTextHandler(&log, nil)))})
 	read := func(yield func(model.Row) error) error {
 		_, err := store.Read(context.Background(), "t", model.Read{}, yield)
 		return err

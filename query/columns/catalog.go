@@ -66,7 +66,7 @@ func (c *Catalog) Table(name string, folding bool) (*Table, error) {
 		c.tables = append(c.tables, &Table{catalog: c, schema: schema, learned: learned})
 		return c.tables[len(c.tables)-1], nil
 	}
-	if !errors.Is(err, model.ErrNotFound) {
+	if !errors.Is(err, model.ErrNotFound) && !errors.Is(err, model.ErrPermissionDenied) {
 		return nil, err
 	}
 	names, _ := c.store.TableNames(c.ctx) // without them there is just no suggestion
@@ -74,7 +74,7 @@ func (c *Catalog) Table(name string, folding bool) (*Table, error) {
 	if folding && len(alike) == 1 {
 		return c.Table(alike[0], false)
 	}
-	return nil, model.ErrNotFound.Errorf("%w%s", err, Suggest(name, names))
+	return nil, model.CodeOf(err).Errorf("%w%s", err, Suggest(name, names))
 }
 
 // Relearn surveys again the learned types that the query has used, and reports whether any has changed. If rows is not nil,
