@@ -38,7 +38,7 @@ func (a *admin) Nodes(context.Context) ([]model.Node, error) {
 	byID := map[region.NodeID]*model.Node{}
 	for i, member := range members {
 		nodes[i] = model.Node{
-			ID: member.ID.String(), HTTP: member.HTTP, GRPC: member.GRPC, Gossip: member.Addr, State: model.NodeAlive,
+			ID: member.ID.String(), HTTP: member.HTTP, GRPC: member.GRPC, Gossip: member.Addr, Zone: member.Zone, State: model.NodeAlive,
 			Version: int(member.Supports()), Cluster: a.clusterID(),
 		}
 		byID[member.ID] = &nodes[i]

@@ -102,29 +102,6 @@ func (o *operations) Usage(ctx context.Context, name string) ([]model.FamilyUsag
 	return totals, err
 }
 
-// Regions implements model.Store.
-func (o *operations) Regions(ctx context.Context, name string) ([]model.Region, error) {
-	table, err := o.tables.Cached(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	hints, err := o.router.Regions(ctx, table)
-	if err != nil {
-		return nil, err
-	}
-	regions := make([]model.Region, len(hints))
-	for i, hint := range hints {
-		regions[i] = model.Region{ID: hint.ID, Range: hint.Range, Bytes: hint.Bytes}
-		if o.members.Up(hint.Leader) {
-			regions[i].Leader = hint.Leader.String()
-		}
-		for _, node := range hint.Voters() {
-			regions[i].Replicas = append(regions[i].Replicas, node.String())
-		}
-	}
-	return regions, nil
-}
-
 // CheckReplicas implements model.Store. It compares the voters that are up.
 func (o *operations) CheckReplicas(ctx context.Context, name string) error {
 	table, err := o.tables.Cached(ctx, name)

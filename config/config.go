@@ -22,6 +22,7 @@ type Config struct {
 
 	Gossip          string
 	Advertise       string
+	Zone            string
 	Join            []string
 	BootstrapExpect int
 	Secret          Secret // shared by the nodes of a cluster

@@ -32,6 +32,7 @@ func (s *settings) flags() *pflag.FlagSet {
 
 	f.StringVar(&s.Gossip, "gossip", "", "`address` for traffic between nodes; setting it makes this node part of a cluster")
 	f.StringVar(&s.Advertise, "advertise", "", "`address` at which other nodes reach --gossip, if it differs")
+	f.StringVar(&s.Zone, "zone", "", "`name` of the rack or availability zone; a region's replicas are spread over zones")
 	f.StringSliceVar(&s.Join, "join", nil, "gossip `addresses` of nodes in the cluster to join")
 	f.IntVar(&s.BootstrapExpect, "bootstrap-expect", 0, "form a new cluster once this `many` of the nodes in --join have started")
 	f.StringVar(&s.secretFile, "secret-file", "", "`file` holding the cluster's secret (or set TARTAN_SECRET)")

@@ -41,10 +41,10 @@ func (d *Directory) Learn(hints ...region.Hint) {
 		case i < 0 || known[i].Range.Start != hint.Range.Start:
 			d.tables[hint.Table] = slices.Insert(known, i+1, hint)
 			d.count(&hint, 1)
-		case hint.Replaces(&known[i]):
+		default:
 			d.count(&known[i], -1)
-			d.count(&hint, 1)
-			known[i] = hint
+			known[i].Update(&hint)
+			d.count(&known[i], 1)
 		}
 	}
 }

@@ -16,6 +16,7 @@ type Member struct {
 	Addr string        `json:"addr"` // the gossip port
 	HTTP string        `json:"http"`
 	GRPC string        `json:"grpc"`
+	Zone string        `json:"zone,omitempty"`
 	// Version is the newest cluster version that its binary supports. A start of the first release has none.
 	Version version.Cluster `json:"version,omitempty"`
 	// Flags are the settings that it would give a cluster that has none yet.
@@ -28,7 +29,7 @@ func (m Member) Supports() version.Cluster { return max(m.Version, version.V1) }
 // Message returns the member as it travels.
 func (m Member) Message() *peerpb.Member {
 	return &peerpb.Member{
-		Id: uint64(m.ID), Boot: m.Boot, Addr: m.Addr, Http: m.HTTP, Grpc: m.GRPC, Version: uint32(m.Version),
+		Id: uint64(m.ID), Boot: m.Boot, Addr: m.Addr, Http: m.HTTP, Grpc: m.GRPC, Zone: m.Zone, Version: uint32(m.Version),
 		Replicas: int64(m.Flags.Replicas), DeadAfterNanos: int64(m.Flags.DeadAfter),
 	}
 }
@@ -36,7 +37,7 @@ func (m Member) Message() *peerpb.Member {
 // MemberOf undoes Message. A nil message is the zero Member.
 func MemberOf(m *peerpb.Member) Member {
 	return Member{
-		ID: region.NodeID(m.GetId()), Boot: m.GetBoot(), Addr: m.GetAddr(), HTTP: m.GetHttp(), GRPC: m.GetGrpc(),
+		ID: region.NodeID(m.GetId()), Boot: m.GetBoot(), Addr: m.GetAddr(), HTTP: m.GetHttp(), GRPC: m.GetGrpc(), Zone: m.GetZone(),
 		Version: version.Cluster(m.GetVersion()),
 		Flags:   model.ClusterSettings{Replicas: int(m.GetReplicas()), DeadAfter: time.Duration(m.GetDeadAfterNanos())},
 	}

@@ -48,6 +48,34 @@ type Region struct {
 	Leader   string   // a Node's ID; empty while there is none
 	Replicas []string // the IDs of the voters
 	Bytes    int64    // approximate, with the memtable
+	State    RegionState
+	Load
+}
+
+// RegionState says whether a region can serve, as far as the node that was asked can tell.
+type RegionState string
+
+// The states of a region.
+const (
+	RegionHealthy         RegionState = "healthy"
+	RegionUnderReplicated RegionState = "under_replicated" // it serves, but fewer of its voters are up than the cluster wants
+	RegionUnavailable     RegionState = "unavailable"      // no majority of its voters is up
+)
+
+// Load is a region's requests over the last five to ten seconds, estimated from a sample.
+type Load struct {
+	Reads   float64  // a second; each key of a get counts as one, and so does each scan or query
+	Writes  float64  // rows a second
+	HotKeys []HotKey // up to five that stand out, the hottest first
+}
+
+// Rate returns the reads and writes a second.
+func (l *Load) Rate() float64 { return l.Reads + l.Writes }
+
+// HotKey is a row with its reads and writes a second.
+type HotKey struct {
+	Key  string
+	Rate float64
 }
 
 // NodeState is what the cluster knows of a node's health.
@@ -67,6 +95,7 @@ type Node struct {
 	HTTP    string
 	GRPC    string
 	Gossip  string
+	Zone    string // empty if it was given none
 	State   NodeState
 	Regions int // replicas that it holds
 	Leaders int // regions that it leads

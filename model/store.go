@@ -58,7 +58,7 @@ type Operations interface {
 	Split(ctx context.Context, table, key string) error
 	// Usage lists the table's families by name.
 	Usage(ctx context.Context, table string) ([]FamilyUsage, error)
-	// Regions lists the table's regions in key order.
+	// Regions lists the table's regions in key order. Keys that no node is known to hold appear as a region with the ID 0.
 	Regions(ctx context.Context, table string) ([]Region, error)
 	// CheckReplicas compares the contents of each region's replicas. A difference is ErrCorrupt.
 	CheckReplicas(ctx context.Context, table string) error

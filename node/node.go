@@ -77,7 +77,7 @@ func load(options Options) (_ *Node, err error) {
 	self, gate := n.dir.identity.Get().Node, n.dir.identity.Gate()
 	n.endpoint, err = membership.NewEndpoint(membership.EndpointOptions{
 		Identity: n.dir.identity, Gossip: o.Gossip, Advertise: o.Advertise, HTTPAddr: o.HTTPAddr, GRPCAddr: o.GRPCAddr,
-		Join: o.Join, BootstrapExpect: o.BootstrapExpect, Secret: o.Secret, Flags: o.flags(),
+		Zone: o.Zone, Join: o.Join, BootstrapExpect: o.BootstrapExpect, Secret: o.Secret, Flags: o.flags(),
 		ElectionTimeout: o.ElectionTimeout, Dial: o.Dial, Now: o.Now, Logger: o.Logger, Halt: n.halt,
 	})
 	if err != nil {
@@ -212,10 +212,13 @@ func (n *Node) halt(cause error) {
 type Metrics struct {
 	Storage lsm.Metrics
 	Raft    region.Metrics
+	Regions map[model.RegionState]int // of the whole cluster
 }
 
 // Metrics returns the current figures.
-func (n *Node) Metrics() Metrics { return Metrics{Storage: n.engine.Metrics(), Raft: n.host.Metrics()} }
+func (n *Node) Metrics() Metrics {
+	return Metrics{Storage: n.engine.Metrics(), Raft: n.host.Metrics(), Regions: n.services.RegionStates()}
+}
 
 // Close hands the node's regions to other leaders if it can, stops it, and unlocks its directory.
 func (n *Node) Close() error {

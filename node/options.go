@@ -30,6 +30,7 @@ type Options struct {
 
 	Gossip    string // the address to bind for all traffic between nodes; empty for a node on its own
 	Advertise string // the same address as other nodes reach it, if that differs
+	Zone      string // nodes that may fail together share one
 	Join      []string
 	// BootstrapExpect has the first nodes of a cluster form it together, once this many of those in Join have started.
 	BootstrapExpect        int

@@ -103,6 +103,19 @@ type Hint struct {
 	Applied       uint64
 	Bytes         int64
 	SchemaVersion uint64
+	Load          Load // only a leader knows it
+}
+
+// Update takes from another hint about the same region whatever is as recent.
+func (h *Hint) Update(other *Hint) {
+	load := h.Load
+	if other.Load.At >= load.At {
+		load = other.Load
+	}
+	if other.Replaces(h) {
+		*h = *other
+	}
+	h.Load = load
 }
 
 // Replaces reports whether h is at least as recent as another hint about the same region.

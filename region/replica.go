@@ -20,6 +20,7 @@ import (
 //	snapshotSender   the tree's files, for members that the log cannot serve
 //	logKeeper        manifests, and truncating the log as its retention decides
 //	announcer        hints for the rest of the cluster
+//	loadMeter        a sample of its requests
 type Replica struct {
 	*status
 	host        *Host
@@ -29,6 +30,7 @@ type Replica struct {
 	log         *logKeeper
 	announcer   *announcer
 	checkpoints *checkpoints
+	load        *loadMeter
 }
 
 func (h *Host) newReplica(stored storedReplica) (*Replica, error) {
@@ -50,7 +52,8 @@ func (h *Host) newReplica(stored storedReplica) (*Replica, error) {
 	snapshots := &snapshotSender{status: s, host: h, driver: d, tree: tree, transfers: map[uint64]snapshotTransfer{}}
 	log.tree, log.snapshots = tree, snapshots
 	r := &Replica{status: s, host: h, tree: tree, driver: d, log: log, checkpoints: &checkpoints{tasks: d.tasks}}
-	r.announcer = &announcer{status: s, group: group, tree: tree, tell: o.Announce}
+	r.load = &loadMeter{now: h.scheduler.Now, window: loadWindowTimeouts * o.ElectionTimeout}
+	r.announcer = &announcer{status: s, group: group, tree: tree, load: r.load, tell: o.Announce}
 	r.members = &membership{
 		status: s, host: h, driver: d, tree: tree, snapshots: snapshots, announcer: r.announcer, absences: map[uint64]int{},
 	}
@@ -82,6 +85,9 @@ func (r *Replica) Tree() *lsm.Tree { return r.tree }
 // Hint returns what the replica knows of its region. It reports false if the replica has been removed from it.
 func (r *Replica) Hint() (hint Hint, isMember bool) {
 	r.driver.locked(func() { hint = r.announcer.hint(r.tree.Size()) })
+	if hint.Load.Rate() > 0 {
+		hint.Load.HotKeys = r.load.hotKeys()
+	}
 	_, isMember = hint.Member(r.node)
 	return hint, isMember
 }

@@ -20,6 +20,7 @@ func (r *Replica) Read(ctx context.Context, read model.Read, yield func(model.Ro
 			return model.ReadStats{}, err
 		}
 	}
+	r.load.recordRead(&read)
 	stats, err := r.tree.Read(ctx, read, yield)
 	if err != nil && r.damaged.Load() && errors.Is(err, model.ErrCorrupt) {
 		err = r.retryElsewhere(err)
@@ -32,6 +33,7 @@ func (r *Replica) View(ctx context.Context, keys model.Range) (*lsm.View, error)
 	if err := r.Sync(ctx); err != nil {
 		return nil, err
 	}
+	r.load.record(keys.Start, false)
 	view, err := r.tree.View(keys)
 	return view, r.refuseIfMoved(err)
 }
@@ -137,6 +139,7 @@ func (r *Replica) writeEntry(ctx context.Context, writes []model.Write, results 
 	}
 	applied, err := r.driver.proposeWrites(ctx, writes)
 	for i := range applied {
+		r.load.record(writes[i].Key, true)
 		results[i] = applied[i]
 		results[i].Err = r.refuseIfMoved(results[i].Err)
 	}

@@ -50,20 +50,40 @@ func (u *FamilyUsage) Model() model.FamilyUsage {
 
 // FromRegion returns a region's message.
 func FromRegion(r model.Region) *Region {
-	return &Region{Id: r.ID, Start: r.Range.Start, End: r.Range.End, Leader: r.Leader, Replicas: r.Replicas, Bytes: r.Bytes}
+	return &Region{
+		Id: r.ID, Start: r.Range.Start, End: r.Range.End, Leader: r.Leader, Replicas: r.Replicas, Bytes: r.Bytes,
+		State: string(r.State), Load: FromLoad(r.Load),
+	}
 }
 
 // Model undoes FromRegion.
 func (r *Region) Model() model.Region {
 	return model.Region{
 		ID: r.Id, Range: model.Range{Start: r.Start, End: r.End}, Leader: r.Leader, Replicas: r.Replicas, Bytes: r.Bytes,
+		State: model.RegionState(r.State), Load: r.Load.Model(),
+	}
+}
+
+// FromLoad returns a load's message.
+func FromLoad(l model.Load) *Load {
+	return &Load{
+		Reads: l.Reads, Writes: l.Writes,
+		HotKeys: Each(l.HotKeys, func(k model.HotKey) *Load_HotKey { return &Load_HotKey{Key: k.Key, Rate: k.Rate} }),
+	}
+}
+
+// Model undoes FromLoad.
+func (l *Load) Model() model.Load {
+	return model.Load{
+		Reads: l.GetReads(), Writes: l.GetWrites(),
+		HotKeys: Each(l.GetHotKeys(), func(k *Load_HotKey) model.HotKey { return model.HotKey{Key: k.Key, Rate: k.Rate} }),
 	}
 }
 
 // FromNode returns a node's message.
 func FromNode(n model.Node) *Node {
 	return &Node{
-		Id: n.ID, Http: n.HTTP, Grpc: n.GRPC, Gossip: n.Gossip, State: string(n.State),
+		Id: n.ID, Http: n.HTTP, Grpc: n.GRPC, Gossip: n.Gossip, Zone: n.Zone, State: string(n.State),
 		Regions: int64(n.Regions), Leaders: int64(n.Leaders), Bytes: n.Bytes, Version: int64(n.Version), Cluster: n.Cluster,
 	}
 }
@@ -71,7 +91,7 @@ func FromNode(n model.Node) *Node {
 // Model undoes FromNode.
 func (n *Node) Model() model.Node {
 	return model.Node{
-		ID: n.Id, HTTP: n.Http, GRPC: n.Grpc, Gossip: n.Gossip, State: model.NodeState(n.State),
+		ID: n.Id, HTTP: n.Http, GRPC: n.Grpc, Gossip: n.Gossip, Zone: n.Zone, State: model.NodeState(n.State),
 		Regions: int(n.Regions), Leaders: int(n.Leaders), Bytes: n.Bytes, Version: int(n.Version), Cluster: n.Cluster,
 	}
 }

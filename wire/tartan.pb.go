@@ -1968,6 +1968,8 @@ type Region struct {
 	Leader        string                 `protobuf:"bytes,4,opt,name=leader" json:"leader,omitempty"`
 	Replicas      []string               `protobuf:"bytes,5,rep,name=replicas" json:"replicas,omitempty"`
 	Bytes         int64                  `protobuf:"varint,6,opt,name=bytes" json:"bytes,omitempty"`
+	State         string                 `protobuf:"bytes,7,opt,name=state" json:"state,omitempty"`
+	Load          *Load                  `protobuf:"bytes,8,opt,name=load" json:"load,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2044,6 +2046,81 @@ func (x *Region) GetBytes() int64 {
 	return 0
 }
 
+func (x *Region) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Region) GetLoad() *Load {
+	if x != nil {
+		return x.Load
+	}
+	return nil
+}
+
+// Load has rates by the second.
+type Load struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Reads         float64                `protobuf:"fixed64,1,opt,name=reads" json:"reads,omitempty"`
+	Writes        float64                `protobuf:"fixed64,2,opt,name=writes" json:"writes,omitempty"`
+	HotKeys       []*Load_HotKey         `protobuf:"bytes,3,rep,name=hot_keys,json=hotKeys" json:"hot_keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Load) Reset() {
+	*x = Load{}
+	mi := &file_wire_tartan_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Load) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Load) ProtoMessage() {}
+
+func (x *Load) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Load.ProtoReflect.Descriptor instead.
+func (*Load) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *Load) GetReads() float64 {
+	if x != nil {
+		return x.Reads
+	}
+	return 0
+}
+
+func (x *Load) GetWrites() float64 {
+	if x != nil {
+		return x.Writes
+	}
+	return 0
+}
+
+func (x *Load) GetHotKeys() []*Load_HotKey {
+	if x != nil {
+		return x.HotKeys
+	}
+	return nil
+}
+
 type NodeList struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Nodes         []*Node                `protobuf:"bytes,1,rep,name=nodes" json:"nodes,omitempty"`
@@ -2053,7 +2130,7 @@ type NodeList struct {
 
 func (x *NodeList) Reset() {
 	*x = NodeList{}
-	mi := &file_wire_tartan_proto_msgTypes[31]
+	mi := &file_wire_tartan_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2065,7 +2142,7 @@ func (x *NodeList) String() string {
 func (*NodeList) ProtoMessage() {}
 
 func (x *NodeList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[31]
+	mi := &file_wire_tartan_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2078,7 +2155,7 @@ func (x *NodeList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeList.ProtoReflect.Descriptor instead.
 func (*NodeList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{31}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *NodeList) GetNodes() []*Node {
@@ -2100,13 +2177,14 @@ type Node struct {
 	Bytes         int64                  `protobuf:"varint,8,opt,name=bytes" json:"bytes,omitempty"`
 	Version       int64                  `protobuf:"varint,9,opt,name=version" json:"version,omitempty"`
 	Cluster       string                 `protobuf:"bytes,10,opt,name=cluster" json:"cluster,omitempty"`
+	Zone          string                 `protobuf:"bytes,11,opt,name=zone" json:"zone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_wire_tartan_proto_msgTypes[32]
+	mi := &file_wire_tartan_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2118,7 +2196,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[32]
+	mi := &file_wire_tartan_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2131,7 +2209,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{32}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Node) GetId() string {
@@ -2204,6 +2282,13 @@ func (x *Node) GetCluster() string {
 	return ""
 }
 
+func (x *Node) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
 type Cluster struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
@@ -2215,7 +2300,7 @@ type Cluster struct {
 
 func (x *Cluster) Reset() {
 	*x = Cluster{}
-	mi := &file_wire_tartan_proto_msgTypes[33]
+	mi := &file_wire_tartan_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2227,7 +2312,7 @@ func (x *Cluster) String() string {
 func (*Cluster) ProtoMessage() {}
 
 func (x *Cluster) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[33]
+	mi := &file_wire_tartan_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2240,7 +2325,7 @@ func (x *Cluster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cluster.ProtoReflect.Descriptor instead.
 func (*Cluster) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{33}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Cluster) GetId() string {
@@ -2274,7 +2359,7 @@ type ClusterSettings struct {
 
 func (x *ClusterSettings) Reset() {
 	*x = ClusterSettings{}
-	mi := &file_wire_tartan_proto_msgTypes[34]
+	mi := &file_wire_tartan_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2286,7 +2371,7 @@ func (x *ClusterSettings) String() string {
 func (*ClusterSettings) ProtoMessage() {}
 
 func (x *ClusterSettings) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[34]
+	mi := &file_wire_tartan_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2299,7 +2384,7 @@ func (x *ClusterSettings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterSettings.ProtoReflect.Descriptor instead.
 func (*ClusterSettings) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{34}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ClusterSettings) GetReplicas() int64 {
@@ -2325,7 +2410,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[35]
+	mi := &file_wire_tartan_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2337,7 +2422,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[35]
+	mi := &file_wire_tartan_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2350,7 +2435,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{35}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *RemoveNodeRequest) GetId() string {
@@ -2369,7 +2454,7 @@ type FamilyChange_Indexes struct {
 
 func (x *FamilyChange_Indexes) Reset() {
 	*x = FamilyChange_Indexes{}
-	mi := &file_wire_tartan_proto_msgTypes[38]
+	mi := &file_wire_tartan_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2381,7 +2466,7 @@ func (x *FamilyChange_Indexes) String() string {
 func (*FamilyChange_Indexes) ProtoMessage() {}
 
 func (x *FamilyChange_Indexes) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[38]
+	mi := &file_wire_tartan_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2413,7 +2498,7 @@ type FamilyChange_Projections struct {
 
 func (x *FamilyChange_Projections) Reset() {
 	*x = FamilyChange_Projections{}
-	mi := &file_wire_tartan_proto_msgTypes[39]
+	mi := &file_wire_tartan_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2425,7 +2510,7 @@ func (x *FamilyChange_Projections) String() string {
 func (*FamilyChange_Projections) ProtoMessage() {}
 
 func (x *FamilyChange_Projections) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[39]
+	mi := &file_wire_tartan_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2446,6 +2531,58 @@ func (x *FamilyChange_Projections) GetProjections() []*Projection {
 		return x.Projections
 	}
 	return nil
+}
+
+type Load_HotKey struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key" json:"key,omitempty"`
+	Rate          float64                `protobuf:"fixed64,2,opt,name=rate" json:"rate,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Load_HotKey) Reset() {
+	*x = Load_HotKey{}
+	mi := &file_wire_tartan_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Load_HotKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Load_HotKey) ProtoMessage() {}
+
+func (x *Load_HotKey) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Load_HotKey.ProtoReflect.Descriptor instead.
+func (*Load_HotKey) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{31, 0}
+}
+
+func (x *Load_HotKey) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Load_HotKey) GetRate() float64 {
+	if x != nil {
+		return x.Rate
+	}
+	return 0
 }
 
 var File_wire_tartan_proto protoreflect.FileDescriptor
@@ -2624,16 +2761,25 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\tencodings\x18\x04 \x03(\tR\tencodings\"9\n" +
 	"\n" +
 	"RegionList\x12+\n" +
-	"\aregions\x18\x01 \x03(\v2\x11.tartan.v1.RegionR\aregions\"\x8a\x01\n" +
+	"\aregions\x18\x01 \x03(\v2\x11.tartan.v1.RegionR\aregions\"\xc5\x01\n" +
 	"\x06Region\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\tR\x05start\x12\x10\n" +
 	"\x03end\x18\x03 \x01(\tR\x03end\x12\x16\n" +
 	"\x06leader\x18\x04 \x01(\tR\x06leader\x12\x1a\n" +
 	"\breplicas\x18\x05 \x03(\tR\breplicas\x12\x14\n" +
-	"\x05bytes\x18\x06 \x01(\x03R\x05bytes\"1\n" +
+	"\x05bytes\x18\x06 \x01(\x03R\x05bytes\x12\x14\n" +
+	"\x05state\x18\a \x01(\tR\x05state\x12#\n" +
+	"\x04load\x18\b \x01(\v2\x0f.tartan.v1.LoadR\x04load\"\x97\x01\n" +
+	"\x04Load\x12\x14\n" +
+	"\x05reads\x18\x01 \x01(\x01R\x05reads\x12\x16\n" +
+	"\x06writes\x18\x02 \x01(\x01R\x06writes\x121\n" +
+	"\bhot_keys\x18\x03 \x03(\v2\x16.tartan.v1.Load.HotKeyR\ahotKeys\x1a.\n" +
+	"\x06HotKey\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x12\n" +
+	"\x04rate\x18\x02 \x01(\x01R\x04rate\"1\n" +
 	"\bNodeList\x12%\n" +
-	"\x05nodes\x18\x01 \x03(\v2\x0f.tartan.v1.NodeR\x05nodes\"\xea\x01\n" +
+	"\x05nodes\x18\x01 \x03(\v2\x0f.tartan.v1.NodeR\x05nodes\"\xfe\x01\n" +
 	"\x04Node\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04http\x18\x02 \x01(\tR\x04http\x12\x12\n" +
@@ -2645,7 +2791,8 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x05bytes\x18\b \x01(\x03R\x05bytes\x12\x18\n" +
 	"\aversion\x18\t \x01(\x03R\aversion\x12\x18\n" +
 	"\acluster\x18\n" +
-	" \x01(\tR\acluster\"k\n" +
+	" \x01(\tR\acluster\x12\x12\n" +
+	"\x04zone\x18\v \x01(\tR\x04zone\"k\n" +
 	"\aCluster\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x126\n" +
@@ -2698,7 +2845,7 @@ func file_wire_tartan_proto_rawDescGZIP() []byte {
 	return file_wire_tartan_proto_rawDescData
 }
 
-var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 41)
+var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 43)
 var file_wire_tartan_proto_goTypes = []any{
 	(*TableRequest)(nil),             // 0: tartan.v1.TableRequest
 	(*Table)(nil),                    // 1: tartan.v1.Table
@@ -2731,33 +2878,35 @@ var file_wire_tartan_proto_goTypes = []any{
 	(*ColumnUsage)(nil),              // 28: tartan.v1.ColumnUsage
 	(*RegionList)(nil),               // 29: tartan.v1.RegionList
 	(*Region)(nil),                   // 30: tartan.v1.Region
-	(*NodeList)(nil),                 // 31: tartan.v1.NodeList
-	(*Node)(nil),                     // 32: tartan.v1.Node
-	(*Cluster)(nil),                  // 33: tartan.v1.Cluster
-	(*ClusterSettings)(nil),          // 34: tartan.v1.ClusterSettings
-	(*RemoveNodeRequest)(nil),        // 35: tartan.v1.RemoveNodeRequest
-	nil,                              // 36: tartan.v1.Family.ColumnsEntry
-	nil,                              // 37: tartan.v1.Family.ProposedEntry
-	(*FamilyChange_Indexes)(nil),     // 38: tartan.v1.FamilyChange.Indexes
-	(*FamilyChange_Projections)(nil), // 39: tartan.v1.FamilyChange.Projections
-	nil,                              // 40: tartan.v1.FamilyChange.ColumnsEntry
-	(*emptypb.Empty)(nil),            // 41: google.protobuf.Empty
+	(*Load)(nil),                     // 31: tartan.v1.Load
+	(*NodeList)(nil),                 // 32: tartan.v1.NodeList
+	(*Node)(nil),                     // 33: tartan.v1.Node
+	(*Cluster)(nil),                  // 34: tartan.v1.Cluster
+	(*ClusterSettings)(nil),          // 35: tartan.v1.ClusterSettings
+	(*RemoveNodeRequest)(nil),        // 36: tartan.v1.RemoveNodeRequest
+	nil,                              // 37: tartan.v1.Family.ColumnsEntry
+	nil,                              // 38: tartan.v1.Family.ProposedEntry
+	(*FamilyChange_Indexes)(nil),     // 39: tartan.v1.FamilyChange.Indexes
+	(*FamilyChange_Projections)(nil), // 40: tartan.v1.FamilyChange.Projections
+	nil,                              // 41: tartan.v1.FamilyChange.ColumnsEntry
+	(*Load_HotKey)(nil),              // 42: tartan.v1.Load.HotKey
+	(*emptypb.Empty)(nil),            // 43: google.protobuf.Empty
 }
 var file_wire_tartan_proto_depIdxs = []int32{
 	2,  // 0: tartan.v1.Table.families:type_name -> tartan.v1.Family
 	3,  // 1: tartan.v1.Family.rule:type_name -> tartan.v1.Rule
 	4,  // 2: tartan.v1.Family.projections:type_name -> tartan.v1.Projection
-	36, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
-	37, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
+	37, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
+	38, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
 	3,  // 5: tartan.v1.Rule.any_of:type_name -> tartan.v1.Rule
 	3,  // 6: tartan.v1.Rule.all_of:type_name -> tartan.v1.Rule
 	1,  // 7: tartan.v1.TableList.tables:type_name -> tartan.v1.Table
 	1,  // 8: tartan.v1.CreateTableRequest.table:type_name -> tartan.v1.Table
 	8,  // 9: tartan.v1.AlterTableRequest.families:type_name -> tartan.v1.FamilyChange
 	3,  // 10: tartan.v1.FamilyChange.rule:type_name -> tartan.v1.Rule
-	38, // 11: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
-	39, // 12: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
-	40, // 13: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
+	39, // 11: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
+	40, // 12: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
+	41, // 13: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
 	9,  // 14: tartan.v1.ColumnTypes.columns:type_name -> tartan.v1.ColumnType
 	9,  // 15: tartan.v1.StateTypesRequest.columns:type_name -> tartan.v1.ColumnType
 	14, // 16: tartan.v1.ReadResponse.stats:type_name -> tartan.v1.ReadStats
@@ -2769,64 +2918,66 @@ var file_wire_tartan_proto_depIdxs = []int32{
 	27, // 22: tartan.v1.UsageList.families:type_name -> tartan.v1.FamilyUsage
 	28, // 23: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
 	30, // 24: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
-	32, // 25: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
-	34, // 26: tartan.v1.Cluster.settings:type_name -> tartan.v1.ClusterSettings
-	4,  // 27: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
-	6,  // 28: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
-	7,  // 29: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
-	0,  // 30: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
-	0,  // 31: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
-	41, // 32: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
-	0,  // 33: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
-	11, // 34: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
-	0,  // 35: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
-	12, // 36: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
-	15, // 37: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
-	16, // 38: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
-	16, // 39: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
-	20, // 40: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
-	21, // 41: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
-	0,  // 42: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
-	0,  // 43: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
-	25, // 44: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
-	0,  // 45: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
-	0,  // 46: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
-	0,  // 47: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
-	0,  // 48: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
-	41, // 49: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
-	35, // 50: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
-	41, // 51: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
-	34, // 52: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
-	1,  // 53: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
-	1,  // 54: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
-	41, // 55: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
-	1,  // 56: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
-	5,  // 57: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
-	10, // 58: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
-	41, // 59: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
-	10, // 60: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
-	13, // 61: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
-	19, // 62: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
-	18, // 63: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
-	18, // 64: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
-	41, // 65: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
-	23, // 66: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
-	41, // 67: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
-	41, // 68: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
-	41, // 69: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
-	26, // 70: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
-	29, // 71: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
-	41, // 72: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
-	41, // 73: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
-	31, // 74: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
-	41, // 75: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
-	33, // 76: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
-	33, // 77: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
-	53, // [53:78] is the sub-list for method output_type
-	28, // [28:53] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	31, // 25: tartan.v1.Region.load:type_name -> tartan.v1.Load
+	42, // 26: tartan.v1.Load.hot_keys:type_name -> tartan.v1.Load.HotKey
+	33, // 27: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
+	35, // 28: tartan.v1.Cluster.settings:type_name -> tartan.v1.ClusterSettings
+	4,  // 29: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
+	6,  // 30: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
+	7,  // 31: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
+	0,  // 32: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
+	0,  // 33: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
+	43, // 34: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
+	0,  // 35: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
+	11, // 36: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
+	0,  // 37: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
+	12, // 38: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
+	15, // 39: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
+	16, // 40: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
+	16, // 41: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
+	20, // 42: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
+	21, // 43: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
+	0,  // 44: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
+	0,  // 45: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
+	25, // 46: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
+	0,  // 47: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
+	0,  // 48: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
+	0,  // 49: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
+	0,  // 50: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
+	43, // 51: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
+	36, // 52: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
+	43, // 53: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
+	35, // 54: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
+	1,  // 55: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
+	1,  // 56: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
+	43, // 57: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
+	1,  // 58: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
+	5,  // 59: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
+	10, // 60: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
+	43, // 61: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
+	10, // 62: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
+	13, // 63: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
+	19, // 64: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
+	18, // 65: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
+	18, // 66: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
+	43, // 67: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
+	23, // 68: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
+	43, // 69: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
+	43, // 70: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
+	43, // 71: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
+	26, // 72: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
+	29, // 73: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
+	43, // 74: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
+	43, // 75: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
+	32, // 76: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
+	43, // 77: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
+	34, // 78: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
+	34, // 79: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
+	55, // [55:80] is the sub-list for method output_type
+	30, // [30:55] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_wire_tartan_proto_init() }
@@ -2840,7 +2991,7 @@ func file_wire_tartan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_tartan_proto_rawDesc), len(file_wire_tartan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   41,
+			NumMessages:   43,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -508,8 +508,18 @@ components:
                 items: {type: object, properties: {name: *bytes, disk_bytes: *count, raw_bytes: *count, encodings: *names}}
     Region:
       type: object
-      required: [id, start, end, leader, replicas]
-      properties: {id: *count, start: *bytes, end: *bytes, leader: {type: string}, replicas: *names, bytes: *count}
+      required: [id, start, end, leader, replicas, state]
+      properties:
+        id: *count
+        start: *bytes
+        end: *bytes
+        leader: {type: string}
+        replicas: *names
+        bytes: *count
+        state: {type: string, enum: [healthy, under_replicated, unavailable]}
+        reads_per_second: {type: number}
+        writes_per_second: {type: number}
+        hot_keys: {type: array, items: {type: object, required: [key, per_second], properties: {key: *bytes, per_second: {type: number}}}}
     Node:
       type: object
       required: [id, http, grpc, state]
@@ -518,6 +528,7 @@ components:
         http: {type: string}
         grpc: {type: string}
         gossip: {type: string}
+        zone: {type: string}
         state: {type: string, enum: [alive, disk_full, draining, dead]}
         regions: *count
         leaders: *count

@@ -26,6 +26,7 @@ type EndpointOptions struct {
 
 	Gossip, Advertise  string // Gossip is empty for a node on its own
 	HTTPAddr, GRPCAddr string
+	Zone               string
 	Join               []string
 	BootstrapExpect    int
 	Secret             []byte
@@ -116,7 +117,7 @@ func (e *Endpoint) Start(ctx context.Context, host *region.Host, service peer.Se
 	// The clock makes a directory that was restored from a snapshot start later than its peers remember.
 	self := gossip.Member{
 		ID: id.Node, Boot: max(id.Boot+1, uint64(max(o.Now().UnixMilli(), 0))), HTTP: o.HTTPAddr, GRPC: o.GRPCAddr,
-		Version: identity.supports.Newest, Flags: o.Flags,
+		Zone: o.Zone, Version: identity.supports.Newest, Flags: o.Flags,
 	}
 	if o.Gossip == "" && !id.Alone() {
 		return model.ErrFailedPrecondition.Errorf("this data directory belongs to a member of a cluster, so it opens only with `tartan serve --gossip`")

@@ -118,6 +118,9 @@ func (v *View) Policy() placement.Policy {
 	return v.policy
 }
 
+// WantedVoters returns how many voters a region should have, given the members that there are.
+func (v *View) WantedVoters() int { return v.Policy().Voters(len(v.Members())) }
+
 // PolicyTrusted reports whether Policy is sure enough to remove replicas by. See catalog.Cluster.Effective.
 func (v *View) PolicyTrusted() bool {
 	v.mu.Lock()

@@ -17,6 +17,9 @@ type Policy struct {
 	DeadAfter time.Duration // how long a node is down before its replicas are rebuilt elsewhere
 }
 
+// Voters returns how many voters a region has in a cluster of so many nodes.
+func (p Policy) Voters(nodes int) int { return oddAtMost(min(p.Replicas, nodes)) }
+
 // Balancer remembers what planning needs from one round to the next: the moves under way, the regions whose last move
 // failed, and when each node was last up. Its caller supplies the time, and carries out the moves.
 //

@@ -3,6 +3,8 @@ package route
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/tartandb/tartan/cluster/peer"
@@ -75,17 +77,51 @@ func (r *Router) Command(ctx context.Context, table *model.Table, command peer.C
 	return nil
 }
 
-// Regions returns hints that cover a table exactly, fresh from every node that is up.
+// Regions returns hints that cover a table exactly, fresh from the nodes that hold it.
 func (r *Router) Regions(ctx context.Context, table *model.Table) ([]region.Hint, error) {
-	var backoff retry.Backoff
+	return r.gatherHints(ctx, table, retry.Backoff{})
+}
+
+// Survey is Regions, but soon settles for hints that leave gaps.
+func (r *Router) Survey(ctx context.Context, table *model.Table) ([]region.Hint, error) {
+	hints, err := r.gatherHints(ctx, table, retry.Backoff{Patience: r.options.ElectionTimeout})
+	if errors.Is(err, errGaps) && r.options.Nodes.CheckMember() == nil {
+		err = nil
+	}
+	return hints, err
+}
+
+var errGaps = model.ErrUnavailable.Errorf("is on no node that can be reached")
+
+func (r *Router) gatherHints(ctx context.Context, table *model.Table, backoff retry.Backoff) ([]region.Hint, error) {
 	for {
-		_ = r.Broadcast(ctx, peer.Command{Op: peer.OpList, Table: table.ID}) // what matters is checked below
-		if hints, whole := r.options.Directory.Table(table.ID); whole {
-			return hints, nil
+		// A node that has just died must not hold up the answer. What matters is checked below.
+		asking, cancel := task.WithTimeout(ctx, r.options.ElectionTimeout)
+		r.Gather(asking, r.holders(table.ID), peer.Command{Op: peer.OpList, Table: table.ID})
+		hints, whole := r.options.Directory.Table(table.ID)
+		var err error
+		if !whole && table.ID != region.CatalogTable {
+			err = r.options.CheckTable(asking, table)
 		}
-		refusal := model.ErrUnavailable.Errorf("some region of table %q is on no node that can be reached", table.Name)
-		if err := r.prepareRetry(ctx, &backoff, table, region.SeekKey{}, 0, refusal); err != nil {
-			return nil, err
+		if cancel(); whole || err != nil {
+			return hints, err
+		}
+		refusal := fmt.Errorf("some region of table %q %w", table.Name, errGaps)
+		if err := backoff.Pause(ctx, refusal); err != nil {
+			return hints, err
 		}
 	}
+}
+
+// holders lists the nodes that are up and hold some of a table, or all that are up if that is not known.
+func (r *Router) holders(table uint64) []region.NodeID {
+	hints, whole := r.options.Directory.Table(table)
+	holds, up := map[region.NodeID]bool{}, r.options.Nodes.UpNodes()
+	for _, hint := range hints {
+		whole = whole && slices.Contains(up, hint.Leader) // or else the region may have moved to any node
+		for _, member := range hint.Members {
+			holds[member.Node] = true
+		}
+	}
+	return slices.DeleteFunc(up, func(node region.NodeID) bool { return whole && !holds[node] })
 }

@@ -23,10 +23,10 @@ func (a *app) showStatus(ctx context.Context, db *client.DB, _ []string) error {
 	if err != nil {
 		return err
 	}
-	rows := newListing("id", "state", "regions", "leaders", "bytes", "http", "grpc", "gossip", "version")
+	rows := newListing("id", "state", "regions", "leaders", "bytes", "http", "grpc", "gossip", "version", "zone")
 	for _, n := range nodes {
 		rows.add(text(n.ID), text(string(n.State)), number(n.Regions), number(n.Leaders), a.size(n.Bytes),
-			optional(n.HTTP), optional(n.GRPC), optional(n.Gossip), number(n.Version))
+			optional(n.HTTP), optional(n.GRPC), optional(n.Gossip), number(n.Version), optional(n.Zone))
 	}
 	return report(ctx, a, shape.NewCluster(nodes), rows)
 }

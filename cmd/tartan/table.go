@@ -256,10 +256,10 @@ func (a *app) showRegions(ctx context.Context, store model.Store, table string) 
 	if err != nil {
 		return err
 	}
-	rows := newListing("id", "start", "end", "bytes", "leader", "replicas")
+	rows := newListing("id", "start", "end", "bytes", "leader", "replicas", "state")
 	for _, region := range regions {
 		rows.add(number(region.ID), optional(region.Range.Start), optional(region.Range.End), a.size(region.Bytes),
-			optional(region.Leader), optional(strings.Join(region.Replicas, ",")))
+			optional(region.Leader), optional(strings.Join(region.Replicas, ",")), text(string(region.State)))
 	}
 	return report(ctx, a, shape.NewRegions(regions, shape.Text), rows)
 }

@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"math"
 	"time"
 
 	"github.com/tartandb/tartan/model"
@@ -52,12 +53,29 @@ type Region struct {
 	Leader   string   `json:"leader"`
 	Replicas []string `json:"replicas"`
 	Bytes    int64    `json:"bytes"`
+
+	State   model.RegionState `json:"state"`
+	Reads   float64           `json:"reads_per_second"`
+	Writes  float64           `json:"writes_per_second"`
+	HotKeys []HotKey          `json:"hot_keys"`
 }
+
+// HotKey is a model.HotKey.
+type HotKey struct {
+	Key  Bytes   `json:"key"`
+	Rate float64 `json:"per_second"`
+}
+
+func roundRate(rate float64) float64 { return math.Round(10*rate) / 10 }
 
 // NewRegions describes a table's regions.
 func NewRegions(regions []model.Region, encoding Encoding) Regions {
 	return Regions{convert(regions, func(r model.Region) Region {
-		return Region{r.ID, encoding.Bytes(r.Range.Start), encoding.Bytes(r.Range.End), r.Leader, r.Replicas, r.Bytes}
+		return Region{
+			ID: r.ID, Start: encoding.Bytes(r.Range.Start), End: encoding.Bytes(r.Range.End), Leader: r.Leader,
+			Replicas: append([]string{}, r.Replicas...), Bytes: r.Bytes, State: r.State, Reads: roundRate(r.Reads), Writes: roundRate(r.Writes),
+			HotKeys: convert(r.HotKeys, func(k model.HotKey) HotKey { return HotKey{encoding.Bytes(k.Key), roundRate(k.Rate)} }),
+		}
 	})}
 }
 
@@ -72,6 +90,7 @@ type Node struct {
 	HTTP    string          `json:"http"`
 	GRPC    string          `json:"grpc"`
 	Gossip  string          `json:"gossip,omitempty"`
+	Zone    string          `json:"zone"`
 	State   model.NodeState `json:"state"`
 	Regions int             `json:"regions"`
 	Leaders int             `json:"leaders"`

@@ -135,8 +135,9 @@ type Member struct {
 	Grpc    string                 `protobuf:"bytes,5,opt,name=grpc" json:"grpc,omitempty"`
 	Version uint32                 `protobuf:"varint,6,opt,name=version" json:"version,omitempty"` // the newest cluster version that it supports
 	// Its flags, which seed the cluster's settings.
-	Replicas       int64 `protobuf:"varint,7,opt,name=replicas" json:"replicas,omitempty"`
-	DeadAfterNanos int64 `protobuf:"varint,8,opt,name=dead_after_nanos,json=deadAfterNanos" json:"dead_after_nanos,omitempty"`
+	Replicas       int64  `protobuf:"varint,7,opt,name=replicas" json:"replicas,omitempty"`
+	DeadAfterNanos int64  `protobuf:"varint,8,opt,name=dead_after_nanos,json=deadAfterNanos" json:"dead_after_nanos,omitempty"`
+	Zone           string `protobuf:"bytes,9,opt,name=zone" json:"zone,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -225,6 +226,13 @@ func (x *Member) GetDeadAfterNanos() int64 {
 		return x.DeadAfterNanos
 	}
 	return 0
+}
+
+func (x *Member) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
 }
 
 type HelloRequest struct {
@@ -1203,6 +1211,8 @@ type Hint struct {
 	Applied       uint64                 `protobuf:"varint,4,opt,name=applied" json:"applied,omitempty"`
 	Bytes         int64                  `protobuf:"varint,5,opt,name=bytes" json:"bytes,omitempty"`
 	SchemaVersion uint64                 `protobuf:"varint,6,opt,name=schema_version,json=schemaVersion" json:"schema_version,omitempty"`
+	Load          *wire.Load             `protobuf:"bytes,7,opt,name=load" json:"load,omitempty"`
+	LoadAt        int64                  `protobuf:"varint,8,opt,name=load_at,json=loadAt" json:"load_at,omitempty"` // when the leader measured it, in microseconds
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1275,6 +1285,20 @@ func (x *Hint) GetBytes() int64 {
 func (x *Hint) GetSchemaVersion() uint64 {
 	if x != nil {
 		return x.SchemaVersion
+	}
+	return 0
+}
+
+func (x *Hint) GetLoad() *wire.Load {
+	if x != nil {
+		return x.Load
+	}
+	return nil
+}
+
+func (x *Hint) GetLoadAt() int64 {
+	if x != nil {
+		return x.LoadAt
 	}
 	return 0
 }
@@ -1421,7 +1445,7 @@ var File_wire_peerpb_peer_proto protoreflect.FileDescriptor
 
 const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\n" +
-	"\x16wire/peerpb/peer.proto\x12\x0etartan.peer.v2\x1a\x1bgoogle/protobuf/empty.proto\x1a\x11wire/tartan.proto\"\xc8\x01\n" +
+	"\x16wire/peerpb/peer.proto\x12\x0etartan.peer.v2\x1a\x1bgoogle/protobuf/empty.proto\x1a\x11wire/tartan.proto\"\xdc\x01\n" +
 	"\x06Member\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12\x12\n" +
 	"\x04boot\x18\x02 \x01(\x04R\x04boot\x12\x12\n" +
@@ -1430,7 +1454,8 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\x04grpc\x18\x05 \x01(\tR\x04grpc\x12\x18\n" +
 	"\aversion\x18\x06 \x01(\rR\aversion\x12\x1a\n" +
 	"\breplicas\x18\a \x01(\x03R\breplicas\x12(\n" +
-	"\x10dead_after_nanos\x18\b \x01(\x03R\x0edeadAfterNanos\"\"\n" +
+	"\x10dead_after_nanos\x18\b \x01(\x03R\x0edeadAfterNanos\x12\x12\n" +
+	"\x04zone\x18\t \x01(\tR\x04zone\"\"\n" +
 	"\fHelloRequest\x12\x12\n" +
 	"\x04node\x18\x01 \x01(\x06R\x04node\"\xd3\x02\n" +
 	"\bGreeting\x12\x12\n" +
@@ -1525,14 +1550,16 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\aReplica\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\x06R\x04node\x12\x18\n" +
-	"\alearner\x18\x03 \x01(\bR\alearner\"\xbd\x01\n" +
+	"\alearner\x18\x03 \x01(\bR\alearner\"\xfb\x01\n" +
 	"\x04Hint\x122\n" +
 	"\x06region\x18\x01 \x01(\v2\x1a.tartan.peer.v2.DescriptorR\x06region\x12\x16\n" +
 	"\x06leader\x18\x02 \x01(\x06R\x06leader\x12\x12\n" +
 	"\x04term\x18\x03 \x01(\x04R\x04term\x12\x18\n" +
 	"\aapplied\x18\x04 \x01(\x04R\aapplied\x12\x14\n" +
 	"\x05bytes\x18\x05 \x01(\x03R\x05bytes\x12%\n" +
-	"\x0eschema_version\x18\x06 \x01(\x04R\rschemaVersion\"\xaa\x01\n" +
+	"\x0eschema_version\x18\x06 \x01(\x04R\rschemaVersion\x12#\n" +
+	"\x04load\x18\a \x01(\v2\x0f.tartan.v1.LoadR\x04load\x12\x17\n" +
+	"\aload_at\x18\b \x01(\x03R\x06loadAt\"\xaa\x01\n" +
 	"\x04News\x120\n" +
 	"\amembers\x18\x01 \x03(\v2\x16.tartan.peer.v2.MemberR\amembers\x12\x18\n" +
 	"\aremoved\x18\x02 \x03(\x06R\aremoved\x12*\n" +
@@ -1606,7 +1633,8 @@ var file_wire_peerpb_peer_proto_goTypes = []any{
 	(*News)(nil),               // 16: tartan.peer.v2.News
 	(*Descriptor_Replica)(nil), // 17: tartan.peer.v2.Descriptor.Replica
 	(*wire.FamilyUsage)(nil),   // 18: tartan.v1.FamilyUsage
-	(*emptypb.Empty)(nil),      // 19: google.protobuf.Empty
+	(*wire.Load)(nil),          // 19: tartan.v1.Load
+	(*emptypb.Empty)(nil),      // 20: google.protobuf.Empty
 }
 var file_wire_peerpb_peer_proto_depIdxs = []int32{
 	1,  // 0: tartan.peer.v2.Greeting.member:type_name -> tartan.peer.v2.Member
@@ -1620,29 +1648,30 @@ var file_wire_peerpb_peer_proto_depIdxs = []int32{
 	18, // 8: tartan.peer.v2.Reply.usage:type_name -> tartan.v1.FamilyUsage
 	17, // 9: tartan.peer.v2.Descriptor.members:type_name -> tartan.peer.v2.Descriptor.Replica
 	14, // 10: tartan.peer.v2.Hint.region:type_name -> tartan.peer.v2.Descriptor
-	1,  // 11: tartan.peer.v2.News.members:type_name -> tartan.peer.v2.Member
-	15, // 12: tartan.peer.v2.News.hints:type_name -> tartan.peer.v2.Hint
-	2,  // 13: tartan.peer.v2.Peer.Hello:input_type -> tartan.peer.v2.HelloRequest
-	4,  // 14: tartan.peer.v2.Peer.Join:input_type -> tartan.peer.v2.JoinRequest
-	7,  // 15: tartan.peer.v2.Peer.Raft:input_type -> tartan.peer.v2.RaftBatch
-	6,  // 16: tartan.peer.v2.Peer.Snapshot:input_type -> tartan.peer.v2.Frame
-	10, // 17: tartan.peer.v2.Peer.Write:input_type -> tartan.peer.v2.Request
-	10, // 18: tartan.peer.v2.Peer.Read:input_type -> tartan.peer.v2.Request
-	10, // 19: tartan.peer.v2.Peer.Query:input_type -> tartan.peer.v2.Request
-	12, // 20: tartan.peer.v2.Peer.Do:input_type -> tartan.peer.v2.Command
-	3,  // 21: tartan.peer.v2.Peer.Hello:output_type -> tartan.peer.v2.Greeting
-	5,  // 22: tartan.peer.v2.Peer.Join:output_type -> tartan.peer.v2.JoinReply
-	19, // 23: tartan.peer.v2.Peer.Raft:output_type -> google.protobuf.Empty
-	19, // 24: tartan.peer.v2.Peer.Snapshot:output_type -> google.protobuf.Empty
-	6,  // 25: tartan.peer.v2.Peer.Write:output_type -> tartan.peer.v2.Frame
-	11, // 26: tartan.peer.v2.Peer.Read:output_type -> tartan.peer.v2.Rows
-	6,  // 27: tartan.peer.v2.Peer.Query:output_type -> tartan.peer.v2.Frame
-	13, // 28: tartan.peer.v2.Peer.Do:output_type -> tartan.peer.v2.Reply
-	21, // [21:29] is the sub-list for method output_type
-	13, // [13:21] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	19, // 11: tartan.peer.v2.Hint.load:type_name -> tartan.v1.Load
+	1,  // 12: tartan.peer.v2.News.members:type_name -> tartan.peer.v2.Member
+	15, // 13: tartan.peer.v2.News.hints:type_name -> tartan.peer.v2.Hint
+	2,  // 14: tartan.peer.v2.Peer.Hello:input_type -> tartan.peer.v2.HelloRequest
+	4,  // 15: tartan.peer.v2.Peer.Join:input_type -> tartan.peer.v2.JoinRequest
+	7,  // 16: tartan.peer.v2.Peer.Raft:input_type -> tartan.peer.v2.RaftBatch
+	6,  // 17: tartan.peer.v2.Peer.Snapshot:input_type -> tartan.peer.v2.Frame
+	10, // 18: tartan.peer.v2.Peer.Write:input_type -> tartan.peer.v2.Request
+	10, // 19: tartan.peer.v2.Peer.Read:input_type -> tartan.peer.v2.Request
+	10, // 20: tartan.peer.v2.Peer.Query:input_type -> tartan.peer.v2.Request
+	12, // 21: tartan.peer.v2.Peer.Do:input_type -> tartan.peer.v2.Command
+	3,  // 22: tartan.peer.v2.Peer.Hello:output_type -> tartan.peer.v2.Greeting
+	5,  // 23: tartan.peer.v2.Peer.Join:output_type -> tartan.peer.v2.JoinReply
+	20, // 24: tartan.peer.v2.Peer.Raft:output_type -> google.protobuf.Empty
+	20, // 25: tartan.peer.v2.Peer.Snapshot:output_type -> google.protobuf.Empty
+	6,  // 26: tartan.peer.v2.Peer.Write:output_type -> tartan.peer.v2.Frame
+	11, // 27: tartan.peer.v2.Peer.Read:output_type -> tartan.peer.v2.Rows
+	6,  // 28: tartan.peer.v2.Peer.Query:output_type -> tartan.peer.v2.Frame
+	13, // 29: tartan.peer.v2.Peer.Do:output_type -> tartan.peer.v2.Reply
+	22, // [22:30] is the sub-list for method output_type
+	14, // [14:22] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_wire_peerpb_peer_proto_init() }

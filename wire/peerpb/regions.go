@@ -32,7 +32,7 @@ func (d *Descriptor) Model() region.Descriptor {
 func FromHint(h region.Hint) *Hint {
 	return &Hint{
 		Region: FromDescriptor(h.Descriptor), Leader: uint64(h.Leader), Term: h.Term, Applied: h.Applied, Bytes: h.Bytes,
-		SchemaVersion: h.SchemaVersion,
+		SchemaVersion: h.SchemaVersion, Load: wire.FromLoad(h.Load.Load), LoadAt: h.Load.At,
 	}
 }
 
@@ -40,6 +40,6 @@ func FromHint(h region.Hint) *Hint {
 func (h *Hint) Model() region.Hint {
 	return region.Hint{
 		Descriptor: h.Region.Model(), Leader: region.NodeID(h.Leader), Term: h.Term, Applied: h.Applied, Bytes: h.Bytes,
-		SchemaVersion: h.SchemaVersion,
+		SchemaVersion: h.SchemaVersion, Load: region.Load{Load: h.Load.Model(), At: h.LoadAt},
 	}
 }
