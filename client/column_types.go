@@ -7,12 +7,9 @@ import (
 	"github.com/tartandb/tartan/model/datatype"
 )
 
-type (
-	// Type says how SQL reads a column's values. Other reads return the bytes as they were written.
-	Type = datatype.Type
-	// ColumnType is a column of a table and its type.
-	ColumnType = model.ColumnType
-)
+// Type says how SQL reads a column's values: [TypeText] or one of the constants beside it. Other reads return the bytes as they
+// were written.
+type Type = datatype.Type
 
 // The types of columns.
 const (

@@ -99,24 +99,24 @@ func (l *structLayout) integerSets(mutations []Mutation, visit func(i int, field
 	}
 }
 
-// save applies a struct's mutations, in which every integer is text.
-func (t *Table) save(ctx context.Context, key string, layout *structLayout, mutations []Mutation) error {
+// save gives apply a struct's mutations, in which every integer was text, in the form that their columns take. None may be left.
+func (t *Table) save(ctx context.Context, key string, layout *structLayout, mutations []Mutation, apply func([]Mutation) error) error {
 	var integers, doubtful bool
 	layout.integerSets(mutations, func(i int, field *structField) {
 		integers, doubtful = true, doubtful || field.metCounter.Load() || len(mutations[i].Value) == counterBytes
 	})
 	if !doubtful {
 		// A column that the schema makes a counter refuses text of this length.
-		if err := t.Apply(ctx, key, mutations...); !integers || !errors.Is(err, ErrInvalid) {
+		if err := apply(mutations); !integers || !errors.Is(err, ErrInvalid) {
 			return err
 		}
 		t.counters.schemas.Delete(t.name)
 	}
 	mutations, err := t.sparingCounters(ctx, key, layout, mutations)
-	if err != nil || len(mutations) == 0 {
+	if err != nil {
 		return err
 	}
-	return t.Apply(ctx, key, mutations...)
+	return apply(mutations)
 }
 
 // sparingCounters gives each counter its 8 bytes in place of text. It leaves out the columns of aggregate families, where

@@ -1,9 +1,13 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -51,8 +55,13 @@ func (db *DB) CreateTableFrom(ctx context.Context, schema Schema, splits ...stri
 	return db.Table(schema.Name), nil
 }
 
-// EnsureTable creates the table, or adds the families that it lacks. It leaves a family that exists as it is, whatever
-// its options, so every instance of a program may call it at start.
+// ErrOptionsDiffer is the error of EnsureTable for a family that has other options than were asked for.
+var ErrOptionsDiffer = errors.New("the options differ")
+
+// EnsureTable creates the table, or adds the families that it lacks, so every instance of a program may call it at start.
+//
+// It never changes a family that exists. If one differs in an option that the caller has set, the error is ErrOptionsDiffer and
+// names the option. The table is returned even so, for a program that can carry on, or that will change it with Table.Alter.
 func (db *DB) EnsureTable(ctx context.Context, name string, families ...Family) (*Table, error) {
 	table := db.Table(name)
 	schema, err := table.Schema(ctx)
@@ -67,15 +76,37 @@ func (db *DB) EnsureTable(ctx context.Context, name string, families ...Family) 
 	if err != nil {
 		return nil, err
 	}
-	for _, family := range families {
-		if slices.ContainsFunc(schema.Families, func(f Family) bool { return f.Name == family.Name }) {
-			continue
-		}
-		if err := table.AddFamily(ctx, family); err != nil && !errors.Is(err, ErrAlreadyExists) {
+	var differences []error
+	for _, wanted := range families {
+		if found, missing := schema.Family(wanted.Name); missing == nil {
+			differences = append(differences, compareOptions(name, wanted, *found)...)
+		} else if err := table.AddFamily(ctx, wanted); errors.Is(err, ErrAlreadyExists) {
+			return db.EnsureTable(ctx, name, families...) // another instance has just added it
+		} else if err != nil {
 			return nil, err
 		}
 	}
-	return table, nil
+	return table, errors.Join(differences...)
+}
+
+// compareOptions returns an error for each option that is set in wanted, and is something else in found.
+func compareOptions(table string, wanted, found Family) (differences []error) {
+	compare := func(option string, want, have reflect.Value) {
+		if !want.IsZero() && fmt.Sprint(want) != fmt.Sprint(have) {
+			differences = append(differences,
+				fmt.Errorf("%w: family %q of table %q has %s %v, not %v", ErrOptionsDiffer, found.Name, table, option, have, want))
+		}
+	}
+	for _, option := range []string{"Layout", "Compression", "Aggregate", "ValueType", "BitmapIndexes", "Projections"} {
+		compare(option, reflect.ValueOf(wanted).FieldByName(option), reflect.ValueOf(found).FieldByName(option))
+	}
+	for option, want := range reflect.ValueOf(wanted.Rule).Fields() {
+		compare(option.Name, want, reflect.ValueOf(found.Rule).FieldByIndex(option.Index))
+	}
+	for _, column := range slices.Sorted(maps.Keys(wanted.Columns)) {
+		compare("column "+model.Quote(column)+" of type", reflect.ValueOf(wanted.Columns[column]), reflect.ValueOf(cmp.Or(found.Columns[column], TypeAuto)))
+	}
+	return differences
 }
 
 // DropTable deletes a table and all its rows.

@@ -14,27 +14,29 @@ import (
 const DefaultAddr = "127.0.0.1:8086"
 
 // A DialOption changes how Dial connects.
-type DialOption func(*remote.Options)
+type DialOption struct{ apply func(*remote.Options) }
 
 // WithToken presents a bearer token. Beyond this machine it needs WithTLS or WithInsecure.
-func WithToken(token string) DialOption { return func(o *remote.Options) { o.Token = token } }
+func WithToken(token string) DialOption {
+	return DialOption{func(o *remote.Options) { o.Token = token }}
+}
 
 // WithTLS encrypts every connection. An empty config checks the server against the system's certificate authorities,
 // and so does a nil one.
 func WithTLS(config *tls.Config) DialOption {
-	return func(o *remote.Options) { o.TLS = cmp.Or(config, new(tls.Config)) }
+	return DialOption{func(o *remote.Options) { o.TLS = cmp.Or(config, new(tls.Config)) }}
 }
 
 // WithInsecure allows a token to cross the network unencrypted.
-func WithInsecure() DialOption { return func(o *remote.Options) { o.Insecure = true } }
+func WithInsecure() DialOption { return DialOption{func(o *remote.Options) { o.Insecure = true }} }
 
 // WithoutDiscovery uses only the addresses given to Dial, as a client behind a load balancer may need to.
-func WithoutDiscovery() DialOption { return func(o *remote.Options) { o.SeedsOnly = true } }
+func WithoutDiscovery() DialOption { return DialOption{func(o *remote.Options) { o.SeedsOnly = true }} }
 
 // WithRetryTimeout sets how long a call whose context has no deadline goes on retrying. The default is 10 seconds. Zero
 // turns retries off, for calls with a deadline too.
 func WithRetryTimeout(timeout time.Duration) DialOption {
-	return func(o *remote.Options) { o.RetryTimeout = timeout }
+	return DialOption{func(o *remote.Options) { o.RetryTimeout = timeout }}
 }
 
 // Dial connects to a node or a cluster. addr is one HOST:PORT, or several with commas between; the client learns of the
@@ -43,7 +45,7 @@ func WithRetryTimeout(timeout time.Duration) DialOption {
 func Dial(ctx context.Context, addr string, options ...DialOption) (*DB, error) {
 	settings := remote.Options{RetryTimeout: 10 * time.Second}
 	for _, option := range options {
-		option(&settings)
+		option.apply(&settings)
 	}
 	seeds := strings.Split(addr, ",")
 	for i := range seeds {

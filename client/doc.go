@@ -7,7 +7,8 @@
 //
 //   - Write with [Table.Apply], [Table.ApplyIf] and [Table.Increment], and load with a [BulkWriter].
 //   - Read with [Table.Get], [Table.GetMany] and [Table.Scan], and run SQL with [DB.Query].
-//   - Map structs to rows with [Table.Save], [Table.Load] and [ScanAs].
+//   - Test rows with a [Condition], such as [AtLeast], in [Table.ApplyIf] and [Where].
+//   - Map structs to rows with [Table.Save], [Table.Load] and [ScanAs], and change one safely with [Table.Update].
 //   - Keep a 1:N relation in one row with a [Map], [SortedSet] or [List], or page through it with [Table.Page].
 //   - Build keys that sort by several fields with [Key].
 //

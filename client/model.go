@@ -1,35 +1,9 @@
 package client
 
-import "github.com/tartandb/tartan/model"
+import (
+	"time"
 
-// This file repeats the names of package model, so that a program needs to import only this one.
-
-// Rows, and what reads and writes them. Package model documents their fields and methods.
-type (
-	Row         = model.Row
-	Cell        = model.Cell
-	Range       = model.Range
-	TimeRange   = model.TimeRange
-	Read        = model.Read
-	Filter      = model.Filter
-	Mutation    = model.Mutation
-	Condition   = model.Condition
-	Write       = model.Write
-	WriteResult = model.WriteResult
-	Value       = model.Value
-	QueryStats  = model.QueryStats
-)
-
-// Schemas.
-type (
-	Schema       = model.Table
-	Family       = model.Family
-	FamilyChange = model.FamilyChange
-	Rule         = model.Rule
-	Projection   = model.Projection
-	Layout       = model.Layout
-	Compression  = model.Compression
-	Aggregate    = model.Aggregate
+	"github.com/tartandb/tartan/model"
 )
 
 // The options of a family, and what a FamilyChange can do.
@@ -73,6 +47,18 @@ const (
 	FilterLabel          = model.FilterLabel
 )
 
+// The kinds of Mutation.
+const (
+	MutationSet            = model.MutationSet
+	MutationDeleteVersions = model.MutationDeleteVersions
+	MutationDeleteColumns  = model.MutationDeleteColumns
+	MutationDeleteRow      = model.MutationDeleteRow
+	MutationIncrement      = model.MutationIncrement
+	MutationIncrementInt64 = model.MutationIncrementInt64
+	MutationAppend         = model.MutationAppend
+	MutationAggregate      = model.MutationAggregate
+)
+
 // The kinds of Value.
 const (
 	KindNull   = model.KindNull
@@ -106,7 +92,22 @@ func Prefix(prefix string) Range { return model.Prefix(prefix) }
 // After returns the smallest key that is greater than key, to make a Range's start exclusive or its end inclusive.
 func After(key string) string { return model.After(key) }
 
-// Set stores a value at the server's time. Use Mutation.At to choose the timestamp.
+// Timestamp returns a time in microseconds since 1970, as Accumulate and DeleteVersion take it. The zero time stands for the
+// server's.
+func Timestamp(t time.Time) int64 { return model.Timestamp(t) }
+
+// Times returns the timestamps from start up to but not including end. A zero time is no bound.
+func Times(start, end time.Time) TimeRange {
+	times := TimeRange{Start: max(start.UnixMicro(), 0)}
+	if !end.IsZero() {
+		if times.End = end.UnixMicro(); times.End <= 0 {
+			return TimeRange{Start: 1, End: 1} // nothing is that old, and a zero End would be no bound
+		}
+	}
+	return times
+}
+
+// Set stores a value at the server's time. Use Mutation.AtTime to choose the timestamp.
 func Set(family, qualifier, value string) Mutation { return model.Set(family, qualifier, value) }
 
 // Increment adds to a counter kept as decimal text. A missing cell counts as zero, and overflow is an error.
@@ -154,14 +155,3 @@ func DeleteFamily(family string) Mutation { return model.DeleteFamily(family) }
 
 // DeleteRow removes all of the row's cells.
 func DeleteRow() Mutation { return model.DeleteRow() }
-
-// IfExists holds when the column has a value.
-func IfExists(family, qualifier string) *Condition { return model.IfExists(family, qualifier) }
-
-// IfMissing holds when the column has no value.
-func IfMissing(family, qualifier string) *Condition { return model.IfMissing(family, qualifier) }
-
-// IfEquals holds when the column's newest value is exactly value.
-func IfEquals(family, qualifier, value string) *Condition {
-	return model.IfEquals(family, qualifier, value)
-}

@@ -16,14 +16,13 @@ const (
 
 	maxPageBytes   = 16 << 20 // a page of large values ends early, after the cell that passes this
 	streamPageSize = 2000
-	cursorPrefix   = "c" // so that the cursor after the empty qualifier is not empty
 )
 
 // PageRequest asks for a run of the columns in one family of a row. The zero PageRequest is the first page.
 type PageRequest struct {
 	Limit   int    // the most items; 0 is DefaultPageSize
 	Reverse bool   // from the last column backwards
-	Cursor  string // the Next of the page before
+	Cursor  string // the Next of the page before, in the same direction
 }
 
 // Page is a run of items. Its cost depends on its size, not on the row's width or on how far in it starts. Each page is
@@ -55,7 +54,7 @@ func (t *Table) Page(ctx context.Context, key, family string, qualifiers Range, 
 	err = t.readPieces(ctx, read, func(piece Row) error {
 		for i := range piece.Cells {
 			if len(page.Items) == limit || size > maxPageBytes {
-				page.Next = cursorPrefix + base64.RawURLEncoding.EncodeToString([]byte(page.Items[len(page.Items)-1].Qualifier))
+				page.Next = request.cursorPrefix() + base64.RawURLEncoding.EncodeToString([]byte(page.Items[len(page.Items)-1].Qualifier))
 				if size > maxPageBytes {
 					return errStop
 				}
@@ -71,20 +70,41 @@ func (t *Table) Page(ctx context.Context, key, family string, qualifiers Range, 
 	return page, nil
 }
 
+// cursorPrefix also keeps the cursor after the empty qualifier from being empty.
+func (r PageRequest) cursorPrefix() string {
+	if r.Reverse {
+		return "r"
+	}
+	return "c"
+}
+
 // remaining returns the qualifiers that lie beyond the cursor.
 func (r PageRequest) remaining(qualifiers Range) (Range, error) {
 	if r.Cursor == "" {
 		return qualifiers, nil
 	}
-	encoded, prefixed := strings.CutPrefix(r.Cursor, cursorPrefix)
+	encoded, prefixed := strings.CutPrefix(r.Cursor, r.cursorPrefix())
 	last, err := base64.RawURLEncoding.DecodeString(encoded)
 	if err != nil || !prefixed || !qualifiers.Contains(string(last)) || (r.Reverse && len(last) == 0) {
-		return Range{}, ErrInvalid.Errorf("cursor %s is not from a page of these columns", model.Quote(r.Cursor))
+		return Range{}, ErrInvalid.Errorf("cursor %s is not from a page of these columns in this direction", model.Quote(r.Cursor))
 	}
 	if r.Reverse {
 		return Range{Start: qualifiers.Start, End: string(last)}, nil
 	}
 	return Range{Start: After(string(last)), End: qualifiers.End}, nil
+}
+
+// CountColumns counts a range of a family's columns in one row, at one instant. It reads each, but fetches no value.
+func (t *Table) CountColumns(ctx context.Context, key, family string, qualifiers Range) (count int, err error) {
+	read := Read{Keys: []string{key}, Columns: []model.Columns{{Family: family, Qualifiers: qualifiers}}, Filter: StripValueFilter()}
+	err = t.readPieces(ctx, read, func(piece Row) error {
+		count += len(piece.Cells)
+		return nil
+	}, func() { count = 0 })
+	if err != nil {
+		return 0, err
+	}
+	return count, nil
 }
 
 // Cells streams the newest version of a range of a family's columns in one row, however wide, a page at a time.

@@ -46,25 +46,27 @@ func Versions(versions int) ReadOption { return func(r *Read) { r.Versions = ver
 func AllVersions() ReadOption { return Versions(model.AllVersions) }
 
 // Between looks only at versions from start up to but not including end. A zero time is no bound.
-func Between(start, end time.Time) ReadOption {
-	return func(r *Read) {
-		r.Times = TimeRange{Start: max(start.UnixMicro(), 0)}
-		if !end.IsZero() {
-			if r.Times.End = end.UnixMicro(); r.Times.End <= 0 {
-				r.Times = TimeRange{Start: 1, End: 1} // nothing is that old, and a zero End would be no bound
-			}
-		}
-	}
-}
+func Between(start, end time.Time) ReadOption { return func(r *Read) { r.Times = Times(start, end) } }
 
-// Where passes each row's cells through a filter on the server, after the other options have chosen them. Several
-// filters apply one after another.
-func Where(filter Filter) ReadOption {
+// Where takes a Condition or a Filter, which the server applies.
+//
+// A Condition chooses rows. It sees the whole row, whichever columns the read returns, and all of several must hold. A Filter
+// turns each row's cells into others, after the other options have chosen them, and several apply one after another.
+func Where[T *Condition | Filter](test T) ReadOption {
 	return func(r *Read) {
-		if r.Filter.Kind == FilterPassAll {
-			r.Filter = filter
-		} else {
-			r.Filter = Filter{Kind: FilterChain, Filters: []Filter{r.Filter, filter}}
+		switch test := any(test).(type) {
+		case *Condition:
+			if r.Where == nil {
+				r.Where = And(test)
+			} else {
+				r.Where = And(r.Where, test)
+			}
+		case Filter:
+			if r.Filter.Kind == FilterPassAll {
+				r.Filter = test
+			} else {
+				r.Filter = ChainFilters(r.Filter, test)
+			}
 		}
 	}
 }

@@ -151,7 +151,8 @@ func (f *structField) set(v reflect.Value, qualifier, text string) error {
 	return nil
 }
 
-// Save stores a struct in a row, all or none, and leaves the row's other columns alone. See Marshal for the tags.
+// Save stores a struct in a row, all or none, and leaves the row's other columns alone. See Marshal for the tags. To change
+// a row that others may be changing too, use Update.
 //
 // An integer field whose column is a counter of 8 big-endian bytes is stored in that form. One in an aggregate family is
 // not stored at all: change it with Accumulate.
@@ -160,7 +161,7 @@ func (t *Table) Save(ctx context.Context, key string, value any) error {
 	if err != nil || len(mutations) == 0 {
 		return err
 	}
-	return t.save(ctx, key, layout, mutations)
+	return t.save(ctx, key, layout, mutations, func(mutations []Mutation) error { return t.applyAny(ctx, key, mutations) })
 }
 
 // Load reads a row into the struct that target points to, or returns ErrNoRow. It reads only the struct's columns.

@@ -24,7 +24,7 @@ func TestSchema(t *testing.T) {
 			starting.Go(func() error { return errOf(db.EnsureTable(ctx, "t", client.Family{Name: "info"})) })
 		}
 		check(t, starting.Wait())
-		table := must(db.EnsureTable(ctx, "t", client.Family{Name: "info", Layout: client.LayoutBoth}, stats))
+		table := must(db.EnsureTable(ctx, "t", client.Family{Name: "info"}, stats))
 		stats.Compression = client.CompressionFast
 		equal(t, must(table.Schema(ctx)).Families, []client.Family{{Name: "info", Layout: client.LayoutRow, Compression: client.CompressionFast}, stats})
 

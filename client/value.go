@@ -55,17 +55,23 @@ func formatValue(v reflect.Value) (string, error) {
 		return v.String(), nil
 	case v.Kind() == reflect.Bool:
 		return strconv.FormatBool(v.Bool()), nil
-	case v.CanInt():
-		return strconv.FormatInt(v.Int(), 10), nil
-	case v.CanUint():
-		return strconv.FormatUint(v.Uint(), 10), nil
-	case v.CanFloat():
-		return strconv.FormatFloat(v.Float(), 'f', -1, v.Type().Bits()), nil
+	case v.CanInt() || v.CanUint() || v.CanFloat():
+		return formatNumber(v), nil
 	case isBytes(v.Type()):
 		return string(v.Bytes()), nil
 	}
 	text, err := json.Marshal(v.Addr().Interface())
 	return string(text), err
+}
+
+func formatNumber(v reflect.Value) string {
+	switch {
+	case v.CanInt():
+		return strconv.FormatInt(v.Int(), 10)
+	case v.CanUint():
+		return strconv.FormatUint(v.Uint(), 10)
+	}
+	return strconv.FormatFloat(v.Float(), 'f', -1, v.Type().Bits())
 }
 
 // formatTime keeps the zone, unless it is one that RFC 3339 would round or SQL would refuse. Most zones have such an

@@ -13,6 +13,14 @@ func (t *Table) Apply(ctx context.Context, key string, mutations ...Mutation) er
 	return err
 }
 
+// applyAny is Apply that takes an empty list too.
+func (t *Table) applyAny(ctx context.Context, key string, mutations []Mutation) error {
+	if len(mutations) == 0 {
+		return nil
+	}
+	return t.Apply(ctx, key, mutations...)
+}
+
 // ApplyIf is Apply if the row meets the condition at that instant. It reports whether it did.
 func (t *Table) ApplyIf(ctx context.Context, key string, condition *Condition, mutations ...Mutation) (applied bool, err error) {
 	result, err := t.Write(ctx, Write{Key: key, If: condition, Mutations: mutations})

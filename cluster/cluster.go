@@ -85,7 +85,7 @@ func New(o Options) *Services {
 			Regions: s.Router, Nodes: o.Members, Directory: o.Directory, ElectionTimeout: o.ElectionTimeout,
 			Version: o.Members.Gate(), RefreshMembers: s.refreshMembers, CheckRoom: func() error { return o.Admit(1) },
 		}),
-		data:       &data{tables: s.Tables, router: s.Router},
+		data:       &data{version: o.Members.Gate(), tables: s.Tables, router: s.Router},
 		queries:    &queries{engine: o.Queries, regions: &queryRegions{tables: s.Tables, router: s.Router}},
 		operations: &operations{store: s.Catalog, tables: s.Tables, router: s.Router, members: o.Members},
 		admin: &admin{

@@ -8,21 +8,23 @@ import (
 	"github.com/tartandb/tartan/cluster/catalog"
 	"github.com/tartandb/tartan/cluster/peer"
 	"github.com/tartandb/tartan/cluster/route"
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/filter"
 )
 
 // data validates reads and writes against the cached schema, and routes them.
 type data struct {
-	tables *catalog.Tables
-	router *route.Router
+	tables  *catalog.Tables
+	router  *route.Router
+	version *version.Gate
 }
 
 // Read implements model.Store.
 func (d *data) Read(ctx context.Context, name string, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
 	table, err := d.tables.Resolve(ctx, name, read.Validate)
-	if err == nil && read.Filter.Kind != model.FilterPassAll {
-		err = filter.Validate(&read.Filter)
+	if err == nil && (read.Filter.Kind != model.FilterPassAll || read.Where != nil) {
+		err = cmp.Or(filter.Validate(&read.Filter), filter.ValidateCondition(read.Where))
 	}
 	if err != nil {
 		return model.ReadStats{}, err
@@ -38,7 +40,7 @@ func (d *data) Write(ctx context.Context, name string, writes []model.Write) ([]
 	results := make([]model.WriteResult, len(writes))
 	table, err := d.tables.Resolve(ctx, name, func(table *model.Table) (stale error) {
 		for i := range writes {
-			if results[i].Err = validateWrite(table, &writes[i]); results[i].Err != nil && catalog.MayBeStale(results[i].Err) {
+			if results[i].Err = d.validateWrite(table, &writes[i]); results[i].Err != nil && catalog.MayBeStale(results[i].Err) {
 				stale = results[i].Err
 			}
 		}
@@ -51,11 +53,14 @@ func (d *data) Write(ctx context.Context, name string, writes []model.Write) ([]
 	return results, nil
 }
 
-func validateWrite(table *model.Table, write *model.Write) error {
+func (d *data) validateWrite(table *model.Table, write *model.Write) error {
 	if err := write.Validate(table); err != nil || write.If == nil {
 		return err
 	}
-	return filter.Validate(&write.If.Filter)
+	if write.If.Kind != model.ConditionFilter && !d.version.Allows(version.V2) {
+		return model.ErrFailedPrecondition.Errorf("a write can have this condition only once every node of the cluster has been upgraded")
+	}
+	return filter.ValidateCondition(write.If)
 }
 
 // DeleteRange implements model.Store.

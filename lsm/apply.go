@@ -69,7 +69,7 @@ func (a *applier) check(w *model.Write) error {
 	if err := w.Validate(a.draft.schema); err != nil || w.If == nil {
 		return err
 	}
-	return filter.Validate(&w.If.Filter)
+	return filter.ValidateCondition(w.If)
 }
 
 // stamp moves the clock on if the row of write i was written at this very time, so that neither version is lost.
@@ -139,24 +139,15 @@ func (a *applier) write(one []model.Write) (result model.WriteResult, err error)
 	return result, nil
 }
 
-var errCellFound = errors.New("a cell passed the condition")
-
 // holds evaluates a condition. A refusal is the filter's own error.
 func (a *applier) holds(key string, condition *model.Condition) (holds bool, refusal, err error) {
-	r := acquireReader(a.engine)
-	defer r.release()
-	r.condition = true
-	read := model.Read{Keys: []string{key}, Versions: model.AllVersions, Filter: condition.Filter}
-	refusal = r.read(context.Background(), &a.draft.state, &read, func(model.Row) error { return errCellFound })
-	switch {
-	case r.failure != nil:
-		return false, nil, r.failure
-	case refusal == nil:
-		return condition.Negate, nil, nil
-	case errors.Is(refusal, errCellFound):
-		return !condition.Negate, nil, nil
+	test := rowTest{condition: condition}
+	defer test.release()
+	scope := testScope{ctx: context.Background(), engine: a.engine, state: &a.draft.state}
+	if holds, refusal = test.holds(&scope, key); scope.failure != nil {
+		return false, nil, scope.failure
 	}
-	return false, refusal, nil
+	return holds, refusal, nil
 }
 
 // newest returns a column's newest visible version in a range of time.

@@ -26,7 +26,7 @@ type assembler struct {
 	columnLimit int
 	newestOnly  bool
 	progress    bool
-	// condition marks the read of a write's condition. One cell decides it, and a sampling filter must go by the tree's
+	// condition marks the read for a test in a condition. One cell decides it, and a sampling filter must go by the tree's
 	// clock, not by chance.
 	condition bool
 	hold      hold

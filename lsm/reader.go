@@ -26,6 +26,8 @@ type reader struct {
 	scanners []*rowScanner // by family name; the spare capacity holds more for reuse
 	ranges   []model.Range // backs the scanners' qualifiers
 	failure  error         // of storage, as opposed to the filter's or yield's
+	where    *rowTest      // the read's condition, if it has one
+	scope    testScope
 
 	assembler
 }
@@ -85,15 +87,35 @@ func (r *reader) addScanner(stack *family.Stack, now int64, selection family.Sel
 var errLimit = errors.New("limit reached")
 
 func (r *reader) read(ctx context.Context, s *state, read *model.Read, yield func(model.Row) error) error {
+	read, err := r.prepare(ctx, s, read, yield)
+	if read == nil {
+		return err
+	}
+	if read.Where != nil {
+		r.where = &rowTest{condition: read.Where}
+		r.scope = testScope{ctx: ctx, engine: r.engine, state: s, ascending: len(read.Keys) == 0 && !read.Reverse}
+		if len(read.Ranges) == 1 && read.Limit == 0 {
+			r.scope.until = read.Ranges[0].End
+		}
+		defer func() { r.stats.BytesRead, r.where, r.scope = r.where.release(), nil, testScope{} }()
+	}
+	if err = r.readRows(read); err == errLimit { //nolint:errorlint // nothing wraps it
+		return nil
+	}
+	return err
+}
+
+// prepare makes the reader ready for any row. It returns the read as its filter narrows it, or nil if no cell can pass.
+func (r *reader) prepare(ctx context.Context, s *state, read *model.Read, yield func(model.Row) error) (*model.Read, error) {
 	var program *filter.Program
 	if read.Filter.Kind != model.FilterPassAll {
 		narrowed, possible := filter.PushDown(s.schema, *read)
 		if !possible {
-			return nil
+			return nil, nil
 		}
 		var err error
 		if program, err = filter.Compile(new(narrowed.Filter)); err != nil {
-			return err
+			return nil, err
 		}
 		if program != nil && r.condition {
 			program.Seed(s.clock)
@@ -101,14 +123,10 @@ func (r *reader) read(ctx context.Context, s *state, read *model.Read, yield fun
 		read = &narrowed
 	}
 	if err := r.chooseFamilies(s, read); err != nil {
-		return err
+		return nil, err
 	}
 	r.start(ctx, read, program, yield)
-	err := r.readRows(read)
-	if err == errLimit { //nolint:errorlint // nothing wraps it
-		return nil
-	}
-	return err
+	return read, nil
 }
 
 func (r *reader) chooseFamilies(s *state, read *model.Read) error {
@@ -262,6 +280,13 @@ func (r *reader) readDescending(keys model.Range) error {
 // readRow gives the assembler the cells of a row from each scanner that offers it.
 func (r *reader) readRow(key string) error {
 	wanted := r.startRow(key)
+	if wanted && r.where != nil {
+		var err error
+		if wanted, err = r.where.holds(&r.scope, key); err != nil {
+			r.failure = r.scope.failure
+			return err
+		}
+	}
 	for _, s := range r.scanners {
 		for more := wanted && s.StartRow(key); more && wanted; {
 			start := len(r.cells)

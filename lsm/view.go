@@ -36,7 +36,7 @@ func (t *Tree) read(ctx context.Context, r *reader, s *state, read *model.Read, 
 	if r.chargeOverhead(s.files, len(read.Keys), len(read.Ranges)) {
 		t.compactor.tryStartIfDue()
 	}
-	r.stats.BytesRead = r.cost().BytesRead
+	r.stats.BytesRead += r.cost().BytesRead
 	return r.stats, err
 }
 

@@ -1,5 +1,7 @@
 package model
 
+import "time"
+
 // ServerTime as a mutation's Timestamp asks the server to assign one. Zero is a real time.
 const ServerTime int64 = -1
 
@@ -36,10 +38,25 @@ func Set(family, qualifier, value string) Mutation {
 	return Mutation{Kind: MutationSet, Family: family, Qualifier: qualifier, Timestamp: ServerTime, Value: value}
 }
 
-// At returns a Set or Accumulate mutation with the given timestamp in microseconds.
+// At returns a Set or Accumulate mutation with the given timestamp in microseconds since 1970. For a time.Time, use AtTime.
 func (m Mutation) At(timestamp int64) Mutation {
 	m.Timestamp = timestamp
 	return m
+}
+
+// AtTime is At for a time, rounded down to a microsecond. The zero time leaves the timestamp to the server.
+func (m Mutation) AtTime(t time.Time) Mutation { return m.At(Timestamp(t)) }
+
+// Timestamp returns a time in microseconds since 1970, or ServerTime for the zero time. A write refuses any other before 1970.
+func Timestamp(t time.Time) int64 {
+	switch micros := t.UnixMicro(); {
+	case t.IsZero():
+		return ServerTime
+	case micros == ServerTime:
+		return micros - 1
+	default:
+		return micros
+	}
 }
 
 // Rounded marks a Set whose timestamp may be a client library's clock, rounded down to a millisecond. If the column's

@@ -19,6 +19,8 @@ type Read struct {
 	Ranges  []Range
 	Reverse bool // rows in descending order of key
 	Limit   int  // the most rows; 0 is no limit
+	// Where leaves out the rows for which it does not hold, so that they do not count towards Limit.
+	Where *Condition
 
 	Columns  []Columns // in any order and perhaps overlapping; with none, every family
 	Times    TimeRange
@@ -72,6 +74,11 @@ func (r *Read) Validate(table *Table) error {
 	}
 	if r.Limit < 0 || r.ColumnLimit < 0 || r.Versions < AllVersions {
 		return ErrInvalid.Errorf("a limit or a number of versions cannot be negative")
+	}
+	if r.Where != nil {
+		if err := r.Where.validate(table); err != nil {
+			return err
+		}
 	}
 	return r.Times.validate()
 }

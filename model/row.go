@@ -7,6 +7,7 @@ package model
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // Cell is one version of one column.
@@ -17,6 +18,9 @@ type Cell struct {
 	Value     string
 	Label     string // set only by a FilterLabel
 }
+
+// Time returns the cell's timestamp, in UTC.
+func (c Cell) Time() time.Time { return time.UnixMicro(c.Timestamp).UTC() }
 
 // Row holds cells by ascending family and qualifier, newest version first.
 type Row struct {

@@ -11,45 +11,6 @@ type Write struct {
 	Token string
 }
 
-// Condition holds when Filter, given every live version in the row, passes at least one cell.
-type Condition struct {
-	Filter Filter
-	Negate bool
-}
-
-// IfExists holds when the column has a value.
-func IfExists(family, qualifier string) *Condition {
-	return &Condition{Filter: Filter{Kind: FilterColumns, Family: family, Range: Only(qualifier)}}
-}
-
-// IfMissing holds when the column has no value.
-func IfMissing(family, qualifier string) *Condition {
-	return &Condition{Filter: IfExists(family, qualifier).Filter, Negate: true}
-}
-
-// IfEquals holds when the column's newest value is exactly value.
-func IfEquals(family, qualifier, value string) *Condition {
-	return &Condition{Filter: Filter{Kind: FilterChain, Filters: []Filter{
-		IfExists(family, qualifier).Filter,
-		{Kind: FilterVersions, Count: 1},
-		{Kind: FilterValueRange, Range: Only(value)},
-	}}}
-}
-
-// validate refuses a test of one column in a family that does not exist. As a filter that would just pass nothing, and a
-// misspelt IfMissing would always hold.
-func (c *Condition) validate(table *Table) error {
-	tested := &c.Filter
-	if tested.Kind == FilterChain && len(tested.Filters) > 0 {
-		tested = &tested.Filters[0]
-	}
-	if tested.Kind != FilterColumns || !tested.Range.Single() {
-		return nil
-	}
-	_, err := table.Family(tested.Family)
-	return err
-}
-
 // WriteResult is the outcome of one Write.
 type WriteResult struct {
 	Err     error  // when set, the row is unchanged, unless the code is ErrOutcomeUnknown
@@ -66,12 +27,12 @@ func (w *Write) Size() int {
 		}
 	}
 	if w.If != nil {
-		size += w.If.Filter.Size()
+		size += w.If.Size()
 	}
 	return size
 }
 
-// Validate checks the write against the limits and the table's schema. Package filter checks the condition's filter.
+// Validate checks the write against the limits and the table's schema. Package filter checks the condition's filters.
 func (w *Write) Validate(table *Table) error {
 	if err := ValidateKey(w.Key); err != nil {
 		return err

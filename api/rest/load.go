@@ -60,6 +60,9 @@ func (e *loadError) Error() string {
 }
 
 func loadRows(c *call) error {
+	if err := c.refusePrecondition(); err != nil {
+		return err
+	}
 	schema, err := c.Store.DescribeTable(c.ctx, c.table())
 	if err != nil {
 		return err

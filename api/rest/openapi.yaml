@@ -85,6 +85,10 @@ paths:
         - &columns {$ref: "#/components/parameters/columns"}
         - &versions {$ref: "#/components/parameters/versions"}
         - {name: column_limit, in: query, description: The most columns of each row, schema: {type: integer, minimum: 1}}
+        - name: where
+          in: query
+          description: Only the rows that meet this condition, which sees the whole row
+          content: {application/json: {schema: &condition {$ref: "#/components/schemas/Condition"}}}
         - &cursor {$ref: "#/components/parameters/cursor"}
         - *encoding
       responses:
@@ -131,7 +135,14 @@ paths:
       x-scope: read
       parameters: [*columns, *versions, *encoding]
       responses:
-        "200": {description: The row, content: {application/json: {schema: *row}}}
+        "200":
+          description: The row
+          headers:
+            ETag:
+              description: A write to the row with this in If-Match gets 412 if the columns that were read have changed
+              schema: {type: string}
+          content: {application/json: {schema: *row}}
+        "304": {description: The row still has the ETag in If-None-Match}
         default: *error
     put:
       operationId: putRow
@@ -403,15 +414,27 @@ components:
             - type: array
               items: {type: object, required: [timestamp, value], properties: {timestamp: *timestamp, value: *bytes}}
     Row: {type: object, required: [key, cells], properties: {key: *bytes, cells: *cells}}
+    Condition:
+      description: One of all, any and not, or else a column with tests of its newest value. A number is compared as a number.
+      type: object
+      additionalProperties: false
+      properties:
+        all: {type: array, minItems: 1, items: *condition}
+        any: {type: array, minItems: 1, items: *condition}
+        not: *condition
+        column: {type: string, description: "family:qualifier"}
+        exists: {type: boolean}
+        equals: *bytes
+        prefix: *bytes
+        less_than: *bytes
+        at_most: *bytes
+        at_least: *bytes
+        greater_than: *bytes
     Write:
       type: object
       additionalProperties: false
       properties:
-        if:
-          description: Has either equals or exists
-          type: object
-          required: [column]
-          properties: {column: {type: string}, equals: *bytes, exists: {type: boolean}}
+        if: *condition
         then: &branch {type: array, items: {$ref: "#/components/schemas/Mutation"}}
         else: *branch
         token: {type: string, description: For 15 minutes a write to this row with the same token only repeats the reply}
@@ -546,7 +569,7 @@ components:
             code:
               type: string
               enum: [invalid_argument, unauthenticated, permission_denied, not_found, method_not_allowed, already_exists,
-                failed_precondition, too_large, busy, canceled, internal, corrupt, unavailable, outcome_unknown,
+                failed_precondition, precondition_failed, too_large, busy, canceled, internal, corrupt, unavailable, outcome_unknown,
                 deadline_exceeded, disk_full]
             message: {type: string}
             line: {type: integer, description: Where a load stopped}

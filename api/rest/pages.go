@@ -61,6 +61,7 @@ func scanRows(c *call) error {
 	read := model.Read{
 		Keys: c.params.values["key"], Reverse: c.params.reverse(), Limit: c.params.count("limit"),
 		Columns: c.params.columns(), Versions: c.params.versions(), ColumnLimit: c.params.count("column_limit"),
+		Where: c.params.condition("where"),
 	}
 	listing := newListing(c.params.span(), read.Reverse, append([]string{"rows", c.table()}, read.Keys...)...)
 	remaining, err := listing.remaining(c.params.values.Get("cursor"))

@@ -111,6 +111,18 @@ func (p *params) columns() (columns []model.Columns) {
 	return columns
 }
 
+// condition returns nil if the parameter is absent.
+func (p *params) condition(name string) *model.Condition {
+	if !p.values.Has(name) {
+		return nil
+	}
+	condition, err := (&shape.Decoder{Encoding: p.encoding()}).Condition([]byte(p.values.Get(name)))
+	if err != nil && p.err == nil {
+		p.err = model.CodeOf(err).Errorf("parameter %q: %w", name, err)
+	}
+	return condition
+}
+
 // nothing is a valid range that holds no key.
 var nothing = model.Range{Start: "\x00", End: "\x00"}
 

@@ -86,6 +86,11 @@ func (r *reply) empty() error {
 	return nil
 }
 
+func (r *reply) notModified() error {
+	r.writer.WriteHeader(http.StatusNotModified)
+	return nil
+}
+
 // done replies with no content, unless there is an error.
 func (r *reply) done(err error) error {
 	if err != nil {
@@ -137,6 +142,7 @@ var statuses = map[model.Code]int{
 	errMethodNotAllowed:         http.StatusMethodNotAllowed,
 	model.ErrAlreadyExists:      http.StatusConflict,
 	model.ErrFailedPrecondition: http.StatusConflict,
+	errPreconditionFailed:       http.StatusPreconditionFailed,
 	model.ErrTooLarge:           http.StatusRequestEntityTooLarge,
 	model.ErrBusy:               http.StatusTooManyRequests,
 	model.ErrCanceled:           statusClientClosed,

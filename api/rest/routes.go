@@ -37,7 +37,7 @@ func (h *handler) routes() []route {
 		{put, row, "putRow", auth.Write, takes("timestamp", "encoding"), putRow},
 		{post, row, "mutateRow", auth.Write, takes("encoding"), mutateRow},
 		{del, row, "deleteRow", auth.Write, takes("columns", "timestamp", "encoding"), deleteRow},
-		{get, rows, "scanRows", auth.Read, page("key", "columns", "versions", "column_limit"), scanRows},
+		{get, rows, "scanRows", auth.Read, page("key", "columns", "versions", "column_limit", "where"), scanRows},
 		{post, rows, "loadRows", auth.Write, takes("encoding"), loadRows},
 		{del, rows, "deleteRows", auth.Admin, takes("prefix", "start", "end", "encoding"), deleteRows},
 		{get, columns, "pageColumns", auth.Read, page(), pageColumns},

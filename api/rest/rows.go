@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/tartandb/tartan/model"
@@ -14,12 +15,18 @@ func getRow(c *call) error {
 		return c.params.err
 	}
 	encoder := shape.RowEncoder{Encoding: c.encoding, Versions: read.Versions != 0}
-	_, err := c.Store.Read(c.ctx, c.table(), read, func(row model.Row) error { return c.sendRow(&encoder, row) })
+	var digest model.RowDigest
+	_, err := c.Store.Read(c.ctx, c.table(), read, func(row model.Row) error {
+		digest.Add(row.Cells)
+		return c.sendRow(&encoder, row)
+	})
 	switch {
 	case err != nil:
 		return err
-	case c.reply.size() > 0:
+	case c.reply.size() > 0 && encoder.Versions:
 		return c.reply.finish()
+	case c.reply.size() > 0:
+		return c.finishTagged(entityTag(read.Columns, digest.Sum()))
 	case len(read.Columns) > 0:
 		return model.ErrNotFound.Errorf("table %q has no row %s with any of these columns", c.table(), model.Quote(key))
 	}
@@ -110,8 +117,8 @@ func deleteRows(c *call) error {
 	if keys == (model.Range{}) {
 		c.params.refuse("deleting rows needs a prefix, a start or an end")
 	}
-	if c.params.err != nil {
-		return c.params.err
+	if err := cmp.Or(c.params.err, c.refusePrecondition()); err != nil {
+		return err
 	}
 	return c.reply.done(c.Store.DeleteRange(c.ctx, c.table(), keys))
 }
@@ -125,9 +132,22 @@ func (c *call) mutate(mutations ...model.Mutation) error {
 // write applies a write to the row in the path.
 func (c *call) write(write model.Write) (model.WriteResult, error) {
 	write.Key = c.segment("key")
+	precondition, err := c.precondition()
+	switch {
+	case err != nil:
+		return model.WriteResult{}, err
+	case precondition != nil && (write.If != nil || write.Else != nil):
+		return model.WriteResult{}, model.ErrInvalid.Errorf(`a write with If-Match or If-None-Match takes no "if" or "else"`)
+	case precondition != nil:
+		write.If = precondition
+	}
 	results, err := c.Store.Write(c.ctx, c.table(), []model.Write{write})
 	if err != nil {
 		return model.WriteResult{}, err
+	}
+	if precondition != nil && results[0].Err == nil && !results[0].Matched {
+		return results[0], errPreconditionFailed.Errorf("row %s is not as If-Match or If-None-Match expects, so nothing was changed",
+			model.Quote(write.Key))
 	}
 	return results[0], results[0].Err
 }

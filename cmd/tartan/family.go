@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/shape"
@@ -59,9 +58,9 @@ func setOption(change *model.FamilyChange, option, value string) error {
 		}
 		change.MaxVersions = &versions
 	case "ttl":
-		ttl, err := time.ParseDuration(value)
+		ttl, err := shape.ParseDuration(value)
 		if err != nil {
-			return fmt.Errorf("ttl %s is not a duration such as 90s, 30m or 720h", model.Quote(value))
+			return fmt.Errorf("ttl %s is not a duration such as 90s, 12h or 30d", model.Quote(value))
 		}
 		change.TTL = &ttl
 	case "bitmap_indexes":

@@ -22,6 +22,7 @@ type selection struct {
 	spelling
 	bounds      bounds
 	columnLists []string
+	wheres      []string
 	limit       int
 	reverse     bool
 }
@@ -31,6 +32,9 @@ func newSelection(flags *pflag.FlagSet, things string) *selection {
 	s.bind(flags)
 	s.bounds.bind(flags, things)
 	flags.StringArrayVar(&s.columnLists, "columns", nil, "only this `list` of families and family:qualifier columns")
+	if things == "rows" {
+		flags.StringArrayVar(&s.wheres, "where", nil, "only rows that meet this `condition`, "+conditionHelp)
+	}
 	flags.IntVar(&s.limit, "limit", 0, "at most this many "+things)
 	flags.BoolVar(&s.reverse, "reverse", false, things+" in descending order")
 	return s
@@ -46,6 +50,9 @@ func (s *selection) read() (model.Read, error) {
 		return model.Read{}, errors.New("--limit must be at least 1")
 	}
 	read := model.Read{Ranges: []model.Range{span}, Limit: s.limit, Reverse: s.reverse}
+	if read.Where, err = s.conditions(s.wheres); err != nil {
+		return model.Read{}, err
+	}
 	for _, list := range s.columnLists {
 		for _, item := range shape.Split(list, ',') {
 			columns, err := s.columns(item)

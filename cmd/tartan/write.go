@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -19,34 +20,30 @@ type rowWriter struct {
 	app   *app
 	flags *pflag.FlagSet
 	spelling
-	ifEquals, ifExists, ifMissing string
+	ifs, ifExists, ifMissing []string
 }
 
 func (a *app) newRowWriter(command *cobra.Command) *rowWriter {
 	w := &rowWriter{app: a, flags: command.Flags()}
 	w.bind(w.flags)
-	w.flags.StringVar(&w.ifEquals, "if", "", "only if `family:qualifier=value` holds; fail otherwise")
-	w.flags.StringVar(&w.ifExists, "if-exists", "", "only if this `column` has a value")
-	w.flags.StringVar(&w.ifMissing, "if-missing", "", "only if this `column` has none")
-	checkFlags(w.flags, onlyOnce, "if", "if-exists", "if-missing")
-	command.MarkFlagsMutuallyExclusive("if", "if-exists", "if-missing")
+	w.flags.StringArrayVar(&w.ifs, "if", nil, "fail unless this `condition` holds, "+conditionHelp)
+	w.flags.StringArrayVar(&w.ifExists, "if-exists", nil, "fail unless this `column` has a value")
+	w.flags.StringArrayVar(&w.ifMissing, "if-missing", nil, "fail if this `column` has one")
 	command.ValidArgsFunction = a.completeTable
 	return w
 }
 
 func (w *rowWriter) condition() (*model.Condition, error) {
-	switch {
-	case w.flags.Changed("if"):
-		wanted, err := w.assignment(w.ifEquals)
-		return model.IfEquals(wanted.Family, wanted.Qualifier, wanted.Value), err
-	case w.flags.Changed("if-exists"):
-		family, qualifier, err := w.column(w.ifExists)
-		return model.IfExists(family, qualifier), err
-	case w.flags.Changed("if-missing"):
-		family, qualifier, err := w.column(w.ifMissing)
-		return model.IfMissing(family, qualifier), err
+	var tests []*model.Condition
+	for i, name := range slices.Concat(w.ifExists, w.ifMissing) {
+		family, qualifier, err := w.column(name)
+		if err != nil {
+			return nil, err
+		}
+		tests = append(tests, model.IfExists(family, qualifier))
+		tests[i].Negate = i >= len(w.ifExists)
 	}
-	return nil, nil
+	return w.conditions(w.ifs, tests...)
 }
 
 // each makes an action that takes TABLE KEY and then a mutation for each further argument.

@@ -99,7 +99,7 @@ func (h *history) drawWrite(key string) model.Write {
 	}
 	write := model.Write{Key: key, Mutations: h.drawMutations(), Token: pick(h.t, []string{"", "", "", "", "x", "y"})}
 	if uniform(h.t, 5) == 4 {
-		write.If = &model.Condition{Filter: h.words.Filter(h.t, 1), Negate: rapid.Bool().Draw(h.t, "negate")}
+		write.If = h.words.Condition(h.t, 1)
 		write.Else = h.drawMutations()
 	}
 	if write.Token != "" {

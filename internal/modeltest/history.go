@@ -328,6 +328,9 @@ func (h *history) read() {
 	if rapid.Bool().Draw(h.t, "unfiltered") {
 		read.Filter = model.Filter{}
 	}
+	if rapid.Bool().Draw(h.t, "where") {
+		read.Where = h.words.Condition(h.t, 2)
+	}
 	h.compare(read)
 	read.Keys, read.Ranges = h.words.Keys, nil
 	h.compare(read)

@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -33,7 +34,7 @@ func (s *Store) rows(name string, read model.Read) (rows []model.Row, stats mode
 	if err := read.Validate(&t.schema); err != nil {
 		return nil, stats, err
 	}
-	if err := filter.Validate(&read.Filter); err != nil {
+	if err := cmp.Or(filter.Validate(&read.Filter), filter.ValidateCondition(read.Where)); err != nil {
 		return nil, stats, err
 	}
 	keys := slices.Sorted(maps.Keys(t.rows))
@@ -42,6 +43,9 @@ func (s *Store) rows(name string, read model.Read) (rows []model.Row, stats mode
 	}
 	for _, key := range keys {
 		if !choosesRow(read, key) || (read.Limit > 0 && len(rows) == read.Limit) {
+			continue
+		}
+		if read.Where != nil && !holds(read.Where, &t.schema, key, t.rows[key]) {
 			continue
 		}
 		cells := chosenCells(read, t.rows[key])

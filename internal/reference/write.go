@@ -46,10 +46,10 @@ func (t *table) write(w *model.Write, clock int64) model.WriteResult {
 	}
 	cells, matched := t.rows[w.Key], true
 	if w.If != nil {
-		if err := filter.Validate(&w.If.Filter); err != nil {
+		if err := filter.ValidateCondition(w.If); err != nil {
 			return model.WriteResult{Err: err}
 		}
-		matched = (len(Filter(w.If.Filter, w.Key, cells, false)) > 0) != w.If.Negate
+		matched = holds(w.If, &t.schema, w.Key, cells)
 	}
 	if first, found := t.receipts[rowToken{w.Key, w.Token}]; found && clock-first.clock <= model.TokenLifetime.Microseconds() {
 		if !reflect.DeepEqual(first.write, kept(w)) {

@@ -48,6 +48,24 @@ func drawFilter(t *rapid.T, depth int) model.Filter {
 	return f
 }
 
+func drawCondition(t *rapid.T, depth int) model.Condition {
+	c := model.Condition{Kind: model.ConditionKind(rapid.IntRange(0, 5).Draw(t, "kind")), Negate: rapid.Bool().Draw(t, "negate")}
+	columns := []model.Columns{{Family: names.Draw(t, "family"), Qualifiers: ranges.Draw(t, "qualifiers")}}
+	switch c.Kind {
+	case model.ConditionFilter:
+		c.Filter = drawFilter(t, depth)
+	case model.ConditionAll, model.ConditionAny:
+		for range rapid.IntRange(0, depth).Draw(t, "parts") {
+			c.Parts = append(c.Parts, drawCondition(t, depth-1))
+		}
+	case model.ConditionNumber:
+		c.Columns, c.Order, c.Number = columns, model.Order(rapid.Byte().Draw(t, "order")), names.Draw(t, "number")
+	case model.ConditionUnchanged:
+		c.Columns, c.Digest = columns, rapid.Uint64().Draw(t, "digest")
+	}
+	return c
+}
+
 func checkDecoded[T any](t rapid.TB, want, got T, err error) {
 	t.Helper()
 	if err != nil {
@@ -81,7 +99,7 @@ func TestWritesRoundTrip(t *testing.T) {
 			w := model.Write{Key: names.Draw(t, "key"), Token: names.Draw(t, "token"),
 				Mutations: mutations.Draw(t, "then"), Else: mutations.Draw(t, "else")}
 			if rapid.Bool().Draw(t, "conditional") {
-				w.If = &model.Condition{Filter: drawFilter(t, 2), Negate: rapid.Bool().Draw(t, "negate")}
+				w.If = new(drawCondition(t, 2))
 			}
 			return w
 		})).Draw(t, "writes")
@@ -119,7 +137,8 @@ func TestRowsRoundTrip(t *testing.T) {
 func TestReadRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		read := rapid.MakeCustom[model.Read](rapid.MakeConfig{Types: map[reflect.Type]*rapid.Generator[any]{
-			reflect.TypeFor[model.Filter](): rapid.Custom(func(t *rapid.T) model.Filter { return drawFilter(t, 3) }).AsAny(),
+			reflect.TypeFor[model.Condition](): rapid.Custom(func(t *rapid.T) model.Condition { return drawCondition(t, 2) }).AsAny(),
+			reflect.TypeFor[model.Filter]():    rapid.Custom(func(t *rapid.T) model.Filter { return drawFilter(t, 3) }).AsAny(),
 		}}).Draw(t, "read")
 		got, err := DecodeRead(String(AppendRead(nil, &read)))
 		checkDecoded(t, read, got, err)

@@ -12,6 +12,7 @@ const (
 	readReverseColumns
 	readOneInstant
 	readProgress
+	readWhere
 	readFlags = 1<<iota - 1
 )
 
@@ -21,7 +22,7 @@ const maxSelections = 5_000_000
 // AppendRead appends a read.
 func AppendRead(dst []byte, read *model.Read) []byte {
 	dst = append(dst, flag(read.Reverse, readReverse)|flag(read.ReverseColumns, readReverseColumns)|
-		flag(read.OneInstant, readOneInstant)|flag(read.Progress, readProgress))
+		flag(read.OneInstant, readOneInstant)|flag(read.Progress, readProgress)|flag(read.Where != nil, readWhere))
 	dst = appendCount(dst, len(read.Keys))
 	for _, key := range read.Keys {
 		dst = AppendText(dst, key)
@@ -30,14 +31,15 @@ func AppendRead(dst []byte, read *model.Read) []byte {
 	for _, keys := range read.Ranges {
 		dst = appendRange(dst, keys)
 	}
-	dst = appendCount(dst, len(read.Columns))
-	for _, columns := range read.Columns {
-		dst = appendRange(AppendText(dst, columns.Family), columns.Qualifiers)
-	}
+	dst = AppendColumns(dst, read.Columns)
 	for _, number := range [...]int{read.Limit, read.Versions, read.ColumnLimit} {
 		dst = binary.AppendVarint(dst, int64(number))
 	}
-	return appendFilter(appendTimes(dst, read.Times), &read.Filter)
+	dst = appendFilter(appendTimes(dst, read.Times), &read.Filter)
+	if read.Where != nil {
+		dst = appendCondition(dst, read.Where)
+	}
+	return dst
 }
 
 // DecodeRead reads what AppendRead wrote. A read with too many parts to hold is ErrTooLarge.
@@ -55,12 +57,14 @@ func DecodeRead(data string) (model.Read, error) {
 	for left := selections.count(r); left > 0 && r.Err() == nil; left-- {
 		read.Ranges = append(read.Ranges, readRange(r))
 	}
-	for left := selections.count(r); left > 0 && r.Err() == nil; left-- {
-		read.Columns = append(read.Columns, model.Columns{Family: r.Text(), Qualifiers: readRange(r)})
-	}
+	read.Columns = readColumns(r, &selections)
 	read.Limit, read.Versions, read.ColumnLimit = int(r.Varint()), int(r.Varint()), int(r.Varint())
 	read.Times = readTimes(r)
-	read.Filter = readFilter(r, &quota{what: "filters", limit: maxFilters}, 1)
+	filters := quota{what: "filters", limit: maxFilters}
+	read.Filter = readFilter(r, &filters, 1)
+	if flags&readWhere != 0 {
+		read.Where = new(readCondition(r, &filters, 1))
+	}
 	if err := r.Finish(); err != nil {
 		return model.Read{}, err
 	}

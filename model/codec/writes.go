@@ -14,7 +14,8 @@ const (
 	writeNegate
 	writeElse
 	writeToken
-	writeFlags = 1<<iota - 1
+	writeCondition // any condition but a filter
+	writeFlags     = 1<<iota - 1
 )
 
 // The bits that a mutation adds to its header.
@@ -31,14 +32,18 @@ func AppendWrites(dst []byte, writes []model.Write) []byte {
 	dst = appendCount(dst, len(writes))
 	for i := range writes {
 		w := &writes[i]
-		dst = append(AppendText(dst, w.Key), flag(w.If != nil, writeIf)|flag(w.If != nil && w.If.Negate, writeNegate)|
+		filtered := w.If != nil && w.If.Kind == model.ConditionFilter
+		dst = append(AppendText(dst, w.Key), flag(filtered, writeIf)|flag(filtered && w.If.Negate, writeNegate)|
+			flag(w.If != nil && !filtered, writeCondition)|
 			flag(len(w.Else) > 0, writeElse)|flag(w.Token != "", writeToken))
 		dst = h.appendMutations(dst, w.Mutations)
 		if len(w.Else) > 0 {
 			dst = h.appendMutations(dst, w.Else)
 		}
-		if w.If != nil {
+		if filtered {
 			dst = appendFilter(dst, &w.If.Filter)
+		} else if w.If != nil {
+			dst = appendCondition(dst, w.If)
 		}
 		if w.Token != "" {
 			dst = AppendText(dst, w.Token)
@@ -120,6 +125,8 @@ func (d *WriteDecoder) readBatch(r *Reader, quotas *writeQuotas) {
 		}
 		if flags&writeIf != 0 {
 			w.If = &model.Condition{Filter: readFilter(r, &quotas.filters, 1), Negate: flags&writeNegate != 0}
+		} else if flags&writeCondition != 0 {
+			w.If = new(readCondition(r, &quotas.filters, 1))
 		}
 		if flags&writeToken != 0 {
 			w.Token = r.Text()

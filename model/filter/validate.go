@@ -23,6 +23,29 @@ func Validate(f *model.Filter) error {
 	return v.check(f, 0, false)
 }
 
+// ValidateCondition checks the filters in a condition that the model has found valid, under one set of limits. It may be nil.
+func ValidateCondition(c *model.Condition) error {
+	var v validator
+	return v.checkCondition(c)
+}
+
+func (v *validator) checkCondition(c *model.Condition) error {
+	if c == nil {
+		return nil
+	}
+	switch c.Kind {
+	case model.ConditionFilter:
+		return v.check(&c.Filter, 0, false)
+	case model.ConditionAll, model.ConditionAny:
+		for i := range c.Parts {
+			if err := v.checkCondition(&c.Parts[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // validator adds up what the limits count.
 type validator struct {
 	parts, patternBytes, patternSteps int

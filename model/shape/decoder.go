@@ -21,10 +21,11 @@ type Decoder struct {
 	// InPlace spares a copy of each document, which must then never change again.
 	InPlace bool
 
-	source    bytes.Buffer
-	tokens    jsontext.Decoder
-	text      string // the document; what is decoded is a substring of it unless it has escapes
-	mutations int
+	source     bytes.Buffer
+	tokens     jsontext.Decoder
+	text       string // the document; what is decoded is a substring of it unless it has escapes
+	mutations  int
+	conditions int
 }
 
 const byteOrderMark = "\ufeff"
@@ -35,7 +36,7 @@ func (d *Decoder) document(data []byte, read func() error) error {
 	if !d.InPlace {
 		data = bytes.Clone(data)
 	}
-	d.source, d.text, d.mutations = *bytes.NewBuffer(data), codec.String(data), 0
+	d.source, d.text, d.mutations, d.conditions = *bytes.NewBuffer(data), codec.String(data), 0, 0
 	d.tokens.Reset(&d.source)
 	err := read()
 	if rest := d.text[d.tokens.InputOffset():]; err == nil && strings.Trim(rest, " \t\r\n") != "" {

@@ -147,7 +147,7 @@ func (r Rule) model() model.Rule {
 	}
 }
 
-// Duration is written like "720h" or "1m30s".
+// Duration is written like "720h" or "1m30s", and also read from "30d".
 type Duration time.Duration
 
 func (d Duration) String() string {
@@ -166,7 +166,7 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
+	parsed, err := ParseDuration(string(text))
 	*d = Duration(parsed)
 	return err
 }

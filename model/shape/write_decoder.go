@@ -45,42 +45,6 @@ func (d *Decoder) columnName() (column columnName, err error) {
 	return column, err
 }
 
-func (d *Decoder) condition() (*model.Condition, error) {
-	const what = `a condition like {"column":"info:n","equals":"1"} or {"column":"info:n","exists":false}`
-	var (
-		column columnName
-		value  string
-		exists bool
-		tests  []string
-	)
-	err := d.object(what, func(name string) (err error) {
-		switch name {
-		case "column":
-			column, err = d.columnName()
-			return err
-		case "equals":
-			value, err = d.bytes()
-		case "exists":
-			exists, err = d.boolean()
-		default:
-			err = unknownField(name)
-		}
-		tests = append(tests, name)
-		return err
-	})
-	switch {
-	case err != nil:
-		return nil, err
-	case !column.qualified || len(tests) != 1:
-		return nil, d.invalid("want " + what)
-	case tests[0] == "equals":
-		return model.IfEquals(column.family, column.qualifier, value), nil
-	case exists:
-		return model.IfExists(column.family, column.qualifier), nil
-	}
-	return model.IfMissing(column.family, column.qualifier), nil
-}
-
 func (d *Decoder) branch() (mutations []model.Mutation, err error) {
 	err = d.array("a list of mutations", func() error {
 		mutation, err := d.mutation()

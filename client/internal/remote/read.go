@@ -54,7 +54,8 @@ func isSmall(read *model.Read) bool {
 	if len(read.Keys) > 0 {
 		return len(read.Keys) <= smallReadRows
 	}
-	return read.Limit > 0 && read.Limit <= smallReadRows && read.Filter.Kind == model.FilterPassAll && !read.Progress
+	return read.Limit > 0 && read.Limit <= smallReadRows && read.Filter.Kind == model.FilterPassAll && read.Where == nil &&
+		!read.Progress
 }
 
 func (s *Store) get(ctx context.Context, table string, read *model.Read) (reply *wire.Reply, err error) {
