@@ -150,7 +150,8 @@ type QueryStats = model.QueryStats
 //	Protected    bool          // refuses whatever removes many rows' cells in one call
 //	Milliseconds bool          // allows only timestamps in whole milliseconds
 //	Unfinished   string        // why the table cannot be used yet
-//	ID, Version, LastFamilyID  // assigned by the database
+//	ReadOnly     bool          // only a hidden table is
+//	ID, Version, LastFamilyID, Renames // assigned by the database
 //
 //	Family(name string) (*Family, error)
 type Schema = model.Table

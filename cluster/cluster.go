@@ -83,7 +83,7 @@ func New(o Options) *Services {
 	s.Store = &Store{
 		Schemas: catalog.NewSchemas(s.Tables, catalog.SchemaOptions{
 			Regions: s.Router, Nodes: o.Members, Directory: o.Directory, ElectionTimeout: o.ElectionTimeout,
-			Version: o.Members.Gate(), RefreshMembers: s.refreshMembers, CheckRoom: func() error { return o.Admit(1) },
+			Version: o.Members.Gate(), Now: o.Host.Now, RefreshMembers: s.refreshMembers, CheckRoom: func() error { return o.Admit(1) },
 		}),
 		data:       &data{version: o.Members.Gate(), tables: s.Tables, router: s.Router},
 		queries:    &queries{engine: o.Queries, regions: &queryRegions{tables: s.Tables, router: s.Router}},
@@ -133,7 +133,7 @@ func (s *Services) Recover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.Tables.Recover(ctx, held)
+	return s.Tables.Recover(ctx, held, s.options.Host.Now())
 }
 
 // StartUpkeep runs the chores that every node does for itself, until the group stops.

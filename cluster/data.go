@@ -70,7 +70,7 @@ func (d *data) DeleteRange(ctx context.Context, name string, keys model.Range) e
 		return err
 	}
 	table, read := &record.Schema, model.Read{Ranges: []model.Range{keys}}
-	if err := cmp.Or(read.Validate(table), table.CheckUnprotected("deleting a range of rows")); err != nil {
+	if err := cmp.Or(read.Validate(table), table.CheckWritable(), table.CheckUnprotected("deleting a range of rows")); err != nil {
 		return err
 	}
 	deleted, several := false, len(d.router.Spans(table.ID, keys)) > 1

@@ -39,12 +39,22 @@ func (l *local) replica(table uint64, seek region.SeekKey) (*region.Replica, err
 	return nil, model.ErrUnavailable.Errorf("node %s holds no replica for key %s", l.self, model.Quote(seek.Key))
 }
 
+// addressed is replica for a peer.Address.
+func (l *local) addressed(ctx context.Context, address uint64, seek region.SeekKey) (*region.Replica, error) {
+	table, renames := peer.ParseAddress(address)
+	replica, err := l.replica(table, seek)
+	if err != nil || table == region.CatalogTable {
+		return replica, err
+	}
+	return replica, replica.CheckName(ctx, renames)
+}
+
 // Write implements peer.Service.
 func (l *local) Write(ctx context.Context, table uint64, writes []model.Write, results []model.WriteResult) {
 	if len(writes) == 0 {
 		return
 	}
-	replica, err := l.replica(table, region.SeekKey{Key: writes[0].Key})
+	replica, err := l.addressed(ctx, table, region.SeekKey{Key: writes[0].Key})
 	if err == nil && table != region.CatalogTable {
 		size := 0
 		for i := range writes {
@@ -70,7 +80,7 @@ func (l *local) Read(ctx context.Context, table uint64, read model.Read, yield f
 		return model.ReadStats{}, nil
 	}
 	key, before := resume.Start(&read)
-	replica, err := l.replica(table, region.SeekKey{Key: key, Before: before})
+	replica, err := l.addressed(ctx, table, region.SeekKey{Key: key, Before: before})
 	if err != nil {
 		return model.ReadStats{}, err
 	}
@@ -172,6 +182,16 @@ func (l *local) doOnNode(ctx context.Context, command peer.Command) (reply peer.
 		reply.Hints, err = l.fenceTable(command.Table)
 	case peer.OpDrop:
 		err = l.forgetTable(command.Table)
+	case peer.OpPause:
+		reply.Time, err = l.host.Pause(command.Clone, command.Regions, command.Limit)
+	case peer.OpResume:
+		l.host.Resume(command.Clone, command.Table)
+	case peer.OpCut:
+		err = l.host.Cut(ctx, region.Cut{
+			Regions: command.Regions, SchemaVersion: command.Index, Time: command.Time, Clone: command.Schema, FirstRegion: command.NewRegion,
+		})
+	case peer.OpForgetSchema:
+		l.forgetSchema(command.Table)
 	case peer.OpRefreshMembers:
 		err = l.refreshMembers(ctx)
 	default:

@@ -77,9 +77,9 @@ func (q *queryRegions) Visit(ctx context.Context, table *model.Table, span model
 }
 
 func (q *queryRegions) TableNames(ctx context.Context) (names []string, err error) {
-	records, err := q.tables.All(ctx)
+	records, err := q.tables.Listed(ctx)
 	for _, record := range records {
-		if !record.Dropping && model.MayUse(ctx, record.Schema.Name) {
+		if model.MayUse(ctx, record.Schema.Name) {
 			names = append(names, record.Schema.Name)
 		}
 	}

@@ -41,7 +41,7 @@ func (u *upkeep) splitLargeRegions(ctx context.Context) error {
 		if len(d.Voters()) < len(d.Members) {
 			limit *= 4 // a split would undo the move that is under way
 		}
-		if !replica.Leads() || d.Table == region.CatalogTable || tree.Size() < limit {
+		if !replica.Leads() || d.Table == region.CatalogTable || tree.Schema().ReadOnly || tree.Size() < limit {
 			continue
 		}
 		key, found, err := tree.MiddleKey()
@@ -108,6 +108,9 @@ func (u *upkeep) followCatalog(ctx context.Context) error {
 	for _, record := range records {
 		errs = append(errs, u.finishChange(ctx, record))
 	}
+	if leadsCatalog(u.host) {
+		errs = append(errs, u.schemas.DropExpired(ctx, records))
+	}
 	return errors.Join(errs...)
 }
 
@@ -118,5 +121,5 @@ func (u *upkeep) finishChange(ctx context.Context, record *catalog.Record) (err 
 	if leads {
 		err = u.schemas.Finish(ctx, record)
 	}
-	return errors.Join(err, u.schemas.WithdrawIfAbandoned(ctx, record, leads))
+	return errors.Join(err, u.schemas.UndoIfAbandoned(ctx, record, leads))
 }

@@ -84,14 +84,7 @@ func (d *Directory) Table(table uint64) (hints []region.Hint, whole bool) {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	hints = slices.Clone(d.tables[table])
-	next := ""
-	for i, hint := range hints {
-		if hint.Range.Start != next || (hint.Range.End == "") != (i == len(hints)-1) {
-			return hints, false
-		}
-		next = hint.Range.End
-	}
-	return hints, len(hints) > 0
+	return hints, region.Tile(hints)
 }
 
 // All returns every hint, by table and then by key.

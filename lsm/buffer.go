@@ -146,6 +146,9 @@ func (b *writeBuffer) install(files *fileSet, alongside func(*draft)) {
 func (b *writeBuffer) installFlushed(files *fileSet) {
 	b.install(files, func(d *draft) {
 		b.account.release(d.sealed[0].bytes)
+		if cut := d.sealed[0].cut; cut != nil {
+			cut.flushed(files)
+		}
 		d.sealed, d.flushes = slices.Delete(d.sealed, 0, 1), d.flushes+1
 	})
 }

@@ -47,6 +47,9 @@ func newCompactor(shared background, install func(*fileSet)) *compactor {
 
 // mostUrgent returns the compaction that is due in the family with the most layers, or nil. It reads no file.
 func (c *compactor) mostUrgent(files *fileSet) (chosen *job) {
+	if files.manifest.Schema.ReadOnly {
+		return nil
+	}
 	failed, highest := c.lastFailed.Load(), 0
 	for _, f := range familiesOf(&files.manifest.Schema) {
 		layers := files.layers[f.ID]

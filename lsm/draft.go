@@ -34,6 +34,7 @@ type flushable struct {
 	layers  stacks // for each family a frozen rule, a memtable, or the one and then the other
 	entries int64  // the draft's count when they were sealed
 	bytes   int64
+	cut     *Cut // if they were sealed for one
 }
 
 // newDraft returns the contents of a tree that has only files.

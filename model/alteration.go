@@ -73,6 +73,9 @@ func assign[T any](option, value *T) {
 
 // Altered returns the table's next version.
 func (t Table) Altered(alteration Alteration) (Table, error) {
+	if err := t.CheckWritable(); err != nil {
+		return Table{}, err
+	}
 	next := t
 	next.Version++
 	next.Families = slices.Clone(t.Families)

@@ -21,10 +21,10 @@ func CallerOf(ctx context.Context) Caller {
 	return caller
 }
 
-// MayUse reports whether the request's caller may use, or know of, a table with this name or load name.
+// MayUse reports whether the request's caller may use, or know of, a table with this name. A hidden name goes by its Owner.
 func MayUse(ctx context.Context, table string) bool {
 	caller := CallerOf(ctx)
-	return caller == nil || caller.MayUse(PlainName(table))
+	return caller == nil || caller.MayUse(Owner(table))
 }
 
 // CheckUse returns ErrPermissionDenied unless MayUse. The error is the same whether or not the table exists.

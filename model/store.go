@@ -7,6 +7,7 @@ import "context"
 type Store interface {
 	Schema
 	Types
+	Clones
 	Data
 	Operations
 }

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -23,6 +22,10 @@ type Table struct {
 	ID           uint64 `json:"id"`      // never reused
 	Version      uint64 `json:"version"` // rises with every change
 	LastFamilyID uint32 `json:"last_family_id"`
+	// Renames counts the table's renames, and may wrap. It lets a region refuse a request that came by an old name.
+	Renames uint16 `json:"renames,omitempty"`
+	// ReadOnly refuses every change to a hidden table. Nor is it compacted or split, so it goes on sharing its files.
+	ReadOnly bool `json:"read_only,omitempty"`
 }
 
 // Family returns the family with this name, or ErrNotFound.
@@ -61,18 +64,14 @@ func (t *Table) NewerThan(other *Table) bool {
 	return t.ID > other.ID || (t.ID == other.ID && t.Version > other.Version)
 }
 
-// A slash and a colon are allowed so that Bigtable's projects and instances fit in a name.
-var tableName = regexp.MustCompile(`^[_a-zA-Z0-9][-_.:/a-zA-Z0-9]*$`)
-
 // Created checks a table as a user described it, and returns its first version, with defaults and family ids.
 func (t Table) Created(id uint64) (Table, error) {
-	if len(t.Name) > MaxTableNameBytes || !tableName.MatchString(t.Name) {
-		return Table{}, ErrInvalid.Errorf(
-			"table name %s must be 1 to %d letters, digits, '_', '-', '.', ':' or '/', and start with one of the first three",
-			Quote(t.Name), MaxTableNameBytes)
+	if err := ValidateTableName(t.Name); err != nil {
+		return Table{}, err
 	}
 	families := slices.SortedFunc(slices.Values(t.Families), func(a, b Family) int { return strings.Compare(a.Name, b.Name) })
 	t.ID, t.Version, t.LastFamilyID, t.Families = id, 1, 0, nil
+	t.Renames, t.ReadOnly = 0, false
 	for _, family := range families {
 		if _, found := t.familyIndex(family.Name); found {
 			return Table{}, ErrInvalid.Errorf("family %q is given twice", family.Name)

@@ -38,6 +38,8 @@ func (w *Write) Validate(table *Table) error {
 		return err
 	}
 	switch {
+	case table.ReadOnly:
+		return table.CheckWritable()
 	case len(w.Mutations)+len(w.Else) == 0:
 		return ErrInvalid.Errorf("No mutations provided") // Bigtable's wording, which outside test suites match
 	case w.If == nil && len(w.Else) > 0:

@@ -69,3 +69,13 @@ func (n *Node) StoredProgress(of *Node) uint64 {
 	}
 	return n.dir.identity.Get().Heard[of.members.Self()]
 }
+
+// StaleWriter returns a call that writes with the schema that this node has cached now, as it would if it heard no more news.
+func (n *Node) StaleWriter(table string) func(context.Context, model.Write) error {
+	schema := n.cachedSchema(table)
+	return func(ctx context.Context, write model.Write) error {
+		results := make([]model.WriteResult, 1)
+		n.services.Router.Write(ctx, schema, []model.Write{write}, results)
+		return results[0].Err
+	}
+}

@@ -83,7 +83,7 @@ func (a *applier) applyAndAnswer(entry *raftpb.Entry) bool {
 		c.applied(at)
 	})
 	if p != nil {
-		p.results = result.results
+		p.results, p.clone = result.results, result.clone
 		p.finish(result.refusal)
 	}
 	return true

@@ -27,6 +27,7 @@ type consensus struct {
 	out   outputs
 
 	proposals proposalQueue
+	pauses    pauses
 	reads     readQueue
 
 	election    electionTimer
@@ -92,7 +93,7 @@ func (c *consensus) changeRole(role raft.StateType, lead uint64) {
 	led := g.leads()
 	g.role, g.lead = role, lead
 	c.leader.Store(uint64(g.nodes[lead]))
-	c.soleLeader.Store(g.current() && c.soleVoter())
+	c.noteLead(g.current())
 	switch {
 	case g.leads() && !led:
 		c.logger.Debug("leading", "term", g.state.Term)
@@ -131,7 +132,7 @@ func (c *consensus) applied(at raftlog.Point) {
 	if !g.leads() || len(c.Descriptor().Members) == 1 || g.log.Crowded() {
 		g.log.Evict(at.Index)
 	}
-	c.soleLeader.Store(g.current() && c.soleVoter())
+	c.noteLead(g.current())
 	c.advanceReads()
 }
 
@@ -139,7 +140,7 @@ func (c *consensus) applied(at raftlog.Point) {
 func (c *consensus) membersChanged(next *Descriptor, step *raftpb.ConfChange) {
 	g := c.group
 	c.descriptor.Store(next)
-	c.soleLeader.Store(g.current() && c.soleVoter())
+	c.noteLead(g.current())
 	g.locate(next)
 	g.ApplyConfChange(step)
 	// Raft confirms a read only when a heartbeat is answered, and nobody may be left to.
@@ -245,7 +246,7 @@ func (c *consensus) refuseAsFollower() error {
 func (c *consensus) proposeWaiting(stamp entryStamp) (count int) {
 	g := c.group
 	c.idle.wake()
-	for p := c.proposals.next(); p != nil; p = c.proposals.next() {
+	for p := c.proposals.next(); p != nil && len(c.pauses) == 0; p = c.proposals.next() {
 		var err error
 		if data := p.takeData(stamp); p.changesMembers {
 			err = g.ProposeConfChange(&raftpb.ConfChange{Context: data})
@@ -278,7 +279,7 @@ func (c *consensus) advanceReads() {
 
 // stop fails all that is waiting. No input may follow.
 func (c *consensus) stop(cause error) {
-	c.soleLeader.Store(false)
+	c.noteLead(false)
 	c.leader.Store(0)
 	c.proposals.refuseWaiting(cause)
 	c.proposals.abandon(cause)

@@ -118,6 +118,18 @@ func (h *Hint) Update(other *Hint) {
 	h.Load = load
 }
 
+// Tile reports whether hints in key order cover a table with no gap or overlap.
+func Tile(hints []Hint) bool {
+	next := ""
+	for i, hint := range hints {
+		if hint.Range.Start != next || (hint.Range.End == "") != (i == len(hints)-1) {
+			return false
+		}
+		next = hint.Range.End
+	}
+	return len(hints) > 0
+}
+
 // Replaces reports whether h is at least as recent as another hint about the same region.
 func (h *Hint) Replaces(other *Hint) bool {
 	order := func(h *Hint) []uint64 { return []uint64{h.Generation, h.Term, min(uint64(h.Leader), 1), h.Applied} }

@@ -21,6 +21,7 @@ const (
 	entryCommand  entryKind = 2 // a command in JSON
 	entryWrites   entryKind = 3 // writes in the batch encoding; with none, the entry only moves the clock
 	entryRewind   entryKind = 4 // no body; sets the region's clock back to the proposer's
+	entryCut      entryKind = 7 // a cutCommand in JSON
 
 	entryHeaderBytes = 1 + 8
 )
@@ -30,7 +31,7 @@ func (k entryKind) since() version.Cluster {
 	switch k {
 	case entryWritesV1, entryCommand:
 		return version.V1
-	case entryWrites, entryRewind:
+	case entryWrites, entryCut, entryRewind:
 		return version.V2
 	}
 	return 0

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"go.etcd.io/raft/v3/raftpb"
@@ -61,6 +62,7 @@ type Host struct {
 	writer    *logWriter
 	counters  counters
 	snapshots task.Semaphore // a place for each that is being sent
+	cloning   sync.Map       // its keys are the regions whose replicas a cut is making
 	lifecycle task.Semaphore // see lockLifecycle
 }
 
@@ -125,6 +127,12 @@ func (h *Host) Close() {
 	h.writer.close()
 }
 
+// Now returns the wall clock, without a jump that is still in question.
+func (h *Host) Now() time.Time {
+	now, _ := h.clock.now()
+	return now
+}
+
 // Peers returns the record of other nodes' beats, which the Transport must feed.
 func (h *Host) Peers() *Peers { return h.peers }
 
@@ -170,6 +178,9 @@ func (h *Host) Receive(from NodeID, envelope Envelope) {
 func (h *Host) absence(region, member uint64) Notice {
 	if h.dropped(region) {
 		return NoticeNone // its leader is about to go too, and has nothing to repair
+	}
+	if _, soon := h.cloning.Load(region); soon {
+		return NoticeNone
 	}
 	if member <= h.options.Store.Tombstone(region) {
 		return NoticeLost

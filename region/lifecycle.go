@@ -11,7 +11,7 @@ import (
 	"github.com/tartandb/tartan/region/raftlog"
 )
 
-// A replica comes into being whole, in one synced batch, in one of three ways: as part of a new table, by a split, or
+// A replica comes into being whole, in one synced batch, in one of three ways: as part of a new table or a clone, by a split, or
 // from a snapshot. No replica exists without data, so none can have voted before its state is written.
 
 // origin is where the log of a new table's region begins.
@@ -35,20 +35,26 @@ func stageNewReplica(batch *raftlog.Batch, region uint64, manifest lsm.Manifest,
 // Bootstrap creates this node's empty replicas of a new table. Repeating it is safe at any time: it skips a region that
 // this node holds or has held.
 func (h *Host) Bootstrap(schema model.Table, regions []Descriptor) error {
+	replicas := make([]storedReplica, len(regions))
+	for i, d := range regions {
+		replicas[i] = storedReplica{lsm.Manifest{Range: d.Range, Schema: schema}, d}
+	}
+	return h.found(replicas)
+}
+
+// found creates the first replicas of a new table or a clone, but for those that this node holds or has held.
+func (h *Host) found(replicas []storedReplica) error {
 	defer h.lockLifecycle()()
 	if h.tasks.Stopped() {
 		return errClosed
 	}
 	var created []Descriptor
-	for _, d := range regions {
-		if h.mayCreate(&d) && len(h.replicas.overlapping(d.Table, d.Range)) == 0 {
-			created = append(created, d)
-		}
-	}
 	batch := h.options.Store.NewBatch()
-	for _, d := range created {
-		manifest := lsm.Manifest{Range: d.Range, Schema: schema, Index: origin.Index, Meta: mustJSON(d)}
-		stageNewReplica(batch, d.ID, manifest, origin.Term)
+	for _, stored := range replicas {
+		if d := stored.descriptor; h.mayCreate(&d) && len(h.replicas.overlapping(d.Table, d.Range)) == 0 {
+			stored.Index, stored.Meta, created = origin.Index, mustJSON(d), append(created, d)
+			stageNewReplica(batch, d.ID, stored.Manifest, origin.Term)
+		}
 	}
 	if err := batch.Commit(); err != nil {
 		return err
@@ -56,7 +62,7 @@ func (h *Host) Bootstrap(schema model.Table, regions []Descriptor) error {
 	for _, d := range created {
 		replica, err := h.load(d.ID)
 		if err != nil {
-			return err
+			return h.options.Store.Fail(err) // its files could be deleted while its manifest stays
 		}
 		replica.start(d.Members[0].Node == h.options.Node)
 	}

@@ -122,9 +122,14 @@ func (m *membership) heard(member uint64) { delete(m.absences, member) }
 // when a disk is put back from an old copy. It may have voted, so it is replaced instead. The driver's lock is held.
 func (m *membership) missing(member uint64) {
 	c := m.driver.consensus
-	if c.group.progress(member).Match == 0 {
+	m.absences[member]++
+	overdue, answered := m.absences[member] > 2*electionTicks, c.group.progress(member).Match > 0
+	// A clone's member that has yet to apply the cut will share its source's files, where a snapshot would copy them.
+	cloning := m.Descriptor().Generation == 1 && c.group.leads() && m.tree.Size() > 0
+	if !answered && (overdue || !cloning) {
+		delete(m.absences, member)
 		m.snapshots.start(member)
-	} else if m.absences[member]++; m.absences[member] > 2*electionTicks {
+	} else if answered && overdue {
 		m.lost(member)
 	} else {
 		c.idle.wake()

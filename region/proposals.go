@@ -24,6 +24,7 @@ type proposal struct {
 	done chan struct{}
 	// Set before done is closed.
 	results []model.WriteResult
+	clone   *cloning
 	err     error
 }
 
@@ -117,6 +118,13 @@ func (q *proposalQueue) addCommand(c *command) *proposal {
 func (q *proposalQueue) add(kind entryKind, d *draft) *proposal {
 	p := &proposal{kind: kind, draft: d, done: make(chan struct{})}
 	q.waiting = append(q.waiting, p)
+	return p
+}
+
+// addFirst is add for a proposal that goes ahead of those that are waiting.
+func (q *proposalQueue) addFirst(kind entryKind, d *draft) *proposal {
+	p := q.add(kind, d)
+	q.waiting = slices.Insert(q.waiting[:len(q.waiting)-1], 0, p)
 	return p
 }
 

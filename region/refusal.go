@@ -19,6 +19,8 @@ const (
 	reasonNotLeader = "is led by another node"
 	reasonNoLeader  = "has no leader, since a majority of its replicas cannot be reached or is still electing one"
 	reasonMoved     = "no longer holds these keys"
+	reasonRenamed   = "belongs to a table that has been renamed"
+	reasonPauseOver = "did not stay as it was between the pause of its writes and the cut"
 	reasonClosed    = "is closed on this node"
 	reasonChanging  = "is changing its leader or its members"
 	reasonStalled   = "cannot commit: a majority of its replicas is not storing writes, and their disks may be full"

@@ -58,7 +58,7 @@ func (h *Host) newReplica(stored storedReplica) (*Replica, error) {
 		status: s, host: h, driver: d, tree: tree, snapshots: snapshots, announcer: r.announcer, absences: map[uint64]int{},
 	}
 	applier := &applier{driver: d, retention: &log.retention, waitForMemory: r.waitForMemory, machine: &stateMachine{
-		status: s, tree: tree, checkpoints: r.checkpoints, changeMembers: r.members.apply,
+		status: s, tree: tree, checkpoints: r.checkpoints, changeMembers: r.members.apply, clone: h.startCloning,
 		split: func(at lsm.Position, term uint64, left, right *Descriptor) error {
 			return h.split(r, at, term, left, right)
 		},

@@ -22,12 +22,14 @@ type stateMachine struct {
 	checkpoints *checkpoints
 	// These carry out the commands that reach beyond the tree, once they are known to fit.
 	split         func(at lsm.Position, term uint64, left, right *Descriptor) error
+	clone         func(*lsm.Cut, *cutCommand) *cloning
 	changeMembers func(at lsm.Position, next *Descriptor, step *raftpb.ConfChange) error
 }
 
 // outcome is what an entry's proposers are told.
 type outcome struct {
 	results []model.WriteResult
+	clone   *cloning
 	refusal error
 }
 
@@ -53,6 +55,8 @@ func (m *stateMachine) apply(entry *raftpb.Entry, awaited bool) (outcome, error)
 	switch kind {
 	case entryCommand:
 		return m.applyCommand(at, entry.GetTerm(), body)
+	case entryCut:
+		return m.applyCut(at, entry.GetTerm(), body)
 	case entryRewind:
 		return outcome{}, m.tree.RewindClock(at)
 	}

@@ -18,6 +18,7 @@ type status struct {
 
 	descriptor atomic.Pointer[Descriptor] // changed only by applying an entry
 	leader     atomic.Uint64              // a NodeID
+	current    atomic.Bool                // this replica leads, and has applied all of earlier terms
 	// soleLeader is set while this replica leads, is the only voter, and has applied all of earlier terms. Its tree is
 	// then current, so a read needs no lock and no round of messages.
 	soleLeader atomic.Bool
@@ -54,6 +55,11 @@ func (s *status) lastOwnMember() uint64 {
 		return s.member
 	}
 	return s.Descriptor().LastMember
+}
+
+func (s *status) noteLead(current bool) {
+	s.current.Store(current)
+	s.soleLeader.Store(current && s.soleVoter())
 }
 
 func (s *status) soleVoter() bool { return s.Descriptor().SoleVoter(s.node) }

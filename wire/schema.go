@@ -23,6 +23,7 @@ func Each[From, To any](list []From, convert func(From) To) []To {
 func FromTable(t model.Table) *Table {
 	return &Table{
 		Name: t.Name, Families: Each(t.Families, fromFamily), Protected: t.Protected, Milliseconds: t.Milliseconds,
+		Renames: uint32(t.Renames), ReadOnly: t.ReadOnly,
 		Id: t.ID, Version: t.Version, LastFamilyId: t.LastFamilyID, Unfinished: t.Unfinished,
 	}
 }
@@ -34,6 +35,7 @@ func (t *Table) Model() model.Table {
 	}
 	return model.Table{
 		Name: t.Name, Families: Each(t.Families, (*Family).model), Protected: t.Protected, Milliseconds: t.Milliseconds,
+		Renames: uint16(t.Renames), ReadOnly: t.ReadOnly,
 		ID: t.Id, Version: t.Version, LastFamilyID: t.LastFamilyId, Unfinished: t.Unfinished,
 	}
 }

@@ -76,6 +76,8 @@ type Table struct {
 	Version       uint64                 `protobuf:"varint,6,opt,name=version" json:"version,omitempty"`
 	LastFamilyId  uint32                 `protobuf:"varint,7,opt,name=last_family_id,json=lastFamilyId" json:"last_family_id,omitempty"`
 	Unfinished    string                 `protobuf:"bytes,8,opt,name=unfinished" json:"unfinished,omitempty"`
+	Renames       uint32                 `protobuf:"varint,20,opt,name=renames" json:"renames,omitempty"`
+	ReadOnly      bool                   `protobuf:"varint,21,opt,name=read_only,json=readOnly" json:"read_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -164,6 +166,20 @@ func (x *Table) GetUnfinished() string {
 		return x.Unfinished
 	}
 	return ""
+}
+
+func (x *Table) GetRenames() uint32 {
+	if x != nil {
+		return x.Renames
+	}
+	return 0
+}
+
+func (x *Table) GetReadOnly() bool {
+	if x != nil {
+		return x.ReadOnly
+	}
+	return false
 }
 
 type Family struct {
@@ -506,6 +522,162 @@ func (x *CreateTableRequest) GetSplits() []string {
 	return nil
 }
 
+type CloneTableRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Source        string                 `protobuf:"bytes,1,opt,name=source" json:"source,omitempty"`
+	Target        string                 `protobuf:"bytes,2,opt,name=target" json:"target,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloneTableRequest) Reset() {
+	*x = CloneTableRequest{}
+	mi := &file_wire_tartan_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloneTableRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloneTableRequest) ProtoMessage() {}
+
+func (x *CloneTableRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloneTableRequest.ProtoReflect.Descriptor instead.
+func (*CloneTableRequest) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *CloneTableRequest) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *CloneTableRequest) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
+type Clone struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Table         *Table                 `protobuf:"bytes,1,opt,name=table" json:"table,omitempty"`
+	Time          int64                  `protobuf:"varint,2,opt,name=time" json:"time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Clone) Reset() {
+	*x = Clone{}
+	mi := &file_wire_tartan_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Clone) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Clone) ProtoMessage() {}
+
+func (x *Clone) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Clone.ProtoReflect.Descriptor instead.
+func (*Clone) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Clone) GetTable() *Table {
+	if x != nil {
+		return x.Table
+	}
+	return nil
+}
+
+func (x *Clone) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
+type RenameTableRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Table         string                 `protobuf:"bytes,1,opt,name=table" json:"table,omitempty"`
+	To            string                 `protobuf:"bytes,2,opt,name=to" json:"to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenameTableRequest) Reset() {
+	*x = RenameTableRequest{}
+	mi := &file_wire_tartan_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenameTableRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenameTableRequest) ProtoMessage() {}
+
+func (x *RenameTableRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenameTableRequest.ProtoReflect.Descriptor instead.
+func (*RenameTableRequest) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *RenameTableRequest) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *RenameTableRequest) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
 type AlterTableRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Table         string                 `protobuf:"bytes,1,opt,name=table" json:"table,omitempty"`
@@ -518,7 +690,7 @@ type AlterTableRequest struct {
 
 func (x *AlterTableRequest) Reset() {
 	*x = AlterTableRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[7]
+	mi := &file_wire_tartan_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -530,7 +702,7 @@ func (x *AlterTableRequest) String() string {
 func (*AlterTableRequest) ProtoMessage() {}
 
 func (x *AlterTableRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[7]
+	mi := &file_wire_tartan_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -543,7 +715,7 @@ func (x *AlterTableRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterTableRequest.ProtoReflect.Descriptor instead.
 func (*AlterTableRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{7}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AlterTableRequest) GetTable() string {
@@ -595,7 +767,7 @@ type FamilyChange struct {
 
 func (x *FamilyChange) Reset() {
 	*x = FamilyChange{}
-	mi := &file_wire_tartan_proto_msgTypes[8]
+	mi := &file_wire_tartan_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -607,7 +779,7 @@ func (x *FamilyChange) String() string {
 func (*FamilyChange) ProtoMessage() {}
 
 func (x *FamilyChange) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[8]
+	mi := &file_wire_tartan_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -620,7 +792,7 @@ func (x *FamilyChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FamilyChange.ProtoReflect.Descriptor instead.
 func (*FamilyChange) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{8}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *FamilyChange) GetName() string {
@@ -719,7 +891,7 @@ type ColumnType struct {
 
 func (x *ColumnType) Reset() {
 	*x = ColumnType{}
-	mi := &file_wire_tartan_proto_msgTypes[9]
+	mi := &file_wire_tartan_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +903,7 @@ func (x *ColumnType) String() string {
 func (*ColumnType) ProtoMessage() {}
 
 func (x *ColumnType) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[9]
+	mi := &file_wire_tartan_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +916,7 @@ func (x *ColumnType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ColumnType.ProtoReflect.Descriptor instead.
 func (*ColumnType) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{9}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ColumnType) GetFamily() string {
@@ -784,7 +956,7 @@ type ColumnTypes struct {
 
 func (x *ColumnTypes) Reset() {
 	*x = ColumnTypes{}
-	mi := &file_wire_tartan_proto_msgTypes[10]
+	mi := &file_wire_tartan_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -796,7 +968,7 @@ func (x *ColumnTypes) String() string {
 func (*ColumnTypes) ProtoMessage() {}
 
 func (x *ColumnTypes) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[10]
+	mi := &file_wire_tartan_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -809,7 +981,7 @@ func (x *ColumnTypes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ColumnTypes.ProtoReflect.Descriptor instead.
 func (*ColumnTypes) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{10}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ColumnTypes) GetColumns() []*ColumnType {
@@ -829,7 +1001,7 @@ type StateTypesRequest struct {
 
 func (x *StateTypesRequest) Reset() {
 	*x = StateTypesRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[11]
+	mi := &file_wire_tartan_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -841,7 +1013,7 @@ func (x *StateTypesRequest) String() string {
 func (*StateTypesRequest) ProtoMessage() {}
 
 func (x *StateTypesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[11]
+	mi := &file_wire_tartan_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -854,7 +1026,7 @@ func (x *StateTypesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateTypesRequest.ProtoReflect.Descriptor instead.
 func (*StateTypesRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{11}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *StateTypesRequest) GetTable() string {
@@ -881,7 +1053,7 @@ type ReadRequest struct {
 
 func (x *ReadRequest) Reset() {
 	*x = ReadRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[12]
+	mi := &file_wire_tartan_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -893,7 +1065,7 @@ func (x *ReadRequest) String() string {
 func (*ReadRequest) ProtoMessage() {}
 
 func (x *ReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[12]
+	mi := &file_wire_tartan_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -906,7 +1078,7 @@ func (x *ReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
 func (*ReadRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{12}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ReadRequest) GetTable() string {
@@ -933,7 +1105,7 @@ type ReadResponse struct {
 
 func (x *ReadResponse) Reset() {
 	*x = ReadResponse{}
-	mi := &file_wire_tartan_proto_msgTypes[13]
+	mi := &file_wire_tartan_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -945,7 +1117,7 @@ func (x *ReadResponse) String() string {
 func (*ReadResponse) ProtoMessage() {}
 
 func (x *ReadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[13]
+	mi := &file_wire_tartan_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -958,7 +1130,7 @@ func (x *ReadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadResponse.ProtoReflect.Descriptor instead.
 func (*ReadResponse) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{13}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ReadResponse) GetRows() []byte {
@@ -986,7 +1158,7 @@ type ReadStats struct {
 
 func (x *ReadStats) Reset() {
 	*x = ReadStats{}
-	mi := &file_wire_tartan_proto_msgTypes[14]
+	mi := &file_wire_tartan_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -998,7 +1170,7 @@ func (x *ReadStats) String() string {
 func (*ReadStats) ProtoMessage() {}
 
 func (x *ReadStats) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[14]
+	mi := &file_wire_tartan_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1011,7 +1183,7 @@ func (x *ReadStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadStats.ProtoReflect.Descriptor instead.
 func (*ReadStats) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{14}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReadStats) GetRowsSeen() int64 {
@@ -1045,7 +1217,7 @@ type WriteRequest struct {
 
 func (x *WriteRequest) Reset() {
 	*x = WriteRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[15]
+	mi := &file_wire_tartan_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1057,7 +1229,7 @@ func (x *WriteRequest) String() string {
 func (*WriteRequest) ProtoMessage() {}
 
 func (x *WriteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[15]
+	mi := &file_wire_tartan_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1070,7 +1242,7 @@ func (x *WriteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteRequest.ProtoReflect.Descriptor instead.
 func (*WriteRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{15}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *WriteRequest) GetTable() string {
@@ -1096,7 +1268,7 @@ type Calls struct {
 
 func (x *Calls) Reset() {
 	*x = Calls{}
-	mi := &file_wire_tartan_proto_msgTypes[16]
+	mi := &file_wire_tartan_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1108,7 +1280,7 @@ func (x *Calls) String() string {
 func (*Calls) ProtoMessage() {}
 
 func (x *Calls) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[16]
+	mi := &file_wire_tartan_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1121,7 +1293,7 @@ func (x *Calls) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Calls.ProtoReflect.Descriptor instead.
 func (*Calls) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{16}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Calls) GetCalls() []*Call {
@@ -1143,7 +1315,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_wire_tartan_proto_msgTypes[17]
+	mi := &file_wire_tartan_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1155,7 +1327,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[17]
+	mi := &file_wire_tartan_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1168,7 +1340,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{17}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Call) GetId() uint64 {
@@ -1208,7 +1380,7 @@ type Replies struct {
 
 func (x *Replies) Reset() {
 	*x = Replies{}
-	mi := &file_wire_tartan_proto_msgTypes[18]
+	mi := &file_wire_tartan_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1220,7 +1392,7 @@ func (x *Replies) String() string {
 func (*Replies) ProtoMessage() {}
 
 func (x *Replies) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[18]
+	mi := &file_wire_tartan_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1233,7 +1405,7 @@ func (x *Replies) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replies.ProtoReflect.Descriptor instead.
 func (*Replies) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{18}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Replies) GetReplies() []*Reply {
@@ -1259,7 +1431,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_wire_tartan_proto_msgTypes[19]
+	mi := &file_wire_tartan_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1271,7 +1443,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[19]
+	mi := &file_wire_tartan_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1284,7 +1456,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{19}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -1355,7 +1527,7 @@ type DeleteRangeRequest struct {
 
 func (x *DeleteRangeRequest) Reset() {
 	*x = DeleteRangeRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[20]
+	mi := &file_wire_tartan_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1367,7 +1539,7 @@ func (x *DeleteRangeRequest) String() string {
 func (*DeleteRangeRequest) ProtoMessage() {}
 
 func (x *DeleteRangeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[20]
+	mi := &file_wire_tartan_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1380,7 +1552,7 @@ func (x *DeleteRangeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRangeRequest.ProtoReflect.Descriptor instead.
 func (*DeleteRangeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{20}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *DeleteRangeRequest) GetTable() string {
@@ -1421,7 +1593,7 @@ type QueryRequest struct {
 
 func (x *QueryRequest) Reset() {
 	*x = QueryRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[21]
+	mi := &file_wire_tartan_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1433,7 +1605,7 @@ func (x *QueryRequest) String() string {
 func (*QueryRequest) ProtoMessage() {}
 
 func (x *QueryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[21]
+	mi := &file_wire_tartan_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1446,7 +1618,7 @@ func (x *QueryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryRequest.ProtoReflect.Descriptor instead.
 func (*QueryRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{21}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *QueryRequest) GetSql() string {
@@ -1474,7 +1646,7 @@ type Values struct {
 
 func (x *Values) Reset() {
 	*x = Values{}
-	mi := &file_wire_tartan_proto_msgTypes[22]
+	mi := &file_wire_tartan_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1486,7 +1658,7 @@ func (x *Values) String() string {
 func (*Values) ProtoMessage() {}
 
 func (x *Values) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[22]
+	mi := &file_wire_tartan_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1499,7 +1671,7 @@ func (x *Values) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Values.ProtoReflect.Descriptor instead.
 func (*Values) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{22}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Values) GetKinds() []byte {
@@ -1528,7 +1700,7 @@ type QueryResponse struct {
 
 func (x *QueryResponse) Reset() {
 	*x = QueryResponse{}
-	mi := &file_wire_tartan_proto_msgTypes[23]
+	mi := &file_wire_tartan_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1540,7 +1712,7 @@ func (x *QueryResponse) String() string {
 func (*QueryResponse) ProtoMessage() {}
 
 func (x *QueryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[23]
+	mi := &file_wire_tartan_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1553,7 +1725,7 @@ func (x *QueryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryResponse.ProtoReflect.Descriptor instead.
 func (*QueryResponse) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{23}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *QueryResponse) GetColumns() []string {
@@ -1599,7 +1771,7 @@ type QueryStats struct {
 
 func (x *QueryStats) Reset() {
 	*x = QueryStats{}
-	mi := &file_wire_tartan_proto_msgTypes[24]
+	mi := &file_wire_tartan_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1611,7 +1783,7 @@ func (x *QueryStats) String() string {
 func (*QueryStats) ProtoMessage() {}
 
 func (x *QueryStats) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[24]
+	mi := &file_wire_tartan_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1624,7 +1796,7 @@ func (x *QueryStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryStats.ProtoReflect.Descriptor instead.
 func (*QueryStats) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{24}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *QueryStats) GetBytesRead() int64 {
@@ -1686,7 +1858,7 @@ type SplitRequest struct {
 
 func (x *SplitRequest) Reset() {
 	*x = SplitRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[25]
+	mi := &file_wire_tartan_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1698,7 +1870,7 @@ func (x *SplitRequest) String() string {
 func (*SplitRequest) ProtoMessage() {}
 
 func (x *SplitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[25]
+	mi := &file_wire_tartan_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1711,7 +1883,7 @@ func (x *SplitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitRequest.ProtoReflect.Descriptor instead.
 func (*SplitRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{25}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *SplitRequest) GetTable() string {
@@ -1737,7 +1909,7 @@ type UsageList struct {
 
 func (x *UsageList) Reset() {
 	*x = UsageList{}
-	mi := &file_wire_tartan_proto_msgTypes[26]
+	mi := &file_wire_tartan_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1749,7 +1921,7 @@ func (x *UsageList) String() string {
 func (*UsageList) ProtoMessage() {}
 
 func (x *UsageList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[26]
+	mi := &file_wire_tartan_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1762,7 +1934,7 @@ func (x *UsageList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UsageList.ProtoReflect.Descriptor instead.
 func (*UsageList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{26}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *UsageList) GetFamilies() []*FamilyUsage {
@@ -1785,7 +1957,7 @@ type FamilyUsage struct {
 
 func (x *FamilyUsage) Reset() {
 	*x = FamilyUsage{}
-	mi := &file_wire_tartan_proto_msgTypes[27]
+	mi := &file_wire_tartan_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1797,7 +1969,7 @@ func (x *FamilyUsage) String() string {
 func (*FamilyUsage) ProtoMessage() {}
 
 func (x *FamilyUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[27]
+	mi := &file_wire_tartan_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1810,7 +1982,7 @@ func (x *FamilyUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FamilyUsage.ProtoReflect.Descriptor instead.
 func (*FamilyUsage) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{27}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *FamilyUsage) GetName() string {
@@ -1860,7 +2032,7 @@ type ColumnUsage struct {
 
 func (x *ColumnUsage) Reset() {
 	*x = ColumnUsage{}
-	mi := &file_wire_tartan_proto_msgTypes[28]
+	mi := &file_wire_tartan_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1872,7 +2044,7 @@ func (x *ColumnUsage) String() string {
 func (*ColumnUsage) ProtoMessage() {}
 
 func (x *ColumnUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[28]
+	mi := &file_wire_tartan_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1885,7 +2057,7 @@ func (x *ColumnUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ColumnUsage.ProtoReflect.Descriptor instead.
 func (*ColumnUsage) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{28}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ColumnUsage) GetQualifier() string {
@@ -1925,7 +2097,7 @@ type RegionList struct {
 
 func (x *RegionList) Reset() {
 	*x = RegionList{}
-	mi := &file_wire_tartan_proto_msgTypes[29]
+	mi := &file_wire_tartan_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1937,7 +2109,7 @@ func (x *RegionList) String() string {
 func (*RegionList) ProtoMessage() {}
 
 func (x *RegionList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[29]
+	mi := &file_wire_tartan_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1950,7 +2122,7 @@ func (x *RegionList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegionList.ProtoReflect.Descriptor instead.
 func (*RegionList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{29}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *RegionList) GetRegions() []*Region {
@@ -1976,7 +2148,7 @@ type Region struct {
 
 func (x *Region) Reset() {
 	*x = Region{}
-	mi := &file_wire_tartan_proto_msgTypes[30]
+	mi := &file_wire_tartan_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1988,7 +2160,7 @@ func (x *Region) String() string {
 func (*Region) ProtoMessage() {}
 
 func (x *Region) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[30]
+	mi := &file_wire_tartan_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2001,7 +2173,7 @@ func (x *Region) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Region.ProtoReflect.Descriptor instead.
 func (*Region) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{30}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Region) GetId() uint64 {
@@ -2072,7 +2244,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_wire_tartan_proto_msgTypes[31]
+	mi := &file_wire_tartan_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2084,7 +2256,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[31]
+	mi := &file_wire_tartan_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2097,7 +2269,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{31}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Load) GetReads() float64 {
@@ -2130,7 +2302,7 @@ type NodeList struct {
 
 func (x *NodeList) Reset() {
 	*x = NodeList{}
-	mi := &file_wire_tartan_proto_msgTypes[32]
+	mi := &file_wire_tartan_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2142,7 +2314,7 @@ func (x *NodeList) String() string {
 func (*NodeList) ProtoMessage() {}
 
 func (x *NodeList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[32]
+	mi := &file_wire_tartan_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2155,7 +2327,7 @@ func (x *NodeList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeList.ProtoReflect.Descriptor instead.
 func (*NodeList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{32}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *NodeList) GetNodes() []*Node {
@@ -2184,7 +2356,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_wire_tartan_proto_msgTypes[33]
+	mi := &file_wire_tartan_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2196,7 +2368,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[33]
+	mi := &file_wire_tartan_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2209,7 +2381,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{33}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Node) GetId() string {
@@ -2300,7 +2472,7 @@ type Cluster struct {
 
 func (x *Cluster) Reset() {
 	*x = Cluster{}
-	mi := &file_wire_tartan_proto_msgTypes[34]
+	mi := &file_wire_tartan_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2312,7 +2484,7 @@ func (x *Cluster) String() string {
 func (*Cluster) ProtoMessage() {}
 
 func (x *Cluster) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[34]
+	mi := &file_wire_tartan_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2325,7 +2497,7 @@ func (x *Cluster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cluster.ProtoReflect.Descriptor instead.
 func (*Cluster) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{34}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Cluster) GetId() string {
@@ -2359,7 +2531,7 @@ type ClusterSettings struct {
 
 func (x *ClusterSettings) Reset() {
 	*x = ClusterSettings{}
-	mi := &file_wire_tartan_proto_msgTypes[35]
+	mi := &file_wire_tartan_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2371,7 +2543,7 @@ func (x *ClusterSettings) String() string {
 func (*ClusterSettings) ProtoMessage() {}
 
 func (x *ClusterSettings) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[35]
+	mi := &file_wire_tartan_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2384,7 +2556,7 @@ func (x *ClusterSettings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterSettings.ProtoReflect.Descriptor instead.
 func (*ClusterSettings) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{35}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ClusterSettings) GetReplicas() int64 {
@@ -2410,7 +2582,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[36]
+	mi := &file_wire_tartan_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2422,7 +2594,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[36]
+	mi := &file_wire_tartan_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2435,7 +2607,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{36}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *RemoveNodeRequest) GetId() string {
@@ -2454,7 +2626,7 @@ type FamilyChange_Indexes struct {
 
 func (x *FamilyChange_Indexes) Reset() {
 	*x = FamilyChange_Indexes{}
-	mi := &file_wire_tartan_proto_msgTypes[39]
+	mi := &file_wire_tartan_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2466,7 +2638,7 @@ func (x *FamilyChange_Indexes) String() string {
 func (*FamilyChange_Indexes) ProtoMessage() {}
 
 func (x *FamilyChange_Indexes) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[39]
+	mi := &file_wire_tartan_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2479,7 +2651,7 @@ func (x *FamilyChange_Indexes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FamilyChange_Indexes.ProtoReflect.Descriptor instead.
 func (*FamilyChange_Indexes) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{8, 0}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{11, 0}
 }
 
 func (x *FamilyChange_Indexes) GetQualifiers() []string {
@@ -2498,7 +2670,7 @@ type FamilyChange_Projections struct {
 
 func (x *FamilyChange_Projections) Reset() {
 	*x = FamilyChange_Projections{}
-	mi := &file_wire_tartan_proto_msgTypes[40]
+	mi := &file_wire_tartan_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2510,7 +2682,7 @@ func (x *FamilyChange_Projections) String() string {
 func (*FamilyChange_Projections) ProtoMessage() {}
 
 func (x *FamilyChange_Projections) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[40]
+	mi := &file_wire_tartan_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2523,7 +2695,7 @@ func (x *FamilyChange_Projections) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FamilyChange_Projections.ProtoReflect.Descriptor instead.
 func (*FamilyChange_Projections) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{8, 1}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{11, 1}
 }
 
 func (x *FamilyChange_Projections) GetProjections() []*Projection {
@@ -2543,7 +2715,7 @@ type Load_HotKey struct {
 
 func (x *Load_HotKey) Reset() {
 	*x = Load_HotKey{}
-	mi := &file_wire_tartan_proto_msgTypes[42]
+	mi := &file_wire_tartan_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2555,7 +2727,7 @@ func (x *Load_HotKey) String() string {
 func (*Load_HotKey) ProtoMessage() {}
 
 func (x *Load_HotKey) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[42]
+	mi := &file_wire_tartan_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2568,7 +2740,7 @@ func (x *Load_HotKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load_HotKey.ProtoReflect.Descriptor instead.
 func (*Load_HotKey) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{31, 0}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{34, 0}
 }
 
 func (x *Load_HotKey) GetKey() string {
@@ -2591,7 +2763,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\n" +
 	"\x11wire/tartan.proto\x12\ttartan.v1\x1a\x1bgoogle/protobuf/empty.proto\"$\n" +
 	"\fTableRequest\x12\x14\n" +
-	"\x05table\x18\x01 \x01(\tR\x05table\"\xfc\x01\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\"\xb3\x02\n" +
 	"\x05Table\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
 	"\bfamilies\x18\x02 \x03(\v2\x11.tartan.v1.FamilyR\bfamilies\x12\x1c\n" +
@@ -2602,7 +2774,9 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x0elast_family_id\x18\a \x01(\rR\flastFamilyId\x12\x1e\n" +
 	"\n" +
 	"unfinished\x18\b \x01(\tR\n" +
-	"unfinished\"\x98\x04\n" +
+	"unfinished\x12\x18\n" +
+	"\arenames\x18\x14 \x01(\rR\arenames\x12\x1b\n" +
+	"\tread_only\x18\x15 \x01(\bR\breadOnly\"\x98\x04\n" +
 	"\x06Family\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\rR\x02id\x12\x16\n" +
@@ -2636,7 +2810,16 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x06tables\x18\x01 \x03(\v2\x10.tartan.v1.TableR\x06tables\"T\n" +
 	"\x12CreateTableRequest\x12&\n" +
 	"\x05table\x18\x01 \x01(\v2\x10.tartan.v1.TableR\x05table\x12\x16\n" +
-	"\x06splits\x18\x02 \x03(\tR\x06splits\"\x9b\x01\n" +
+	"\x06splits\x18\x02 \x03(\tR\x06splits\"C\n" +
+	"\x11CloneTableRequest\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
+	"\x06target\x18\x02 \x01(\tR\x06target\"C\n" +
+	"\x05Clone\x12&\n" +
+	"\x05table\x18\x01 \x01(\v2\x10.tartan.v1.TableR\x05table\x12\x12\n" +
+	"\x04time\x18\x02 \x01(\x03R\x04time\":\n" +
+	"\x12RenameTableRequest\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\tR\x02to\"\x9b\x01\n" +
 	"\x11AlterTableRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x123\n" +
 	"\bfamilies\x18\x02 \x03(\v2\x17.tartan.v1.FamilyChangeR\bfamilies\x12#\n" +
@@ -2801,12 +2984,19 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\breplicas\x18\x01 \x01(\x03R\breplicas\x12(\n" +
 	"\x10dead_after_nanos\x18\x02 \x01(\x03R\x0edeadAfterNanos\"#\n" +
 	"\x11RemoveNodeRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id2\x84\f\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id2\xc4\x0e\n" +
 	"\x06Tartan\x12>\n" +
 	"\vCreateTable\x12\x1d.tartan.v1.CreateTableRequest\x1a\x10.tartan.v1.Table\x12<\n" +
 	"\n" +
 	"AlterTable\x12\x1c.tartan.v1.AlterTableRequest\x1a\x10.tartan.v1.Table\x12<\n" +
-	"\tDropTable\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x12:\n" +
+	"\tDropTable\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x12<\n" +
+	"\n" +
+	"CloneTable\x12\x1c.tartan.v1.CloneTableRequest\x1a\x10.tartan.v1.Clone\x12>\n" +
+	"\vRenameTable\x12\x1d.tartan.v1.RenameTableRequest\x1a\x10.tartan.v1.Table\x12?\n" +
+	"\rCloneReadOnly\x12\x1c.tartan.v1.CloneTableRequest\x1a\x10.tartan.v1.Clone\x12@\n" +
+	"\rDropTemporary\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x12=\n" +
+	"\n" +
+	"RenewTable\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x12:\n" +
 	"\rDescribeTable\x12\x17.tartan.v1.TableRequest\x1a\x10.tartan.v1.Table\x12:\n" +
 	"\n" +
 	"ListTables\x12\x16.google.protobuf.Empty\x1a\x14.tartan.v1.TableList\x12:\n" +
@@ -2845,7 +3035,7 @@ func file_wire_tartan_proto_rawDescGZIP() []byte {
 	return file_wire_tartan_proto_rawDescData
 }
 
-var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 43)
+var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_wire_tartan_proto_goTypes = []any{
 	(*TableRequest)(nil),             // 0: tartan.v1.TableRequest
 	(*Table)(nil),                    // 1: tartan.v1.Table
@@ -2854,130 +3044,144 @@ var file_wire_tartan_proto_goTypes = []any{
 	(*Projection)(nil),               // 4: tartan.v1.Projection
 	(*TableList)(nil),                // 5: tartan.v1.TableList
 	(*CreateTableRequest)(nil),       // 6: tartan.v1.CreateTableRequest
-	(*AlterTableRequest)(nil),        // 7: tartan.v1.AlterTableRequest
-	(*FamilyChange)(nil),             // 8: tartan.v1.FamilyChange
-	(*ColumnType)(nil),               // 9: tartan.v1.ColumnType
-	(*ColumnTypes)(nil),              // 10: tartan.v1.ColumnTypes
-	(*StateTypesRequest)(nil),        // 11: tartan.v1.StateTypesRequest
-	(*ReadRequest)(nil),              // 12: tartan.v1.ReadRequest
-	(*ReadResponse)(nil),             // 13: tartan.v1.ReadResponse
-	(*ReadStats)(nil),                // 14: tartan.v1.ReadStats
-	(*WriteRequest)(nil),             // 15: tartan.v1.WriteRequest
-	(*Calls)(nil),                    // 16: tartan.v1.Calls
-	(*Call)(nil),                     // 17: tartan.v1.Call
-	(*Replies)(nil),                  // 18: tartan.v1.Replies
-	(*Reply)(nil),                    // 19: tartan.v1.Reply
-	(*DeleteRangeRequest)(nil),       // 20: tartan.v1.DeleteRangeRequest
-	(*QueryRequest)(nil),             // 21: tartan.v1.QueryRequest
-	(*Values)(nil),                   // 22: tartan.v1.Values
-	(*QueryResponse)(nil),            // 23: tartan.v1.QueryResponse
-	(*QueryStats)(nil),               // 24: tartan.v1.QueryStats
-	(*SplitRequest)(nil),             // 25: tartan.v1.SplitRequest
-	(*UsageList)(nil),                // 26: tartan.v1.UsageList
-	(*FamilyUsage)(nil),              // 27: tartan.v1.FamilyUsage
-	(*ColumnUsage)(nil),              // 28: tartan.v1.ColumnUsage
-	(*RegionList)(nil),               // 29: tartan.v1.RegionList
-	(*Region)(nil),                   // 30: tartan.v1.Region
-	(*Load)(nil),                     // 31: tartan.v1.Load
-	(*NodeList)(nil),                 // 32: tartan.v1.NodeList
-	(*Node)(nil),                     // 33: tartan.v1.Node
-	(*Cluster)(nil),                  // 34: tartan.v1.Cluster
-	(*ClusterSettings)(nil),          // 35: tartan.v1.ClusterSettings
-	(*RemoveNodeRequest)(nil),        // 36: tartan.v1.RemoveNodeRequest
-	nil,                              // 37: tartan.v1.Family.ColumnsEntry
-	nil,                              // 38: tartan.v1.Family.ProposedEntry
-	(*FamilyChange_Indexes)(nil),     // 39: tartan.v1.FamilyChange.Indexes
-	(*FamilyChange_Projections)(nil), // 40: tartan.v1.FamilyChange.Projections
-	nil,                              // 41: tartan.v1.FamilyChange.ColumnsEntry
-	(*Load_HotKey)(nil),              // 42: tartan.v1.Load.HotKey
-	(*emptypb.Empty)(nil),            // 43: google.protobuf.Empty
+	(*CloneTableRequest)(nil),        // 7: tartan.v1.CloneTableRequest
+	(*Clone)(nil),                    // 8: tartan.v1.Clone
+	(*RenameTableRequest)(nil),       // 9: tartan.v1.RenameTableRequest
+	(*AlterTableRequest)(nil),        // 10: tartan.v1.AlterTableRequest
+	(*FamilyChange)(nil),             // 11: tartan.v1.FamilyChange
+	(*ColumnType)(nil),               // 12: tartan.v1.ColumnType
+	(*ColumnTypes)(nil),              // 13: tartan.v1.ColumnTypes
+	(*StateTypesRequest)(nil),        // 14: tartan.v1.StateTypesRequest
+	(*ReadRequest)(nil),              // 15: tartan.v1.ReadRequest
+	(*ReadResponse)(nil),             // 16: tartan.v1.ReadResponse
+	(*ReadStats)(nil),                // 17: tartan.v1.ReadStats
+	(*WriteRequest)(nil),             // 18: tartan.v1.WriteRequest
+	(*Calls)(nil),                    // 19: tartan.v1.Calls
+	(*Call)(nil),                     // 20: tartan.v1.Call
+	(*Replies)(nil),                  // 21: tartan.v1.Replies
+	(*Reply)(nil),                    // 22: tartan.v1.Reply
+	(*DeleteRangeRequest)(nil),       // 23: tartan.v1.DeleteRangeRequest
+	(*QueryRequest)(nil),             // 24: tartan.v1.QueryRequest
+	(*Values)(nil),                   // 25: tartan.v1.Values
+	(*QueryResponse)(nil),            // 26: tartan.v1.QueryResponse
+	(*QueryStats)(nil),               // 27: tartan.v1.QueryStats
+	(*SplitRequest)(nil),             // 28: tartan.v1.SplitRequest
+	(*UsageList)(nil),                // 29: tartan.v1.UsageList
+	(*FamilyUsage)(nil),              // 30: tartan.v1.FamilyUsage
+	(*ColumnUsage)(nil),              // 31: tartan.v1.ColumnUsage
+	(*RegionList)(nil),               // 32: tartan.v1.RegionList
+	(*Region)(nil),                   // 33: tartan.v1.Region
+	(*Load)(nil),                     // 34: tartan.v1.Load
+	(*NodeList)(nil),                 // 35: tartan.v1.NodeList
+	(*Node)(nil),                     // 36: tartan.v1.Node
+	(*Cluster)(nil),                  // 37: tartan.v1.Cluster
+	(*ClusterSettings)(nil),          // 38: tartan.v1.ClusterSettings
+	(*RemoveNodeRequest)(nil),        // 39: tartan.v1.RemoveNodeRequest
+	nil,                              // 40: tartan.v1.Family.ColumnsEntry
+	nil,                              // 41: tartan.v1.Family.ProposedEntry
+	(*FamilyChange_Indexes)(nil),     // 42: tartan.v1.FamilyChange.Indexes
+	(*FamilyChange_Projections)(nil), // 43: tartan.v1.FamilyChange.Projections
+	nil,                              // 44: tartan.v1.FamilyChange.ColumnsEntry
+	(*Load_HotKey)(nil),              // 45: tartan.v1.Load.HotKey
+	(*emptypb.Empty)(nil),            // 46: google.protobuf.Empty
 }
 var file_wire_tartan_proto_depIdxs = []int32{
 	2,  // 0: tartan.v1.Table.families:type_name -> tartan.v1.Family
 	3,  // 1: tartan.v1.Family.rule:type_name -> tartan.v1.Rule
 	4,  // 2: tartan.v1.Family.projections:type_name -> tartan.v1.Projection
-	37, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
-	38, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
+	40, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
+	41, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
 	3,  // 5: tartan.v1.Rule.any_of:type_name -> tartan.v1.Rule
 	3,  // 6: tartan.v1.Rule.all_of:type_name -> tartan.v1.Rule
 	1,  // 7: tartan.v1.TableList.tables:type_name -> tartan.v1.Table
 	1,  // 8: tartan.v1.CreateTableRequest.table:type_name -> tartan.v1.Table
-	8,  // 9: tartan.v1.AlterTableRequest.families:type_name -> tartan.v1.FamilyChange
-	3,  // 10: tartan.v1.FamilyChange.rule:type_name -> tartan.v1.Rule
-	39, // 11: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
-	40, // 12: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
-	41, // 13: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
-	9,  // 14: tartan.v1.ColumnTypes.columns:type_name -> tartan.v1.ColumnType
-	9,  // 15: tartan.v1.StateTypesRequest.columns:type_name -> tartan.v1.ColumnType
-	14, // 16: tartan.v1.ReadResponse.stats:type_name -> tartan.v1.ReadStats
-	17, // 17: tartan.v1.Calls.calls:type_name -> tartan.v1.Call
-	19, // 18: tartan.v1.Replies.replies:type_name -> tartan.v1.Reply
-	22, // 19: tartan.v1.QueryRequest.params:type_name -> tartan.v1.Values
-	22, // 20: tartan.v1.QueryResponse.values:type_name -> tartan.v1.Values
-	24, // 21: tartan.v1.QueryResponse.stats:type_name -> tartan.v1.QueryStats
-	27, // 22: tartan.v1.UsageList.families:type_name -> tartan.v1.FamilyUsage
-	28, // 23: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
-	30, // 24: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
-	31, // 25: tartan.v1.Region.load:type_name -> tartan.v1.Load
-	42, // 26: tartan.v1.Load.hot_keys:type_name -> tartan.v1.Load.HotKey
-	33, // 27: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
-	35, // 28: tartan.v1.Cluster.settings:type_name -> tartan.v1.ClusterSettings
-	4,  // 29: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
-	6,  // 30: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
-	7,  // 31: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
-	0,  // 32: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
-	0,  // 33: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
-	43, // 34: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
-	0,  // 35: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
-	11, // 36: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
-	0,  // 37: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
-	12, // 38: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
-	15, // 39: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
-	16, // 40: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
-	16, // 41: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
-	20, // 42: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
-	21, // 43: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
-	0,  // 44: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
-	0,  // 45: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
-	25, // 46: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
-	0,  // 47: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
-	0,  // 48: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
-	0,  // 49: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
-	0,  // 50: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
-	43, // 51: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
-	36, // 52: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
-	43, // 53: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
-	35, // 54: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
-	1,  // 55: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
-	1,  // 56: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
-	43, // 57: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
-	1,  // 58: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
-	5,  // 59: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
-	10, // 60: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
-	43, // 61: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
-	10, // 62: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
-	13, // 63: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
-	19, // 64: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
-	18, // 65: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
-	18, // 66: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
-	43, // 67: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
-	23, // 68: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
-	43, // 69: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
-	43, // 70: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
-	43, // 71: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
-	26, // 72: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
-	29, // 73: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
-	43, // 74: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
-	43, // 75: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
-	32, // 76: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
-	43, // 77: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
-	34, // 78: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
-	34, // 79: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
-	55, // [55:80] is the sub-list for method output_type
-	30, // [30:55] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	1,  // 9: tartan.v1.Clone.table:type_name -> tartan.v1.Table
+	11, // 10: tartan.v1.AlterTableRequest.families:type_name -> tartan.v1.FamilyChange
+	3,  // 11: tartan.v1.FamilyChange.rule:type_name -> tartan.v1.Rule
+	42, // 12: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
+	43, // 13: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
+	44, // 14: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
+	12, // 15: tartan.v1.ColumnTypes.columns:type_name -> tartan.v1.ColumnType
+	12, // 16: tartan.v1.StateTypesRequest.columns:type_name -> tartan.v1.ColumnType
+	17, // 17: tartan.v1.ReadResponse.stats:type_name -> tartan.v1.ReadStats
+	20, // 18: tartan.v1.Calls.calls:type_name -> tartan.v1.Call
+	22, // 19: tartan.v1.Replies.replies:type_name -> tartan.v1.Reply
+	25, // 20: tartan.v1.QueryRequest.params:type_name -> tartan.v1.Values
+	25, // 21: tartan.v1.QueryResponse.values:type_name -> tartan.v1.Values
+	27, // 22: tartan.v1.QueryResponse.stats:type_name -> tartan.v1.QueryStats
+	30, // 23: tartan.v1.UsageList.families:type_name -> tartan.v1.FamilyUsage
+	31, // 24: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
+	33, // 25: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
+	34, // 26: tartan.v1.Region.load:type_name -> tartan.v1.Load
+	45, // 27: tartan.v1.Load.hot_keys:type_name -> tartan.v1.Load.HotKey
+	36, // 28: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
+	38, // 29: tartan.v1.Cluster.settings:type_name -> tartan.v1.ClusterSettings
+	4,  // 30: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
+	6,  // 31: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
+	10, // 32: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
+	0,  // 33: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
+	7,  // 34: tartan.v1.Tartan.CloneTable:input_type -> tartan.v1.CloneTableRequest
+	9,  // 35: tartan.v1.Tartan.RenameTable:input_type -> tartan.v1.RenameTableRequest
+	7,  // 36: tartan.v1.Tartan.CloneReadOnly:input_type -> tartan.v1.CloneTableRequest
+	0,  // 37: tartan.v1.Tartan.DropTemporary:input_type -> tartan.v1.TableRequest
+	0,  // 38: tartan.v1.Tartan.RenewTable:input_type -> tartan.v1.TableRequest
+	0,  // 39: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
+	46, // 40: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
+	0,  // 41: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
+	14, // 42: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
+	0,  // 43: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
+	15, // 44: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
+	18, // 45: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
+	19, // 46: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
+	19, // 47: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
+	23, // 48: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
+	24, // 49: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
+	0,  // 50: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
+	0,  // 51: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
+	28, // 52: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
+	0,  // 53: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
+	0,  // 54: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
+	0,  // 55: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
+	0,  // 56: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
+	46, // 57: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
+	39, // 58: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
+	46, // 59: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
+	38, // 60: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
+	1,  // 61: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
+	1,  // 62: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
+	46, // 63: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
+	8,  // 64: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
+	1,  // 65: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
+	8,  // 66: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
+	46, // 67: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
+	46, // 68: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
+	1,  // 69: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
+	5,  // 70: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
+	13, // 71: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
+	46, // 72: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
+	13, // 73: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
+	16, // 74: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
+	22, // 75: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
+	21, // 76: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
+	21, // 77: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
+	46, // 78: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
+	26, // 79: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
+	46, // 80: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
+	46, // 81: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
+	46, // 82: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
+	29, // 83: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
+	32, // 84: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
+	46, // 85: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
+	46, // 86: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
+	35, // 87: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
+	46, // 88: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
+	37, // 89: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
+	37, // 90: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
+	61, // [61:91] is the sub-list for method output_type
+	31, // [31:61] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_wire_tartan_proto_init() }
@@ -2991,7 +3195,7 @@ func file_wire_tartan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_tartan_proto_rawDesc), len(file_wire_tartan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   43,
+			NumMessages:   46,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,11 @@ const (
 	Tartan_CreateTable_FullMethodName     = "/tartan.v1.Tartan/CreateTable"
 	Tartan_AlterTable_FullMethodName      = "/tartan.v1.Tartan/AlterTable"
 	Tartan_DropTable_FullMethodName       = "/tartan.v1.Tartan/DropTable"
+	Tartan_CloneTable_FullMethodName      = "/tartan.v1.Tartan/CloneTable"
+	Tartan_RenameTable_FullMethodName     = "/tartan.v1.Tartan/RenameTable"
+	Tartan_CloneReadOnly_FullMethodName   = "/tartan.v1.Tartan/CloneReadOnly"
+	Tartan_DropTemporary_FullMethodName   = "/tartan.v1.Tartan/DropTemporary"
+	Tartan_RenewTable_FullMethodName      = "/tartan.v1.Tartan/RenewTable"
 	Tartan_DescribeTable_FullMethodName   = "/tartan.v1.Tartan/DescribeTable"
 	Tartan_ListTables_FullMethodName      = "/tartan.v1.Tartan/ListTables"
 	Tartan_Columns_FullMethodName         = "/tartan.v1.Tartan/Columns"
@@ -58,6 +63,13 @@ type TartanClient interface {
 	CreateTable(ctx context.Context, in *CreateTableRequest, opts ...grpc.CallOption) (*Table, error)
 	AlterTable(ctx context.Context, in *AlterTableRequest, opts ...grpc.CallOption) (*Table, error)
 	DropTable(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	CloneTable(ctx context.Context, in *CloneTableRequest, opts ...grpc.CallOption) (*Clone, error)
+	RenameTable(ctx context.Context, in *RenameTableRequest, opts ...grpc.CallOption) (*Table, error)
+	// CloneReadOnly is CloneTable with that option, and DropTemporary is DropTable for a temporary table. With RenewTable, they
+	// let a caller who may only read take a backup.
+	CloneReadOnly(ctx context.Context, in *CloneTableRequest, opts ...grpc.CallOption) (*Clone, error)
+	DropTemporary(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	RenewTable(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	DescribeTable(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*Table, error)
 	ListTables(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*TableList, error)
 	Columns(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*ColumnTypes, error)
@@ -119,6 +131,56 @@ func (c *tartanClient) DropTable(ctx context.Context, in *TableRequest, opts ...
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(emptypb.Empty)
 	err := c.cc.Invoke(ctx, Tartan_DropTable_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tartanClient) CloneTable(ctx context.Context, in *CloneTableRequest, opts ...grpc.CallOption) (*Clone, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Clone)
+	err := c.cc.Invoke(ctx, Tartan_CloneTable_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tartanClient) RenameTable(ctx context.Context, in *RenameTableRequest, opts ...grpc.CallOption) (*Table, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Table)
+	err := c.cc.Invoke(ctx, Tartan_RenameTable_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tartanClient) CloneReadOnly(ctx context.Context, in *CloneTableRequest, opts ...grpc.CallOption) (*Clone, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Clone)
+	err := c.cc.Invoke(ctx, Tartan_CloneReadOnly_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tartanClient) DropTemporary(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Tartan_DropTemporary_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tartanClient) RenewTable(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Tartan_RenewTable_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -383,6 +445,13 @@ type TartanServer interface {
 	CreateTable(context.Context, *CreateTableRequest) (*Table, error)
 	AlterTable(context.Context, *AlterTableRequest) (*Table, error)
 	DropTable(context.Context, *TableRequest) (*emptypb.Empty, error)
+	CloneTable(context.Context, *CloneTableRequest) (*Clone, error)
+	RenameTable(context.Context, *RenameTableRequest) (*Table, error)
+	// CloneReadOnly is CloneTable with that option, and DropTemporary is DropTable for a temporary table. With RenewTable, they
+	// let a caller who may only read take a backup.
+	CloneReadOnly(context.Context, *CloneTableRequest) (*Clone, error)
+	DropTemporary(context.Context, *TableRequest) (*emptypb.Empty, error)
+	RenewTable(context.Context, *TableRequest) (*emptypb.Empty, error)
 	DescribeTable(context.Context, *TableRequest) (*Table, error)
 	ListTables(context.Context, *emptypb.Empty) (*TableList, error)
 	Columns(context.Context, *TableRequest) (*ColumnTypes, error)
@@ -428,6 +497,21 @@ func (UnimplementedTartanServer) AlterTable(context.Context, *AlterTableRequest)
 }
 func (UnimplementedTartanServer) DropTable(context.Context, *TableRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method DropTable not implemented")
+}
+func (UnimplementedTartanServer) CloneTable(context.Context, *CloneTableRequest) (*Clone, error) {
+	return nil, status.Error(codes.Unimplemented, "method CloneTable not implemented")
+}
+func (UnimplementedTartanServer) RenameTable(context.Context, *RenameTableRequest) (*Table, error) {
+	return nil, status.Error(codes.Unimplemented, "method RenameTable not implemented")
+}
+func (UnimplementedTartanServer) CloneReadOnly(context.Context, *CloneTableRequest) (*Clone, error) {
+	return nil, status.Error(codes.Unimplemented, "method CloneReadOnly not implemented")
+}
+func (UnimplementedTartanServer) DropTemporary(context.Context, *TableRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method DropTemporary not implemented")
+}
+func (UnimplementedTartanServer) RenewTable(context.Context, *TableRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method RenewTable not implemented")
 }
 func (UnimplementedTartanServer) DescribeTable(context.Context, *TableRequest) (*Table, error) {
 	return nil, status.Error(codes.Unimplemented, "method DescribeTable not implemented")
@@ -566,6 +650,96 @@ func _Tartan_DropTable_Handler(srv interface{}, ctx context.Context, dec func(in
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(TartanServer).DropTable(ctx, req.(*TableRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Tartan_CloneTable_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CloneTableRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).CloneTable(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_CloneTable_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).CloneTable(ctx, req.(*CloneTableRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Tartan_RenameTable_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RenameTableRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).RenameTable(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_RenameTable_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).RenameTable(ctx, req.(*RenameTableRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Tartan_CloneReadOnly_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CloneTableRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).CloneReadOnly(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_CloneReadOnly_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).CloneReadOnly(ctx, req.(*CloneTableRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Tartan_DropTemporary_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TableRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).DropTemporary(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_DropTemporary_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).DropTemporary(ctx, req.(*TableRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Tartan_RenewTable_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TableRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).RenewTable(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_RenewTable_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).RenewTable(ctx, req.(*TableRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -937,6 +1111,26 @@ var Tartan_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DropTable",
 			Handler:    _Tartan_DropTable_Handler,
+		},
+		{
+			MethodName: "CloneTable",
+			Handler:    _Tartan_CloneTable_Handler,
+		},
+		{
+			MethodName: "RenameTable",
+			Handler:    _Tartan_RenameTable_Handler,
+		},
+		{
+			MethodName: "CloneReadOnly",
+			Handler:    _Tartan_CloneReadOnly_Handler,
+		},
+		{
+			MethodName: "DropTemporary",
+			Handler:    _Tartan_DropTemporary_Handler,
+		},
+		{
+			MethodName: "RenewTable",
+			Handler:    _Tartan_RenewTable_Handler,
 		},
 		{
 			MethodName: "DescribeTable",

@@ -35,7 +35,7 @@ func newFakeCluster(t *testing.T) (*fakeCluster, *Schemas) {
 	directory := gossip.NewDirectory()
 	directory.Learn(region.Hint{Descriptor: region.NewDescriptor(RegionID, region.CatalogTable, model.Range{}, c.up)})
 	return c, NewSchemas(NewTables(NewStore(c)), SchemaOptions{
-		Regions: c, Nodes: c, Directory: directory, CheckRoom: func() error { return nil }, ElectionTimeout: time.Millisecond,
+		Regions: c, Nodes: c, Now: time.Now, Directory: directory, CheckRoom: func() error { return nil }, ElectionTimeout: time.Millisecond,
 		RefreshMembers: func(context.Context) error { return nil },
 	})
 }
@@ -65,6 +65,10 @@ func (c *fakeCluster) Write(ctx context.Context, _ *model.Table, writes []model.
 
 func (c *fakeCluster) Command(context.Context, *model.Table, peer.Command, func(peer.Reply) error) error {
 	return c.regionsErr
+}
+
+func (c *fakeCluster) Ask(context.Context, region.NodeID, peer.Command) (peer.Reply, error) {
+	return peer.Reply{}, nil
 }
 
 func (c *fakeCluster) Gather(_ context.Context, nodes []region.NodeID, _ peer.Command) ([]peer.Reply, []error) {

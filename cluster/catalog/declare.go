@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"maps"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/region"
 )
 
 // To declare a type for a column that may hold values takes two versions of the schema. The first only proposes the type,
@@ -19,12 +17,6 @@ import (
 // behind that read. The second version makes the whole alteration, or else withdraws the proposal.
 //
 // Nothing relies on a proposed type, so anyone may withdraw it at any time. Upkeep does when its node has stopped.
-
-// declaration says who has proposed a table's proposed types. A table has one at a time.
-type declaration struct {
-	ID   string        `json:"id"`
-	Node region.NodeID `json:"node"`
-}
 
 // declarationPoll is how often a declaration looks whether the one before it has ended.
 const declarationPoll = 50 * time.Millisecond
@@ -35,20 +27,20 @@ var (
 )
 
 // alter applies an alteration to the record. It is errUnchecked unless each type that needs a check is among those that
-// the declaration checked has proposed. The zero declaration has proposed none.
-func (r *Record) alter(alteration model.Alteration, checked declaration) error {
+// the declaration checked has proposed. The zero claim has proposed none.
+func (r *Record) alter(alteration model.Alteration, checked claim) error {
 	altered, err := r.Schema.Altered(alteration)
 	if err != nil {
 		return err
 	}
 	needed, columns := r.Schema.Proposing(&altered)
 	sameProposals := func(a, b model.Family) bool { return maps.Equal(a.Proposed, b.Proposed) }
-	own := checked != declaration{} && checked == r.Declaring
+	own := checked != claim{} && checked == r.Declaring
 	if len(columns) > 0 && (!own || !slices.EqualFunc(needed.Families, r.Schema.Families, sameProposals)) {
 		return errUnchecked
 	}
 	if own {
-		altered, r.Declaring = altered.WithoutProposals(), declaration{}
+		altered, r.Declaring = altered.WithoutProposals(), claim{}
 	}
 	r.Schema, r.Learned = altered, r.Learned.After(alteration, &altered)
 	return nil
@@ -69,9 +61,8 @@ func (s *Schemas) declare(ctx context.Context, name string, alteration model.Alt
 		return model.Table{}, err
 	}
 
-	own := declaration{ID: rand.Text(), Node: s.options.Nodes.Self()}
-	s.declarations.Store(own, true)
-	defer s.declarations.Delete(own)
+	own := s.startClaim()
+	defer s.claims.Delete(own)
 	table, err := s.declareAs(ctx, own, name, alteration)
 	if err != nil {
 		ctx, cancel := task.WithTimeout(context.WithoutCancel(ctx), 5*s.options.ElectionTimeout)
@@ -91,10 +82,10 @@ func propose(table *model.Table, alteration model.Alteration) (model.Table, []mo
 	return proposal, columns, nil
 }
 
-func (s *Schemas) declareAs(ctx context.Context, own declaration, name string, alteration model.Alteration) (model.Table, error) {
+func (s *Schemas) declareAs(ctx context.Context, own claim, name string, alteration model.Alteration) (model.Table, error) {
 	var columns []model.Columns
 	begin := func(next *Record) (err error) {
-		if next.Declaring != (declaration{}) {
+		if next.Declaring != (claim{}) {
 			return errOtherDeclaration
 		}
 		next.Declaring = own
@@ -141,12 +132,12 @@ func (s *Schemas) checkEnforceable(table *model.Table) error {
 }
 
 // withdraw ends a declaration that has not succeeded.
-func (s *Schemas) withdraw(ctx context.Context, name string, d declaration) error {
+func (s *Schemas) withdraw(ctx context.Context, name string, d claim) error {
 	_, err := s.changeSchema(ctx, name, func(next *Record) error {
 		if next.Declaring != d {
 			return errOtherDeclaration
 		}
-		next.Schema, next.Declaring = next.Schema.WithoutProposals(), declaration{}
+		next.Schema, next.Declaring = next.Schema.WithoutProposals(), claim{}
 		next.Schema.Version++
 		return nil
 	})
@@ -154,18 +145,4 @@ func (s *Schemas) withdraw(ctx context.Context, name string, d declaration) erro
 		return nil
 	}
 	return err
-}
-
-// WithdrawIfAbandoned ends a declaration that this node began and no longer runs. The catalog's leader also ends one
-// whose node is down.
-func (s *Schemas) WithdrawIfAbandoned(ctx context.Context, record *Record, leadsCatalog bool) error {
-	d := record.Declaring
-	_, running := s.declarations.Load(d)
-	if d == (declaration{}) || running {
-		return nil
-	}
-	if d.Node != s.options.Nodes.Self() && (!leadsCatalog || slices.Contains(s.options.Nodes.UpNodes(), d.Node)) {
-		return nil
-	}
-	return s.withdraw(ctx, record.Schema.Name, d)
 }

@@ -63,7 +63,7 @@ func (c *oneCell) wantUntyped(t *testing.T, schemas *Schemas) {
 	t.Helper()
 	record, err := schemas.tables.Get(t.Context(), "t")
 	must(t, err)
-	if record.Schema.Families[0].Typed() || c.schema.Families[0].Typed() || record.Declaring != (declaration{}) {
+	if record.Schema.Families[0].Typed() || c.schema.Families[0].Typed() || record.Declaring != (claim{}) {
 		t.Fatalf("the record is %+v, and the region has %+v", record, c.schema)
 	}
 }
@@ -97,7 +97,7 @@ func TestADeclarationOutlastsUpkeepAndKeepsOtherChanges(t *testing.T) {
 		must(t, err)
 		record, err := schemas.tables.Get(t.Context(), "t")
 		must(t, err)
-		must(t, schemas.WithdrawIfAbandoned(t.Context(), record, true))
+		must(t, schemas.UndoIfAbandoned(t.Context(), record, true))
 	}
 	_, err := schemas.AlterTable(t.Context(), "t", declaring(datatype.Integer))
 	if f := c.schema.Families[0]; err != nil || f.Columns["n"] != datatype.Integer || f.Proposed != nil || f.Rule.MaxVersions != 2 {
@@ -125,7 +125,7 @@ func TestAnAbandonedDeclarationIsWithdrawn(t *testing.T) {
 		if !restarts {
 			options.Nodes, c.up = otherNode{c}, c.up[1:]
 		}
-		must(t, NewSchemas(NewTables(NewStore(c)), options).WithdrawIfAbandoned(t.Context(), record, !restarts))
+		must(t, NewSchemas(NewTables(NewStore(c)), options).UndoIfAbandoned(t.Context(), record, !restarts))
 		c.wantUntyped(t, schemas)
 	}
 }

@@ -22,25 +22,30 @@ import (
 // DropTable implements model.Store. It needs no region to work, so a damaged table can be dropped.
 func (s *Schemas) DropTable(ctx context.Context, name string) error {
 	for {
-		record, err := s.tables.holder(ctx, name)
+		record, err := s.tables.settled(ctx, name)
 		if err != nil {
 			return err
 		}
-		if name != record.Schema.Name && record.Schema.Unfinished == "" { // a load name must not drop what its loader has finished
+		// A load name must not drop what its loader has finished.
+		if (!record.exists() && !record.Dropping) || (name != record.Schema.Name && record.Schema.Unfinished == "") {
 			return noTable(name)
 		}
-		if err := record.Schema.CheckUnprotected("dropping it"); err != nil {
+		if err := record.Schema.CheckUnprotected("dropping it"); err != nil && !model.Temporary(name) {
 			return err
 		}
-		marked := &Record{Schema: record.Schema, Pending: record.Pending, Dropping: true}
-		swapped, err := s.tables.Swap(ctx, name, record, marked)
-		if err != nil {
+		if marked, err := s.drop(ctx, record); marked || err != nil {
 			return err
-		}
-		if swapped {
-			return unfinished(name, s.awaitDrop(ctx, marked))
 		}
 	}
+}
+
+// drop reports false if the record has changed, and it has done nothing.
+func (s *Schemas) drop(ctx context.Context, record *Record) (bool, error) {
+	marked := &Record{Schema: record.Schema, Pending: record.Pending, Dropping: true}
+	if swapped, err := s.tables.Swap(ctx, record.Schema.Name, record, marked); !swapped || err != nil {
+		return false, err
+	}
+	return true, unfinished(record.Schema.Name, s.awaitDrop(ctx, marked))
 }
 
 // awaitDrop gives nodes that only seem to be down a moment to answer.
@@ -104,18 +109,26 @@ func (s *Schemas) unfenced(table uint64, fenced map[region.NodeID]bool) []region
 	return slices.Sorted(maps.Keys(found))
 }
 
-// freeName finishes the drop that keeps a name from a new table. If a table has the name, it is ErrAlreadyExists.
+// freeName finishes the change that keeps a name from a new table. If a table has the name, it is ErrAlreadyExists.
 func (s *Schemas) freeName(ctx context.Context, name string) error {
-	record, err := s.tables.holder(ctx, name)
+	record, err := s.tables.settled(ctx, name)
 	switch {
 	case errors.Is(err, model.ErrNotFound):
 		return nil
 	case err != nil:
 		return err
-	case !record.Dropping:
+	case record.Dropping:
+		err = s.awaitDrop(ctx, record)
+	case record.Leaving != "":
+		err = s.finishLeaving(ctx, record)
+	case s.abandoned(record.Building, true):
+		err = s.discard(ctx, record)
+	case !record.exists():
+		return model.ErrAlreadyExists.Errorf("table %q is being made as a clone", name)
+	default:
 		return model.ErrAlreadyExists.Errorf("table %q already exists", name)
 	}
-	if err := s.awaitDrop(ctx, record); err != nil {
+	if err != nil {
 		return model.ErrFailedPrecondition.Errorf("the name is not free yet: %s", err.Error())
 	}
 	return nil

@@ -26,6 +26,7 @@ import (
 // Regions sends commands to regions and nodes. See route.Router.
 type Regions interface {
 	Command(ctx context.Context, table *model.Table, command peer.Command, take func(peer.Reply) error) error
+	Ask(ctx context.Context, node region.NodeID, command peer.Command) (peer.Reply, error)
 	Gather(ctx context.Context, nodes []region.NodeID, command peer.Command) ([]peer.Reply, []error)
 	Broadcast(ctx context.Context, command peer.Command) error
 	Inquire(ctx context.Context, table uint64, seek region.SeekKey, refuser region.NodeID)
@@ -49,6 +50,7 @@ type SchemaOptions struct {
 	RefreshMembers func(context.Context) error
 	// CheckRoom returns an error if this node's disk is too full for a new table.
 	CheckRoom       func() error
+	Now             func() time.Time // the wall clock
 	ElectionTimeout time.Duration
 	Version         *version.Gate
 }
@@ -58,7 +60,8 @@ type Schemas struct {
 	tables  *Tables
 	options SchemaOptions
 
-	declarations sync.Map // its keys are the declarations that this node is running
+	claims sync.Map // its keys are those that this node is running
+	leases leases
 }
 
 // NewSchemas returns a Schemas.
@@ -68,8 +71,16 @@ func NewSchemas(tables *Tables, options SchemaOptions) *Schemas {
 
 // Finish carries out what is left of a change that some node recorded. It does nothing for a table that is up to date.
 func (s *Schemas) Finish(ctx context.Context, record *Record) (err error) {
-	if record.Dropping {
+	switch {
+	case record.Dropping:
 		return s.finishDropping(ctx, record)
+	case record.Leaving != "":
+		return s.finishLeaving(ctx, record)
+	case record.Arriving != "":
+		_, err = s.tables.arrive(ctx, record)
+		return err
+	case !record.exists():
+		return nil
 	}
 	if len(record.Pending) > 0 {
 		err = s.finishCreating(ctx, record)
@@ -102,21 +113,25 @@ func (s *Schemas) CreateTable(ctx context.Context, table model.Table, splits []s
 	if schema.ID, err = s.tables.store.Allocate(ctx, 1+len(ranges)); err != nil {
 		return model.Table{}, err
 	}
-	record := &Record{Schema: schema}
+	record := &Record{Schema: schema, Stamp: s.stamp(schema.Name)}
 	if record.Pending, err = s.place(ctx, schema.ID, ranges); err != nil {
 		return model.Table{}, err
 	}
 	s.awaitCatalogVoters(ctx, len(record.Pending[0].Members))
+	if err := s.insert(ctx, record); err != nil {
+		return model.Table{}, err
+	}
+	return schema, unfinished(schema.Name, s.finishCreating(ctx, record))
+}
+
+// insert writes a record under a name that no table has.
+func (s *Schemas) insert(ctx context.Context, record *Record) error {
 	for {
-		created, err := s.tables.Swap(ctx, schema.Name, nil, record)
-		if err != nil {
-			return model.Table{}, err
+		if inserted, err := s.tables.Swap(ctx, record.Schema.Name, nil, record); inserted || err != nil {
+			return err
 		}
-		if created {
-			return schema, unfinished(schema.Name, s.finishCreating(ctx, record))
-		}
-		if err := s.freeName(ctx, schema.Name); err != nil {
-			return model.Table{}, err
+		if err := s.freeName(ctx, record.Schema.Name); err != nil {
+			return err
 		}
 	}
 }
@@ -212,7 +227,7 @@ func (s *Schemas) finishCreating(ctx context.Context, record *Record) error {
 
 // AlterTable implements model.Store.
 func (s *Schemas) AlterTable(ctx context.Context, name string, alteration model.Alteration) (model.Table, error) {
-	table, err := s.changeSchema(ctx, name, func(next *Record) error { return next.alter(alteration, declaration{}) })
+	table, err := s.changeSchema(ctx, name, func(next *Record) error { return next.alter(alteration, claim{}) })
 	if errors.Is(err, errUnchecked) {
 		return s.declare(ctx, name, alteration)
 	}
@@ -283,15 +298,13 @@ func (s *Schemas) DescribeTable(ctx context.Context, name string) (model.Table, 
 
 // ListTables implements model.Store.
 func (s *Schemas) ListTables(ctx context.Context) ([]model.Table, error) {
-	records, err := s.tables.All(ctx)
+	records, err := s.tables.Listed(ctx)
 	if err != nil {
 		return nil, err
 	}
 	tables := make([]model.Table, 0, len(records))
 	for _, record := range records {
-		if !record.Dropping {
-			tables = append(tables, record.Schema)
-		}
+		tables = append(tables, record.Schema)
 	}
 	return tables, nil
 }

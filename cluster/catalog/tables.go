@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/puzpuzpuz/xsync/v4"
@@ -22,11 +23,24 @@ type Record struct {
 	// Dropping marks a table that is gone, but keeps its name while some nodes may still serve it.
 	Dropping bool `json:"dropping,omitempty"`
 	// Declaring is set while the schema has proposed types.
-	Declaring declaration `json:"declaring,omitzero"`
+	Declaring claim `json:"declaring,omitzero"`
 	// Learned changes without the schema's version, and regions never hear of it.
 	Learned model.LearnedTypes `json:"learned,omitempty"`
+	// Building is set until a clone is whole.
+	Building claim `json:"building,omitzero"`
+	// Arriving and Leaving each have the other name of a table that is being renamed, and Rename ties the two records together.
+	Arriving string `json:"arriving,omitempty"`
+	Leaving  string `json:"leaving,omitempty"`
+	Rename   string `json:"rename,omitempty"`
+	// Stamp is when a hidden table took its name or was last renewed, in microseconds.
+	Stamp int64 `json:"stamp,omitempty"`
 
 	stored string // the text that was read, on which a change is made conditional
+}
+
+// exists reports whether requests can find the table under this record's name.
+func (r *Record) exists() bool {
+	return !r.Dropping && r.Building == claim{} && r.Arriving == "" && r.Leaving == ""
 }
 
 // Tables reads and swaps the records of tables, and caches their schemas for the data path.
@@ -84,12 +98,15 @@ func (t *Tables) Cached(ctx context.Context, name string) (*model.Table, error) 
 
 // Check returns an error if the catalog can be read and no longer has the table.
 func (t *Tables) Check(ctx context.Context, table *model.Table) error {
-	record, err := t.Get(ctx, table.Name)
-	if errors.Is(err, model.ErrNotFound) {
+	record, err := t.holder(ctx, table.Name)
+	switch {
+	case errors.Is(err, model.ErrNotFound):
 		return err
-	}
-	if err == nil && record.Schema.ID != table.ID {
-		return model.ErrUnavailable.Errorf("table %q was dropped and created again during the request", table.Name)
+	case err != nil:
+	case record.Dropping || record.Leaving != "":
+		return noTable(table.Name)
+	case record.Schema.ID != table.ID || record.Schema.Renames != table.Renames:
+		return model.ErrUnavailable.Errorf("table %q was replaced during the request", table.Name)
 	}
 	return nil
 }
@@ -102,9 +119,9 @@ func (t *Tables) Forget(table uint64) {
 func (t *Tables) remember(record *Record) {
 	t.cache.Compute(record.Schema.Name, func(old *Record, found bool) (*Record, xsync.ComputeOp) {
 		switch {
-		case found && old.Schema.NewerThan(&record.Schema):
+		case found && old.Schema.ID == record.Schema.ID && old.Schema.Version > record.Schema.Version && record.exists():
 			return old, xsync.CancelOp
-		case record.Dropping:
+		case !record.exists():
 			return nil, xsync.DeleteOp
 		}
 		return record, xsync.UpdateOp
@@ -127,18 +144,54 @@ func (t *Tables) read(ctx context.Context, read model.Read) (records []*Record, 
 	return records, err
 }
 
-// All reads every record, by name, with those of tables that are being dropped.
+// All reads every record at one instant, by name.
 func (t *Tables) All(ctx context.Context) ([]*Record, error) {
 	return t.read(ctx, model.Read{Ranges: []model.Range{model.Prefix(tablePrefix)}})
 }
 
+// existing reads the records of the tables that exist, hidden or not, whose names have a prefix.
+func (t *Tables) existing(ctx context.Context, prefix string) ([]*Record, error) {
+	for {
+		records, err := t.read(ctx, model.Read{Ranges: []model.Range{model.Prefix(tablePrefix + prefix)}})
+		if err != nil {
+			return nil, err
+		}
+		i := slices.IndexFunc(records, func(r *Record) bool { return r.Arriving != "" })
+		if i < 0 {
+			return slices.DeleteFunc(records, func(r *Record) bool { return !r.exists() }), nil
+		}
+		if _, err := t.arrive(ctx, records[i]); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Listed reads the records of the tables that users see, by name.
+func (t *Tables) Listed(ctx context.Context) ([]*Record, error) {
+	records, err := t.existing(ctx, "")
+	return slices.DeleteFunc(records, func(r *Record) bool { return model.Hidden(r.Schema.Name) }), err
+}
+
 // Get reads the record of a table that exists.
 func (t *Tables) Get(ctx context.Context, name string) (*Record, error) {
-	record, err := t.holder(ctx, name)
-	if err == nil && record.Dropping {
+	record, err := t.settled(ctx, name)
+	if err == nil && !record.exists() {
 		return nil, noTable(name)
 	}
 	return record, err
+}
+
+// settled is holder, once any rename to the name has been decided.
+func (t *Tables) settled(ctx context.Context, name string) (*Record, error) {
+	for {
+		record, err := t.holder(ctx, name)
+		if err != nil || record.Arriving == "" {
+			return record, err
+		}
+		if _, err := t.arrive(ctx, record); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // GetFinished is Get for a request that uses the table's rows, which an unfinished table refuses.
@@ -150,7 +203,7 @@ func (t *Tables) GetFinished(ctx context.Context, name string) (*Record, error) 
 	return record, record.Schema.CheckFinished(name)
 }
 
-// holder reads the record that holds a name or a load name, even if its table is being dropped.
+// holder reads the record that holds a name or a load name, even if no request can find its table.
 func (t *Tables) holder(ctx context.Context, name string) (*Record, error) {
 	records, err := t.read(ctx, model.Read{Keys: []string{tablePrefix + model.PlainName(name)}})
 	if err != nil {

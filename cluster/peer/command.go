@@ -2,6 +2,7 @@ package peer
 
 import (
 	"encoding/json"
+	"time"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
@@ -34,8 +35,12 @@ const (
 	OpBootstrap      = peerpb.Op_OP_BOOTSTRAP // Schema, Regions
 	OpFlush          = peerpb.Op_OP_FLUSH
 	OpCompact        = peerpb.Op_OP_COMPACT
-	OpFence          = peerpb.Op_OP_FENCE           // destroys its replicas; replies with what the node knows of the regions
-	OpDrop           = peerpb.Op_OP_DROP            // also forgets the regions
+	OpFence          = peerpb.Op_OP_FENCE  // destroys its replicas; replies with what the node knows of the regions
+	OpDrop           = peerpb.Op_OP_DROP   // also forgets the regions
+	OpPause          = peerpb.Op_OP_PAUSE  // Clone, Regions, Limit; replies with Time
+	OpResume         = peerpb.Op_OP_RESUME // Clone
+	OpCut            = peerpb.Op_OP_CUT    // Regions, Time, the clone's Schema and first NewRegion, and the schema's version as Index
+	OpForgetSchema   = peerpb.Op_OP_FORGET_SCHEMA
 	OpRefreshMembers = peerpb.Op_OP_REFRESH_MEMBERS // reads again what the catalog says of the nodes and the settings
 )
 
@@ -50,6 +55,9 @@ type Command struct {
 	Change    region.Change
 	Index     uint64
 	Regions   []region.Descriptor
+	Clone     uint64
+	Limit     time.Duration
+	Time      int64
 }
 
 // OnNode reports whether the command addresses a node rather than a region.
@@ -60,6 +68,7 @@ type Reply struct {
 	Hints  []region.Hint // for an operation on a region, its state afterwards
 	Index  uint64
 	Digest []byte
+	Time   int64
 	Usage  []model.FamilyUsage
 }
 
@@ -68,6 +77,7 @@ func (c *Command) message() (m *peerpb.Command, err error) {
 		Op: c.Op, Table: c.Table, Start: c.Range.Start, End: c.Range.End, SeekKey: c.Seek.Key, SeekBefore: c.Seek.Before,
 		NewRegion: c.NewRegion, ChangeKind: string(c.Change.Kind), ChangeNode: uint64(c.Change.Node), ChangeGeneration: c.Change.Generation,
 		Index: c.Index, Regions: wire.Each(c.Regions, peerpb.FromDescriptor),
+		Clone: c.Clone, Time: c.Time, LimitNanos: int64(c.Limit),
 	}
 	if c.Schema.ID != 0 {
 		m.Schema, err = json.Marshal(c.Schema)
@@ -79,6 +89,7 @@ func commandOf(m *peerpb.Command) (c Command, err error) {
 	c = Command{
 		Op: m.Op, Table: m.Table, Range: model.Range{Start: m.Start, End: m.End}, Seek: region.SeekKey{Key: m.SeekKey, Before: m.SeekBefore},
 		NewRegion: m.NewRegion, Index: m.Index, Regions: wire.Each(m.Regions, (*peerpb.Descriptor).Model),
+		Clone: m.Clone, Time: m.Time, Limit: time.Duration(m.LimitNanos),
 		Change: region.Change{Kind: region.ChangeKind(m.ChangeKind), Node: region.NodeID(m.ChangeNode), Generation: m.ChangeGeneration},
 	}
 	if len(m.Schema) > 0 {
@@ -88,9 +99,9 @@ func commandOf(m *peerpb.Command) (c Command, err error) {
 }
 
 func (r *Reply) message() *peerpb.Reply {
-	return &peerpb.Reply{Hints: wire.Each(r.Hints, peerpb.FromHint), Index: r.Index, Digest: r.Digest, Usage: wire.Each(r.Usage, wire.FromUsage)}
+	return &peerpb.Reply{Hints: wire.Each(r.Hints, peerpb.FromHint), Index: r.Index, Digest: r.Digest, Time: r.Time, Usage: wire.Each(r.Usage, wire.FromUsage)}
 }
 
 func replyOf(m *peerpb.Reply) Reply {
-	return Reply{Hints: wire.Each(m.Hints, (*peerpb.Hint).Model), Index: m.Index, Digest: m.Digest, Usage: wire.Each(m.Usage, (*wire.FamilyUsage).Model)}
+	return Reply{Hints: wire.Each(m.Hints, (*peerpb.Hint).Model), Index: m.Index, Digest: m.Digest, Time: m.Time, Usage: wire.Each(m.Usage, (*wire.FamilyUsage).Model)}
 }

@@ -11,7 +11,8 @@ import (
 )
 
 // Service is one node's own replicas. A node implements it for itself, and a Link for another node, so that routing does
-// not care which it has. A call names a table by id, and its keys must all be in one region that the node leads; if not,
+// not care which it has. A call names a table by id, or in Write and Read by its Address. Its keys
+// must all be in one region that the node leads; if not,
 // it is ErrUnavailable and has done nothing.
 type Service interface {
 	// Write fills in a result for each write. See region.Replica.Write.

@@ -16,7 +16,8 @@ func (r *Router) Read(ctx context.Context, table *model.Table, read model.Read, 
 		return model.ReadStats{}, nil
 	}
 	// Most reads are of one region, and on a single node it is led here. They need none of a scan's bookkeeping.
-	if replica := r.options.Replica(table.ID, spotAt(resume.Start(&read))); replica != nil && replica.Leads() {
+	if replica := r.options.Replica(table.ID, spotAt(resume.Start(&read))); replica != nil && replica.Leads() &&
+		replica.CheckName(ctx, table.Renames) == nil {
 		stats, err := replica.Read(ctx, read, yield)
 		if _, isRefusal := err.(*region.Refusal); !isRefusal { //nolint:errorlint // one that yield wrapped is not the replica's
 			return stats, err
@@ -25,7 +26,7 @@ func (r *Router) Read(ctx context.Context, table *model.Table, read model.Read, 
 	var total model.ReadStats
 	scan := resume.NewScan(read, yield, nil)
 	visit := func(to Target) error {
-		stats, err := to.Service.Read(ctx, table.ID, scan.Begin(to.Bounds), scan.Take)
+		stats, err := to.Service.Read(ctx, peer.Address(table), scan.Begin(to.Bounds), scan.Take)
 		total.Add(stats)
 		switch {
 		case scan.YieldErr() != nil:

@@ -19,7 +19,7 @@ func (r *Router) Write(ctx context.Context, table *model.Table, writes []model.W
 	}
 	unsent := func(result model.WriteResult) bool { return result.Err == nil }
 	if to, err := r.Locate(table, region.SeekKey{Key: writes[0].Key}); err == nil && allFor(to, writes, results) {
-		to.Service.Write(ctx, table.ID, writes, results)
+		to.Service.Write(ctx, peer.Address(table), writes, results)
 		unsent = func(result model.WriteResult) bool { return peer.Refused(result.Err) }
 	}
 	var pending []int
@@ -88,7 +88,7 @@ func (r *Router) scatter(ctx context.Context, table *model.Table, writes []model
 		for j, i := range indexes {
 			batch[j] = writes[i]
 		}
-		shares[s].service.Write(ctx, table.ID, batch, answers)
+		shares[s].service.Write(ctx, peer.Address(table), batch, answers)
 		for j, i := range indexes {
 			results[i] = answers[j]
 		}

@@ -48,6 +48,10 @@ const (
 	Op_OP_FENCE           Op = 105
 	Op_OP_DROP            Op = 106
 	Op_OP_REFRESH_MEMBERS Op = 107
+	Op_OP_PAUSE           Op = 120
+	Op_OP_RESUME          Op = 121
+	Op_OP_CUT             Op = 122
+	Op_OP_FORGET_SCHEMA   Op = 123
 )
 
 // Enum value maps for Op.
@@ -73,6 +77,10 @@ var (
 		105: "OP_FENCE",
 		106: "OP_DROP",
 		107: "OP_REFRESH_MEMBERS",
+		120: "OP_PAUSE",
+		121: "OP_RESUME",
+		122: "OP_CUT",
+		123: "OP_FORGET_SCHEMA",
 	}
 	Op_value = map[string]int32{
 		"OP_UNSPECIFIED":     0,
@@ -95,6 +103,10 @@ var (
 		"OP_FENCE":           105,
 		"OP_DROP":            106,
 		"OP_REFRESH_MEMBERS": 107,
+		"OP_PAUSE":           120,
+		"OP_RESUME":          121,
+		"OP_CUT":             122,
+		"OP_FORGET_SCHEMA":   123,
 	}
 )
 
@@ -768,7 +780,7 @@ func (x *Envelope) GetGeneration() uint64 {
 
 type Request struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Table         uint64                 `protobuf:"varint,1,opt,name=table" json:"table,omitempty"`
+	Table         uint64                 `protobuf:"varint,1,opt,name=table" json:"table,omitempty"` // for a read or a write, with its count of renames in the top 16 bits
 	Body          []byte                 `protobuf:"bytes,2,opt,name=body" json:"body,omitempty"`
 	Start         []byte                 `protobuf:"bytes,3,opt,name=start" json:"start,omitempty"` // the span of a query
 	End           []byte                 `protobuf:"bytes,4,opt,name=end" json:"end,omitempty"`
@@ -918,6 +930,9 @@ type Command struct {
 	ChangeGeneration uint64                 `protobuf:"varint,11,opt,name=change_generation,json=changeGeneration" json:"change_generation,omitempty"`
 	Index            uint64                 `protobuf:"varint,12,opt,name=index" json:"index,omitempty"`
 	Regions          []*Descriptor          `protobuf:"bytes,13,rep,name=regions" json:"regions,omitempty"`
+	Clone            uint64                 `protobuf:"varint,20,opt,name=clone" json:"clone,omitempty"`
+	LimitNanos       int64                  `protobuf:"varint,21,opt,name=limit_nanos,json=limitNanos" json:"limit_nanos,omitempty"`
+	Time             int64                  `protobuf:"varint,22,opt,name=time" json:"time,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -1043,12 +1058,34 @@ func (x *Command) GetRegions() []*Descriptor {
 	return nil
 }
 
+func (x *Command) GetClone() uint64 {
+	if x != nil {
+		return x.Clone
+	}
+	return 0
+}
+
+func (x *Command) GetLimitNanos() int64 {
+	if x != nil {
+		return x.LimitNanos
+	}
+	return 0
+}
+
+func (x *Command) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
+}
+
 type Reply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Hints         []*Hint                `protobuf:"bytes,1,rep,name=hints" json:"hints,omitempty"`
 	Index         uint64                 `protobuf:"varint,2,opt,name=index" json:"index,omitempty"`
 	Digest        []byte                 `protobuf:"bytes,3,opt,name=digest" json:"digest,omitempty"`
 	Usage         []*wire.FamilyUsage    `protobuf:"bytes,4,rep,name=usage" json:"usage,omitempty"`
+	Time          int64                  `protobuf:"varint,20,opt,name=time" json:"time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1109,6 +1146,13 @@ func (x *Reply) GetUsage() []*wire.FamilyUsage {
 		return x.Usage
 	}
 	return nil
+}
+
+func (x *Reply) GetTime() int64 {
+	if x != nil {
+		return x.Time
+	}
+	return 0
 }
 
 type Descriptor struct {
@@ -1510,7 +1554,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\n" +
 	"cells_seen\x18\x03 \x01(\x03R\tcellsSeen\x12\x1d\n" +
 	"\n" +
-	"bytes_read\x18\x04 \x01(\x03R\tbytesRead\"\x99\x03\n" +
+	"bytes_read\x18\x04 \x01(\x03R\tbytesRead\"\xe4\x03\n" +
 	"\aCommand\x12\"\n" +
 	"\x02op\x18\x01 \x01(\x0e2\x12.tartan.peer.v2.OpR\x02op\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\x04R\x05table\x12\x14\n" +
@@ -1529,12 +1573,17 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"changeNode\x12+\n" +
 	"\x11change_generation\x18\v \x01(\x04R\x10changeGeneration\x12\x14\n" +
 	"\x05index\x18\f \x01(\x04R\x05index\x124\n" +
-	"\aregions\x18\r \x03(\v2\x1a.tartan.peer.v2.DescriptorR\aregions\"\x8f\x01\n" +
+	"\aregions\x18\r \x03(\v2\x1a.tartan.peer.v2.DescriptorR\aregions\x12\x14\n" +
+	"\x05clone\x18\x14 \x01(\x04R\x05clone\x12\x1f\n" +
+	"\vlimit_nanos\x18\x15 \x01(\x03R\n" +
+	"limitNanos\x12\x12\n" +
+	"\x04time\x18\x16 \x01(\x03R\x04time\"\xa3\x01\n" +
 	"\x05Reply\x12*\n" +
 	"\x05hints\x18\x01 \x03(\v2\x14.tartan.peer.v2.HintR\x05hints\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x04R\x05index\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\fR\x06digest\x12,\n" +
-	"\x05usage\x18\x04 \x03(\v2\x16.tartan.v1.FamilyUsageR\x05usage\"\xa2\x02\n" +
+	"\x05usage\x18\x04 \x03(\v2\x16.tartan.v1.FamilyUsageR\x05usage\x12\x12\n" +
+	"\x04time\x18\x14 \x01(\x03R\x04time\"\xa2\x02\n" +
 	"\n" +
 	"Descriptor\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
@@ -1565,7 +1614,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\aremoved\x18\x02 \x03(\x06R\aremoved\x12*\n" +
 	"\x05hints\x18\x03 \x03(\v2\x14.tartan.peer.v2.HintR\x05hints\x12\x12\n" +
 	"\x04from\x18\x04 \x01(\tR\x04from\x12\x16\n" +
-	"\x06digest\x18\x05 \x03(\x06R\x06digest*\xe0\x02\n" +
+	"\x06digest\x18\x05 \x03(\x06R\x06digest*\x9f\x03\n" +
 	"\x02Op\x12\x12\n" +
 	"\x0eOP_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fOP_DELETE_RANGE\x10\x01\x12\x11\n" +
@@ -1588,7 +1637,12 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"OP_COMPACT\x10h\x12\f\n" +
 	"\bOP_FENCE\x10i\x12\v\n" +
 	"\aOP_DROP\x10j\x12\x16\n" +
-	"\x12OP_REFRESH_MEMBERS\x10k2\xe4\x03\n" +
+	"\x12OP_REFRESH_MEMBERS\x10k\x12\f\n" +
+	"\bOP_PAUSE\x10x\x12\r\n" +
+	"\tOP_RESUME\x10y\x12\n" +
+	"\n" +
+	"\x06OP_CUT\x10z\x12\x14\n" +
+	"\x10OP_FORGET_SCHEMA\x10{2\xe4\x03\n" +
 	"\x04Peer\x12?\n" +
 	"\x05Hello\x12\x1c.tartan.peer.v2.HelloRequest\x1a\x18.tartan.peer.v2.Greeting\x12>\n" +
 	"\x04Join\x12\x1b.tartan.peer.v2.JoinRequest\x1a\x19.tartan.peer.v2.JoinReply\x12;\n" +

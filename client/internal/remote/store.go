@@ -87,7 +87,11 @@ func (s *Store) AlterTable(ctx context.Context, table string, alteration model.A
 }
 
 func (s *Store) DropTable(ctx context.Context, table string) error {
-	_, err := call(ctx, s, once, wire.TartanClient.DropTable, &wire.TableRequest{Table: table})
+	method := wire.TartanClient.DropTable
+	if model.Temporary(table) {
+		method = wire.TartanClient.DropTemporary
+	}
+	_, err := call(ctx, s, once, method, &wire.TableRequest{Table: table})
 	return err
 }
 

@@ -1,0 +1,167 @@
+// A clone's record is written first, marked as Building. That holds the name and keeps the nodes from deleting the clone's
+// replicas as strays, but no request can find the table. Once its regions all serve, one swap takes the mark away. So a clone
+// is whole or absent. If its maker stops before that, the record is deleted, and the replicas and their files follow.
+
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tartandb/tartan/cluster/peer"
+	"github.com/tartandb/tartan/internal/retry"
+	"github.com/tartandb/tartan/internal/task"
+	"github.com/tartandb/tartan/internal/version"
+	"github.com/tartandb/tartan/model"
+)
+
+// firstPauseLimit is the longest that writes wait if a clone's maker dies. Each attempt that fails doubles it, up to the
+// election timeout, so that a slow network still gets its cut.
+const firstPauseLimit = 50 * time.Millisecond
+
+// CloneTable implements model.Store.
+func (s *Schemas) CloneTable(ctx context.Context, source, target string, options model.CloneOptions) (model.Clone, error) {
+	if err := cmp.Or(model.ValidateTableName(target), s.checkUpgraded("cloned")); err != nil {
+		return model.Clone{}, err
+	}
+	if options.ReadOnly && (!model.Temporary(target) || model.Owner(target) != model.Owner(source)) {
+		return model.Clone{}, model.ErrInvalid.Errorf("a read-only clone must be a temporary table of its source")
+	}
+	b := s.startBuild(target)
+	defer b.close(ctx)
+	_, at, err := b.cut(ctx, source, options.ReadOnly)
+	if err == nil {
+		err = b.publish(ctx)
+	}
+	if err != nil {
+		return model.Clone{}, err
+	}
+	return model.Clone{Table: b.record.Schema, Time: at}, nil
+}
+
+func (s *Schemas) checkUpgraded(done string) error {
+	if s.options.Version.Allows(version.V2) {
+		return nil
+	}
+	return model.ErrFailedPrecondition.Errorf("a table can be %s only once every node of the cluster has been upgraded", done)
+}
+
+// build is a clone that this node is making.
+type build struct {
+	*Schemas
+	name   string
+	claim  claim
+	record *Record // as it was last written, or nil
+}
+
+func (s *Schemas) startBuild(name string) *build {
+	return &build{Schemas: s, name: name, claim: s.startClaim()}
+}
+
+// close deletes a clone that was not published.
+func (b *build) close(ctx context.Context) {
+	if b.record != nil && b.record.Building == b.claim {
+		ctx, cancel := task.WithTimeout(context.WithoutCancel(ctx), 5*b.options.ElectionTimeout)
+		defer cancel()
+		_ = b.discard(ctx, b.record) // upkeep tries again
+	}
+	b.claims.Delete(b.claim)
+}
+
+// cut makes the clone's regions, and returns the source's record as of the cut, and its time. It outlasts
+// splits, moves and elections.
+func (b *build) cut(ctx context.Context, name string, readOnly bool) (source *Record, at int64, err error) {
+	if err := b.options.CheckRoom(); err != nil {
+		return nil, 0, err
+	}
+	var backoff retry.Backoff
+	for limit := firstPauseLimit; ; limit = min(2*limit, max(limit, b.options.ElectionTimeout)) {
+		if source, err = b.tables.GetFinished(ctx, name); err != nil {
+			return nil, 0, err
+		}
+		if at, err = b.tryCut(ctx, source, readOnly, limit); err == nil {
+			return source, at, nil
+		}
+		if errors.Is(err, model.ErrOutcomeUnknown) { // whatever it did is discarded
+			err = model.ErrUnavailable.Errorf("table %q could not be cloned: %s", name, err.Error())
+		}
+		if !peer.Refused(err) {
+			return nil, 0, err
+		}
+		if err := backoff.Pause(ctx, err); err != nil {
+			return nil, 0, err
+		}
+	}
+}
+
+// tryCut uses new ids, so that nothing of an earlier attempt can be taken for part of this one.
+func (b *build) tryCut(ctx context.Context, source *Record, readOnly bool, limit time.Duration) (int64, error) {
+	if err := b.pushSchemaIfBehind(ctx, &source.Schema); err != nil {
+		return 0, err
+	}
+	c, err := planCut(ctx, b.options.Regions, &source.Schema)
+	if err != nil {
+		return 0, err
+	}
+	id, err := b.tables.store.Allocate(ctx, 1+c.count(len(c.leaders)))
+	if err != nil {
+		return 0, err
+	}
+	record := &Record{Schema: source.Schema.Cloned(b.name, id), Learned: source.Learned, Building: b.claim}
+	record.Schema.ReadOnly = readOnly
+	if earlier := b.record; earlier == nil {
+		err = b.insert(ctx, record)
+	} else if err = b.replace(ctx, record); err == nil {
+		b.forget(ctx, earlier)
+	}
+	if err != nil {
+		return 0, err
+	}
+	b.record = record
+	at, err := c.take(ctx, &record.Schema, limit)
+	if err != nil {
+		return 0, err
+	}
+	b.options.Directory.Learn(c.hints(&record.Schema)...)
+	return at, b.options.Regions.Command(ctx, &record.Schema, peer.Command{Op: peer.OpSync}, nil)
+}
+
+func (b *build) replace(ctx context.Context, next *Record) error {
+	swapped, err := b.tables.Swap(ctx, b.name, b.record, next)
+	if swapped {
+		b.record = next
+	} else if err == nil {
+		b.record, err = nil, model.ErrUnavailable.Errorf("the clone was discarded, since this node seemed to be down")
+	}
+	return err
+}
+
+// publish lets requests find the clone.
+func (b *build) publish(ctx context.Context) error {
+	whole := *b.record
+	whole.Building, whole.Stamp = claim{}, b.stamp(b.name)
+	return b.replace(ctx, &whole)
+}
+
+// discard deletes a table that no request has ever found, and which therefore needs no fence.
+func (s *Schemas) discard(ctx context.Context, record *Record) error {
+	swapped, err := s.tables.Swap(ctx, record.Schema.Name, record, nil)
+	if swapped {
+		s.forget(ctx, record)
+	}
+	return err
+}
+
+// forget has the nodes delete a table that is no longer in the catalog. One that misses this finds out from there.
+func (s *Schemas) forget(ctx context.Context, record *Record) {
+	s.tell(ctx, peer.Command{Op: peer.OpDrop, Table: record.Schema.ID})
+}
+
+// tell sends every node a command that it can do without.
+func (s *Schemas) tell(ctx context.Context, command peer.Command) {
+	ctx, cancel := task.WithTimeout(ctx, 2*s.options.ElectionTimeout)
+	defer cancel()
+	_ = s.options.Regions.Broadcast(ctx, command)
+}
