@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tartandb/tartan/cluster/catalog"
+	"github.com/tartandb/tartan/cluster/changes"
 	"github.com/tartandb/tartan/cluster/membership"
 	"github.com/tartandb/tartan/cluster/peer"
 	"github.com/tartandb/tartan/cluster/placement"
@@ -42,6 +43,7 @@ type Options struct {
 type Store struct {
 	*catalog.Schemas
 	*data
+	*changes.Streams
 	*queries
 	*operations
 	*admin
@@ -86,6 +88,7 @@ func New(o Options) *Services {
 			Version: o.Members.Gate(), Now: o.Host.Now, RefreshMembers: s.refreshMembers, CheckRoom: func() error { return o.Admit(1) },
 		}),
 		data:       &data{version: o.Members.Gate(), tables: s.Tables, router: s.Router},
+		Streams:    &changes.Streams{Tables: s.Tables, Router: s.Router, ClusterID: o.ClusterID},
 		queries:    &queries{engine: o.Queries, regions: &queryRegions{tables: s.Tables, router: s.Router}},
 		operations: &operations{store: s.Catalog, tables: s.Tables, router: s.Router, members: o.Members},
 		admin: &admin{

@@ -105,6 +105,15 @@ func (l *local) Query(ctx context.Context, table uint64, span model.Range, task 
 	return l.queries.Serve(ctx, view, task, send)
 }
 
+// Watch implements peer.Service.
+func (l *local) Watch(ctx context.Context, table uint64, request region.WatchRequest, send func(region.ChangeBatch) error) error {
+	replica, err := l.replica(table, region.SeekKey{Key: request.Keys.Start})
+	if err != nil {
+		return err
+	}
+	return replica.Watch(ctx, request, send)
+}
+
 // Do implements peer.Service.
 func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply, err error) {
 	if command.OnNode() {

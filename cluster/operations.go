@@ -86,10 +86,15 @@ func (o *operations) Usage(ctx context.Context, name string) ([]model.FamilyUsag
 	}
 	table := record.Schema
 	totals := make([]model.FamilyUsage, len(table.Families))
-	byName := map[string]*model.FamilyUsage{}
 	for i, family := range table.Families {
 		totals[i].Name = family.Name
-		byName[family.Name] = &totals[i]
+	}
+	if table.History != 0 {
+		totals = append(totals, model.FamilyUsage{Name: model.HistoryUsage})
+	}
+	byName := map[string]*model.FamilyUsage{}
+	for i := range totals {
+		byName[totals[i].Name] = &totals[i]
 	}
 	err = o.router.Command(ctx, &table, peer.Command{Op: peer.OpUsage}, func(reply peer.Reply) error {
 		for _, usage := range reply.Usage {

@@ -53,12 +53,12 @@ func (u *upkeep) splitLargeRegions(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// moveClocks advances the clocks of idle regions with an age rule, so that compaction frees what has expired.
+// moveClocks advances the clocks of idle regions with an age rule or a history, so that compaction frees what has expired.
 func (u *upkeep) moveClocks(ctx context.Context) error {
 	var errs []error
 	for _, replica := range u.host.Replicas() {
 		if replica.Leads() {
-			errs = append(errs, replica.AdvanceClock(ctx))
+			errs = append(errs, replica.AdvanceClock(ctx), replica.ExpireHistory(ctx))
 		}
 	}
 	return errors.Join(errs...)

@@ -31,6 +31,8 @@ type Input struct {
 	Keys    model.Range     // the region's
 	Clock   int64           // by which cells expire
 	Options sstable.Options // for new files; FileBytes must be set
+	// Drops, if not nil, picks more cells to leave out of the files that are written.
+	Drops func(model.Cell) bool
 }
 
 // Plan replaces the layers from From up to but not including To by one run.

@@ -91,6 +91,7 @@ type job struct {
 	cells      family.Merge
 	tombstones family.Merge
 	versions   family.VersionFilter
+	drops      func(model.Cell) bool
 	output     output
 }
 
@@ -103,6 +104,7 @@ func (in *Input) newJob(directory *family.Directory, inputs, older []family.Laye
 	j := &job{
 		turns:  sched.NewJob(sched.Compaction),
 		access: layer.Access{Once: true},
+		drops:  in.Drops,
 		output: output{directory: directory, options: in.Options, shape: in.shape(), older: older},
 	}
 	j.cells.Reset(inputs, &j.access)
@@ -137,7 +139,10 @@ func (j *job) copyLive(ctx context.Context, span layer.Span) error {
 			row = head.Row
 			j.versions.StartRow()
 		}
-		if cells, head = j.versions.Take(&j.cells, row, cells[:0], &span.End, batchCells); len(cells) > 0 {
+		if cells, head = j.versions.Take(&j.cells, row, cells[:0], &span.End, batchCells); j.drops != nil {
+			cells = slices.DeleteFunc(cells, j.drops)
+		}
+		if len(cells) > 0 {
 			if err := j.output.add(row, cells, &tombstones); err != nil {
 				return err
 			}

@@ -24,10 +24,14 @@ type background struct {
 // input describes a family's layers, as of a manifest, to package compaction.
 func (b *background) input(header *Manifest, f *model.Family, layers []family.Layer) *compaction.Input {
 	tuning, clock := b.engine.tuning, header.deletionClock(header.Clock, &f.Rule)
-	return &compaction.Input{Layers: layers, Keys: header.Range, Clock: clock, Options: sstable.Options{
+	input := &compaction.Input{Layers: layers, Keys: header.Range, Clock: clock, Options: sstable.Options{
 		Family: *f, FileBytes: int64(tuning.FileBytes), BlockBytes: tuning.BlockBytes, GroupRows: tuning.GroupRows,
 		Format1: !b.engine.version.Allows(version.V2),
 	}}
+	if f.ID == historyID {
+		keepHistory(input, header)
+	}
+	return input
 }
 
 // backoff spaces out the retries of background work.

@@ -21,6 +21,7 @@ type writeBuffer struct {
 	onSeal     func(*flushable)  // called with mu held
 	onChurn    func(total int64) // likewise, if not nil
 	visible    readState
+	watchers   watchers
 
 	mu            sync.Mutex
 	draft         draft
@@ -62,6 +63,10 @@ func (b *writeBuffer) apply(at Position, change func(*draft) (flushNeed, error))
 		b.work.Stop()
 		return err
 	}
+	records, bytes := d.storeRecords()
+	if bytes > 0 {
+		b.account.charge(bytes)
+	}
 	for _, i := range d.changed {
 		d.churn += d.tables[i].TakeChurn()
 	}
@@ -79,6 +84,8 @@ func (b *writeBuffer) apply(at Position, change func(*draft) (flushNeed, error))
 		b.sealUnlessFlushing()
 	}
 	b.visible.noteEntry(d)
+	b.watchers.publish(d, records)
+	clear(records)
 	return nil
 }
 
@@ -137,6 +144,7 @@ func (b *writeBuffer) install(files *fileSet, alongside func(*draft)) {
 	}
 	b.draft.rebuildStacks()
 	b.visible.replace(&b.draft)
+	b.watchers.publish(&b.draft, nil)
 	if b.sealAgain {
 		b.sealUnlessFlushing()
 	}
@@ -157,6 +165,7 @@ func (b *writeBuffer) installFlushed(files *fileSet) {
 func (b *writeBuffer) discard() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.watchers.close()
 	b.draft.tables, b.draft.sealed = nil, nil
 	b.draft.rebuildStacks()
 	b.visible.replace(&b.draft)

@@ -87,6 +87,7 @@ func (t *Tree) RewindClock(at Position) error {
 			}
 		}
 		d.clock, d.guard.Leap = at.Time, Leap{}
+		t.account.charge(d.restartHistory())
 		return sealNow, nil
 	})
 }

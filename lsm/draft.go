@@ -15,11 +15,13 @@ import (
 //
 // Each family's stack lists its active memtable, its memtables in sealed from new to old, and then its layers in files.
 type draft struct {
-	state          // with a last stack for tokens
-	index   uint64 // of the last entry
-	entries int64  // counts them
-	meta    []byte
-	guard   ClockGuard
+	state           // with two last stacks, for the history and for tokens
+	index    uint64 // of the last entry
+	entries  int64  // counts them
+	meta     []byte
+	guard    ClockGuard
+	history  History
+	recorder recorder
 
 	tables  []*memtable.Table // the active ones, one for each stack
 	changed []int             // the stacks whose tables differ from the state that reads see, perhaps repeated
@@ -42,17 +44,18 @@ func newDraft(files *fileSet) draft {
 	m := files.manifest
 	d := draft{state: state{keys: m.Range, schema: &m.Schema, clock: m.Clock, files: files}}
 	d.index, d.meta, d.guard = m.Index, m.Meta, m.ClockGuard
+	d.history = m.History
 	d.rebuildStacks()
 	return d
 }
 
-// familiesOf lists a schema's families, and then the one for tokens.
+// familiesOf lists a schema's families, and then those for the history and for tokens.
 func familiesOf(schema *model.Table) []*model.Family {
-	families := make([]*model.Family, 0, len(schema.Families)+1)
+	families := make([]*model.Family, 0, len(schema.Families)+2)
 	for i := range schema.Families {
 		families = append(families, &schema.Families[i])
 	}
-	return append(families, &tokenFamily)
+	return append(families, &historyFamily, &tokenFamily)
 }
 
 // rebuildStacks follows a change to anything but the contents of the active memtables. It starts new ones if there are none.
@@ -117,6 +120,7 @@ func (d *draft) seal() *flushable {
 		header: Manifest{Range: d.keys, Schema: *d.schema, Index: d.index, Clock: d.clock, Meta: d.meta, ClockGuard: d.guard},
 		layers: stacks{}, entries: d.entries,
 	}
+	sealed.header.History = d.history
 	for i, stack := range d.stacks {
 		id, rule := stack.Family.ID, rules[stack.Family.ID]
 		if rule == nil {

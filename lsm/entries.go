@@ -48,6 +48,9 @@ func (t *Tree) Apply(at Position, writes []model.Write, results []model.WriteRes
 func (t *Tree) DeleteRange(at Position, keys model.Range) error {
 	return t.buffer.apply(at, func(d *draft) (flushNeed, error) {
 		span := layer.Rows(keys.Intersect(d.keys))
+		if deleted := keys.Intersect(d.keys); d.schema.History != 0 && !deleted.Empty() {
+			d.record(&model.Change{Kind: model.ChangeDeleteRange, Keys: deleted})
+		}
 		var freed int64
 		for i := range d.schema.Families {
 			t.account.charge(d.erase(i, span) + int64(len(keys.Start)))
@@ -67,7 +70,9 @@ func (t *Tree) SetSchema(at Position, schema model.Table) error {
 		if schema.Version <= d.schema.Version {
 			return noFlush, nil
 		}
+		old := d.schema
 		d.schema = &schema
+		d.recordSchema(old)
 		return sealNow, nil
 	})
 }

@@ -3,6 +3,7 @@ package lsm
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/tartandb/tartan/family"
 	"github.com/tartandb/tartan/model"
@@ -26,16 +27,20 @@ func (t *Tree) Verify(ctx context.Context) error {
 	return nil
 }
 
-// Usage returns the space that each family's files take, by name. A file that a split shares counts in part.
+// Usage returns the space that each family's files take, by name, and then its history's. A file that a split shares counts in part.
 func (t *Tree) Usage() ([]model.FamilyUsage, error) {
 	s, err := t.buffer.pin((*fileSet).pin)
 	if err != nil {
 		return nil, err
 	}
 	defer s.files.unpin()
-	usages := make([]model.FamilyUsage, len(s.stacks))
-	for i := range s.stacks {
-		if usages[i], err = usageOf(&s.stacks[i]); err != nil {
+	stacks := s.stacks
+	if s.schema.History != 0 {
+		stacks = append(slices.Clip(stacks), family.Stack{Family: &historyFamily, Layers: s.files.layers[historyID]})
+	}
+	usages := make([]model.FamilyUsage, len(stacks))
+	for i := range stacks {
+		if usages[i], err = usageOf(&stacks[i]); err != nil {
 			return nil, t.hooks.report(err)
 		}
 	}

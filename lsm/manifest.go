@@ -18,6 +18,7 @@ type Manifest struct {
 	Meta     []byte           `json:"meta,omitempty"`
 	Families []FamilyManifest `json:"families,omitempty"` // those with files, by ID
 	ClockGuard
+	History History `json:"history,omitzero"`
 }
 
 // FamilyManifest lists one family's layers from new to old.

@@ -33,6 +33,8 @@ type rowChange struct {
 	undo     map[int]*memtable.Snapshot
 	modified []model.Cell
 	appended int // bytes of the values that this write's appends have made
+	// resolved is what the write has done so far, as sets and deletes, if the table has a history.
+	resolved []model.Mutation
 }
 
 // change returns the final cell of each incremented or appended column.
@@ -51,6 +53,7 @@ func (c *rowChange) change(a *applier, key string, mutations []model.Mutation) (
 	for i := range mutations {
 		if refusal, err = c.mutate(&mutations[i]); refusal != nil || err != nil {
 			c.pending = c.pending[:0]
+			c.forgetResolved()
 			for stack, before := range c.undo {
 				c.draft.tables[stack].Restore(before)
 			}
@@ -58,7 +61,22 @@ func (c *rowChange) change(a *applier, key string, mutations []model.Mutation) (
 		}
 	}
 	c.store()
+	if len(c.resolved) > 0 {
+		c.draft.record(&model.Change{Kind: model.ChangeRow, Key: key, Mutations: c.resolved})
+		c.forgetResolved()
+	}
 	return finalCells(c.modified), nil, nil
+}
+
+func (c *rowChange) resolve(m model.Mutation) {
+	if c.draft.schema.History != 0 {
+		c.resolved = append(c.resolved, m)
+	}
+}
+
+func (c *rowChange) forgetResolved() {
+	clear(c.resolved)
+	c.resolved = c.resolved[:0]
 }
 
 // mayFail holds for the mutations that can be refused, or may have to read a file.
@@ -73,6 +91,7 @@ func (c *rowChange) mayFail(m *model.Mutation) bool {
 func (c *rowChange) mutate(m *model.Mutation) (refusal, err error) {
 	if m.Kind == model.MutationDeleteRow {
 		c.store()
+		c.resolve(model.DeleteRow())
 		span := layer.Columns(c.key, model.Range{})
 		for c.stack = range c.draft.schema.Families {
 			c.erase(span)
@@ -92,6 +111,7 @@ func (c *rowChange) mutate(m *model.Mutation) (refusal, err error) {
 	c.store()
 	switch m.Kind {
 	case model.MutationDeleteColumns:
+		c.resolve(model.DeleteColumns(m.Family, m.Qualifiers()))
 		c.erase(layer.Columns(c.key, m.Qualifiers()))
 		return nil, nil
 	case model.MutationDeleteVersions:
@@ -128,6 +148,9 @@ func (c *rowChange) willChange() {
 func (c *rowChange) put(qualifier string, timestamp int64, value string) {
 	c.pending = append(c.pending, memtable.Cell{Qualifier: qualifier, Timestamp: timestamp, Value: value})
 	c.newestPending, c.ceiling = max(c.newestPending, timestamp), max(c.ceiling, timestamp)
+	if schema := c.draft.schema; schema.History != 0 {
+		c.resolved = append(c.resolved, model.Set(schema.Families[c.stack].Name, qualifier, value).At(timestamp))
+	}
 }
 
 func (c *rowChange) store() {
@@ -153,14 +176,17 @@ func (c *rowChange) deleteVersions(m *model.Mutation) error {
 		if err != nil {
 			return err
 		}
-		hidden := layer.Versions(c.key, m.Qualifier, model.TimeRange{})
-		if found {
-			hidden.Start.Timestamp = oldest.Timestamp - 1
+		if !found || oldest.Timestamp > 0 {
+			c.eraseVersions(m, model.TimeRange{End: oldest.Timestamp})
 		}
-		c.erase(hidden)
 	}
-	c.erase(layer.Versions(c.key, m.Qualifier, m.Times))
+	c.eraseVersions(m, m.Times)
 	return nil
+}
+
+func (c *rowChange) eraseVersions(m *model.Mutation, times model.TimeRange) {
+	c.resolve(model.DeleteVersions(m.Family, m.Qualifier, times))
+	c.erase(layer.Versions(c.key, m.Qualifier, times))
 }
 
 func (c *rowChange) accumulate(m *model.Mutation) error {

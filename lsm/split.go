@@ -48,6 +48,10 @@ func (t *Tree) Split(at Position, key string, meta []byte, publish func(left, ri
 func (s stacks) within(keys model.Range) stacks {
 	span, narrowed := layer.Rows(keys), stacks{}
 	for id, layers := range s {
+		if id == historyID {
+			narrowed[id] = halfOfHistory(layers)
+			continue
+		}
 		var kept []family.Layer
 		for _, l := range layers {
 			if l.Run == nil {

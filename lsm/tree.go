@@ -96,8 +96,12 @@ func (t *Tree) Range() model.Range { return t.buffer.visible.load().keys }
 // Clock returns the time by which the tree judges age, in microseconds.
 func (t *Tree) Clock() int64 { return t.buffer.visible.clock.Load() }
 
-// Size returns about how many bytes the tree's own blocks and its memtables take.
-func (t *Tree) Size() int64 { return t.buffer.visible.load().files.bytes + t.account.bytes() }
+// Size returns about how many bytes the tree's own blocks and its memtables take. It leaves out the files of its history,
+// or a few busy rows would be split again and again.
+func (t *Tree) Size() int64 {
+	files := t.buffer.visible.load().files
+	return files.bytes - files.historyBytes() + t.account.bytes()
+}
 
 // Flush returns once a manifest that covers every applied entry is published, or with the error of an attempt to.
 func (t *Tree) Flush(ctx context.Context) error { return t.flusher.await(ctx, t.buffer.requestFlush()) }

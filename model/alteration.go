@@ -11,6 +11,7 @@ import (
 type Alteration struct {
 	Families  []FamilyChange `json:"families,omitempty"` // applied in order
 	Protected *bool          `json:"protected,omitempty"`
+	History   *time.Duration `json:"history,omitempty"`
 	Finish    bool           `json:"finish,omitempty"` // clears Table.Unfinished
 }
 
@@ -80,6 +81,10 @@ func (t Table) Altered(alteration Alteration) (Table, error) {
 	next.Version++
 	next.Families = slices.Clone(t.Families)
 	assign(&next.Protected, alteration.Protected)
+	assign(&next.History, alteration.History)
+	if err := validateHistory(next.History); err != nil {
+		return Table{}, err
+	}
 	if alteration.Finish {
 		next.Unfinished = ""
 	}

@@ -9,6 +9,7 @@ type Store interface {
 	Types
 	Clones
 	Data
+	Changes
 	Operations
 }
 
@@ -57,7 +58,7 @@ type Operations interface {
 	Compact(ctx context.Context, table string) error
 	// Split makes key the start of a region. It does nothing if it is one already.
 	Split(ctx context.Context, table, key string) error
-	// Usage lists the table's families by name.
+	// Usage lists the table's families by name, and last its history, if it has one, as HistoryUsage.
 	Usage(ctx context.Context, table string) ([]FamilyUsage, error)
 	// Regions lists the table's regions in key order. Keys that no node is known to hold appear as a region with the ID 0.
 	Regions(ctx context.Context, table string) ([]Region, error)

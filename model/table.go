@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // Table is a schema. Its slices are shared, so treat a Table from a Store as read-only.
@@ -14,6 +15,8 @@ type Table struct {
 	Protected bool `json:"protected,omitempty"`
 	// Milliseconds restricts timestamps to whole milliseconds, as Bigtable does by default.
 	Milliseconds bool `json:"milliseconds,omitempty"`
+	// History is how long the table keeps its changes, for Watch. With 0 it records none.
+	History time.Duration `json:"history,omitempty"`
 	// Unfinished is set in a table that is still being loaded. Its text tells users what is missing and how to go on. The
 	// rows can be reached only by LoadName until an Alteration with Finish clears it.
 	Unfinished string `json:"unfinished,omitempty"`
@@ -26,6 +29,8 @@ type Table struct {
 	Renames uint16 `json:"renames,omitempty"`
 	// ReadOnly refuses every change to a hidden table. Nor is it compacted or split, so it goes on sharing its files.
 	ReadOnly bool `json:"read_only,omitempty"`
+	// HistoryFloor, if not 0, is a timestamp after which changes are kept even once they are older than History.
+	HistoryFloor int64 `json:"history_floor,omitempty"`
 }
 
 // Family returns the family with this name, or ErrNotFound.
@@ -56,7 +61,7 @@ func (t *Table) familyIndex(name string) (index int, found bool) {
 // Equal reports whether two tables have the same name, families and options. It ignores what the store assigns.
 func (t Table) Equal(other Table) bool {
 	return t.Name == other.Name && t.Protected == other.Protected && t.Milliseconds == other.Milliseconds &&
-		t.Unfinished == other.Unfinished && slices.EqualFunc(t.Families, other.Families, Family.Equal)
+		t.History == other.History && t.Unfinished == other.Unfinished && slices.EqualFunc(t.Families, other.Families, Family.Equal)
 }
 
 // NewerThan reports whether t has replaced another table of its name, or is a later version of it.
@@ -80,7 +85,7 @@ func (t Table) Created(id uint64) (Table, error) {
 			return Table{}, err
 		}
 	}
-	return t, nil
+	return t, validateHistory(t.History)
 }
 
 func (t *Table) addFamily(family Family) error {

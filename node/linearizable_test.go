@@ -163,6 +163,7 @@ func TestHistoriesAreLinearizableThroughFaults(t *testing.T) {
 	for i := range uint64(8) {
 		clients.Go(func() { h.client(ctx, rand.New(rand.NewPCG(*faultSeed, i+1)), len(c.members)) })
 	}
+	checkConsumers := startConsumers(ctx, c, &clients)
 	random := rand.New(rand.NewPCG(*faultSeed, 0))
 	linger := func() { time.Sleep(time.Duration(200+random.IntN(1500)) * time.Millisecond) }
 	for i := range *faultCount {
@@ -199,6 +200,7 @@ func TestHistoriesAreLinearizableThroughFaults(t *testing.T) {
 	c.formed()
 	regions := c.settle("t", 3)
 	eventually(t, func() error { return c.node(0).CheckReplicas(t.Context(), "t") })
+	checkConsumers()
 	var snapshots int64
 	for _, n := range c.live() {
 		snapshots += n.Metrics().Raft.SnapshotsReceived

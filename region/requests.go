@@ -60,14 +60,7 @@ func (r *Replica) AdvanceClock(ctx context.Context) error {
 	if !r.tree.Expires() || -r.clockAheadOf(r.host.options.Now()) <= maxClockLag {
 		return nil
 	}
-	if now, _ := r.host.clock.now(); -r.clockAheadOf(now) <= maxClockLag {
-		return nil
-	}
-	_, err := r.driver.proposeWrites(ctx, nil)
-	if errors.Is(err, model.ErrOutcomeUnknown) {
-		return r.refuse(reasonNoLeader)
-	}
-	return err
+	return r.moveClockPast(ctx, r.now().Add(-maxClockLag))
 }
 
 func (r *Replica) clockAheadOf(now time.Time) time.Duration {

@@ -24,7 +24,7 @@ func FromTable(t model.Table) *Table {
 	return &Table{
 		Name: t.Name, Families: Each(t.Families, fromFamily), Protected: t.Protected, Milliseconds: t.Milliseconds,
 		Renames: uint32(t.Renames), ReadOnly: t.ReadOnly,
-		Id: t.ID, Version: t.Version, LastFamilyId: t.LastFamilyID, Unfinished: t.Unfinished,
+		Id: t.ID, Version: t.Version, LastFamilyId: t.LastFamilyID, Unfinished: t.Unfinished, HistoryNanos: int64(t.History),
 	}
 }
 
@@ -36,7 +36,7 @@ func (t *Table) Model() model.Table {
 	return model.Table{
 		Name: t.Name, Families: Each(t.Families, (*Family).model), Protected: t.Protected, Milliseconds: t.Milliseconds,
 		Renames: uint16(t.Renames), ReadOnly: t.ReadOnly,
-		ID: t.Id, Version: t.Version, LastFamilyID: t.LastFamilyId, Unfinished: t.Unfinished,
+		ID: t.Id, Version: t.Version, LastFamilyID: t.LastFamilyId, Unfinished: t.Unfinished, History: time.Duration(t.HistoryNanos),
 	}
 }
 
@@ -81,12 +81,16 @@ func (p *Projection) model() model.Projection {
 
 // FromAlteration returns the request that alters a table.
 func FromAlteration(table string, a model.Alteration) *AlterTableRequest {
-	return &AlterTableRequest{Table: table, Families: Each(a.Families, fromFamilyChange), Protected: a.Protected, Finish: a.Finish}
+	return &AlterTableRequest{
+		Table: table, Families: Each(a.Families, fromFamilyChange), Protected: a.Protected, Finish: a.Finish, HistoryNanos: (*int64)(a.History),
+	}
 }
 
 // Model undoes FromAlteration.
 func (r *AlterTableRequest) Model() model.Alteration {
-	return model.Alteration{Families: Each(r.Families, (*FamilyChange).model), Protected: r.Protected, Finish: r.Finish}
+	return model.Alteration{
+		Families: Each(r.Families, (*FamilyChange).model), Protected: r.Protected, Finish: r.Finish, History: (*time.Duration)(r.HistoryNanos),
+	}
 }
 
 func fromFamilyChange(c model.FamilyChange) *FamilyChange {

@@ -78,6 +78,7 @@ type Table struct {
 	Unfinished    string                 `protobuf:"bytes,8,opt,name=unfinished" json:"unfinished,omitempty"`
 	Renames       uint32                 `protobuf:"varint,20,opt,name=renames" json:"renames,omitempty"`
 	ReadOnly      bool                   `protobuf:"varint,21,opt,name=read_only,json=readOnly" json:"read_only,omitempty"`
+	HistoryNanos  int64                  `protobuf:"varint,14,opt,name=history_nanos,json=historyNanos" json:"history_nanos,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -180,6 +181,13 @@ func (x *Table) GetReadOnly() bool {
 		return x.ReadOnly
 	}
 	return false
+}
+
+func (x *Table) GetHistoryNanos() int64 {
+	if x != nil {
+		return x.HistoryNanos
+	}
+	return 0
 }
 
 type Family struct {
@@ -684,6 +692,7 @@ type AlterTableRequest struct {
 	Families      []*FamilyChange        `protobuf:"bytes,2,rep,name=families" json:"families,omitempty"`
 	Protected     *bool                  `protobuf:"varint,3,opt,name=protected" json:"protected,omitempty"`
 	Finish        bool                   `protobuf:"varint,4,opt,name=finish" json:"finish,omitempty"`
+	HistoryNanos  *int64                 `protobuf:"varint,14,opt,name=history_nanos,json=historyNanos" json:"history_nanos,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -744,6 +753,13 @@ func (x *AlterTableRequest) GetFinish() bool {
 		return x.Finish
 	}
 	return false
+}
+
+func (x *AlterTableRequest) GetHistoryNanos() int64 {
+	if x != nil && x.HistoryNanos != nil {
+		return *x.HistoryNanos
+	}
+	return 0
 }
 
 // FamilyChange leaves alone each option that is absent.
@@ -1583,6 +1599,142 @@ func (x *DeleteRangeRequest) GetAllRows() bool {
 	return false
 }
 
+type WatchRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Table         string                 `protobuf:"bytes,1,opt,name=table" json:"table,omitempty"`
+	Start         string                 `protobuf:"bytes,2,opt,name=start" json:"start,omitempty"`
+	End           string                 `protobuf:"bytes,3,opt,name=end" json:"end,omitempty"`
+	Cursor        string                 `protobuf:"bytes,4,opt,name=cursor" json:"cursor,omitempty"`
+	Since         int64                  `protobuf:"varint,5,opt,name=since" json:"since,omitempty"`
+	Copy          bool                   `protobuf:"varint,6,opt,name=copy" json:"copy,omitempty"`
+	Until         int64                  `protobuf:"varint,7,opt,name=until" json:"until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchRequest) Reset() {
+	*x = WatchRequest{}
+	mi := &file_wire_tartan_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchRequest) ProtoMessage() {}
+
+func (x *WatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
+func (*WatchRequest) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *WatchRequest) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetStart() string {
+	if x != nil {
+		return x.Start
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetEnd() string {
+	if x != nil {
+		return x.End
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetSince() int64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
+}
+
+func (x *WatchRequest) GetCopy() bool {
+	if x != nil {
+		return x.Copy
+	}
+	return false
+}
+
+func (x *WatchRequest) GetUntil() int64 {
+	if x != nil {
+		return x.Until
+	}
+	return 0
+}
+
+type WatchResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changes       []byte                 `protobuf:"bytes,1,opt,name=changes" json:"changes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchResponse) Reset() {
+	*x = WatchResponse{}
+	mi := &file_wire_tartan_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchResponse) ProtoMessage() {}
+
+func (x *WatchResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
+func (*WatchResponse) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *WatchResponse) GetChanges() []byte {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
 type QueryRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Sql           string                 `protobuf:"bytes,1,opt,name=sql" json:"sql,omitempty"`
@@ -1593,7 +1745,7 @@ type QueryRequest struct {
 
 func (x *QueryRequest) Reset() {
 	*x = QueryRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[24]
+	mi := &file_wire_tartan_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1605,7 +1757,7 @@ func (x *QueryRequest) String() string {
 func (*QueryRequest) ProtoMessage() {}
 
 func (x *QueryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[24]
+	mi := &file_wire_tartan_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1618,7 +1770,7 @@ func (x *QueryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryRequest.ProtoReflect.Descriptor instead.
 func (*QueryRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{24}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *QueryRequest) GetSql() string {
@@ -1646,7 +1798,7 @@ type Values struct {
 
 func (x *Values) Reset() {
 	*x = Values{}
-	mi := &file_wire_tartan_proto_msgTypes[25]
+	mi := &file_wire_tartan_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1658,7 +1810,7 @@ func (x *Values) String() string {
 func (*Values) ProtoMessage() {}
 
 func (x *Values) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[25]
+	mi := &file_wire_tartan_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1671,7 +1823,7 @@ func (x *Values) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Values.ProtoReflect.Descriptor instead.
 func (*Values) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{25}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Values) GetKinds() []byte {
@@ -1700,7 +1852,7 @@ type QueryResponse struct {
 
 func (x *QueryResponse) Reset() {
 	*x = QueryResponse{}
-	mi := &file_wire_tartan_proto_msgTypes[26]
+	mi := &file_wire_tartan_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1712,7 +1864,7 @@ func (x *QueryResponse) String() string {
 func (*QueryResponse) ProtoMessage() {}
 
 func (x *QueryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[26]
+	mi := &file_wire_tartan_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1725,7 +1877,7 @@ func (x *QueryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryResponse.ProtoReflect.Descriptor instead.
 func (*QueryResponse) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{26}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *QueryResponse) GetColumns() []string {
@@ -1771,7 +1923,7 @@ type QueryStats struct {
 
 func (x *QueryStats) Reset() {
 	*x = QueryStats{}
-	mi := &file_wire_tartan_proto_msgTypes[27]
+	mi := &file_wire_tartan_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1783,7 +1935,7 @@ func (x *QueryStats) String() string {
 func (*QueryStats) ProtoMessage() {}
 
 func (x *QueryStats) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[27]
+	mi := &file_wire_tartan_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1796,7 +1948,7 @@ func (x *QueryStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryStats.ProtoReflect.Descriptor instead.
 func (*QueryStats) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{27}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *QueryStats) GetBytesRead() int64 {
@@ -1858,7 +2010,7 @@ type SplitRequest struct {
 
 func (x *SplitRequest) Reset() {
 	*x = SplitRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[28]
+	mi := &file_wire_tartan_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1870,7 +2022,7 @@ func (x *SplitRequest) String() string {
 func (*SplitRequest) ProtoMessage() {}
 
 func (x *SplitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[28]
+	mi := &file_wire_tartan_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1883,7 +2035,7 @@ func (x *SplitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitRequest.ProtoReflect.Descriptor instead.
 func (*SplitRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{28}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *SplitRequest) GetTable() string {
@@ -1909,7 +2061,7 @@ type UsageList struct {
 
 func (x *UsageList) Reset() {
 	*x = UsageList{}
-	mi := &file_wire_tartan_proto_msgTypes[29]
+	mi := &file_wire_tartan_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1921,7 +2073,7 @@ func (x *UsageList) String() string {
 func (*UsageList) ProtoMessage() {}
 
 func (x *UsageList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[29]
+	mi := &file_wire_tartan_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1934,7 +2086,7 @@ func (x *UsageList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UsageList.ProtoReflect.Descriptor instead.
 func (*UsageList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{29}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *UsageList) GetFamilies() []*FamilyUsage {
@@ -1957,7 +2109,7 @@ type FamilyUsage struct {
 
 func (x *FamilyUsage) Reset() {
 	*x = FamilyUsage{}
-	mi := &file_wire_tartan_proto_msgTypes[30]
+	mi := &file_wire_tartan_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1969,7 +2121,7 @@ func (x *FamilyUsage) String() string {
 func (*FamilyUsage) ProtoMessage() {}
 
 func (x *FamilyUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[30]
+	mi := &file_wire_tartan_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1982,7 +2134,7 @@ func (x *FamilyUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FamilyUsage.ProtoReflect.Descriptor instead.
 func (*FamilyUsage) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{30}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *FamilyUsage) GetName() string {
@@ -2032,7 +2184,7 @@ type ColumnUsage struct {
 
 func (x *ColumnUsage) Reset() {
 	*x = ColumnUsage{}
-	mi := &file_wire_tartan_proto_msgTypes[31]
+	mi := &file_wire_tartan_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2044,7 +2196,7 @@ func (x *ColumnUsage) String() string {
 func (*ColumnUsage) ProtoMessage() {}
 
 func (x *ColumnUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[31]
+	mi := &file_wire_tartan_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2057,7 +2209,7 @@ func (x *ColumnUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ColumnUsage.ProtoReflect.Descriptor instead.
 func (*ColumnUsage) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{31}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ColumnUsage) GetQualifier() string {
@@ -2097,7 +2249,7 @@ type RegionList struct {
 
 func (x *RegionList) Reset() {
 	*x = RegionList{}
-	mi := &file_wire_tartan_proto_msgTypes[32]
+	mi := &file_wire_tartan_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2109,7 +2261,7 @@ func (x *RegionList) String() string {
 func (*RegionList) ProtoMessage() {}
 
 func (x *RegionList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[32]
+	mi := &file_wire_tartan_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2122,7 +2274,7 @@ func (x *RegionList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegionList.ProtoReflect.Descriptor instead.
 func (*RegionList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{32}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *RegionList) GetRegions() []*Region {
@@ -2148,7 +2300,7 @@ type Region struct {
 
 func (x *Region) Reset() {
 	*x = Region{}
-	mi := &file_wire_tartan_proto_msgTypes[33]
+	mi := &file_wire_tartan_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2160,7 +2312,7 @@ func (x *Region) String() string {
 func (*Region) ProtoMessage() {}
 
 func (x *Region) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[33]
+	mi := &file_wire_tartan_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2173,7 +2325,7 @@ func (x *Region) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Region.ProtoReflect.Descriptor instead.
 func (*Region) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{33}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Region) GetId() uint64 {
@@ -2244,7 +2396,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_wire_tartan_proto_msgTypes[34]
+	mi := &file_wire_tartan_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2256,7 +2408,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[34]
+	mi := &file_wire_tartan_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2269,7 +2421,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{34}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Load) GetReads() float64 {
@@ -2302,7 +2454,7 @@ type NodeList struct {
 
 func (x *NodeList) Reset() {
 	*x = NodeList{}
-	mi := &file_wire_tartan_proto_msgTypes[35]
+	mi := &file_wire_tartan_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2314,7 +2466,7 @@ func (x *NodeList) String() string {
 func (*NodeList) ProtoMessage() {}
 
 func (x *NodeList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[35]
+	mi := &file_wire_tartan_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2327,7 +2479,7 @@ func (x *NodeList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeList.ProtoReflect.Descriptor instead.
 func (*NodeList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{35}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *NodeList) GetNodes() []*Node {
@@ -2356,7 +2508,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_wire_tartan_proto_msgTypes[36]
+	mi := &file_wire_tartan_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2368,7 +2520,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[36]
+	mi := &file_wire_tartan_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2381,7 +2533,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{36}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Node) GetId() string {
@@ -2472,7 +2624,7 @@ type Cluster struct {
 
 func (x *Cluster) Reset() {
 	*x = Cluster{}
-	mi := &file_wire_tartan_proto_msgTypes[37]
+	mi := &file_wire_tartan_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2484,7 +2636,7 @@ func (x *Cluster) String() string {
 func (*Cluster) ProtoMessage() {}
 
 func (x *Cluster) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[37]
+	mi := &file_wire_tartan_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2497,7 +2649,7 @@ func (x *Cluster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cluster.ProtoReflect.Descriptor instead.
 func (*Cluster) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{37}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Cluster) GetId() string {
@@ -2531,7 +2683,7 @@ type ClusterSettings struct {
 
 func (x *ClusterSettings) Reset() {
 	*x = ClusterSettings{}
-	mi := &file_wire_tartan_proto_msgTypes[38]
+	mi := &file_wire_tartan_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2543,7 +2695,7 @@ func (x *ClusterSettings) String() string {
 func (*ClusterSettings) ProtoMessage() {}
 
 func (x *ClusterSettings) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[38]
+	mi := &file_wire_tartan_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2556,7 +2708,7 @@ func (x *ClusterSettings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterSettings.ProtoReflect.Descriptor instead.
 func (*ClusterSettings) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{38}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ClusterSettings) GetReplicas() int64 {
@@ -2582,7 +2734,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[39]
+	mi := &file_wire_tartan_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2594,7 +2746,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[39]
+	mi := &file_wire_tartan_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2607,7 +2759,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{39}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *RemoveNodeRequest) GetId() string {
@@ -2626,7 +2778,7 @@ type FamilyChange_Indexes struct {
 
 func (x *FamilyChange_Indexes) Reset() {
 	*x = FamilyChange_Indexes{}
-	mi := &file_wire_tartan_proto_msgTypes[42]
+	mi := &file_wire_tartan_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2638,7 +2790,7 @@ func (x *FamilyChange_Indexes) String() string {
 func (*FamilyChange_Indexes) ProtoMessage() {}
 
 func (x *FamilyChange_Indexes) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[42]
+	mi := &file_wire_tartan_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2670,7 +2822,7 @@ type FamilyChange_Projections struct {
 
 func (x *FamilyChange_Projections) Reset() {
 	*x = FamilyChange_Projections{}
-	mi := &file_wire_tartan_proto_msgTypes[43]
+	mi := &file_wire_tartan_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2682,7 +2834,7 @@ func (x *FamilyChange_Projections) String() string {
 func (*FamilyChange_Projections) ProtoMessage() {}
 
 func (x *FamilyChange_Projections) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[43]
+	mi := &file_wire_tartan_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2715,7 +2867,7 @@ type Load_HotKey struct {
 
 func (x *Load_HotKey) Reset() {
 	*x = Load_HotKey{}
-	mi := &file_wire_tartan_proto_msgTypes[45]
+	mi := &file_wire_tartan_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2727,7 +2879,7 @@ func (x *Load_HotKey) String() string {
 func (*Load_HotKey) ProtoMessage() {}
 
 func (x *Load_HotKey) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[45]
+	mi := &file_wire_tartan_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2740,7 +2892,7 @@ func (x *Load_HotKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load_HotKey.ProtoReflect.Descriptor instead.
 func (*Load_HotKey) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{34, 0}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{36, 0}
 }
 
 func (x *Load_HotKey) GetKey() string {
@@ -2763,7 +2915,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\n" +
 	"\x11wire/tartan.proto\x12\ttartan.v1\x1a\x1bgoogle/protobuf/empty.proto\"$\n" +
 	"\fTableRequest\x12\x14\n" +
-	"\x05table\x18\x01 \x01(\tR\x05table\"\xb3\x02\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\"\xd8\x02\n" +
 	"\x05Table\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
 	"\bfamilies\x18\x02 \x03(\v2\x11.tartan.v1.FamilyR\bfamilies\x12\x1c\n" +
@@ -2776,7 +2928,8 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"unfinished\x18\b \x01(\tR\n" +
 	"unfinished\x12\x18\n" +
 	"\arenames\x18\x14 \x01(\rR\arenames\x12\x1b\n" +
-	"\tread_only\x18\x15 \x01(\bR\breadOnly\"\x98\x04\n" +
+	"\tread_only\x18\x15 \x01(\bR\breadOnly\x12#\n" +
+	"\rhistory_nanos\x18\x0e \x01(\x03R\fhistoryNanos\"\x98\x04\n" +
 	"\x06Family\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\rR\x02id\x12\x16\n" +
@@ -2819,12 +2972,13 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x04time\x18\x02 \x01(\x03R\x04time\":\n" +
 	"\x12RenameTableRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x12\x0e\n" +
-	"\x02to\x18\x02 \x01(\tR\x02to\"\x9b\x01\n" +
+	"\x02to\x18\x02 \x01(\tR\x02to\"\xc7\x01\n" +
 	"\x11AlterTableRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x123\n" +
 	"\bfamilies\x18\x02 \x03(\v2\x17.tartan.v1.FamilyChangeR\bfamilies\x12#\n" +
 	"\tprotected\x18\x03 \x01(\bB\x05\xaa\x01\x02\b\x01R\tprotected\x12\x16\n" +
-	"\x06finish\x18\x04 \x01(\bR\x06finish\"\xbe\x05\n" +
+	"\x06finish\x18\x04 \x01(\bR\x06finish\x12*\n" +
+	"\rhistory_nanos\x18\x0e \x01(\x03B\x05\xaa\x01\x02\b\x01R\fhistoryNanos\"\xbe\x05\n" +
 	"\fFamilyChange\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06action\x18\x02 \x01(\tR\x06action\x12\x1d\n" +
@@ -2900,7 +3054,17 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\tR\x05start\x12\x10\n" +
 	"\x03end\x18\x03 \x01(\tR\x03end\x12\x19\n" +
-	"\ball_rows\x18\x04 \x01(\bR\aallRows\"K\n" +
+	"\ball_rows\x18\x04 \x01(\bR\aallRows\"\xa4\x01\n" +
+	"\fWatchRequest\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x12\x14\n" +
+	"\x05start\x18\x02 \x01(\tR\x05start\x12\x10\n" +
+	"\x03end\x18\x03 \x01(\tR\x03end\x12\x16\n" +
+	"\x06cursor\x18\x04 \x01(\tR\x06cursor\x12\x14\n" +
+	"\x05since\x18\x05 \x01(\x03R\x05since\x12\x12\n" +
+	"\x04copy\x18\x06 \x01(\bR\x04copy\x12\x14\n" +
+	"\x05until\x18\a \x01(\x03R\x05until\")\n" +
+	"\rWatchResponse\x12\x18\n" +
+	"\achanges\x18\x01 \x01(\fR\achanges\"K\n" +
 	"\fQueryRequest\x12\x10\n" +
 	"\x03sql\x18\x01 \x01(\tR\x03sql\x12)\n" +
 	"\x06params\x18\x02 \x01(\v2\x11.tartan.v1.ValuesR\x06params\"4\n" +
@@ -2984,7 +3148,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\breplicas\x18\x01 \x01(\x03R\breplicas\x12(\n" +
 	"\x10dead_after_nanos\x18\x02 \x01(\x03R\x0edeadAfterNanos\"#\n" +
 	"\x11RemoveNodeRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id2\xc4\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id2\x82\x0f\n" +
 	"\x06Tartan\x12>\n" +
 	"\vCreateTable\x12\x1d.tartan.v1.CreateTableRequest\x1a\x10.tartan.v1.Table\x12<\n" +
 	"\n" +
@@ -3009,7 +3173,8 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\fReadPipeline\x12\x10.tartan.v1.Calls\x1a\x12.tartan.v1.Replies(\x010\x01\x129\n" +
 	"\rWritePipeline\x12\x10.tartan.v1.Calls\x1a\x12.tartan.v1.Replies(\x010\x01\x12D\n" +
 	"\vDeleteRange\x12\x1d.tartan.v1.DeleteRangeRequest\x1a\x16.google.protobuf.Empty\x12<\n" +
-	"\x05Query\x12\x17.tartan.v1.QueryRequest\x1a\x18.tartan.v1.QueryResponse0\x01\x128\n" +
+	"\x05Query\x12\x17.tartan.v1.QueryRequest\x1a\x18.tartan.v1.QueryResponse0\x01\x12<\n" +
+	"\x05Watch\x12\x17.tartan.v1.WatchRequest\x1a\x18.tartan.v1.WatchResponse0\x01\x128\n" +
 	"\x05Flush\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x12:\n" +
 	"\aCompact\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x128\n" +
 	"\x05Split\x12\x17.tartan.v1.SplitRequest\x1a\x16.google.protobuf.Empty\x126\n" +
@@ -3035,7 +3200,7 @@ func file_wire_tartan_proto_rawDescGZIP() []byte {
 	return file_wire_tartan_proto_rawDescData
 }
 
-var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
+var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
 var file_wire_tartan_proto_goTypes = []any{
 	(*TableRequest)(nil),             // 0: tartan.v1.TableRequest
 	(*Table)(nil),                    // 1: tartan.v1.Table
@@ -3061,36 +3226,38 @@ var file_wire_tartan_proto_goTypes = []any{
 	(*Replies)(nil),                  // 21: tartan.v1.Replies
 	(*Reply)(nil),                    // 22: tartan.v1.Reply
 	(*DeleteRangeRequest)(nil),       // 23: tartan.v1.DeleteRangeRequest
-	(*QueryRequest)(nil),             // 24: tartan.v1.QueryRequest
-	(*Values)(nil),                   // 25: tartan.v1.Values
-	(*QueryResponse)(nil),            // 26: tartan.v1.QueryResponse
-	(*QueryStats)(nil),               // 27: tartan.v1.QueryStats
-	(*SplitRequest)(nil),             // 28: tartan.v1.SplitRequest
-	(*UsageList)(nil),                // 29: tartan.v1.UsageList
-	(*FamilyUsage)(nil),              // 30: tartan.v1.FamilyUsage
-	(*ColumnUsage)(nil),              // 31: tartan.v1.ColumnUsage
-	(*RegionList)(nil),               // 32: tartan.v1.RegionList
-	(*Region)(nil),                   // 33: tartan.v1.Region
-	(*Load)(nil),                     // 34: tartan.v1.Load
-	(*NodeList)(nil),                 // 35: tartan.v1.NodeList
-	(*Node)(nil),                     // 36: tartan.v1.Node
-	(*Cluster)(nil),                  // 37: tartan.v1.Cluster
-	(*ClusterSettings)(nil),          // 38: tartan.v1.ClusterSettings
-	(*RemoveNodeRequest)(nil),        // 39: tartan.v1.RemoveNodeRequest
-	nil,                              // 40: tartan.v1.Family.ColumnsEntry
-	nil,                              // 41: tartan.v1.Family.ProposedEntry
-	(*FamilyChange_Indexes)(nil),     // 42: tartan.v1.FamilyChange.Indexes
-	(*FamilyChange_Projections)(nil), // 43: tartan.v1.FamilyChange.Projections
-	nil,                              // 44: tartan.v1.FamilyChange.ColumnsEntry
-	(*Load_HotKey)(nil),              // 45: tartan.v1.Load.HotKey
-	(*emptypb.Empty)(nil),            // 46: google.protobuf.Empty
+	(*WatchRequest)(nil),             // 24: tartan.v1.WatchRequest
+	(*WatchResponse)(nil),            // 25: tartan.v1.WatchResponse
+	(*QueryRequest)(nil),             // 26: tartan.v1.QueryRequest
+	(*Values)(nil),                   // 27: tartan.v1.Values
+	(*QueryResponse)(nil),            // 28: tartan.v1.QueryResponse
+	(*QueryStats)(nil),               // 29: tartan.v1.QueryStats
+	(*SplitRequest)(nil),             // 30: tartan.v1.SplitRequest
+	(*UsageList)(nil),                // 31: tartan.v1.UsageList
+	(*FamilyUsage)(nil),              // 32: tartan.v1.FamilyUsage
+	(*ColumnUsage)(nil),              // 33: tartan.v1.ColumnUsage
+	(*RegionList)(nil),               // 34: tartan.v1.RegionList
+	(*Region)(nil),                   // 35: tartan.v1.Region
+	(*Load)(nil),                     // 36: tartan.v1.Load
+	(*NodeList)(nil),                 // 37: tartan.v1.NodeList
+	(*Node)(nil),                     // 38: tartan.v1.Node
+	(*Cluster)(nil),                  // 39: tartan.v1.Cluster
+	(*ClusterSettings)(nil),          // 40: tartan.v1.ClusterSettings
+	(*RemoveNodeRequest)(nil),        // 41: tartan.v1.RemoveNodeRequest
+	nil,                              // 42: tartan.v1.Family.ColumnsEntry
+	nil,                              // 43: tartan.v1.Family.ProposedEntry
+	(*FamilyChange_Indexes)(nil),     // 44: tartan.v1.FamilyChange.Indexes
+	(*FamilyChange_Projections)(nil), // 45: tartan.v1.FamilyChange.Projections
+	nil,                              // 46: tartan.v1.FamilyChange.ColumnsEntry
+	(*Load_HotKey)(nil),              // 47: tartan.v1.Load.HotKey
+	(*emptypb.Empty)(nil),            // 48: google.protobuf.Empty
 }
 var file_wire_tartan_proto_depIdxs = []int32{
 	2,  // 0: tartan.v1.Table.families:type_name -> tartan.v1.Family
 	3,  // 1: tartan.v1.Family.rule:type_name -> tartan.v1.Rule
 	4,  // 2: tartan.v1.Family.projections:type_name -> tartan.v1.Projection
-	40, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
-	41, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
+	42, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
+	43, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
 	3,  // 5: tartan.v1.Rule.any_of:type_name -> tartan.v1.Rule
 	3,  // 6: tartan.v1.Rule.all_of:type_name -> tartan.v1.Rule
 	1,  // 7: tartan.v1.TableList.tables:type_name -> tartan.v1.Table
@@ -3098,24 +3265,24 @@ var file_wire_tartan_proto_depIdxs = []int32{
 	1,  // 9: tartan.v1.Clone.table:type_name -> tartan.v1.Table
 	11, // 10: tartan.v1.AlterTableRequest.families:type_name -> tartan.v1.FamilyChange
 	3,  // 11: tartan.v1.FamilyChange.rule:type_name -> tartan.v1.Rule
-	42, // 12: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
-	43, // 13: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
-	44, // 14: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
+	44, // 12: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
+	45, // 13: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
+	46, // 14: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
 	12, // 15: tartan.v1.ColumnTypes.columns:type_name -> tartan.v1.ColumnType
 	12, // 16: tartan.v1.StateTypesRequest.columns:type_name -> tartan.v1.ColumnType
 	17, // 17: tartan.v1.ReadResponse.stats:type_name -> tartan.v1.ReadStats
 	20, // 18: tartan.v1.Calls.calls:type_name -> tartan.v1.Call
 	22, // 19: tartan.v1.Replies.replies:type_name -> tartan.v1.Reply
-	25, // 20: tartan.v1.QueryRequest.params:type_name -> tartan.v1.Values
-	25, // 21: tartan.v1.QueryResponse.values:type_name -> tartan.v1.Values
-	27, // 22: tartan.v1.QueryResponse.stats:type_name -> tartan.v1.QueryStats
-	30, // 23: tartan.v1.UsageList.families:type_name -> tartan.v1.FamilyUsage
-	31, // 24: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
-	33, // 25: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
-	34, // 26: tartan.v1.Region.load:type_name -> tartan.v1.Load
-	45, // 27: tartan.v1.Load.hot_keys:type_name -> tartan.v1.Load.HotKey
-	36, // 28: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
-	38, // 29: tartan.v1.Cluster.settings:type_name -> tartan.v1.ClusterSettings
+	27, // 20: tartan.v1.QueryRequest.params:type_name -> tartan.v1.Values
+	27, // 21: tartan.v1.QueryResponse.values:type_name -> tartan.v1.Values
+	29, // 22: tartan.v1.QueryResponse.stats:type_name -> tartan.v1.QueryStats
+	32, // 23: tartan.v1.UsageList.families:type_name -> tartan.v1.FamilyUsage
+	33, // 24: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
+	35, // 25: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
+	36, // 26: tartan.v1.Region.load:type_name -> tartan.v1.Load
+	47, // 27: tartan.v1.Load.hot_keys:type_name -> tartan.v1.Load.HotKey
+	38, // 28: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
+	40, // 29: tartan.v1.Cluster.settings:type_name -> tartan.v1.ClusterSettings
 	4,  // 30: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
 	6,  // 31: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
 	10, // 32: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
@@ -3126,7 +3293,7 @@ var file_wire_tartan_proto_depIdxs = []int32{
 	0,  // 37: tartan.v1.Tartan.DropTemporary:input_type -> tartan.v1.TableRequest
 	0,  // 38: tartan.v1.Tartan.RenewTable:input_type -> tartan.v1.TableRequest
 	0,  // 39: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
-	46, // 40: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
+	48, // 40: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
 	0,  // 41: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
 	14, // 42: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
 	0,  // 43: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
@@ -3135,50 +3302,52 @@ var file_wire_tartan_proto_depIdxs = []int32{
 	19, // 46: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
 	19, // 47: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
 	23, // 48: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
-	24, // 49: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
-	0,  // 50: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
-	0,  // 51: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
-	28, // 52: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
-	0,  // 53: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
-	0,  // 54: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
-	0,  // 55: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
-	0,  // 56: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
-	46, // 57: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
-	39, // 58: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
-	46, // 59: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
-	38, // 60: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
-	1,  // 61: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
-	1,  // 62: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
-	46, // 63: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
-	8,  // 64: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
-	1,  // 65: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
-	8,  // 66: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
-	46, // 67: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
-	46, // 68: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
-	1,  // 69: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
-	5,  // 70: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
-	13, // 71: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
-	46, // 72: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
-	13, // 73: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
-	16, // 74: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
-	22, // 75: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
-	21, // 76: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
-	21, // 77: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
-	46, // 78: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
-	26, // 79: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
-	46, // 80: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
-	46, // 81: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
-	46, // 82: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
-	29, // 83: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
-	32, // 84: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
-	46, // 85: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
-	46, // 86: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
-	35, // 87: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
-	46, // 88: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
-	37, // 89: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
-	37, // 90: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
-	61, // [61:91] is the sub-list for method output_type
-	31, // [31:61] is the sub-list for method input_type
+	26, // 49: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
+	24, // 50: tartan.v1.Tartan.Watch:input_type -> tartan.v1.WatchRequest
+	0,  // 51: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
+	0,  // 52: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
+	30, // 53: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
+	0,  // 54: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
+	0,  // 55: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
+	0,  // 56: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
+	0,  // 57: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
+	48, // 58: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
+	41, // 59: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
+	48, // 60: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
+	40, // 61: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
+	1,  // 62: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
+	1,  // 63: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
+	48, // 64: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
+	8,  // 65: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
+	1,  // 66: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
+	8,  // 67: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
+	48, // 68: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
+	48, // 69: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
+	1,  // 70: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
+	5,  // 71: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
+	13, // 72: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
+	48, // 73: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
+	13, // 74: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
+	16, // 75: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
+	22, // 76: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
+	21, // 77: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
+	21, // 78: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
+	48, // 79: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
+	28, // 80: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
+	25, // 81: tartan.v1.Tartan.Watch:output_type -> tartan.v1.WatchResponse
+	48, // 82: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
+	48, // 83: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
+	48, // 84: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
+	31, // 85: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
+	34, // 86: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
+	48, // 87: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
+	48, // 88: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
+	37, // 89: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
+	48, // 90: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
+	39, // 91: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
+	39, // 92: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
+	62, // [62:93] is the sub-list for method output_type
+	31, // [31:62] is the sub-list for method input_type
 	31, // [31:31] is the sub-list for extension type_name
 	31, // [31:31] is the sub-list for extension extendee
 	0,  // [0:31] is the sub-list for field type_name
@@ -3195,7 +3364,7 @@ func file_wire_tartan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_tartan_proto_rawDesc), len(file_wire_tartan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   46,
+			NumMessages:   48,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -39,6 +39,7 @@ const (
 	Tartan_WritePipeline_FullMethodName   = "/tartan.v1.Tartan/WritePipeline"
 	Tartan_DeleteRange_FullMethodName     = "/tartan.v1.Tartan/DeleteRange"
 	Tartan_Query_FullMethodName           = "/tartan.v1.Tartan/Query"
+	Tartan_Watch_FullMethodName           = "/tartan.v1.Tartan/Watch"
 	Tartan_Flush_FullMethodName           = "/tartan.v1.Tartan/Flush"
 	Tartan_Compact_FullMethodName         = "/tartan.v1.Tartan/Compact"
 	Tartan_Split_FullMethodName           = "/tartan.v1.Tartan/Split"
@@ -86,6 +87,7 @@ type TartanClient interface {
 	WritePipeline(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Calls, Replies], error)
 	DeleteRange(ctx context.Context, in *DeleteRangeRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Query(ctx context.Context, in *QueryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[QueryResponse], error)
+	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
 	Flush(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Compact(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Split(ctx context.Context, in *SplitRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
@@ -324,6 +326,25 @@ func (c *tartanClient) Query(ctx context.Context, in *QueryRequest, opts ...grpc
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Tartan_QueryClient = grpc.ServerStreamingClient[QueryResponse]
 
+func (c *tartanClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Tartan_ServiceDesc.Streams[5], Tartan_Watch_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchRequest, WatchResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Tartan_WatchClient = grpc.ServerStreamingClient[WatchResponse]
+
 func (c *tartanClient) Flush(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(emptypb.Empty)
@@ -468,6 +489,7 @@ type TartanServer interface {
 	WritePipeline(grpc.BidiStreamingServer[Calls, Replies]) error
 	DeleteRange(context.Context, *DeleteRangeRequest) (*emptypb.Empty, error)
 	Query(*QueryRequest, grpc.ServerStreamingServer[QueryResponse]) error
+	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
 	Flush(context.Context, *TableRequest) (*emptypb.Empty, error)
 	Compact(context.Context, *TableRequest) (*emptypb.Empty, error)
 	Split(context.Context, *SplitRequest) (*emptypb.Empty, error)
@@ -545,6 +567,9 @@ func (UnimplementedTartanServer) DeleteRange(context.Context, *DeleteRangeReques
 }
 func (UnimplementedTartanServer) Query(*QueryRequest, grpc.ServerStreamingServer[QueryResponse]) error {
 	return status.Error(codes.Unimplemented, "method Query not implemented")
+}
+func (UnimplementedTartanServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error {
+	return status.Error(codes.Unimplemented, "method Watch not implemented")
 }
 func (UnimplementedTartanServer) Flush(context.Context, *TableRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Flush not implemented")
@@ -895,6 +920,17 @@ func _Tartan_Query_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Tartan_QueryServer = grpc.ServerStreamingServer[QueryResponse]
 
+func _Tartan_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(TartanServer).Watch(m, &grpc.GenericServerStream[WatchRequest, WatchResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Tartan_WatchServer = grpc.ServerStreamingServer[WatchResponse]
+
 func _Tartan_Flush_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(TableRequest)
 	if err := dec(in); err != nil {
@@ -1227,6 +1263,11 @@ var Tartan_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Query",
 			Handler:       _Tartan_Query_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Watch",
+			Handler:       _Tartan_Watch_Handler,
 			ServerStreams: true,
 		},
 	},

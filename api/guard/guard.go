@@ -23,6 +23,8 @@ type Options struct {
 	// Gate, if it is given, has each call limited, counted and timed here. REST does that by route instead. Doing so by RPC
 	// would miss the gets and puts that travel many to a stream.
 	Gate *admission.Gate
+	// Serving ends when the server begins to shut down.
+	Serving context.Context
 }
 
 // Store guards another. It embeds nothing, so a call that is added to model.Store does not compile until it is guarded.

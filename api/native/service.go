@@ -25,6 +25,7 @@ var Scopes = map[string]auth.Scope{
 	wire.Tartan_CloneReadOnly_FullMethodName:   auth.Read,
 	wire.Tartan_DropTemporary_FullMethodName:   auth.Read,
 	wire.Tartan_RenewTable_FullMethodName:      auth.Read,
+	wire.Tartan_Watch_FullMethodName:           auth.Read,
 	wire.Tartan_Usage_FullMethodName:           auth.Read,
 	wire.Tartan_Regions_FullMethodName:         auth.Read,
 	wire.Tartan_DescribeCluster_FullMethodName: auth.Read,

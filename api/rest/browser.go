@@ -59,7 +59,7 @@ func (c *call) allowOrigin() bool {
 func (c *call) answerPreflight(methods string) {
 	if c.allowOrigin() {
 		c.reply.writer.Header().Set("Access-Control-Allow-Methods", methods)
-		c.reply.writer.Header().Set("Access-Control-Allow-Headers", "Authorization, Content-Type, If-Match, If-None-Match")
+		c.reply.writer.Header().Set("Access-Control-Allow-Headers", "Authorization, Content-Type, If-Match, If-None-Match, Last-Event-ID")
 		c.reply.writer.Header().Set("Access-Control-Max-Age", "600")
 	}
 }

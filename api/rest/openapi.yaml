@@ -127,6 +127,43 @@ paths:
       x-scope: admin
       parameters: [*prefix, *start, *end, *encoding]
       responses: *done
+  /v1/tables/{table}/changes:
+    parameters: [*table]
+    get:
+      operationId: watchChanges
+      summary: Stream the changes to a table that has a history
+      description: >-
+        One change a line, or with "Accept: text/event-stream" one an event, whose id is its cursor. A Last-Event-ID header
+        overrides cursor, since and copy. With none of those the stream starts now. A start that is too old is 409.
+      x-scope: read
+      parameters:
+        - *prefix
+        - *start
+        - *end
+        - {name: cursor, in: query, description: Goes on after the change that had it, schema: {type: string}}
+        - {name: since, in: query, description: "RFC 3339, a duration ago, or microseconds", schema: {type: string}}
+        - {name: copy, in: query, description: Starts with every row as it is, schema: {type: boolean}}
+        - {name: until, in: query, description: "A time as for since, or now; the stream ends there", schema: {type: string}}
+        - *encoding
+      responses:
+        "200":
+          description: The changes
+          content:
+            application/x-ndjson:
+              schema:
+                type: object
+                required: [cursor]
+                properties:
+                  key: {$ref: "#/components/schemas/Bytes"}
+                  timestamp: {type: integer, format: int64, description: "When it was made; alone, how far the stream has come"}
+                  mutations: {type: array, items: {type: object}, description: "set, delete, delete_row, delete_columns or delete_versions"}
+                  deleted: {type: object, description: The start and any end of a range of rows that was deleted}
+                  dropped: {type: object, description: The families that were dropped from the rows between start and any end}
+                  copy: {type: boolean, description: The row is part of the copy}
+                  copied: {type: boolean, description: The copy is complete}
+                  cursor: {type: string}
+            text/event-stream: {schema: {type: string}}
+        default: *error
   /v1/tables/{table}/rows/{key}:
     parameters: [*table, &key {$ref: "#/components/parameters/key"}]
     get:
@@ -458,6 +495,8 @@ components:
         name: {type: string}
         families: {type: object, additionalProperties: {$ref: "#/components/schemas/Family"}}
         protected: {type: boolean, description: "Refuses dropping the table or a family, deleting a range of rows, and a rule that keeps less"}
+        history: {type: string, description: "How long the table keeps its changes, such as 24h; 0 is not at all"}
+        history_bytes: {type: integer, description: "In a reply, what those changes take on disk"}
         milliseconds: {type: boolean, description: Keeps timestamps to whole milliseconds}
         splits: {type: array, items: *bytes, writeOnly: true, description: Keys at which the first regions start}
         unfinished: {type: string, description: "In a reply, why the rows cannot be used yet"}

@@ -77,12 +77,14 @@ func (p *params) versions() int {
 	return p.count("versions")
 }
 
-func (p *params) reverse() bool {
-	reverse, err := strconv.ParseBool(cmp.Or(p.values.Get("reverse"), "false"))
+func (p *params) reverse() bool { return p.boolean("reverse") }
+
+func (p *params) boolean(name string) bool {
+	value, err := strconv.ParseBool(cmp.Or(p.values.Get(name), "false"))
 	if err != nil {
-		p.refuseValue("reverse", "true or false")
+		p.refuseValue(name, "true or false")
 	}
-	return reverse
+	return value
 }
 
 // timestamp returns ServerTime if the parameter is absent.

@@ -42,6 +42,7 @@ func (h *handler) routes() []route {
 		{del, rows, "deleteRows", auth.Admin, takes("prefix", "start", "end", "encoding"), deleteRows},
 		{get, columns, "pageColumns", auth.Read, page(), pageColumns},
 		{del, columns, "deleteColumns", auth.Write, takes("prefix", "start", "end", "encoding"), deleteColumns},
+		{get, changesPath, "watchChanges", auth.Read, takes("prefix", "start", "end", "cursor", "since", "copy", "until", "encoding"), watchChanges},
 		{post, "/v1/query", "query", auth.Read, takes("encoding"), runQuery},
 
 		{get, "/v1/tables", "listTables", auth.Read, takes(), listTables},
@@ -80,5 +81,8 @@ func (h *handler) routes() []route {
 
 const metricsPath = "/metrics"
 
-// limited reports whether the route counts against the limit on requests. An overloaded server must still be watched.
-func (r *route) limited() bool { return r.scope != auth.Public && r.path != metricsPath }
+// limited reports whether the route counts against the limit on requests. An overloaded server must still be watched,
+// and a stream of changes would never give its place back.
+func (r *route) limited() bool {
+	return r.scope != auth.Public && r.path != metricsPath && r.path != changesPath
+}

@@ -123,8 +123,12 @@ func (s *Schemas) checkStored(ctx context.Context, proposal *model.Table, column
 	return err
 }
 
-// checkEnforceable refuses declared types while some node would apply the writes that the others refuse.
+// checkEnforceable refuses declared types while some node would apply the writes that the others refuse, and a history
+// while some node would not record it.
 func (s *Schemas) checkEnforceable(table *model.Table) error {
+	if table.History != 0 && !s.options.Version.Allows(version.V2) {
+		return model.ErrFailedPrecondition.Errorf("a table can have a history only once every node of the cluster has been upgraded")
+	}
 	if s.options.Version.Allows(version.V2) || !slices.ContainsFunc(table.Families, func(f model.Family) bool { return f.Typed() }) {
 		return nil
 	}

@@ -21,6 +21,8 @@ type Service interface {
 	Read(ctx context.Context, table uint64, read model.Read, yield func(model.Row) error) (model.ReadStats, error)
 	// Query runs a region's part of a query.
 	Query(ctx context.Context, table uint64, span model.Range, task []byte, send func(part []byte) error) error
+	// Watch serves a region's part of a stream of changes. It can be ErrUnavailable at any point; see region.Replica.Watch.
+	Watch(ctx context.Context, table uint64, request region.WatchRequest, send func(region.ChangeBatch) error) error
 	Do(ctx context.Context, command Command) (Reply, error)
 }
 

@@ -60,6 +60,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}{
 		{"Rows:", []*cobra.Command{
 			a.putCommand(), a.getCommand(), a.scanCommand(), a.deleteCommand(), a.incrementCommand(), a.appendCommand(), a.queryCommand(),
+			a.watchCommand(),
 		}},
 		{"Tables and files:", []*cobra.Command{a.tableCommand(), a.importCommand(), a.exportCommand()}},
 		{"Operation:", []*cobra.Command{

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -88,6 +89,7 @@ func (a *app) createCommand() *cobra.Command {
 	flags.StringArrayVar(&columns, "column", nil, "declare a type, as `family:qualifier=type`; repeat for each")
 	flags.StringArrayVar(&splits, "split", nil, "start a region at this `key`; repeat for each")
 	flags.BoolVar(&schema.Protected, "protected", false, protectedHelp)
+	flags.Var(historyValue{&schema.History}, "history", historyHelp)
 	flags.BoolVar(&schema.Milliseconds, "milliseconds", false, "allow only timestamps of whole milliseconds, as Bigtable does")
 	spelling.bind(flags)
 	return command
@@ -110,6 +112,7 @@ func createTable(ctx context.Context, store model.Schema, schema model.Table, sp
 func (a *app) alterCommand() *cobra.Command {
 	var families, columns, dropped []string
 	var protected bool
+	var history time.Duration
 	command := &cobra.Command{
 		Use: "alter TABLE", Short: "Add, change or drop families, and declare types",
 		Long:    "Add, change or drop families, all or none. A change keeps the options that it leaves out.\n\n" + familyHelp + "\n\n" + columnHelp,
@@ -121,13 +124,17 @@ func (a *app) alterCommand() *cobra.Command {
 	flags.StringArrayVar(&columns, "column", nil, "declare a type, as `family:qualifier=type`, if the stored values fit it; repeat for each")
 	flags.StringArrayVar(&dropped, "drop-family", nil, "a `family` to delete with all its cells; repeat for each")
 	flags.BoolVar(&protected, "protected", false, protectedHelp+"; --protected=false turns this off")
+	flags.Var(historyValue{&history}, "history", historyHelp+"; 0 deletes them")
 	command.RunE = a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
-		if !anyGiven(flags, "family", "column", "drop-family", "protected") {
-			return errors.New("nothing to change; give --family, --column, --drop-family or --protected")
+		if !anyGiven(flags, "family", "column", "drop-family", "history", "protected") {
+			return errors.New("nothing to change; give --family, --column, --drop-family, --history or --protected")
 		}
 		var alteration model.Alteration
 		if flags.Changed("protected") {
 			alteration.Protected = &protected
+		}
+		if flags.Changed("history") {
+			alteration.History = &history
 		}
 		for _, name := range dropped {
 			alteration.Families = append(alteration.Families, model.FamilyChange{Name: name, Action: model.FamilyDrop})
@@ -197,7 +204,9 @@ func (a *app) listTables(ctx context.Context, db *client.DB, _ []string) error {
 		var names []string
 		var bytes int64
 		for _, family := range usage {
-			names, bytes = append(names, family.Name), bytes+family.DiskBytes
+			if bytes += family.DiskBytes; family.Name != model.HistoryUsage {
+				names = append(names, family.Name)
+			}
 		}
 		defer a.noteUnfinished(table)
 		document.Tables = append(document.Tables, shape.NewTable(table, usage))
@@ -241,6 +250,7 @@ func (a *app) printTable(ctx context.Context, table model.Table, usage []model.F
 	if table.Protected && a.format == formatTable {
 		defer a.say("The table is protected against deletion.")
 	}
+	defer a.noteHistory(table, usage)
 	defer a.noteUnfinished(table)
 	return report(ctx, a, shape.NewTable(table, usage), families, columns)
 }

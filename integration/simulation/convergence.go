@@ -84,6 +84,7 @@ func (s *simulation) tableConverged(replicas []*region.Replica) error {
 func (s *simulation) checkContents() {
 	for _, t := range s.tables {
 		s.awaitSuccess("cannot read "+t.name, func(done func(error)) { s.readRows(t, rowKeys, done) })
+		s.checkConsumer(t)
 		s.awaitSuccess("cannot compare the replicas of "+t.name, func(done func(error)) {
 			s.request(s.anyServer(), "check "+t.name, func(ctx context.Context, store model.Store) error {
 				return store.CheckReplicas(ctx, t.name)

@@ -24,6 +24,8 @@ type table struct {
 
 	longest map[string]string // by row: the latest value that any client has seen
 	refused []string          // words whose writes definitely failed
+
+	consumer *consumer // nil if it has no history
 }
 
 // request runs a client's call on a server. It passes the outcome to done, if that is not nil, unless the server loses
@@ -74,6 +76,10 @@ func (s *simulation) createTable() {
 	t := &table{name: fmt.Sprintf("t%d", len(s.tables)), longest: map[string]string{}}
 	s.tables = append(s.tables, t)
 	schema := model.Table{Name: t.name, Families: []model.Family{{Name: "f", Rule: model.Rule{MaxVersions: 1}}}}
+	if s.random.IntN(3) == 0 {
+		schema.History = time.Hour
+		t.consumer = &consumer{first: pick(s.random, []model.Watch{{Since: 1}, {Copy: true}}), rows: map[string]string{}}
+	}
 	splits := []string{"e"}[:s.random.IntN(2)]
 	s.request(s.anyServer(), "create "+t.name, func(ctx context.Context, store model.Store) error {
 		_, err := store.CreateTable(ctx, schema, splits)
@@ -102,6 +108,9 @@ func (s *simulation) count(what string, err error) bool {
 }
 
 func (s *simulation) sendRequest() {
+	if s.random.IntN(4) == 0 {
+		s.consume(s.anyTable(), 0, nil)
+	}
 	if t, key := s.anyTable(), pick(s.random, rowKeys); s.random.IntN(3) > 0 {
 		s.appendWord(t, key)
 	} else {

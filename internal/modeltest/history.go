@@ -49,6 +49,7 @@ type history struct {
 	now    atomic.Int64
 	store  Store
 	oracle *reference.Store
+	mirror *mirror // nil if the table has no history
 	schema model.Table
 	words  reference.Vocabulary
 	// stamped holds the time of the last write to each row.
@@ -69,7 +70,7 @@ func Check(t *rapid.T, open Opener) {
 	steps := []func(){
 		h.write, h.write, h.write, h.write, h.write, h.write, h.write, h.write, h.writeOneRow, h.fill,
 		h.flush, h.flush, h.flush, h.flush, h.read, h.read, h.read, h.read, h.read, h.readAll,
-		h.deleteRange, h.alter, h.alter, h.declare, h.rare,
+		h.deleteRange, h.alter, h.alter, h.declare, h.rare, h.watch,
 	}
 	// A fixed length, since rapid favours short slices and a deep tree takes many steps.
 	for range pick(t, []int{20, 60, 150}) {
@@ -79,6 +80,8 @@ func Check(t *rapid.T, open Opener) {
 	h.readAll()
 	h.compact()
 	h.readAll()
+	h.advance(1)
+	h.watch()
 }
 
 func (h *history) rare() {
@@ -118,6 +121,7 @@ func (h *history) createTable() {
 	for _, name := range familyNames[:pick(h.t, []int{1, 2, 3})] {
 		table.Families = append(table.Families, h.drawOptions(name).Applied(model.Family{}))
 	}
+	h.startMirror(&table)
 	h.t.Logf("create %+v", table)
 	_, err := h.store.CreateTable(h.t.Context(), table, nil)
 	h.must(err)
@@ -146,6 +150,7 @@ func (h *history) alter() {
 		}
 	}
 	alteration := model.Alteration{Families: []model.FamilyChange{change}}
+	h.alterMirror(alteration)
 	schema, err := h.oracle.AlterTable(h.t.Context(), tableName, alteration)
 	h.must(err)
 	h.t.Logf("alter at %d to %+v", h.now.Load(), schema.Families)
@@ -320,6 +325,9 @@ func (h *history) leapAndRewind() {
 	h.now.Store(now)
 	h.advance(1)
 	h.must(h.store.(ClockRewinder).RewindClock(h.t.Context(), tableName))
+	if h.mirror != nil {
+		h.mirror.stale = true
+	}
 	h.readAll()
 }
 

@@ -45,6 +45,8 @@ type Server struct {
 	http      *http.Server
 	grpc      *grpc.Server
 
+	streams        context.Context // of the calls that never end by themselves
+	endStreams     context.CancelFunc
 	serving        sync.WaitGroup
 	failures       chan error // from the two listeners
 	restoreRuntime func()
@@ -101,6 +103,7 @@ func (s *Server) nodeOptions() node.Options {
 func (s *Server) serve() {
 	c := s.settings
 	s.gate = admission.NewGate(c.MaxRequests, int64(c.Memory)/requestMemoryShare, c.StallTimeout)
+	s.streams, s.endStreams = context.WithCancel(context.Background())
 	s.registry = metrics.NewRegistry(s.logger)
 	s.registry.MustRegister(nodeCollector{s.node, s.gate})
 
@@ -122,7 +125,7 @@ func (s *Server) serve() {
 
 // guarded returns the node as an interface must see it.
 func (s *Server) guarded(api string) model.Store {
-	options := guard.Options{API: api, Tokens: s.access.tokens, Metrics: s.registry}
+	options := guard.Options{API: api, Tokens: s.access.tokens, Metrics: s.registry, Serving: s.streams}
 	if api != "rest" {
 		options.Gate = s.gate
 	}
@@ -177,6 +180,7 @@ func (s *Server) drain() {
 		s.grpc.Stop()
 	})
 	defer cutOff.Stop()
+	s.endStreams()
 	s.serving.Go(s.grpc.GracefulStop)
 	_ = s.http.Shutdown(context.Background()) // with no deadline, it only reports on closing the listener
 	s.serving.Wait()

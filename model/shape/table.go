@@ -21,9 +21,11 @@ type Table struct {
 	Families     map[string]Family `json:"families"`
 	Protected    *bool             `json:"protected,omitzero"`
 	Milliseconds bool              `json:"milliseconds,omitzero"`
+	History      *Duration         `json:"history,omitzero"`
 	Splits       []Bytes           `json:"splits,omitempty"` // only in a request to create it
 
 	// These are only in a reply, and are ignored in a request.
+	HistoryBytes  *int64   `json:"history_bytes,omitzero"` // on disk; nil if it is not known
 	Unfinished    string   `json:"unfinished,omitzero"`
 	AddedFamilies []string `json:"added_families,omitempty"` // by the change that this answers
 }
@@ -58,7 +60,10 @@ func NewTable(table model.Table, usage []model.FamilyUsage) Table {
 	}
 	described := Table{
 		Name: table.Name, Families: map[string]Family{}, Protected: unlessZero(table.Protected), Milliseconds: table.Milliseconds,
-		Unfinished: table.Unfinished,
+		Unfinished: table.Unfinished, History: unlessZero(Duration(table.History)),
+	}
+	if table.History != 0 {
+		described.HistoryBytes = new(diskBytes[model.HistoryUsage])
 	}
 	for _, family := range table.Families {
 		described.Families[family.Name] = newFamily(family, diskBytes[family.Name])
@@ -67,7 +72,8 @@ func NewTable(table model.Table, usage []model.FamilyUsage) Table {
 }
 
 // ForgetSizes leaves out the sizes, for when they could not be found.
-func (t Table) ForgetSizes() {
+func (t *Table) ForgetSizes() {
+	t.HistoryBytes = nil
 	for name, family := range t.Families {
 		family.DiskBytes = nil
 		t.Families[name] = family
@@ -99,6 +105,9 @@ func newFamily(family model.Family, diskBytes int64) Family {
 // Schema returns the table that a request describes, with the keys at which it starts out split.
 func (t Table) Schema(name string, encoding Encoding) (table model.Table, splits []string, err error) {
 	table = model.Table{Name: name, Protected: t.Protected != nil && *t.Protected, Milliseconds: t.Milliseconds}
+	if t.History != nil {
+		table.History = time.Duration(*t.History)
+	}
 	for _, change := range t.Alteration().Families {
 		table.Families = append(table.Families, change.Applied(model.Family{}))
 	}
@@ -118,7 +127,7 @@ func (t Table) Schema(name string, encoding Encoding) (table model.Table, splits
 
 // Alteration returns the request as a change to a table that exists. Families that it leaves out stay.
 func (t Table) Alteration() model.Alteration {
-	alteration := model.Alteration{Protected: t.Protected}
+	alteration := model.Alteration{Protected: t.Protected, History: (*time.Duration)(t.History)}
 	for _, name := range slices.Sorted(maps.Keys(t.Families)) {
 		alteration.Families = append(alteration.Families, t.Families[name].Change(name))
 	}

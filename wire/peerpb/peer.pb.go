@@ -915,6 +915,183 @@ func (x *Rows) GetBytesRead() int64 {
 	return 0
 }
 
+// WatchRequest and ChangeBatch are the types of those names in package region.
+type WatchRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Table         uint64                 `protobuf:"varint,1,opt,name=table" json:"table,omitempty"`
+	Mode          uint32                 `protobuf:"varint,2,opt,name=mode" json:"mode,omitempty"`
+	Start         string                 `protobuf:"bytes,3,opt,name=start" json:"start,omitempty"`
+	End           string                 `protobuf:"bytes,4,opt,name=end" json:"end,omitempty"`
+	After         int64                  `protobuf:"varint,5,opt,name=after" json:"after,omitempty"`
+	Until         int64                  `protobuf:"varint,6,opt,name=until" json:"until,omitempty"`
+	Rewound       int64                  `protobuf:"varint,7,opt,name=rewound" json:"rewound,omitempty"`
+	BatchBytes    int64                  `protobuf:"varint,8,opt,name=batch_bytes,json=batchBytes" json:"batch_bytes,omitempty"`
+	MaxLagNanos   int64                  `protobuf:"varint,9,opt,name=max_lag_nanos,json=maxLagNanos" json:"max_lag_nanos,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchRequest) Reset() {
+	*x = WatchRequest{}
+	mi := &file_wire_peerpb_peer_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchRequest) ProtoMessage() {}
+
+func (x *WatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_peerpb_peer_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
+func (*WatchRequest) Descriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *WatchRequest) GetTable() uint64 {
+	if x != nil {
+		return x.Table
+	}
+	return 0
+}
+
+func (x *WatchRequest) GetMode() uint32 {
+	if x != nil {
+		return x.Mode
+	}
+	return 0
+}
+
+func (x *WatchRequest) GetStart() string {
+	if x != nil {
+		return x.Start
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetEnd() string {
+	if x != nil {
+		return x.End
+	}
+	return ""
+}
+
+func (x *WatchRequest) GetAfter() int64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+func (x *WatchRequest) GetUntil() int64 {
+	if x != nil {
+		return x.Until
+	}
+	return 0
+}
+
+func (x *WatchRequest) GetRewound() int64 {
+	if x != nil {
+		return x.Rewound
+	}
+	return 0
+}
+
+func (x *WatchRequest) GetBatchBytes() int64 {
+	if x != nil {
+		return x.BatchBytes
+	}
+	return 0
+}
+
+func (x *WatchRequest) GetMaxLagNanos() int64 {
+	if x != nil {
+		return x.MaxLagNanos
+	}
+	return 0
+}
+
+type ChangeBatch struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Changes       []byte                 `protobuf:"bytes,1,opt,name=changes" json:"changes,omitempty"`
+	Through       int64                  `protobuf:"varint,2,opt,name=through" json:"through,omitempty"`
+	Settled       int64                  `protobuf:"varint,3,opt,name=settled" json:"settled,omitempty"`
+	Rewound       int64                  `protobuf:"varint,4,opt,name=rewound" json:"rewound,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChangeBatch) Reset() {
+	*x = ChangeBatch{}
+	mi := &file_wire_peerpb_peer_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChangeBatch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChangeBatch) ProtoMessage() {}
+
+func (x *ChangeBatch) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_peerpb_peer_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChangeBatch.ProtoReflect.Descriptor instead.
+func (*ChangeBatch) Descriptor() ([]byte, []int) {
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ChangeBatch) GetChanges() []byte {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *ChangeBatch) GetThrough() int64 {
+	if x != nil {
+		return x.Through
+	}
+	return 0
+}
+
+func (x *ChangeBatch) GetSettled() int64 {
+	if x != nil {
+		return x.Settled
+	}
+	return 0
+}
+
+func (x *ChangeBatch) GetRewound() int64 {
+	if x != nil {
+		return x.Rewound
+	}
+	return 0
+}
+
 type Command struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
 	Op               Op                     `protobuf:"varint,1,opt,name=op,enum=tartan.peer.v2.Op" json:"op,omitempty"`
@@ -939,7 +1116,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_wire_peerpb_peer_proto_msgTypes[11]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -951,7 +1128,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_peerpb_peer_proto_msgTypes[11]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -964,7 +1141,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{11}
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Command) GetOp() Op {
@@ -1092,7 +1269,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_wire_peerpb_peer_proto_msgTypes[12]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1104,7 +1281,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_peerpb_peer_proto_msgTypes[12]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1117,7 +1294,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{12}
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Reply) GetHints() []*Hint {
@@ -1170,7 +1347,7 @@ type Descriptor struct {
 
 func (x *Descriptor) Reset() {
 	*x = Descriptor{}
-	mi := &file_wire_peerpb_peer_proto_msgTypes[13]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1182,7 +1359,7 @@ func (x *Descriptor) String() string {
 func (*Descriptor) ProtoMessage() {}
 
 func (x *Descriptor) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_peerpb_peer_proto_msgTypes[13]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1195,7 +1372,7 @@ func (x *Descriptor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Descriptor.ProtoReflect.Descriptor instead.
 func (*Descriptor) Descriptor() ([]byte, []int) {
-	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{13}
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Descriptor) GetId() uint64 {
@@ -1263,7 +1440,7 @@ type Hint struct {
 
 func (x *Hint) Reset() {
 	*x = Hint{}
-	mi := &file_wire_peerpb_peer_proto_msgTypes[14]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1275,7 +1452,7 @@ func (x *Hint) String() string {
 func (*Hint) ProtoMessage() {}
 
 func (x *Hint) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_peerpb_peer_proto_msgTypes[14]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1288,7 +1465,7 @@ func (x *Hint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hint.ProtoReflect.Descriptor instead.
 func (*Hint) Descriptor() ([]byte, []int) {
-	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{14}
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Hint) GetRegion() *Descriptor {
@@ -1362,7 +1539,7 @@ type News struct {
 
 func (x *News) Reset() {
 	*x = News{}
-	mi := &file_wire_peerpb_peer_proto_msgTypes[15]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1374,7 +1551,7 @@ func (x *News) String() string {
 func (*News) ProtoMessage() {}
 
 func (x *News) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_peerpb_peer_proto_msgTypes[15]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1387,7 +1564,7 @@ func (x *News) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use News.ProtoReflect.Descriptor instead.
 func (*News) Descriptor() ([]byte, []int) {
-	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{15}
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *News) GetMembers() []*Member {
@@ -1436,7 +1613,7 @@ type Descriptor_Replica struct {
 
 func (x *Descriptor_Replica) Reset() {
 	*x = Descriptor_Replica{}
-	mi := &file_wire_peerpb_peer_proto_msgTypes[16]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1448,7 +1625,7 @@ func (x *Descriptor_Replica) String() string {
 func (*Descriptor_Replica) ProtoMessage() {}
 
 func (x *Descriptor_Replica) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_peerpb_peer_proto_msgTypes[16]
+	mi := &file_wire_peerpb_peer_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1461,7 +1638,7 @@ func (x *Descriptor_Replica) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Descriptor_Replica.ProtoReflect.Descriptor instead.
 func (*Descriptor_Replica) Descriptor() ([]byte, []int) {
-	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{13, 0}
+	return file_wire_peerpb_peer_proto_rawDescGZIP(), []int{15, 0}
 }
 
 func (x *Descriptor_Replica) GetId() uint64 {
@@ -1554,7 +1731,23 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\n" +
 	"cells_seen\x18\x03 \x01(\x03R\tcellsSeen\x12\x1d\n" +
 	"\n" +
-	"bytes_read\x18\x04 \x01(\x03R\tbytesRead\"\xe4\x03\n" +
+	"bytes_read\x18\x04 \x01(\x03R\tbytesRead\"\xeb\x01\n" +
+	"\fWatchRequest\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\x04R\x05table\x12\x12\n" +
+	"\x04mode\x18\x02 \x01(\rR\x04mode\x12\x14\n" +
+	"\x05start\x18\x03 \x01(\tR\x05start\x12\x10\n" +
+	"\x03end\x18\x04 \x01(\tR\x03end\x12\x14\n" +
+	"\x05after\x18\x05 \x01(\x03R\x05after\x12\x14\n" +
+	"\x05until\x18\x06 \x01(\x03R\x05until\x12\x18\n" +
+	"\arewound\x18\a \x01(\x03R\arewound\x12\x1f\n" +
+	"\vbatch_bytes\x18\b \x01(\x03R\n" +
+	"batchBytes\x12\"\n" +
+	"\rmax_lag_nanos\x18\t \x01(\x03R\vmaxLagNanos\"u\n" +
+	"\vChangeBatch\x12\x18\n" +
+	"\achanges\x18\x01 \x01(\fR\achanges\x12\x18\n" +
+	"\athrough\x18\x02 \x01(\x03R\athrough\x12\x18\n" +
+	"\asettled\x18\x03 \x01(\x03R\asettled\x12\x18\n" +
+	"\arewound\x18\x04 \x01(\x03R\arewound\"\xe4\x03\n" +
 	"\aCommand\x12\"\n" +
 	"\x02op\x18\x01 \x01(\x0e2\x12.tartan.peer.v2.OpR\x02op\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\x04R\x05table\x12\x14\n" +
@@ -1642,7 +1835,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\tOP_RESUME\x10y\x12\n" +
 	"\n" +
 	"\x06OP_CUT\x10z\x12\x14\n" +
-	"\x10OP_FORGET_SCHEMA\x10{2\xe4\x03\n" +
+	"\x10OP_FORGET_SCHEMA\x10{2\xac\x04\n" +
 	"\x04Peer\x12?\n" +
 	"\x05Hello\x12\x1c.tartan.peer.v2.HelloRequest\x1a\x18.tartan.peer.v2.Greeting\x12>\n" +
 	"\x04Join\x12\x1b.tartan.peer.v2.JoinRequest\x1a\x19.tartan.peer.v2.JoinReply\x12;\n" +
@@ -1650,7 +1843,8 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\bSnapshot\x12\x15.tartan.peer.v2.Frame\x1a\x16.google.protobuf.Empty(\x01\x127\n" +
 	"\x05Write\x12\x17.tartan.peer.v2.Request\x1a\x15.tartan.peer.v2.Frame\x127\n" +
 	"\x04Read\x12\x17.tartan.peer.v2.Request\x1a\x14.tartan.peer.v2.Rows0\x01\x129\n" +
-	"\x05Query\x12\x17.tartan.peer.v2.Request\x1a\x15.tartan.peer.v2.Frame0\x01\x124\n" +
+	"\x05Query\x12\x17.tartan.peer.v2.Request\x1a\x15.tartan.peer.v2.Frame0\x01\x12F\n" +
+	"\x05Watch\x12\x1c.tartan.peer.v2.WatchRequest\x1a\x1b.tartan.peer.v2.ChangeBatch(\x010\x01\x124\n" +
 	"\x02Do\x12\x17.tartan.peer.v2.Command\x1a\x15.tartan.peer.v2.ReplyB/Z&github.com/tartandb/tartan/wire/peerpb\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
@@ -1666,7 +1860,7 @@ func file_wire_peerpb_peer_proto_rawDescGZIP() []byte {
 }
 
 var file_wire_peerpb_peer_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_wire_peerpb_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_wire_peerpb_peer_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_wire_peerpb_peer_proto_goTypes = []any{
 	(Op)(0),                    // 0: tartan.peer.v2.Op
 	(*Member)(nil),             // 1: tartan.peer.v2.Member
@@ -1680,15 +1874,17 @@ var file_wire_peerpb_peer_proto_goTypes = []any{
 	(*Envelope)(nil),           // 9: tartan.peer.v2.Envelope
 	(*Request)(nil),            // 10: tartan.peer.v2.Request
 	(*Rows)(nil),               // 11: tartan.peer.v2.Rows
-	(*Command)(nil),            // 12: tartan.peer.v2.Command
-	(*Reply)(nil),              // 13: tartan.peer.v2.Reply
-	(*Descriptor)(nil),         // 14: tartan.peer.v2.Descriptor
-	(*Hint)(nil),               // 15: tartan.peer.v2.Hint
-	(*News)(nil),               // 16: tartan.peer.v2.News
-	(*Descriptor_Replica)(nil), // 17: tartan.peer.v2.Descriptor.Replica
-	(*wire.FamilyUsage)(nil),   // 18: tartan.v1.FamilyUsage
-	(*wire.Load)(nil),          // 19: tartan.v1.Load
-	(*emptypb.Empty)(nil),      // 20: google.protobuf.Empty
+	(*WatchRequest)(nil),       // 12: tartan.peer.v2.WatchRequest
+	(*ChangeBatch)(nil),        // 13: tartan.peer.v2.ChangeBatch
+	(*Command)(nil),            // 14: tartan.peer.v2.Command
+	(*Reply)(nil),              // 15: tartan.peer.v2.Reply
+	(*Descriptor)(nil),         // 16: tartan.peer.v2.Descriptor
+	(*Hint)(nil),               // 17: tartan.peer.v2.Hint
+	(*News)(nil),               // 18: tartan.peer.v2.News
+	(*Descriptor_Replica)(nil), // 19: tartan.peer.v2.Descriptor.Replica
+	(*wire.FamilyUsage)(nil),   // 20: tartan.v1.FamilyUsage
+	(*wire.Load)(nil),          // 21: tartan.v1.Load
+	(*emptypb.Empty)(nil),      // 22: google.protobuf.Empty
 }
 var file_wire_peerpb_peer_proto_depIdxs = []int32{
 	1,  // 0: tartan.peer.v2.Greeting.member:type_name -> tartan.peer.v2.Member
@@ -1697,14 +1893,14 @@ var file_wire_peerpb_peer_proto_depIdxs = []int32{
 	9,  // 3: tartan.peer.v2.RaftBatch.envelopes:type_name -> tartan.peer.v2.Envelope
 	8,  // 4: tartan.peer.v2.RaftBatch.beat:type_name -> tartan.peer.v2.Beat
 	0,  // 5: tartan.peer.v2.Command.op:type_name -> tartan.peer.v2.Op
-	14, // 6: tartan.peer.v2.Command.regions:type_name -> tartan.peer.v2.Descriptor
-	15, // 7: tartan.peer.v2.Reply.hints:type_name -> tartan.peer.v2.Hint
-	18, // 8: tartan.peer.v2.Reply.usage:type_name -> tartan.v1.FamilyUsage
-	17, // 9: tartan.peer.v2.Descriptor.members:type_name -> tartan.peer.v2.Descriptor.Replica
-	14, // 10: tartan.peer.v2.Hint.region:type_name -> tartan.peer.v2.Descriptor
-	19, // 11: tartan.peer.v2.Hint.load:type_name -> tartan.v1.Load
+	16, // 6: tartan.peer.v2.Command.regions:type_name -> tartan.peer.v2.Descriptor
+	17, // 7: tartan.peer.v2.Reply.hints:type_name -> tartan.peer.v2.Hint
+	20, // 8: tartan.peer.v2.Reply.usage:type_name -> tartan.v1.FamilyUsage
+	19, // 9: tartan.peer.v2.Descriptor.members:type_name -> tartan.peer.v2.Descriptor.Replica
+	16, // 10: tartan.peer.v2.Hint.region:type_name -> tartan.peer.v2.Descriptor
+	21, // 11: tartan.peer.v2.Hint.load:type_name -> tartan.v1.Load
 	1,  // 12: tartan.peer.v2.News.members:type_name -> tartan.peer.v2.Member
-	15, // 13: tartan.peer.v2.News.hints:type_name -> tartan.peer.v2.Hint
+	17, // 13: tartan.peer.v2.News.hints:type_name -> tartan.peer.v2.Hint
 	2,  // 14: tartan.peer.v2.Peer.Hello:input_type -> tartan.peer.v2.HelloRequest
 	4,  // 15: tartan.peer.v2.Peer.Join:input_type -> tartan.peer.v2.JoinRequest
 	7,  // 16: tartan.peer.v2.Peer.Raft:input_type -> tartan.peer.v2.RaftBatch
@@ -1712,17 +1908,19 @@ var file_wire_peerpb_peer_proto_depIdxs = []int32{
 	10, // 18: tartan.peer.v2.Peer.Write:input_type -> tartan.peer.v2.Request
 	10, // 19: tartan.peer.v2.Peer.Read:input_type -> tartan.peer.v2.Request
 	10, // 20: tartan.peer.v2.Peer.Query:input_type -> tartan.peer.v2.Request
-	12, // 21: tartan.peer.v2.Peer.Do:input_type -> tartan.peer.v2.Command
-	3,  // 22: tartan.peer.v2.Peer.Hello:output_type -> tartan.peer.v2.Greeting
-	5,  // 23: tartan.peer.v2.Peer.Join:output_type -> tartan.peer.v2.JoinReply
-	20, // 24: tartan.peer.v2.Peer.Raft:output_type -> google.protobuf.Empty
-	20, // 25: tartan.peer.v2.Peer.Snapshot:output_type -> google.protobuf.Empty
-	6,  // 26: tartan.peer.v2.Peer.Write:output_type -> tartan.peer.v2.Frame
-	11, // 27: tartan.peer.v2.Peer.Read:output_type -> tartan.peer.v2.Rows
-	6,  // 28: tartan.peer.v2.Peer.Query:output_type -> tartan.peer.v2.Frame
-	13, // 29: tartan.peer.v2.Peer.Do:output_type -> tartan.peer.v2.Reply
-	22, // [22:30] is the sub-list for method output_type
-	14, // [14:22] is the sub-list for method input_type
+	12, // 21: tartan.peer.v2.Peer.Watch:input_type -> tartan.peer.v2.WatchRequest
+	14, // 22: tartan.peer.v2.Peer.Do:input_type -> tartan.peer.v2.Command
+	3,  // 23: tartan.peer.v2.Peer.Hello:output_type -> tartan.peer.v2.Greeting
+	5,  // 24: tartan.peer.v2.Peer.Join:output_type -> tartan.peer.v2.JoinReply
+	22, // 25: tartan.peer.v2.Peer.Raft:output_type -> google.protobuf.Empty
+	22, // 26: tartan.peer.v2.Peer.Snapshot:output_type -> google.protobuf.Empty
+	6,  // 27: tartan.peer.v2.Peer.Write:output_type -> tartan.peer.v2.Frame
+	11, // 28: tartan.peer.v2.Peer.Read:output_type -> tartan.peer.v2.Rows
+	6,  // 29: tartan.peer.v2.Peer.Query:output_type -> tartan.peer.v2.Frame
+	13, // 30: tartan.peer.v2.Peer.Watch:output_type -> tartan.peer.v2.ChangeBatch
+	15, // 31: tartan.peer.v2.Peer.Do:output_type -> tartan.peer.v2.Reply
+	23, // [23:32] is the sub-list for method output_type
+	14, // [14:23] is the sub-list for method input_type
 	14, // [14:14] is the sub-list for extension type_name
 	14, // [14:14] is the sub-list for extension extendee
 	0,  // [0:14] is the sub-list for field type_name
@@ -1739,7 +1937,7 @@ func file_wire_peerpb_peer_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_peerpb_peer_proto_rawDesc), len(file_wire_peerpb_peer_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -27,6 +27,7 @@ const (
 	Peer_Write_FullMethodName    = "/tartan.peer.v2.Peer/Write"
 	Peer_Read_FullMethodName     = "/tartan.peer.v2.Peer/Read"
 	Peer_Query_FullMethodName    = "/tartan.peer.v2.Peer/Query"
+	Peer_Watch_FullMethodName    = "/tartan.peer.v2.Peer/Watch"
 	Peer_Do_FullMethodName       = "/tartan.peer.v2.Peer/Do"
 )
 
@@ -47,6 +48,8 @@ type PeerClient interface {
 	Write(ctx context.Context, in *Request, opts ...grpc.CallOption) (*Frame, error)
 	Read(ctx context.Context, in *Request, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Rows], error)
 	Query(ctx context.Context, in *Request, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Frame], error)
+	// Watch takes a request, and then an empty one after each batch, which asks for the next.
+	Watch(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[WatchRequest, ChangeBatch], error)
 	Do(ctx context.Context, in *Command, opts ...grpc.CallOption) (*Reply, error)
 }
 
@@ -152,6 +155,19 @@ func (c *peerClient) Query(ctx context.Context, in *Request, opts ...grpc.CallOp
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Peer_QueryClient = grpc.ServerStreamingClient[Frame]
 
+func (c *peerClient) Watch(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[WatchRequest, ChangeBatch], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Peer_ServiceDesc.Streams[4], Peer_Watch_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchRequest, ChangeBatch]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Peer_WatchClient = grpc.BidiStreamingClient[WatchRequest, ChangeBatch]
+
 func (c *peerClient) Do(ctx context.Context, in *Command, opts ...grpc.CallOption) (*Reply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Reply)
@@ -179,6 +195,8 @@ type PeerServer interface {
 	Write(context.Context, *Request) (*Frame, error)
 	Read(*Request, grpc.ServerStreamingServer[Rows]) error
 	Query(*Request, grpc.ServerStreamingServer[Frame]) error
+	// Watch takes a request, and then an empty one after each batch, which asks for the next.
+	Watch(grpc.BidiStreamingServer[WatchRequest, ChangeBatch]) error
 	Do(context.Context, *Command) (*Reply, error)
 	mustEmbedUnimplementedPeerServer()
 }
@@ -210,6 +228,9 @@ func (UnimplementedPeerServer) Read(*Request, grpc.ServerStreamingServer[Rows]) 
 }
 func (UnimplementedPeerServer) Query(*Request, grpc.ServerStreamingServer[Frame]) error {
 	return status.Error(codes.Unimplemented, "method Query not implemented")
+}
+func (UnimplementedPeerServer) Watch(grpc.BidiStreamingServer[WatchRequest, ChangeBatch]) error {
+	return status.Error(codes.Unimplemented, "method Watch not implemented")
 }
 func (UnimplementedPeerServer) Do(context.Context, *Command) (*Reply, error) {
 	return nil, status.Error(codes.Unimplemented, "method Do not implemented")
@@ -325,6 +346,13 @@ func _Peer_Query_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Peer_QueryServer = grpc.ServerStreamingServer[Frame]
 
+func _Peer_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(PeerServer).Watch(&grpc.GenericServerStream[WatchRequest, ChangeBatch]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Peer_WatchServer = grpc.BidiStreamingServer[WatchRequest, ChangeBatch]
+
 func _Peer_Do_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(Command)
 	if err := dec(in); err != nil {
@@ -387,6 +415,12 @@ var Peer_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "Query",
 			Handler:       _Peer_Query_Handler,
 			ServerStreams: true,
+		},
+		{
+			StreamName:    "Watch",
+			Handler:       _Peer_Watch_Handler,
+			ServerStreams: true,
+			ClientStreams: true,
 		},
 	},
 	Metadata: "wire/peerpb/peer.proto",
