@@ -8,6 +8,7 @@ import (
 
 	"github.com/tartandb/tartan/bench/harness"
 	"github.com/tartandb/tartan/bench/suite/analytics"
+	"github.com/tartandb/tartan/bench/suite/bound"
 	"github.com/tartandb/tartan/bench/suite/cluster"
 	"github.com/tartandb/tartan/bench/suite/embedded"
 	"github.com/tartandb/tartan/bench/suite/features"
@@ -25,6 +26,7 @@ var suites = []suite{
 	{"embedded", embedded.Small},
 	{"embedded-large", embedded.Large},
 	{"memory", embedded.Memory},
+	{"memory-bound", bound.Run},
 	{"sql", analytics.Lineitem},
 	{"sql-flights", analytics.Flights},
 	{"sql-second", analytics.SecondSet},

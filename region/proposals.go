@@ -47,8 +47,10 @@ func draftWrites(writes []model.Write) *draft {
 	return d
 }
 
+func (d *draft) pooled() bool { return cap(d.data) <= 2*maxEntryBytes }
+
 func (d *draft) release() {
-	if cap(d.data) <= 2*maxEntryBytes {
+	if d.pooled() {
 		draftPool.Put(d)
 	}
 }
@@ -60,13 +62,16 @@ type entryStamp struct {
 }
 
 // takeData returns the finished entry, in memory that nothing changes afterwards. Raft may keep what it is given, and
-// the memtable then keeps pieces of it.
+// the memtable then keeps its large values.
 func (p *proposal) takeData(stamp entryStamp) []byte {
 	kind := p.kind
 	if kind == entryWrites {
 		kind = stamp.writes
 	}
-	data := bytes.Clone(p.draft.data)
+	data := p.draft.data
+	if p.draft.pooled() {
+		data = bytes.Clone(data)
+	}
 	appendEntryHeader(data[:0], kind, stamp.time)
 	p.draft.release()
 	p.draft = nil

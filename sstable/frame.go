@@ -97,12 +97,14 @@ func (w *frameWriter) writeChunk(payload []byte, compression model.Compression) 
 }
 
 func (w *frameWriter) store(payload []byte, how packing) handle {
-	start := len(w.pending)
+	at, checksum := handle{w.offset, int64(len(payload) + frameSuffixBytes)}, crc32.Update(uint32(w.offset), castagnoli, payload)
+	for ; len(payload) > writeBufferBytes; payload = payload[writeBufferBytes:] { // so that a large value is not copied whole
+		w.pending = append(w.pending, payload[:writeBufferBytes]...)
+		w.flush()
+	}
 	w.pending = append(append(w.pending, payload...), byte(how))
-	w.pending = binary.LittleEndian.AppendUint32(w.pending, crc32.Update(uint32(w.offset), castagnoli, w.pending[start:]))
-	at := handle{w.offset, int64(len(w.pending) - start)}
-	w.offset = at.end()
-	if len(w.pending) >= writeBufferBytes {
+	w.pending = binary.LittleEndian.AppendUint32(w.pending, crc32.Update(checksum, castagnoli, w.pending[len(w.pending)-1:]))
+	if w.offset = at.end(); len(w.pending) >= writeBufferBytes {
 		w.flush()
 	}
 	return at
@@ -113,14 +115,21 @@ func (w *frameWriter) pack(payload []byte) ([]byte, packing) {
 		w.skips--
 		return payload, packingNone
 	}
-	w.packed = s2.Encode(w.packed[:cap(w.packed)], payload)
-	if len(w.packed) > len(payload)-len(payload)/8 {
+	// A large value is judged by its middle first, since packing it takes as much memory again.
+	large := len(payload) > 4*writeBufferBytes
+	if (large && !w.shrinks(payload[len(payload)/2:][:writeBufferBytes])) || !w.shrinks(payload) {
 		w.failures++
 		w.skips = min(w.failures/2, maxSkippedFrames)
 		return payload, packingNone
 	}
 	w.failures = 0
 	return w.packed, packingS2
+}
+
+// shrinks packs data with S2, and reports whether that saves an eighth.
+func (w *frameWriter) shrinks(data []byte) bool {
+	w.packed = s2.Encode(w.packed[:cap(w.packed)], data)
+	return len(w.packed) <= len(data)-len(data)/8
 }
 
 func (w *frameWriter) flush() {

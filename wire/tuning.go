@@ -6,13 +6,13 @@ package wire
 
 import (
 	"math"
-	"runtime"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/keepalive"
 
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/model"
 )
 
@@ -37,12 +37,13 @@ const (
 // ServerOptions tunes a gRPC server for Tartan's traffic. Add credentials and interceptors to them.
 func ServerOptions() []grpc.ServerOption {
 	return []grpc.ServerOption{
+		grpc.ForceServerCodecV2(Codec),
 		grpc.MaxRecvMsgSize(MaxRequestBytes),
 		grpc.StaticStreamWindowSize(WindowBytes),
 		grpc.StaticConnWindowSize(connectionWindowBytes),
 		grpc.ReadBufferSize(SocketBufferBytes),
 		grpc.WriteBufferSize(SocketBufferBytes),
-		grpc.NumStreamWorkers(uint32(32 * runtime.GOMAXPROCS(0))),
+		grpc.NumStreamWorkers(uint32(32 * sched.Cores())),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingAfter, Timeout: pingTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingAfter / 2, PermitWithoutStream: true}),
 	}
@@ -51,7 +52,7 @@ func ServerOptions() []grpc.ServerOption {
 // DialOptions tunes a connection to a server that has ServerOptions. Add credentials to them.
 func DialOptions() []grpc.DialOption {
 	return []grpc.DialOption{
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32), grpc.ForceCodecV2(Codec)),
 		grpc.WithStaticStreamWindowSize(WindowBytes),
 		grpc.WithStaticConnWindowSize(connectionWindowBytes),
 		grpc.WithReadBufferSize(SocketBufferBytes),

@@ -11,7 +11,6 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/encoding"
-	"google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/mem"
 
 	"github.com/tartandb/tartan/api/admission"
@@ -37,7 +36,7 @@ func ServerOptions(gate *admission.Gate, secure *tls.Config) []grpc.ServerOption
 	}
 	return append(wire.ServerOptions(),
 		grpc.Creds(watching), grpc.ReadBufferSize(0), grpc.WriteBufferSize(buffer), grpc.StaticStreamWindowSize(int32(window)),
-		grpc.ForceServerCodecV2(passingCodec{encoding.GetCodecV2(proto.Name)}),
+		grpc.ForceServerCodecV2(passingCodec{wire.Codec}),
 	)
 }
 

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -16,9 +17,9 @@ import (
 )
 
 const (
-	maxQueuedBytes    = 64 << 20 // past this a lane drops messages, which Raft sends again
-	maxRaftBatchBytes = 1 << 20
-	envelopeBytes     = 256 // what a queued message costs, apart from its entries
+	maxQueuedBytes    = 64 << 20        // past this a lane drops messages, which Raft sends again
+	maxRaftBatchBytes = wire.LargeBytes // so that a large entry ends its batch
+	envelopeBytes     = 256             // what a queued message costs, apart from its entries
 )
 
 // lane streams the Raft messages of all regions to one node, as many at a time as have gathered.
@@ -130,15 +131,28 @@ func (l *lane) sendAll(stream raftStream, envelopes []region.Envelope, withBeat 
 		}
 		for size := 0; len(envelopes) > 0 && size < maxRaftBatchBytes; envelopes = envelopes[1:] {
 			e := &envelopes[0]
-			message, err := proto.Marshal(e.Message)
+			var message []byte
+			var err error
+			message, batch.Body, err = marshalMessage(e.Message)
 			if err != nil {
 				return err
 			}
-			size += len(message) + envelopeBytes
+			size += len(message) + len(batch.Body) + envelopeBytes
 			batch.Envelopes = append(batch.Envelopes, &peerpb.Envelope{Region: e.Region, Notice: uint32(e.Notice), Floor: e.Floor, Generation: e.Generation, Message: message})
 		}
 		if err := stream.Send(batch); err != nil || len(envelopes) == 0 {
 			return err
 		}
 	}
+}
+
+// marshalMessage leaves out the data of a lone, large entry and returns it apart, so that it is not copied.
+func marshalMessage(m *raftpb.Message) (encoded, large []byte, err error) {
+	if len(m.Entries) == 1 && len(m.Entries[0].Data) >= wire.LargeBytes {
+		entry := m.Entries[0]
+		large, m = entry.Data, wire.Without(m, "entries")
+		m.Entries = []*raftpb.Entry{wire.Without(entry, "Data")}
+	}
+	encoded, err = proto.Marshal(m)
+	return encoded, large, err
 }

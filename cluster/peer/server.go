@@ -158,10 +158,13 @@ func (s *server) Raft(stream grpc.ClientStreamingServer[peerpb.RaftBatch, emptyp
 			s.drainer.hear(from, batch.Beat.ReceiverUp)
 		}
 		a.Host.Peers().Heard(from, time.UnixMicro(batch.Clock))
-		for _, e := range batch.Envelopes {
+		for i, e := range batch.Envelopes {
 			message := &raftpb.Message{}
 			if err := proto.Unmarshal(e.Message, message); err != nil {
 				return err
+			}
+			if len(batch.Body) > 0 && i == len(batch.Envelopes)-1 && len(message.Entries) == 1 {
+				message.Entries[0].Data = batch.Body
 			}
 			a.Receive(from, region.Envelope{Region: e.Region, Notice: region.Notice(e.Notice), Floor: e.Floor, Generation: e.Generation, Message: message})
 		}

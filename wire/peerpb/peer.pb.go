@@ -571,6 +571,7 @@ type RaftBatch struct {
 	Envelopes     []*Envelope            `protobuf:"bytes,2,rep,name=envelopes" json:"envelopes,omitempty"`
 	Version       uint32                 `protobuf:"varint,3,opt,name=version" json:"version,omitempty"` // of the cluster, as the sender knows it
 	Beat          *Beat                  `protobuf:"bytes,4,opt,name=beat" json:"beat,omitempty"`        // in a stream's first batch, and then at intervals
+	Body          []byte                 `protobuf:"bytes,5,opt,name=body" json:"body,omitempty"`        // if not empty, the data of the last envelope's one entry, which is large
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -629,6 +630,13 @@ func (x *RaftBatch) GetVersion() uint32 {
 func (x *RaftBatch) GetBeat() *Beat {
 	if x != nil {
 		return x.Beat
+	}
+	return nil
+}
+
+func (x *RaftBatch) GetBody() []byte {
+	if x != nil {
+		return x.Body
 	}
 	return nil
 }
@@ -1700,12 +1708,13 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\amembers\x18\x02 \x03(\v2\x16.tartan.peer.v2.MemberR\amembers\"5\n" +
 	"\x05Frame\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x18\n" +
-	"\aversion\x18\x02 \x01(\rR\aversion\"\x9d\x01\n" +
+	"\aversion\x18\x02 \x01(\rR\aversion\"\xb1\x01\n" +
 	"\tRaftBatch\x12\x14\n" +
 	"\x05clock\x18\x01 \x01(\x03R\x05clock\x126\n" +
 	"\tenvelopes\x18\x02 \x03(\v2\x18.tartan.peer.v2.EnvelopeR\tenvelopes\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\rR\aversion\x12(\n" +
-	"\x04beat\x18\x04 \x01(\v2\x14.tartan.peer.v2.BeatR\x04beat\"\x8d\x01\n" +
+	"\x04beat\x18\x04 \x01(\v2\x14.tartan.peer.v2.BeatR\x04beat\x12\x12\n" +
+	"\x04body\x18\x05 \x01(\fR\x04body\"\x8d\x01\n" +
 	"\x04Beat\x12\x1a\n" +
 	"\bprogress\x18\x01 \x01(\x04R\bprogress\x12+\n" +
 	"\x11receiver_progress\x18\x02 \x01(\x04R\x10receiverProgress\x12\x1b\n" +
