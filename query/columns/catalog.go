@@ -33,6 +33,8 @@ type Data interface {
 	// Search returns the columns that have a live cell within some keys, sorted. It looks in the families that it is given,
 	// for some sorted qualifiers or, if there are none, for any. It may stop once a family has more than MaxColumns.
 	Search(ctx context.Context, table *model.Table, keys []model.Range, families, qualifiers []string) ([]plan.Field, error)
+	// SurveyTurn waits until no other query on this node is surveying a table. The caller ends its turn with the function.
+	SurveyTurn(ctx context.Context, table *model.Table) (end func(), err error)
 	// Totals returns the one row of an Aggregate with no keys.
 	Totals(ctx context.Context, n *plan.Node) ([]value.Value, error)
 }

@@ -17,8 +17,45 @@ import (
 // If sampled, a very large table is not read whole.
 func (t *Table) survey(fields []plan.Field, sampled bool) {
 	if len(fields) > 0 {
-		t.record(t.addSurvey(model.LearnedTypes{}, fields, sampled))
+		t.learn(model.LearnedTypes{}, fields, sampled)
 	}
+}
+
+// learn records news, with a survey of some fields. When many queries meet a new table at once, one surveys it, and the others
+// wait and then take what that one has recorded.
+func (t *Table) learn(news model.LearnedTypes, fields []plan.Field, sampled bool) {
+	if c := t.catalog; len(fields) > 0 && c.err == nil {
+		var end func()
+		if end, c.err = c.data.SurveyTurn(c.ctx, t.schema); c.err != nil {
+			return
+		}
+		defer end()
+		if schema, learned, err := c.store.Describe(c.ctx, t.schema.Name); err == nil && schema.ID == t.schema.ID {
+			theirs := Table{schema: t.schema, learned: learned}
+			fields = slices.DeleteFunc(slices.Clone(fields), func(f plan.Field) bool {
+				found := theirs.learnedType(f)
+				if found.Type == "" || found == t.learnedType(f) {
+					return false
+				}
+				t.setLearned(news, f, found)
+				return true
+			})
+		}
+	}
+	t.record(t.addSurvey(news, fields, sampled))
+}
+
+func (t *Table) setLearned(news model.LearnedTypes, f plan.Field, learned model.LearnedType) {
+	id := t.family(f.Family).ID
+	family := news[id]
+	if f.Part == plan.CellValue {
+		family.Values = learned
+	} else if family.Columns == nil {
+		family.Columns = map[string]model.LearnedType{f.Qualifier: learned}
+	} else {
+		family.Columns[f.Qualifier] = learned
+	}
+	news[id] = family
 }
 
 // record keeps news for this query, and for later ones if it can. A query must not fail because the catalog takes no
@@ -37,9 +74,7 @@ func (t *Table) addSurvey(news model.LearnedTypes, fields []plan.Field, sampled 
 			cells = append(cells, f)
 		} else if f.Part == plan.CellValue {
 			tallies, rows := t.tally(f.Family, []plan.Field{{Part: plan.CellValue}}, sampled)
-			family := news[t.family(f.Family).ID]
-			family.Values = model.LearnedType{Type: tallies[0].Type(), Rows: rows}
-			news[t.family(f.Family).ID] = family
+			t.setLearned(news, f, model.LearnedType{Type: tallies[0].Type(), Rows: rows})
 		}
 	}
 	if len(cells) == 0 {

@@ -202,7 +202,7 @@ func (t *Table) ListAgain() {
 			unknown = append(unknown, slices.DeleteFunc(found, func(column plan.Field) bool { return t.has(f, column.Qualifier) })...)
 		}
 	}
-	t.record(t.addSurvey(news, unknown, true))
+	t.learn(news, unknown, true)
 }
 
 // smallTable is the most rows for which Current surveys a table again without knowing that it has grown.

@@ -43,12 +43,28 @@ type Executor struct {
 	cores   int
 	workers workerPool
 	pins    pinnedViews
+	surveys [16]chan struct{} // by table, roughly; each holds a token during a survey
 }
 
 // NewExecutor returns an executor whose queries count what they hold in memory, and spill what does not fit.
 func NewExecutor(memory *sched.Memory, space *spill.Space) *Executor {
 	cores := sched.Cores()
-	return &Executor{memory: memory, senior: make(chan struct{}, 1), space: space, cores: cores, workers: newWorkerPool(cores)}
+	e := &Executor{memory: memory, senior: make(chan struct{}, 1), space: space, cores: cores, workers: newWorkerPool(cores)}
+	for i := range e.surveys {
+		e.surveys[i] = make(chan struct{}, 1)
+	}
+	return e
+}
+
+// SurveyTurn implements columns.Data.
+func (e *Executor) SurveyTurn(ctx context.Context, table *model.Table) (end func(), err error) {
+	turn := e.surveys[table.ID%uint64(len(e.surveys))]
+	select {
+	case turn <- struct{}{}:
+		return func() { <-turn }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // guarded turns a panic into an error, so that one query cannot take down the node.
