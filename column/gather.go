@@ -24,7 +24,7 @@ func (v *Vector) Gather(rows []int32) *Vector {
 // dictionary, so nothing is printed or parsed; the dictionary may hold unused values. Its slots live in room, if that is
 // long enough.
 func (v *Vector) Select(rows []int32, room []int64) *Vector {
-	g := &Vector{Stats: v.Stats, Dictionary: v.Dictionary, format: v.format}
+	g := &Vector{Stats: v.Stats, Dictionary: v.Dictionary, format: v.format, hashes: v.hashes}
 	g.Rows, g.Count, g.MisfitCount, g.Sum, g.HasSum = len(rows), len(rows), 0, 0, false
 	if v.Present != nil || v.Misfits != nil || slices.Min(rows) < 0 {
 		rows = g.gatherRows(v, rows)

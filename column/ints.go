@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-	"slices"
-	"sort"
 
 	"github.com/tartandb/tartan/model/codec"
 )
@@ -27,6 +25,7 @@ type Ints struct {
 	values   packed // each integer, each run's integer, or each integer's difference from the one before
 	marks    packed // where each run ends, or every 64th integer of a delta encoding
 	runs     int
+	index    *runIndex
 
 	dictionary *intDictionary // which then holds everything
 	flat       []int64        // likewise
@@ -113,10 +112,6 @@ func (s *Ints) At(i int) int64 {
 	}
 }
 
-func (s *Ints) runOf(i int) int {
-	return sort.Search(s.runs, func(run int) bool { return s.marks.at(run) > int64(i) })
-}
-
 // Unpack fills dst with the integers that start at from. It is quickest when from is a multiple of 64.
 func (s *Ints) Unpack(dst []int64, from int) {
 	switch s.encoding {
@@ -139,38 +134,6 @@ func (s *Ints) Unpack(dst []int64, from int) {
 		s.values.unpack(dst, from)
 	}
 }
-
-// unpackRuns fills long runs. For short ones, whose ends no processor can predict, it notes each change and then adds them up.
-func (s *Ints) unpackRuns(dst []int64, from int) {
-	var ends, values [wordRows]int64
-	var previous int64
-	run, done, short := s.runOf(from), 0, s.hasShortRuns()
-	if short {
-		clear(dst)
-	}
-	for first := run &^ 7; done < len(dst); first += wordRows { // whole bytes of codes unpack quickest
-		count := min(wordRows, s.runs-first)
-		s.marks.unpack(ends[:count], first)
-		s.values.unpack(values[:count], first)
-		for ; run < first+count && done < len(dst); run++ {
-			end, value := int(ends[run-first])-from, values[run-first]
-			if short {
-				dst[done], previous = value-previous, value
-			} else {
-				fill(dst[done:min(end, len(dst))], value)
-			}
-			done = end
-		}
-	}
-	if short {
-		addUp(dst)
-	}
-}
-
-// rowsPerSearch is how many rows unpack in the time of one search for a run.
-const rowsPerSearch = 32
-
-func (s *Ints) hasShortRuns() bool { return s.runs*rowsPerSearch > s.count }
 
 // addUp replaces each integer by the sum of those up to it.
 //
@@ -214,32 +177,6 @@ func (s *Ints) gather(dst []int64, rows []int32) {
 	}
 }
 
-// gatherRuns tries the next run before it searches, since in a sparse column that is where the next value is.
-func (s *Ints) gatherRuns(dst []int64, rows []int32) {
-	if s.hasShortRuns() && len(rows) > 0 {
-		if low, high := int(slices.Min(rows)), int(slices.Max(rows)); high-low < rowsPerSearch*len(rows) {
-			room := gatherRoom.Get().(*[MaxRows]int64)
-			defer gatherRoom.Put(room)
-			s.unpackRuns(room[:high-low+1], low)
-			for i, row := range rows {
-				dst[i] = room[int(row)-low]
-			}
-			return
-		}
-	}
-	run := -1
-	var start, end, value int64
-	for i, row := range rows {
-		if at := int64(row); at < start || at >= end {
-			if run++; at < start || at >= s.marks.at(run) {
-				run = s.runOf(int(row))
-			}
-			start, end, value = at, s.marks.at(run), s.values.at(run)
-		}
-		dst[i] = value
-	}
-}
-
 func (s *Ints) gatherDeltas(dst []int64, rows []int32) {
 	var block [wordRows]int64
 	loaded := -1
@@ -279,31 +216,6 @@ func (s *Ints) KeepRange(mask Bitmap, low, high int64) {
 	}
 }
 
-// keepRuns tests all the runs at once, and then visits those that pass or those that fail, whichever are fewer.
-func (s *Ints) keepRuns(mask Bitmap, low, high int64) {
-	chosen := FullBitmap(s.runs)
-	s.values.keepRange(chosen, s.runs, low, high)
-	mostPass := 2*chosen.Count() > s.runs
-	if mostPass {
-		failing := FullBitmap(s.runs)
-		failing.AndNot(chosen)
-		chosen = failing
-	}
-	rows := NewBitmap(s.count)
-	for run := range chosen.All() {
-		start := 0
-		if run > 0 {
-			start = int(s.marks.at(run - 1))
-		}
-		rows.SetRange(start, int(s.marks.at(run)))
-	}
-	if mostPass {
-		mask.AndNot(rows)
-	} else {
-		mask.And(rows)
-	}
-}
-
 func (s *Ints) constant() bool { return s.encoding == encodingPacked && s.values.width == 0 }
 
 func (s *Ints) encodingName() string {
@@ -318,7 +230,7 @@ func (s *Ints) Size() int {
 	if s.encoding == encodingDictionary {
 		return 8*len(s.dictionary.highs) + s.dictionary.codes.Size()
 	}
-	return 8*len(s.flat) + len(s.values.codes) + len(s.marks.codes)
+	return 8*len(s.flat) + len(s.values.codes) + len(s.marks.codes) + s.index.size()
 }
 
 // AppendTo appends the stored form of the sequence, which leaves out its length.
@@ -359,7 +271,7 @@ func ReadInts(r *codec.Reader, count int, low, high int64) (s Ints, err error) {
 			return s, err
 		}
 	}
-	if s.encoding == encodingRuns && !s.runsCoverAll() {
+	if s.encoding == encodingRuns && !s.indexRuns() {
 		return s, errMalformed
 	}
 	return s, s.checkRange(low, high)
@@ -371,16 +283,4 @@ func (s *Ints) checkRange(low, high int64) error {
 		return errMalformed
 	}
 	return nil
-}
-
-func (s *Ints) runsCoverAll() bool {
-	var start int64
-	for run := range s.runs {
-		end := s.marks.at(run)
-		if end <= start {
-			return false
-		}
-		start = end
-	}
-	return start == int64(s.count)
 }

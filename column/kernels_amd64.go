@@ -122,3 +122,41 @@ func skipMismatches(data, part string) int {
 	}
 	return probeAVX2(data, part)
 }
+
+//go:noescape
+func keepMembersAVX2(out []uint64, codes string, l *lanes, offset, beyond uint64, set *uint64)
+
+// keepMembersWide is keepWide for Vector.KeepMembers.
+func (p *packed) keepMembersWide(mask Bitmap, set Members) (done int) {
+	const reach = 1 << 30 // of 32-bit lanes
+	offset := p.base - set.Low
+	if !cpu.X86.HasAVX2 || len(mask) == 0 || p.step != 1 || p.width == 0 || p.width > maxLaneWidth || set.Count > reach ||
+		(offset < 0) != (p.base < set.Low) || offset < -reach || offset > reach {
+		return 0
+	}
+	keepMembersAVX2(mask, p.codes[:p.size(len(mask)*wordRows)], &lanesByWidth[p.width], uint64(offset), set.Count, &set.Bits[:set.Count/wordRows+1][0])
+	return len(mask)
+}
+
+//go:noescape
+func multiplyAddAVX2(dst []int64, x, y, z *int64, yStride, zStride int)
+
+// multiplyAddWide sets as much of dst to x*y + z as vector instructions can, and returns how many integers that was. The
+// factors fit in 32 bits. Either of y and z may be one integer that stands for all.
+func multiplyAddWide(dst, x, y, z []int64) (done int) {
+	if done = len(dst) &^ 7; !cpu.X86.HasAVX2 || done == 0 {
+		return 0
+	}
+	operand := func(values []int64, room *[4]int64) (first *int64, stride int) {
+		if len(values) > 1 {
+			return &values[:done][0], 32
+		}
+		*room = [4]int64{values[0], values[0], values[0], values[0]}
+		return &room[0], 0
+	}
+	var yRoom, zRoom [4]int64
+	yFirst, yStride := operand(y, &yRoom)
+	zFirst, zStride := operand(z, &zRoom)
+	multiplyAddAVX2(dst[:done], &x[:done][0], yFirst, zFirst, yStride, zStride)
+	return done
+}

@@ -235,3 +235,77 @@ done:
 	VZEROUPPER
 	MOVQ AX, ret+32(FP)
 	RET
+
+// MEMBERS shifts into the top of BX a bit for each of the next eight codes, from the set at R10. Y11 is what to add to a code to
+// get its bit's number, Y12 is the last bit, which is zero, and Y13 is 31 in each lane.
+#define MEMBERS \
+	EIGHT(X0, Y0);                  \
+	VPADDD     Y11, Y0, Y0;         \
+	VPMINUD    Y12, Y0, Y0;         \
+	VPSRLD     $5, Y0, Y1;          \
+	VPANDN     Y13, Y0, Y0;         \
+	VPCMPEQD   Y2, Y2, Y2;          \
+	VPXOR      Y3, Y3, Y3;          \
+	VPGATHERDD Y2, (R10)(Y1*4), Y3; \
+	VPSLLVD    Y0, Y3, Y3;          \
+	VMOVMSKPS  Y3, DX;              \
+	ORQ        DX, BX;              \
+	RORQ       $8, BX
+
+// func keepMembersAVX2(out []uint64, codes string, l *lanes, offset, beyond uint64, set *uint64)
+TEXT ·keepMembersAVX2(SB), NOSPLIT, $0-72
+	MOVQ         offset+48(FP), BX
+	VMOVD        BX, X11
+	VPBROADCASTD X11, Y11
+	MOVQ         beyond+56(FP), BX
+	VMOVD        BX, X12
+	VPBROADCASTD X12, Y12
+	MOVQ         $31, BX
+	VMOVD        BX, X13
+	VPBROADCASTD X13, Y13
+	MOVQ         set+64(FP), R10
+	SETUP
+
+loop:
+	CMPQ (DI), $0
+	JEQ  skip
+	XORQ BX, BX
+	MOVQ $4, R12
+
+sixteen:
+	MEMBERS
+	MEMBERS
+	DECQ R12
+	JNZ  sixteen
+	ANDQ BX, (DI)
+	NEXTWORD
+
+// func multiplyAddAVX2(dst []int64, x, y, z *int64, yStride, zStride int)
+//
+// A stride is 32, or 0 for a constant, of which there are four copies.
+TEXT ·multiplyAddAVX2(SB), NOSPLIT, $0-64
+	MOVQ dst_base+0(FP), DI
+	MOVQ dst_len+8(FP), CX
+	MOVQ x+24(FP), SI
+	MOVQ y+32(FP), AX
+	MOVQ z+40(FP), BX
+	MOVQ yStride+48(FP), R8
+	MOVQ zStride+56(FP), R9
+
+loop:
+	VMOVDQU (SI), Y0
+	VMOVDQU 32(SI), Y1
+	VPMULDQ (AX), Y0, Y0
+	VPMULDQ (AX)(R8*1), Y1, Y1
+	VPADDQ  (BX), Y0, Y0
+	VPADDQ  (BX)(R9*1), Y1, Y1
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    $64, SI
+	ADDQ    $64, DI
+	LEAQ    (AX)(R8*2), AX
+	LEAQ    (BX)(R9*2), BX
+	SUBQ    $8, CX
+	JNZ     loop
+	VZEROUPPER
+	RET

@@ -9,3 +9,7 @@ func (p *packed) keepWide(Bitmap, uint64, uint64) (done int) { return 0 }
 func keepBetweenWide(Bitmap, []int64, int64, int64) (done int) { return 0 }
 
 func skipMismatches(_, _ string) int { return 0 }
+
+func (p *packed) keepMembersWide(Bitmap, Members) (done int) { return 0 }
+
+func multiplyAddWide(_, _, _, _ []int64) (done int) { return 0 }

@@ -92,6 +92,7 @@ type Vector struct {
 	format       []timeStyle // of a Time
 	misfitRows   []int32
 	misfitValues *Strings
+	hashes       *hashes
 }
 
 // Absent returns a vector in which no row has a value.
@@ -215,7 +216,10 @@ func (v *Vector) Encoding() string {
 
 // Size is about the number of bytes of memory that the vector holds.
 func (v *Vector) Size() int {
-	const fixed = 512
+	fixed := 512
+	if v.hashes != nil {
+		fixed += 4 * v.Dictionary.Len()
+	}
 	return fixed + 8*(len(v.Present)+len(v.Misfits)) + v.Dictionary.Size() + v.Plain.Size() + v.slots.Size() +
 		v.places.Size() + 4*len(v.misfitRows) + v.misfitValues.Size()
 }

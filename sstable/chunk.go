@@ -93,6 +93,9 @@ func (c *Chunk) Vector(access *layer.Access) (*column.Vector, error) {
 		if err != nil {
 			return nil, 0, err
 		}
+		if !access.Once {
+			v.Unfold()
+		}
 		return v, v.Size(), nil
 	})
 }

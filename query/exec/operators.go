@@ -143,8 +143,12 @@ func (r *Run) limit(ctx context.Context, n *plan.Node, out sink) error {
 	if n.Limit == 0 {
 		return nil
 	}
-	enough := errEnough()
-	return unless(enough, r.produceInOrder(ctx, n.Inputs[0], limiter(n.Offset, n.Limit, enough, out())))
+	enough, input, skip := errEnough(), n.Inputs[0], n.Offset
+	if input.Op == plan.Sort { // it can skip rows without decoding them
+		input = input.With(input.Inputs...)
+		input.Offset, skip = skip, 0
+	}
+	return unless(enough, r.produceInOrder(ctx, input, limiter(skip, n.Limit, enough, out())))
 }
 
 func unless(expected, err error) error {

@@ -130,8 +130,14 @@ func (r *Run) readVectors(ctx context.Context, n *plan.Node, view *lsm.View, key
 				return shared.use(func(p *feeder) error { return p.consume(f, mask) })
 			}
 		}
+		own := shares[*feeder]{create: func() *feeder { return new(feeder) }} // so that morsels reuse the frames' memory
 		return r.inOrder(ctx, n.Carries, s.Morsels(), r.cores+1, out, func(ctx context.Context, i int, out sink) error {
-			return r.job.Run(func() error { return read(ctx, i, newFeeder(ctx, out())) })
+			return r.job.Run(func() error {
+				return own.use(func(p *feeder) error {
+					p.frame.Canceled, p.consume = ctx.Err, out()
+					return read(ctx, i, p)
+				})
+			})
 		})
 	}
 	count := s.Morsels()

@@ -3,7 +3,6 @@ package exec
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/query/expr"
@@ -28,49 +27,103 @@ func (r *Run) inOrder(ctx context.Context, columns []*expr.Expr, count, width in
 	return r.relay(ctx, columns, count-1, width, out, func(ctx context.Context, i int, out sink) error { return do(ctx, i+1, out) })
 }
 
+// mostEmptyJobs is how far jobs may get ahead of the consumer while they yield no rows, as under a selective filter.
+const mostEmptyJobs = 64
+
+// relaying is the state of one relay.
+type relaying struct {
+	run          *Run
+	count, width int
+	outputs      chan *output // in the order of the jobs
+
+	mu      sync.Mutex
+	room    sync.Cond
+	next    int   // job
+	pending int   // jobs that have begun, and whose rows have not all been passed on
+	copied  int64 // the bytes of the batches on their way
+}
+
+type output struct {
+	batches chan *vector.Batch
+	err     error // set before batches is closed
+}
+
 // relay does jobs on other goroutines, and passes on copies of some of their columns on this one, job after job. It
 // reads ahead only while memory is plentiful.
 func (r *Run) relay(ctx context.Context, columns []*expr.Expr, count, width int, out sink, do job) error {
-	type output struct {
-		batches chan *vector.Batch
-		err     error // set before batches is closed
-	}
+	s := &relaying{run: r, count: count, width: width, outputs: make(chan *output, min(count, max(width, mostEmptyJobs)))}
+	s.room.L = &s.mu
 	feeder := newFeeder(ctx, out())
 	var running sync.WaitGroup
-	var copied atomic.Int64 // the bytes of the batches on their way
-	hold := func(bytes int64) {
-		copied.Add(bytes)
-		r.memory.shared.Add(bytes)
-	}
 	ctx, cancel := context.WithCancel(ctx)
-	defer func() { hold(-copied.Load()) }()
-	defer running.Wait()
-	defer cancel()
-	var queue []*output
-	for next := 0; next < count || len(queue) > 0; queue = queue[1:] {
-		for ; next < count && len(queue) < width && (len(queue) == 0 || r.memory.plentiful()); next++ {
-			i, o := next, &output{batches: make(chan *vector.Batch, bufferedBatches)}
-			queue = append(queue, o)
-			send := holder(columns, func(b *vector.Batch) error {
-				hold(b.Bytes)
-				return r.send(ctx, o.batches, b)
-			})
-			running.Go(func() {
-				defer close(o.batches)
-				o.err = guarded(func() error { return do(ctx, i, func() vector.Consumer { return send }) })
-			})
-		}
-		for b := range queue[0].batches {
+	defer func() {
+		cancel()
+		s.change(func() { s.next = count })
+		running.Wait()
+		r.memory.shared.Add(-s.copied)
+	}()
+	for range min(count, width) {
+		running.Go(func() { s.work(ctx, columns, do) })
+	}
+	for range count {
+		o := <-s.outputs
+		for b := range o.batches {
 			if err := r.push(feeder, b); err != nil {
 				return err
 			}
-			hold(-b.Bytes)
+			s.hold(-b.Bytes)
 		}
-		if err := queue[0].err; err != nil {
-			return err
+		if o.err != nil {
+			return o.err
 		}
+		s.change(func() { s.pending-- })
 	}
 	return nil
+}
+
+func (s *relaying) change(step func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	step()
+	s.room.Broadcast()
+}
+
+func (s *relaying) hold(bytes int64) {
+	s.run.memory.shared.Add(bytes)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.copied += bytes
+}
+
+func (s *relaying) work(ctx context.Context, columns []*expr.Expr, do job) {
+	for i, o := s.begin(); o != nil; i, o = s.begin() {
+		send := holder(columns, func(b *vector.Batch) error {
+			b.Bytes++ // so that a batch with no columns counts too
+			s.hold(b.Bytes)
+			return s.run.send(ctx, o.batches, b)
+		})
+		o.err = guarded(func() error { return do(ctx, i, func() vector.Consumer { return send }) })
+		if close(o.batches); o.err != nil {
+			s.change(func() { s.next = s.count })
+		}
+	}
+}
+
+// begin waits until the next job may start. It returns nil if there is none.
+func (s *relaying) begin() (i int, o *output) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.next < s.count && s.pending > 0 &&
+		!(s.run.memory.plentiful() && (s.pending < s.width || (s.copied == 0 && s.pending < mostEmptyJobs))) {
+		s.room.Wait()
+	}
+	if s.next == s.count {
+		return 0, nil
+	}
+	i, o = s.next, &output{batches: make(chan *vector.Batch, bufferedBatches)}
+	s.next, s.pending = i+1, s.pending+1
+	s.outputs <- o
+	return i, o
 }
 
 func (r *Run) send(ctx context.Context, batches chan<- *vector.Batch, b *vector.Batch) error {

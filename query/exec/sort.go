@@ -32,6 +32,7 @@ func (r *Run) sort(ctx context.Context, n *plan.Node, out sink) error {
 	return r.sortFrom(ctx, n, out, func(into sink) error {
 		if input.Op == plan.Scan && !isSerial(input) && n.Limit <= mostRemoteTop {
 			top := *n
+			top.Offset = 0
 			top.Carries = input.Carries // this node sorts the rows again, so it needs the columns of their keys
 			return r.gather(ctx, &top, input, into, nil)
 		}
@@ -116,16 +117,19 @@ func (s *sorting) yieldSpilled(ctx context.Context, out sink) error {
 	return c.Err()
 }
 
-// yield passes on the first of some encoded rows, up to the limit.
+// yield passes on the first of some encoded rows, from the offset up to the limit.
 func (s *sorting) yield(ctx context.Context, out sink, encoded iter.Seq[string]) error {
 	const batchRows, batchBytes = 1024, 1 << 20
-	feeder, left := newFeeder(ctx, out()), s.node.Limit
+	feeder, skip, left := newFeeder(ctx, out()), s.node.Offset, s.node.Limit
 	return s.run.job.Run(func() error {
 		var rows []string
 		bytes := 0
 		for row := range encoded {
 			if left--; left < 0 {
 				break
+			}
+			if skip--; skip >= 0 {
+				continue
 			}
 			if rows, bytes = append(rows, row), bytes+len(row); len(rows) == batchRows || bytes >= batchBytes {
 				if err := feeder.feed(sorter.Decode(s.node, rows), len(rows), nil); err != nil {

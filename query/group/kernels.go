@@ -34,6 +34,13 @@ func lookUp(groups []int32, cells []int64, byCell []int32, origin int64) int {
 }
 
 //go:noinline
+func mark(set []uint64, members []int64) {
+	for _, n := range members {
+		set[n>>6] |= 1 << (n & 63)
+	}
+}
+
+//go:noinline
 func increment(counters []int64, groups []int32) {
 	for _, group := range groups {
 		counters[group]++

@@ -34,19 +34,25 @@ func (s *search) tupleAt(columns [][]int64, i int) []int64 {
 	return tuple
 }
 
-// guess finds nearly all of the tuples, from one on, that the table has, and gives -1 to the others. It returns their
-// hashes. Each of its loops does little and has no branch that depends on the data, so that cache misses overlap.
-func (t *table) guess(columns [][]int64, from int, numbers []int32, s *search) []int64 {
-	extend(&s.tuple, len(columns))
-	int32s.extend(&s.chosen, len(numbers))
-	int64s.extend(&s.hashes, len(numbers))
-	hashes := s.hashes[:len(numbers)]
+// hash returns the hashes of so many tuples, from one on.
+func (s *search) hash(t *table, columns [][]int64, from, count int) []int64 {
+	int64s.extend(&s.hashes, count)
+	hashes := s.hashes[:count]
 	for i := range hashes {
 		hashes[i] = int64(t.seed)
 	}
 	for _, column := range columns {
 		mixAll(hashes, column[from:])
 	}
+	return hashes
+}
+
+// guess finds nearly all of the tuples, from one on, that the table has, and gives -1 to the others. It returns their
+// hashes. Each of its loops does little and has no branch that depends on the data, so that cache misses overlap.
+func (t *table) guess(columns [][]int64, from int, numbers []int32, s *search) []int64 {
+	extend(&s.tuple, len(columns))
+	int32s.extend(&s.chosen, len(numbers))
+	hashes := s.hash(t, columns, from, len(numbers))
 	far := t.count > cachedGroups
 	if far {
 		touchSlots(t.slots, hashes)

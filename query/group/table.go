@@ -20,6 +20,8 @@ type table struct {
 	direct directory
 	seed   uint64
 	search search
+	// mostlyNew says that most of the last tuples to be looked for were added.
+	mostlyNew bool
 }
 
 func newTable(width int) table {
@@ -142,17 +144,63 @@ func (t *table) findAll(columns [][]int64, numbers []int32) {
 		}
 		numbers[i] = t.find(columns[0][i : i+1])
 	}
-	if i == len(numbers) {
-		return
+	for ; i < len(numbers); i += touchedTogether {
+		some, before := numbers[i:min(i+touchedTogether, len(numbers))], t.count
+		switch {
+		case t.slots == nil:
+			for at := range some {
+				some[at] = t.find(columns[0][i+at:][:1])
+			}
+		case t.mostlyNew && slotsFor(t.count+len(some)) <= len(t.slots):
+			t.insert(columns, i, some)
+		default:
+			t.findKnown(columns, i, some)
+		}
+		t.mostlyNew = 2*(t.count-before) > len(some)
 	}
-	hashes := t.guess(columns, i, numbers[i:], &t.search)
-	for _, miss := range t.search.misses(numbers[i:]) {
-		if at := i + int(miss); t.slots != nil {
-			numbers[at] = t.findHashed(t.search.tupleAt(columns, at), uint64(hashes[miss]))
+}
+
+// touchedTogether is how many slots are fetched at once. It is few enough that their pages stay in the processor's table.
+const touchedTogether = 256
+
+// findKnown is find for the tuples from one on, where most are expected to be there.
+func (t *table) findKnown(columns [][]int64, from int, numbers []int32) {
+	hashes := t.guess(columns, from, numbers, &t.search)
+	for _, miss := range t.search.misses(numbers) {
+		if at := from + int(miss); t.slots != nil {
+			numbers[miss] = t.findHashed(t.search.tupleAt(columns, at), uint64(hashes[miss]))
 		} else {
-			numbers[at] = t.find(columns[0][at : at+1])
+			numbers[miss] = t.find(columns[0][at : at+1])
 		}
 	}
+}
+
+// insert is findKnown where most are expected to be new, and the table has room for all. It puts each at the end of the tuples
+// first, and counts it if it finds no equal.
+func (t *table) insert(columns [][]int64, from int, numbers []int32) {
+	hashes, width, count := t.search.hash(t, columns, from, len(numbers)), t.width, t.count
+	slots, mask := t.slots, uint32(len(t.slots)-1)
+	touchSlots(slots, hashes)
+	int64s.grow(&t.tuples, len(numbers)*width)
+	tuples := t.tuples[:cap(t.tuples)]
+	for i, hash := range hashes {
+		for c, column := range columns {
+			tuples[count*width+c] = column[from+i]
+		}
+		for at, tag := uint32(hash), uint32(hash>>32)&^mask; ; at++ {
+			slot := slots[at&mask]
+			if slot == 0 {
+				numbers[i], count = int32(count), count+1
+				slots[at&mask] = tag | uint32(count)
+				break
+			}
+			if number := int(slot&mask) - 1; slot&^mask == tag && slices.Equal(tuples[number*width:][:width], tuples[count*width:][:width]) {
+				numbers[i] = int32(number)
+				break
+			}
+		}
+	}
+	t.tuples, t.count = tuples[:count*width], count
 }
 
 // findDirect stops at the first token that has no slot yet, and returns how many it did.
@@ -194,14 +242,25 @@ func (t *table) rebuild() {
 		}
 		return
 	}
-	uint32s.extend(&t.slots, 1<<bits.Len(uint(slotsFor(t.count))))
-	mask := uint32(len(t.slots) - 1)
-	for number := range t.count {
-		hash := t.hash(t.tuple(number))
-		at := uint32(hash)
-		for t.slots[at&mask] != 0 {
-			at++
+	size := 1 << bits.Len(uint(slotsFor(t.count)))
+	if t.mostlyNew && t.count > cachedGroups/8 {
+		size *= 2 // it is likely to fill again soon
+	}
+	uint32s.extend(&t.slots, size)
+	slots, mask := t.slots, uint32(len(t.slots)-1)
+	var room [touchedTogether]int64
+	for first := 0; first < t.count; first += len(room) {
+		hashes := room[:min(len(room), t.count-first)]
+		for i := range hashes {
+			hashes[i] = int64(t.hash(t.tuple(first + i)))
 		}
-		t.slots[at&mask] = t.tag(hash) | uint32(number+1)
+		touchSlots(slots, hashes)
+		for i, hash := range hashes {
+			at := uint32(hash)
+			for slots[at&mask] != 0 {
+				at++
+			}
+			slots[at&mask] = uint32(hash>>32)&^mask | uint32(first+i+1)
+		}
 	}
 }

@@ -38,6 +38,7 @@ type tokenizer struct {
 	known   table   // of codes, unless there are entries
 	tokens  []int64 // by number in known, or by entry, where zero is not yet known
 	numbers []int32
+	used    column.Bitmap // of entries
 	queue   queue
 }
 
@@ -76,29 +77,32 @@ func (t *tokenizer) start(key *expr.Expr, codes *vector.Series) {
 // reading them in the order of the rows would miss the cache for each.
 func (t *tokenizer) findEntries(f *vector.Frame, mask column.Bitmap, x *index) {
 	int64s.extend(&t.tokens, t.entries.Len())
-	tokens, wanted := t.tokens, t.numbers[:0]
-	const queued = 1 // no text has this token
-	for w := range f.Windows(mask) {
-		slots := t.codes.Values(w)
-		w.Plug(slots, slots[w.First()])
-		int32s.grow(&wanted, len(slots))
-		for _, slot := range slots {
-			if tokens[slot] == 0 {
-				tokens[slot], wanted = queued, append(wanted, int32(slot))
-			}
+	int32s.extend(&t.numbers, t.entries.Len()+1)
+	tokens, used := t.tokens, t.used.Reset(t.entries.Len())
+	if t.used = used; mask.Count() == f.Rows() && t.entries.Len() <= f.Rows() && t.codes.Slots.Unfolded() {
+		used.SetRange(0, t.entries.Len())
+	} else {
+		for w := range f.Windows(mask) {
+			slots := t.codes.Values(w)
+			w.Plug(slots, slots[w.First()])
+			mark(used, slots)
 		}
 	}
-	if t.numbers = wanted[:0]; len(wanted) > len(tokens)/64 {
-		wanted = wanted[:0]
-		for slot, token := range tokens {
-			if token == queued {
-				wanted = append(wanted, int32(slot))
-			}
+	wanted, count := t.numbers, 0
+	for slot := range used.All() {
+		if wanted[count] = int32(slot); tokens[slot] == 0 {
+			count++
 		}
 	}
+	wanted = wanted[:count]
+	hashes := t.codes.Slots.Hashes()
 	for some := range slices.Chunk(wanted, vector.WindowRows/4) {
 		for _, slot := range some {
-			t.queue.add(int(slot), t.entries.At(int(slot)))
+			if hashes != nil {
+				t.queue.addHashed(int(slot), t.entries.At(int(slot)), hashes[slot])
+			} else {
+				t.queue.add(int(slot), t.entries.At(int(slot)))
+			}
 		}
 		t.queue.drain(x.dictionary, x.finder, func(slot int, place int64) { tokens[slot] = firstPlace + place })
 	}

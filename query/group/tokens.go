@@ -3,6 +3,7 @@ package group
 import (
 	"math"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/value"
 )
@@ -52,7 +53,7 @@ func (d *dictionary) tokenOf(t value.Type, v value.Value, find finder) int64 {
 		}
 		text = codec.String(v.Normalized().Append(nil))
 	}
-	return firstPlace + find(d, text, hashText(text))
+	return firstPlace + find(d, text, column.HashText(text))
 }
 
 func (d *dictionary) valueOf(t value.Type, token int64) value.Value {
@@ -76,7 +77,7 @@ func (d *dictionary) valueOf(t value.Type, token int64) value.Value {
 func (d *dictionary) translate(other *dictionary, tokens []int64, q *queue) {
 	for i, token := range tokens {
 		if inDictionary(token) {
-			q.add(i, other.at(token-firstPlace))
+			q.addHashed(i, other.borrow(token-firstPlace), other.hashes[token-firstPlace])
 		}
 	}
 	q.drain(d, (*dictionary).lookUp, func(i int, place int64) { tokens[i] = firstPlace + place })

@@ -23,7 +23,7 @@ type Op uint8
 const (
 	Scan      Op = iota // the rows of Source that pass Where; if it is Ordered, Limit of them are enough
 	Aggregate           // a row for each value of Exprs, with only those and then the Aggregates
-	Sort                // the first Limit rows by Order
+	Sort                // the first Limit rows by Order, less the first Offset
 	Values              // Rows, which are constants
 	Filter              // the rows that pass Where
 	Project             // computes Exprs

@@ -87,10 +87,14 @@ func (n *Node) narrowed(conditions []*expr.Expr) *Node {
 	return &scan
 }
 
+// costClass puts first the tests of a column against constants, which run on packed codes.
 func costClass(condition *expr.Expr) int {
-	if condition.Contains(func(e *expr.Expr) bool {
+	switch {
+	case condition.Contains(func(e *expr.Expr) bool {
 		return e.Op == expr.Like || (e.Op == expr.Call && e.Kernel() == function.NoKernel)
-	}) {
+	}):
+		return 2
+	case condition.Sole < 0 || condition.Op == expr.Member:
 		return 1
 	}
 	return 0

@@ -134,6 +134,9 @@ func (f *Frame) keepNumbers(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap
 }
 
 func (f *Frame) keepRelated(relation value.Relation, a, b Series, mask column.Bitmap) (odd column.Bitmap, done bool) {
+	if difference, fits := f.sum(a, b, -1); fits {
+		return f.keepWithin(&difference, mask, interval{difference.Low, difference.High}.related(relation, 0, 0)), true
+	}
 	scale := max(a.Scale, b.Scale)
 	x, xFits := rescaled(a, scale, 1)
 	y, yFits := rescaled(b, scale, 1)
@@ -152,12 +155,20 @@ func (f *Frame) keepMembers(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap
 	s := f.Numbers(e.Args[0], f.Clone(mask))
 	odd = f.Take(mask, s.Odd)
 	mask.AndNot(s.Null)
+	f.keepInSet(&s, mask, column.Members{Bits: filter.Dense, Low: filter.Low, Count: uint64(filter.High-filter.Low) + 1})
+	return odd, true
+}
+
+// keepInSet narrows a mask that has no odd or NULL rows.
+func (f *Frame) keepInSet(s *Series, mask column.Bitmap, set column.Members) {
+	if s.Slots != nil && mask.Count()*sparseFilter >= f.rows && s.Slots.KeepMembers(mask, set) {
+		return
+	}
 	for w := range f.Windows(mask) {
 		values := s.Values(w)
-		lookUpBits(values, filter.Dense, filter.Low, uint64(filter.High-filter.Low)+1)
+		set.LookUp(values)
 		w.keep(values, 1, 1)
 	}
-	return odd, true
 }
 
 // keepStored handles a test of a column's bytes against constants.

@@ -146,33 +146,40 @@ func (f *Frame) keepWithin(s *Series, mask column.Bitmap, intervals []interval) 
 			f.keepBetween(s, part, one)
 			mask.Or(part)
 		}
+	case uint64(intervals[len(intervals)-1].high-intervals[0].low) < uint64(f.rows)*256:
+		f.keepInSet(s, mask, membersOf(intervals))
 	default:
-		membership := mapped(*s, 0, 1, memberOf(intervals, f.rows))
-		f.keepBetween(&membership, mask, interval{1, 1})
-	}
-	return odd
-}
-
-// memberOf returns a function that is 1 inside the intervals and 0 elsewhere. It will be called for so many rows.
-func memberOf(intervals []interval, rows int) func(int64) int64 {
-	low, span := intervals[0].low, uint64(intervals[len(intervals)-1].high-intervals[0].low)
-	if span >= uint64(rows)*256 {
-		return func(n int64) int64 {
+		membership := mapped(*s, 0, 1, func(n int64) int64 {
 			i := sort.Search(len(intervals), func(i int) bool { return intervals[i].high >= n })
 			if i < len(intervals) && intervals[i].low <= n {
 				return 1
 			}
 			return 0
-		}
+		})
+		f.keepBetween(&membership, mask, interval{1, 1})
 	}
-	members := column.NewBitmap(int(span) + 2)
+	return odd
+}
+
+func membersOf(intervals []interval) column.Members {
+	low := intervals[0].low
+	count := int(intervals[len(intervals)-1].high-low) + 1
+	set := column.Members{Bits: column.NewBitmap(count + 1), Low: low, Count: uint64(count)}
 	for _, one := range intervals {
-		members.SetRange(int(one.low-low), int(one.high-low)+1)
+		set.Bits.SetRange(int(one.low-low), int(one.high-low)+1)
 	}
-	return func(n int64) int64 {
-		at := min(uint64(n-low), span+1)
-		return int64(members[at>>6] >> (at & 63) & 1)
+	return set
+}
+
+// sparseFilter is the share of rows, as one in so many, under which a filter in vector instructions picks its rows.
+const sparseFilter = 8
+
+// sparseness is sparseFilter for a series that costs little more than unpacking.
+func (s *Series) sparseness() int {
+	if s.linear {
+		return sparseFilter
 	}
+	return 2
 }
 
 // keepBetween narrows a mask that has no odd or NULL rows.
@@ -182,7 +189,7 @@ func (f *Frame) keepBetween(s *Series, mask column.Bitmap, wanted interval) {
 	case s.Slots != nil:
 		s.Slots.KeepRange(mask, wanted.low, wanted.high)
 	default:
-		for w := range f.Windows(mask) {
+		for w := range f.windows(mask, s.sparseness()) {
 			w.keep(s.Values(w), wanted.low, wanted.high)
 		}
 	}

@@ -18,7 +18,8 @@ type Series struct {
 	Slots     *column.Vector       // set if the integers are just this vector's slots
 	Texts     func(row int) string // set if the integers are just the rows' positions, which stand for these
 
-	fill func(w *Window, dst []int64) // nil if Low is the only integer
+	fill   func(w *Window, dst []int64) // nil if Low is the only integer
+	linear bool                         // it only adds up multiples of slots
 }
 
 // Values returns the integers of a window, in one of its buffers.
@@ -50,10 +51,12 @@ func (f *Frame) Split(s *Series, mask column.Bitmap) (plain, null, odd column.Bi
 }
 
 // Magnitude bounds the absolute value of every integer.
-func (s *Series) Magnitude() int64 { return max(s.High, -max(s.Low, -math.MaxInt64)) }
+func (s *Series) Magnitude() int64 { return max(magnitude(s.Low), magnitude(s.High)) }
+
+func magnitude(n int64) int64 { return max(n, -max(n, -math.MaxInt64)) }
 
 func (f *Frame) slotsOf(v *column.Vector) Series {
-	return Series{Scale: v.Scale, Low: v.Min, High: v.Max, Odd: v.Misfits, Null: f.absent(v), Slots: v,
+	return Series{Scale: v.Scale, Low: v.Min, High: v.Max, Odd: v.Misfits, Null: f.absent(v), Slots: v, linear: true,
 		fill: func(w *Window, dst []int64) { w.unpack(dst, v) }}
 }
 
@@ -64,16 +67,17 @@ func affine(s Series, factor, offset int64) (Series, bool) {
 	if factor == 1 && offset == 0 {
 		return s, true
 	}
-	result := Series{Scale: s.Scale, Odd: s.Odd, Null: s.Null}
+	result := Series{Scale: s.Scale, Odd: s.Odd, Null: s.Null, linear: s.linear}
 	low, lowFits := value.MultiplyInts(s.Low, factor)
 	high, highFits := value.MultiplyInts(s.High, factor)
 	if !lowFits || !highFits || !result.bound(min(low, high), max(low, high), offset, offset) {
 		return result, false
 	}
 	if fill := s.fill; fill != nil {
+		bound := max(s.Magnitude(), magnitude(factor))
 		result.fill = func(w *Window, dst []int64) {
 			fill(w, dst)
-			multiplyAdd(dst, factor, offset)
+			column.Scale(dst, factor, offset, bound)
 		}
 	}
 	return result, true
@@ -109,7 +113,9 @@ func (f *Frame) sum(a, b Series, sign int64) (Series, bool) {
 		result, ok = affine(a, value.Pow10[scale-a.Scale], y.Low)
 	default:
 		factor := sign * value.Pow10[scale-b.Scale]
-		result.fill = pairwise(x, b, func(dst, src []int64) { addMultiple(dst, src, factor) })
+		bound := max(b.Magnitude(), magnitude(factor))
+		result.linear = a.linear && b.linear
+		result.fill = pairwise(x, b, func(dst, src []int64) { column.AddMultiple(dst, src, factor, bound) })
 	}
 	return f.strict(result, a, b, scale), ok
 }
@@ -124,6 +130,8 @@ func (f *Frame) product(a, b Series) (result Series, ok bool) {
 		_, ok = value.MultiplyInts(a.Magnitude(), b.Magnitude())
 		ok = ok && min(a.Low, b.Low) > math.MinInt64
 		corners := []int64{a.Low * b.Low, a.Low * b.High, a.High * b.Low, a.High * b.High}
+		bound := max(a.Magnitude(), b.Magnitude())
+		multiply := func(dst, src []int64) { column.Multiply(dst, src, bound) }
 		result = Series{Low: slices.Min(corners), High: slices.Max(corners), fill: pairwise(a, b, multiply)}
 	}
 	return f.strict(result, a, b, a.Scale+b.Scale), ok && a.Scale+b.Scale <= value.SmallDigits

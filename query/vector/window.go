@@ -24,7 +24,10 @@ type Window struct {
 }
 
 // Windows covers the rows of a mask. The loop may change the mask in the window that it was given.
-func (f *Frame) Windows(mask column.Bitmap) iter.Seq[*Window] {
+func (f *Frame) Windows(mask column.Bitmap) iter.Seq[*Window] { return f.windows(mask, 2) }
+
+// windows picks the rows where the mask has fewer than one in so many.
+func (f *Frame) windows(mask column.Bitmap, sparse int) iter.Seq[*Window] {
 	return func(yield func(*Window) bool) {
 		w := &f.window
 		for w.from = 0; w.from < f.rows; w.from += WindowRows {
@@ -34,7 +37,7 @@ func (f *Frame) Windows(mask column.Bitmap) iter.Seq[*Window] {
 			if count == 0 {
 				continue
 			}
-			if count*2 < w.Len {
+			if count*sparse < w.Len {
 				w.picked = mask.AppendRows(w.picked[:0], w.from, w.from+w.Len)
 				w.rows, w.Len = w.picked, count
 			}

@@ -1,0 +1,79 @@
+package column
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestArithmeticIsThatOfGo(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, bound := range []int64{1, 1000, math.MaxInt32, math.MaxInt32 + 1, 1 << 40} {
+		draw := func() int64 { return []int64{bound, -bound, random.Int64N(bound)}[random.IntN(3)] }
+		for size := range 40 {
+			a, b, factor, offset := make([]int64, size), make([]int64, size), draw(), random.Int64()
+			for i := range a {
+				a[i], b[i] = draw(), draw()
+			}
+			scaled, product, sum := slices.Clone(a), slices.Clone(a), slices.Repeat([]int64{offset}, size)
+			Scale(scaled, factor, offset, bound)
+			Multiply(product, b, bound)
+			AddMultiple(sum, b, factor, bound)
+			for i := range a {
+				if scaled[i] != a[i]*factor+offset || product[i] != a[i]*b[i] || sum[i] != offset+b[i]*factor {
+					t.Fatalf("%d and %d, with %d and %d, gave %d, %d and %d", a[i], b[i], factor, offset, scaled[i], product[i], sum[i])
+				}
+			}
+		}
+	}
+}
+
+func TestUnfoldedVectorsReadAndFilterAlike(t *testing.T) {
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		values := make([]int64, 1+random.IntN(1500))
+		base, span := []int64{0, -5000, 1 << 40, math.MinInt64 + 9}[seed%4], int64(1)<<random.IntN(24)
+		for i := range values {
+			switch values[i] = base + random.Int64N(span); {
+			case i > 0 && seed%3 == 0 && random.IntN(4) > 0: // short runs
+				values[i] = values[i-1]
+			case i > 0 && seed%3 == 1: // ascending ids
+				values[i] = values[i-1] + random.Int64N(4)
+			}
+		}
+		v := roundTrip(t, generated(len(values), func(row int) string { return fmt.Sprint(values[row]) }))
+		v.Unfold()
+		from := random.IntN(len(values))
+		got := make([]int64, len(values)-from)
+		if v.Slots(got, from); !slices.Equal(got, values[from:]) {
+			t.Fatalf("seed %d: %s unpacks wrongly from row %d", seed, v.Encoding(), from)
+		}
+
+		set := Members{Low: values[from] - random.Int64N(9), Count: 1 + random.Uint64N(3000)}
+		set.Bits = NewBitmap(int(set.Count) + 1)
+		for range set.Count {
+			set.Bits.Set(random.IntN(int(set.Count)))
+		}
+		mask := FullBitmap(v.Rows)
+		mask.ClearRange(from/2, from)
+		rows := mask.AppendRows(nil, 0, v.Rows)
+		got, kept := make([]int64, len(rows)), 0
+		v.SlotsAt(got, rows)
+		done := v.KeepMembers(mask, set)
+		for i, row := range rows {
+			at := uint64(values[row] - set.Low)
+			want := !done || (at < set.Count && set.Bits.Has(int(at)))
+			if got[i] != values[row] || mask.Has(int(row)) != want {
+				t.Fatalf("seed %d: row %d of %s is read as %d, and kept is not %v", seed, row, v.Encoding(), got[i], want)
+			}
+			if want {
+				kept++
+			}
+		}
+		if mask.Count() != kept {
+			t.Fatalf("seed %d: the filter added rows", seed)
+		}
+	}
+}
