@@ -47,6 +47,7 @@ type Store struct {
 	*queries
 	*operations
 	*admin
+	*activity
 }
 
 var _ model.Store = (*Store)(nil)
@@ -74,6 +75,7 @@ func New(o Options) *Services {
 		self: o.Members.Self(), host: o.Host, directory: o.Directory, queries: o.Queries, admit: s.disk.admit,
 		forgetSchema: func(table uint64) { s.Tables.Forget(table) }, refreshMembers: s.refreshMembers,
 	}
+	own.running = &runningQueries{queries: map[*runningQuery]struct{}{}}
 	s.Local = own
 	s.Router = route.New(route.Options{
 		Self: own.self, Local: own, Nodes: o.Members, Directory: o.Directory, Replica: o.Host.Find, ElectionTimeout: o.ElectionTimeout,
@@ -89,12 +91,13 @@ func New(o Options) *Services {
 		}),
 		data:       &data{version: o.Members.Gate(), tables: s.Tables, router: s.Router},
 		Streams:    &changes.Streams{Tables: s.Tables, Router: s.Router, ClusterID: o.ClusterID},
-		queries:    &queries{engine: o.Queries, regions: &queryRegions{tables: s.Tables, router: s.Router}},
+		queries:    &queries{engine: o.Queries, regions: &queryRegions{tables: s.Tables, router: s.Router}, running: own.running},
 		operations: &operations{store: s.Catalog, tables: s.Tables, router: s.Router, members: o.Members},
 		admin: &admin{
 			clusterID: o.ClusterID, store: s.Catalog, tables: s.Tables, router: s.Router, members: o.Members, directory: o.Directory, removals: s.removals,
 		},
 	}
+	s.Store.activity = &activity{router: s.Router, members: o.Members}
 	s.upkeep = &upkeep{
 		host: o.Host, directory: o.Directory, tables: s.Tables, schemas: s.Store.Schemas, local: own, operations: s.Store.operations,
 		splitBytes: o.SplitBytes, electionTimeout: o.ElectionTimeout, logger: o.Logger,

@@ -24,6 +24,7 @@ type local struct {
 	host      *region.Host
 	directory *gossip.Directory
 	queries   *query.Engine
+	running   *runningQueries
 	// admit returns an error if the disk has no room for this many bytes of rows.
 	admit func(size int) error
 	// forgetSchema takes a dropped table out of the cache of schemas.
@@ -181,6 +182,10 @@ func (l *local) doOnNode(ctx context.Context, command peer.Command) (reply peer.
 		}
 	case peer.OpList:
 		reply.Hints = hintsOf(l.host.TableReplicas(command.Table)...)
+	case peer.OpListQueries:
+		reply.Queries = l.running.list(l.self, task.Now(ctx))
+	case peer.OpKillQuery:
+		err = l.running.kill(command.Query)
 	case peer.OpBootstrap:
 		err = l.host.Bootstrap(command.Schema, command.Regions)
 	case peer.OpFlush:

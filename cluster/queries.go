@@ -13,11 +13,19 @@ import (
 type queries struct {
 	engine  *query.Engine
 	regions query.Regions
+	running *runningQueries
 }
 
 // Query implements model.Store.
-func (q *queries) Query(ctx context.Context, statement model.Query, yield func(model.QueryBatch) error) (model.QueryStats, error) {
-	return q.engine.Run(ctx, q.regions, statement, yield)
+func (q *queries) Query(ctx context.Context, statement model.Query, yield func(model.QueryBatch) error) (stats model.QueryStats, err error) {
+	err = q.running.run(ctx, statement, func(ctx context.Context, running *runningQuery) (err error) {
+		stats, err = q.engine.Run(ctx, q.regions, statement, func(batch model.QueryBatch) error {
+			running.rows.Add(int64(len(batch.Rows)))
+			return yield(batch)
+		})
+		return err
+	})
+	return stats, err
 }
 
 // Columns implements model.Store.

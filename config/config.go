@@ -42,9 +42,10 @@ type Config struct {
 	StallTimeout    time.Duration
 	ShutdownTimeout time.Duration
 
-	Profiling bool
-	LogLevel  slog.Level
-	LogFormat string
+	SlowRequest time.Duration // 0 logs none
+	Profiling   bool
+	LogLevel    slog.Level
+	LogFormat   string
 }
 
 // Default returns the settings of a server that was told nothing.
@@ -59,6 +60,7 @@ func Default() Config {
 		RequestTimeout:  10 * time.Minute,
 		StallTimeout:    time.Minute,
 		ShutdownTimeout: 10 * time.Second,
+		SlowRequest:     time.Second,
 		LogFormat:       "text",
 	}
 }

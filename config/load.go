@@ -54,6 +54,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.DurationVar(&s.StallTimeout, "stall-timeout", s.StallTimeout, "time for which a client may stop sending or receiving")
 	f.DurationVar(&s.ShutdownTimeout, "shutdown-timeout", s.ShutdownTimeout, "time that running requests get at shutdown")
 
+	f.DurationVar(&s.SlowRequest, "slow-request", s.SlowRequest, "log reads, writes and queries that take this long; 0 logs none")
 	f.BoolVar(&s.Profiling, "profiling", false, "serve Go profiles at /debug/pprof/")
 	f.TextVar(&s.LogLevel, "log-level", s.LogLevel, "least `level` that is logged: debug, info, warn or error")
 	f.StringVar(&s.LogFormat, "log-format", s.LogFormat, "`format` of the log: text or json")

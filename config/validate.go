@@ -34,6 +34,7 @@ func (c Config) Validate() error {
 	p.require(c.RequestTimeout > 0, "--request-timeout must be positive")
 	p.require(c.StallTimeout > 0, "--stall-timeout must be positive")
 	p.require(c.ShutdownTimeout > 0, "--shutdown-timeout must be positive")
+	p.require(c.SlowRequest >= 0, "--slow-request cannot be negative")
 	p.require(c.LogFormat == "text" || c.LogFormat == "json", "--log-format is %q; it must be text or json", c.LogFormat)
 	c.validateListeners(&p)
 	c.validateCluster(&p)

@@ -6,6 +6,7 @@ import "github.com/tartandb/tartan/model/datatype"
 type Query struct {
 	SQL    string
 	Params []Value
+	Origin Origin // for the list of running queries; a server sets it, whatever its client says
 }
 
 // ValueKind is the type of a Value.

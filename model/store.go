@@ -11,6 +11,7 @@ type Store interface {
 	Data
 	Changes
 	Operations
+	Activity
 }
 
 // Schema creates, changes and lists tables. A change returns once every region of the table has it.

@@ -2725,6 +2725,194 @@ func (x *ClusterSettings) GetDeadAfterNanos() int64 {
 	return 0
 }
 
+type QueryList struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Queries       []*RunningQuery        `protobuf:"bytes,1,rep,name=queries" json:"queries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueryList) Reset() {
+	*x = QueryList{}
+	mi := &file_wire_tartan_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueryList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueryList) ProtoMessage() {}
+
+func (x *QueryList) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueryList.ProtoReflect.Descriptor instead.
+func (*QueryList) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *QueryList) GetQueries() []*RunningQuery {
+	if x != nil {
+		return x.Queries
+	}
+	return nil
+}
+
+type RunningQuery struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
+	Node          string                 `protobuf:"bytes,2,opt,name=node" json:"node,omitempty"`
+	Token         string                 `protobuf:"bytes,3,opt,name=token" json:"token,omitempty"` // its name
+	Address       string                 `protobuf:"bytes,4,opt,name=address" json:"address,omitempty"`
+	Api           string                 `protobuf:"bytes,5,opt,name=api" json:"api,omitempty"`
+	Sql           string                 `protobuf:"bytes,6,opt,name=sql" json:"sql,omitempty"`
+	ElapsedNanos  int64                  `protobuf:"varint,7,opt,name=elapsed_nanos,json=elapsedNanos" json:"elapsed_nanos,omitempty"`
+	Rows          int64                  `protobuf:"varint,8,opt,name=rows" json:"rows,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RunningQuery) Reset() {
+	*x = RunningQuery{}
+	mi := &file_wire_tartan_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RunningQuery) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RunningQuery) ProtoMessage() {}
+
+func (x *RunningQuery) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RunningQuery.ProtoReflect.Descriptor instead.
+func (*RunningQuery) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *RunningQuery) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *RunningQuery) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *RunningQuery) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *RunningQuery) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *RunningQuery) GetApi() string {
+	if x != nil {
+		return x.Api
+	}
+	return ""
+}
+
+func (x *RunningQuery) GetSql() string {
+	if x != nil {
+		return x.Sql
+	}
+	return ""
+}
+
+func (x *RunningQuery) GetElapsedNanos() int64 {
+	if x != nil {
+		return x.ElapsedNanos
+	}
+	return 0
+}
+
+func (x *RunningQuery) GetRows() int64 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+type KillQueryRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *KillQueryRequest) Reset() {
+	*x = KillQueryRequest{}
+	mi := &file_wire_tartan_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KillQueryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KillQueryRequest) ProtoMessage() {}
+
+func (x *KillQueryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KillQueryRequest.ProtoReflect.Descriptor instead.
+func (*KillQueryRequest) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *KillQueryRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
 type RemoveNodeRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
@@ -2734,7 +2922,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[41]
+	mi := &file_wire_tartan_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2746,7 +2934,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[41]
+	mi := &file_wire_tartan_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2759,7 +2947,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{41}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RemoveNodeRequest) GetId() string {
@@ -2778,7 +2966,7 @@ type FamilyChange_Indexes struct {
 
 func (x *FamilyChange_Indexes) Reset() {
 	*x = FamilyChange_Indexes{}
-	mi := &file_wire_tartan_proto_msgTypes[44]
+	mi := &file_wire_tartan_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2790,7 +2978,7 @@ func (x *FamilyChange_Indexes) String() string {
 func (*FamilyChange_Indexes) ProtoMessage() {}
 
 func (x *FamilyChange_Indexes) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[44]
+	mi := &file_wire_tartan_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2822,7 +3010,7 @@ type FamilyChange_Projections struct {
 
 func (x *FamilyChange_Projections) Reset() {
 	*x = FamilyChange_Projections{}
-	mi := &file_wire_tartan_proto_msgTypes[45]
+	mi := &file_wire_tartan_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2834,7 +3022,7 @@ func (x *FamilyChange_Projections) String() string {
 func (*FamilyChange_Projections) ProtoMessage() {}
 
 func (x *FamilyChange_Projections) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[45]
+	mi := &file_wire_tartan_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2867,7 +3055,7 @@ type Load_HotKey struct {
 
 func (x *Load_HotKey) Reset() {
 	*x = Load_HotKey{}
-	mi := &file_wire_tartan_proto_msgTypes[47]
+	mi := &file_wire_tartan_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2879,7 +3067,7 @@ func (x *Load_HotKey) String() string {
 func (*Load_HotKey) ProtoMessage() {}
 
 func (x *Load_HotKey) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[47]
+	mi := &file_wire_tartan_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3146,9 +3334,22 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\bsettings\x18\x03 \x01(\v2\x1a.tartan.v1.ClusterSettingsR\bsettings\"W\n" +
 	"\x0fClusterSettings\x12\x1a\n" +
 	"\breplicas\x18\x01 \x01(\x03R\breplicas\x12(\n" +
-	"\x10dead_after_nanos\x18\x02 \x01(\x03R\x0edeadAfterNanos\"#\n" +
+	"\x10dead_after_nanos\x18\x02 \x01(\x03R\x0edeadAfterNanos\">\n" +
+	"\tQueryList\x121\n" +
+	"\aqueries\x18\x01 \x03(\v2\x17.tartan.v1.RunningQueryR\aqueries\"\xbf\x01\n" +
+	"\fRunningQuery\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04node\x18\x02 \x01(\tR\x04node\x12\x14\n" +
+	"\x05token\x18\x03 \x01(\tR\x05token\x12\x18\n" +
+	"\aaddress\x18\x04 \x01(\tR\aaddress\x12\x10\n" +
+	"\x03api\x18\x05 \x01(\tR\x03api\x12\x10\n" +
+	"\x03sql\x18\x06 \x01(\tR\x03sql\x12#\n" +
+	"\relapsed_nanos\x18\a \x01(\x03R\felapsedNanos\x12\x12\n" +
+	"\x04rows\x18\b \x01(\x03R\x04rows\"\"\n" +
+	"\x10KillQueryRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"#\n" +
 	"\x11RemoveNodeRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id2\x82\x0f\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id2\xfd\x0f\n" +
 	"\x06Tartan\x12>\n" +
 	"\vCreateTable\x12\x1d.tartan.v1.CreateTableRequest\x1a\x10.tartan.v1.Table\x12<\n" +
 	"\n" +
@@ -3174,7 +3375,9 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\rWritePipeline\x12\x10.tartan.v1.Calls\x1a\x12.tartan.v1.Replies(\x010\x01\x12D\n" +
 	"\vDeleteRange\x12\x1d.tartan.v1.DeleteRangeRequest\x1a\x16.google.protobuf.Empty\x12<\n" +
 	"\x05Query\x12\x17.tartan.v1.QueryRequest\x1a\x18.tartan.v1.QueryResponse0\x01\x12<\n" +
-	"\x05Watch\x12\x17.tartan.v1.WatchRequest\x1a\x18.tartan.v1.WatchResponse0\x01\x128\n" +
+	"\x05Watch\x12\x17.tartan.v1.WatchRequest\x1a\x18.tartan.v1.WatchResponse0\x01\x127\n" +
+	"\aQueries\x12\x16.google.protobuf.Empty\x1a\x14.tartan.v1.QueryList\x12@\n" +
+	"\tKillQuery\x12\x1b.tartan.v1.KillQueryRequest\x1a\x16.google.protobuf.Empty\x128\n" +
 	"\x05Flush\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x12:\n" +
 	"\aCompact\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x128\n" +
 	"\x05Split\x12\x17.tartan.v1.SplitRequest\x1a\x16.google.protobuf.Empty\x126\n" +
@@ -3200,7 +3403,7 @@ func file_wire_tartan_proto_rawDescGZIP() []byte {
 	return file_wire_tartan_proto_rawDescData
 }
 
-var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
 var file_wire_tartan_proto_goTypes = []any{
 	(*TableRequest)(nil),             // 0: tartan.v1.TableRequest
 	(*Table)(nil),                    // 1: tartan.v1.Table
@@ -3243,21 +3446,24 @@ var file_wire_tartan_proto_goTypes = []any{
 	(*Node)(nil),                     // 38: tartan.v1.Node
 	(*Cluster)(nil),                  // 39: tartan.v1.Cluster
 	(*ClusterSettings)(nil),          // 40: tartan.v1.ClusterSettings
-	(*RemoveNodeRequest)(nil),        // 41: tartan.v1.RemoveNodeRequest
-	nil,                              // 42: tartan.v1.Family.ColumnsEntry
-	nil,                              // 43: tartan.v1.Family.ProposedEntry
-	(*FamilyChange_Indexes)(nil),     // 44: tartan.v1.FamilyChange.Indexes
-	(*FamilyChange_Projections)(nil), // 45: tartan.v1.FamilyChange.Projections
-	nil,                              // 46: tartan.v1.FamilyChange.ColumnsEntry
-	(*Load_HotKey)(nil),              // 47: tartan.v1.Load.HotKey
-	(*emptypb.Empty)(nil),            // 48: google.protobuf.Empty
+	(*QueryList)(nil),                // 41: tartan.v1.QueryList
+	(*RunningQuery)(nil),             // 42: tartan.v1.RunningQuery
+	(*KillQueryRequest)(nil),         // 43: tartan.v1.KillQueryRequest
+	(*RemoveNodeRequest)(nil),        // 44: tartan.v1.RemoveNodeRequest
+	nil,                              // 45: tartan.v1.Family.ColumnsEntry
+	nil,                              // 46: tartan.v1.Family.ProposedEntry
+	(*FamilyChange_Indexes)(nil),     // 47: tartan.v1.FamilyChange.Indexes
+	(*FamilyChange_Projections)(nil), // 48: tartan.v1.FamilyChange.Projections
+	nil,                              // 49: tartan.v1.FamilyChange.ColumnsEntry
+	(*Load_HotKey)(nil),              // 50: tartan.v1.Load.HotKey
+	(*emptypb.Empty)(nil),            // 51: google.protobuf.Empty
 }
 var file_wire_tartan_proto_depIdxs = []int32{
 	2,  // 0: tartan.v1.Table.families:type_name -> tartan.v1.Family
 	3,  // 1: tartan.v1.Family.rule:type_name -> tartan.v1.Rule
 	4,  // 2: tartan.v1.Family.projections:type_name -> tartan.v1.Projection
-	42, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
-	43, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
+	45, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
+	46, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
 	3,  // 5: tartan.v1.Rule.any_of:type_name -> tartan.v1.Rule
 	3,  // 6: tartan.v1.Rule.all_of:type_name -> tartan.v1.Rule
 	1,  // 7: tartan.v1.TableList.tables:type_name -> tartan.v1.Table
@@ -3265,9 +3471,9 @@ var file_wire_tartan_proto_depIdxs = []int32{
 	1,  // 9: tartan.v1.Clone.table:type_name -> tartan.v1.Table
 	11, // 10: tartan.v1.AlterTableRequest.families:type_name -> tartan.v1.FamilyChange
 	3,  // 11: tartan.v1.FamilyChange.rule:type_name -> tartan.v1.Rule
-	44, // 12: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
-	45, // 13: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
-	46, // 14: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
+	47, // 12: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
+	48, // 13: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
+	49, // 14: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
 	12, // 15: tartan.v1.ColumnTypes.columns:type_name -> tartan.v1.ColumnType
 	12, // 16: tartan.v1.StateTypesRequest.columns:type_name -> tartan.v1.ColumnType
 	17, // 17: tartan.v1.ReadResponse.stats:type_name -> tartan.v1.ReadStats
@@ -3280,77 +3486,82 @@ var file_wire_tartan_proto_depIdxs = []int32{
 	33, // 24: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
 	35, // 25: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
 	36, // 26: tartan.v1.Region.load:type_name -> tartan.v1.Load
-	47, // 27: tartan.v1.Load.hot_keys:type_name -> tartan.v1.Load.HotKey
+	50, // 27: tartan.v1.Load.hot_keys:type_name -> tartan.v1.Load.HotKey
 	38, // 28: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
 	40, // 29: tartan.v1.Cluster.settings:type_name -> tartan.v1.ClusterSettings
-	4,  // 30: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
-	6,  // 31: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
-	10, // 32: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
-	0,  // 33: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
-	7,  // 34: tartan.v1.Tartan.CloneTable:input_type -> tartan.v1.CloneTableRequest
-	9,  // 35: tartan.v1.Tartan.RenameTable:input_type -> tartan.v1.RenameTableRequest
-	7,  // 36: tartan.v1.Tartan.CloneReadOnly:input_type -> tartan.v1.CloneTableRequest
-	0,  // 37: tartan.v1.Tartan.DropTemporary:input_type -> tartan.v1.TableRequest
-	0,  // 38: tartan.v1.Tartan.RenewTable:input_type -> tartan.v1.TableRequest
-	0,  // 39: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
-	48, // 40: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
-	0,  // 41: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
-	14, // 42: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
-	0,  // 43: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
-	15, // 44: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
-	18, // 45: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
-	19, // 46: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
-	19, // 47: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
-	23, // 48: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
-	26, // 49: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
-	24, // 50: tartan.v1.Tartan.Watch:input_type -> tartan.v1.WatchRequest
-	0,  // 51: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
-	0,  // 52: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
-	30, // 53: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
-	0,  // 54: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
-	0,  // 55: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
-	0,  // 56: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
-	0,  // 57: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
-	48, // 58: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
-	41, // 59: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
-	48, // 60: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
-	40, // 61: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
-	1,  // 62: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
-	1,  // 63: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
-	48, // 64: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
-	8,  // 65: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
-	1,  // 66: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
-	8,  // 67: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
-	48, // 68: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
-	48, // 69: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
-	1,  // 70: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
-	5,  // 71: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
-	13, // 72: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
-	48, // 73: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
-	13, // 74: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
-	16, // 75: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
-	22, // 76: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
-	21, // 77: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
-	21, // 78: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
-	48, // 79: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
-	28, // 80: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
-	25, // 81: tartan.v1.Tartan.Watch:output_type -> tartan.v1.WatchResponse
-	48, // 82: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
-	48, // 83: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
-	48, // 84: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
-	31, // 85: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
-	34, // 86: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
-	48, // 87: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
-	48, // 88: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
-	37, // 89: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
-	48, // 90: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
-	39, // 91: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
-	39, // 92: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
-	62, // [62:93] is the sub-list for method output_type
-	31, // [31:62] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	42, // 30: tartan.v1.QueryList.queries:type_name -> tartan.v1.RunningQuery
+	4,  // 31: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
+	6,  // 32: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
+	10, // 33: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
+	0,  // 34: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
+	7,  // 35: tartan.v1.Tartan.CloneTable:input_type -> tartan.v1.CloneTableRequest
+	9,  // 36: tartan.v1.Tartan.RenameTable:input_type -> tartan.v1.RenameTableRequest
+	7,  // 37: tartan.v1.Tartan.CloneReadOnly:input_type -> tartan.v1.CloneTableRequest
+	0,  // 38: tartan.v1.Tartan.DropTemporary:input_type -> tartan.v1.TableRequest
+	0,  // 39: tartan.v1.Tartan.RenewTable:input_type -> tartan.v1.TableRequest
+	0,  // 40: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
+	51, // 41: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
+	0,  // 42: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
+	14, // 43: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
+	0,  // 44: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
+	15, // 45: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
+	18, // 46: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
+	19, // 47: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
+	19, // 48: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
+	23, // 49: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
+	26, // 50: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
+	24, // 51: tartan.v1.Tartan.Watch:input_type -> tartan.v1.WatchRequest
+	51, // 52: tartan.v1.Tartan.Queries:input_type -> google.protobuf.Empty
+	43, // 53: tartan.v1.Tartan.KillQuery:input_type -> tartan.v1.KillQueryRequest
+	0,  // 54: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
+	0,  // 55: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
+	30, // 56: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
+	0,  // 57: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
+	0,  // 58: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
+	0,  // 59: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
+	0,  // 60: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
+	51, // 61: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
+	44, // 62: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
+	51, // 63: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
+	40, // 64: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
+	1,  // 65: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
+	1,  // 66: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
+	51, // 67: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
+	8,  // 68: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
+	1,  // 69: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
+	8,  // 70: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
+	51, // 71: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
+	51, // 72: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
+	1,  // 73: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
+	5,  // 74: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
+	13, // 75: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
+	51, // 76: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
+	13, // 77: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
+	16, // 78: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
+	22, // 79: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
+	21, // 80: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
+	21, // 81: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
+	51, // 82: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
+	28, // 83: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
+	25, // 84: tartan.v1.Tartan.Watch:output_type -> tartan.v1.WatchResponse
+	41, // 85: tartan.v1.Tartan.Queries:output_type -> tartan.v1.QueryList
+	51, // 86: tartan.v1.Tartan.KillQuery:output_type -> google.protobuf.Empty
+	51, // 87: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
+	51, // 88: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
+	51, // 89: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
+	31, // 90: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
+	34, // 91: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
+	51, // 92: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
+	51, // 93: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
+	37, // 94: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
+	51, // 95: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
+	39, // 96: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
+	39, // 97: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
+	65, // [65:98] is the sub-list for method output_type
+	32, // [32:65] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_wire_tartan_proto_init() }
@@ -3364,7 +3575,7 @@ func file_wire_tartan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_tartan_proto_rawDesc), len(file_wire_tartan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   48,
+			NumMessages:   51,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -40,6 +40,8 @@ const (
 	Tartan_DeleteRange_FullMethodName     = "/tartan.v1.Tartan/DeleteRange"
 	Tartan_Query_FullMethodName           = "/tartan.v1.Tartan/Query"
 	Tartan_Watch_FullMethodName           = "/tartan.v1.Tartan/Watch"
+	Tartan_Queries_FullMethodName         = "/tartan.v1.Tartan/Queries"
+	Tartan_KillQuery_FullMethodName       = "/tartan.v1.Tartan/KillQuery"
 	Tartan_Flush_FullMethodName           = "/tartan.v1.Tartan/Flush"
 	Tartan_Compact_FullMethodName         = "/tartan.v1.Tartan/Compact"
 	Tartan_Split_FullMethodName           = "/tartan.v1.Tartan/Split"
@@ -88,6 +90,8 @@ type TartanClient interface {
 	DeleteRange(ctx context.Context, in *DeleteRangeRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Query(ctx context.Context, in *QueryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[QueryResponse], error)
 	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
+	Queries(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*QueryList, error)
+	KillQuery(ctx context.Context, in *KillQueryRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Flush(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Compact(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Split(ctx context.Context, in *SplitRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
@@ -345,6 +349,26 @@ func (c *tartanClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Tartan_WatchClient = grpc.ServerStreamingClient[WatchResponse]
 
+func (c *tartanClient) Queries(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*QueryList, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(QueryList)
+	err := c.cc.Invoke(ctx, Tartan_Queries_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tartanClient) KillQuery(ctx context.Context, in *KillQueryRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Tartan_KillQuery_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *tartanClient) Flush(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(emptypb.Empty)
@@ -490,6 +514,8 @@ type TartanServer interface {
 	DeleteRange(context.Context, *DeleteRangeRequest) (*emptypb.Empty, error)
 	Query(*QueryRequest, grpc.ServerStreamingServer[QueryResponse]) error
 	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
+	Queries(context.Context, *emptypb.Empty) (*QueryList, error)
+	KillQuery(context.Context, *KillQueryRequest) (*emptypb.Empty, error)
 	Flush(context.Context, *TableRequest) (*emptypb.Empty, error)
 	Compact(context.Context, *TableRequest) (*emptypb.Empty, error)
 	Split(context.Context, *SplitRequest) (*emptypb.Empty, error)
@@ -570,6 +596,12 @@ func (UnimplementedTartanServer) Query(*QueryRequest, grpc.ServerStreamingServer
 }
 func (UnimplementedTartanServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error {
 	return status.Error(codes.Unimplemented, "method Watch not implemented")
+}
+func (UnimplementedTartanServer) Queries(context.Context, *emptypb.Empty) (*QueryList, error) {
+	return nil, status.Error(codes.Unimplemented, "method Queries not implemented")
+}
+func (UnimplementedTartanServer) KillQuery(context.Context, *KillQueryRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method KillQuery not implemented")
 }
 func (UnimplementedTartanServer) Flush(context.Context, *TableRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Flush not implemented")
@@ -931,6 +963,42 @@ func _Tartan_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Tartan_WatchServer = grpc.ServerStreamingServer[WatchResponse]
 
+func _Tartan_Queries_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(emptypb.Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).Queries(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_Queries_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).Queries(ctx, req.(*emptypb.Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Tartan_KillQuery_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(KillQueryRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).KillQuery(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_KillQuery_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).KillQuery(ctx, req.(*KillQueryRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Tartan_Flush_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(TableRequest)
 	if err := dec(in); err != nil {
@@ -1191,6 +1259,14 @@ var Tartan_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DeleteRange",
 			Handler:    _Tartan_DeleteRange_Handler,
+		},
+		{
+			MethodName: "Queries",
+			Handler:    _Tartan_Queries_Handler,
+		},
+		{
+			MethodName: "KillQuery",
+			Handler:    _Tartan_KillQuery_Handler,
 		},
 		{
 			MethodName: "Flush",

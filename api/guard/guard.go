@@ -1,5 +1,5 @@
 // Package guard stands between every interface and the node. It keeps each token to its tables, ends the calls of one that is
-// revoked, and writes the audit log.
+// revoked, counts requests by table, and logs those that change schemas, are refused or are slow.
 package guard
 
 import (
@@ -20,6 +20,7 @@ type Options struct {
 	API     string       // the interface that makes the calls, as logs and metrics name it
 	Tokens  *auth.Tokens // nil for a server without tokens
 	Metrics *metrics.Registry
+	Slow    time.Duration // a read, write or query that takes this long is logged, unless it is 0
 	// Gate, if it is given, has each call limited, counted and timed here. REST does that by route instead. Doing so by RPC
 	// would miss the gets and puts that travel many to a stream.
 	Gate *admission.Gate
@@ -48,16 +49,21 @@ func New(store model.Store, options Options) *Store {
 // call says what one call of a method needs, and how it is recorded.
 type call struct {
 	method       string
-	tables       []string
+	tables       [2]string // an array, so that describing a get allocates nothing
+	tableCount   int
 	wholeCluster bool
 	long         bool // it is cancelled if its token is revoked
-	endless      bool
+	ungated      bool
 	audit        bool
 	details      []any
 }
 
 // on is a call that any token may make if it may use all of these tables.
-func on(method string, tables ...string) call { return call{method: method, tables: tables} }
+func on(method string, tables ...string) call {
+	c := call{method: method, tableCount: len(tables)}
+	copy(c.tables[:len(tables)], tables)
+	return c
+}
 
 // onCluster is a call that bears on every table, so a token that is limited to some may not make it.
 func onCluster(method string) call { return call{method: method, wholeCluster: true} }
@@ -70,23 +76,34 @@ func (c call) audited(details ...any) call {
 
 // stream is for a call that lasts as long as its caller likes. It takes no place at the gate, and ends with its token.
 func (c call) stream() call {
-	c.long, c.endless = true, true
+	c.long, c.ungated = true, true
+	return c
+}
+
+// urgent is for a call that shows or relieves an overload, and so takes no place at the gate.
+func (c call) urgent() call {
+	c.ungated = true
 	return c
 }
 
 // run does the work of a call if the caller may, and survives its panic.
-func (s *Store) run(ctx context.Context, c call, work func(context.Context) error) (err error) {
-	start, gate := time.Now(), s.options.Gate
+func (s *Store) run(ctx context.Context, c call, work func(context.Context) error) error {
+	return s.runFrom(ctx, time.Now(), &c, work)
+}
+
+// runFrom is run for a method that also needs the time at which it began.
+func (s *Store) runFrom(ctx context.Context, start time.Time, c *call, work func(context.Context) error) (err error) {
+	gate := s.options.Gate
 	defer func() {
 		if value := recover(); value != nil {
 			err = s.recorders[c.method].Recovered(value)
 		}
-		s.record(ctx, &c, start, err)
+		s.record(ctx, c, start, err)
 	}()
-	if err := s.check(ctx, &c); err != nil {
+	if err := s.check(ctx, c); err != nil {
 		return err
 	}
-	if gate != nil && !c.endless {
+	if gate != nil && !c.ungated {
 		if err := gate.Enter(); err != nil {
 			return err
 		}
@@ -121,7 +138,7 @@ func (s *Store) check(ctx context.Context, c *call) error {
 	if c.wholeCluster {
 		return token.CheckUnlimited()
 	}
-	for _, table := range c.tables {
+	for _, table := range c.tables[:c.tableCount] {
 		if err := model.CheckUse(ctx, table); err != nil {
 			return err
 		}
@@ -145,8 +162,8 @@ func (s *Store) record(ctx context.Context, c *call, start time.Time, err error)
 	}
 	if c.audit || metrics.IsRefusal(err) {
 		var details []any
-		if len(c.tables) > 0 {
-			details = []any{"table", metrics.Clip(strings.Join(c.tables, ","))}
+		if c.tableCount > 0 {
+			details = []any{"table", metrics.Clip(strings.Join(c.tables[:c.tableCount], ","))}
 		}
 		s.options.Metrics.Audit(ctx, s.options.API, c.method, err, append(details, c.details...)...)
 	}

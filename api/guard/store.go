@@ -1,12 +1,10 @@
 package guard
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
 
-	"github.com/tartandb/tartan/api/auth"
 	"github.com/tartandb/tartan/api/metrics"
 	"github.com/tartandb/tartan/model"
 )
@@ -60,42 +58,9 @@ func (s *Store) StatedTypes(ctx context.Context, table string) ([]model.ColumnTy
 	})
 }
 
-func (s *Store) Write(ctx context.Context, table string, writes []model.Write) ([]model.WriteResult, error) {
-	return fetch(ctx, s, on("Write", table), func(ctx context.Context) ([]model.WriteResult, error) {
-		return s.store.Write(ctx, table, writes)
-	})
-}
-
 func (s *Store) DeleteRange(ctx context.Context, table string, keys model.Range) error {
 	return s.run(ctx, on("DeleteRange", table).audited("start", metrics.Clip(keys.Start), "end", metrics.Clip(keys.End)), func(ctx context.Context) error {
 		return s.store.DeleteRange(ctx, table, keys)
-	})
-}
-
-// Read records only the store's own failures. An adapter also ends a read with an error when it has all that it wants.
-func (s *Store) Read(ctx context.Context, table string, read model.Read, yield func(model.Row) error) (stats model.ReadStats, err error) {
-	token, stopped := auth.TokenOf(ctx), false
-	failure := s.run(ctx, on("Read", table), func(ctx context.Context) error {
-		stats, err = s.store.Read(ctx, table, read, func(row model.Row) error {
-			if err := token.Err(); err != nil { // cheaper for a get than a context that ends with the token
-				return err
-			}
-			err := yield(row)
-			stopped = err != nil
-			return err
-		})
-		if stopped {
-			return nil
-		}
-		return err
-	})
-	return stats, cmp.Or(failure, err)
-}
-
-// Query leaves the tables to the engine, which alone knows what the text names. It finds the caller in the context.
-func (s *Store) Query(ctx context.Context, query model.Query, yield func(model.QueryBatch) error) (model.QueryStats, error) {
-	return fetch(ctx, s, call{method: "Query", long: true}, func(ctx context.Context) (model.QueryStats, error) {
-		return s.store.Query(ctx, query, yield)
 	})
 }
 

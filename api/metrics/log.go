@@ -15,6 +15,20 @@ func (c *Call) Recovered(value any) error {
 	return model.ErrInternal.Errorf("the server met a fault of its own; its log has the details")
 }
 
+// When everything is slow, a sample says as much as the whole.
+const (
+	slowPerSecond = 1
+	slowAtOnce    = 100
+)
+
+// Slow logs a call that took too long. The details are as for Audit.
+func (r *Registry) Slow(ctx context.Context, api, call string, took time.Duration, err error, details ...any) {
+	line := newLine(ctx, slog.LevelWarn, "slow request", api, call, err, append([]any{"took", took.Round(time.Microsecond)}, details...))
+	if r.logger.Enabled(ctx, line.Level) && r.slow.admit(&line) {
+		_ = r.logger.Handler().Handle(ctx, line) // there is nowhere to report a failure to log
+	}
+}
+
 // log reports what an operator must act on as an error, and every other request at the debug level.
 func (c *Call) log(code model.Code, err error, took time.Duration) {
 	level := slog.LevelDebug

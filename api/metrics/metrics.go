@@ -2,14 +2,18 @@
 package metrics
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
+	"github.com/puzpuzpuz/xsync/v4"
 
 	"github.com/tartandb/tartan/model"
 )
@@ -23,11 +27,12 @@ const succeeded model.Code = "ok"
 // Registry holds one server's metrics, starting with those of its requests, the Go runtime and the process.
 type Registry struct {
 	*prometheus.Registry
+	Tables    *Tables
 	logger    *slog.Logger
 	requests  *prometheus.CounterVec
 	durations *prometheus.HistogramVec
 
-	refusals, strangers *allowance // of lines in the audit log
+	refusals, strangers, slow *allowance // of lines in the log
 }
 
 // NewRegistry returns a registry that shares nothing with another.
@@ -36,6 +41,8 @@ func NewRegistry(logger *slog.Logger) *Registry {
 		Registry: prometheus.NewRegistry(),
 		logger:   logger,
 		refusals: newAllowance(refusalsPerSecond, refusalsAtOnce), strangers: newAllowance(refusalsPerSecond, refusalsAtOnce),
+		slow:   newAllowance(slowPerSecond, slowAtOnce),
+		Tables: &Tables{named: xsync.NewMap[string, *tableCounts]()},
 		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Namespace: Namespace, Name: "requests_total", Help: "Requests that have ended, by their outcome.",
 		}, []string{"api", "call", "code"}),
@@ -44,12 +51,28 @@ func NewRegistry(logger *slog.Logger) *Registry {
 			Buckets: prometheus.ExponentialBucketsRange(10e-6, 100, 22),
 		}, []string{"api", "call"}),
 	}
-	r.MustRegister(r.requests, r.durations, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	r.MustRegister(r.requests, r.durations, r.Tables, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return r
 }
 
-// Handler serves the metrics.
-func (r *Registry) Handler() http.Handler { return promhttp.HandlerFor(r, promhttp.HandlerOpts{}) }
+// Handler serves the metrics, less those of the tables that the caller in the request's context may not use.
+func (r *Registry) Handler() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		visible := func() ([]*dto.MetricFamily, error) { return r.gatherFor(request.Context()) }
+		promhttp.HandlerFor(prometheus.GathererFunc(visible), promhttp.HandlerOpts{}).ServeHTTP(w, request)
+	})
+}
+
+func (r *Registry) gatherFor(ctx context.Context) ([]*dto.MetricFamily, error) {
+	hidden := func(label *dto.LabelPair) bool {
+		return label.GetName() == TableLabel && !model.MayUse(ctx, label.GetValue())
+	}
+	families, err := r.Gather()
+	for _, family := range families {
+		family.Metric = slices.DeleteFunc(family.Metric, func(m *dto.Metric) bool { return slices.ContainsFunc(m.Label, hidden) })
+	}
+	return slices.DeleteFunc(families, func(family *dto.MetricFamily) bool { return len(family.Metric) == 0 }), err
+}
 
 // Call records the requests of one route or RPC. Its series appear with its first request.
 type Call struct {

@@ -376,6 +376,45 @@ paths:
         required: true
         content: {application/json: {schema: {type: object, properties: {replicas: *replicas, dead_after: *deadAfter}}}}
       responses: *clusterSettings
+  /v1/queries:
+    get:
+      operationId: listQueries
+      summary: List the queries that are running on any node, the oldest first
+      description: An admin token with no limit on its tables sees them all. Any other sees those of the tokens with its own name.
+      x-scope: read
+      responses:
+        "200":
+          description: The queries
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [queries]
+                properties:
+                  queries:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, node, sql, seconds, rows]
+                      properties:
+                        id: {type: string}
+                        node: {type: string}
+                        token: {type: string, description: The token's name}
+                        from: {type: string, description: The client's address}
+                        api: {type: string}
+                        sql: {type: string, description: Its first 4 KiB}
+                        seconds: {type: number}
+                        rows: {type: integer, description: Of the result so far}
+        default: *error
+  /v1/queries/{id}:
+    parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+    delete:
+      operationId: killQuery
+      summary: Make a query that the token can list fail as canceled
+      x-scope: read
+      responses:
+        "204": {description: Killed}
+        default: *error
   /v1/cluster/nodes/{node}:
     parameters: [{name: node, in: path, required: true, schema: {type: string}}]
     delete: {operationId: removeNode, summary: Move every replica off a node and bar it, x-scope: admin, responses: *done}

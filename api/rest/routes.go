@@ -44,6 +44,8 @@ func (h *handler) routes() []route {
 		{del, columns, "deleteColumns", auth.Write, takes("prefix", "start", "end", "encoding"), deleteColumns},
 		{get, changesPath, "watchChanges", auth.Read, takes("prefix", "start", "end", "cursor", "since", "copy", "until", "encoding"), watchChanges},
 		{post, "/v1/query", "query", auth.Read, takes("encoding"), runQuery},
+		{get, "/v1/queries", "listQueries", auth.Read, takes(), listQueries},
+		{del, "/v1/queries/{id}", "killQuery", auth.Read, takes(), killQuery},
 
 		{get, "/v1/tables", "listTables", auth.Read, takes(), listTables},
 		{get, table, "getTable", auth.Read, takes(), getTable},
@@ -68,7 +70,7 @@ func (h *handler) routes() []route {
 
 		{get, "/healthz", "health", auth.Public, takes(), reportHealth},
 		{get, "/readyz", "readiness", auth.Public, takes(), reportReadiness},
-		{get, metricsPath, "metrics", auth.Read, nil, delegate(h.Metrics.Handler())},
+		{get, "/metrics", "metrics", auth.Read, nil, delegate(h.Metrics.Handler())},
 		{get, "/openapi.json", "openAPI", auth.Public, takes(), describeAPI},
 		{get, "/", "console", auth.Public, nil, delegate(console.Handler())},
 		{get, "/console/{file}", "consoleFile", auth.Public, nil, delegate(console.Handler())},
@@ -79,10 +81,12 @@ func (h *handler) routes() []route {
 	return routes
 }
 
-const metricsPath = "/metrics"
-
-// limited reports whether the route counts against the limit on requests. An overloaded server must still be watched,
-// and a stream of changes would never give its place back.
+// limited reports whether the route counts against the limit on requests. An overloaded server must still be watched, and
+// relieved of a query. A stream of changes would never give its place back.
 func (r *route) limited() bool {
-	return r.scope != auth.Public && r.path != metricsPath && r.path != changesPath
+	switch r.name {
+	case "metrics", "listQueries", "killQuery", "watchChanges":
+		return false
+	}
+	return r.scope != auth.Public
 }

@@ -69,7 +69,7 @@ func serveProfiles() func(*call) error {
 // delegate serves a route with a handler that writes its own reply.
 func delegate(handler http.Handler) func(*call) error {
 	return func(c *call) error {
-		handler.ServeHTTP(c.reply.writer, c.request)
+		handler.ServeHTTP(c.reply.writer, c.request.WithContext(c.ctx))
 		return nil
 	}
 }

@@ -44,6 +44,12 @@ const (
 	OpRefreshMembers = peerpb.Op_OP_REFRESH_MEMBERS // reads again what the catalog says of the nodes and the settings
 )
 
+// Operations on the queries that a node has taken from its clients.
+const (
+	OpListQueries = peerpb.Op_OP_LIST_QUERIES // replies with Queries
+	OpKillQuery   = peerpb.Op_OP_KILL_QUERY   // Query
+)
+
 // Command is an operation other than a read or a write of rows. Repeating one is harmless, but for OpDeleteRange.
 type Command struct {
 	Op        Op
@@ -51,6 +57,7 @@ type Command struct {
 	Range     model.Range
 	Seek      region.SeekKey
 	Schema    model.Table
+	Query     string
 	NewRegion uint64
 	Change    region.Change
 	Index     uint64
@@ -65,6 +72,8 @@ func (c *Command) OnNode() bool { return c.Op >= OpLocate }
 
 // Reply is the result of a Command.
 type Reply struct {
+	Queries []model.RunningQuery
+
 	Hints  []region.Hint // for an operation on a region, its state afterwards
 	Index  uint64
 	Digest []byte
@@ -77,7 +86,7 @@ func (c *Command) message() (m *peerpb.Command, err error) {
 		Op: c.Op, Table: c.Table, Start: c.Range.Start, End: c.Range.End, SeekKey: c.Seek.Key, SeekBefore: c.Seek.Before,
 		NewRegion: c.NewRegion, ChangeKind: string(c.Change.Kind), ChangeNode: uint64(c.Change.Node), ChangeGeneration: c.Change.Generation,
 		Index: c.Index, Regions: wire.Each(c.Regions, peerpb.FromDescriptor),
-		Clone: c.Clone, Time: c.Time, LimitNanos: int64(c.Limit),
+		Clone: c.Clone, Time: c.Time, LimitNanos: int64(c.Limit), Query: c.Query,
 	}
 	if c.Schema.ID != 0 {
 		m.Schema, err = json.Marshal(c.Schema)
@@ -89,7 +98,7 @@ func commandOf(m *peerpb.Command) (c Command, err error) {
 	c = Command{
 		Op: m.Op, Table: m.Table, Range: model.Range{Start: m.Start, End: m.End}, Seek: region.SeekKey{Key: m.SeekKey, Before: m.SeekBefore},
 		NewRegion: m.NewRegion, Index: m.Index, Regions: wire.Each(m.Regions, (*peerpb.Descriptor).Model),
-		Clone: m.Clone, Time: m.Time, Limit: time.Duration(m.LimitNanos),
+		Clone: m.Clone, Time: m.Time, Limit: time.Duration(m.LimitNanos), Query: m.Query,
 		Change: region.Change{Kind: region.ChangeKind(m.ChangeKind), Node: region.NodeID(m.ChangeNode), Generation: m.ChangeGeneration},
 	}
 	if len(m.Schema) > 0 {
@@ -99,9 +108,15 @@ func commandOf(m *peerpb.Command) (c Command, err error) {
 }
 
 func (r *Reply) message() *peerpb.Reply {
-	return &peerpb.Reply{Hints: wire.Each(r.Hints, peerpb.FromHint), Index: r.Index, Digest: r.Digest, Time: r.Time, Usage: wire.Each(r.Usage, wire.FromUsage)}
+	return &peerpb.Reply{
+		Hints: wire.Each(r.Hints, peerpb.FromHint), Index: r.Index, Digest: r.Digest, Usage: wire.Each(r.Usage, wire.FromUsage),
+		Time: r.Time, Queries: wire.Each(r.Queries, wire.FromRunningQuery),
+	}
 }
 
 func replyOf(m *peerpb.Reply) Reply {
-	return Reply{Hints: wire.Each(m.Hints, (*peerpb.Hint).Model), Index: m.Index, Digest: m.Digest, Time: m.Time, Usage: wire.Each(m.Usage, (*wire.FamilyUsage).Model)}
+	return Reply{
+		Hints: wire.Each(m.Hints, (*peerpb.Hint).Model), Index: m.Index, Digest: m.Digest, Usage: wire.Each(m.Usage, (*wire.FamilyUsage).Model),
+		Time: m.Time, Queries: wire.Each(m.Queries, (*wire.RunningQuery).Model),
+	}
 }

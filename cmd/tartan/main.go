@@ -64,7 +64,8 @@ func (a *app) rootCommand() *cobra.Command {
 		}},
 		{"Tables and files:", []*cobra.Command{a.tableCommand(), a.importCommand(), a.exportCommand()}},
 		{"Operation:", []*cobra.Command{
-			a.serveCommand(), a.statusCommand(), a.clusterCommand(), a.nodeCommand(), a.backupCommand(), a.restoreCommand(), a.verifyCommand(),
+			a.serveCommand(), a.statusCommand(), a.queriesCommand(), a.clusterCommand(), a.nodeCommand(),
+			a.backupCommand(), a.restoreCommand(), a.verifyCommand(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

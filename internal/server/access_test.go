@@ -71,7 +71,7 @@ func needed(call string, rules []rule) auth.Scope {
 func TestEveryRouteChecksItsToken(t *testing.T) {
 	rules := []rule{
 		{`^GET /(healthz|readyz|openapi.json|console/.*|)$`, auth.Public},
-		{`^GET /(v1/|metrics)|^POST /v1/query$`, auth.Read},
+		{`^GET /(v1/|metrics)|^POST /v1/query$|^DELETE /v1/queries/`, auth.Read},
 		{`/rows/\{key\}|^POST .*/rows$`, auth.Write},
 	}
 	r, _ := startGuarded(t)
@@ -103,7 +103,7 @@ func TestEveryRouteChecksItsToken(t *testing.T) {
 func TestEveryRPCChecksItsToken(t *testing.T) {
 	rules := []rule{
 		{`Tartan/(Write|WritePipeline|StateTypes)$|v2.Bigtable/(Mutate|CheckAndMutate|ReadModifyWrite)`, auth.Write},
-		{`Tartan/(Read|ReadPipeline|Query|DescribeTable|ListTables|Columns|StatedTypes|Usage|Regions|Nodes|DescribeCluster)$|v2.Bigtable/`, auth.Read},
+		{`Tartan/(Read|ReadPipeline|Query|Queries|KillQuery|DescribeTable|ListTables|Columns|StatedTypes|Usage|Regions|Nodes|DescribeCluster)$|v2.Bigtable/`, auth.Read},
 		{`/(ListTables|GetTable|GenerateConsistencyToken|CheckConsistency|GetInstance|ListInstances|GetCluster|ListClusters|GetOperation)$`, auth.Read},
 	}
 	r, trust := startGuarded(t)

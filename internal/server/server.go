@@ -125,7 +125,7 @@ func (s *Server) serve() {
 
 // guarded returns the node as an interface must see it.
 func (s *Server) guarded(api string) model.Store {
-	options := guard.Options{API: api, Tokens: s.access.tokens, Metrics: s.registry, Serving: s.streams}
+	options := guard.Options{API: api, Tokens: s.access.tokens, Metrics: s.registry, Slow: s.settings.SlowRequest, Serving: s.streams}
 	if api != "rest" {
 		options.Gate = s.gate
 	}

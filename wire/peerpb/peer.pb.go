@@ -52,6 +52,8 @@ const (
 	Op_OP_RESUME          Op = 121
 	Op_OP_CUT             Op = 122
 	Op_OP_FORGET_SCHEMA   Op = 123
+	Op_OP_LIST_QUERIES    Op = 130
+	Op_OP_KILL_QUERY      Op = 131
 )
 
 // Enum value maps for Op.
@@ -81,6 +83,8 @@ var (
 		121: "OP_RESUME",
 		122: "OP_CUT",
 		123: "OP_FORGET_SCHEMA",
+		130: "OP_LIST_QUERIES",
+		131: "OP_KILL_QUERY",
 	}
 	Op_value = map[string]int32{
 		"OP_UNSPECIFIED":     0,
@@ -107,6 +111,8 @@ var (
 		"OP_RESUME":          121,
 		"OP_CUT":             122,
 		"OP_FORGET_SCHEMA":   123,
+		"OP_LIST_QUERIES":    130,
+		"OP_KILL_QUERY":      131,
 	}
 )
 
@@ -1118,6 +1124,7 @@ type Command struct {
 	Clone            uint64                 `protobuf:"varint,20,opt,name=clone" json:"clone,omitempty"`
 	LimitNanos       int64                  `protobuf:"varint,21,opt,name=limit_nanos,json=limitNanos" json:"limit_nanos,omitempty"`
 	Time             int64                  `protobuf:"varint,22,opt,name=time" json:"time,omitempty"`
+	Query            string                 `protobuf:"bytes,30,opt,name=query" json:"query,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -1264,6 +1271,13 @@ func (x *Command) GetTime() int64 {
 	return 0
 }
 
+func (x *Command) GetQuery() string {
+	if x != nil {
+		return x.Query
+	}
+	return ""
+}
+
 type Reply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Hints         []*Hint                `protobuf:"bytes,1,rep,name=hints" json:"hints,omitempty"`
@@ -1271,6 +1285,7 @@ type Reply struct {
 	Digest        []byte                 `protobuf:"bytes,3,opt,name=digest" json:"digest,omitempty"`
 	Usage         []*wire.FamilyUsage    `protobuf:"bytes,4,rep,name=usage" json:"usage,omitempty"`
 	Time          int64                  `protobuf:"varint,20,opt,name=time" json:"time,omitempty"`
+	Queries       []*wire.RunningQuery   `protobuf:"bytes,30,rep,name=queries" json:"queries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1338,6 +1353,13 @@ func (x *Reply) GetTime() int64 {
 		return x.Time
 	}
 	return 0
+}
+
+func (x *Reply) GetQueries() []*wire.RunningQuery {
+	if x != nil {
+		return x.Queries
+	}
+	return nil
 }
 
 type Descriptor struct {
@@ -1756,7 +1778,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\achanges\x18\x01 \x01(\fR\achanges\x12\x18\n" +
 	"\athrough\x18\x02 \x01(\x03R\athrough\x12\x18\n" +
 	"\asettled\x18\x03 \x01(\x03R\asettled\x12\x18\n" +
-	"\arewound\x18\x04 \x01(\x03R\arewound\"\xe4\x03\n" +
+	"\arewound\x18\x04 \x01(\x03R\arewound\"\xfa\x03\n" +
 	"\aCommand\x12\"\n" +
 	"\x02op\x18\x01 \x01(\x0e2\x12.tartan.peer.v2.OpR\x02op\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\x04R\x05table\x12\x14\n" +
@@ -1779,13 +1801,15 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\x05clone\x18\x14 \x01(\x04R\x05clone\x12\x1f\n" +
 	"\vlimit_nanos\x18\x15 \x01(\x03R\n" +
 	"limitNanos\x12\x12\n" +
-	"\x04time\x18\x16 \x01(\x03R\x04time\"\xa3\x01\n" +
+	"\x04time\x18\x16 \x01(\x03R\x04time\x12\x14\n" +
+	"\x05query\x18\x1e \x01(\tR\x05query\"\xd6\x01\n" +
 	"\x05Reply\x12*\n" +
 	"\x05hints\x18\x01 \x03(\v2\x14.tartan.peer.v2.HintR\x05hints\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x04R\x05index\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\fR\x06digest\x12,\n" +
 	"\x05usage\x18\x04 \x03(\v2\x16.tartan.v1.FamilyUsageR\x05usage\x12\x12\n" +
-	"\x04time\x18\x14 \x01(\x03R\x04time\"\xa2\x02\n" +
+	"\x04time\x18\x14 \x01(\x03R\x04time\x121\n" +
+	"\aqueries\x18\x1e \x03(\v2\x17.tartan.v1.RunningQueryR\aqueries\"\xa2\x02\n" +
 	"\n" +
 	"Descriptor\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
@@ -1816,7 +1840,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\aremoved\x18\x02 \x03(\x06R\aremoved\x12*\n" +
 	"\x05hints\x18\x03 \x03(\v2\x14.tartan.peer.v2.HintR\x05hints\x12\x12\n" +
 	"\x04from\x18\x04 \x01(\tR\x04from\x12\x16\n" +
-	"\x06digest\x18\x05 \x03(\x06R\x06digest*\x9f\x03\n" +
+	"\x06digest\x18\x05 \x03(\x06R\x06digest*\xc9\x03\n" +
 	"\x02Op\x12\x12\n" +
 	"\x0eOP_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fOP_DELETE_RANGE\x10\x01\x12\x11\n" +
@@ -1844,7 +1868,9 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\tOP_RESUME\x10y\x12\n" +
 	"\n" +
 	"\x06OP_CUT\x10z\x12\x14\n" +
-	"\x10OP_FORGET_SCHEMA\x10{2\xac\x04\n" +
+	"\x10OP_FORGET_SCHEMA\x10{\x12\x14\n" +
+	"\x0fOP_LIST_QUERIES\x10\x82\x01\x12\x12\n" +
+	"\rOP_KILL_QUERY\x10\x83\x012\xac\x04\n" +
 	"\x04Peer\x12?\n" +
 	"\x05Hello\x12\x1c.tartan.peer.v2.HelloRequest\x1a\x18.tartan.peer.v2.Greeting\x12>\n" +
 	"\x04Join\x12\x1b.tartan.peer.v2.JoinRequest\x1a\x19.tartan.peer.v2.JoinReply\x12;\n" +
@@ -1892,8 +1918,9 @@ var file_wire_peerpb_peer_proto_goTypes = []any{
 	(*News)(nil),               // 18: tartan.peer.v2.News
 	(*Descriptor_Replica)(nil), // 19: tartan.peer.v2.Descriptor.Replica
 	(*wire.FamilyUsage)(nil),   // 20: tartan.v1.FamilyUsage
-	(*wire.Load)(nil),          // 21: tartan.v1.Load
-	(*emptypb.Empty)(nil),      // 22: google.protobuf.Empty
+	(*wire.RunningQuery)(nil),  // 21: tartan.v1.RunningQuery
+	(*wire.Load)(nil),          // 22: tartan.v1.Load
+	(*emptypb.Empty)(nil),      // 23: google.protobuf.Empty
 }
 var file_wire_peerpb_peer_proto_depIdxs = []int32{
 	1,  // 0: tartan.peer.v2.Greeting.member:type_name -> tartan.peer.v2.Member
@@ -1905,34 +1932,35 @@ var file_wire_peerpb_peer_proto_depIdxs = []int32{
 	16, // 6: tartan.peer.v2.Command.regions:type_name -> tartan.peer.v2.Descriptor
 	17, // 7: tartan.peer.v2.Reply.hints:type_name -> tartan.peer.v2.Hint
 	20, // 8: tartan.peer.v2.Reply.usage:type_name -> tartan.v1.FamilyUsage
-	19, // 9: tartan.peer.v2.Descriptor.members:type_name -> tartan.peer.v2.Descriptor.Replica
-	16, // 10: tartan.peer.v2.Hint.region:type_name -> tartan.peer.v2.Descriptor
-	21, // 11: tartan.peer.v2.Hint.load:type_name -> tartan.v1.Load
-	1,  // 12: tartan.peer.v2.News.members:type_name -> tartan.peer.v2.Member
-	17, // 13: tartan.peer.v2.News.hints:type_name -> tartan.peer.v2.Hint
-	2,  // 14: tartan.peer.v2.Peer.Hello:input_type -> tartan.peer.v2.HelloRequest
-	4,  // 15: tartan.peer.v2.Peer.Join:input_type -> tartan.peer.v2.JoinRequest
-	7,  // 16: tartan.peer.v2.Peer.Raft:input_type -> tartan.peer.v2.RaftBatch
-	6,  // 17: tartan.peer.v2.Peer.Snapshot:input_type -> tartan.peer.v2.Frame
-	10, // 18: tartan.peer.v2.Peer.Write:input_type -> tartan.peer.v2.Request
-	10, // 19: tartan.peer.v2.Peer.Read:input_type -> tartan.peer.v2.Request
-	10, // 20: tartan.peer.v2.Peer.Query:input_type -> tartan.peer.v2.Request
-	12, // 21: tartan.peer.v2.Peer.Watch:input_type -> tartan.peer.v2.WatchRequest
-	14, // 22: tartan.peer.v2.Peer.Do:input_type -> tartan.peer.v2.Command
-	3,  // 23: tartan.peer.v2.Peer.Hello:output_type -> tartan.peer.v2.Greeting
-	5,  // 24: tartan.peer.v2.Peer.Join:output_type -> tartan.peer.v2.JoinReply
-	22, // 25: tartan.peer.v2.Peer.Raft:output_type -> google.protobuf.Empty
-	22, // 26: tartan.peer.v2.Peer.Snapshot:output_type -> google.protobuf.Empty
-	6,  // 27: tartan.peer.v2.Peer.Write:output_type -> tartan.peer.v2.Frame
-	11, // 28: tartan.peer.v2.Peer.Read:output_type -> tartan.peer.v2.Rows
-	6,  // 29: tartan.peer.v2.Peer.Query:output_type -> tartan.peer.v2.Frame
-	13, // 30: tartan.peer.v2.Peer.Watch:output_type -> tartan.peer.v2.ChangeBatch
-	15, // 31: tartan.peer.v2.Peer.Do:output_type -> tartan.peer.v2.Reply
-	23, // [23:32] is the sub-list for method output_type
-	14, // [14:23] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	21, // 9: tartan.peer.v2.Reply.queries:type_name -> tartan.v1.RunningQuery
+	19, // 10: tartan.peer.v2.Descriptor.members:type_name -> tartan.peer.v2.Descriptor.Replica
+	16, // 11: tartan.peer.v2.Hint.region:type_name -> tartan.peer.v2.Descriptor
+	22, // 12: tartan.peer.v2.Hint.load:type_name -> tartan.v1.Load
+	1,  // 13: tartan.peer.v2.News.members:type_name -> tartan.peer.v2.Member
+	17, // 14: tartan.peer.v2.News.hints:type_name -> tartan.peer.v2.Hint
+	2,  // 15: tartan.peer.v2.Peer.Hello:input_type -> tartan.peer.v2.HelloRequest
+	4,  // 16: tartan.peer.v2.Peer.Join:input_type -> tartan.peer.v2.JoinRequest
+	7,  // 17: tartan.peer.v2.Peer.Raft:input_type -> tartan.peer.v2.RaftBatch
+	6,  // 18: tartan.peer.v2.Peer.Snapshot:input_type -> tartan.peer.v2.Frame
+	10, // 19: tartan.peer.v2.Peer.Write:input_type -> tartan.peer.v2.Request
+	10, // 20: tartan.peer.v2.Peer.Read:input_type -> tartan.peer.v2.Request
+	10, // 21: tartan.peer.v2.Peer.Query:input_type -> tartan.peer.v2.Request
+	12, // 22: tartan.peer.v2.Peer.Watch:input_type -> tartan.peer.v2.WatchRequest
+	14, // 23: tartan.peer.v2.Peer.Do:input_type -> tartan.peer.v2.Command
+	3,  // 24: tartan.peer.v2.Peer.Hello:output_type -> tartan.peer.v2.Greeting
+	5,  // 25: tartan.peer.v2.Peer.Join:output_type -> tartan.peer.v2.JoinReply
+	23, // 26: tartan.peer.v2.Peer.Raft:output_type -> google.protobuf.Empty
+	23, // 27: tartan.peer.v2.Peer.Snapshot:output_type -> google.protobuf.Empty
+	6,  // 28: tartan.peer.v2.Peer.Write:output_type -> tartan.peer.v2.Frame
+	11, // 29: tartan.peer.v2.Peer.Read:output_type -> tartan.peer.v2.Rows
+	6,  // 30: tartan.peer.v2.Peer.Query:output_type -> tartan.peer.v2.Frame
+	13, // 31: tartan.peer.v2.Peer.Watch:output_type -> tartan.peer.v2.ChangeBatch
+	15, // 32: tartan.peer.v2.Peer.Do:output_type -> tartan.peer.v2.Reply
+	24, // [24:33] is the sub-list for method output_type
+	15, // [15:24] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_wire_peerpb_peer_proto_init() }
