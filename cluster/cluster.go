@@ -97,7 +97,7 @@ func New(o Options) *Services {
 			clusterID: o.ClusterID, store: s.Catalog, tables: s.Tables, router: s.Router, members: o.Members, directory: o.Directory, removals: s.removals,
 		},
 	}
-	s.Store.activity = &activity{router: s.Router, members: o.Members}
+	s.Store.activity = &activity{router: s.Router, members: o.Members, directory: o.Directory, operations: s.Store.operations}
 	s.upkeep = &upkeep{
 		host: o.Host, directory: o.Directory, tables: s.Tables, schemas: s.Store.Schemas, local: own, operations: s.Store.operations,
 		splitBytes: o.SplitBytes, electionTimeout: o.ElectionTimeout, logger: o.Logger,

@@ -15,6 +15,7 @@ import (
 	"github.com/tartandb/tartan/cluster/membership"
 	"github.com/tartandb/tartan/cluster/peer"
 	"github.com/tartandb/tartan/cluster/route"
+	"github.com/tartandb/tartan/gossip"
 	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
@@ -85,8 +86,10 @@ func (r *runningQueries) kill(id string) error {
 
 // activity is the calls that show what the cluster is doing.
 type activity struct {
-	router  *route.Router
-	members *membership.View
+	router     *route.Router
+	members    *membership.View
+	directory  *gossip.Directory
+	operations *operations
 }
 
 // activityTimeout keeps a node that hangs from hiding what the others are doing.

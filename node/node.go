@@ -13,6 +13,7 @@ import (
 	"github.com/tartandb/tartan/cluster"
 	"github.com/tartandb/tartan/cluster/membership"
 	"github.com/tartandb/tartan/cluster/placement"
+	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
@@ -213,11 +214,17 @@ type Metrics struct {
 	Storage lsm.Metrics
 	Raft    region.Metrics
 	Regions map[model.RegionState]int // of the whole cluster
+
+	Disk        disk.Space
+	DiskReserve int64
 }
 
 // Metrics returns the current figures.
 func (n *Node) Metrics() Metrics {
-	return Metrics{Storage: n.engine.Metrics(), Raft: n.host.Metrics(), Regions: n.services.RegionStates()}
+	return Metrics{
+		Storage: n.engine.Metrics(), Raft: n.host.Metrics(), Regions: n.services.RegionStates(),
+		Disk: disk.Measure(n.dir.disk.fs, n.dir.disk.path), DiskReserve: n.dir.disk.reserve,
+	}
 }
 
 // Close hands the node's regions to other leaders if it can, stops it, and unlocks its directory.

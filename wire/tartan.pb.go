@@ -2725,6 +2725,134 @@ func (x *ClusterSettings) GetDeadAfterNanos() int64 {
 	return 0
 }
 
+type ClusterHealth struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Catalog       string                 `protobuf:"bytes,1,opt,name=catalog" json:"catalog,omitempty"`
+	Tables        []*TableHealth         `protobuf:"bytes,2,rep,name=tables" json:"tables,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClusterHealth) Reset() {
+	*x = ClusterHealth{}
+	mi := &file_wire_tartan_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClusterHealth) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClusterHealth) ProtoMessage() {}
+
+func (x *ClusterHealth) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClusterHealth.ProtoReflect.Descriptor instead.
+func (*ClusterHealth) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *ClusterHealth) GetCatalog() string {
+	if x != nil {
+		return x.Catalog
+	}
+	return ""
+}
+
+func (x *ClusterHealth) GetTables() []*TableHealth {
+	if x != nil {
+		return x.Tables
+	}
+	return nil
+}
+
+type TableHealth struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Name            string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Healthy         int64                  `protobuf:"varint,2,opt,name=healthy" json:"healthy,omitempty"`
+	UnderReplicated int64                  `protobuf:"varint,3,opt,name=under_replicated,json=underReplicated" json:"under_replicated,omitempty"`
+	Unavailable     int64                  `protobuf:"varint,4,opt,name=unavailable" json:"unavailable,omitempty"`
+	Bytes           int64                  `protobuf:"varint,5,opt,name=bytes" json:"bytes,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *TableHealth) Reset() {
+	*x = TableHealth{}
+	mi := &file_wire_tartan_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TableHealth) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TableHealth) ProtoMessage() {}
+
+func (x *TableHealth) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TableHealth.ProtoReflect.Descriptor instead.
+func (*TableHealth) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *TableHealth) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *TableHealth) GetHealthy() int64 {
+	if x != nil {
+		return x.Healthy
+	}
+	return 0
+}
+
+func (x *TableHealth) GetUnderReplicated() int64 {
+	if x != nil {
+		return x.UnderReplicated
+	}
+	return 0
+}
+
+func (x *TableHealth) GetUnavailable() int64 {
+	if x != nil {
+		return x.Unavailable
+	}
+	return 0
+}
+
+func (x *TableHealth) GetBytes() int64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
 type QueryList struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Queries       []*RunningQuery        `protobuf:"bytes,1,rep,name=queries" json:"queries,omitempty"`
@@ -2734,7 +2862,7 @@ type QueryList struct {
 
 func (x *QueryList) Reset() {
 	*x = QueryList{}
-	mi := &file_wire_tartan_proto_msgTypes[41]
+	mi := &file_wire_tartan_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2746,7 +2874,7 @@ func (x *QueryList) String() string {
 func (*QueryList) ProtoMessage() {}
 
 func (x *QueryList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[41]
+	mi := &file_wire_tartan_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2759,7 +2887,7 @@ func (x *QueryList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryList.ProtoReflect.Descriptor instead.
 func (*QueryList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{41}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *QueryList) GetQueries() []*RunningQuery {
@@ -2785,7 +2913,7 @@ type RunningQuery struct {
 
 func (x *RunningQuery) Reset() {
 	*x = RunningQuery{}
-	mi := &file_wire_tartan_proto_msgTypes[42]
+	mi := &file_wire_tartan_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2797,7 +2925,7 @@ func (x *RunningQuery) String() string {
 func (*RunningQuery) ProtoMessage() {}
 
 func (x *RunningQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[42]
+	mi := &file_wire_tartan_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2810,7 +2938,7 @@ func (x *RunningQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunningQuery.ProtoReflect.Descriptor instead.
 func (*RunningQuery) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{42}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RunningQuery) GetId() string {
@@ -2878,7 +3006,7 @@ type KillQueryRequest struct {
 
 func (x *KillQueryRequest) Reset() {
 	*x = KillQueryRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[43]
+	mi := &file_wire_tartan_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2890,7 +3018,7 @@ func (x *KillQueryRequest) String() string {
 func (*KillQueryRequest) ProtoMessage() {}
 
 func (x *KillQueryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[43]
+	mi := &file_wire_tartan_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2903,7 +3031,7 @@ func (x *KillQueryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillQueryRequest.ProtoReflect.Descriptor instead.
 func (*KillQueryRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{43}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *KillQueryRequest) GetId() string {
@@ -2922,7 +3050,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[44]
+	mi := &file_wire_tartan_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2934,7 +3062,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[44]
+	mi := &file_wire_tartan_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2947,7 +3075,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{44}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *RemoveNodeRequest) GetId() string {
@@ -2966,7 +3094,7 @@ type FamilyChange_Indexes struct {
 
 func (x *FamilyChange_Indexes) Reset() {
 	*x = FamilyChange_Indexes{}
-	mi := &file_wire_tartan_proto_msgTypes[47]
+	mi := &file_wire_tartan_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2978,7 +3106,7 @@ func (x *FamilyChange_Indexes) String() string {
 func (*FamilyChange_Indexes) ProtoMessage() {}
 
 func (x *FamilyChange_Indexes) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[47]
+	mi := &file_wire_tartan_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3010,7 +3138,7 @@ type FamilyChange_Projections struct {
 
 func (x *FamilyChange_Projections) Reset() {
 	*x = FamilyChange_Projections{}
-	mi := &file_wire_tartan_proto_msgTypes[48]
+	mi := &file_wire_tartan_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3022,7 +3150,7 @@ func (x *FamilyChange_Projections) String() string {
 func (*FamilyChange_Projections) ProtoMessage() {}
 
 func (x *FamilyChange_Projections) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[48]
+	mi := &file_wire_tartan_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3055,7 +3183,7 @@ type Load_HotKey struct {
 
 func (x *Load_HotKey) Reset() {
 	*x = Load_HotKey{}
-	mi := &file_wire_tartan_proto_msgTypes[50]
+	mi := &file_wire_tartan_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3067,7 +3195,7 @@ func (x *Load_HotKey) String() string {
 func (*Load_HotKey) ProtoMessage() {}
 
 func (x *Load_HotKey) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[50]
+	mi := &file_wire_tartan_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3334,7 +3462,16 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\bsettings\x18\x03 \x01(\v2\x1a.tartan.v1.ClusterSettingsR\bsettings\"W\n" +
 	"\x0fClusterSettings\x12\x1a\n" +
 	"\breplicas\x18\x01 \x01(\x03R\breplicas\x12(\n" +
-	"\x10dead_after_nanos\x18\x02 \x01(\x03R\x0edeadAfterNanos\">\n" +
+	"\x10dead_after_nanos\x18\x02 \x01(\x03R\x0edeadAfterNanos\"Y\n" +
+	"\rClusterHealth\x12\x18\n" +
+	"\acatalog\x18\x01 \x01(\tR\acatalog\x12.\n" +
+	"\x06tables\x18\x02 \x03(\v2\x16.tartan.v1.TableHealthR\x06tables\"\x9e\x01\n" +
+	"\vTableHealth\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\ahealthy\x18\x02 \x01(\x03R\ahealthy\x12)\n" +
+	"\x10under_replicated\x18\x03 \x01(\x03R\x0funderReplicated\x12 \n" +
+	"\vunavailable\x18\x04 \x01(\x03R\vunavailable\x12\x14\n" +
+	"\x05bytes\x18\x05 \x01(\x03R\x05bytes\">\n" +
 	"\tQueryList\x121\n" +
 	"\aqueries\x18\x01 \x03(\v2\x17.tartan.v1.RunningQueryR\aqueries\"\xbf\x01\n" +
 	"\fRunningQuery\x12\x0e\n" +
@@ -3349,7 +3486,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x10KillQueryRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"#\n" +
 	"\x11RemoveNodeRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id2\xfd\x0f\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id2\xb9\x10\n" +
 	"\x06Tartan\x12>\n" +
 	"\vCreateTable\x12\x1d.tartan.v1.CreateTableRequest\x1a\x10.tartan.v1.Table\x12<\n" +
 	"\n" +
@@ -3385,7 +3522,8 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\aRegions\x12\x17.tartan.v1.TableRequest\x1a\x15.tartan.v1.RegionList\x12@\n" +
 	"\rCheckReplicas\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x12>\n" +
 	"\vRewindClock\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x124\n" +
-	"\x05Nodes\x12\x16.google.protobuf.Empty\x1a\x13.tartan.v1.NodeList\x12B\n" +
+	"\x05Nodes\x12\x16.google.protobuf.Empty\x1a\x13.tartan.v1.NodeList\x12:\n" +
+	"\x06Health\x12\x16.google.protobuf.Empty\x1a\x18.tartan.v1.ClusterHealth\x12B\n" +
 	"\n" +
 	"RemoveNode\x12\x1c.tartan.v1.RemoveNodeRequest\x1a\x16.google.protobuf.Empty\x12=\n" +
 	"\x0fDescribeCluster\x12\x16.google.protobuf.Empty\x1a\x12.tartan.v1.Cluster\x12>\n" +
@@ -3403,7 +3541,7 @@ func file_wire_tartan_proto_rawDescGZIP() []byte {
 	return file_wire_tartan_proto_rawDescData
 }
 
-var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
+var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
 var file_wire_tartan_proto_goTypes = []any{
 	(*TableRequest)(nil),             // 0: tartan.v1.TableRequest
 	(*Table)(nil),                    // 1: tartan.v1.Table
@@ -3446,24 +3584,26 @@ var file_wire_tartan_proto_goTypes = []any{
 	(*Node)(nil),                     // 38: tartan.v1.Node
 	(*Cluster)(nil),                  // 39: tartan.v1.Cluster
 	(*ClusterSettings)(nil),          // 40: tartan.v1.ClusterSettings
-	(*QueryList)(nil),                // 41: tartan.v1.QueryList
-	(*RunningQuery)(nil),             // 42: tartan.v1.RunningQuery
-	(*KillQueryRequest)(nil),         // 43: tartan.v1.KillQueryRequest
-	(*RemoveNodeRequest)(nil),        // 44: tartan.v1.RemoveNodeRequest
-	nil,                              // 45: tartan.v1.Family.ColumnsEntry
-	nil,                              // 46: tartan.v1.Family.ProposedEntry
-	(*FamilyChange_Indexes)(nil),     // 47: tartan.v1.FamilyChange.Indexes
-	(*FamilyChange_Projections)(nil), // 48: tartan.v1.FamilyChange.Projections
-	nil,                              // 49: tartan.v1.FamilyChange.ColumnsEntry
-	(*Load_HotKey)(nil),              // 50: tartan.v1.Load.HotKey
-	(*emptypb.Empty)(nil),            // 51: google.protobuf.Empty
+	(*ClusterHealth)(nil),            // 41: tartan.v1.ClusterHealth
+	(*TableHealth)(nil),              // 42: tartan.v1.TableHealth
+	(*QueryList)(nil),                // 43: tartan.v1.QueryList
+	(*RunningQuery)(nil),             // 44: tartan.v1.RunningQuery
+	(*KillQueryRequest)(nil),         // 45: tartan.v1.KillQueryRequest
+	(*RemoveNodeRequest)(nil),        // 46: tartan.v1.RemoveNodeRequest
+	nil,                              // 47: tartan.v1.Family.ColumnsEntry
+	nil,                              // 48: tartan.v1.Family.ProposedEntry
+	(*FamilyChange_Indexes)(nil),     // 49: tartan.v1.FamilyChange.Indexes
+	(*FamilyChange_Projections)(nil), // 50: tartan.v1.FamilyChange.Projections
+	nil,                              // 51: tartan.v1.FamilyChange.ColumnsEntry
+	(*Load_HotKey)(nil),              // 52: tartan.v1.Load.HotKey
+	(*emptypb.Empty)(nil),            // 53: google.protobuf.Empty
 }
 var file_wire_tartan_proto_depIdxs = []int32{
 	2,  // 0: tartan.v1.Table.families:type_name -> tartan.v1.Family
 	3,  // 1: tartan.v1.Family.rule:type_name -> tartan.v1.Rule
 	4,  // 2: tartan.v1.Family.projections:type_name -> tartan.v1.Projection
-	45, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
-	46, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
+	47, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
+	48, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
 	3,  // 5: tartan.v1.Rule.any_of:type_name -> tartan.v1.Rule
 	3,  // 6: tartan.v1.Rule.all_of:type_name -> tartan.v1.Rule
 	1,  // 7: tartan.v1.TableList.tables:type_name -> tartan.v1.Table
@@ -3471,9 +3611,9 @@ var file_wire_tartan_proto_depIdxs = []int32{
 	1,  // 9: tartan.v1.Clone.table:type_name -> tartan.v1.Table
 	11, // 10: tartan.v1.AlterTableRequest.families:type_name -> tartan.v1.FamilyChange
 	3,  // 11: tartan.v1.FamilyChange.rule:type_name -> tartan.v1.Rule
-	47, // 12: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
-	48, // 13: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
-	49, // 14: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
+	49, // 12: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
+	50, // 13: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
+	51, // 14: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
 	12, // 15: tartan.v1.ColumnTypes.columns:type_name -> tartan.v1.ColumnType
 	12, // 16: tartan.v1.StateTypesRequest.columns:type_name -> tartan.v1.ColumnType
 	17, // 17: tartan.v1.ReadResponse.stats:type_name -> tartan.v1.ReadStats
@@ -3486,82 +3626,85 @@ var file_wire_tartan_proto_depIdxs = []int32{
 	33, // 24: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
 	35, // 25: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
 	36, // 26: tartan.v1.Region.load:type_name -> tartan.v1.Load
-	50, // 27: tartan.v1.Load.hot_keys:type_name -> tartan.v1.Load.HotKey
+	52, // 27: tartan.v1.Load.hot_keys:type_name -> tartan.v1.Load.HotKey
 	38, // 28: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
 	40, // 29: tartan.v1.Cluster.settings:type_name -> tartan.v1.ClusterSettings
-	42, // 30: tartan.v1.QueryList.queries:type_name -> tartan.v1.RunningQuery
-	4,  // 31: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
-	6,  // 32: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
-	10, // 33: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
-	0,  // 34: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
-	7,  // 35: tartan.v1.Tartan.CloneTable:input_type -> tartan.v1.CloneTableRequest
-	9,  // 36: tartan.v1.Tartan.RenameTable:input_type -> tartan.v1.RenameTableRequest
-	7,  // 37: tartan.v1.Tartan.CloneReadOnly:input_type -> tartan.v1.CloneTableRequest
-	0,  // 38: tartan.v1.Tartan.DropTemporary:input_type -> tartan.v1.TableRequest
-	0,  // 39: tartan.v1.Tartan.RenewTable:input_type -> tartan.v1.TableRequest
-	0,  // 40: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
-	51, // 41: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
-	0,  // 42: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
-	14, // 43: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
-	0,  // 44: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
-	15, // 45: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
-	18, // 46: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
-	19, // 47: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
-	19, // 48: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
-	23, // 49: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
-	26, // 50: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
-	24, // 51: tartan.v1.Tartan.Watch:input_type -> tartan.v1.WatchRequest
-	51, // 52: tartan.v1.Tartan.Queries:input_type -> google.protobuf.Empty
-	43, // 53: tartan.v1.Tartan.KillQuery:input_type -> tartan.v1.KillQueryRequest
-	0,  // 54: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
-	0,  // 55: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
-	30, // 56: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
-	0,  // 57: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
-	0,  // 58: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
-	0,  // 59: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
-	0,  // 60: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
-	51, // 61: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
-	44, // 62: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
-	51, // 63: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
-	40, // 64: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
-	1,  // 65: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
-	1,  // 66: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
-	51, // 67: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
-	8,  // 68: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
-	1,  // 69: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
-	8,  // 70: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
-	51, // 71: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
-	51, // 72: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
-	1,  // 73: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
-	5,  // 74: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
-	13, // 75: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
-	51, // 76: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
-	13, // 77: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
-	16, // 78: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
-	22, // 79: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
-	21, // 80: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
-	21, // 81: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
-	51, // 82: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
-	28, // 83: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
-	25, // 84: tartan.v1.Tartan.Watch:output_type -> tartan.v1.WatchResponse
-	41, // 85: tartan.v1.Tartan.Queries:output_type -> tartan.v1.QueryList
-	51, // 86: tartan.v1.Tartan.KillQuery:output_type -> google.protobuf.Empty
-	51, // 87: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
-	51, // 88: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
-	51, // 89: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
-	31, // 90: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
-	34, // 91: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
-	51, // 92: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
-	51, // 93: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
-	37, // 94: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
-	51, // 95: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
-	39, // 96: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
-	39, // 97: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
-	65, // [65:98] is the sub-list for method output_type
-	32, // [32:65] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	42, // 30: tartan.v1.ClusterHealth.tables:type_name -> tartan.v1.TableHealth
+	44, // 31: tartan.v1.QueryList.queries:type_name -> tartan.v1.RunningQuery
+	4,  // 32: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
+	6,  // 33: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
+	10, // 34: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
+	0,  // 35: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
+	7,  // 36: tartan.v1.Tartan.CloneTable:input_type -> tartan.v1.CloneTableRequest
+	9,  // 37: tartan.v1.Tartan.RenameTable:input_type -> tartan.v1.RenameTableRequest
+	7,  // 38: tartan.v1.Tartan.CloneReadOnly:input_type -> tartan.v1.CloneTableRequest
+	0,  // 39: tartan.v1.Tartan.DropTemporary:input_type -> tartan.v1.TableRequest
+	0,  // 40: tartan.v1.Tartan.RenewTable:input_type -> tartan.v1.TableRequest
+	0,  // 41: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
+	53, // 42: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
+	0,  // 43: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
+	14, // 44: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
+	0,  // 45: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
+	15, // 46: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
+	18, // 47: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
+	19, // 48: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
+	19, // 49: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
+	23, // 50: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
+	26, // 51: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
+	24, // 52: tartan.v1.Tartan.Watch:input_type -> tartan.v1.WatchRequest
+	53, // 53: tartan.v1.Tartan.Queries:input_type -> google.protobuf.Empty
+	45, // 54: tartan.v1.Tartan.KillQuery:input_type -> tartan.v1.KillQueryRequest
+	0,  // 55: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
+	0,  // 56: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
+	30, // 57: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
+	0,  // 58: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
+	0,  // 59: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
+	0,  // 60: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
+	0,  // 61: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
+	53, // 62: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
+	53, // 63: tartan.v1.Tartan.Health:input_type -> google.protobuf.Empty
+	46, // 64: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
+	53, // 65: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
+	40, // 66: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
+	1,  // 67: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
+	1,  // 68: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
+	53, // 69: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
+	8,  // 70: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
+	1,  // 71: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
+	8,  // 72: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
+	53, // 73: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
+	53, // 74: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
+	1,  // 75: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
+	5,  // 76: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
+	13, // 77: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
+	53, // 78: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
+	13, // 79: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
+	16, // 80: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
+	22, // 81: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
+	21, // 82: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
+	21, // 83: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
+	53, // 84: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
+	28, // 85: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
+	25, // 86: tartan.v1.Tartan.Watch:output_type -> tartan.v1.WatchResponse
+	43, // 87: tartan.v1.Tartan.Queries:output_type -> tartan.v1.QueryList
+	53, // 88: tartan.v1.Tartan.KillQuery:output_type -> google.protobuf.Empty
+	53, // 89: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
+	53, // 90: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
+	53, // 91: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
+	31, // 92: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
+	34, // 93: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
+	53, // 94: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
+	53, // 95: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
+	37, // 96: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
+	41, // 97: tartan.v1.Tartan.Health:output_type -> tartan.v1.ClusterHealth
+	53, // 98: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
+	39, // 99: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
+	39, // 100: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
+	67, // [67:101] is the sub-list for method output_type
+	33, // [33:67] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_wire_tartan_proto_init() }
@@ -3575,7 +3718,7 @@ func file_wire_tartan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_tartan_proto_rawDesc), len(file_wire_tartan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   51,
+			NumMessages:   53,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -50,6 +50,7 @@ const (
 	Tartan_CheckReplicas_FullMethodName   = "/tartan.v1.Tartan/CheckReplicas"
 	Tartan_RewindClock_FullMethodName     = "/tartan.v1.Tartan/RewindClock"
 	Tartan_Nodes_FullMethodName           = "/tartan.v1.Tartan/Nodes"
+	Tartan_Health_FullMethodName          = "/tartan.v1.Tartan/Health"
 	Tartan_RemoveNode_FullMethodName      = "/tartan.v1.Tartan/RemoveNode"
 	Tartan_DescribeCluster_FullMethodName = "/tartan.v1.Tartan/DescribeCluster"
 	Tartan_AlterCluster_FullMethodName    = "/tartan.v1.Tartan/AlterCluster"
@@ -100,6 +101,7 @@ type TartanClient interface {
 	CheckReplicas(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	RewindClock(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Nodes(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*NodeList, error)
+	Health(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*ClusterHealth, error)
 	RemoveNode(ctx context.Context, in *RemoveNodeRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	DescribeCluster(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*Cluster, error)
 	AlterCluster(ctx context.Context, in *ClusterSettings, opts ...grpc.CallOption) (*Cluster, error)
@@ -449,6 +451,16 @@ func (c *tartanClient) Nodes(ctx context.Context, in *emptypb.Empty, opts ...grp
 	return out, nil
 }
 
+func (c *tartanClient) Health(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*ClusterHealth, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ClusterHealth)
+	err := c.cc.Invoke(ctx, Tartan_Health_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *tartanClient) RemoveNode(ctx context.Context, in *RemoveNodeRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(emptypb.Empty)
@@ -524,6 +536,7 @@ type TartanServer interface {
 	CheckReplicas(context.Context, *TableRequest) (*emptypb.Empty, error)
 	RewindClock(context.Context, *TableRequest) (*emptypb.Empty, error)
 	Nodes(context.Context, *emptypb.Empty) (*NodeList, error)
+	Health(context.Context, *emptypb.Empty) (*ClusterHealth, error)
 	RemoveNode(context.Context, *RemoveNodeRequest) (*emptypb.Empty, error)
 	DescribeCluster(context.Context, *emptypb.Empty) (*Cluster, error)
 	AlterCluster(context.Context, *ClusterSettings) (*Cluster, error)
@@ -626,6 +639,9 @@ func (UnimplementedTartanServer) RewindClock(context.Context, *TableRequest) (*e
 }
 func (UnimplementedTartanServer) Nodes(context.Context, *emptypb.Empty) (*NodeList, error) {
 	return nil, status.Error(codes.Unimplemented, "method Nodes not implemented")
+}
+func (UnimplementedTartanServer) Health(context.Context, *emptypb.Empty) (*ClusterHealth, error) {
+	return nil, status.Error(codes.Unimplemented, "method Health not implemented")
 }
 func (UnimplementedTartanServer) RemoveNode(context.Context, *RemoveNodeRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method RemoveNode not implemented")
@@ -1143,6 +1159,24 @@ func _Tartan_Nodes_Handler(srv interface{}, ctx context.Context, dec func(interf
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Tartan_Health_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(emptypb.Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).Health(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_Health_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).Health(ctx, req.(*emptypb.Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Tartan_RemoveNode_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RemoveNodeRequest)
 	if err := dec(in); err != nil {
@@ -1299,6 +1333,10 @@ var Tartan_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Nodes",
 			Handler:    _Tartan_Nodes_Handler,
+		},
+		{
+			MethodName: "Health",
+			Handler:    _Tartan_Health_Handler,
 		},
 		{
 			MethodName: "RemoveNode",

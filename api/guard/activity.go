@@ -38,3 +38,11 @@ func (s *Store) KillQuery(ctx context.Context, id string) error {
 		return s.store.KillQuery(ctx, id)
 	})
 }
+
+func (s *Store) Health(ctx context.Context) (model.Health, error) {
+	return fetch(ctx, s, on("Health").urgent(), func(ctx context.Context) (model.Health, error) {
+		health, err := s.store.Health(ctx)
+		health.Tables = slices.DeleteFunc(health.Tables, func(t model.TableHealth) bool { return !model.MayUse(ctx, t.Name) })
+		return health, err
+	})
+}

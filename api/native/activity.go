@@ -18,3 +18,10 @@ func (s *service) Queries(ctx context.Context, _ *emptypb.Empty) (*wire.QueryLis
 func (s *service) KillQuery(ctx context.Context, request *wire.KillQueryRequest) (*emptypb.Empty, error) {
 	return perform(ctx, s.store.KillQuery, request.Id)
 }
+
+func (s *service) Health(ctx context.Context, _ *emptypb.Empty) (*wire.ClusterHealth, error) {
+	return answer(ctx, func(ctx context.Context) (*wire.ClusterHealth, error) {
+		health, err := s.store.Health(ctx)
+		return wire.FromHealth(health), err
+	})
+}

@@ -28,6 +28,7 @@ var Scopes = map[string]auth.Scope{
 	wire.Tartan_Watch_FullMethodName:           auth.Read,
 	wire.Tartan_Queries_FullMethodName:         auth.Read,
 	wire.Tartan_KillQuery_FullMethodName:       auth.Read,
+	wire.Tartan_Health_FullMethodName:          auth.Read,
 	wire.Tartan_Usage_FullMethodName:           auth.Read,
 	wire.Tartan_Regions_FullMethodName:         auth.Read,
 	wire.Tartan_DescribeCluster_FullMethodName: auth.Read,

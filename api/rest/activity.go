@@ -11,3 +11,11 @@ func listQueries(c *call) error {
 }
 
 func killQuery(c *call) error { return c.reply.done(c.Store.KillQuery(c.ctx, c.segment("id"))) }
+
+func getClusterHealth(c *call) error {
+	health, err := c.Store.Health(c.ctx)
+	if err != nil {
+		return err
+	}
+	return replyWith(&c.reply, shape.NewHealth(health))
+}

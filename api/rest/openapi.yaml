@@ -376,6 +376,34 @@ paths:
         required: true
         content: {application/json: {schema: {type: object, properties: {replicas: *replicas, dead_after: *deadAfter}}}}
       responses: *clusterSettings
+  /v1/cluster/health:
+    get:
+      operationId: getClusterHealth
+      summary: Count each table's regions by state, from what this node has heard; needs no quorum
+      x-scope: read
+      responses:
+        "200":
+          description: The counts, with the worst state of any region and the state of the catalog
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [state, catalog, tables]
+                properties:
+                  state: &healthState {type: string, enum: [healthy, under_replicated, unavailable]}
+                  catalog: *healthState
+                  tables:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, healthy, under_replicated, unavailable, bytes]
+                      properties:
+                        name: {type: string}
+                        healthy: {type: integer}
+                        under_replicated: {type: integer}
+                        unavailable: {type: integer}
+                        bytes: {type: integer}
+        default: *error
   /v1/queries:
     get:
       operationId: listQueries

@@ -64,6 +64,7 @@ func (h *handler) routes() []route {
 		{get, table + "/usage", "getUsage", auth.Read, takes("encoding"), getUsage},
 		{get, table + "/regions", "listRegions", auth.Read, takes("encoding"), listRegions},
 		{get, "/v1/cluster", "getCluster", auth.Read, takes(), getCluster},
+		{get, "/v1/cluster/health", "getClusterHealth", auth.Read, takes(), getClusterHealth},
 		{get, "/v1/cluster/settings", "getClusterSettings", auth.Read, takes(), getClusterSettings},
 		{patch, "/v1/cluster/settings", "alterClusterSettings", auth.Admin, takes(), alterClusterSettings},
 		{del, "/v1/cluster/nodes/{node}", "removeNode", auth.Admin, takes(), removeNode},
@@ -85,7 +86,7 @@ func (h *handler) routes() []route {
 // relieved of a query. A stream of changes would never give its place back.
 func (r *route) limited() bool {
 	switch r.name {
-	case "metrics", "listQueries", "killQuery", "watchChanges":
+	case "metrics", "getClusterHealth", "listQueries", "killQuery", "watchChanges":
 		return false
 	}
 	return r.scope != auth.Public

@@ -96,6 +96,17 @@ func (t *Tables) Cached(ctx context.Context, name string) (*model.Table, error) 
 	return &record.Schema, nil
 }
 
+// Known returns the cached schemas by name, less those of the tables whose regions are still being made.
+func (t *Tables) Known() (tables []*model.Table) {
+	for _, record := range t.cache.All() {
+		if len(record.Pending) == 0 {
+			tables = append(tables, &record.Schema)
+		}
+	}
+	slices.SortFunc(tables, func(a, b *model.Table) int { return strings.Compare(a.Name, b.Name) })
+	return tables
+}
+
 // Check returns an error if the catalog can be read and no longer has the table.
 func (t *Tables) Check(ctx context.Context, table *model.Table) error {
 	record, err := t.holder(ctx, table.Name)

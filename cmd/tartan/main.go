@@ -64,7 +64,7 @@ func (a *app) rootCommand() *cobra.Command {
 		}},
 		{"Tables and files:", []*cobra.Command{a.tableCommand(), a.importCommand(), a.exportCommand()}},
 		{"Operation:", []*cobra.Command{
-			a.serveCommand(), a.statusCommand(), a.queriesCommand(), a.clusterCommand(), a.nodeCommand(),
+			a.serveCommand(), a.statusCommand(), a.topCommand(), a.queriesCommand(), a.clusterCommand(), a.nodeCommand(),
 			a.backupCommand(), a.restoreCommand(), a.verifyCommand(),
 		}},
 	} {

@@ -16,6 +16,8 @@ type nodeCollector struct {
 	gate *admission.Gate
 }
 
+var regionsByState = gauge("regions", "Regions of the whole cluster, by the state in which this node sees them.", "state")
+
 // Describe implements prometheus.Collector.
 func (c nodeCollector) Describe(descriptions chan<- *prometheus.Desc) {
 	prometheus.DescribeByCollect(c, descriptions)
@@ -33,6 +35,13 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	report("requests_running", c.gate.Running(), "Requests in progress.")
 
 	figures := c.node.Metrics()
+	report("disk_free_bytes", figures.Disk.Free, "Free space on the data directory's disk.")
+	report("disk_size_bytes", figures.Disk.Total, "Size of that disk.")
+	report("disk_reserve_bytes", figures.DiskReserve, "Free space below which writes are refused.")
+	for state, count := range figures.Regions {
+		out <- prometheus.MustNewConstMetric(regionsByState, prometheus.GaugeValue, float64(count), string(state))
+	}
+
 	storage := figures.Storage
 	report("cache_hits_total", storage.CacheHits, "Blocks that were found in the cache.")
 	report("cache_misses_total", storage.CacheMisses, "Blocks that had to be read from disk.")

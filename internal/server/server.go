@@ -105,7 +105,7 @@ func (s *Server) serve() {
 	s.gate = admission.NewGate(c.MaxRequests, int64(c.Memory)/requestMemoryShare, c.StallTimeout)
 	s.streams, s.endStreams = context.WithCancel(context.Background())
 	s.registry = metrics.NewRegistry(s.logger)
-	s.registry.MustRegister(nodeCollector{s.node, s.gate})
+	s.registry.MustRegister(nodeCollector{s.node, s.gate}, healthCollector{s})
 
 	s.grpc = s.newGRPCServer()
 	s.http = &http.Server{

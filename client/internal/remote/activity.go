@@ -18,3 +18,8 @@ func (s *Store) KillQuery(ctx context.Context, id string) error {
 	_, err := call(ctx, s, repeatable, wire.TartanClient.KillQuery, &wire.KillQueryRequest{Id: id})
 	return err
 }
+
+func (s *Store) Health(ctx context.Context) (model.Health, error) {
+	health, err := call(ctx, s, repeatable, wire.TartanClient.Health, new(emptypb.Empty))
+	return health.Model(), err
+}
