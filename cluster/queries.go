@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/tartandb/tartan/cluster/catalog"
@@ -21,7 +22,7 @@ func (q *queries) Query(ctx context.Context, statement model.Query, yield func(m
 	err = q.running.run(ctx, statement, func(ctx context.Context, running *runningQuery) (err error) {
 		stats, err = q.engine.Run(ctx, q.regions, statement, func(batch model.QueryBatch) error {
 			running.rows.Add(int64(len(batch.Rows)))
-			return yield(batch)
+			return cmp.Or(yield(batch), ctx.Err())
 		})
 		return err
 	})

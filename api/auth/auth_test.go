@@ -63,3 +63,33 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestPatterns(t *testing.T) {
+	tokens, err := Parse("\uFEFFread reader-0123456789 name=shop tables=billing*,users,*_2026,a*b*b # and a comment")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, _ := tokens.Admit(t.Context(), "Bearer reader-0123456789", Read)
+	for table, want := range map[string]bool{
+		"billing": true, "billing/eu/x": true, "users": true, "users@7": true, "log_2026": true, "abb": true, "a.b.b": true,
+		"": false, "billin": false, "Users": false, "users2": false, "my_users": false, "log_20267": false, "ab": false, "x@_2026": false, "*": false,
+	} {
+		if model.MayUse(ctx, table) != want {
+			t.Errorf("%q: want %v", table, want)
+		}
+	}
+}
+
+func TestReloadRevokesOnlyATokenThatLosesARight(t *testing.T) {
+	for after, revoked := range map[string]bool{
+		"write TOKEN tables=a*,b name=renamed": false, "admin TOKEN tables=*b,a*,c": false, "write TOKEN": false,
+		"read TOKEN tables=a*,b": true, "write TOKEN tables=a*": true, "write TOKEN tables=a,b": true, "write TOKEN2 tables=a*,b": true,
+	} {
+		const secret = "writer-0123456789"
+		tokens, _ := Parse("write " + secret + " tables=a*,b")
+		ctx, _ := tokens.Admit(t.Context(), "Bearer "+secret, Write)
+		if err := tokens.Reload(strings.Replace(after, "TOKEN", secret, 1)); err != nil || (TokenOf(ctx).Err() != nil) != revoked {
+			t.Errorf("%s: want revoked to be %v: %v", after, revoked, err)
+		}
+	}
+}

@@ -74,10 +74,10 @@ func (s *Store) isSlow(took time.Duration) bool { return s.options.Slow > 0 && t
 
 // Query leaves the tables to the engine, which alone knows what the text names. It finds the caller in the context.
 func (s *Store) Query(ctx context.Context, query model.Query, yield func(model.QueryBatch) error) (stats model.QueryStats, err error) {
-	start, c := time.Now(), call{method: "Query", long: true}
-	query.Origin = model.Origin{Token: auth.TokenOf(ctx).Name(), Address: auth.AddressOf(ctx), API: s.options.API}
+	start, c, token := time.Now(), call{method: "Query", long: true}, auth.TokenOf(ctx)
+	query.Origin = model.Origin{Token: token.Name(), Address: auth.AddressOf(ctx), API: s.options.API}
 	err = s.runFrom(ctx, start, &c, func(ctx context.Context) (err error) {
-		stats, err = s.store.Query(ctx, query, yield)
+		stats, err = s.store.Query(ctx, query, func(batch model.QueryBatch) error { return cmp.Or(yield(batch), token.Err()) })
 		return err
 	})
 	if took := time.Since(start); s.isSlow(took) {

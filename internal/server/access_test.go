@@ -2,7 +2,6 @@ package server
 
 import (
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -75,28 +74,15 @@ func TestEveryRouteChecksItsToken(t *testing.T) {
 		{`/rows/\{key\}|^POST .*/rows$`, auth.Write},
 	}
 	r, _ := startGuarded(t)
-	_, text := r.send(http.MethodGet, "/openapi.json", "", "")
-	var document struct {
-		Paths map[string]map[string]json.RawMessage
-	}
-	must(t, json.Unmarshal([]byte(text), &document))
-	routes := 0
-	for template, operations := range document.Paths {
-		delete(operations, "parameters")
-		for method := range operations {
-			routes++
-			method = strings.ToUpper(method)
-			for token, has := range callers {
-				status, reply := r.send(method, regexp.MustCompile(`\{\w+\}`).ReplaceAllString(template, "x"), token, "")
-				got := map[int]model.Code{http.StatusUnauthorized: model.ErrUnauthenticated, http.StatusForbidden: model.ErrPermissionDenied}[status]
-				if want := refusal(has, needed(method+" "+template, rules)); got != want || strings.Contains(reply, "hunter2") {
-					t.Errorf("%s %s with %q: got %d %.200s, want refusal %q", method, template, token, status, reply, want)
-				}
+	for _, route := range r.routes() {
+		method, template, _ := strings.Cut(route, " ")
+		for token, has := range callers {
+			status, reply := r.send(method, pathVariable.ReplaceAllString(template, "x"), token, "")
+			got := map[int]model.Code{http.StatusUnauthorized: model.ErrUnauthenticated, http.StatusForbidden: model.ErrPermissionDenied}[status]
+			if want := refusal(has, needed(route, rules)); got != want || strings.Contains(reply, "hunter2") {
+				t.Errorf("%s with %q: got %d %.200s, want refusal %q", route, token, status, reply, want)
 			}
 		}
-	}
-	if routes < 30 {
-		t.Errorf("only %d routes were tried", routes)
 	}
 }
 

@@ -7,17 +7,20 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"encoding/pem"
 	"io"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/tartandb/tartan/api/auth"
 	"github.com/tartandb/tartan/config"
 	"github.com/tartandb/tartan/model"
 )
@@ -77,6 +80,67 @@ func (r *running) send(method, path, token, body string) (status int, reply stri
 	content, err := io.ReadAll(response.Body)
 	must(r.t, err)
 	return response.StatusCode, string(content)
+}
+
+// must sends a request such as "GET /healthz" as the admin, and fails the test unless it succeeds.
+func (r *running) must(line, body string) {
+	r.t.Helper()
+	method, path, _ := strings.Cut(line, " ")
+	if status, reply := r.send(method, path, adminToken, body); status >= http.StatusBadRequest {
+		r.t.Fatalf("%s: %s", line, reply)
+	}
+}
+
+var pathVariable = regexp.MustCompile(`\{\w+\}`)
+
+// routes lists the API, as in "GET /v1/tables/{table}". A test in package rest holds the document to the routes.
+func (r *running) routes() (routes []string) {
+	_, text := r.send(http.MethodGet, "/openapi.json", "", "")
+	var document struct {
+		Paths map[string]map[string]json.RawMessage
+	}
+	must(r.t, json.Unmarshal([]byte(text), &document))
+	for template, operations := range document.Paths {
+		delete(operations, "parameters")
+		for method := range operations {
+			routes = append(routes, strings.ToUpper(method)+" "+template)
+		}
+	}
+	if len(routes) < 30 {
+		r.t.Fatalf("there are only %d routes", len(routes))
+	}
+	return routes
+}
+
+// as returns the context of a request with a token.
+func (r *running) as(token string) context.Context {
+	ctx, err := r.access.tokens.Admit(r.t.Context(), "Bearer "+token, auth.Read)
+	must(r.t, err)
+	return ctx
+}
+
+// holdQuery starts a query whose client is slow to take the result. Calling finish lets it go on, and returns its error.
+func (r *running) holdQuery(token, sql string) (finish func() error) {
+	ctx, held, released, ended := r.as(token), make(chan struct{}, 1), make(chan struct{}), make(chan error, 1)
+	go func() {
+		_, err := r.guarded("native").Query(ctx, model.Query{SQL: sql}, func(model.QueryBatch) error {
+			held <- struct{}{}
+			<-released
+			return nil
+		})
+		ended <- err
+	}()
+	select {
+	case <-held:
+	case err := <-ended:
+		r.t.Fatalf("%s: %v", sql, err)
+	}
+	finish = sync.OnceValue(func() error {
+		close(released)
+		return <-ended
+	})
+	r.t.Cleanup(func() { _ = finish() })
+	return finish
 }
 
 // certify gives the settings a new certificate for 127.0.0.1, and returns what a client needs to trust it.
