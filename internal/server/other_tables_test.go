@@ -116,7 +116,7 @@ func TestEveryRouteKeepsATokenToItsTables(t *testing.T) {
 	const table = "/v1/tables/{table}"
 	attempts := map[string][]attempt{ // a request is a body, or a query string that starts with "?"
 		"PUT " + table + "/rows/{key}":             {{refused, `{"wages":{"salary":1}}`}},
-		"POST " + table + "/rows/{key}":            {{refused, `{"mutations":[{"increment":"wages:salary","by":1}]}`}},
+		"POST " + table + "/rows/{key}":            {{refused, `{"then":[{"increment":"wages:salary","by":1}]}`}},
 		"POST " + table + "/rows":                  {{refused, `{"key":"k","cells":{"wages":{"salary":1}}}`}},
 		"DELETE " + table + "/rows":                {{refused, "?prefix=k"}},
 		"DELETE " + table + "/rows/{key}/{family}": {{refused, "?prefix=s"}},
@@ -288,7 +288,7 @@ func TestEverySQLSourceKeepsATokenToItsTables(t *testing.T) {
 			t.Errorf("%s: got %s, and the admin got %s", sql, got, query(sql)(adminToken, ""))
 		}
 	}
-	if got := query(`SELECT n FROM BILLING`)(billingToken, ""); !strings.Contains(got, `"rows":[[1]]`) {
+	if got := query(`SELECT n FROM BILLING`)(billingToken, ""); !strings.Contains(got, `"rows":[["1"]]`) {
 		t.Errorf("the token's own table, in capitals: %s", got)
 	}
 }

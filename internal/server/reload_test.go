@@ -76,7 +76,7 @@ func TestReloadKeepsWhatHasABadFile(t *testing.T) {
 func TestRevokingEndsWhatIsOpen(t *testing.T) {
 	const admin, reader = "admin " + adminToken + "\n", "read " + readToken
 	r := start(t, reloadable(t, admin+reader+" tables=t"), nil)
-	r.must("POST /v1/tables/t/rows", `{"key":"a","cells":{"f":{"n":1}}} {"key":"b","cells":{"f":{"n":2}}}`)
+	r.must("POST /v1/tables/t/rows", `{"key":"a","cells":{"f":{"n":1}}}`+"\n"+`{"key":"b","cells":{"f":{"n":2}}}`)
 	connection, err := grpc.NewClient("passthrough:///"+r.GRPCAddr(), grpc.WithTransportCredentials(insecure.NewCredentials()))
 	must(t, err)
 	defer connection.Close()

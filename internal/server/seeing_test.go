@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -110,9 +111,21 @@ func TestQueriesAreListedAndKilled(t *testing.T) {
 	first.expect("/v1/queries", adminToken, http.StatusOK, `{"queries":[]}`)
 }
 
+func TestAlertsUseMetricsThatExist(t *testing.T) {
+	rules, err := os.ReadFile("../../deploy/alerts.yml")
+	must(t, err)
+	settings := testSettings(t)
+	trust := certify(t, &settings)
+	r := start(t, settings, trust)
+	r.must("GET /healthz", "")
+	for _, name := range regexp.MustCompile(`tartan_\w+(\{state="\w+"\})?`).FindAllString(string(rules), -1) {
+		r.expect("/metrics", "", http.StatusOK, "\n"+name)
+	}
+}
+
 func TestMetricsByTableAreBounded(t *testing.T) {
 	r := start(t, testSettings(t), nil)
-	r.must("POST /v1/tables/t/rows", `{"key":"a","cells":{"f":{"n":1}}} {"key":"b","cells":{"f":{"n":2}}}`)
+	r.must("POST /v1/tables/t/rows", `{"key":"a","cells":{"f":{"n":1}}}`+"\n"+`{"key":"b","cells":{"f":{"n":2}}}`)
 	r.must("GET /v1/tables/t/rows", "")
 	r.send(http.MethodPut, "/v1/tables/t/rows/k", "", `{"absent":{"n":1}}`)
 	r.send(http.MethodGet, "/v1/tables/absent/rows/k", "", "")
