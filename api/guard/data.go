@@ -64,7 +64,7 @@ func (r *reading) pass(row model.Row) error {
 // measure counts a read or a write for its table, and logs it if it was slow.
 func (s *Store) measure(ctx context.Context, c *call, kind metrics.Kind, rows int, took time.Duration, err error) {
 	table := c.tables[0]
-	s.options.Metrics.Tables.Record(model.PlainName(table), kind, rows, took, err != nil)
+	s.options.Metrics.Tables.Record(model.Owner(table), kind, rows, took, err != nil)
 	if s.isSlow(took) {
 		s.options.Metrics.Slow(ctx, s.options.API, c.method, took, err, "table", metrics.Clip(table), "rows", rows)
 	}

@@ -96,10 +96,10 @@ func (t *Tables) Cached(ctx context.Context, name string) (*model.Table, error) 
 	return &record.Schema, nil
 }
 
-// Known returns the cached schemas by name, less those of the tables whose regions are still being made.
+// Known returns the cached schemas by name, less those of hidden tables and of tables whose regions are still being made.
 func (t *Tables) Known() (tables []*model.Table) {
 	for _, record := range t.cache.All() {
-		if len(record.Pending) == 0 {
+		if len(record.Pending) == 0 && !model.Hidden(record.Schema.Name) {
 			tables = append(tables, &record.Schema)
 		}
 	}
