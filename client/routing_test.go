@@ -48,7 +48,7 @@ func (c *frontCluster) Nodes(context.Context) ([]model.Node, error) {
 	return slices.Clone(c.nodes), nil
 }
 
-func (c *frontCluster) Regions(ctx context.Context, table string) ([]model.Region, error) {
+func (c *frontCluster) Leaders(ctx context.Context, table string) ([]model.Region, error) {
 	regions, err := c.Store.Regions(ctx, table)
 	for i := range regions {
 		regions[i].Leader = "front" + strconv.Itoa(i)

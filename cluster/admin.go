@@ -35,30 +35,20 @@ func (a *admin) Nodes(context.Context) ([]model.Node, error) {
 	}
 	members := a.members.Members()
 	nodes := make([]model.Node, len(members))
-	byID := map[region.NodeID]*model.Node{}
+	catalogHint, _ := a.directory.Find(region.CatalogTable, region.SeekKey{})
 	for i, member := range members {
 		nodes[i] = model.Node{
 			ID: member.ID.String(), HTTP: member.HTTP, GRPC: member.GRPC, Gossip: member.Addr, Zone: member.Zone, State: model.NodeAlive,
 			Version: int(member.Supports()), Cluster: a.clusterID(),
 		}
-		byID[member.ID] = &nodes[i]
+		share := a.directory.Share(member.ID).Without(&catalogHint, member.ID)
+		nodes[i].Regions, nodes[i].Leaders, nodes[i].Bytes = share.Held, share.Led, share.Bytes
 		if !a.members.Up(member.ID) {
-			nodes[i].State = model.NodeDead
+			nodes[i].State, nodes[i].Leaders = model.NodeDead, 0
 		} else if a.members.Leaving(member.ID) {
 			nodes[i].State = model.NodeDraining
 		} else if a.members.DiskFull(member.ID) {
 			nodes[i].State = model.NodeDiskFull
-		}
-	}
-	for _, hint := range a.directory.All() {
-		for _, voter := range hint.Voters() {
-			if node := byID[voter]; node != nil && hint.Table != region.CatalogTable {
-				node.Regions++
-				node.Bytes += hint.Bytes
-				if voter == hint.Leader && node.State != model.NodeDead {
-					node.Leaders++
-				}
-			}
 		}
 	}
 	return nodes, nil
@@ -164,7 +154,7 @@ func (a *admin) holdsReplicas(ctx context.Context, node region.NodeID) (bool, er
 		if slices.ContainsFunc(hints, onNode) {
 			return true, nil
 		}
-		if counting, err := a.removals.regionsCountingOn(ctx, record.Schema.ID, node); err != nil || len(counting) > 0 {
+		if counting, err := a.removals.regionsCountingOn(ctx, record.Schema.ID, model.Range{}, a.members.UpNodes(), node); err != nil || len(counting) > 0 {
 			return true, ctx.Err() // a node that did not answer is asked again
 		}
 	}

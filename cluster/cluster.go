@@ -35,6 +35,7 @@ type Options struct {
 	// Admit returns an error if the disk has no room for this many bytes of rows.
 	Admit           func(size int) error
 	SplitBytes      int64
+	MergeAfter      time.Duration // see placement.MergePlanner
 	ElectionTimeout time.Duration
 	Logger          *slog.Logger
 }
@@ -65,6 +66,7 @@ type Services struct {
 	upkeep   *upkeep
 	removals *removals
 	mover    *mover
+	merger   *merger
 }
 
 // New wires a node's services. It starts no work.
@@ -106,6 +108,11 @@ func New(o Options) *Services {
 		host: o.Host, members: o.Members, directory: o.Directory, router: s.Router, balancer: placement.NewBalancer(o.ElectionTimeout),
 		refreshMembers: s.refreshMembers, electionTimeout: o.ElectionTimeout, logger: o.Logger,
 	}
+	s.merger = &merger{
+		host: o.Host, members: o.Members, directory: o.Directory, tables: s.Tables, router: s.Router, mover: s.mover,
+		planner: placement.NewMergePlanner(o.SplitBytes, o.MergeAfter), electionTimeout: o.ElectionTimeout, logger: o.Logger,
+	}
+	own.merge = s.merger.merge
 	return s
 }
 
@@ -148,6 +155,8 @@ func (s *Services) StartUpkeep(group *task.Group) {
 	group.Every(period/5, s.disk.check)
 	group.Every(5*period, s.upkeep.reportClocksAhead)
 	s.Chore(group, "split large regions", period, s.upkeep.splitLargeRegions)
+	s.Chore(group, "merge idle regions", max(period, min(s.options.MergeAfter/4, time.Minute)), s.merger.mergeIdle)
+	s.Chore(group, "end an abandoned merge", period, s.merger.thawAbandoned)
 	s.Chore(group, "delete removed replicas", period, s.DestroyRemovedReplicas)
 	s.Chore(group, "follow the catalog's tables", 5*period, s.upkeep.followCatalog)
 	s.Chore(group, "follow the catalog's members", 5*period, s.refreshMembers)

@@ -31,6 +31,8 @@ type local struct {
 	forgetSchema func(table uint64)
 	// refreshMembers reads again what the catalog says of the nodes.
 	refreshMembers func(context.Context) error
+	// merge makes one attempt to remove a boundary between regions.
+	merge func(ctx context.Context, table *model.Table, key string) error
 }
 
 func (l *local) replica(table uint64, seek region.SeekKey) (*region.Replica, error) {
@@ -120,12 +122,16 @@ func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply,
 	if command.OnNode() {
 		return l.doOnNode(ctx, command)
 	}
-	replica, err := l.replica(command.Table, region.SeekKey{Key: command.Range.Start})
+	seek := region.SeekKey{Key: command.Range.Start}
+	if command.Seek.Before {
+		seek = command.Seek
+	}
+	replica, err := l.replica(command.Table, seek)
 	if err != nil {
 		return reply, err
 	}
 	// A command for keys that have since split off would miss them, and its sender would not know.
-	covered := func() bool { return replica.Descriptor().Range.Covers(command.Range) }
+	covered := func() bool { return seek.Before || replica.Descriptor().Range.Covers(command.Range) }
 	moved := model.ErrUnavailable.Errorf("region %d has split", replica.Descriptor().ID)
 	if !covered() && command.Op != peer.OpDigest {
 		return reply, moved
@@ -145,6 +151,12 @@ func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply,
 		err = replica.CheckClock(ctx)
 	case peer.OpSplit:
 		err = replica.Split(ctx, command.Range.Start, command.NewRegion)
+	case peer.OpMerge:
+		if err = replica.Sync(ctx); err == nil {
+			err = l.merge(ctx, &command.Schema, command.Seek.Key)
+		}
+	case peer.OpMergeStep:
+		err = replica.TakeMergeStep(ctx, command.MergeStep, command.Regions[0])
 	case peer.OpChangeMembers:
 		err = replica.ChangeMembers(ctx, command.Change)
 	case peer.OpTransferLead:
@@ -181,11 +193,15 @@ func (l *local) doOnNode(ctx context.Context, command peer.Command) (reply peer.
 			reply.Hints = append(reply.Hints, hintsOf(replica)...)
 		}
 	case peer.OpList:
-		reply.Hints = hintsOf(l.host.TableReplicas(command.Table)...)
+		reply.Hints = hintsOf(l.host.ReplicasIn(command.Table, command.Range)...)
 	case peer.OpListQueries:
 		reply.Queries = l.running.list(l.self, task.Now(ctx))
 	case peer.OpKillQuery:
 		err = l.running.kill(command.Query)
+	case peer.OpPrepareMerge:
+		for i := 0; i < len(command.Regions) && err == nil; i++ {
+			err = l.host.PrepareMerge(ctx, &command.Regions[i])
+		}
 	case peer.OpBootstrap:
 		err = l.host.Bootstrap(command.Schema, command.Regions)
 	case peer.OpFlush:

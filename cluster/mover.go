@@ -43,6 +43,21 @@ func leadsCatalog(host *region.Host) bool {
 	return replica != nil && replica.Leads()
 }
 
+func holdsCatalog(host *region.Host) bool {
+	return host.Find(region.CatalogTable, region.SeekKey{}) != nil
+}
+
+// hold keeps two regions from being moved until release is called. It reports false if either is moving or held.
+func (m *mover) hold(left, right uint64) (release func(), held bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.balancer.Release(left, right)
+	}, m.balancer.Hold(left, right)
+}
+
 // poll is called often. It plans once in each election timeout, and at once when a node has come or gone.
 func (m *mover) poll(ctx context.Context) {
 	up := m.members.UpNodes()

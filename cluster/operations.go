@@ -96,7 +96,14 @@ func (o *operations) Usage(ctx context.Context, name string) ([]model.FamilyUsag
 	for i := range totals {
 		byName[totals[i].Name] = &totals[i]
 	}
+	counted := map[uint64]bool{} // a region that has just merged is asked once for each former part
 	err = o.router.Command(ctx, &table, peer.Command{Op: peer.OpUsage}, func(reply peer.Reply) error {
+		for _, hint := range reply.Hints {
+			if counted[hint.ID] {
+				return nil
+			}
+			counted[hint.ID] = true
+		}
 		for _, usage := range reply.Usage {
 			if total := byName[usage.Name]; total != nil {
 				total.Add(usage)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
+	"github.com/tartandb/tartan/wire"
 )
 
 // Regions implements model.Store. It asks the nodes that hold the table, and needs no quorum if its schema is cached.
@@ -18,6 +19,17 @@ func (o *operations) Regions(ctx context.Context, name string) ([]model.Region, 
 		return nil, err
 	}
 	return o.describe(hints), nil
+}
+
+// Leaders implements model.Store.
+func (o *operations) Leaders(ctx context.Context, name string) ([]model.Region, error) {
+	table, err := o.tables.Cached(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return wire.Each(o.router.Known(table.ID), func(hint region.Hint) model.Region {
+		return model.Region{Range: model.Range{Start: hint.Range.Start}, Leader: hint.Leader.String()}
+	}), nil
 }
 
 // describe tiles a table's keys with its regions. Keys that no hint covers become a region with no id, which is unavailable.

@@ -30,35 +30,41 @@ type removals struct {
 	electionTimeout time.Duration
 }
 
-// destroyRemoved deletes this node's replicas that their regions have removed and no longer count on.
+// destroyRemoved deletes this node's replicas that their regions have removed and no longer count on, or that were merged away.
 func (r *removals) destroyRemoved(ctx context.Context) error {
-	needed := map[uint64]map[uint64]bool{} // by table
+	var errs []error
 	for _, replica := range r.host.Replicas() {
 		d := replica.Descriptor()
-		hint, known := r.directory.Find(d.Table, region.SeekKey{Key: d.Range.Start})
-		if !known || !replica.RemovedFrom(&hint.Descriptor) {
-			continue
-		}
-		var err error
-		if needed[d.Table] == nil {
-			needed[d.Table], err = r.regionsCountingOn(ctx, d.Table, r.members.Self())
-		}
-		if _, heard := r.members.Majority(hint.Voters()); err == nil && heard && !needed[d.Table][d.ID] {
-			err = r.host.Destroy(replica)
-		}
-		if err != nil {
-			return err
+		switch hint, known := r.directory.Find(d.Table, region.SeekKey{Key: d.Range.Start}); {
+		case known && hint.Supersedes(d):
+			errs = append(errs, r.host.DestroySuperseded(replica, new(hint.Descriptor)))
+		case known && replica.RemovedFrom(&hint.Descriptor):
+			errs = append(errs, r.destroyUnlessNeeded(ctx, replica, hint.Descriptor))
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
-// regionsCountingOn returns the ids of a table's regions in which some member that is up still takes a node for a voter.
-func (r *removals) regionsCountingOn(ctx context.Context, table uint64, voter region.NodeID) (map[uint64]bool, error) {
+func (r *removals) destroyUnlessNeeded(ctx context.Context, replica *region.Replica, current region.Descriptor) error {
+	var members []region.NodeID
+	for _, member := range current.Members {
+		if r.members.Up(member.Node) {
+			members = append(members, member.Node)
+		}
+	}
+	counting, err := r.regionsCountingOn(ctx, current.Table, model.Only(current.Range.Start), members, r.members.Self())
+	if _, heard := r.members.Majority(current.Voters()); err != nil || !heard || counting[current.ID] {
+		return err
+	}
+	return r.host.Destroy(replica)
+}
+
+// regionsCountingOn returns the ids of the regions over some keys in which a member on one of the nodes still takes voter for one.
+func (r *removals) regionsCountingOn(ctx context.Context, table uint64, keys model.Range, nodes []region.NodeID, voter region.NodeID) (map[uint64]bool, error) {
 	ctx, cancel := task.WithTimeout(ctx, 5*r.electionTimeout)
 	defer cancel()
-	others := slices.DeleteFunc(r.members.UpNodes(), func(node region.NodeID) bool { return node == voter })
-	replies, errs := r.router.Gather(ctx, others, peer.Command{Op: peer.OpList, Table: table})
+	others := slices.DeleteFunc(nodes, func(node region.NodeID) bool { return node == voter })
+	replies, errs := r.router.Gather(ctx, others, peer.Command{Op: peer.OpList, Table: table, Range: keys})
 	if err := errors.Join(errs...); err != nil {
 		return nil, model.ErrUnavailable.Errorf("cannot ask the other nodes for their replicas: %s", err.Error())
 	}

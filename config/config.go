@@ -27,8 +27,9 @@ type Config struct {
 	BootstrapExpect int
 	Secret          Secret // shared by the nodes of a cluster
 	Replicas        int
-	SplitSize       Size // this and the next three are left to the node when 0
+	SplitSize       Size // this and the next four are left to the node when 0
 	SnapshotRate    Size // a second
+	MergeAfter      time.Duration
 	DeadAfter       time.Duration
 	ElectionTimeout time.Duration
 

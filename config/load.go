@@ -38,6 +38,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.StringVar(&s.secretFile, "secret-file", "", "`file` holding the cluster's secret (or set TARTAN_SECRET)")
 	f.IntVar(&s.Replicas, "replicas", s.Replicas, "copies of each region in a new cluster; see \"tartan cluster set\"")
 	f.Var(&s.SplitSize, "split-size", "size at which a region splits")
+	f.DurationVar(&s.MergeAfter, "merge-after", 0, "time for which small neighbouring regions are idle before they merge")
 	f.Var(&s.SnapshotRate, "snapshot-rate", "bytes a second at which regions are copied to other nodes")
 	f.DurationVar(&s.DeadAfter, "dead-after", 0, "time after which a silent node's replicas are rebuilt elsewhere, in a new cluster")
 	f.DurationVar(&s.ElectionTimeout, "election-timeout", 0, "time after which a silent leader is replaced")

@@ -66,6 +66,7 @@ func (c Config) validateCluster(p *problems) {
 	p.require(c.SplitSize == 0 || c.SplitSize >= minSplitSize, "--split-size is %s; it must be at least %s", c.SplitSize, minSplitSize)
 	p.require(len(c.Zone) <= 64 && !strings.ContainsFunc(c.Zone, func(r rune) bool { return r <= ' ' || r > '~' }),
 		"--zone %q must be at most 64 ASCII characters, with no spaces", c.Zone)
+	p.require(c.MergeAfter >= 0, "--merge-after cannot be negative")
 	p.require(c.DeadAfter >= 0, "--dead-after cannot be negative")
 	p.require(c.Secret == "" || len(c.Secret) >= MinSecretBytes, "the cluster's secret must be at least %d bytes", MinSecretBytes)
 	p.require(c.ElectionTimeout == 0 || c.ElectionTimeout >= minElectionTimeout, "--election-timeout must be at least %s", minElectionTimeout)

@@ -10,16 +10,22 @@ import (
 
 // Directory is the latest hint that this node has heard about each region of the cluster.
 //
-// A region's start never changes and regions never merge, so the start identifies a region within its table.
+// A region's start never changes, so a table has one hint for each start. A merge leaves a hint whose start lies inside a later
+// region. That is dropped, and is not taken again.
 type Directory struct {
 	mu      sync.RWMutex
 	tables  map[uint64][]region.Hint // sorted by start
 	dropped map[uint64]bool
 	shares  map[region.NodeID]Share // sums of the hints
+	digest  [buckets]uint64         // see exchange.go
+	changes uint64
 }
 
-// Share is the number of regions in which a node votes, and the number that it leads.
-type Share struct{ Held, Led int }
+// Share is the number of regions in which a node votes, the number that it leads, and the size of the former.
+type Share struct {
+	Held, Led int
+	Bytes     int64
+}
 
 // NewDirectory returns an empty directory.
 func NewDirectory() *Directory {
@@ -34,29 +40,75 @@ func search(hints []region.Hint, seek region.SeekKey) int {
 func (d *Directory) Learn(hints ...region.Hint) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, hint := range hints {
-		known := d.tables[hint.Table]
-		switch i := search(known, region.SeekKey{Key: hint.Range.Start}); {
-		case d.dropped[hint.Table]:
-		case i < 0 || known[i].Range.Start != hint.Range.Start:
-			d.tables[hint.Table] = slices.Insert(known, i+1, hint)
-			d.count(&hint, 1)
-		default:
-			d.count(&known[i], -1)
-			known[i].Update(&hint)
-			d.count(&known[i], 1)
+	for i := range hints {
+		if !d.dropped[hints[i].Table] {
+			d.learn(&hints[i])
 		}
 	}
 }
 
-func (d *Directory) count(hint *region.Hint, change int) {
-	for _, node := range hint.Voters() {
-		share := d.shares[node]
-		if share.Held += change; node == hint.Leader {
-			share.Led += change
-		}
-		d.shares[node] = share
+func (d *Directory) learn(hint *region.Hint) {
+	known := d.tables[hint.Table]
+	i := search(known, region.SeekKey{Key: hint.Range.Start})
+	switch {
+	case i >= 0 && known[i].Supersedes(&hint.Descriptor):
+		return
+	case i >= 0 && known[i].Range.Start == hint.Range.Start:
+		d.count(&known[i], -1)
+		known[i].Update(hint)
+	default:
+		i++
+		known = slices.Insert(known, i, *hint)
 	}
+	d.count(&known[i], 1)
+	end := i + 1
+	for end < len(known) && known[i].Range.Contains(known[end].Range.Start) {
+		end++
+	}
+	if inside := known[i+1 : end]; len(inside) > 0 {
+		kept := slices.DeleteFunc(inside, func(other region.Hint) bool {
+			merged := known[i].Supersedes(&other.Descriptor)
+			if merged {
+				d.count(&other, -1)
+			}
+			return merged
+		})
+		known = slices.Delete(known, i+1+len(kept), end)
+	}
+	d.tables[hint.Table] = known
+}
+
+func (d *Directory) count(hint *region.Hint, change int) {
+	d.changes++
+	d.digest[hint.ID%buckets] += uint64(change) * hash(hint)
+	for _, member := range hint.Members {
+		d.shares[member.Node] = d.shares[member.Node].add(hint, member, change)
+	}
+}
+
+func (s Share) add(hint *region.Hint, member region.Member, change int) Share {
+	if member.Learner {
+		return s
+	}
+	if s.Held, s.Bytes = s.Held+change, s.Bytes+int64(change)*hint.Bytes; member.Node == hint.Leader {
+		s.Led += change
+	}
+	return s
+}
+
+// Without returns a node's share, less its part in one region.
+func (s Share) Without(hint *region.Hint, node region.NodeID) Share {
+	if member, found := hint.Member(node); found {
+		return s.add(hint, member, -1)
+	}
+	return s
+}
+
+// Changes returns a count that rises whenever the hints may have changed.
+func (d *Directory) Changes() uint64 {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return d.changes
 }
 
 // Share returns a node's share of all regions.
@@ -79,7 +131,7 @@ func (d *Directory) Find(table uint64, seek region.SeekKey) (region.Hint, bool) 
 }
 
 // Table returns a table's hints in key order. Whole reports that they cover the table with no gap or overlap, as they do
-// unless news of a split is still on its way.
+// unless news of a split or a merge is still on its way.
 func (d *Directory) Table(table uint64) (hints []region.Hint, whole bool) {
 	d.mu.RLock()
 	defer d.mu.RUnlock()

@@ -9,6 +9,8 @@ package gossip
 
 import (
 	"encoding/binary"
+	"maps"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/hashicorp/memberlist"
@@ -21,18 +23,37 @@ import (
 
 const buckets = 256
 
-// digest hashes each bucket, in any order of its hints. A generation stands for all of a descriptor.
-func digest(hints []region.Hint) []uint64 {
-	sums := make([]uint64, buckets)
-	var fields []byte
-	for _, h := range hints {
-		fields = fields[:0]
-		for _, field := range [...]uint64{h.ID, h.Generation, uint64(h.Leader), h.Term, h.Applied} {
-			fields = binary.LittleEndian.AppendUint64(fields, field)
-		}
-		sums[h.ID%buckets] += xxhash.Sum64(fields)
+// hash is a hint's part of its bucket's hash, which is their sum. A generation stands for all of a descriptor.
+func hash(h *region.Hint) uint64 {
+	fields := make([]byte, 0, 40)
+	for _, field := range [...]uint64{h.ID, h.Generation, uint64(h.Leader), h.Term, h.Applied} {
+		fields = binary.LittleEndian.AppendUint64(fields, field)
 	}
-	return sums
+	return xxhash.Sum64(fields)
+}
+
+// Digest returns the hash of each bucket.
+func (d *Directory) Digest() []uint64 {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	return slices.Clone(d.digest[:])
+}
+
+// Differences returns the hints of each bucket that has another hash in a digest.
+func (d *Directory) Differences(digest []uint64) (differing []region.Hint) {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	if len(digest) != buckets || slices.Equal(digest, d.digest[:]) {
+		return nil
+	}
+	for _, table := range slices.Sorted(maps.Keys(d.tables)) {
+		for i := range d.tables[table] {
+			if hint := &d.tables[table][i]; digest[hint.ID%buckets] != d.digest[hint.ID%buckets] {
+				differing = append(differing, *hint)
+			}
+		}
+	}
+	return differing
 }
 
 func encode(message proto.Message) []byte {
@@ -59,7 +80,7 @@ func (d delegate) LocalState(bool) []byte {
 	return encode(&peerpb.News{
 		Members: wire.Each(o.Roster.Members(), Member.Message),
 		Removed: wire.Each(o.Roster.RemovedNodes(), func(node region.NodeID) uint64 { return uint64(node) }),
-		From:    name(o.Self), Digest: digest(o.Directory.All()),
+		From:    name(o.Self), Digest: o.Directory.Digest(),
 	})
 }
 
@@ -73,20 +94,14 @@ func (d delegate) NotifyMsg(data []byte) {
 	o.Roster.Remove(wire.Each(news.Removed, func(node uint64) region.NodeID { return region.NodeID(node) })...)
 	o.Roster.Learn(wire.Each(news.Members, MemberOf)...)
 	o.Directory.Learn(wire.Each(news.Hints, (*peerpb.Hint).Model)...)
-	if len(news.Digest) == buckets {
-		d.gossip.sendDifferences(news.From, news.Digest)
-	}
+	d.gossip.sendTo(news.From, o.Directory.Differences(news.Digest))
 }
 
-// sendDifferences sends a node the hints of each bucket that it has otherwise.
-func (g *Gossip) sendDifferences(to string, theirs []uint64) {
-	hints := g.options.Directory.All()
-	ours := digest(hints)
+func (g *Gossip) sendTo(name string, hints []region.Hint) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	box := g.outboxes[to]
-	for _, hint := range hints {
-		if bucket := hint.ID % buckets; box != nil && ours[bucket] != theirs[bucket] {
+	if box := g.outboxes[name]; box != nil {
+		for _, hint := range hints {
 			g.add(box, hint)
 		}
 	}

@@ -60,6 +60,15 @@ func (g *ClockGuard) holds(clock int64) bool {
 	return g.Leap != (Leap{}) && clock-g.Leap.To < maxLeapHold.Microseconds()
 }
 
+// join makes the guard that of two trees which have merged. What either may have deleted must count as deleted, so it keeps
+// no more of a leap than both have.
+func (g *ClockGuard) join(other *ClockGuard) {
+	size, to := min(g.Leap.To-g.Leap.From, other.Leap.To-other.Leap.From), min(g.Leap.To, other.Leap.To)
+	if g.Leap = (Leap{}); size > 0 {
+		g.Leap = Leap{From: to - size, To: to}
+	}
+}
+
 // deletionClock returns the time by which a family's expired cells may leave its files: the clock without its last leap.
 //
 // That ends early once the rule's own age limit has passed since the leap. The cells from before it have then expired either

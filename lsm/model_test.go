@@ -176,6 +176,25 @@ func (l *loggedTable) Split(_ context.Context, _, key string) error {
 	})
 }
 
+func (l *loggedTable) Merge(ctx context.Context, _, key string) error {
+	i := slices.IndexFunc(l.regions, func(r *loggedRegion) bool { return r.tree.Range().Start == key })
+	if i <= 0 {
+		return nil
+	}
+	left, right := l.regions[i-1], l.regions[i]
+	defer right.tree.Drop()
+	if err := right.tree.Flush(ctx); err != nil {
+		return err
+	}
+	right.tree.Close()
+	var frozen lsm.Manifest
+	if err := json.Unmarshal(right.manifest, &frozen); err != nil {
+		return err
+	}
+	l.regions = slices.Delete(l.regions, i, i+1)
+	return l.propose(left, func(tree *lsm.Tree, at lsm.Position) error { return tree.Merge(at, frozen, nil, left.store) })
+}
+
 func (l *loggedTable) Read(ctx context.Context, _ string, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
 	read, found := read.Normalized()
 	regions := slices.Clone(l.regions)

@@ -31,13 +31,7 @@ func (t *Tree) Split(at Position, key string, meta []byte, publish func(left, ri
 		// Reads of the right half stop here before it can take writes elsewhere.
 		t.buffer.install(whole, func(d *draft) { d.keys = left.Range })
 		return newFileSet(t.engine.directory, left, whole.layers.within(left.Range))
-	}, func(left Manifest) error { return publish(left, right) }, func(files *fileSet) {
-		left := &files.manifest
-		t.buffer.install(files, func(d *draft) {
-			d.index, d.clock, d.meta, d.guard = left.Index, left.Clock, left.Meta, left.ClockGuard
-		})
-		t.compactor.startIfDue()
-	})
+	}, func(left Manifest) error { return publish(left, right) }, t.adopt)
 	if err != nil {
 		t.work.Stop()
 	}

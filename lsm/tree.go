@@ -28,8 +28,8 @@ func (h Hooks) report(err error) error {
 
 // Tree holds the rows of one key range.
 //
-// One goroutine at a time applies log entries, in order, with Apply, DeleteRange, SetSchema, SetMeta, RewindClock, Split and
-// Skip. An error from one of those means that this replica could not apply the entry: close the tree and open its manifest
+// One goroutine at a time applies log entries, in order, with Apply, DeleteRange, SetSchema, SetMeta, RewindClock, Split,
+// Merge and Skip. An error from one of those means that this replica could not apply the entry: close the tree and open its manifest
 // again. The other methods are safe from any goroutine. Reads work on an immutable state, and take no lock while they keep
 // coming.
 //

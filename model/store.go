@@ -59,10 +59,14 @@ type Operations interface {
 	Compact(ctx context.Context, table string) error
 	// Split makes key the start of a region. It does nothing if it is one already.
 	Split(ctx context.Context, table, key string) error
+	// Merge joins the region that starts at key to the one before. It does nothing if none starts there.
+	Merge(ctx context.Context, table, key string) error
 	// Usage lists the table's families by name, and last its history, if it has one, as HistoryUsage.
 	Usage(ctx context.Context, table string) ([]FamilyUsage, error)
 	// Regions lists the table's regions in key order. Keys that no node is known to hold appear as a region with the ID 0.
 	Regions(ctx context.Context, table string) ([]Region, error)
+	// Leaders gives just the start and the leader of each region, for routing. It answers from gossip, which may be behind.
+	Leaders(ctx context.Context, table string) ([]Region, error)
 	// CheckReplicas compares the contents of each region's replicas. A difference is ErrCorrupt.
 	CheckReplicas(ctx context.Context, table string) error
 	// RewindClock undoes a wrong clock that the table has followed into the future, once the nodes' clocks are right again.

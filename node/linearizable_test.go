@@ -159,7 +159,7 @@ func TestHistoriesAreLinearizableThroughFaults(t *testing.T) {
 	c.add()
 	h := &history{cluster: c, began: time.Now()}
 	ctx, stop := context.WithCancel(t.Context())
-	var clients sync.WaitGroup
+	var clients, merges sync.WaitGroup
 	for i := range uint64(8) {
 		clients.Go(func() { h.client(ctx, rand.New(rand.NewPCG(*faultSeed, i+1)), len(c.members)) })
 	}
@@ -171,10 +171,19 @@ func TestHistoriesAreLinearizableThroughFaults(t *testing.T) {
 		key := rowKey(1 + random.IntN(registers-1))
 		switch i % 6 {
 		case 0, 3:
+			merger, delay := c.node(other), time.Duration(random.IntN(250))*time.Millisecond
 			splitCtx, cancel := context.WithTimeout(ctx, time.Second)
 			_ = c.node(victim).Split(splitCtx, "t", fmt.Sprintf("%s/%d", key, i)) // it may fail after a fault
 			_ = c.node(victim).Flush(splitCtx, "t")
 			cancel()
+			merges.Go(func() { // this one runs into the next fault
+				mergeCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
+				defer cancel()
+				if regions, _ := merger.Regions(mergeCtx, "t"); len(regions) > 1 {
+					time.Sleep(delay)
+					_ = merger.Merge(mergeCtx, "t", regions[1+i%(len(regions)-1)].Range.Start)
+				}
+			})
 		case 1:
 			c.kill(victim)
 			linger()
@@ -195,6 +204,7 @@ func TestHistoriesAreLinearizableThroughFaults(t *testing.T) {
 		c.heal()
 		time.Sleep(200 * time.Millisecond)
 	}
+	merges.Wait()
 	stop()
 	clients.Wait()
 	c.formed()

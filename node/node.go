@@ -113,7 +113,7 @@ func load(options Options) (_ *Node, err error) {
 	n.services = cluster.New(cluster.Options{
 		Host: n.host, Members: n.members, Directory: n.endpoint.Directory, Queries: queries,
 		ClusterID: n.ClusterID,
-		Admit:     n.dir.disk.admit, SplitBytes: o.SplitBytes, ElectionTimeout: o.ElectionTimeout, Logger: o.Logger,
+		Admit:     n.dir.disk.admit, SplitBytes: o.SplitBytes, MergeAfter: o.MergeAfter, ElectionTimeout: o.ElectionTimeout, Logger: o.Logger,
 	})
 	n.Store = n.services.Store
 	return n, nil

@@ -22,6 +22,7 @@ type Options struct {
 	MemoryBytes  int64         // shared by the block cache, the memtables, the log and queries
 	ReserveBytes int64         // the free disk space below which writes are refused
 	SplitBytes   int64         // the size at which a region splits
+	MergeAfter   time.Duration // how long small neighbours are idle before they merge
 	QueryTimeout time.Duration // of a query whose context has no deadline
 	Logger       *slog.Logger
 
@@ -53,6 +54,7 @@ type Options struct {
 func (o Options) withDefaults() (Options, error) {
 	o.MemoryBytes = cmp.Or(o.MemoryBytes, 1<<30)
 	o.SplitBytes = cmp.Or(o.SplitBytes, 512<<20)
+	o.MergeAfter = cmp.Or(o.MergeAfter, 24*time.Hour)
 	o.QueryTimeout = cmp.Or(o.QueryTimeout, 10*time.Minute)
 	o.Replicas = cmp.Or(o.Replicas, model.DefaultReplicas)
 	o.DeadAfter = cmp.Or(o.DeadAfter, model.DefaultDeadAfter)

@@ -31,9 +31,11 @@ type Descriptor struct {
 	ID         uint64      `json:"id"`
 	Table      uint64      `json:"table"`
 	Range      model.Range `json:"range"`      // Start never changes
-	Generation uint64      `json:"generation"` // rises with each split and each change of members
+	Generation uint64      `json:"generation"` // rises with each change to the descriptor
 	Members    []Member    `json:"members"`
 	LastMember uint64      `json:"last_member"`
+	Next       uint64      `json:"next,omitempty"` // the region that starts at Range.End; may be 0 if that has always been so
+	Freeze     Freeze      `json:"freeze,omitzero"`
 }
 
 // NewDescriptor describes a new region with a voter on each node. The first one stands for election first.

@@ -23,6 +23,12 @@ const (
 	entryRewind   entryKind = 4 // no body; sets the region's clock back to the proposer's
 	entryCut      entryKind = 7 // a cutCommand in JSON
 
+	// The body of these is a descriptor in JSON. See MergeStep.
+	entryFreeze  entryKind = 10
+	entryMerge   entryKind = 11
+	entryThaw    entryKind = 12
+	entryCallOff entryKind = 13
+
 	entryHeaderBytes = 1 + 8
 )
 
@@ -32,6 +38,8 @@ func (k entryKind) since() version.Cluster {
 	case entryWritesV1, entryCommand:
 		return version.V1
 	case entryWrites, entryCut, entryRewind:
+		return version.V2
+	case entryFreeze, entryMerge, entryThaw, entryCallOff:
 		return version.V2
 	}
 	return 0

@@ -147,6 +147,11 @@ func (h *Host) TableReplicas(table uint64) []*Replica {
 	return h.replicas.overlapping(table, model.Range{})
 }
 
+// ReplicasIn lists those that hold some of a range of keys.
+func (h *Host) ReplicasIn(table uint64, keys model.Range) []*Replica {
+	return h.replicas.overlapping(table, keys)
+}
+
 // Receive takes an envelope from another node's Transport.Send.
 func (h *Host) Receive(from NodeID, envelope Envelope) {
 	message := envelope.Message
@@ -208,7 +213,10 @@ func (h *Host) proposeWaiting(d *driver) {
 		if !trusted {
 			c.proposals.refuseWaiting(c.refuse(reasonClock))
 		} else if wouldExpire {
-			c.proposals.refuseWrites(c.refuse(reasonClockJump))
+			c.proposals.refuseIf(c.refuse(reasonClockJump), func(p *proposal) bool { return p.writes > 0 })
+		}
+		if c.Descriptor().Frozen() { // they would be declined, or lose their answer when the merge closes this replica
+			c.proposals.refuseIf(c.refuse(reasonMerging), func(p *proposal) bool { return p.kind != entryThaw })
 		}
 		proposed := c.proposeWaiting(entryStamp{time: now.UnixMicro(), writes: writesKind(h.options.Version)})
 		h.counters.proposals.Add(int64(proposed))

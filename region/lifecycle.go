@@ -178,10 +178,18 @@ func (h *Host) destroy(replica *Replica, throughMember uint64) error {
 	if err := batch.Commit(); err != nil {
 		return err
 	}
+	h.forget(replica)
+	return nil
+}
+
+// everyMember, as the last member that is barred, says that a region or a table is gone for good.
+const everyMember = math.MaxUint64
+
+// forget lets go of a closed replica whose stored state has been deleted.
+func (h *Host) forget(replica *Replica) {
 	h.replicas.remove(replica)
 	replica.tree.Drop()
 	replica.logger.Debug("destroyed a replica")
-	return nil
 }
 
 // Destroy deletes a replica that has been removed. The other members must have applied that, or they may need its vote.
@@ -199,7 +207,7 @@ func (h *Host) DropTable(table uint64) error {
 	// A replica that is closing may still finish a split, which adds another.
 	for replicas := h.TableReplicas(table); len(replicas) > 0; replicas = h.TableReplicas(table) {
 		for _, replica := range replicas {
-			if err := h.destroy(replica, math.MaxUint64); err != nil {
+			if err := h.destroy(replica, everyMember); err != nil {
 				return err
 			}
 		}
@@ -208,13 +216,13 @@ func (h *Host) DropTable(table uint64) error {
 		return nil
 	}
 	batch := h.options.Store.NewBatch()
-	batch.Destroy(table, math.MaxUint64)
+	batch.Destroy(table, everyMember)
 	return batch.Commit()
 }
 
-// dropped reports whether an id is that of a dropped table, or of a region that this node held of one. Tables and regions
-// share one series of ids.
-func (h *Host) dropped(id uint64) bool { return h.options.Store.Tombstone(id) == math.MaxUint64 }
+// dropped reports whether an id is that of a dropped table, or of a region that this node held of one or that was merged
+// away. Tables and regions share one series of ids.
+func (h *Host) dropped(id uint64) bool { return h.options.Store.Tombstone(id) == everyMember }
 
 // ForceSoleVoter rewrites a stopped node's stored replicas so that the node is their only voter, with all that its logs hold.
 // The former members must never reach this node again.
@@ -230,6 +238,9 @@ func ForceSoleVoter(store *raftlog.Store, batch *raftlog.Batch, node NodeID) err
 		d.Generation += leap
 		d.LastMember += leap
 		d.Members = []Member{{ID: d.LastMember, Node: node}}
+		if store.Manifest(d.Freeze.Into) == nil { // or else that region says whether it may thaw
+			d.Freeze = Freeze{}
+		}
 		stored.Meta = mustJSON(d)
 		batch.SetManifest(id, mustJSON(stored.Manifest))
 	}

@@ -173,13 +173,13 @@ func (q *proposalQueue) refuseWaiting(refusal error) {
 	q.waiting = nil
 }
 
-// refuseWrites refuses the waiting proposals that hold writes.
-func (q *proposalQueue) refuseWrites(refusal error) {
+// refuseIf refuses some of the waiting proposals.
+func (q *proposalQueue) refuseIf(refusal error, unwanted func(*proposal) bool) {
 	q.waiting = slices.DeleteFunc(q.waiting, func(p *proposal) bool {
-		if p.writes > 0 {
+		if unwanted(p) {
 			p.finish(refusal)
 		}
-		return p.writes > 0
+		return unwanted(p)
 	})
 }
 

@@ -21,6 +21,7 @@ const (
 	reasonMoved     = "no longer holds these keys"
 	reasonRenamed   = "belongs to a table that has been renamed"
 	reasonPauseOver = "did not stay as it was between the pause of its writes and the cut"
+	reasonMerging   = "is being merged with its neighbour"
 	reasonClosed    = "is closed on this node"
 	reasonChanging  = "is changing its leader or its members"
 	reasonStalled   = "cannot commit: a majority of its replicas is not storing writes, and their disks may be full"

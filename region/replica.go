@@ -62,6 +62,8 @@ func (h *Host) newReplica(stored storedReplica) (*Replica, error) {
 		split: func(at lsm.Position, term uint64, left, right *Descriptor) error {
 			return h.split(r, at, term, left, right)
 		},
+		absorb:   func(at lsm.Position, merged, right *Descriptor) error { return h.absorb(r, at, merged, right) },
+		announce: func() { d.run(func() { r.announcer.announce(tree.Size()) }) },
 	}}
 
 	d.wantRound = func() { h.writer.addProposer(d) }

@@ -47,6 +47,9 @@ func (r *Replica) Sync(ctx context.Context) error {
 	if err := r.driver.confirmLead(ctx); err != nil {
 		return err
 	}
+	if r.Descriptor().Frozen() { // its neighbour may be taking writes to its keys
+		return r.refuse(reasonMerging)
+	}
 	return r.AdvanceClock(ctx)
 }
 

@@ -3,6 +3,7 @@ package region
 import (
 	"encoding/json"
 	"io"
+	"slices"
 
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
@@ -15,7 +16,8 @@ import (
 // A node that gets a snapshot of region 3 for member 5 does one of four things. With no replica of those keys, it creates
 // one. If it holds member 5, it brings that forward. If it holds member 2, which the region must since have removed, it
 // destroys that first. And it refuses if it has ever destroyed member 5 or a later one, or if another of its replicas still
-// holds some of the keys, as one does that has yet to apply the split which made region 3.
+// holds some of the keys, as one does that has yet to apply the split which made region 3. A replica of a region that
+// has since been merged away is no obstacle, and is destroyed in the batch that stores the snapshot.
 
 type snapshotHeader struct {
 	Manifest json.RawMessage `json:"manifest"`
@@ -50,7 +52,7 @@ func (h *Host) ReceiveSnapshot(headerData []byte, files io.Reader) error {
 	member, _ := d.Member(h.options.Node)
 	if old := h.replicas.get(d.ID); old != nil {
 		if old.member == member.ID {
-			return h.advance(old, imported.Manifest, header.Term)
+			return h.advance(old, d, imported.Manifest, header.Term)
 		}
 		// A node holds one member of a region, so the region has removed the earlier one.
 		if err := h.destroy(old, member.ID-1); err != nil {
@@ -62,7 +64,7 @@ func (h *Host) ReceiveSnapshot(headerData []byte, files io.Reader) error {
 	}
 	batch := h.options.Store.NewBatch()
 	stageNewReplica(batch, d.ID, imported.Manifest, header.Term)
-	if err := batch.Commit(); err != nil {
+	if err := h.commitSnapshot(batch, d); err != nil {
 		return err
 	}
 	replica, err := h.load(d.ID)
@@ -70,6 +72,29 @@ func (h *Host) ReceiveSnapshot(headerData []byte, files io.Reader) error {
 		return h.options.Store.Fail(err) // its files would be deleted while its manifest stays
 	}
 	replica.start(false)
+	return nil
+}
+
+// commitSnapshot commits a batch that stores a snapshot, and with it destroys the replicas that the snapshot's region has absorbed.
+func (h *Host) commitSnapshot(batch *raftlog.Batch, d *Descriptor) error {
+	var absorbed []*Replica
+	// A replica that is closing may still finish a split, which adds another.
+	for closed := -1; closed < len(absorbed); {
+		closed = len(absorbed)
+		for _, replica := range h.replicas.overlapping(d.Table, d.Range) {
+			if d.Supersedes(replica.Descriptor()) && !slices.Contains(absorbed, replica) {
+				replica.close()
+				batch.Destroy(replica.region, everyMember)
+				absorbed = append(absorbed, replica)
+			}
+		}
+	}
+	if err := batch.Commit(); err != nil {
+		return err
+	}
+	for _, replica := range absorbed {
+		h.forget(replica)
+	}
 	return nil
 }
 
@@ -82,7 +107,7 @@ func (h *Host) checkRoomFor(d *Descriptor) error {
 	member, _ := d.Member(h.options.Node)
 	for _, replica := range h.replicas.overlapping(d.Table, d.Range) {
 		superseded := replica.member > member.ID || (replica.member == 0 && replica.Descriptor().Generation >= d.Generation)
-		wanted = wanted && replica.region == d.ID && !superseded
+		wanted = wanted && ((replica.region == d.ID && !superseded) || h.replacedBy(replica, d))
 	}
 	if !wanted {
 		return model.ErrUnavailable.Errorf("node %s cannot take this snapshot of region %d", h.options.Node, d.ID)
@@ -92,7 +117,7 @@ func (h *Host) checkRoomFor(d *Descriptor) error {
 
 // advance replaces a replica's data with a snapshot that is ahead of it. It keeps the replica's vote, and any of its log
 // that follows the snapshot, since a leader may have counted on both.
-func (h *Host) advance(old *Replica, manifest lsm.Manifest, term uint64) error {
+func (h *Host) advance(old *Replica, d *Descriptor, manifest lsm.Manifest, term uint64) error {
 	old.close()
 	log, state, err := h.options.Store.Load(old.region)
 	if err != nil {
@@ -113,7 +138,7 @@ func (h *Host) advance(old *Replica, manifest lsm.Manifest, term uint64) error {
 	batch.SetManifest(old.region, mustJSON(manifest))
 	batch.Truncate(old.region, raftlog.Point{Index: manifest.Index, Term: term})
 	batch.SetHardState(old.region, state)
-	if err := batch.Commit(); err != nil {
+	if err := h.commitSnapshot(batch, d); err != nil {
 		return err
 	}
 	if err := h.reload(old); err != nil {

@@ -22,7 +22,7 @@ func (s *splitCommand) applyTo(d Descriptor) (left, right Descriptor, fits bool)
 	}
 	d.Generation++
 	left, right = d, d
-	left.Range.End = key
+	left.Range.End, left.Next = key, s.Right
 	right.ID, right.Range = s.Right, model.Range{Start: key, End: d.Range.End}
 	return left, right, true
 }

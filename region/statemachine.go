@@ -24,6 +24,8 @@ type stateMachine struct {
 	split         func(at lsm.Position, term uint64, left, right *Descriptor) error
 	clone         func(*lsm.Cut, *cutCommand) *cloning
 	changeMembers func(at lsm.Position, next *Descriptor, step *raftpb.ConfChange) error
+	absorb        func(at lsm.Position, merged, right *Descriptor) error
+	announce      func() // tells the cluster of a new descriptor
 }
 
 // outcome is what an entry's proposers are told.
@@ -51,12 +53,17 @@ func (m *stateMachine) apply(entry *raftpb.Entry, awaited bool) (outcome, error)
 	if err != nil {
 		return outcome{}, err
 	}
+	if m.Descriptor().Frozen() && kind != entryThaw {
+		return m.decline(entry.GetIndex(), reasonMerging)
+	}
 	at := lsm.Position{Index: entry.GetIndex(), Time: time, Version: kind.since(), Alone: awaited && len(m.Descriptor().Members) == 1}
 	switch kind {
 	case entryCommand:
 		return m.applyCommand(at, entry.GetTerm(), body)
 	case entryCut:
 		return m.applyCut(at, entry.GetTerm(), body)
+	case entryFreeze, entryMerge, entryThaw, entryCallOff:
+		return m.applyMergeStep(at, MergeStep(kind), body)
 	case entryRewind:
 		return outcome{}, m.tree.RewindClock(at)
 	}

@@ -3486,7 +3486,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x10KillQueryRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"#\n" +
 	"\x11RemoveNodeRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id2\xb9\x10\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id2\xae\x11\n" +
 	"\x06Tartan\x12>\n" +
 	"\vCreateTable\x12\x1d.tartan.v1.CreateTableRequest\x1a\x10.tartan.v1.Table\x12<\n" +
 	"\n" +
@@ -3517,9 +3517,11 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\tKillQuery\x12\x1b.tartan.v1.KillQueryRequest\x1a\x16.google.protobuf.Empty\x128\n" +
 	"\x05Flush\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x12:\n" +
 	"\aCompact\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x128\n" +
-	"\x05Split\x12\x17.tartan.v1.SplitRequest\x1a\x16.google.protobuf.Empty\x126\n" +
+	"\x05Split\x12\x17.tartan.v1.SplitRequest\x1a\x16.google.protobuf.Empty\x128\n" +
+	"\x05Merge\x12\x17.tartan.v1.SplitRequest\x1a\x16.google.protobuf.Empty\x126\n" +
 	"\x05Usage\x12\x17.tartan.v1.TableRequest\x1a\x14.tartan.v1.UsageList\x129\n" +
-	"\aRegions\x12\x17.tartan.v1.TableRequest\x1a\x15.tartan.v1.RegionList\x12@\n" +
+	"\aRegions\x12\x17.tartan.v1.TableRequest\x1a\x15.tartan.v1.RegionList\x129\n" +
+	"\aLeaders\x12\x17.tartan.v1.TableRequest\x1a\x15.tartan.v1.RegionList\x12@\n" +
 	"\rCheckReplicas\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x12>\n" +
 	"\vRewindClock\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x124\n" +
 	"\x05Nodes\x12\x16.google.protobuf.Empty\x1a\x13.tartan.v1.NodeList\x12:\n" +
@@ -3657,51 +3659,55 @@ var file_wire_tartan_proto_depIdxs = []int32{
 	0,  // 55: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
 	0,  // 56: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
 	30, // 57: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
-	0,  // 58: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
-	0,  // 59: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
-	0,  // 60: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
-	0,  // 61: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
-	53, // 62: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
-	53, // 63: tartan.v1.Tartan.Health:input_type -> google.protobuf.Empty
-	46, // 64: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
-	53, // 65: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
-	40, // 66: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
-	1,  // 67: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
-	1,  // 68: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
-	53, // 69: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
-	8,  // 70: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
-	1,  // 71: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
-	8,  // 72: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
-	53, // 73: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
-	53, // 74: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
-	1,  // 75: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
-	5,  // 76: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
-	13, // 77: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
-	53, // 78: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
-	13, // 79: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
-	16, // 80: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
-	22, // 81: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
-	21, // 82: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
-	21, // 83: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
-	53, // 84: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
-	28, // 85: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
-	25, // 86: tartan.v1.Tartan.Watch:output_type -> tartan.v1.WatchResponse
-	43, // 87: tartan.v1.Tartan.Queries:output_type -> tartan.v1.QueryList
-	53, // 88: tartan.v1.Tartan.KillQuery:output_type -> google.protobuf.Empty
-	53, // 89: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
-	53, // 90: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
-	53, // 91: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
-	31, // 92: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
-	34, // 93: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
-	53, // 94: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
-	53, // 95: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
-	37, // 96: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
-	41, // 97: tartan.v1.Tartan.Health:output_type -> tartan.v1.ClusterHealth
-	53, // 98: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
-	39, // 99: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
-	39, // 100: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
-	67, // [67:101] is the sub-list for method output_type
-	33, // [33:67] is the sub-list for method input_type
+	30, // 58: tartan.v1.Tartan.Merge:input_type -> tartan.v1.SplitRequest
+	0,  // 59: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
+	0,  // 60: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
+	0,  // 61: tartan.v1.Tartan.Leaders:input_type -> tartan.v1.TableRequest
+	0,  // 62: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
+	0,  // 63: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
+	53, // 64: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
+	53, // 65: tartan.v1.Tartan.Health:input_type -> google.protobuf.Empty
+	46, // 66: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
+	53, // 67: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
+	40, // 68: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
+	1,  // 69: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
+	1,  // 70: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
+	53, // 71: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
+	8,  // 72: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
+	1,  // 73: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
+	8,  // 74: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
+	53, // 75: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
+	53, // 76: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
+	1,  // 77: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
+	5,  // 78: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
+	13, // 79: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
+	53, // 80: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
+	13, // 81: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
+	16, // 82: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
+	22, // 83: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
+	21, // 84: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
+	21, // 85: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
+	53, // 86: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
+	28, // 87: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
+	25, // 88: tartan.v1.Tartan.Watch:output_type -> tartan.v1.WatchResponse
+	43, // 89: tartan.v1.Tartan.Queries:output_type -> tartan.v1.QueryList
+	53, // 90: tartan.v1.Tartan.KillQuery:output_type -> google.protobuf.Empty
+	53, // 91: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
+	53, // 92: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
+	53, // 93: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
+	53, // 94: tartan.v1.Tartan.Merge:output_type -> google.protobuf.Empty
+	31, // 95: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
+	34, // 96: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
+	34, // 97: tartan.v1.Tartan.Leaders:output_type -> tartan.v1.RegionList
+	53, // 98: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
+	53, // 99: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
+	37, // 100: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
+	41, // 101: tartan.v1.Tartan.Health:output_type -> tartan.v1.ClusterHealth
+	53, // 102: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
+	39, // 103: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
+	39, // 104: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
+	69, // [69:105] is the sub-list for method output_type
+	33, // [33:69] is the sub-list for method input_type
 	33, // [33:33] is the sub-list for extension type_name
 	33, // [33:33] is the sub-list for extension extendee
 	0,  // [0:33] is the sub-list for field type_name

@@ -45,8 +45,10 @@ const (
 	Tartan_Flush_FullMethodName           = "/tartan.v1.Tartan/Flush"
 	Tartan_Compact_FullMethodName         = "/tartan.v1.Tartan/Compact"
 	Tartan_Split_FullMethodName           = "/tartan.v1.Tartan/Split"
+	Tartan_Merge_FullMethodName           = "/tartan.v1.Tartan/Merge"
 	Tartan_Usage_FullMethodName           = "/tartan.v1.Tartan/Usage"
 	Tartan_Regions_FullMethodName         = "/tartan.v1.Tartan/Regions"
+	Tartan_Leaders_FullMethodName         = "/tartan.v1.Tartan/Leaders"
 	Tartan_CheckReplicas_FullMethodName   = "/tartan.v1.Tartan/CheckReplicas"
 	Tartan_RewindClock_FullMethodName     = "/tartan.v1.Tartan/RewindClock"
 	Tartan_Nodes_FullMethodName           = "/tartan.v1.Tartan/Nodes"
@@ -96,8 +98,11 @@ type TartanClient interface {
 	Flush(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Compact(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Split(ctx context.Context, in *SplitRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	Merge(ctx context.Context, in *SplitRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Usage(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*UsageList, error)
 	Regions(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*RegionList, error)
+	// Leaders answers from gossip, and gives only each region's start and leader.
+	Leaders(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*RegionList, error)
 	CheckReplicas(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	RewindClock(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Nodes(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*NodeList, error)
@@ -401,6 +406,16 @@ func (c *tartanClient) Split(ctx context.Context, in *SplitRequest, opts ...grpc
 	return out, nil
 }
 
+func (c *tartanClient) Merge(ctx context.Context, in *SplitRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Tartan_Merge_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *tartanClient) Usage(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*UsageList, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(UsageList)
@@ -415,6 +430,16 @@ func (c *tartanClient) Regions(ctx context.Context, in *TableRequest, opts ...gr
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RegionList)
 	err := c.cc.Invoke(ctx, Tartan_Regions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tartanClient) Leaders(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*RegionList, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RegionList)
+	err := c.cc.Invoke(ctx, Tartan_Leaders_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -531,8 +556,11 @@ type TartanServer interface {
 	Flush(context.Context, *TableRequest) (*emptypb.Empty, error)
 	Compact(context.Context, *TableRequest) (*emptypb.Empty, error)
 	Split(context.Context, *SplitRequest) (*emptypb.Empty, error)
+	Merge(context.Context, *SplitRequest) (*emptypb.Empty, error)
 	Usage(context.Context, *TableRequest) (*UsageList, error)
 	Regions(context.Context, *TableRequest) (*RegionList, error)
+	// Leaders answers from gossip, and gives only each region's start and leader.
+	Leaders(context.Context, *TableRequest) (*RegionList, error)
 	CheckReplicas(context.Context, *TableRequest) (*emptypb.Empty, error)
 	RewindClock(context.Context, *TableRequest) (*emptypb.Empty, error)
 	Nodes(context.Context, *emptypb.Empty) (*NodeList, error)
@@ -625,11 +653,17 @@ func (UnimplementedTartanServer) Compact(context.Context, *TableRequest) (*empty
 func (UnimplementedTartanServer) Split(context.Context, *SplitRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Split not implemented")
 }
+func (UnimplementedTartanServer) Merge(context.Context, *SplitRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method Merge not implemented")
+}
 func (UnimplementedTartanServer) Usage(context.Context, *TableRequest) (*UsageList, error) {
 	return nil, status.Error(codes.Unimplemented, "method Usage not implemented")
 }
 func (UnimplementedTartanServer) Regions(context.Context, *TableRequest) (*RegionList, error) {
 	return nil, status.Error(codes.Unimplemented, "method Regions not implemented")
+}
+func (UnimplementedTartanServer) Leaders(context.Context, *TableRequest) (*RegionList, error) {
+	return nil, status.Error(codes.Unimplemented, "method Leaders not implemented")
 }
 func (UnimplementedTartanServer) CheckReplicas(context.Context, *TableRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method CheckReplicas not implemented")
@@ -1069,6 +1103,24 @@ func _Tartan_Split_Handler(srv interface{}, ctx context.Context, dec func(interf
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Tartan_Merge_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SplitRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).Merge(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_Merge_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).Merge(ctx, req.(*SplitRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Tartan_Usage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(TableRequest)
 	if err := dec(in); err != nil {
@@ -1101,6 +1153,24 @@ func _Tartan_Regions_Handler(srv interface{}, ctx context.Context, dec func(inte
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(TartanServer).Regions(ctx, req.(*TableRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Tartan_Leaders_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TableRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).Leaders(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_Leaders_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).Leaders(ctx, req.(*TableRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -1315,12 +1385,20 @@ var Tartan_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Tartan_Split_Handler,
 		},
 		{
+			MethodName: "Merge",
+			Handler:    _Tartan_Merge_Handler,
+		},
+		{
 			MethodName: "Usage",
 			Handler:    _Tartan_Usage_Handler,
 		},
 		{
 			MethodName: "Regions",
 			Handler:    _Tartan_Regions_Handler,
+		},
+		{
+			MethodName: "Leaders",
+			Handler:    _Tartan_Leaders_Handler,
 		},
 		{
 			MethodName: "CheckReplicas",

@@ -78,6 +78,16 @@ func (s *Store) Split(ctx context.Context, table, key string) error {
 	})
 }
 
+func (s *Store) Merge(ctx context.Context, table, key string) error {
+	return s.run(ctx, on("Merge", table).audited("key", metrics.Clip(key)), func(ctx context.Context) error {
+		return s.store.Merge(ctx, table, key)
+	})
+}
+
+func (s *Store) Leaders(ctx context.Context, table string) ([]model.Region, error) {
+	return fetch(ctx, s, on("Leaders", table), func(ctx context.Context) ([]model.Region, error) { return s.store.Leaders(ctx, table) })
+}
+
 func (s *Store) Usage(ctx context.Context, table string) ([]model.FamilyUsage, error) {
 	return fetch(ctx, s, on("Usage", table), func(ctx context.Context) ([]model.FamilyUsage, error) { return s.store.Usage(ctx, table) })
 }

@@ -99,6 +99,17 @@ func (s *service) Split(ctx context.Context, request *wire.SplitRequest) (*empty
 	}, request.Table)
 }
 
+func (s *service) Merge(ctx context.Context, request *wire.SplitRequest) (*emptypb.Empty, error) {
+	return perform(ctx, func(ctx context.Context, table string) error { return s.store.Merge(ctx, table, request.Key) }, request.Table)
+}
+
+func (s *service) Leaders(ctx context.Context, request *wire.TableRequest) (*wire.RegionList, error) {
+	return answer(ctx, func(ctx context.Context) (*wire.RegionList, error) {
+		regions, err := s.store.Leaders(ctx, request.Table)
+		return &wire.RegionList{Regions: wire.Each(regions, wire.FromRegion)}, err
+	})
+}
+
 func (s *service) Usage(ctx context.Context, request *wire.TableRequest) (*wire.UsageList, error) {
 	return answer(ctx, func(ctx context.Context) (*wire.UsageList, error) {
 		families, err := s.store.Usage(ctx, request.Table)

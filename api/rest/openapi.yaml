@@ -284,9 +284,18 @@ paths:
       summary: Start a region at a key
       x-scope: admin
       parameters: [*encoding]
-      requestBody:
+      requestBody: &key
         required: true
         content: {application/json: {schema: {type: object, required: [key], properties: {key: *bytes}}}}
+      responses: *done
+  /v1/tables/{table}/merge:
+    parameters: [*table]
+    post:
+      operationId: merge
+      summary: Join the region that starts at a key to the one before
+      x-scope: admin
+      parameters: [*encoding]
+      requestBody: *key
       responses: *done
   /v1/tables/{table}/columns:
     parameters: [*table]

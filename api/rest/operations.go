@@ -11,16 +11,19 @@ func onTable(operation func(ctx context.Context, table string) error) func(*call
 	return func(c *call) error { return c.reply.done(operation(c.ctx, c.table())) }
 }
 
-func split(c *call) error {
-	body, err := c.readBody(maxDocumentBytes)
-	if err != nil {
-		return err
+// atKey serves an operation on a table and the key in the request's body.
+func atKey(operation func(ctx context.Context, table, key string) error) func(*call) error {
+	return func(c *call) error {
+		body, err := c.readBody(maxDocumentBytes)
+		if err != nil {
+			return err
+		}
+		key, err := c.decoder.Key(body)
+		if err != nil {
+			return err
+		}
+		return c.reply.done(operation(c.ctx, c.table(), key))
 	}
-	key, err := c.decoder.Key(body)
-	if err != nil {
-		return err
-	}
-	return c.reply.done(c.Store.Split(c.ctx, c.table(), key))
 }
 
 func getUsage(c *call) error {

@@ -13,7 +13,8 @@ import (
 // Op says what a Command does. Its numbers are fixed in peer.proto.
 type Op = peerpb.Op
 
-// Operations on the leader of the region that covers Command.Range, each with the other fields that it reads.
+// Operations on the leader of the region that covers Command.Range, each with the other fields that it reads. If Seek.Before
+// is set, it names the region instead.
 const (
 	OpDeleteRange   = peerpb.Op_OP_DELETE_RANGE
 	OpSetSchema     = peerpb.Op_OP_SET_SCHEMA     // Schema
@@ -25,14 +26,17 @@ const (
 	OpSync          = peerpb.Op_OP_SYNC           // only proves that the region serves
 	OpRewindClock   = peerpb.Op_OP_REWIND_CLOCK
 	OpCheckClock    = peerpb.Op_OP_CHECK_CLOCK // fails if the region's clock needs rewinding
+	OpMerge         = peerpb.Op_OP_MERGE       // on the catalog; Schema and Seek.Key name the boundary
+	OpMergeStep     = peerpb.Op_OP_MERGE_STEP  // MergeStep; Regions has the right one
 	OpDigest        = peerpb.Op_OP_DIGEST      // on any replica; Index; replies with Digest
 )
 
 // Operations on the node and Command.Table.
 const (
-	OpLocate         = peerpb.Op_OP_LOCATE    // Seek; replies with what the node knows of the region there
-	OpList           = peerpb.Op_OP_LIST      // replies with the hints of its replicas
-	OpBootstrap      = peerpb.Op_OP_BOOTSTRAP // Schema, Regions
+	OpLocate         = peerpb.Op_OP_LOCATE        // Seek; replies with what the node knows of the region there
+	OpList           = peerpb.Op_OP_LIST          // replies with the hints of its replicas in Range
+	OpBootstrap      = peerpb.Op_OP_BOOTSTRAP     // Schema, Regions
+	OpPrepareMerge   = peerpb.Op_OP_PREPARE_MERGE // Regions
 	OpFlush          = peerpb.Op_OP_FLUSH
 	OpCompact        = peerpb.Op_OP_COMPACT
 	OpFence          = peerpb.Op_OP_FENCE  // destroys its replicas; replies with what the node knows of the regions
@@ -60,6 +64,7 @@ type Command struct {
 	Query     string
 	NewRegion uint64
 	Change    region.Change
+	MergeStep region.MergeStep
 	Index     uint64
 	Regions   []region.Descriptor
 	Clone     uint64
@@ -85,8 +90,8 @@ func (c *Command) message() (m *peerpb.Command, err error) {
 	m = &peerpb.Command{
 		Op: c.Op, Table: c.Table, Start: c.Range.Start, End: c.Range.End, SeekKey: c.Seek.Key, SeekBefore: c.Seek.Before,
 		NewRegion: c.NewRegion, ChangeKind: string(c.Change.Kind), ChangeNode: uint64(c.Change.Node), ChangeGeneration: c.Change.Generation,
-		Index: c.Index, Regions: wire.Each(c.Regions, peerpb.FromDescriptor),
 		Clone: c.Clone, Time: c.Time, LimitNanos: int64(c.Limit), Query: c.Query,
+		MergeStep: uint32(c.MergeStep), Index: c.Index, Regions: wire.Each(c.Regions, peerpb.FromDescriptor),
 	}
 	if c.Schema.ID != 0 {
 		m.Schema, err = json.Marshal(c.Schema)
@@ -97,8 +102,8 @@ func (c *Command) message() (m *peerpb.Command, err error) {
 func commandOf(m *peerpb.Command) (c Command, err error) {
 	c = Command{
 		Op: m.Op, Table: m.Table, Range: model.Range{Start: m.Start, End: m.End}, Seek: region.SeekKey{Key: m.SeekKey, Before: m.SeekBefore},
-		NewRegion: m.NewRegion, Index: m.Index, Regions: wire.Each(m.Regions, (*peerpb.Descriptor).Model),
 		Clone: m.Clone, Time: m.Time, Limit: time.Duration(m.LimitNanos), Query: m.Query,
+		MergeStep: region.MergeStep(m.MergeStep), NewRegion: m.NewRegion, Index: m.Index, Regions: wire.Each(m.Regions, (*peerpb.Descriptor).Model),
 		Change: region.Change{Kind: region.ChangeKind(m.ChangeKind), Node: region.NodeID(m.ChangeNode), Generation: m.ChangeGeneration},
 	}
 	if len(m.Schema) > 0 {

@@ -30,12 +30,14 @@ type Balancer struct {
 	lastUp     map[region.NodeID]time.Time
 	running    map[uint64]Move      // by region
 	retryAt    map[uint64]time.Time // by region
+	held       map[uint64]bool      // regions
 }
 
 // NewBalancer returns a balancer that leaves a region alone for retryAfter once a move of it has failed.
 func NewBalancer(retryAfter time.Duration) *Balancer {
 	return &Balancer{
 		retryAfter: retryAfter, lastUp: map[region.NodeID]time.Time{}, running: map[uint64]Move{}, retryAt: map[uint64]time.Time{},
+		held: map[uint64]bool{},
 	}
 }
 
@@ -61,11 +63,29 @@ func (b *Balancer) Plan(now time.Time, nodes []Node, regions []region.Hint, poli
 	for _, move := range b.running {
 		picture.Expect(move)
 	}
-	moves := picture.Plan(movesAtOnce-len(b.running), func(id uint64) bool { return !b.retryAt[id].IsZero() })
+	moves := picture.Plan(movesAtOnce-len(b.running), func(id uint64) bool { return b.held[id] || !b.retryAt[id].IsZero() })
 	for _, move := range moves {
 		b.running[move.Region.ID] = move
 	}
 	return moves
+}
+
+// Hold has Plan leave some regions alone until Release. It reports false, and holds none, if one is moving or held already.
+func (b *Balancer) Hold(regions ...uint64) bool {
+	if slices.ContainsFunc(regions, func(id uint64) bool { return b.held[id] || b.running[id].Region.ID != 0 }) {
+		return false
+	}
+	for _, id := range regions {
+		b.held[id] = true
+	}
+	return true
+}
+
+// Release undoes Hold.
+func (b *Balancer) Release(regions ...uint64) {
+	for _, id := range regions {
+		delete(b.held, id)
+	}
 }
 
 // Done records the end of a region's move.

@@ -47,10 +47,7 @@ func (r *Router) Command(ctx context.Context, table *model.Table, command peer.C
 		command := command
 		command.Range = part
 		reply, err := r.Ask(ctx, to.Node, command)
-		if errors.Is(err, model.ErrOutcomeUnknown) && command.Op != peer.OpDeleteRange {
-			return model.ErrUnavailable.Errorf("%s", err.Error()) // the others are harmless to repeat
-		}
-		if err != nil || take == nil {
+		if err = repeatIfHarmless(&command, err); err != nil || take == nil {
 			return err
 		}
 		_ = taking.Acquire(context.WithoutCancel(ctx)) // fails only when its context ends
@@ -75,6 +72,31 @@ func (r *Router) Command(ctx context.Context, table *model.Table, command peer.C
 		return *err
 	}
 	return nil
+}
+
+// CommandAt runs a command on the leader of the region at a key, and returns that region as it is afterwards.
+func (r *Router) CommandAt(ctx context.Context, table *model.Table, seek region.SeekKey, command peer.Command) (hint region.Hint, err error) {
+	command.Table, command.Range, command.Seek = table.ID, model.Only(seek.Key), seek
+	err = r.route(ctx, table, seek, func(to Target) error {
+		reply, err := r.Ask(ctx, to.Node, command)
+		if err != nil {
+			return repeatIfHarmless(&command, err)
+		}
+		if len(reply.Hints) == 0 {
+			return model.ErrUnavailable.Errorf("the region has left node %s", to.Node)
+		}
+		hint = reply.Hints[0]
+		return nil
+	})
+	return hint, err
+}
+
+// repeatIfHarmless turns an unknown outcome into a refusal, unless the command must not be repeated.
+func repeatIfHarmless(command *peer.Command, err error) error {
+	if errors.Is(err, model.ErrOutcomeUnknown) && command.Op != peer.OpDeleteRange {
+		return model.ErrUnavailable.Errorf("%s", err.Error())
+	}
+	return err
 }
 
 // Regions returns hints that cover a table exactly, fresh from the nodes that hold it.

@@ -73,7 +73,7 @@ func (r *Router) service(node region.NodeID) (peer.Service, error) {
 func (r *Router) Locate(table *model.Table, seek region.SeekKey) (Target, error) {
 	self := r.options.Self
 	hint, known := r.options.Directory.Find(table.ID, seek)
-	if replica := r.options.Replica(table.ID, seek); replica != nil {
+	if replica := r.options.Replica(table.ID, seek); replica != nil && !hint.Supersedes(replica.Descriptor()) {
 		d, leader := replica.Descriptor(), replica.Leader()
 		if d.SoleVoter(self) {
 			leader = self
@@ -174,13 +174,18 @@ func (r *Router) Walk(ctx context.Context, table *model.Table, keys model.Range,
 	return nil
 }
 
+// Known returns the hints that this node has of a table, in key order.
+func (r *Router) Known(table uint64) []region.Hint {
+	hints, _ := r.options.Directory.Table(table)
+	return hints
+}
+
 // Spans cuts keys at the boundaries of regions, as far as they are known.
 func (r *Router) Spans(table uint64, keys model.Range) (spans []model.Range) {
 	if keys.Single() {
 		return []model.Range{keys}
 	}
-	hints, _ := r.options.Directory.Table(table)
-	for _, hint := range hints {
+	for _, hint := range r.Known(table) {
 		if start := hint.Range.Start; start > keys.Start && keys.Contains(start) {
 			spans = append(spans, model.Range{Start: keys.Start, End: start})
 			keys.Start = start

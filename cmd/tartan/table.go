@@ -19,7 +19,9 @@ const protectedHelp = "refuse dropping the table or a family, deleting a range o
 
 func (a *app) tableCommand() *cobra.Command {
 	return parentCommand("table", "Create, show and maintain tables",
-		a.createCommand(), a.alterCommand(), a.splitCommand(),
+		a.createCommand(), a.alterCommand(),
+		a.atKeys("split", "Start a new region at each key", model.Store.Split),
+		a.atKeys("merge", "Join the region that starts at each key to the one before", model.Store.Merge),
 		&cobra.Command{Use: "list", Short: "List the tables", Args: takes(0, 0), RunE: a.onDatabase(a.listTables)},
 		a.onTable("show", "Show a table's families, with the type, size and encoding of each column", a.showTable),
 		a.onTable("columns", "List a table's columns with their SQL types", a.showColumns),
@@ -167,17 +169,18 @@ func (a *app) alterCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) splitCommand() *cobra.Command {
+// atKeys makes a command that changes a table's regions at each of some keys.
+func (a *app) atKeys(name, short string, change func(store model.Store, ctx context.Context, table, key string) error) *cobra.Command {
 	var spelling spelling
 	command := &cobra.Command{
-		Use: "split TABLE KEY ...", Short: "Start a new region at each key", Args: takes(2, unlimited), ValidArgsFunction: a.completeTable,
+		Use: name + " TABLE KEY ...", Short: short, Args: takes(2, unlimited), ValidArgsFunction: a.completeTable,
 		RunE: a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
 			for _, argument := range args[1:] {
 				key, err := spelling.bytes(argument)
 				if err != nil {
 					return err
 				}
-				if err := db.Store().Split(ctx, args[0], key); err != nil {
+				if err := change(db.Store(), ctx, args[0], key); err != nil {
 					return err
 				}
 			}

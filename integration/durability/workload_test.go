@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -97,7 +98,7 @@ func readCounts(ctx context.Context, store model.Store, table string) (map[strin
 type promises struct {
 	created bool
 	version uint64
-	splits  []string
+	starts  map[string]bool // whether a region starts at a key; replaced, never changed
 	writes  [rows]int
 }
 
@@ -165,18 +166,19 @@ func (w *workload) writeOne(ctx context.Context, store model.Store, row int) err
 }
 
 func (w *workload) operate(ctx context.Context, store model.Store, random *rand.Rand) error {
-	switch random.IntN(8) {
+	switch random.IntN(9) {
 	case 0, 1, 2:
 		return store.Flush(ctx, "t")
 	case 3, 4:
 		return store.Compact(ctx, "t")
 	case 5:
-		key := rowKey(1 + random.IntN(rows-1))
-		err := store.Split(ctx, "t", key)
-		if err == nil {
-			w.note(func(p *promises) { p.splits = append(slices.Clip(p.splits), key) })
+		return w.setBoundary(rowKey(1+random.IntN(rows-1)), true, func(key string) error { return store.Split(ctx, "t", key) })
+	case 7:
+		regions, err := store.Regions(ctx, "t")
+		if err != nil || len(regions) == 1 {
+			return err
 		}
-		return err
+		return w.setBoundary(regions[1+random.IntN(len(regions)-1)].Range.Start, false, func(key string) error { return store.Merge(ctx, "t", key) })
 	case 6:
 		layout := []model.Layout{model.LayoutRow, model.LayoutColumn, model.LayoutBoth}[random.IntN(3)]
 		table, err := store.AlterTable(ctx, "t", model.Alteration{Families: []model.FamilyChange{
@@ -191,6 +193,23 @@ func (w *workload) operate(ctx context.Context, store model.Store, random *rand.
 		return err
 	}
 	return store.DropTable(ctx, "scratch")
+}
+
+// setBoundary splits or merges at a key. Nothing is promised of that key until the change is acknowledged.
+func (w *workload) setBoundary(key string, starts bool, change func(key string) error) error {
+	w.note(func(p *promises) {
+		p.starts = maps.Clone(p.starts)
+		delete(p.starts, key)
+	})
+	err := change(key)
+	if err == nil {
+		w.note(func(p *promises) {
+			next := map[string]bool{key: starts}
+			maps.Copy(next, p.starts)
+			p.starts = next
+		})
+	}
+	return err
 }
 
 // check holds a recovered node to some promises, and makes its state the workload's new starting point.
@@ -219,9 +238,9 @@ func (w *workload) check(ctx context.Context, store model.Store, p promises) err
 		w.promised.writes[row], w.attempted[row] = count, count // a read is a promise too
 	}
 	regions, err := store.Regions(ctx, "t")
-	for _, key := range p.splits {
-		if err == nil && !slices.ContainsFunc(regions, func(r model.Region) bool { return r.Range.Start == key }) {
-			return wrong("the split at %s is gone", key)
+	for key, starts := range p.starts {
+		if err == nil && starts != slices.ContainsFunc(regions, func(r model.Region) bool { return r.Range.Start == key }) {
+			return wrong("the split or merge at %s is undone", key)
 		}
 	}
 	return err

@@ -40,6 +40,7 @@ var actions = []action{
 	{"heal the network", 6, func(s *simulation, _ *server) { s.network.heal() }},
 
 	{"split", 5, (*simulation).split},
+	{"merge", 7, (*simulation).merge},
 	{"move a region", 8, (*simulation).moveRegion},
 	{"move a lead", 2, (*simulation).moveLead},
 	{"truncate the logs", 2, (*simulation).truncateLogs},
@@ -66,12 +67,12 @@ func (s *simulation) act() {
 	chosen.take(s, v)
 }
 
-// ambush sometimes strikes a leader as it tells the first follower that a change of members has committed, so that some members
-// apply the change and others do not. That moment is too short for actions at random times to find.
+// ambush sometimes strikes a leader as it tells the first follower that a change of members or a step of a merge has
+// committed, so that some members apply the change and others do not. That moment is too short for actions at random times to find.
 func (s *simulation) ambush(v *server, envelope region.Envelope) {
 	m := envelope.Message
 	for _, entry := range m.Entries {
-		if entry.GetType() == raftpb.EntryConfChange && entry.GetIndex() > m.GetCommit() {
+		if (entry.GetType() == raftpb.EntryConfChange || isMergeStep(entry)) && entry.GetIndex() > m.GetCommit() {
 			v.changing[envelope.Region] = entry.GetIndex()
 		}
 	}
@@ -81,13 +82,17 @@ func (s *simulation) ambush(v *server, envelope region.Envelope) {
 	if delete(v.changing, envelope.Region); !s.faulty || s.random.IntN(6) > 0 {
 		return
 	}
-	strike := pick(s.random, []func(*server){s.cutLinks, s.loseForGood, s.loseForGood, func(v *server) { v.crash() }})
+	strike := pick(s.random, []func(*server){s.cutLinks, s.isolate, s.loseForGood, s.loseForGood, func(v *server) { v.crash() }})
 	v.process.after(0, func() {
 		if s.faulty && v.server == v {
 			s.tracef("AMBUSH at %s", v)
 			strike(v)
 		}
 	})
+}
+
+func isMergeStep(entry *raftpb.Entry) bool {
+	return len(entry.Data) > 0 && slices.Contains([]region.MergeStep{region.StepFreeze, region.StepMerge}, region.MergeStep(entry.Data[0]))
 }
 
 func (s *simulation) armDisk(v *server) {
@@ -144,6 +149,17 @@ func (s *simulation) split(v *server) {
 	s.request(v, "split "+t.name+" at "+key, func(ctx context.Context, store model.Store) error {
 		return store.Split(ctx, t.name, key)
 	}, func(err error) { s.count("splits", err) })
+}
+
+func (s *simulation) merge(v *server) {
+	t := s.anyTable()
+	s.request(v, "merge in "+t.name, func(ctx context.Context, store model.Store) error {
+		regions, err := store.Leaders(ctx, t.name)
+		if err != nil || len(regions) < 2 {
+			return errors.Join(err, errors.New("it has no boundary"))
+		}
+		return store.Merge(ctx, t.name, pick(s.random, regions[1:]).Range.Start)
+	}, func(err error) { s.count("merges", err) })
 }
 
 // onLeader runs a call on a replica that a server leads, if there is one.

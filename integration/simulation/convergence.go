@@ -71,6 +71,8 @@ func (s *simulation) tableConverged(replicas []*region.Replica) error {
 			return fmt.Errorf("region %d of %s has %d replicas for the members %+v, and should have %d", d.ID, name, len(copies), d.Members, want)
 		case slices.ContainsFunc(copies, func(r *region.Replica) bool { return r.Descriptor().Generation != d.Generation }):
 			return fmt.Errorf("the replicas of region %d are at different generations", d.ID)
+		case d.Frozen():
+			return fmt.Errorf("region %d is frozen", d.ID)
 		case !slices.ContainsFunc(copies, (*region.Replica).Leads):
 			return fmt.Errorf("region %d has no leader", d.ID)
 		}

@@ -135,7 +135,7 @@ func (v *server) open() (err error) {
 	})
 	v.services = cluster.New(cluster.Options{
 		Host: v.host, Members: members, Directory: v.directory, Admit: v.admit, ClusterID: func() string { return "simulated" },
-		SplitBytes: 1 << 30, ElectionTimeout: electionTimeout, Logger: logger,
+		SplitBytes: 1 << 30, MergeAfter: v.sim.config.MergeAfter, ElectionTimeout: electionTimeout, Logger: logger,
 	})
 	if err := v.engine.RemoveUnreferenced(); err != nil || v.id != 1 || v.boots > 1 {
 		return err

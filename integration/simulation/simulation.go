@@ -35,6 +35,8 @@ type Config struct {
 	Nodes    int // at the start
 	Replicas int
 	Actions  int
+	// MergeAfter is how long regions are idle before they merge by themselves.
+	MergeAfter time.Duration
 	// Trace, if not nil, gets a line for each action, message, request and log record.
 	Trace io.Writer
 	// Tamper, if not nil, is called often on each running node. It lets a test plant a bug.
@@ -67,6 +69,7 @@ func Run(config Config) (Stats, error) {
 	config.Nodes = cmp.Or(config.Nodes, max(3, config.Replicas)+random.IntN(2))
 	config.Replicas = min(config.Replicas, config.Nodes-1+config.Nodes%2)
 	config.Actions = cmp.Or(config.Actions, 6+random.IntN(14))
+	config.MergeAfter = cmp.Or(config.MergeAfter, pick(random, []time.Duration{3 * time.Second, time.Hour, time.Hour}))
 	s := &simulation{config: config, random: random, loop: newLoop(random), history: newHistory(), stats: Stats{}}
 	s.network = newNetwork(s)
 	outside := s.loop.newProcess()

@@ -80,7 +80,7 @@ func (s *simulation) createTable() {
 		schema.History = time.Hour
 		t.consumer = &consumer{first: pick(s.random, []model.Watch{{Since: 1}, {Copy: true}}), rows: map[string]string{}}
 	}
-	splits := []string{"e"}[:s.random.IntN(2)]
+	splits := []string{"e", "g"}[:s.random.IntN(3)]
 	s.request(s.anyServer(), "create "+t.name, func(ctx context.Context, store model.Store) error {
 		_, err := store.CreateTable(ctx, schema, splits)
 		return err

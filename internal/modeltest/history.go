@@ -28,6 +28,7 @@ type Store interface {
 	Flush(ctx context.Context, table string) error
 	Compact(ctx context.Context, table string) error
 	Split(ctx context.Context, table, key string) error
+	Merge(ctx context.Context, table, key string) error
 	Close() error
 }
 
@@ -52,6 +53,7 @@ type history struct {
 	mirror *mirror // nil if the table has no history
 	schema model.Table
 	words  reference.Vocabulary
+	splits []string
 	// stamped holds the time of the last write to each row.
 	stamped map[string]int64
 	// tokened holds the last write to each row that had a token.
@@ -70,7 +72,7 @@ func Check(t *rapid.T, open Opener) {
 	steps := []func(){
 		h.write, h.write, h.write, h.write, h.write, h.write, h.write, h.write, h.writeOneRow, h.fill,
 		h.flush, h.flush, h.flush, h.flush, h.read, h.read, h.read, h.read, h.read, h.readAll,
-		h.deleteRange, h.alter, h.alter, h.declare, h.rare, h.watch,
+		h.deleteRange, h.alter, h.alter, h.declare, h.rare, h.rare, h.watch,
 	}
 	// A fixed length, since rapid favours short slices and a deep tree takes many steps.
 	for range pick(t, []int{20, 60, 150}) {
@@ -85,7 +87,7 @@ func Check(t *rapid.T, open Opener) {
 }
 
 func (h *history) rare() {
-	pick(h.t, []func(){h.reopen, h.split, h.compact, h.turnClockBack, h.leapAndRewind, func() { h.advance(140) }})()
+	pick(h.t, []func(){h.reopen, h.split, h.split, h.merge, h.merge, h.compact, h.turnClockBack, h.leapAndRewind, func() { h.watch(); h.advance(140) }})()
 }
 
 func (h *history) must(err error) {
@@ -207,6 +209,16 @@ func (h *history) split() {
 	key := pick(h.t, h.words.Keys)
 	h.t.Logf("split at %q", key)
 	h.must(h.store.Split(h.t.Context(), tableName, key))
+	h.splits = append(h.splits, key)
+}
+
+// merge removes a boundary that was made earlier, if it is still there.
+func (h *history) merge() {
+	if len(h.splits) > 0 {
+		key := pick(h.t, h.splits)
+		h.t.Logf("merge at %q", key)
+		h.must(h.store.Merge(h.t.Context(), tableName, key))
+	}
 }
 
 func (h *history) deleteRange() {
@@ -320,7 +332,7 @@ func (h *history) leapAndRewind() {
 	_, err := reference.Collect(h.t.Context(), h.store, tableName, model.Read{})
 	h.must(err)
 	for range 2 {
-		pick(h.t, []func(){h.flush, h.compact, h.split, h.reopen})()
+		pick(h.t, []func(){h.flush, h.compact, h.split, h.merge, h.reopen})()
 	}
 	h.now.Store(now)
 	h.advance(1)

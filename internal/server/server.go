@@ -96,7 +96,7 @@ func (s *Server) nodeOptions() node.Options {
 		QueryTimeout: c.RequestTimeout,
 		HTTPAddr:     advertised(c, s.listeners.http), GRPCAddr: advertised(c, s.listeners.grpc),
 		Gossip: c.Gossip, Advertise: c.Advertise, Join: c.Join, BootstrapExpect: c.BootstrapExpect, Secret: []byte(c.Secret), Replicas: c.Replicas,
-		Zone: c.Zone, DeadAfter: c.DeadAfter, ElectionTimeout: c.ElectionTimeout, SnapshotBytesPerSecond: int64(c.SnapshotRate),
+		Zone: c.Zone, MergeAfter: c.MergeAfter, DeadAfter: c.DeadAfter, ElectionTimeout: c.ElectionTimeout, SnapshotBytesPerSecond: int64(c.SnapshotRate),
 	}
 }
 

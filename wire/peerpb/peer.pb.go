@@ -39,6 +39,8 @@ const (
 	Op_OP_DIGEST         Op = 9
 	Op_OP_REWIND_CLOCK   Op = 10
 	Op_OP_CHECK_CLOCK    Op = 11
+	Op_OP_MERGE          Op = 40
+	Op_OP_MERGE_STEP     Op = 41
 	// From 100 on they address a node, and not a region.
 	Op_OP_LOCATE          Op = 100
 	Op_OP_LIST            Op = 101
@@ -54,6 +56,7 @@ const (
 	Op_OP_FORGET_SCHEMA   Op = 123
 	Op_OP_LIST_QUERIES    Op = 130
 	Op_OP_KILL_QUERY      Op = 131
+	Op_OP_PREPARE_MERGE   Op = 140
 )
 
 // Enum value maps for Op.
@@ -71,6 +74,8 @@ var (
 		9:   "OP_DIGEST",
 		10:  "OP_REWIND_CLOCK",
 		11:  "OP_CHECK_CLOCK",
+		40:  "OP_MERGE",
+		41:  "OP_MERGE_STEP",
 		100: "OP_LOCATE",
 		101: "OP_LIST",
 		102: "OP_BOOTSTRAP",
@@ -85,6 +90,7 @@ var (
 		123: "OP_FORGET_SCHEMA",
 		130: "OP_LIST_QUERIES",
 		131: "OP_KILL_QUERY",
+		140: "OP_PREPARE_MERGE",
 	}
 	Op_value = map[string]int32{
 		"OP_UNSPECIFIED":     0,
@@ -99,6 +105,8 @@ var (
 		"OP_DIGEST":          9,
 		"OP_REWIND_CLOCK":    10,
 		"OP_CHECK_CLOCK":     11,
+		"OP_MERGE":           40,
+		"OP_MERGE_STEP":      41,
 		"OP_LOCATE":          100,
 		"OP_LIST":            101,
 		"OP_BOOTSTRAP":       102,
@@ -113,6 +121,7 @@ var (
 		"OP_FORGET_SCHEMA":   123,
 		"OP_LIST_QUERIES":    130,
 		"OP_KILL_QUERY":      131,
+		"OP_PREPARE_MERGE":   140,
 	}
 )
 
@@ -654,6 +663,8 @@ type Beat struct {
 	ReceiverProgress uint64 `protobuf:"varint,2,opt,name=receiver_progress,json=receiverProgress" json:"receiver_progress,omitempty"`
 	DiskFull         bool   `protobuf:"varint,3,opt,name=disk_full,json=diskFull" json:"disk_full,omitempty"`
 	ReceiverUp       bool   `protobuf:"varint,4,opt,name=receiver_up,json=receiverUp" json:"receiver_up,omitempty"` // the sender hears the receiver, and so may call it
+	DiskBytes        int64  `protobuf:"varint,5,opt,name=disk_bytes,json=diskBytes" json:"disk_bytes,omitempty"`
+	DiskFreeBytes    int64  `protobuf:"varint,6,opt,name=disk_free_bytes,json=diskFreeBytes" json:"disk_free_bytes,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -714,6 +725,20 @@ func (x *Beat) GetReceiverUp() bool {
 		return x.ReceiverUp
 	}
 	return false
+}
+
+func (x *Beat) GetDiskBytes() int64 {
+	if x != nil {
+		return x.DiskBytes
+	}
+	return 0
+}
+
+func (x *Beat) GetDiskFreeBytes() int64 {
+	if x != nil {
+		return x.DiskFreeBytes
+	}
+	return 0
 }
 
 type Envelope struct {
@@ -1125,6 +1150,7 @@ type Command struct {
 	LimitNanos       int64                  `protobuf:"varint,21,opt,name=limit_nanos,json=limitNanos" json:"limit_nanos,omitempty"`
 	Time             int64                  `protobuf:"varint,22,opt,name=time" json:"time,omitempty"`
 	Query            string                 `protobuf:"bytes,30,opt,name=query" json:"query,omitempty"`
+	MergeStep        uint32                 `protobuf:"varint,40,opt,name=merge_step,json=mergeStep" json:"merge_step,omitempty"` // the kind of its log entry
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -1278,6 +1304,13 @@ func (x *Command) GetQuery() string {
 	return ""
 }
 
+func (x *Command) GetMergeStep() uint32 {
+	if x != nil {
+		return x.MergeStep
+	}
+	return 0
+}
+
 type Reply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Hints         []*Hint                `protobuf:"bytes,1,rep,name=hints" json:"hints,omitempty"`
@@ -1363,16 +1396,21 @@ func (x *Reply) GetQueries() []*wire.RunningQuery {
 }
 
 type Descriptor struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
-	Table         uint64                 `protobuf:"varint,2,opt,name=table" json:"table,omitempty"`
-	Start         string                 `protobuf:"bytes,3,opt,name=start" json:"start,omitempty"`
-	End           string                 `protobuf:"bytes,4,opt,name=end" json:"end,omitempty"`
-	Generation    uint64                 `protobuf:"varint,5,opt,name=generation" json:"generation,omitempty"`
-	Members       []*Descriptor_Replica  `protobuf:"bytes,6,rep,name=members" json:"members,omitempty"`
-	LastMember    uint64                 `protobuf:"varint,7,opt,name=last_member,json=lastMember" json:"last_member,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Id         uint64                 `protobuf:"varint,1,opt,name=id" json:"id,omitempty"`
+	Table      uint64                 `protobuf:"varint,2,opt,name=table" json:"table,omitempty"`
+	Start      string                 `protobuf:"bytes,3,opt,name=start" json:"start,omitempty"`
+	End        string                 `protobuf:"bytes,4,opt,name=end" json:"end,omitempty"`
+	Generation uint64                 `protobuf:"varint,5,opt,name=generation" json:"generation,omitempty"`
+	Members    []*Descriptor_Replica  `protobuf:"bytes,6,rep,name=members" json:"members,omitempty"`
+	LastMember uint64                 `protobuf:"varint,7,opt,name=last_member,json=lastMember" json:"last_member,omitempty"`
+	Next       uint64                 `protobuf:"varint,8,opt,name=next" json:"next,omitempty"`
+	// Set while the region is frozen for a merge.
+	FreezeInto          uint64 `protobuf:"varint,9,opt,name=freeze_into,json=freezeInto" json:"freeze_into,omitempty"`
+	FreezeGeneration    uint64 `protobuf:"varint,10,opt,name=freeze_generation,json=freezeGeneration" json:"freeze_generation,omitempty"`
+	FreezeSchemaVersion uint64 `protobuf:"varint,11,opt,name=freeze_schema_version,json=freezeSchemaVersion" json:"freeze_schema_version,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *Descriptor) Reset() {
@@ -1450,6 +1488,34 @@ func (x *Descriptor) GetMembers() []*Descriptor_Replica {
 func (x *Descriptor) GetLastMember() uint64 {
 	if x != nil {
 		return x.LastMember
+	}
+	return 0
+}
+
+func (x *Descriptor) GetNext() uint64 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
+}
+
+func (x *Descriptor) GetFreezeInto() uint64 {
+	if x != nil {
+		return x.FreezeInto
+	}
+	return 0
+}
+
+func (x *Descriptor) GetFreezeGeneration() uint64 {
+	if x != nil {
+		return x.FreezeGeneration
+	}
+	return 0
+}
+
+func (x *Descriptor) GetFreezeSchemaVersion() uint64 {
+	if x != nil {
+		return x.FreezeSchemaVersion
 	}
 	return 0
 }
@@ -1736,13 +1802,16 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\tenvelopes\x18\x02 \x03(\v2\x18.tartan.peer.v2.EnvelopeR\tenvelopes\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\rR\aversion\x12(\n" +
 	"\x04beat\x18\x04 \x01(\v2\x14.tartan.peer.v2.BeatR\x04beat\x12\x12\n" +
-	"\x04body\x18\x05 \x01(\fR\x04body\"\x8d\x01\n" +
+	"\x04body\x18\x05 \x01(\fR\x04body\"\xd4\x01\n" +
 	"\x04Beat\x12\x1a\n" +
 	"\bprogress\x18\x01 \x01(\x04R\bprogress\x12+\n" +
 	"\x11receiver_progress\x18\x02 \x01(\x04R\x10receiverProgress\x12\x1b\n" +
 	"\tdisk_full\x18\x03 \x01(\bR\bdiskFull\x12\x1f\n" +
 	"\vreceiver_up\x18\x04 \x01(\bR\n" +
-	"receiverUp\"\x8a\x01\n" +
+	"receiverUp\x12\x1d\n" +
+	"\n" +
+	"disk_bytes\x18\x05 \x01(\x03R\tdiskBytes\x12&\n" +
+	"\x0fdisk_free_bytes\x18\x06 \x01(\x03R\rdiskFreeBytes\"\x8a\x01\n" +
 	"\bEnvelope\x12\x16\n" +
 	"\x06region\x18\x01 \x01(\x04R\x06region\x12\x16\n" +
 	"\x06notice\x18\x02 \x01(\rR\x06notice\x12\x14\n" +
@@ -1778,7 +1847,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\achanges\x18\x01 \x01(\fR\achanges\x12\x18\n" +
 	"\athrough\x18\x02 \x01(\x03R\athrough\x12\x18\n" +
 	"\asettled\x18\x03 \x01(\x03R\asettled\x12\x18\n" +
-	"\arewound\x18\x04 \x01(\x03R\arewound\"\xfa\x03\n" +
+	"\arewound\x18\x04 \x01(\x03R\arewound\"\x99\x04\n" +
 	"\aCommand\x12\"\n" +
 	"\x02op\x18\x01 \x01(\x0e2\x12.tartan.peer.v2.OpR\x02op\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\x04R\x05table\x12\x14\n" +
@@ -1802,14 +1871,16 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\vlimit_nanos\x18\x15 \x01(\x03R\n" +
 	"limitNanos\x12\x12\n" +
 	"\x04time\x18\x16 \x01(\x03R\x04time\x12\x14\n" +
-	"\x05query\x18\x1e \x01(\tR\x05query\"\xd6\x01\n" +
+	"\x05query\x18\x1e \x01(\tR\x05query\x12\x1d\n" +
+	"\n" +
+	"merge_step\x18( \x01(\rR\tmergeStep\"\xd6\x01\n" +
 	"\x05Reply\x12*\n" +
 	"\x05hints\x18\x01 \x03(\v2\x14.tartan.peer.v2.HintR\x05hints\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x04R\x05index\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\fR\x06digest\x12,\n" +
 	"\x05usage\x18\x04 \x03(\v2\x16.tartan.v1.FamilyUsageR\x05usage\x12\x12\n" +
 	"\x04time\x18\x14 \x01(\x03R\x04time\x121\n" +
-	"\aqueries\x18\x1e \x03(\v2\x17.tartan.v1.RunningQueryR\aqueries\"\xa2\x02\n" +
+	"\aqueries\x18\x1e \x03(\v2\x17.tartan.v1.RunningQueryR\aqueries\"\xb8\x03\n" +
 	"\n" +
 	"Descriptor\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
@@ -1821,7 +1892,13 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"generation\x12<\n" +
 	"\amembers\x18\x06 \x03(\v2\".tartan.peer.v2.Descriptor.ReplicaR\amembers\x12\x1f\n" +
 	"\vlast_member\x18\a \x01(\x04R\n" +
-	"lastMember\x1aG\n" +
+	"lastMember\x12\x12\n" +
+	"\x04next\x18\b \x01(\x04R\x04next\x12\x1f\n" +
+	"\vfreeze_into\x18\t \x01(\x04R\n" +
+	"freezeInto\x12+\n" +
+	"\x11freeze_generation\x18\n" +
+	" \x01(\x04R\x10freezeGeneration\x122\n" +
+	"\x15freeze_schema_version\x18\v \x01(\x04R\x13freezeSchemaVersion\x1aG\n" +
 	"\aReplica\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\x06R\x04node\x12\x18\n" +
@@ -1840,7 +1917,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\aremoved\x18\x02 \x03(\x06R\aremoved\x12*\n" +
 	"\x05hints\x18\x03 \x03(\v2\x14.tartan.peer.v2.HintR\x05hints\x12\x12\n" +
 	"\x04from\x18\x04 \x01(\tR\x04from\x12\x16\n" +
-	"\x06digest\x18\x05 \x03(\x06R\x06digest*\xc9\x03\n" +
+	"\x06digest\x18\x05 \x03(\x06R\x06digest*\x81\x04\n" +
 	"\x02Op\x12\x12\n" +
 	"\x0eOP_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fOP_DELETE_RANGE\x10\x01\x12\x11\n" +
@@ -1854,7 +1931,9 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\tOP_DIGEST\x10\t\x12\x13\n" +
 	"\x0fOP_REWIND_CLOCK\x10\n" +
 	"\x12\x12\n" +
-	"\x0eOP_CHECK_CLOCK\x10\v\x12\r\n" +
+	"\x0eOP_CHECK_CLOCK\x10\v\x12\f\n" +
+	"\bOP_MERGE\x10(\x12\x11\n" +
+	"\rOP_MERGE_STEP\x10)\x12\r\n" +
 	"\tOP_LOCATE\x10d\x12\v\n" +
 	"\aOP_LIST\x10e\x12\x10\n" +
 	"\fOP_BOOTSTRAP\x10f\x12\f\n" +
@@ -1870,7 +1949,8 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\x06OP_CUT\x10z\x12\x14\n" +
 	"\x10OP_FORGET_SCHEMA\x10{\x12\x14\n" +
 	"\x0fOP_LIST_QUERIES\x10\x82\x01\x12\x12\n" +
-	"\rOP_KILL_QUERY\x10\x83\x012\xac\x04\n" +
+	"\rOP_KILL_QUERY\x10\x83\x01\x12\x15\n" +
+	"\x10OP_PREPARE_MERGE\x10\x8c\x012\xac\x04\n" +
 	"\x04Peer\x12?\n" +
 	"\x05Hello\x12\x1c.tartan.peer.v2.HelloRequest\x1a\x18.tartan.peer.v2.Greeting\x12>\n" +
 	"\x04Join\x12\x1b.tartan.peer.v2.JoinRequest\x1a\x19.tartan.peer.v2.JoinReply\x12;\n" +

@@ -11,6 +11,7 @@ import (
 func FromDescriptor(d region.Descriptor) *Descriptor {
 	return &Descriptor{
 		Id: d.ID, Table: d.Table, Start: d.Range.Start, End: d.Range.End, Generation: d.Generation, LastMember: d.LastMember,
+		Next: d.Next, FreezeInto: d.Freeze.Into, FreezeGeneration: d.Freeze.Generation, FreezeSchemaVersion: d.Freeze.SchemaVersion,
 		Members: wire.Each(d.Members, func(m region.Member) *Descriptor_Replica {
 			return &Descriptor_Replica{Id: m.ID, Node: uint64(m.Node), Learner: m.Learner}
 		}),
@@ -21,7 +22,8 @@ func FromDescriptor(d region.Descriptor) *Descriptor {
 func (d *Descriptor) Model() region.Descriptor {
 	return region.Descriptor{
 		ID: d.GetId(), Table: d.GetTable(), Range: model.Range{Start: d.GetStart(), End: d.GetEnd()},
-		Generation: d.GetGeneration(), LastMember: d.GetLastMember(),
+		Generation: d.GetGeneration(), LastMember: d.GetLastMember(), Next: d.GetNext(),
+		Freeze: region.Freeze{Into: d.GetFreezeInto(), Generation: d.GetFreezeGeneration(), SchemaVersion: d.GetFreezeSchemaVersion()},
 		Members: wire.Each(d.GetMembers(), func(m *Descriptor_Replica) region.Member {
 			return region.Member{ID: m.Id, Node: region.NodeID(m.Node), Learner: m.Learner}
 		}),

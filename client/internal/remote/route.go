@@ -82,7 +82,7 @@ func (c *cluster) node(leader string) *endpoint {
 
 func (c *cluster) refreshRoutes(ctx context.Context, from *endpoint) {
 	c.routes.Range(func(table, entry any) bool {
-		if list, err := from.rpc.Regions(ctx, &wire.TableRequest{Table: table.(string)}); err == nil {
+		if list, err := from.rpc.Leaders(ctx, &wire.TableRequest{Table: table.(string)}); err == nil {
 			entry.(*route).leaders.Store(new(newLeaderMap(list.Regions)))
 		}
 		return ctx.Err() == nil

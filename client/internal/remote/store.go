@@ -142,6 +142,16 @@ func (s *Store) Split(ctx context.Context, table, key string) error {
 	return err
 }
 
+func (s *Store) Merge(ctx context.Context, table, key string) error {
+	_, err := call(ctx, s, repeatable, wire.TartanClient.Merge, &wire.SplitRequest{Table: table, Key: key})
+	return err
+}
+
+func (s *Store) Leaders(ctx context.Context, table string) ([]model.Region, error) {
+	list, err := call(ctx, s, repeatable, wire.TartanClient.Leaders, &wire.TableRequest{Table: table})
+	return wire.Each(list.GetRegions(), (*wire.Region).Model), err
+}
+
 func (s *Store) Usage(ctx context.Context, table string) ([]model.FamilyUsage, error) {
 	list, err := call(ctx, s, repeatable, wire.TartanClient.Usage, &wire.TableRequest{Table: table})
 	return wire.Each(list.GetFamilies(), (*wire.FamilyUsage).Model), err
