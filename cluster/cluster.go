@@ -45,6 +45,7 @@ type Store struct {
 	*catalog.Schemas
 	*data
 	*changes.Streams
+	*ingests
 	*queries
 	*operations
 	*admin
@@ -100,6 +101,7 @@ func New(o Options) *Services {
 		},
 	}
 	s.Store.activity = &activity{router: s.Router, members: o.Members, directory: o.Directory, operations: s.Store.operations}
+	s.Store.ingests = &ingests{operations: s.Store.operations, directory: o.Directory, splitBytes: o.SplitBytes}
 	s.upkeep = &upkeep{
 		host: o.Host, directory: o.Directory, tables: s.Tables, schemas: s.Store.Schemas, local: own, operations: s.Store.operations,
 		splitBytes: o.SplitBytes, electionTimeout: o.ElectionTimeout, logger: o.Logger,

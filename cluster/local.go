@@ -139,6 +139,8 @@ func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply,
 	switch command.Op {
 	case peer.OpDeleteRange:
 		err = replica.DeleteRange(ctx, command.Range)
+	case peer.OpIngest:
+		err = l.ingest(ctx, replica, &command)
 	case peer.OpSetSchema:
 		if err = replica.SetSchema(ctx, command.Schema); err == nil && !covered() {
 			err = moved

@@ -39,6 +39,16 @@ func (b *Builder) Add(row int, value string) {
 
 // Build returns a vector of 1 to MaxRows rows that holds the values added since the last Build.
 func (b *Builder) Build(rows int) *Vector {
+	v := b.BuildFrom(b.rows, b.values, rows)
+	clear(b.values)
+	b.rows, b.values = b.rows[:0], b.values[:0]
+	return v
+}
+
+// BuildFrom is Build for values that the caller has gathered, with the row of each. It keeps neither slice.
+func (b *Builder) BuildFrom(filled []int32, values []string, rows int) *Vector {
+	defer func(rows []int32, values []string) { b.rows, b.values = rows, values }(b.rows, b.values)
+	b.rows, b.values = filled, values
 	if len(b.values) == 0 {
 		return Absent(rows)
 	}
@@ -56,8 +66,6 @@ func (b *Builder) Build(rows int) *Vector {
 		*v = Vector{Stats: stats, Present: present}
 		b.buildText(v)
 	}
-	clear(b.values)
-	b.rows, b.values = b.rows[:0], b.values[:0]
 	return v
 }
 
@@ -239,7 +247,7 @@ func (v *Vector) summarize(slots []int64) {
 }
 
 func (b *Builder) buildText(v *Vector) {
-	distinct := b.texts.build(b.values, b.slots, mostDistinct(b.values))
+	distinct := b.texts.build(b.values, b.slots, mostDistinct(b.values), sortStrings)
 	if distinct == nil {
 		byRow := b.values
 		if v.Present != nil {

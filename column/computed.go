@@ -7,7 +7,7 @@ import "github.com/tartandb/tartan/model/codec"
 // Numbers returns a Decimal vector of slots from low to high, which it keeps. Present may be nil.
 func Numbers(slots []int64, scale int, low, high int64, present Bitmap) *Vector {
 	v := &Vector{Stats: Stats{Rows: len(slots), Count: len(slots), Type: Decimal, Scale: scale, Min: low, Max: high}}
-	if v.slots, v.places = flatInts(slots), constantInts(v.Rows, 0); present != nil && present.Count() < v.Rows {
+	if v.slots, v.places = flatInts(slots), ConstantInts(v.Rows, 0); present != nil && present.Count() < v.Rows {
 		v.Present, v.Count = present, present.Count()
 	}
 	return v

@@ -74,7 +74,7 @@ func (v *Vector) concatSlots(parts []*Vector, lead *Vector) {
 		}
 	}
 	slots, places, misfits := make([]int64, v.Rows), []int64(nil), NewBitmap(v.Rows)
-	if v.places = constantInts(v.Rows, spelling); !canonical {
+	if v.places = ConstantInts(v.Rows, spelling); !canonical {
 		places = make([]int64, v.Rows)
 		v.places = flatInts(places)
 	}

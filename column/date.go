@@ -40,8 +40,16 @@ func parseDate(text string) (days int64, ok bool) {
 	if year < 0 || month < 1 || month > 12 || day < 1 {
 		return 0, false
 	}
-	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	return date.Unix() / daySeconds, day <= 28 || date.Day() == day
+	if day > 28 && time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Day() != day {
+		return 0, false
+	}
+	// Years that begin in March end in their leap day, and their months have 153 days in every five. Adding a cycle of 400
+	// years keeps the divisions from rounding up.
+	const cycleYears, cycleDays, marchOfYear0 = 400, 146097, -719468
+	if year, month = year+cycleYears, month-3; month < 0 {
+		year, month = year-1, month+12
+	}
+	return int64(year*365 + year/4 - year/100 + year/400 + (153*month+2)/5 + day - 1 - cycleDays + marchOfYear0), true
 }
 
 func appendDate(dst []byte, days int64) []byte {

@@ -89,7 +89,7 @@ func (b *Builder) fitDecimals(v *Vector) {
 		b.slots[i] = digits * powersOfTen[v.Scale-scale]
 		seen.add(scale, digits)
 	}
-	if v.places = constantInts(v.Rows, int64(seen.fewest)); !seen.uniform() {
+	if v.places = ConstantInts(v.Rows, int64(seen.fewest)); !seen.uniform() {
 		v.places = NewInts(b.spread(v, b.places))
 	}
 }

@@ -1,68 +1,12 @@
 package column
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
 
 	"github.com/tartandb/tartan/model/codec"
 )
-
-// dictionaryBuilder numbers the distinct values of a column. It reuses its memory.
-type dictionaryBuilder[T cmp.Ordered] struct {
-	known  map[T]int64
-	sample map[T]struct{}
-}
-
-// trialValues is how many distinct values a dictionary takes before it asks whether to go on.
-const trialValues = 1024
-
-// build returns the distinct values, sorted, and puts each value's position among them in codes. It gives up, and returns
-// nil, if there are more than most, or if a trial shows that values hardly repeat.
-func (d *dictionaryBuilder[T]) build(values []T, codes []int64, most int) (distinct []T) {
-	if d.known == nil {
-		d.known, d.sample = map[T]int64{}, map[T]struct{}{}
-	}
-	defer clear(d.known)
-	for i, value := range values {
-		code, found := d.known[value]
-		if !found {
-			if len(distinct) > most || (len(distinct) == trialValues && i < trialValues+trialValues/32 && !d.repeat(values[i:])) {
-				return nil
-			}
-			code, distinct = int64(len(distinct)), append(distinct, value)
-			d.known[value] = code
-		}
-		codes[i] = code
-	}
-	slices.Sort(distinct)
-	sorted := make([]int64, len(distinct))
-	for position, value := range distinct {
-		sorted[d.known[value]] = int64(position)
-	}
-	for i, code := range codes {
-		codes[i] = sorted[code]
-	}
-	return distinct
-}
-
-// repeat reports whether a scattered sample of the values has repeats, among itself or of the known. The first values alone
-// would miss a column that cycles, such as the names of 2,000 sensors in a table keyed by time.
-func (d *dictionaryBuilder[T]) repeat(values []T) bool {
-	const size, enough = 512, 8
-	defer clear(d.sample)
-	repeats, stride := 0, len(values)/size+1
-	for start := 0; start+stride <= len(values) && repeats < enough; start += stride {
-		value := values[start+int(uint32(start)*0x9e3779b1>>16)%stride] // a fixed stride could keep step with the cycle
-		_, known := d.known[value]
-		if _, sampled := d.sample[value]; known || sampled {
-			repeats++
-		}
-		d.sample[value] = struct{}{}
-	}
-	return repeats == enough
-}
 
 // intDictionary is the dictionary encoding of wide integers. It replaces all but the low bits of each by their position in
 // a sorted list, so codes order as the integers do and a filter compares them without unpacking. With 8 low bits:
@@ -112,7 +56,7 @@ func (b *Builder) encodeSlots(t Type, slots []int64) Ints {
 func (b *Builder) encodeByDictionary(slots, highs []int64, lowBits uint8) (s Ints, ok bool) {
 	b.places = resized(b.places, len(slots))
 	codes := b.places
-	d := &intDictionary{highs: b.numbers.build(highs, codes, len(slots)*2/3), lowBits: lowBits}
+	d := &intDictionary{highs: b.numbers.build(highs, codes, len(slots)*2/3, slices.Sort), lowBits: lowBits}
 	if !d.valid() {
 		return s, false
 	}

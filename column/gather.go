@@ -33,13 +33,13 @@ func (v *Vector) Select(rows []int32, room []int64) *Vector {
 	case g.Count == 0:
 		return Absent(g.Rows)
 	case rows == nil: // only misfits, so there is no slot to lend them
-		g.slots, g.places = constantInts(g.Rows, v.Min), constantInts(g.Rows, v.places.At(0))
+		g.slots, g.places = ConstantInts(g.Rows, v.Min), ConstantInts(g.Rows, v.places.At(0))
 	case v.Plain != nil:
 		g.Plain = v.Plain.selected(rows, g.Present)
 	default:
 		slots := resized(room, len(rows))
 		v.slots.gather(slots, rows)
-		if g.slots, g.places = flatInts(slots), constantInts(g.Rows, v.places.At(0)); !v.Canonical() {
+		if g.slots, g.places = flatInts(slots), ConstantInts(g.Rows, v.places.At(0)); !v.Canonical() {
 			places := make([]int64, len(rows))
 			v.places.gather(places, rows)
 			g.places = Ints{count: g.Rows, values: pack(places)}

@@ -31,7 +31,8 @@ type Ints struct {
 	flat       []int64        // likewise
 }
 
-func constantInts(count int, value int64) Ints {
+// ConstantInts returns one value, so many times.
+func ConstantInts(count int, value int64) Ints {
 	return Ints{count: count, values: packed{base: value, step: 1}}
 }
 

@@ -72,6 +72,16 @@ func (s *Strings) ASCII() bool {
 	return seen&0x8080808080808080 == 0
 }
 
+// Ascending reports whether each string is greater than the one before.
+func (s *Strings) Ascending() bool {
+	for i := 1; i < s.Len(); i++ {
+		if s.At(i) <= s.At(i-1) {
+			return false
+		}
+	}
+	return true
+}
+
 // Search returns the position of the first string that is not less than text, or Len. The strings must be sorted.
 func (s *Strings) Search(text string) int { return s.search(text, 0, s.Len()) }
 

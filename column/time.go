@@ -147,7 +147,7 @@ func (b *Builder) fitTimes(v *Vector, sample writtenTime) {
 }
 
 func (v *Vector) setLocalStyle(style timeStyle, digits int) {
-	v.format, v.ticks, v.places = []timeStyle{style}, localTicks(&style, digits), constantInts(v.Rows, int64(digits))
+	v.format, v.ticks, v.places = []timeStyle{style}, localTicks(&style, digits), ConstantInts(v.Rows, int64(digits))
 }
 
 // fitInstants makes slots in UTC. The tick is not known until the last value is seen, so it scales them in a second pass.

@@ -70,9 +70,7 @@ func Hull(a, b *Stats) *Stats {
 	if a.ticks.known == b.ticks.known && a.ticks.digits == b.ticks.digits && a.ticks.east == b.ticks.east {
 		hull.ticks = a.ticks
 	}
-	if hull.Texts.Start = min(a.Texts.Start, b.Texts.Start); a.Texts.End != "" && b.Texts.End != "" {
-		hull.Texts.End = max(a.Texts.End, b.Texts.End)
-	}
+	hull.Texts = rangeHull(a.Texts, b.Texts)
 	return hull
 }
 
@@ -97,7 +95,7 @@ type Vector struct {
 
 // Absent returns a vector in which no row has a value.
 func Absent(rows int) *Vector {
-	zeros := constantInts(rows, 0)
+	zeros := ConstantInts(rows, 0)
 	return &Vector{Stats: Stats{Rows: rows, Type: Decimal, HasSum: true}, Present: NewBitmap(rows), slots: zeros, places: zeros}
 }
 

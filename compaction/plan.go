@@ -57,7 +57,7 @@ func (in *Input) Choose() (Plan, bool) {
 	}
 	sizes := make([]int64, len(in.Layers))
 	var total, masked, stale int64
-	firstStale, shape := -1, in.shape()
+	firstStale, shape := -1, in.Shape()
 	for i, l := range in.Layers {
 		sizes[i] = l.Run.Bytes()
 		total += sizes[i]
@@ -172,8 +172,8 @@ func Expired(file *family.File, rule *model.Rule, now int64) bool {
 	return file.Cells > 0 && file.Oldest < now && rule.Hides(0, file.Oldest+(min(file.Newest, now)-file.Oldest)/2, now)
 }
 
-// shape returns the family.FileMeta.Shape of new files.
-func (in *Input) shape() uint32 {
+// Shape returns the family.FileMeta.Shape of new files.
+func (in *Input) Shape() uint32 {
 	f := in.Options.Family
 	options, _ := json.Marshal(model.Family{ // cannot fail: it holds only strings and numbers
 		Layout: f.Layout, Compression: f.Compression, BitmapIndexes: f.BitmapIndexes, Projections: f.Projections,

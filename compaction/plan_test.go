@@ -16,7 +16,7 @@ func subjectOf(sizes ...int64) *Input {
 	s := &Input{Options: sstable.Options{FileBytes: 1600}, Clock: 1000e6}
 	for _, size := range sizes {
 		info := sstable.Info{Bytes: size, Cells: 1, Oldest: 900e6, Newest: 1000e6, Bounds: layer.Rows(model.Range{Start: "c", End: "m"})}
-		s.Layers = append(s.Layers, family.RunOf([]*family.File{{FileMeta: family.FileMeta{Info: info, OwnBytes: size, Shape: s.shape()}}})...)
+		s.Layers = append(s.Layers, family.RunOf([]*family.File{{FileMeta: family.FileMeta{Info: info, OwnBytes: size, Shape: s.Shape()}}})...)
 	}
 	return s
 }
@@ -27,7 +27,7 @@ func TestChoose(t *testing.T) {
 	inFormat1 := func(layout model.Layout) func(*Input) {
 		return func(s *Input) {
 			s.Options.Family.Layout, s.Options.Format1 = layout, true
-			newest(s).Shape, s.Options.Format1 = s.shape(), false
+			newest(s).Shape, s.Options.Format1 = s.Shape(), false
 		}
 	}
 	read := func(each time.Duration) func(*Input) { // 1,000 reads that lose a microsecond

@@ -61,7 +61,7 @@ func (in *Input) groups(plan Plan) []group {
 	files := family.Files(in.Layers[plan.From:plan.To])
 	slices.SortFunc(files, func(a, b *family.File) int { return a.Bounds.Start.Compare(&b.Bounds.Start) })
 	var groups []group
-	shape := in.shape()
+	shape := in.Shape()
 	for _, file := range files {
 		switch last := len(groups) - 1; {
 		case last >= 0 && groups[last].bounds.Overlaps(file.Bounds):
@@ -105,7 +105,7 @@ func (in *Input) newJob(directory *family.Directory, inputs, older []family.Laye
 		turns:  sched.NewJob(sched.Compaction),
 		access: layer.Access{Once: true},
 		drops:  in.Drops,
-		output: output{directory: directory, options: in.Options, shape: in.shape(), older: older},
+		output: output{directory: directory, options: in.Options, shape: in.Shape(), older: older},
 	}
 	j.cells.Reset(inputs, &j.access)
 	if len(older) > 0 {

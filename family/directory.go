@@ -1,8 +1,10 @@
 package family
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"strconv"
 	"strings"
@@ -164,6 +166,21 @@ func (d *Directory) Create() (file *File, output vfs.File, err error) {
 	}
 	// Writing back as it goes keeps the last sync short, and with it the log's syncs on the same disk.
 	return file, syncOnClose{vfs.NewSyncingFile(output, vfs.SyncingFileOptions{BytesPerSync: 2 << 20})}, nil
+}
+
+// Store creates a file with what fill writes, and syncs it. The file has meta, but for its number, and a reference.
+func (d *Directory) Store(meta FileMeta, fill func(io.Writer) error) (*File, error) {
+	file, output, err := d.Create()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(fill(output), output.Close()); err != nil {
+		d.Release([]*File{file})
+		return nil, err
+	}
+	meta.Number = file.Number
+	file.FileMeta = meta
+	return file, nil
 }
 
 type syncOnClose struct{ vfs.File }

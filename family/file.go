@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
 	"github.com/tartandb/tartan/sstable"
 )
@@ -31,6 +32,15 @@ type FileMeta struct {
 type File struct {
 	FileMeta
 	stored *storedFile
+}
+
+// InMemory returns a file that is in no directory, and needs no references. It has a cache of its own, since a block in the
+// node's would keep all the data alive.
+func InMemory(meta FileMeta, data string) (*File, error) {
+	stored := &storedFile{path: "an ingested file", handle: vfs.NewMemFile(codec.Bytes(data))}
+	reader, err := sstable.Open(stored, stored.path, meta.Bytes, sstable.NewCache(meta.Bytes))
+	stored.reader.Store(reader)
+	return &File{meta, stored}, err
 }
 
 // Reader opens the file on first use.

@@ -104,6 +104,17 @@ func LayersAfter(layers []Layer, row string, timestamp int64) []Layer {
 	return nil
 }
 
+// LayersSince returns as many of the newest layers as it takes to find the cells of a span that are not older than a timestamp.
+func LayersSince(layers []Layer, span layer.Span, timestamp int64) []Layer {
+	recent := func(f *File) bool { return f.Newest >= timestamp }
+	for i, l := range slices.Backward(layers) {
+		if (l.Memtable != nil && !l.Memtable.Empty()) || (l.Run != nil && slices.ContainsFunc(l.Run.Overlapping(span), recent)) {
+			return layers[:i+1]
+		}
+	}
+	return nil
+}
+
 func (r *Run) mayHoldAfter(row string, timestamp int64) bool {
 	return r.newest > timestamp &&
 		slices.ContainsFunc(r.Overlapping(layer.Columns(row, model.Range{})), func(f *File) bool { return f.Newest > timestamp })

@@ -28,12 +28,15 @@ type draft struct {
 	sealed  []*flushable      // oldest first
 	// freezeAt asks the next seal to freeze some families' rules as they are, each at a time.
 	freezeAt map[uint32]int64
+	// ingested holds runs in memory, which the next seal puts above the memtables.
+	ingested       stacks
+	newestIngested int64 // the highest timestamp in any such run
 }
 
 // flushable is the memtables of all families, sealed together and on their way into a manifest.
 type flushable struct {
 	header  Manifest
-	layers  stacks // for each family a frozen rule, a memtable, or the one and then the other
+	layers  stacks // for each family perhaps a frozen rule or an ingested run, and then perhaps a memtable
 	entries int64  // the draft's count when they were sealed
 	bytes   int64
 	cut     *Cut // if they were sealed for one
@@ -133,12 +136,13 @@ func (d *draft) seal() *flushable {
 		if frozen {
 			sealed.layers[id] = append(sealed.layers[id], family.Layer{Frozen: &family.Frozen{Rule: stack.Family.Rule, Clock: clock}})
 		}
+		sealed.layers[id] = append(sealed.layers[id], d.ingested[id]...)
 		if table := &d.tables[i].Live; !table.Empty() {
 			sealed.layers[id] = append(sealed.layers[id], family.Layer{Memtable: table})
 		}
 	}
 	d.tables, d.freezeAt, d.changed, d.sealed = nil, nil, d.changed[:0], append(d.sealed, sealed)
-	d.seals++
+	d.seals, d.ingested = d.seals+1, nil
 	d.rebuildStacks()
 	return sealed
 }

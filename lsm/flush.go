@@ -159,7 +159,7 @@ func (f *flusher) write(sealed *flushable) (added stacks, written compaction.Res
 				added[id] = append(added[id], l)
 				continue
 			}
-			result, err := input.Flush(f.work.Context(), f.engine.directory, l.Memtable)
+			result, err := f.writeLayer(input, l)
 			if err != nil {
 				return nil, written, err
 			}
@@ -171,4 +171,13 @@ func (f *flusher) write(sealed *flushable) (added stacks, written compaction.Res
 		err = f.engine.directory.Sync()
 	}
 	return added, written, err
+}
+
+// writeLayer writes a memtable as a run, or an ingested file as it is.
+func (f *flusher) writeLayer(input *compaction.Input, l family.Layer) (compaction.Result, error) {
+	if l.Run == nil {
+		return input.Flush(f.work.Context(), f.engine.directory, l.Memtable)
+	}
+	file, err := f.engine.directory.Store(l.Run.Files[0].FileMeta, l.Run.Files[0].CopyTo)
+	return compaction.Result{Files: []*family.File{file}, Written: []*family.File{file}}, err
 }

@@ -83,7 +83,7 @@ func (c *rowChange) forgetResolved() {
 func (c *rowChange) mayFail(m *model.Mutation) bool {
 	if m.Kind == model.MutationSet {
 		timestamp, movable := c.placement(m)
-		return movable && timestamp < c.draft.files.newest
+		return movable && timestamp < max(c.draft.files.newest, c.draft.newestIngested)
 	}
 	return m.Kind != model.MutationDeleteRow && m.Kind != model.MutationDeleteColumns
 }

@@ -1,7 +1,6 @@
 package lsm
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"sync"
@@ -55,15 +54,12 @@ type Import struct {
 func (e *Engine) Import(m Manifest, files io.Reader) (*Import, error) {
 	imported := &Import{directory: e.directory}
 	layers, err := m.load(func(meta family.FileMeta) (*family.File, error) {
-		file, output, err := e.directory.Create()
-		if err != nil {
-			return nil, err
-		}
-		imported.files = append(imported.files, file)
 		name := fmt.Sprintf("the received copy of file %d", meta.Number)
-		meta.Number = file.Number
-		file.FileMeta = meta
-		return file, cmp.Or(sstable.Copy(output, files, name, meta.Info), output.Close())
+		file, err := e.directory.Store(meta, func(output io.Writer) error { return sstable.Copy(output, files, name, meta.Info) })
+		if err == nil {
+			imported.files = append(imported.files, file)
+		}
+		return file, err
 	})
 	if err == nil {
 		err = e.directory.Sync()

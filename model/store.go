@@ -10,6 +10,7 @@ type Store interface {
 	Clones
 	Data
 	Changes
+	Bulk
 	Operations
 	Activity
 }

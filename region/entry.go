@@ -22,6 +22,7 @@ const (
 	entryWrites   entryKind = 3 // writes in the batch encoding; with none, the entry only moves the clock
 	entryRewind   entryKind = 4 // no body; sets the region's clock back to the proposer's
 	entryCut      entryKind = 7 // a cutCommand in JSON
+	entryIngest   entryKind = 5 // SSTables, as lsm.Tree.Load makes them
 
 	// The body of these is a descriptor in JSON. See MergeStep.
 	entryFreeze  entryKind = 10
@@ -37,7 +38,7 @@ func (k entryKind) since() version.Cluster {
 	switch k {
 	case entryWritesV1, entryCommand:
 		return version.V1
-	case entryWrites, entryCut, entryRewind:
+	case entryWrites, entryCut, entryIngest, entryRewind:
 		return version.V2
 	case entryFreeze, entryMerge, entryThaw, entryCallOff:
 		return version.V2
@@ -45,7 +46,7 @@ func (k entryKind) since() version.Cluster {
 	return 0
 }
 
-func (k entryKind) isWrites() bool { return k == entryWrites || k == entryWritesV1 }
+func (k entryKind) isWrites() bool { return k == entryWrites || k == entryWritesV1 || k == entryIngest }
 
 // writesKind returns the newest kind for writes that a cluster allows.
 func writesKind(gate *version.Gate) entryKind {

@@ -64,6 +64,9 @@ func (m *stateMachine) apply(entry *raftpb.Entry, awaited bool) (outcome, error)
 		return m.applyCut(at, entry.GetTerm(), body)
 	case entryFreeze, entryMerge, entryThaw, entryCallOff:
 		return m.applyMergeStep(at, MergeStep(kind), body)
+	case entryIngest:
+		refusal, err := m.tree.Ingest(at, codec.String(body))
+		return outcome{refusal: refusal}, err
 	case entryRewind:
 		return outcome{}, m.tree.RewindClock(at)
 	}

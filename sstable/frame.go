@@ -81,8 +81,13 @@ func (w *frameWriter) write(payload []byte, compression model.Compression) handl
 
 // writeChunk is write for a part of a group. Those are large enough for zstd to unpack as quickly as S2 would.
 func (w *frameWriter) writeChunk(payload []byte, compression model.Compression) handle {
+	return w.store(w.packChunk(payload, compression))
+}
+
+// packChunk returns what to store for a payload, which is good until the next call.
+func (w *frameWriter) packChunk(payload []byte, compression model.Compression) ([]byte, packing) {
 	if compression == model.CompressionNone {
-		return w.store(payload, packingNone)
+		return payload, packingNone
 	}
 	source, how := payload, packingZstd
 	if compression == model.CompressionHigh {
@@ -91,9 +96,9 @@ func (w *frameWriter) writeChunk(payload []byte, compression model.Compression) 
 		}
 	}
 	if w.packed = packZstd(w.packed[:0], source, compression); len(w.packed) >= len(payload)-len(payload)/16 {
-		return w.store(payload, packingNone)
+		return payload, packingNone
 	}
-	return w.store(w.packed, how)
+	return w.packed, how
 }
 
 func (w *frameWriter) store(payload []byte, how packing) handle {

@@ -128,13 +128,8 @@ func (g *Group) Keys(access *layer.Access) (*column.Strings, error) {
 	}
 	return c.keys.load(g.reader, access, func(fields *codec.Reader) (*column.Strings, int, error) {
 		keys, err := column.ReadStrings(fields)
-		if err != nil || keys.Len() != g.Rows || keys.At(0) != g.First || keys.At(g.Rows-1) != g.Last {
+		if err != nil || keys.Len() != g.Rows || keys.At(0) != g.First || keys.At(g.Rows-1) != g.Last || !keys.Ascending() {
 			return nil, 0, errMalformed
-		}
-		for row := 1; row < g.Rows; row++ {
-			if keys.At(row) <= keys.At(row-1) {
-				return nil, 0, errMalformed
-			}
 		}
 		return keys, keys.Size(), nil
 	})

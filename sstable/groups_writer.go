@@ -2,7 +2,6 @@ package sstable
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"math"
 	"slices"
@@ -83,7 +82,7 @@ func newGroupsWriter(rows *rowsWriter, options Options) *groupsWriter {
 	w := &groupsWriter{
 		chunks:  chunkWriter{frames: rows.frames, compression: family.Compression, builder: column.Builder{Format1: options.Format1}},
 		rows:    rows,
-		rowCopy: family.Layout == model.LayoutBoth, groupRows: min(cmp.Or(options.GroupRows, defaultGroupRows), column.MaxRows/2),
+		rowCopy: family.Layout == model.LayoutBoth, groupRows: min(cmp.Or(options.GroupRows, defaultGroupRows), MaxGroupRows),
 		groupScratch: groupScratches.Get().(*groupScratch), indexed: family.BitmapIndexes, required: slices.Clone(family.BitmapIndexes),
 	}
 	for _, projection := range family.Projections {
@@ -181,8 +180,7 @@ func (w *groupsWriter) finishGroup() {
 	}
 	if w.writeChunks(g, &contents); len(contents.Chunks) > 0 {
 		contents.keys.at = w.chunks.write(column.NewStrings(keys))
-		digest := sha256.Sum256(w.chunks.payload)
-		g.keysDigest = string(digest[:keysDigestBytes])
+		g.keysDigest = digestKeys(w.chunks.payload)
 		contents.times.at = w.chunks.writeInts(w.times)
 		g.contents.at = w.chunks.frames.writeChunk(contents.appendTo(nil), w.chunks.compression)
 	}
@@ -265,13 +263,22 @@ func (w *groupsWriter) writeChunks(g *Group, contents *Contents) {
 		if c.timeDeltas != nil {
 			chunk.timeDeltas.at = w.chunks.writeInts(c.timeDeltas)
 		}
-		if slices.Contains(w.indexed, c.qualifier) {
-			w.chunks.addIndex(chunk, v)
-		} else {
-			w.chunks.addBloom(chunk, v)
-		}
+		w.indexChunk(chunk, v)
 		contents.Chunks = append(contents.Chunks, chunk)
 	}
+	w.project(vectors)
+}
+
+func (w *groupsWriter) indexChunk(chunk *Chunk, v *column.Vector) {
+	if slices.Contains(w.indexed, chunk.Qualifier) {
+		w.chunks.addIndex(chunk, v)
+	} else {
+		w.chunks.addBloom(chunk, v)
+	}
+}
+
+// project gives the projections the vectors of the group that is being written.
+func (w *groupsWriter) project(vectors map[string]*column.Vector) {
 	for _, projection := range w.projections {
 		projection.addGroup(len(w.groups), vectors)
 	}

@@ -127,6 +127,9 @@ func (w *Writer) Full(row string) bool {
 	return size+pending >= w.fileBytes && (size+pending >= 2*w.fileBytes || w.groups.endsBefore(row))
 }
 
+// Bytes returns how much has been written so far.
+func (w *Writer) Bytes() int64 { return w.frames.offset }
+
 // Finish writes the rest of the file.
 func (w *Writer) Finish() (Info, error) {
 	sections := footer{}

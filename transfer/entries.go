@@ -9,6 +9,7 @@ import (
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/shape"
+	"github.com/tartandb/tartan/sstable"
 	"github.com/tartandb/tartan/transfer/internal/record"
 	"github.com/tartandb/tartan/transfer/internal/spool"
 )
@@ -66,49 +67,87 @@ type columnRole struct {
 	filled, nulled int
 }
 
-// entryMaker turns the records of one batch into entries.
+// entryMaker turns the records of one batch into parts, by way of entries unless they come as columns.
 type entryMaker struct {
 	options      *ImportOptions
 	columns      *columnMap
 	input        *input
 	tracksBlanks bool
+	held         *holding
 	count        int      // of the records so far
 	wanted       []string // the key columns, then those of the column key
 	roles        []columnRole
 	parts        []record.Field // of the current record, by place in wanted
 	fields       []record.Field // of the current record, with the partition's
 	buffer       []byte         // only ever appended to, so that entries can point into it
-	entries      []spool.Entry
+	entries      []spool.Entry  // of the open part
+	entryBytes   int
+	done         []part
 	tally        tally
 }
 
-func newEntryMaker(options *ImportOptions, columns *columnMap, tracksBlanks bool) *entryMaker {
+func newEntryMaker(options *ImportOptions, columns *columnMap, held *holding, tracksBlanks bool) *entryMaker {
 	wanted := options.keyColumns()
 	if len(wanted) == 0 {
 		wanted = []string{record.KeyColumn}
 	}
 	return &entryMaker{
-		options: options, columns: columns, input: columns.input, tracksBlanks: tracksBlanks,
+		options: options, columns: columns, input: columns.input, held: held, tracksBlanks: tracksBlanks,
 		wanted: wanted, parts: make([]record.Field, len(wanted)), tally: newTally(),
 	}
 }
 
-// finish returns the sorted entries.
-func (m *entryMaker) finish() spool.Run {
+func (m *entryMaker) finish() []part {
 	for _, role := range m.roles {
 		if m.tally.statements[role.number] = role.stated; role.stored {
 			m.tally.stored[role.number] = true
 		}
 	}
-	return spool.NewRun(m.entries)
+	m.endPart()
+	return m.done
 }
 
-func (m *entryMaker) add(r *record.Record) error {
+// mayPack reports whether the records are flat, and may yet turn out to need no sort.
+func (m *entryMaker) mayPack() bool {
+	return !m.input.ownRows && len(m.options.ColumnKey) == 0 && !m.tracksBlanks && !m.held.sorting.Load()
+}
+
+// endPart packs or sorts the entries so far.
+func (m *entryMaker) endPart() {
+	if len(m.entries) == 0 {
+		return
+	}
+	p, inOrder := part{first: strings.Clone(m.entries[0].Key), last: strings.Clone(m.entries[len(m.entries)-1].Key)}, m.mayPack()
+	for i := 1; i < len(m.entries) && inOrder; i++ {
+		key, previous := m.entries[i].Key, m.entries[i-1].Key
+		inOrder = (key > previous && previous != "") || (key == "" && previous == "")
+	}
+	if inOrder {
+		p.packed, inOrder = packEntries(m.entries, m.columns.all.Names(), false)
+	}
+	if !inOrder {
+		p.run = spool.NewRun(m.entries)
+	}
+	m.done, m.entries, m.entryBytes = append(m.done, p), m.entries[:0], 0
+}
+
+// makeRoom empties the buffer, without touching what has been taken from it.
+func (m *entryMaker) makeRoom() {
 	const slabBytes, spareBytes = 256 << 10, 4 << 10
 	if cap(m.buffer)-len(m.buffer) < spareBytes {
 		m.buffer = make([]byte, 0, slabBytes)
 	}
 	m.buffer = m.buffer[len(m.buffer):]
+}
+
+func (m *entryMaker) add(r *record.Record) error {
+	if r.Vectors != nil {
+		return m.addBlock(r.Line, r.Vectors)
+	}
+	if len(m.entries) == sstable.MaxGroupRows || m.entryBytes > record.MaxBlockBytes*3/4 {
+		m.endPart()
+	}
+	m.makeRoom()
 	entry, skipped := spool.Entry{Line: m.input.position(r.Line)}, m.tally.emptyKeys+m.tally.cellless
 	var err error
 	switch m.count++; {
@@ -126,7 +165,7 @@ func (m *entryMaker) add(r *record.Record) error {
 	case len(entry.Payload) > maxRecordBytes:
 		err = model.ErrTooLarge.Errorf("the record is over the limit of %d bytes", maxRecordBytes)
 	case m.tally.emptyKeys+m.tally.cellless == skipped:
-		m.entries = append(m.entries, entry)
+		m.entries, m.entryBytes = append(m.entries, entry), m.entryBytes+len(entry.Key)+len(entry.Payload)
 		m.tally.records++
 	}
 	if err != nil {

@@ -47,9 +47,9 @@ func ImportFiles(ctx context.Context, store model.Store, table string, files []F
 	}
 	job := importJob{
 		store: store, name: table, options: &options, inputs: newInputs(files), tally: newTally(),
-		sorter: spool.NewSorter(cmp.Or(options.MemoryBytes, defaultSortBytes)),
+		held: newHolding(cmp.Or(options.MemoryBytes, defaultSortBytes)),
 	}
-	defer job.sorter.Close()
+	defer job.held.close()
 	for _, step := range []func(context.Context) error{job.describe, job.read, job.checkKeys, job.place, job.checkBlanks, job.checkSchema, job.noteExpired} {
 		if err := step(ctx); err != nil {
 			return ImportResult{}, fmt.Errorf("nothing was stored: %w", err)
@@ -76,7 +76,7 @@ type importJob struct {
 	leftover string       // the load name of the unfinished table that is to be replaced
 	loadName string       // of the new table, which this import must finish
 	inputs   *inputs
-	sorter   *spool.Sorter
+	held     *holding
 	tally    tally
 	places   []place // of flat records, by column; one with no family is left alone
 	decode   payloadDecoder
@@ -111,17 +111,17 @@ func (j *importJob) lookForRows(ctx context.Context) error {
 // tracksBlanks reports whether empty fields could meet values that they do not just leave.
 func (j *importJob) tracksBlanks() bool { return j.occupied && j.options.Blanks != KeepBlanks }
 
-// sortedBatch is the outcome of parsing a part of a file.
-type sortedBatch struct {
-	run       spool.Run
+// parsedBatch is the outcome of parsing a part of a file.
+type parsedBatch struct {
+	parts     []part
 	tally     tally
 	bytesRead int64
 }
 
-// read parses the files into the sorter.
+// read parses the files, and holds their records.
 func (j *importJob) read(ctx context.Context) error {
 	size := j.inputs.size()
-	err := ordered.Run(ctx, func(submit func(ordered.Job[sortedBatch]) error) error {
+	err := ordered.Run(ctx, func(submit func(ordered.Job[parsedBatch]) error) error {
 		var bytesRead int64
 		for _, in := range j.inputs.files {
 			if err := j.readFile(in, bytesRead, submit); err != nil {
@@ -130,10 +130,15 @@ func (j *importJob) read(ctx context.Context) error {
 			bytesRead += in.Size
 		}
 		return nil
-	}, func(batch sortedBatch) error {
+	}, func(batch parsedBatch) error {
 		j.tally.add(batch.tally)
 		j.options.Progress.report(Reading, batch.bytesRead, size)
-		return j.sorter.Add(ctx, batch.run)
+		for _, p := range batch.parts {
+			if err := j.held.add(ctx, p); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	for _, note := range j.inputs.notes() {
 		j.options.notify(note)
@@ -141,7 +146,7 @@ func (j *importJob) read(ctx context.Context) error {
 	return err
 }
 
-func (j *importJob) readFile(in *input, bytesBefore int64, submit func(ordered.Job[sortedBatch]) error) error {
+func (j *importJob) readFile(in *input, bytesBefore int64, submit func(ordered.Job[parsedBatch]) error) error {
 	defer in.close()
 	records, err := in.open(j.options)
 	if err != nil || records == nil {
@@ -155,10 +160,10 @@ func (j *importJob) readFile(in *input, bytesBefore int64, submit func(ordered.J
 		return err
 	}
 	return records(func(batch record.Batch) error {
-		return submit(func() (sortedBatch, error) {
-			maker := newEntryMaker(j.options, columns, j.tracksBlanks())
+		return submit(func() (parsedBatch, error) {
+			maker := newEntryMaker(j.options, columns, j.held, j.tracksBlanks())
 			err := cmp.Or(maker.learnRoles(), batch(maker.add))
-			return sortedBatch{maker.finish(), maker.tally, bytesBefore + in.counter.Load()}, in.blame(err)
+			return parsedBatch{maker.finish(), maker.tally, bytesBefore + in.counter.Load()}, in.blame(err)
 		})
 	})
 }
@@ -213,8 +218,11 @@ func (j *importJob) checkEmptyTable(ctx context.Context) error {
 
 // checkDuplicates names the first repeat in the file.
 func (j *importJob) checkDuplicates(ctx context.Context) error {
+	if j.held.inOrder != nil {
+		return nil
+	}
 	var previous, original, repeat spool.Entry
-	err := j.sorter.Each(ctx, func(entry *spool.Entry) error {
+	err := j.held.each(ctx, func(entry *spool.Entry) error {
 		if !entry.SamePlace(&previous) {
 			previous = *entry
 			return nil

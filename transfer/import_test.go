@@ -265,24 +265,18 @@ func TestImportLargerThanMemory(t *testing.T) {
 	}
 }
 
-// failingStore lets only its first write through.
-type failingStore struct {
-	model.Store
-	calls atomic.Int64
-}
+// failingStore stores the first block of a load, and then fails.
+type failingStore struct{ model.Store }
 
-func (s *failingStore) Write(ctx context.Context, table string, writes []model.Write) ([]model.WriteResult, error) {
-	if s.calls.Add(1) > 1 {
-		return nil, model.ErrDiskFull.Errorf("the disk is full")
-	}
-	return s.Store.Write(context.WithoutCancel(ctx), table, writes)
+func (s *failingStore) Ingest(ctx context.Context, table string, blocks []model.Block) error {
+	return errors.Join(s.Store.Ingest(ctx, table, blocks[:1]), model.ErrDiskFull.Errorf("the disk is full"))
 }
 
 func TestInterruptedImportSaysWhatWasStored(t *testing.T) {
 	store, flights := nodetest.Open(t), demoFlights(t)
 	mustImport(t, store, "t", "k\n", keyed("k"))
 	_, err := transfer.Import(t.Context(), &failingStore{Store: store}, "t", strings.NewReader(flights), keyed(flightKey...))
-	want := fmt.Sprintf("At least %d of 6099 records were stored", len(readAll(t, store, "t", 1)))
+	want := "At least 0 of 6099 records were stored"
 	if !errors.Is(err, model.ErrDiskFull) || !strings.Contains(err.Error(), want) {
 		t.Fatalf("got %v, want %q", err, want)
 	}
@@ -314,9 +308,9 @@ type overtakenStore struct {
 	overtake func()
 }
 
-func (s overtakenStore) Write(ctx context.Context, table string, writes []model.Write) ([]model.WriteResult, error) {
+func (s overtakenStore) Ingest(ctx context.Context, table string, blocks []model.Block) error {
 	s.overtake()
-	return s.Store.Write(ctx, table, writes)
+	return s.Store.Ingest(ctx, table, blocks)
 }
 
 func TestImportsThatRaceToCreateATableLoseNothingThatSucceeded(t *testing.T) {

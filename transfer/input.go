@@ -111,7 +111,7 @@ func (in *input) open(options *ImportOptions) (record.Source, error) {
 	case len(start) == 0 && in.several:
 		return nil, nil
 	case bytes.HasPrefix(start, []byte(parquetfile.Magic)) && (in.format == "" || !utf8.Valid(start) || slices.Contains(start, 0)):
-		return in.openParquet(stream, packed)
+		return in.openParquet(stream, packed, options)
 	case bytes.HasPrefix(start, []byte(avrofile.Magic)):
 		in.format = Avro
 		return avrofile.Open(stream, &in.columns)
@@ -147,7 +147,7 @@ func unpack(stream *bufio.Reader) (_ *bufio.Reader, packed bool, err error) {
 }
 
 // openParquet copies a stream to a temporary file first, since Parquet is read from its end.
-func (in *input) openParquet(stream io.Reader, packed bool) (record.Source, error) {
+func (in *input) openParquet(stream io.Reader, packed bool, options *ImportOptions) (record.Source, error) {
 	in.format = Parquet
 	size := in.Size
 	if _, isFile := in.file.(*os.File); packed || size == 0 || !isFile {
@@ -161,7 +161,8 @@ func (in *input) openParquet(stream io.Reader, packed bool) (record.Source, erro
 		in.file = temp
 	}
 	in.counter.Store(0)
-	return parquetfile.Open(in, size, &in.columns, in.newTemp)
+	// A column key stores records as JSON, and only fields say which values are strings.
+	return parquetfile.Open(in, size, &in.columns, in.newTemp, len(options.ColumnKey) == 0)
 }
 
 var (

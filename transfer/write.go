@@ -1,13 +1,15 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/transfer/internal/load"
+	"github.com/tartandb/tartan/transfer/internal/ordered"
+	"github.com/tartandb/tartan/transfer/internal/record"
 	"github.com/tartandb/tartan/transfer/internal/spool"
 )
 
@@ -15,7 +17,7 @@ import (
 func (j *importJob) eachKept(ctx context.Context, yield func(*spool.Entry) error) error {
 	var held spool.Entry
 	count := 0
-	err := j.sorter.Each(ctx, func(entry *spool.Entry) error {
+	err := j.held.each(ctx, func(entry *spool.Entry) error {
 		switch {
 		case count > 0 && !j.numbered() && entry.SamePlace(&held):
 			if j.options.Duplicates == KeepLast {
@@ -28,7 +30,7 @@ func (j *importJob) eachKept(ctx context.Context, yield func(*spool.Entry) error
 			}
 		}
 		if held, count = *entry, count+1; j.numbered() {
-			held.Key = fmt.Sprintf("%010d", count)
+			held.Key = numberedKeys(int64(count-1), 1)[0]
 		}
 		return nil
 	})
@@ -38,26 +40,89 @@ func (j *importJob) eachKept(ctx context.Context, yield func(*spool.Entry) error
 	return yield(&held)
 }
 
-// write stores the entries in key order, which leaves flushes and compactions the least to do.
+// readyRows are some records in the form in which they are sent: a block of columns, or else entries.
+type readyRows struct {
+	block   model.Block
+	rows    int
+	entries []spool.Entry
+}
+
+type submitRows = func(ordered.Job[readyRows]) error
+
+// submitInOrder readies the records that needed no sort.
+func (j *importJob) submitInOrder(submit submitRows) error {
+	return j.held.inOrder.Each(func(packed string) error {
+		rows, before := packedRows(packed), j.result.Rows
+		j.result.Rows += int64(rows.rows())
+		return submit(func() (readyRows, error) {
+			block, err := rows.block(j.places, before)
+			return readyRows{block: block, rows: rows.rows()}, err
+		})
+	})
+}
+
+// submitSorted readies the records that come out of the sort. It packs those that are flat.
+func (j *importJob) submitSorted(ctx context.Context, submit submitRows) error {
+	var entries []spool.Entry
+	lastKey, size := "", 0
+	flush := func() error {
+		full := entries
+		entries, size = make([]spool.Entry, 0, len(full)), 0
+		return submit(func() (readyRows, error) {
+			if j.places != nil && len(full) > 0 {
+				if rows, ok := packEntries(full, j.inputs.columns.Names(), j.options.Blanks == ClearBlanks); ok {
+					block, err := rows.block(j.places, 0)
+					return readyRows{block: block, rows: len(full)}, err
+				}
+			}
+			return readyRows{entries: full}, nil
+		})
+	}
+	err := j.eachKept(ctx, func(entry *spool.Entry) error {
+		if entry.Key != lastKey {
+			lastKey = entry.Key
+			j.result.Rows++
+		}
+		if entries, size = append(entries, *entry), size+len(entry.Key)+len(entry.Payload); len(entries) < record.BlockRows && size < record.MaxBlockBytes/2 {
+			return nil
+		}
+		return flush()
+	})
+	if err != nil {
+		return err
+	}
+	return flush()
+}
+
+// load sends the records in order of key, and returns how many are known to be stored.
+func (j *importJob) load(ctx context.Context, total int64) (int64, error) {
+	loader := client.NewDB(j.store, nil).Table(j.target()).NewLoader(ctx)
+	var mutations []model.Mutation
+	err := ordered.Run(ctx, func(submit submitRows) error {
+		if j.held.inOrder != nil {
+			return j.submitInOrder(submit)
+		}
+		return j.submitSorted(ctx, submit)
+	}, func(ready readyRows) (err error) {
+		if j.options.Progress.report(Writing, loader.Stored(), total); ready.rows > 0 {
+			return loader.AddBlock(ready.block, ready.rows)
+		}
+		for i := 0; i < len(ready.entries) && err == nil; i++ {
+			mutations = j.decode(mutations[:0], &ready.entries[i])
+			err = loader.Add(ready.entries[i].Key, mutations...)
+		}
+		return err
+	})
+	err = cmp.Or(err, loader.Close())
+	return loader.Stored(), err
+}
+
+// write stores the records, and finishes a new table.
 func (j *importJob) write(ctx context.Context) error {
 	j.result.EmptyKeys, j.result.Cellless = j.tally.emptyKeys, j.tally.cellless
 	total := j.tally.records - j.result.Duplicates
 	var err error
-	j.result.Records, err = load.Run(ctx, j.store, j.target(), func(writer *client.BulkWriter) error {
-		var mutations []model.Mutation
-		added, lastKey := 0, ""
-		return j.eachKept(ctx, func(entry *spool.Entry) error {
-			if entry.Key != lastKey {
-				lastKey = entry.Key
-				j.result.Rows++
-			}
-			if added++; added%progressRows == 1 {
-				j.options.Progress.report(Writing, writer.Written(), total)
-			}
-			mutations = j.decode(mutations[:0], entry)
-			return writer.Add(entry.Key, mutations...)
-		})
-	})
+	j.result.Records, err = j.load(ctx, total)
 	if err == nil && j.loadName != "" {
 		_, err = j.store.AlterTable(ctx, j.loadName, model.Alteration{Finish: true})
 	}

@@ -3486,7 +3486,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x10KillQueryRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"#\n" +
 	"\x11RemoveNodeRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id2\xae\x11\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id2\xe5\x11\n" +
 	"\x06Tartan\x12>\n" +
 	"\vCreateTable\x12\x1d.tartan.v1.CreateTableRequest\x1a\x10.tartan.v1.Table\x12<\n" +
 	"\n" +
@@ -3509,7 +3509,8 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x04Read\x12\x16.tartan.v1.ReadRequest\x1a\x17.tartan.v1.ReadResponse0\x01\x124\n" +
 	"\x05Write\x12\x17.tartan.v1.WriteRequest\x1a\x10.tartan.v1.Reply(\x01\x128\n" +
 	"\fReadPipeline\x12\x10.tartan.v1.Calls\x1a\x12.tartan.v1.Replies(\x010\x01\x129\n" +
-	"\rWritePipeline\x12\x10.tartan.v1.Calls\x1a\x12.tartan.v1.Replies(\x010\x01\x12D\n" +
+	"\rWritePipeline\x12\x10.tartan.v1.Calls\x1a\x12.tartan.v1.Replies(\x010\x01\x125\n" +
+	"\x06Ingest\x12\x17.tartan.v1.WriteRequest\x1a\x10.tartan.v1.Reply(\x01\x12D\n" +
 	"\vDeleteRange\x12\x1d.tartan.v1.DeleteRangeRequest\x1a\x16.google.protobuf.Empty\x12<\n" +
 	"\x05Query\x12\x17.tartan.v1.QueryRequest\x1a\x18.tartan.v1.QueryResponse0\x01\x12<\n" +
 	"\x05Watch\x12\x17.tartan.v1.WatchRequest\x1a\x18.tartan.v1.WatchResponse0\x01\x127\n" +
@@ -3651,63 +3652,65 @@ var file_wire_tartan_proto_depIdxs = []int32{
 	18, // 47: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
 	19, // 48: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
 	19, // 49: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
-	23, // 50: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
-	26, // 51: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
-	24, // 52: tartan.v1.Tartan.Watch:input_type -> tartan.v1.WatchRequest
-	53, // 53: tartan.v1.Tartan.Queries:input_type -> google.protobuf.Empty
-	45, // 54: tartan.v1.Tartan.KillQuery:input_type -> tartan.v1.KillQueryRequest
-	0,  // 55: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
-	0,  // 56: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
-	30, // 57: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
-	30, // 58: tartan.v1.Tartan.Merge:input_type -> tartan.v1.SplitRequest
-	0,  // 59: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
-	0,  // 60: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
-	0,  // 61: tartan.v1.Tartan.Leaders:input_type -> tartan.v1.TableRequest
-	0,  // 62: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
-	0,  // 63: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
-	53, // 64: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
-	53, // 65: tartan.v1.Tartan.Health:input_type -> google.protobuf.Empty
-	46, // 66: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
-	53, // 67: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
-	40, // 68: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
-	1,  // 69: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
-	1,  // 70: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
-	53, // 71: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
-	8,  // 72: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
-	1,  // 73: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
-	8,  // 74: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
-	53, // 75: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
-	53, // 76: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
-	1,  // 77: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
-	5,  // 78: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
-	13, // 79: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
-	53, // 80: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
-	13, // 81: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
-	16, // 82: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
-	22, // 83: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
-	21, // 84: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
-	21, // 85: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
-	53, // 86: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
-	28, // 87: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
-	25, // 88: tartan.v1.Tartan.Watch:output_type -> tartan.v1.WatchResponse
-	43, // 89: tartan.v1.Tartan.Queries:output_type -> tartan.v1.QueryList
-	53, // 90: tartan.v1.Tartan.KillQuery:output_type -> google.protobuf.Empty
-	53, // 91: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
-	53, // 92: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
-	53, // 93: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
-	53, // 94: tartan.v1.Tartan.Merge:output_type -> google.protobuf.Empty
-	31, // 95: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
-	34, // 96: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
-	34, // 97: tartan.v1.Tartan.Leaders:output_type -> tartan.v1.RegionList
-	53, // 98: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
-	53, // 99: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
-	37, // 100: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
-	41, // 101: tartan.v1.Tartan.Health:output_type -> tartan.v1.ClusterHealth
-	53, // 102: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
-	39, // 103: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
-	39, // 104: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
-	69, // [69:105] is the sub-list for method output_type
-	33, // [33:69] is the sub-list for method input_type
+	18, // 50: tartan.v1.Tartan.Ingest:input_type -> tartan.v1.WriteRequest
+	23, // 51: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
+	26, // 52: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
+	24, // 53: tartan.v1.Tartan.Watch:input_type -> tartan.v1.WatchRequest
+	53, // 54: tartan.v1.Tartan.Queries:input_type -> google.protobuf.Empty
+	45, // 55: tartan.v1.Tartan.KillQuery:input_type -> tartan.v1.KillQueryRequest
+	0,  // 56: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
+	0,  // 57: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
+	30, // 58: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
+	30, // 59: tartan.v1.Tartan.Merge:input_type -> tartan.v1.SplitRequest
+	0,  // 60: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
+	0,  // 61: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
+	0,  // 62: tartan.v1.Tartan.Leaders:input_type -> tartan.v1.TableRequest
+	0,  // 63: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
+	0,  // 64: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
+	53, // 65: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
+	53, // 66: tartan.v1.Tartan.Health:input_type -> google.protobuf.Empty
+	46, // 67: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
+	53, // 68: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
+	40, // 69: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
+	1,  // 70: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
+	1,  // 71: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
+	53, // 72: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
+	8,  // 73: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
+	1,  // 74: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
+	8,  // 75: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
+	53, // 76: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
+	53, // 77: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
+	1,  // 78: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
+	5,  // 79: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
+	13, // 80: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
+	53, // 81: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
+	13, // 82: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
+	16, // 83: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
+	22, // 84: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
+	21, // 85: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
+	21, // 86: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
+	22, // 87: tartan.v1.Tartan.Ingest:output_type -> tartan.v1.Reply
+	53, // 88: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
+	28, // 89: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
+	25, // 90: tartan.v1.Tartan.Watch:output_type -> tartan.v1.WatchResponse
+	43, // 91: tartan.v1.Tartan.Queries:output_type -> tartan.v1.QueryList
+	53, // 92: tartan.v1.Tartan.KillQuery:output_type -> google.protobuf.Empty
+	53, // 93: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
+	53, // 94: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
+	53, // 95: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
+	53, // 96: tartan.v1.Tartan.Merge:output_type -> google.protobuf.Empty
+	31, // 97: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
+	34, // 98: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
+	34, // 99: tartan.v1.Tartan.Leaders:output_type -> tartan.v1.RegionList
+	53, // 100: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
+	53, // 101: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
+	37, // 102: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
+	41, // 103: tartan.v1.Tartan.Health:output_type -> tartan.v1.ClusterHealth
+	53, // 104: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
+	39, // 105: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
+	39, // 106: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
+	70, // [70:107] is the sub-list for method output_type
+	33, // [33:70] is the sub-list for method input_type
 	33, // [33:33] is the sub-list for extension type_name
 	33, // [33:33] is the sub-list for extension extendee
 	0,  // [0:33] is the sub-list for field type_name

@@ -37,6 +37,7 @@ const (
 	Tartan_Write_FullMethodName           = "/tartan.v1.Tartan/Write"
 	Tartan_ReadPipeline_FullMethodName    = "/tartan.v1.Tartan/ReadPipeline"
 	Tartan_WritePipeline_FullMethodName   = "/tartan.v1.Tartan/WritePipeline"
+	Tartan_Ingest_FullMethodName          = "/tartan.v1.Tartan/Ingest"
 	Tartan_DeleteRange_FullMethodName     = "/tartan.v1.Tartan/DeleteRange"
 	Tartan_Query_FullMethodName           = "/tartan.v1.Tartan/Query"
 	Tartan_Watch_FullMethodName           = "/tartan.v1.Tartan/Watch"
@@ -90,6 +91,8 @@ type TartanClient interface {
 	// any order. The server ends the stream once the client has closed its side and every call has its reply.
 	ReadPipeline(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Calls, Replies], error)
 	WritePipeline(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[Calls, Replies], error)
+	// Ingest is a call like Write, whose `writes` are the blocks of a bulk load. The reply has no body.
+	Ingest(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[WriteRequest, Reply], error)
 	DeleteRange(ctx context.Context, in *DeleteRangeRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	Query(ctx context.Context, in *QueryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[QueryResponse], error)
 	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
@@ -308,6 +311,19 @@ func (c *tartanClient) WritePipeline(ctx context.Context, opts ...grpc.CallOptio
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Tartan_WritePipelineClient = grpc.BidiStreamingClient[Calls, Replies]
 
+func (c *tartanClient) Ingest(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[WriteRequest, Reply], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Tartan_ServiceDesc.Streams[4], Tartan_Ingest_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WriteRequest, Reply]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Tartan_IngestClient = grpc.ClientStreamingClient[WriteRequest, Reply]
+
 func (c *tartanClient) DeleteRange(ctx context.Context, in *DeleteRangeRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(emptypb.Empty)
@@ -320,7 +336,7 @@ func (c *tartanClient) DeleteRange(ctx context.Context, in *DeleteRangeRequest, 
 
 func (c *tartanClient) Query(ctx context.Context, in *QueryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[QueryResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Tartan_ServiceDesc.Streams[4], Tartan_Query_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Tartan_ServiceDesc.Streams[5], Tartan_Query_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -339,7 +355,7 @@ type Tartan_QueryClient = grpc.ServerStreamingClient[QueryResponse]
 
 func (c *tartanClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Tartan_ServiceDesc.Streams[5], Tartan_Watch_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Tartan_ServiceDesc.Streams[6], Tartan_Watch_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -548,6 +564,8 @@ type TartanServer interface {
 	// any order. The server ends the stream once the client has closed its side and every call has its reply.
 	ReadPipeline(grpc.BidiStreamingServer[Calls, Replies]) error
 	WritePipeline(grpc.BidiStreamingServer[Calls, Replies]) error
+	// Ingest is a call like Write, whose `writes` are the blocks of a bulk load. The reply has no body.
+	Ingest(grpc.ClientStreamingServer[WriteRequest, Reply]) error
 	DeleteRange(context.Context, *DeleteRangeRequest) (*emptypb.Empty, error)
 	Query(*QueryRequest, grpc.ServerStreamingServer[QueryResponse]) error
 	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
@@ -628,6 +646,9 @@ func (UnimplementedTartanServer) ReadPipeline(grpc.BidiStreamingServer[Calls, Re
 }
 func (UnimplementedTartanServer) WritePipeline(grpc.BidiStreamingServer[Calls, Replies]) error {
 	return status.Error(codes.Unimplemented, "method WritePipeline not implemented")
+}
+func (UnimplementedTartanServer) Ingest(grpc.ClientStreamingServer[WriteRequest, Reply]) error {
+	return status.Error(codes.Unimplemented, "method Ingest not implemented")
 }
 func (UnimplementedTartanServer) DeleteRange(context.Context, *DeleteRangeRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteRange not implemented")
@@ -972,6 +993,13 @@ func _Tartan_WritePipeline_Handler(srv interface{}, stream grpc.ServerStream) er
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Tartan_WritePipelineServer = grpc.BidiStreamingServer[Calls, Replies]
+
+func _Tartan_Ingest_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(TartanServer).Ingest(&grpc.GenericServerStream[WriteRequest, Reply]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Tartan_IngestServer = grpc.ClientStreamingServer[WriteRequest, Reply]
 
 func _Tartan_DeleteRange_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(DeleteRangeRequest)
@@ -1450,6 +1478,11 @@ var Tartan_ServiceDesc = grpc.ServiceDesc{
 			StreamName:    "WritePipeline",
 			Handler:       _Tartan_WritePipeline_Handler,
 			ServerStreams: true,
+			ClientStreams: true,
+		},
+		{
+			StreamName:    "Ingest",
+			Handler:       _Tartan_Ingest_Handler,
 			ClientStreams: true,
 		},
 		{

@@ -58,6 +58,10 @@ func (s *Store) StatedTypes(ctx context.Context, table string) ([]model.ColumnTy
 	})
 }
 
+func (s *Store) Ingest(ctx context.Context, table string, blocks []model.Block) error {
+	return s.run(ctx, on("Ingest", table), func(ctx context.Context) error { return s.store.Ingest(ctx, table, blocks) })
+}
+
 func (s *Store) DeleteRange(ctx context.Context, table string, keys model.Range) error {
 	return s.run(ctx, on("DeleteRange", table).audited("start", metrics.Clip(keys.Start), "end", metrics.Clip(keys.End)), func(ctx context.Context) error {
 		return s.store.DeleteRange(ctx, table, keys)

@@ -37,6 +37,7 @@ var Scopes = map[string]auth.Scope{
 
 	wire.Tartan_Write_FullMethodName:         auth.Write,
 	wire.Tartan_WritePipeline_FullMethodName: auth.Write,
+	wire.Tartan_Ingest_FullMethodName:        auth.Write,
 	wire.Tartan_StateTypes_FullMethodName:    auth.Write,
 
 	wire.Tartan_DeleteRange_FullMethodName:   auth.Admin,

@@ -32,7 +32,20 @@ func (s *service) apply(ctx context.Context, table string, body []byte) *wire.Re
 }
 
 func (s *service) Write(stream grpc.ClientStreamingServer[wire.WriteRequest, wire.Reply]) error {
-	return stream.SendAndClose(s.upload(stream))
+	return stream.SendAndClose(s.upload(stream, s.apply))
+}
+
+func (s *service) Ingest(stream grpc.ClientStreamingServer[wire.WriteRequest, wire.Reply]) error {
+	return stream.SendAndClose(s.upload(stream, func(ctx context.Context, table string, body []byte) *wire.Reply {
+		blocks, err := codec.DecodeBlocks(codec.String(body))
+		if err != nil {
+			return wire.Refusal(malformed(err))
+		}
+		if err := s.store.Ingest(ctx, table, blocks); err != nil {
+			return wire.Refusal(err)
+		}
+		return &wire.Reply{}
+	}))
 }
 
 // Tags of WriteRequest, which is decoded in place.
@@ -42,7 +55,7 @@ const (
 )
 
 // upload takes a batch once there is memory for it. Until then, flow control keeps all but a window of it in the client.
-func (s *service) upload(stream grpc.ServerStream) *wire.Reply {
+func (s *service) upload(stream grpc.ServerStream, apply func(ctx context.Context, table string, body []byte) *wire.Reply) *wire.Reply {
 	ctx, cancel := beforeDeadline(stream.Context())
 	defer cancel()
 	request, room, err := flow.Receive(ctx, stream, s.gate)
@@ -63,5 +76,5 @@ func (s *service) upload(stream grpc.ServerStream) *wire.Reply {
 	if fields.Malformed {
 		return wire.Refusal(model.ErrInvalid.Errorf("malformed request"))
 	}
-	return s.apply(ctx, string(table), writes)
+	return apply(ctx, string(table), writes)
 }

@@ -2,9 +2,11 @@ package peer
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/region"
 	"github.com/tartandb/tartan/wire"
 	"github.com/tartandb/tartan/wire/peerpb"
@@ -17,6 +19,7 @@ type Op = peerpb.Op
 // is set, it names the region instead.
 const (
 	OpDeleteRange   = peerpb.Op_OP_DELETE_RANGE
+	OpIngest        = peerpb.Op_OP_INGEST         // Blocks
 	OpSetSchema     = peerpb.Op_OP_SET_SCHEMA     // Schema
 	OpSplit         = peerpb.Op_OP_SPLIT          // NewRegion, for the keys from the start of the Range
 	OpChangeMembers = peerpb.Op_OP_CHANGE_MEMBERS // Change
@@ -70,6 +73,13 @@ type Command struct {
 	Clone     uint64
 	Limit     time.Duration
 	Time      int64
+	Blocks    []model.Block
+}
+
+// Within returns the command for a part of its Range, without the blocks that lie elsewhere.
+func (c Command) Within(part model.Range) Command {
+	c.Range, c.Blocks = part, slices.DeleteFunc(slices.Clone(c.Blocks), func(b model.Block) bool { return !part.Overlaps(b.Range()) })
+	return c
 }
 
 // OnNode reports whether the command addresses a node rather than a region.
@@ -92,6 +102,7 @@ func (c *Command) message() (m *peerpb.Command, err error) {
 		NewRegion: c.NewRegion, ChangeKind: string(c.Change.Kind), ChangeNode: uint64(c.Change.Node), ChangeGeneration: c.Change.Generation,
 		Clone: c.Clone, Time: c.Time, LimitNanos: int64(c.Limit), Query: c.Query,
 		MergeStep: uint32(c.MergeStep), Index: c.Index, Regions: wire.Each(c.Regions, peerpb.FromDescriptor),
+		Data: codec.AppendBlocks(nil, c.Blocks),
 	}
 	if c.Schema.ID != 0 {
 		m.Schema, err = json.Marshal(c.Schema)
@@ -106,7 +117,7 @@ func commandOf(m *peerpb.Command) (c Command, err error) {
 		MergeStep: region.MergeStep(m.MergeStep), NewRegion: m.NewRegion, Index: m.Index, Regions: wire.Each(m.Regions, (*peerpb.Descriptor).Model),
 		Change: region.Change{Kind: region.ChangeKind(m.ChangeKind), Node: region.NodeID(m.ChangeNode), Generation: m.ChangeGeneration},
 	}
-	if len(m.Schema) > 0 {
+	if c.Blocks, err = codec.DecodeBlocks(codec.String(m.Data)); err == nil && len(m.Schema) > 0 {
 		err = json.Unmarshal(m.Schema, &c.Schema)
 	}
 	return c, err

@@ -44,8 +44,7 @@ func (r *Router) Command(ctx context.Context, table *model.Table, command peer.C
 	command.Table = table.ID
 	taking := task.NewSemaphore(1) // take may block
 	visit := func(to Target, part model.Range) error {
-		command := command
-		command.Range = part
+		command := command.Within(part)
 		reply, err := r.Ask(ctx, to.Node, command)
 		if err = repeatIfHarmless(&command, err); err != nil || take == nil {
 			return err
@@ -57,6 +56,8 @@ func (r *Router) Command(ctx context.Context, table *model.Table, command peer.C
 	limit := maxParallelRegions
 	if command.Op == peer.OpCheckpoint {
 		limit = 1 // a checkpoint is kept only briefly, and its digest takes long
+	} else if command.Op == peer.OpIngest {
+		limit = 8 // each has its own copy of some blocks
 	}
 	var failure atomic.Pointer[error] // the first
 	spans := r.Spans(table.ID, command.Range)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
@@ -27,6 +28,8 @@ const (
 	dataDir = "data"
 	writers = 3
 	rows    = 30
+	// loadedRows are numbered from rows on. Only bulk loads write them, and their keys lie among the others.
+	loadedRows = 10
 
 	farFuture = 8e15 // in microseconds
 )
@@ -52,6 +55,13 @@ func tinyOptions(fs vfs.FS) node.Options {
 }
 
 func rowKey(i int) string { return fmt.Sprintf("row%03d", i) }
+
+func workloadKey(row int) string {
+	if row >= rows {
+		return rowKey((row-rows)*rows/loadedRows) + " loaded"
+	}
+	return rowKey(row)
+}
 
 // A row's nth write sets a cell to n in each of two families, and increments a third. A lost write leaves a number that
 // is too low, a torn one leaves them unequal, and one that is applied twice leaves the counter ahead.
@@ -99,14 +109,14 @@ type promises struct {
 	created bool
 	version uint64
 	starts  map[string]bool // whether a region starts at a key; replaced, never changed
-	writes  [rows]int
+	writes  [rows + loadedRows]int
 }
 
 // workload keeps a node busy with every kind of change, and remembers what it was promised.
 type workload struct {
 	mu        sync.Mutex
 	promised  promises
-	attempted [rows]int
+	attempted [rows + loadedRows]int
 }
 
 func (w *workload) note(change func(*promises)) {
@@ -165,8 +175,26 @@ func (w *workload) writeOne(ctx context.Context, store model.Store, row int) err
 	return err
 }
 
+// load gives the loaded rows from one on their next number.
+func (w *workload) load(ctx context.Context, store model.Store, from int) error {
+	loader := client.NewDB(store, nil).Table("t").NewLoader(ctx)
+	for row := from; row < len(w.attempted); row++ {
+		w.attempted[row]++
+		next := nthWrite(workloadKey(row), w.attempted[row])
+		next.Mutations[2] = model.Set("b", "count", strconv.Itoa(w.attempted[row]))
+		_ = loader.Add(next.Key, next.Mutations...) // Close reports it
+	}
+	err := loader.Close()
+	if err == nil {
+		w.note(func(p *promises) { copy(p.writes[from:], w.attempted[from:]) })
+	}
+	return err
+}
+
 func (w *workload) operate(ctx context.Context, store model.Store, random *rand.Rand) error {
-	switch random.IntN(9) {
+	switch random.IntN(12) {
+	case 9, 10, 11:
+		return w.load(ctx, store, rows+random.IntN(loadedRows))
 	case 0, 1, 2:
 		return store.Flush(ctx, "t")
 	case 3, 4:
@@ -217,7 +245,7 @@ func (w *workload) check(ctx context.Context, store model.Store, p promises) err
 	w.promised = p
 	table, err := store.DescribeTable(ctx, "t")
 	if errors.Is(err, model.ErrNotFound) && !p.created {
-		w.attempted = [rows]int{}
+		w.attempted = [rows + loadedRows]int{}
 		return nil
 	}
 	if err != nil {
@@ -230,8 +258,8 @@ func (w *workload) check(ctx context.Context, store model.Store, p promises) err
 	if err != nil {
 		return err
 	}
-	for row := range rows {
-		count := counts[rowKey(row)]
+	for row := range rows + loadedRows {
+		count := counts[workloadKey(row)]
 		if count < p.writes[row] || count > w.attempted[row] {
 			return wrong("row %d has %d writes, after %d were acknowledged and %d sent", row, count, p.writes[row], w.attempted[row])
 		}

@@ -5,6 +5,7 @@ package modeltest
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/tartandb/tartan/internal/reference"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/datatype"
 )
 
@@ -262,9 +264,24 @@ func (h *history) fill() {
 			writes = append(writes, write)
 		}
 	}
-	if len(writes) > 0 {
+	// A bulk load stops at a misfit, and may take the server's time a microsecond later than a write would.
+	misfit := slices.ContainsFunc(writes, func(w model.Write) bool { return w.Validate(&h.schema) != nil })
+	switch bulk, loads := h.store.(model.Bulk); {
+	case len(writes) == 0:
+	case loads && !misfit && timestamp != model.ServerTime:
+		h.ingest(bulk, writes)
+	default:
 		h.apply(writes, 0)
 	}
+}
+
+func (h *history) ingest(store model.Bulk, writes []model.Write) {
+	h.t.Logf("ingest: %+v", writes)
+	slices.SortStableFunc(writes, func(a, b model.Write) int { return strings.Compare(a.Key, b.Key) })
+	block := model.Block{First: writes[0].Key, Last: writes[len(writes)-1].Key, Data: string(codec.AppendWrites(nil, writes))}
+	h.must(store.Ingest(h.t.Context(), tableName, []model.Block{block}))
+	_, err := h.oracle.Write(h.t.Context(), tableName, writes)
+	h.must(err)
 }
 
 func (h *history) apply(writes []model.Write, microsecondsApart int64) {

@@ -19,3 +19,6 @@ func String(frozen []byte) string {
 // Borrow returns a string that is valid only until the buffer changes. It is for a buffer that will be reused, and the caller
 // must know all the code that sees the string, and that none of it keeps a part. It must not reach a model.Store or its caller.
 func Borrow(buffer []byte) string { return unsafe.String(unsafe.SliceData(buffer), len(buffer)) }
+
+// Bytes returns the bytes of a string without a copy, for code that only reads them.
+func Bytes(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }

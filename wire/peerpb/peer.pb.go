@@ -41,6 +41,7 @@ const (
 	Op_OP_CHECK_CLOCK    Op = 11
 	Op_OP_MERGE          Op = 40
 	Op_OP_MERGE_STEP     Op = 41
+	Op_OP_INGEST         Op = 50
 	// From 100 on they address a node, and not a region.
 	Op_OP_LOCATE          Op = 100
 	Op_OP_LIST            Op = 101
@@ -76,6 +77,7 @@ var (
 		11:  "OP_CHECK_CLOCK",
 		40:  "OP_MERGE",
 		41:  "OP_MERGE_STEP",
+		50:  "OP_INGEST",
 		100: "OP_LOCATE",
 		101: "OP_LIST",
 		102: "OP_BOOTSTRAP",
@@ -107,6 +109,7 @@ var (
 		"OP_CHECK_CLOCK":     11,
 		"OP_MERGE":           40,
 		"OP_MERGE_STEP":      41,
+		"OP_INGEST":          50,
 		"OP_LOCATE":          100,
 		"OP_LIST":            101,
 		"OP_BOOTSTRAP":       102,
@@ -1151,6 +1154,7 @@ type Command struct {
 	Time             int64                  `protobuf:"varint,22,opt,name=time" json:"time,omitempty"`
 	Query            string                 `protobuf:"bytes,30,opt,name=query" json:"query,omitempty"`
 	MergeStep        uint32                 `protobuf:"varint,40,opt,name=merge_step,json=mergeStep" json:"merge_step,omitempty"` // the kind of its log entry
+	Data             []byte                 `protobuf:"bytes,50,opt,name=data" json:"data,omitempty"`                             // the blocks of a bulk load
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -1309,6 +1313,13 @@ func (x *Command) GetMergeStep() uint32 {
 		return x.MergeStep
 	}
 	return 0
+}
+
+func (x *Command) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
 }
 
 type Reply struct {
@@ -1847,7 +1858,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\achanges\x18\x01 \x01(\fR\achanges\x12\x18\n" +
 	"\athrough\x18\x02 \x01(\x03R\athrough\x12\x18\n" +
 	"\asettled\x18\x03 \x01(\x03R\asettled\x12\x18\n" +
-	"\arewound\x18\x04 \x01(\x03R\arewound\"\x99\x04\n" +
+	"\arewound\x18\x04 \x01(\x03R\arewound\"\xad\x04\n" +
 	"\aCommand\x12\"\n" +
 	"\x02op\x18\x01 \x01(\x0e2\x12.tartan.peer.v2.OpR\x02op\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\x04R\x05table\x12\x14\n" +
@@ -1873,7 +1884,8 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\x04time\x18\x16 \x01(\x03R\x04time\x12\x14\n" +
 	"\x05query\x18\x1e \x01(\tR\x05query\x12\x1d\n" +
 	"\n" +
-	"merge_step\x18( \x01(\rR\tmergeStep\"\xd6\x01\n" +
+	"merge_step\x18( \x01(\rR\tmergeStep\x12\x12\n" +
+	"\x04data\x182 \x01(\fR\x04data\"\xd6\x01\n" +
 	"\x05Reply\x12*\n" +
 	"\x05hints\x18\x01 \x03(\v2\x14.tartan.peer.v2.HintR\x05hints\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x04R\x05index\x12\x16\n" +
@@ -1917,7 +1929,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\aremoved\x18\x02 \x03(\x06R\aremoved\x12*\n" +
 	"\x05hints\x18\x03 \x03(\v2\x14.tartan.peer.v2.HintR\x05hints\x12\x12\n" +
 	"\x04from\x18\x04 \x01(\tR\x04from\x12\x16\n" +
-	"\x06digest\x18\x05 \x03(\x06R\x06digest*\x81\x04\n" +
+	"\x06digest\x18\x05 \x03(\x06R\x06digest*\x90\x04\n" +
 	"\x02Op\x12\x12\n" +
 	"\x0eOP_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fOP_DELETE_RANGE\x10\x01\x12\x11\n" +
@@ -1934,6 +1946,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\x0eOP_CHECK_CLOCK\x10\v\x12\f\n" +
 	"\bOP_MERGE\x10(\x12\x11\n" +
 	"\rOP_MERGE_STEP\x10)\x12\r\n" +
+	"\tOP_INGEST\x102\x12\r\n" +
 	"\tOP_LOCATE\x10d\x12\v\n" +
 	"\aOP_LIST\x10e\x12\x10\n" +
 	"\fOP_BOOTSTRAP\x10f\x12\f\n" +

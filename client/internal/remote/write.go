@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 
+	"google.golang.org/grpc"
+
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/wire"
@@ -143,18 +145,40 @@ func (e *endpoint) write(ctx context.Context, table string, writes []model.Write
 		buffer := uploadBuffers.Get().(*[]byte)
 		defer uploadBuffers.Put(buffer)
 		*buffer = codec.AppendWrites(slices.Grow((*buffer)[:0], size), writes)
-		return e.upload(ctx, table, *buffer)
+		return e.upload(ctx, wire.TartanClient.Write, table, *buffer)
 	}
 	body := codec.AppendWrites(make([]byte, 0, size), writes)
 	if len(body) > wire.PipelineBodyBytes {
-		return e.upload(ctx, table, body) // the estimate leaves out conditions
+		return e.upload(ctx, wire.TartanClient.Write, table, body) // the estimate leaves out conditions
 	}
 	return e.writes.call(ctx, table, body)
 }
 
+// Ingest sends the blocks to the leader of the first. It is harmless to repeat.
+func (s *Store) Ingest(ctx context.Context, table string, blocks []model.Block) error {
+	if len(blocks) == 0 {
+		return nil
+	}
+	body := codec.AppendBlocks(nil, blocks)
+	return s.retry(ctx, func() error {
+		e := s.cluster.node(s.cluster.leaders(table).holding(blocks[0].First).leader)
+		reply, _, err := e.upload(ctx, wire.TartanClient.Ingest, table, body)
+		if err != nil {
+			return e.failed(ctx, err)
+		}
+		if err := reply.Err(); err != nil {
+			return e.refused(err)
+		}
+		return nil
+	})
+}
+
+// uploadMethod is a method of wire.TartanClient that takes one large message.
+type uploadMethod func(wire.TartanClient, context.Context, ...grpc.CallOption) (grpc.ClientStreamingClient[wire.WriteRequest, wire.Reply], error)
+
 // upload is pipelines.call for a batch that is too large to share a stream.
-func (e *endpoint) upload(ctx context.Context, table string, body []byte) (_ *wire.Reply, sent bool, err error) {
-	stream, err := e.rpc.Write(ctx)
+func (e *endpoint) upload(ctx context.Context, m uploadMethod, table string, body []byte) (_ *wire.Reply, sent bool, err error) {
+	stream, err := m(e.rpc, ctx)
 	if err != nil {
 		return nil, false, err
 	}

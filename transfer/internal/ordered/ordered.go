@@ -3,8 +3,9 @@ package ordered
 
 import (
 	"context"
-	"runtime"
 	"sync"
+
+	"github.com/tartandb/tartan/internal/sched"
 )
 
 // Job is a piece of work that may run beside others.
@@ -21,7 +22,8 @@ func Run[T any](ctx context.Context, produce func(submit func(Job[T]) error) err
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var running sync.WaitGroup
-	pending := make(chan chan outcome[T], runtime.GOMAXPROCS(0))
+	pending := make(chan chan outcome[T], sched.Cores()+1)
+	turns := sched.NewJob(sched.Normal)
 	running.Go(func() {
 		for next := range pending {
 			result := <-next
@@ -40,7 +42,11 @@ func Run[T any](ctx context.Context, produce func(submit func(Job[T]) error) err
 		done := make(chan outcome[T], 1)
 		pending <- done
 		go func() {
-			value, err := job()
+			var value T
+			err := turns.Run(func() (err error) {
+				value, err = job()
+				return err
+			})
 			done <- outcome[T]{value, err}
 		}()
 		return nil

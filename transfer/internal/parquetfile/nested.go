@@ -19,6 +19,8 @@ type node struct {
 	children []*node
 	print    printer // of a leaf
 	sqlType  datatype.Type
+	build    numberBuilder // of a leaf whose numbers need no printing
+	verbatim bool          // it is a leaf whose bytes are its text
 
 	firstLeaf, endLeaf int // the leaf columns below it
 	definition         int // the level at which it is present
@@ -60,6 +62,7 @@ func (w *schemaWalk) node(column *parquet.Column) (*node, error) {
 		n.print, n.sqlType = printInterval, datatype.Text
 	case column.Leaf():
 		n.print, n.sqlType, err = printerFor(column.Type())
+		n.build, n.verbatim = numberBuilderFor(column.Type()), column.Type().Kind() == parquet.ByteArray && n.sqlType != datatype.Decimal
 	}
 	if err != nil {
 		return nil, model.CodeOf(err).Errorf("column %s: %w", model.Quote(n.name), err)

@@ -28,8 +28,8 @@ type reader struct {
 }
 
 // Open reads the schema into columns, which must be empty, and returns the rows. If the file must be copied first, it calls
-// newTemp, whose result the caller closes once it has read the rows.
-func Open(file io.ReaderAt, size int64, columns *record.Columns, newTemp func() (*spool.Temp, error)) (_ record.Source, err error) {
+// newTemp, whose result the caller closes once it has read the rows. With vectors, it gives those in place of fields if it can.
+func Open(file io.ReaderAt, size int64, columns *record.Columns, newTemp func() (*spool.Temp, error), vectors bool) (_ record.Source, err error) {
 	defer refuseDamage(&err)
 	if file, size, err = readable(file, size, newTemp); err != nil {
 		return nil, err
@@ -54,6 +54,9 @@ func Open(file io.ReaderAt, size int64, columns *record.Columns, newTemp func() 
 		if err := columns.Define(field.name, field.sqlType); err != nil {
 			return nil, err
 		}
+	}
+	if vectors && r.isFlat() {
+		return r.blocks, nil
 	}
 	return r.batches, nil
 }

@@ -2,6 +2,7 @@ package parquetfile
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"runtime"
 	"testing"
@@ -10,18 +11,26 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 
+	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/sstable"
 	"github.com/tartandb/tartan/transfer/internal/record"
 	"github.com/tartandb/tartan/transfer/internal/spool"
 )
 
-func readAll(file []byte) (rows []map[string]string, err error) {
+func readAll(file []byte) ([]map[string]string, error) { return readAs(file, true) }
+
+func readAs(file []byte, vectors bool) (rows []map[string]string, err error) {
 	var columns record.Columns
-	source, err := Open(bytes.NewReader(file), int64(len(file)), &columns, spool.NewTemp)
+	source, err := Open(bytes.NewReader(file), int64(len(file)), &columns, spool.NewTemp, vectors)
 	if err != nil {
 		return nil, err
 	}
 	err = source(func(batch record.Batch) error {
 		return batch(func(r *record.Record) error {
+			if r.Vectors != nil {
+				rows, err = appendVectors(rows, columns.Names(), r.Vectors)
+				return err
+			}
 			row := map[string]string{}
 			for _, field := range r.Fields {
 				row[columns.Names()[field.Column]] = field.Text
@@ -31,6 +40,32 @@ func readAll(file []byte) (rows []map[string]string, err error) {
 		})
 	})
 	return rows, err
+}
+
+// appendVectors takes the vectors as a node would, and checks the bounds that it then gives them.
+func appendVectors(rows []map[string]string, names []string, vectors []*column.Vector) ([]map[string]string, error) {
+	first := len(rows)
+	for range vectors[0].Rows {
+		rows = append(rows, map[string]string{})
+	}
+	for i, v := range vectors {
+		if v.Count == 0 {
+			continue
+		}
+		c, err := sstable.Unpack(names[i], new(sstable.Packer).Pack(v))
+		if err != nil {
+			return nil, fmt.Errorf("column %s: %w", names[i], err)
+		}
+		for row := range c.Rows {
+			if !c.Has(row) {
+				continue
+			}
+			if rows[first+row][names[i]] = c.Value(row); !c.Texts.Contains(c.Value(row)) {
+				return nil, fmt.Errorf("%q is outside %v", c.Value(row), c.Texts)
+			}
+		}
+	}
+	return rows, nil
 }
 
 func TestTypesBecomeTheirUsualText(t *testing.T) {

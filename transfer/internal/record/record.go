@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/datatype"
 )
@@ -14,6 +15,12 @@ const KeyColumn = "_key"
 
 // MaxColumns bounds the distinct column names in a file, so that a record always fits in one write.
 const MaxColumns = model.MaxMutations
+
+// A batch should have about BlockRows records, since it may become one group of an SSTable, and at most MaxBlockBytes of text.
+const (
+	BlockRows     = 16 << 10
+	MaxBlockBytes = 16 << 20
+)
 
 // RowName is the name given to the labels that pandas and R write beside each record, and do not name themselves.
 const RowName = "row_name"
@@ -32,6 +39,8 @@ type Record struct {
 	Fields []Field
 	// Row stands for Fields in a file of Tartan's own rows. Its mutations are all sets.
 	Row *model.Write
+	// Vectors stand for many records, from Line on, in a file that is stored by column. There is one for each column.
+	Vectors []*column.Vector
 	// Filler marks a row of bare delimiters, which is counted and not stored.
 	Filler bool
 }

@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	chunkBytes = 1 << 20
+	// The first chunk has headBytes. Later ones have about BlockRows lines, within these bounds.
+	headBytes, minChunkBytes, maxChunkBytes = 1 << 20, 64 << 10, 6 << 20
 	// MaxBytes is the longest record in a text file. It has room for the largest value in base64.
 	MaxBytes = model.MaxRequestBytes
 )
@@ -84,6 +85,7 @@ func AfterLastLine(text string) int {
 type Chunker struct {
 	file io.Reader
 	rest Chunk // read and not yet handed out
+	size int   // of the next chunk
 }
 
 // NewChunker reads the start of a file. A byte-order mark decides its encoding; without one it is the named one, and without
@@ -93,7 +95,7 @@ func NewChunker(file io.Reader, encoding string) (*Chunker, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Chunker{rest: Chunk{Line: 1, decoded: decoder != nil}}
+	c := &Chunker{rest: Chunk{Line: 1, decoded: decoder != nil}, size: headBytes}
 	c.file = transform.NewReader(file, unicode.BOMOverride(cmp.Or[transform.Transformer](decoder, transform.Nop)))
 	if err := c.fill(); err != nil {
 		return nil, err
@@ -126,6 +128,7 @@ func (c *Chunker) Source(cut func(text string) int, parse func(Chunk, func(*Reco
 				return err
 			}
 			c.Skip(len(chunk.Text))
+			c.size = min(max(len(chunk.Text)/int(max(c.rest.Line-chunk.Line, 1))*BlockRows, minChunkBytes), maxChunkBytes)
 			err = submit(func(yield func(*Record) error) error {
 				if err := chunk.Check(); err != nil {
 					return err
@@ -158,7 +161,7 @@ func (c *Chunker) Peek(cut func(text string) int) (Chunk, error) {
 
 // fill reads more of the file. The buffer doubles for a long record, which keeps the time linear.
 func (c *Chunker) fill() error {
-	buffer := make([]byte, min(max(chunkBytes, 2*len(c.rest.Text)), MaxBytes))
+	buffer := make([]byte, min(max(c.size, 2*len(c.rest.Text)), MaxBytes))
 	filled := copy(buffer, c.rest.Text)
 	// Not io.ReadFull, which would report the end of the file as gzip reports a truncated one.
 	var err error

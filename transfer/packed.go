@@ -1,0 +1,196 @@
+package transfer
+
+import (
+	"encoding/binary"
+	"math"
+	"sync"
+
+	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/lsm/bulk"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/sstable"
+	"github.com/tartandb/tartan/transfer/internal/record"
+	"github.com/tartandb/tartan/transfer/internal/spool"
+)
+
+// packedRows are some flat records in order of key, as the compressed columns that their table will store. Where each column
+// goes, and what a numbered record's key is, are known only once all the files have been read. So this form leaves them open:
+//
+//	rows uvarint | positions in the files, as ints | keys text, empty if they are numbered | (column's number uvarint | packed text)...
+type packedRows string
+
+// packer makes packedRows. It has megabytes of scratch space, so it is pooled.
+type packer struct {
+	builder column.Builder
+	columns sstable.Packer
+	values  []columnValues // by column's number
+	data    []byte
+}
+
+type columnValues struct {
+	rows  []int32
+	texts []string
+}
+
+var packers = sync.Pool{New: func() any { return new(packer) }}
+
+// start begins some rows. Their keys are nil if they are numbered.
+func (p *packer) start(positions []int64, keys []string) {
+	p.data = new(column.NewInts(positions)).AppendTo(binary.AppendUvarint(p.data[:0], uint64(len(positions))))
+	var stored []byte
+	if keys != nil {
+		stored = column.NewStrings(keys).AppendTo(nil)
+	}
+	p.data = codec.AppendText(p.data, codec.String(stored))
+}
+
+func (p *packer) add(number int, v *column.Vector) {
+	p.data = codec.AppendText(binary.AppendUvarint(p.data, uint64(number)), p.columns.Pack(v))
+}
+
+// packEntries packs flat records, all of which have keys that ascend or none of which has one. It reports false if they are
+// not a table, are too large, or need more than their values stored.
+func packEntries(entries []spool.Entry, names []string, clearBlanks bool) (packedRows, bool) {
+	p := packers.Get().(*packer)
+	defer packers.Put(p)
+	p.values = append(p.values, make([]columnValues, max(0, len(names)-len(p.values)))...)
+	defer func() {
+		for i, values := range p.values[:len(names)] {
+			clear(values.texts)
+			p.values[i] = columnValues{values.rows[:0], values.texts[:0]}
+		}
+	}()
+	if !p.distribute(entries, clearBlanks) {
+		return "", false
+	}
+	used, cells := 0, 0
+	for number, values := range p.values[:len(names)] {
+		if used, cells = used+min(1, len(values.rows)), cells+len(values.rows); len(names[number]) > maxPackedName && len(values.rows) > 0 {
+			return "", false
+		}
+	}
+	if used > 32+4*cells/len(entries) { // as sstable decides which qualifiers get a chunk
+		return "", false
+	}
+	positions, keys := make([]int64, len(entries)), make([]string, len(entries))
+	for i := range entries {
+		positions[i], keys[i] = entries[i].Line, entries[i].Key
+	}
+	if keys[0] == "" {
+		keys = nil
+	}
+	p.start(positions, keys)
+	for number, values := range p.values[:len(names)] {
+		if len(values.rows) > 0 {
+			p.add(number, p.builder.BuildFrom(values.rows, values.texts, len(entries)))
+		}
+	}
+	return packedRows(p.data), true
+}
+
+// maxPackedName is the longest name of a packed column. With record.MaxBlockBytes it keeps a block under bulk.MaxColumnarBytes.
+const maxPackedName = 256
+
+// distribute gives each field to its column.
+func (p *packer) distribute(entries []spool.Entry, clearBlanks bool) bool {
+	size := 0
+	for row := range entries {
+		filled := false
+		for payload := codec.NewReader(entries[row].Payload); payload.Len() > 0; {
+			if tag := payload.Uvarint(); tag%2 == 0 {
+				values := &p.values[tag/2]
+				values.rows, values.texts, filled = append(values.rows, int32(row)), append(values.texts, payload.Text()), true
+			} else if clearBlanks {
+				return false
+			}
+		}
+		if size += len(entries[row].Payload); !filled || size > record.MaxBlockBytes {
+			return false
+		}
+	}
+	return true
+}
+
+// rows returns how many there are.
+func (r packedRows) rows() int { return int(codec.NewReader(string(r)).Uvarint()) }
+
+// open returns the positions, the keys unless the rows are numbered, and a reader of the columns.
+func (r packedRows) open() (positions column.Ints, keys *column.Strings, columns *codec.Reader, err error) {
+	columns = codec.NewReader(string(r))
+	positions, err = column.ReadInts(columns, int(columns.Uvarint()), 0, math.MaxInt64)
+	if stored := columns.Text(); err == nil && stored != "" {
+		keys, err = column.ReadStrings(codec.NewReader(stored))
+	}
+	return positions, keys, columns, err
+}
+
+// block returns the rows for their table. If they are numbered, so many records come before them.
+func (r packedRows) block(places []place, before int64) (model.Block, error) {
+	_, keys, fields, err := r.open()
+	if err != nil {
+		return model.Block{}, err
+	}
+	if keys == nil {
+		keys = column.NewStrings(numberedKeys(before, r.rows()))
+	}
+	var columns []bulk.PackedColumn
+	for fields.Len() > 0 {
+		to := places[fields.Uvarint()]
+		columns = append(columns, bulk.PackedColumn{Family: to.family, Qualifier: to.qualifier, Packed: fields.Text()})
+	}
+	return bulk.Columnar(keys, columns), fields.Err()
+}
+
+// entries takes the rows apart again.
+func (r packedRows) entries() ([]spool.Entry, error) {
+	positions, keys, fields, err := r.open()
+	var numbers []uint64
+	var columns []sstable.Column
+	for fields.Len() > 0 && err == nil {
+		var c sstable.Column
+		numbers = append(numbers, fields.Uvarint())
+		c, err = sstable.Unpack("", fields.Text())
+		columns = append(columns, c)
+	}
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]spool.Entry, r.rows())
+	var printer column.Printer
+	var payload []byte
+	for row := range entries {
+		payload = payload[:0]
+		for i := range columns {
+			if v := columns[i].Vector; v.Has(row) {
+				payload = codec.AppendText(binary.AppendUvarint(payload, 2*numbers[i]), printer.Value(v, row))
+			}
+		}
+		if entries[row] = (spool.Entry{Line: positions.At(row), Payload: string(payload)}); keys != nil {
+			entries[row].Key = keys.At(row)
+		}
+	}
+	return entries, nil
+}
+
+// numberedKeys returns the keys of so many numbered records, after some others.
+func numberedKeys(before int64, count int) []string {
+	const digits = 10
+	text, keys := make([]byte, 0, count*digits), make([]string, count)
+	key := []byte("0000000000")
+	for i := digits - 1; before > 0 && i >= 0; i, before = i-1, before/10 {
+		key[i] += byte(before % 10)
+	}
+	for range count {
+		i := digits - 1
+		for ; key[i] == '9' && i > 0; i-- {
+			key[i] = '0'
+		}
+		key[i]++
+		text = append(text, key...)
+	}
+	for i, all := 0, codec.String(text); i < count; i++ {
+		keys[i] = all[i*digits : (i+1)*digits]
+	}
+	return keys
+}
