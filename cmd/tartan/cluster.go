@@ -28,7 +28,30 @@ func (a *app) showStatus(ctx context.Context, db *client.DB, _ []string) error {
 		rows.add(text(n.ID), text(string(n.State)), number(n.Regions), number(n.Leaders), a.size(n.Bytes),
 			optional(n.HTTP), optional(n.GRPC), optional(n.Gossip), number(n.Version), optional(n.Zone))
 	}
-	return report(ctx, a, shape.NewCluster(nodes), rows)
+	if err := report(ctx, a, shape.NewCluster(nodes), rows); err != nil {
+		return err
+	}
+	health, err := db.Store().Health(ctx)
+	if err == nil {
+		a.sayTroubles(health)
+	}
+	return err
+}
+
+// sayTroubles names what is not healthy, and says nothing if all is well.
+func (a *app) sayTroubles(health model.Health) {
+	switch health.Catalog {
+	case model.RegionUnavailable:
+		a.say("The catalog has lost its majority, so SQL and changes of schema fail.")
+	case model.RegionUnderReplicated:
+		a.say("The catalog is under-replicated.")
+	}
+	for _, table := range health.Tables {
+		if table.State() != model.RegionHealthy {
+			a.say("Table %s: %s unavailable, %d under-replicated, %d healthy.",
+				table.Name, count(int64(table.Unavailable), "region"), table.UnderReplicated, table.Healthy)
+		}
+	}
 }
 
 func (a *app) clusterCommand() *cobra.Command {
