@@ -38,6 +38,7 @@ var suites = []suite{
 	{"bigtable", network.Bigtable},
 	{"rest", network.REST},
 	{"cluster", cluster.Run},
+	{"clones", cluster.Clones},
 	{"ycsb", ycsb.Run},
 	{"features", features.OneNode},
 	{"features-cluster", features.ThreeNodes},

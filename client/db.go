@@ -109,23 +109,8 @@ func compareOptions(table string, wanted, found Family) (differences []error) {
 	return differences
 }
 
-// DropTable deletes a table and all its rows.
+// DropTable deletes a table and all its rows. One with a history is kept for that long, for UndropTable.
 func (db *DB) DropTable(ctx context.Context, name string) error { return db.store.DropTable(ctx, name) }
-
-// CloneTable makes a new table with the rows that source has at one instant. The two share files, so it takes no longer for
-// a large table than for a small one. A name in use is ErrAlreadyExists.
-func (db *DB) CloneTable(ctx context.Context, source, target string) (*Table, error) {
-	if _, err := db.store.CloneTable(ctx, source, target, model.CloneOptions{}); err != nil {
-		return nil, err
-	}
-	return db.Table(target), nil
-}
-
-// RenameTable gives a table another name. A Table is only a name, so one for the old name no longer reaches it.
-func (db *DB) RenameTable(ctx context.Context, name, to string) error {
-	_, err := db.store.RenameTable(ctx, name, to)
-	return err
-}
 
 // Tables returns the schema of every table, by name.
 func (db *DB) Tables(ctx context.Context) ([]Schema, error) { return db.store.ListTables(ctx) }

@@ -151,7 +151,7 @@ type QueryStats = model.QueryStats
 //	Milliseconds bool          // allows only timestamps in whole milliseconds
 //	Unfinished   string        // why the table cannot be used yet
 //	ReadOnly     bool          // only a hidden table is
-//	ID, Version, LastFamilyID, Renames, HistoryFloor // assigned by the database
+//	ID, Version, LastFamilyID, Renames, HeldClock, HistoryFloor // assigned by the database
 //	History      time.Duration // how long it keeps its changes, for [Table.Watch]; 0 is not at all
 //
 //	Family(name string) (*Family, error)

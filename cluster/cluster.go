@@ -87,13 +87,14 @@ func New(o Options) *Services {
 	s.Catalog = catalog.NewStore(s.Router)
 	s.Tables = catalog.NewTables(s.Catalog)
 	s.removals = &removals{host: o.Host, members: o.Members, directory: o.Directory, router: s.Router, electionTimeout: o.ElectionTimeout}
+	streams := &changes.Streams{Tables: s.Tables, Router: s.Router, ClusterID: o.ClusterID}
 	s.Store = &Store{
 		Schemas: catalog.NewSchemas(s.Tables, catalog.SchemaOptions{
-			Regions: s.Router, Nodes: o.Members, Directory: o.Directory, ElectionTimeout: o.ElectionTimeout,
+			Regions: s.Router, Changes: streams, Nodes: o.Members, Directory: o.Directory, ElectionTimeout: o.ElectionTimeout,
 			Version: o.Members.Gate(), Now: o.Host.Now, RefreshMembers: s.refreshMembers, CheckRoom: func() error { return o.Admit(1) },
 		}),
 		data:       &data{version: o.Members.Gate(), tables: s.Tables, router: s.Router},
-		Streams:    &changes.Streams{Tables: s.Tables, Router: s.Router, ClusterID: o.ClusterID},
+		Streams:    streams,
 		queries:    &queries{engine: o.Queries, regions: &queryRegions{tables: s.Tables, router: s.Router}, running: own.running},
 		operations: &operations{store: s.Catalog, tables: s.Tables, router: s.Router, members: o.Members},
 		admin: &admin{
@@ -102,6 +103,7 @@ func New(o Options) *Services {
 	}
 	s.Store.activity = &activity{router: s.Router, members: o.Members, directory: o.Directory, operations: s.Store.operations}
 	s.Store.ingests = &ingests{operations: s.Store.operations, directory: o.Directory, splitBytes: o.SplitBytes}
+	s.Store.operations.schemas = s.Store.Schemas
 	s.upkeep = &upkeep{
 		host: o.Host, directory: o.Directory, tables: s.Tables, schemas: s.Store.Schemas, local: own, operations: s.Store.operations,
 		splitBytes: o.SplitBytes, electionTimeout: o.ElectionTimeout, logger: o.Logger,
@@ -162,6 +164,7 @@ func (s *Services) StartUpkeep(group *task.Group) {
 	s.Chore(group, "delete removed replicas", period, s.DestroyRemovedReplicas)
 	s.Chore(group, "follow the catalog's tables", 5*period, s.upkeep.followCatalog)
 	s.Chore(group, "follow the catalog's members", 5*period, s.refreshMembers)
+	s.Chore(group, "keep the tables' histories", 5*period, s.upkeep.keepHistories)
 	s.Chore(group, "expire old cells", expiryInterval, s.upkeep.moveClocks)
 }
 

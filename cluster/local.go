@@ -222,6 +222,8 @@ func (l *local) doOnNode(ctx context.Context, command peer.Command) (reply peer.
 		err = l.host.Cut(ctx, region.Cut{
 			Regions: command.Regions, SchemaVersion: command.Index, Time: command.Time, Clone: command.Schema, FirstRegion: command.NewRegion,
 		})
+	case peer.OpUnshared:
+		reply.Index = uint64(unsharedBytes(l.host, command.Table, command.Clones))
 	case peer.OpForgetSchema:
 		l.forgetSchema(command.Table)
 	case peer.OpRefreshMembers:

@@ -19,6 +19,7 @@ import (
 type operations struct {
 	store   *catalog.Store
 	tables  *catalog.Tables
+	schemas *catalog.Schemas
 	router  *route.Router
 	members *membership.View
 }
@@ -75,7 +76,14 @@ func (o *operations) RewindClock(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return o.router.Command(ctx, &record.Schema, peer.Command{Op: peer.OpRewindClock}, nil)
+	ahead := o.router.Command(ctx, &record.Schema, peer.Command{Op: peer.OpCheckClock}, nil)
+	if !errors.Is(ahead, model.ErrFailedPrecondition) {
+		return ahead
+	}
+	if err := o.router.Command(ctx, &record.Schema, peer.Command{Op: peer.OpRewindClock}, nil); err != nil {
+		return err
+	}
+	return o.schemas.RestartHistory(ctx, name)
 }
 
 // Usage implements model.Store.
@@ -90,7 +98,11 @@ func (o *operations) Usage(ctx context.Context, name string) ([]model.FamilyUsag
 		totals[i].Name = family.Name
 	}
 	if table.History != 0 {
-		totals = append(totals, model.FamilyUsage{Name: model.HistoryUsage})
+		bytes, err := o.schemas.BaseBytes(ctx, &table)
+		if err != nil {
+			return nil, err
+		}
+		totals = append(totals, model.FamilyUsage{Name: model.HistoryUsage, DiskBytes: bytes})
 	}
 	byName := map[string]*model.FamilyUsage{}
 	for i := range totals {

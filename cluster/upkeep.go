@@ -41,7 +41,7 @@ func (u *upkeep) splitLargeRegions(ctx context.Context) error {
 		if len(d.Voters()) < len(d.Members) {
 			limit *= 4 // a split would undo the move that is under way
 		}
-		if !replica.Leads() || d.Table == region.CatalogTable || tree.Schema().ReadOnly || tree.Size() < limit {
+		if !replica.Leads() || d.Table == region.CatalogTable || tree.Schema().ReadOnly || tree.Schema().HeldClock != 0 || tree.Size() < limit {
 			continue
 		}
 		key, found, err := tree.MiddleKey()
@@ -112,6 +112,13 @@ func (u *upkeep) followCatalog(ctx context.Context) error {
 		errs = append(errs, u.schemas.DropExpired(ctx, records))
 	}
 	return errors.Join(errs...)
+}
+
+func (u *upkeep) keepHistories(ctx context.Context) error {
+	if !leadsCatalog(u.host) {
+		return nil
+	}
+	return u.schemas.KeepHistories(ctx)
 }
 
 func (u *upkeep) finishChange(ctx context.Context, record *catalog.Record) (err error) {

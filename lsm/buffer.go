@@ -57,6 +57,9 @@ func (b *writeBuffer) apply(at Position, change func(*draft) (flushNeed, error))
 		return ErrMoved
 	}
 	d := &b.draft
+	if d.schema.HeldClock != 0 {
+		at.Time = 0
+	}
 	d.index, d.entries, d.clock = at.Index, d.entries+1, d.guard.advance(d.clock, at)
 	need, err := change(d)
 	if err != nil {

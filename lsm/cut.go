@@ -54,7 +54,11 @@ func (c *Cut) Manifest(ctx context.Context, schema model.Table) (Manifest, error
 	families := slices.DeleteFunc(slices.Clone(source.Families), func(stored FamilyManifest) bool {
 		return !slices.ContainsFunc(schema.Families, func(f model.Family) bool { return f.ID == stored.ID })
 	})
-	return Manifest{Range: source.Range, Schema: schema, Clock: source.Clock, ClockGuard: source.ClockGuard, Families: families}, nil
+	clone := Manifest{Range: source.Range, Schema: schema, Clock: source.Clock, ClockGuard: source.ClockGuard, Families: families}
+	if schema.HeldClock != 0 {
+		clone.Clock, clone.Leap = schema.HeldClock, Leap{}
+	}
+	return clone, nil
 }
 
 // Close lets the files go.

@@ -70,6 +70,9 @@ func (t *Tree) SetSchema(at Position, schema model.Table) error {
 		if schema.Version <= d.schema.Version {
 			return noFlush, nil
 		}
+		if d.schema.HeldClock != 0 {
+			d.clock = d.guard.advance(d.clock, at)
+		}
 		old := d.schema
 		d.schema = &schema
 		d.recordSchema(old)

@@ -158,6 +158,9 @@ func (d *draft) recordSchema(old *model.Table) {
 		}
 		return
 	}
+	if old.HistoryFloor != d.schema.HistoryFloor && old.Equal(*d.schema) && old.LastFamilyID == d.schema.LastFamilyID {
+		return // of no interest to a reader
+	}
 	change := model.Change{Kind: model.ChangeSchema, Keys: d.keys, Schema: d.schema}
 	for _, f := range old.Families {
 		if kept, err := d.schema.Family(f.Name); err != nil || kept.ID != f.ID {

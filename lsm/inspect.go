@@ -27,6 +27,14 @@ func (t *Tree) Verify(ctx context.Context) error {
 	return nil
 }
 
+// Files describes the files of the published manifest.
+func (t *Tree) Files() (files []family.FileMeta) {
+	for _, file := range t.publisher.current.Load().files {
+		files = append(files, file.FileMeta)
+	}
+	return files
+}
+
 // Usage returns the space that each family's files take, by name, and then its history's. A file that a split shares counts in part.
 func (t *Tree) Usage() ([]model.FamilyUsage, error) {
 	s, err := t.buffer.pin((*fileSet).pin)

@@ -10,7 +10,7 @@ import (
 	"github.com/tartandb/tartan/internal/task"
 )
 
-// Clones copy and rename tables without copying their rows.
+// Clones copy, rename and bring back tables without copying their rows.
 type Clones interface {
 	// CloneTable makes a new table that shares the source's files. It is one cut: it never has a write without those that were
 	// acknowledged before that write began. It appears whole or not at all, and is not protected. A target in use is
@@ -19,12 +19,20 @@ type Clones interface {
 	// RenameTable gives a table another name in one step. Once it returns, no request by the old name reaches the table. A name
 	// in use is ErrAlreadyExists.
 	RenameTable(ctx context.Context, table, to string) (Table, error)
+	// UndropTable brings back the last table of this name to be dropped, or the one that has this DroppedTable.Name.
+	UndropTable(ctx context.Context, table string) (Table, error)
+	// PurgeTable is DropTable that keeps nothing, and works on a full disk. If no table has the name, it purges those that had.
+	PurgeTable(ctx context.Context, table string) error
+	// DroppedTables lists the tables that can be undropped, the last to be dropped first.
+	DroppedTables(ctx context.Context) ([]DroppedTable, error)
 	// RenewTable keeps a temporary table for another TemporaryLease. KeepTemporary calls it.
 	RenewTable(ctx context.Context, table string) error
 }
 
 // CloneOptions are the choices for one clone.
 type CloneOptions struct {
+	// At, if not 0, is an instant within the source's History, in microseconds. The clone has the families and rows of that time.
+	At int64
 	// ReadOnly sets Table.ReadOnly. The target must be a TemporaryName of the source. Such a clone, and dropping it, need only
 	// the right to read.
 	ReadOnly bool
@@ -36,6 +44,17 @@ type Clone struct {
 	// Time is the instant of the cut, in microseconds. The clone has just those changes to its source
 	// whose timestamps, by their regions' clocks, are no later.
 	Time int64
+}
+
+// DroppedTable is a table that was dropped while it had a History, and is kept for that long. Times are in microseconds.
+type DroppedTable struct {
+	Name               string // hidden, with the name that it had as its Owner
+	Dropped, KeptUntil int64
+}
+
+// KeptWhenDropped reports whether DropTable leaves the table to be undropped.
+func (t *Table) KeptWhenDropped() bool {
+	return t.History != 0 && t.Unfinished == "" && !Hidden(t.Name)
 }
 
 // A hidden table has a mark in its name. It is never listed, and belongs to the table that is named before the mark. Work that

@@ -29,6 +29,9 @@ type Table struct {
 	Renames uint16 `json:"renames,omitempty"`
 	// ReadOnly refuses every change to a hidden table. Nor is it compacted or split, so it goes on sharing its files.
 	ReadOnly bool `json:"read_only,omitempty"`
+	// HeldClock, if not 0, is the time at which the clocks of a clone stand while past changes are replayed into it. Otherwise a rule
+	// would hide cells by their age now, and a replayed delete would not uncover what the real one did.
+	HeldClock int64 `json:"held_clock,omitempty"`
 	// HistoryFloor, if not 0, is a timestamp after which changes are kept even once they are older than History.
 	HistoryFloor int64 `json:"history_floor,omitempty"`
 }
@@ -76,7 +79,7 @@ func (t Table) Created(id uint64) (Table, error) {
 	}
 	families := slices.SortedFunc(slices.Values(t.Families), func(a, b Family) int { return strings.Compare(a.Name, b.Name) })
 	t.ID, t.Version, t.LastFamilyID, t.Families = id, 1, 0, nil
-	t.Renames, t.ReadOnly = 0, false
+	t.Renames, t.ReadOnly, t.HeldClock = 0, false, 0
 	for _, family := range families {
 		if _, found := t.familyIndex(family.Name); found {
 			return Table{}, ErrInvalid.Errorf("family %q is given twice", family.Name)

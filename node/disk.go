@@ -53,7 +53,7 @@ func (g *diskGuard) admit(size int) error {
 	free := g.measure()
 	spare := free - g.reserve - int64(size)
 	if spare < 0 {
-		return model.ErrDiskFull.Errorf("the disk of %s has %d MiB free, and writes stop at %d MiB; free some space or drop a table",
+		return model.ErrDiskFull.Errorf("the disk of %s has %d MiB free, and writes stop at %d MiB; free some space, or drop a table with --purge",
 			g.path, free>>20, g.reserve>>20)
 	}
 	g.allowance.Store(min(spare/8, 64<<20)) // a row is written several times over

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 
 	"github.com/tartandb/tartan/cluster/peer"
 	"github.com/tartandb/tartan/model"
@@ -78,4 +79,10 @@ func (n *Node) StaleWriter(table string) func(context.Context, model.Write) erro
 		n.services.Router.Write(ctx, schema, []model.Write{write}, results)
 		return results[0].Err
 	}
+}
+
+// KeepHistories runs that chore now, and the one that drops temporary tables.
+func (n *Node) KeepHistories(ctx context.Context) error {
+	records, err := n.services.Tables.All(ctx)
+	return errors.Join(err, n.services.Store.DropExpired(ctx, records), n.services.Store.KeepHistories(ctx))
 }

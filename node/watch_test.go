@@ -69,6 +69,12 @@ func (n *historyNode) refuses(watch model.Watch, code model.Code, fragment strin
 	wantCode(n.t, err, code, fragment)
 }
 
+// pass moves the clock on, and runs the upkeep of histories.
+func (n *historyNode) pass(duration time.Duration) {
+	n.ahead.Add(int64(duration))
+	must(n.t, n.KeepHistories(n.t.Context()))
+}
+
 func (n *historyNode) setHistory(history time.Duration) {
 	_, err := n.AlterTable(n.t.Context(), "t", model.Alteration{History: &history})
 	must(n.t, err)
@@ -90,9 +96,10 @@ func TestACursorThatCouldMissAChangeIsRefused(t *testing.T) {
 	if n.historyBytes() == 0 {
 		t.Fatal("the history takes no space")
 	}
-	n.ahead.Add(int64(10 * time.Minute))
+	n.pass(0)
+	n.pass(70 * time.Minute) // the changes since the base of an hour ago are kept
 	n.refuses(before, model.ErrFailedPrecondition, "too old")
-	n.ahead.Add(int64(5 * time.Hour))
+	n.pass(5 * time.Hour)
 	n.want(after) // nothing has happened since, so its age does not matter
 	if bytes := n.historyBytes(); bytes > 0 {
 		t.Fatalf("%d bytes of history are left after they expired", bytes)

@@ -229,8 +229,8 @@ func (h *Host) startCloning(cut *lsm.Cut, c *cutCommand) *cloning {
 
 // CheckName refuses a request that found the table by a name which it had before its last rename. See model.Table.Renames.
 func (r *Replica) CheckName(ctx context.Context, renames uint16) error {
-	if !r.current.Load() { // the rename may be among the entries that it has yet to apply
-		if err := r.Sync(ctx); err != nil {
+	if !r.current.Load() && !r.host.options.StaleReads { // the rename may be among the entries that it has yet to apply
+		if err := r.driver.confirmLead(ctx); err != nil {
 			return err
 		}
 	}

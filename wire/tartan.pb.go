@@ -78,6 +78,7 @@ type Table struct {
 	Unfinished    string                 `protobuf:"bytes,8,opt,name=unfinished" json:"unfinished,omitempty"`
 	Renames       uint32                 `protobuf:"varint,20,opt,name=renames" json:"renames,omitempty"`
 	ReadOnly      bool                   `protobuf:"varint,21,opt,name=read_only,json=readOnly" json:"read_only,omitempty"`
+	HeldClock     int64                  `protobuf:"varint,22,opt,name=held_clock,json=heldClock" json:"held_clock,omitempty"`
 	HistoryNanos  int64                  `protobuf:"varint,14,opt,name=history_nanos,json=historyNanos" json:"history_nanos,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -181,6 +182,13 @@ func (x *Table) GetReadOnly() bool {
 		return x.ReadOnly
 	}
 	return false
+}
+
+func (x *Table) GetHeldClock() int64 {
+	if x != nil {
+		return x.HeldClock
+	}
+	return 0
 }
 
 func (x *Table) GetHistoryNanos() int64 {
@@ -534,6 +542,7 @@ type CloneTableRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Source        string                 `protobuf:"bytes,1,opt,name=source" json:"source,omitempty"`
 	Target        string                 `protobuf:"bytes,2,opt,name=target" json:"target,omitempty"`
+	At            int64                  `protobuf:"varint,3,opt,name=at" json:"at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -580,6 +589,13 @@ func (x *CloneTableRequest) GetTarget() string {
 		return x.Target
 	}
 	return ""
+}
+
+func (x *CloneTableRequest) GetAt() int64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
 }
 
 type Clone struct {
@@ -634,6 +650,110 @@ func (x *Clone) GetTime() int64 {
 	return 0
 }
 
+type DroppedTableList struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tables        []*DroppedTable        `protobuf:"bytes,1,rep,name=tables" json:"tables,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DroppedTableList) Reset() {
+	*x = DroppedTableList{}
+	mi := &file_wire_tartan_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DroppedTableList) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DroppedTableList) ProtoMessage() {}
+
+func (x *DroppedTableList) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DroppedTableList.ProtoReflect.Descriptor instead.
+func (*DroppedTableList) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *DroppedTableList) GetTables() []*DroppedTable {
+	if x != nil {
+		return x.Tables
+	}
+	return nil
+}
+
+type DroppedTable struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Dropped       int64                  `protobuf:"varint,2,opt,name=dropped" json:"dropped,omitempty"`
+	KeptUntil     int64                  `protobuf:"varint,3,opt,name=kept_until,json=keptUntil" json:"kept_until,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DroppedTable) Reset() {
+	*x = DroppedTable{}
+	mi := &file_wire_tartan_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DroppedTable) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DroppedTable) ProtoMessage() {}
+
+func (x *DroppedTable) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DroppedTable.ProtoReflect.Descriptor instead.
+func (*DroppedTable) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *DroppedTable) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DroppedTable) GetDropped() int64 {
+	if x != nil {
+		return x.Dropped
+	}
+	return 0
+}
+
+func (x *DroppedTable) GetKeptUntil() int64 {
+	if x != nil {
+		return x.KeptUntil
+	}
+	return 0
+}
+
 type RenameTableRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Table         string                 `protobuf:"bytes,1,opt,name=table" json:"table,omitempty"`
@@ -644,7 +764,7 @@ type RenameTableRequest struct {
 
 func (x *RenameTableRequest) Reset() {
 	*x = RenameTableRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[9]
+	mi := &file_wire_tartan_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -656,7 +776,7 @@ func (x *RenameTableRequest) String() string {
 func (*RenameTableRequest) ProtoMessage() {}
 
 func (x *RenameTableRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[9]
+	mi := &file_wire_tartan_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -669,7 +789,7 @@ func (x *RenameTableRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameTableRequest.ProtoReflect.Descriptor instead.
 func (*RenameTableRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{9}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RenameTableRequest) GetTable() string {
@@ -699,7 +819,7 @@ type AlterTableRequest struct {
 
 func (x *AlterTableRequest) Reset() {
 	*x = AlterTableRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[10]
+	mi := &file_wire_tartan_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -711,7 +831,7 @@ func (x *AlterTableRequest) String() string {
 func (*AlterTableRequest) ProtoMessage() {}
 
 func (x *AlterTableRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[10]
+	mi := &file_wire_tartan_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -724,7 +844,7 @@ func (x *AlterTableRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlterTableRequest.ProtoReflect.Descriptor instead.
 func (*AlterTableRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{10}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AlterTableRequest) GetTable() string {
@@ -783,7 +903,7 @@ type FamilyChange struct {
 
 func (x *FamilyChange) Reset() {
 	*x = FamilyChange{}
-	mi := &file_wire_tartan_proto_msgTypes[11]
+	mi := &file_wire_tartan_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -795,7 +915,7 @@ func (x *FamilyChange) String() string {
 func (*FamilyChange) ProtoMessage() {}
 
 func (x *FamilyChange) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[11]
+	mi := &file_wire_tartan_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -808,7 +928,7 @@ func (x *FamilyChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FamilyChange.ProtoReflect.Descriptor instead.
 func (*FamilyChange) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{11}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *FamilyChange) GetName() string {
@@ -907,7 +1027,7 @@ type ColumnType struct {
 
 func (x *ColumnType) Reset() {
 	*x = ColumnType{}
-	mi := &file_wire_tartan_proto_msgTypes[12]
+	mi := &file_wire_tartan_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -919,7 +1039,7 @@ func (x *ColumnType) String() string {
 func (*ColumnType) ProtoMessage() {}
 
 func (x *ColumnType) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[12]
+	mi := &file_wire_tartan_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -932,7 +1052,7 @@ func (x *ColumnType) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ColumnType.ProtoReflect.Descriptor instead.
 func (*ColumnType) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{12}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ColumnType) GetFamily() string {
@@ -972,7 +1092,7 @@ type ColumnTypes struct {
 
 func (x *ColumnTypes) Reset() {
 	*x = ColumnTypes{}
-	mi := &file_wire_tartan_proto_msgTypes[13]
+	mi := &file_wire_tartan_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -984,7 +1104,7 @@ func (x *ColumnTypes) String() string {
 func (*ColumnTypes) ProtoMessage() {}
 
 func (x *ColumnTypes) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[13]
+	mi := &file_wire_tartan_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -997,7 +1117,7 @@ func (x *ColumnTypes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ColumnTypes.ProtoReflect.Descriptor instead.
 func (*ColumnTypes) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{13}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ColumnTypes) GetColumns() []*ColumnType {
@@ -1017,7 +1137,7 @@ type StateTypesRequest struct {
 
 func (x *StateTypesRequest) Reset() {
 	*x = StateTypesRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[14]
+	mi := &file_wire_tartan_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1029,7 +1149,7 @@ func (x *StateTypesRequest) String() string {
 func (*StateTypesRequest) ProtoMessage() {}
 
 func (x *StateTypesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[14]
+	mi := &file_wire_tartan_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1042,7 +1162,7 @@ func (x *StateTypesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateTypesRequest.ProtoReflect.Descriptor instead.
 func (*StateTypesRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{14}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StateTypesRequest) GetTable() string {
@@ -1069,7 +1189,7 @@ type ReadRequest struct {
 
 func (x *ReadRequest) Reset() {
 	*x = ReadRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[15]
+	mi := &file_wire_tartan_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +1201,7 @@ func (x *ReadRequest) String() string {
 func (*ReadRequest) ProtoMessage() {}
 
 func (x *ReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[15]
+	mi := &file_wire_tartan_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +1214,7 @@ func (x *ReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
 func (*ReadRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{15}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReadRequest) GetTable() string {
@@ -1121,7 +1241,7 @@ type ReadResponse struct {
 
 func (x *ReadResponse) Reset() {
 	*x = ReadResponse{}
-	mi := &file_wire_tartan_proto_msgTypes[16]
+	mi := &file_wire_tartan_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1133,7 +1253,7 @@ func (x *ReadResponse) String() string {
 func (*ReadResponse) ProtoMessage() {}
 
 func (x *ReadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[16]
+	mi := &file_wire_tartan_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1146,7 +1266,7 @@ func (x *ReadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadResponse.ProtoReflect.Descriptor instead.
 func (*ReadResponse) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{16}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReadResponse) GetRows() []byte {
@@ -1174,7 +1294,7 @@ type ReadStats struct {
 
 func (x *ReadStats) Reset() {
 	*x = ReadStats{}
-	mi := &file_wire_tartan_proto_msgTypes[17]
+	mi := &file_wire_tartan_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1306,7 @@ func (x *ReadStats) String() string {
 func (*ReadStats) ProtoMessage() {}
 
 func (x *ReadStats) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[17]
+	mi := &file_wire_tartan_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1319,7 @@ func (x *ReadStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadStats.ProtoReflect.Descriptor instead.
 func (*ReadStats) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{17}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ReadStats) GetRowsSeen() int64 {
@@ -1233,7 +1353,7 @@ type WriteRequest struct {
 
 func (x *WriteRequest) Reset() {
 	*x = WriteRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[18]
+	mi := &file_wire_tartan_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1245,7 +1365,7 @@ func (x *WriteRequest) String() string {
 func (*WriteRequest) ProtoMessage() {}
 
 func (x *WriteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[18]
+	mi := &file_wire_tartan_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1258,7 +1378,7 @@ func (x *WriteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteRequest.ProtoReflect.Descriptor instead.
 func (*WriteRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{18}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *WriteRequest) GetTable() string {
@@ -1284,7 +1404,7 @@ type Calls struct {
 
 func (x *Calls) Reset() {
 	*x = Calls{}
-	mi := &file_wire_tartan_proto_msgTypes[19]
+	mi := &file_wire_tartan_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1296,7 +1416,7 @@ func (x *Calls) String() string {
 func (*Calls) ProtoMessage() {}
 
 func (x *Calls) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[19]
+	mi := &file_wire_tartan_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1309,7 +1429,7 @@ func (x *Calls) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Calls.ProtoReflect.Descriptor instead.
 func (*Calls) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{19}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Calls) GetCalls() []*Call {
@@ -1331,7 +1451,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_wire_tartan_proto_msgTypes[20]
+	mi := &file_wire_tartan_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1343,7 +1463,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[20]
+	mi := &file_wire_tartan_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1356,7 +1476,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{20}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Call) GetId() uint64 {
@@ -1396,7 +1516,7 @@ type Replies struct {
 
 func (x *Replies) Reset() {
 	*x = Replies{}
-	mi := &file_wire_tartan_proto_msgTypes[21]
+	mi := &file_wire_tartan_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1408,7 +1528,7 @@ func (x *Replies) String() string {
 func (*Replies) ProtoMessage() {}
 
 func (x *Replies) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[21]
+	mi := &file_wire_tartan_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1421,7 +1541,7 @@ func (x *Replies) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Replies.ProtoReflect.Descriptor instead.
 func (*Replies) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{21}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Replies) GetReplies() []*Reply {
@@ -1447,7 +1567,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_wire_tartan_proto_msgTypes[22]
+	mi := &file_wire_tartan_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1459,7 +1579,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[22]
+	mi := &file_wire_tartan_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1472,7 +1592,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{22}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -1543,7 +1663,7 @@ type DeleteRangeRequest struct {
 
 func (x *DeleteRangeRequest) Reset() {
 	*x = DeleteRangeRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[23]
+	mi := &file_wire_tartan_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1555,7 +1675,7 @@ func (x *DeleteRangeRequest) String() string {
 func (*DeleteRangeRequest) ProtoMessage() {}
 
 func (x *DeleteRangeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[23]
+	mi := &file_wire_tartan_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1568,7 +1688,7 @@ func (x *DeleteRangeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRangeRequest.ProtoReflect.Descriptor instead.
 func (*DeleteRangeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{23}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *DeleteRangeRequest) GetTable() string {
@@ -1614,7 +1734,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[24]
+	mi := &file_wire_tartan_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1626,7 +1746,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[24]
+	mi := &file_wire_tartan_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1639,7 +1759,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{24}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *WatchRequest) GetTable() string {
@@ -1700,7 +1820,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_wire_tartan_proto_msgTypes[25]
+	mi := &file_wire_tartan_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1712,7 +1832,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[25]
+	mi := &file_wire_tartan_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1725,7 +1845,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{25}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *WatchResponse) GetChanges() []byte {
@@ -1745,7 +1865,7 @@ type QueryRequest struct {
 
 func (x *QueryRequest) Reset() {
 	*x = QueryRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[26]
+	mi := &file_wire_tartan_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1757,7 +1877,7 @@ func (x *QueryRequest) String() string {
 func (*QueryRequest) ProtoMessage() {}
 
 func (x *QueryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[26]
+	mi := &file_wire_tartan_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1770,7 +1890,7 @@ func (x *QueryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryRequest.ProtoReflect.Descriptor instead.
 func (*QueryRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{26}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *QueryRequest) GetSql() string {
@@ -1798,7 +1918,7 @@ type Values struct {
 
 func (x *Values) Reset() {
 	*x = Values{}
-	mi := &file_wire_tartan_proto_msgTypes[27]
+	mi := &file_wire_tartan_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1810,7 +1930,7 @@ func (x *Values) String() string {
 func (*Values) ProtoMessage() {}
 
 func (x *Values) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[27]
+	mi := &file_wire_tartan_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1823,7 +1943,7 @@ func (x *Values) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Values.ProtoReflect.Descriptor instead.
 func (*Values) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{27}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Values) GetKinds() []byte {
@@ -1852,7 +1972,7 @@ type QueryResponse struct {
 
 func (x *QueryResponse) Reset() {
 	*x = QueryResponse{}
-	mi := &file_wire_tartan_proto_msgTypes[28]
+	mi := &file_wire_tartan_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1864,7 +1984,7 @@ func (x *QueryResponse) String() string {
 func (*QueryResponse) ProtoMessage() {}
 
 func (x *QueryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[28]
+	mi := &file_wire_tartan_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1877,7 +1997,7 @@ func (x *QueryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryResponse.ProtoReflect.Descriptor instead.
 func (*QueryResponse) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{28}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *QueryResponse) GetColumns() []string {
@@ -1923,7 +2043,7 @@ type QueryStats struct {
 
 func (x *QueryStats) Reset() {
 	*x = QueryStats{}
-	mi := &file_wire_tartan_proto_msgTypes[29]
+	mi := &file_wire_tartan_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1935,7 +2055,7 @@ func (x *QueryStats) String() string {
 func (*QueryStats) ProtoMessage() {}
 
 func (x *QueryStats) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[29]
+	mi := &file_wire_tartan_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1948,7 +2068,7 @@ func (x *QueryStats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryStats.ProtoReflect.Descriptor instead.
 func (*QueryStats) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{29}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *QueryStats) GetBytesRead() int64 {
@@ -2010,7 +2130,7 @@ type SplitRequest struct {
 
 func (x *SplitRequest) Reset() {
 	*x = SplitRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[30]
+	mi := &file_wire_tartan_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2022,7 +2142,7 @@ func (x *SplitRequest) String() string {
 func (*SplitRequest) ProtoMessage() {}
 
 func (x *SplitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[30]
+	mi := &file_wire_tartan_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2035,7 +2155,7 @@ func (x *SplitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SplitRequest.ProtoReflect.Descriptor instead.
 func (*SplitRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{30}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *SplitRequest) GetTable() string {
@@ -2061,7 +2181,7 @@ type UsageList struct {
 
 func (x *UsageList) Reset() {
 	*x = UsageList{}
-	mi := &file_wire_tartan_proto_msgTypes[31]
+	mi := &file_wire_tartan_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2073,7 +2193,7 @@ func (x *UsageList) String() string {
 func (*UsageList) ProtoMessage() {}
 
 func (x *UsageList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[31]
+	mi := &file_wire_tartan_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2086,7 +2206,7 @@ func (x *UsageList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UsageList.ProtoReflect.Descriptor instead.
 func (*UsageList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{31}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *UsageList) GetFamilies() []*FamilyUsage {
@@ -2109,7 +2229,7 @@ type FamilyUsage struct {
 
 func (x *FamilyUsage) Reset() {
 	*x = FamilyUsage{}
-	mi := &file_wire_tartan_proto_msgTypes[32]
+	mi := &file_wire_tartan_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2121,7 +2241,7 @@ func (x *FamilyUsage) String() string {
 func (*FamilyUsage) ProtoMessage() {}
 
 func (x *FamilyUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[32]
+	mi := &file_wire_tartan_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2134,7 +2254,7 @@ func (x *FamilyUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FamilyUsage.ProtoReflect.Descriptor instead.
 func (*FamilyUsage) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{32}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *FamilyUsage) GetName() string {
@@ -2184,7 +2304,7 @@ type ColumnUsage struct {
 
 func (x *ColumnUsage) Reset() {
 	*x = ColumnUsage{}
-	mi := &file_wire_tartan_proto_msgTypes[33]
+	mi := &file_wire_tartan_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2196,7 +2316,7 @@ func (x *ColumnUsage) String() string {
 func (*ColumnUsage) ProtoMessage() {}
 
 func (x *ColumnUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[33]
+	mi := &file_wire_tartan_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2209,7 +2329,7 @@ func (x *ColumnUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ColumnUsage.ProtoReflect.Descriptor instead.
 func (*ColumnUsage) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{33}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ColumnUsage) GetQualifier() string {
@@ -2249,7 +2369,7 @@ type RegionList struct {
 
 func (x *RegionList) Reset() {
 	*x = RegionList{}
-	mi := &file_wire_tartan_proto_msgTypes[34]
+	mi := &file_wire_tartan_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2261,7 +2381,7 @@ func (x *RegionList) String() string {
 func (*RegionList) ProtoMessage() {}
 
 func (x *RegionList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[34]
+	mi := &file_wire_tartan_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2274,7 +2394,7 @@ func (x *RegionList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegionList.ProtoReflect.Descriptor instead.
 func (*RegionList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{34}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *RegionList) GetRegions() []*Region {
@@ -2300,7 +2420,7 @@ type Region struct {
 
 func (x *Region) Reset() {
 	*x = Region{}
-	mi := &file_wire_tartan_proto_msgTypes[35]
+	mi := &file_wire_tartan_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2312,7 +2432,7 @@ func (x *Region) String() string {
 func (*Region) ProtoMessage() {}
 
 func (x *Region) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[35]
+	mi := &file_wire_tartan_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2325,7 +2445,7 @@ func (x *Region) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Region.ProtoReflect.Descriptor instead.
 func (*Region) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{35}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Region) GetId() uint64 {
@@ -2396,7 +2516,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_wire_tartan_proto_msgTypes[36]
+	mi := &file_wire_tartan_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2408,7 +2528,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[36]
+	mi := &file_wire_tartan_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2421,7 +2541,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{36}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Load) GetReads() float64 {
@@ -2454,7 +2574,7 @@ type NodeList struct {
 
 func (x *NodeList) Reset() {
 	*x = NodeList{}
-	mi := &file_wire_tartan_proto_msgTypes[37]
+	mi := &file_wire_tartan_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2466,7 +2586,7 @@ func (x *NodeList) String() string {
 func (*NodeList) ProtoMessage() {}
 
 func (x *NodeList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[37]
+	mi := &file_wire_tartan_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2479,7 +2599,7 @@ func (x *NodeList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeList.ProtoReflect.Descriptor instead.
 func (*NodeList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{37}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *NodeList) GetNodes() []*Node {
@@ -2508,7 +2628,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_wire_tartan_proto_msgTypes[38]
+	mi := &file_wire_tartan_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2520,7 +2640,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[38]
+	mi := &file_wire_tartan_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2533,7 +2653,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{38}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Node) GetId() string {
@@ -2624,7 +2744,7 @@ type Cluster struct {
 
 func (x *Cluster) Reset() {
 	*x = Cluster{}
-	mi := &file_wire_tartan_proto_msgTypes[39]
+	mi := &file_wire_tartan_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2636,7 +2756,7 @@ func (x *Cluster) String() string {
 func (*Cluster) ProtoMessage() {}
 
 func (x *Cluster) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[39]
+	mi := &file_wire_tartan_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2649,7 +2769,7 @@ func (x *Cluster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cluster.ProtoReflect.Descriptor instead.
 func (*Cluster) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{39}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Cluster) GetId() string {
@@ -2683,7 +2803,7 @@ type ClusterSettings struct {
 
 func (x *ClusterSettings) Reset() {
 	*x = ClusterSettings{}
-	mi := &file_wire_tartan_proto_msgTypes[40]
+	mi := &file_wire_tartan_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2695,7 +2815,7 @@ func (x *ClusterSettings) String() string {
 func (*ClusterSettings) ProtoMessage() {}
 
 func (x *ClusterSettings) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[40]
+	mi := &file_wire_tartan_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2708,7 +2828,7 @@ func (x *ClusterSettings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterSettings.ProtoReflect.Descriptor instead.
 func (*ClusterSettings) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{40}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ClusterSettings) GetReplicas() int64 {
@@ -2735,7 +2855,7 @@ type ClusterHealth struct {
 
 func (x *ClusterHealth) Reset() {
 	*x = ClusterHealth{}
-	mi := &file_wire_tartan_proto_msgTypes[41]
+	mi := &file_wire_tartan_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2747,7 +2867,7 @@ func (x *ClusterHealth) String() string {
 func (*ClusterHealth) ProtoMessage() {}
 
 func (x *ClusterHealth) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[41]
+	mi := &file_wire_tartan_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2760,7 +2880,7 @@ func (x *ClusterHealth) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterHealth.ProtoReflect.Descriptor instead.
 func (*ClusterHealth) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{41}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ClusterHealth) GetCatalog() string {
@@ -2790,7 +2910,7 @@ type TableHealth struct {
 
 func (x *TableHealth) Reset() {
 	*x = TableHealth{}
-	mi := &file_wire_tartan_proto_msgTypes[42]
+	mi := &file_wire_tartan_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2802,7 +2922,7 @@ func (x *TableHealth) String() string {
 func (*TableHealth) ProtoMessage() {}
 
 func (x *TableHealth) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[42]
+	mi := &file_wire_tartan_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2815,7 +2935,7 @@ func (x *TableHealth) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TableHealth.ProtoReflect.Descriptor instead.
 func (*TableHealth) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{42}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *TableHealth) GetName() string {
@@ -2862,7 +2982,7 @@ type QueryList struct {
 
 func (x *QueryList) Reset() {
 	*x = QueryList{}
-	mi := &file_wire_tartan_proto_msgTypes[43]
+	mi := &file_wire_tartan_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2874,7 +2994,7 @@ func (x *QueryList) String() string {
 func (*QueryList) ProtoMessage() {}
 
 func (x *QueryList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[43]
+	mi := &file_wire_tartan_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2887,7 +3007,7 @@ func (x *QueryList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryList.ProtoReflect.Descriptor instead.
 func (*QueryList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{43}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *QueryList) GetQueries() []*RunningQuery {
@@ -2913,7 +3033,7 @@ type RunningQuery struct {
 
 func (x *RunningQuery) Reset() {
 	*x = RunningQuery{}
-	mi := &file_wire_tartan_proto_msgTypes[44]
+	mi := &file_wire_tartan_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2925,7 +3045,7 @@ func (x *RunningQuery) String() string {
 func (*RunningQuery) ProtoMessage() {}
 
 func (x *RunningQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[44]
+	mi := &file_wire_tartan_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2938,7 +3058,7 @@ func (x *RunningQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunningQuery.ProtoReflect.Descriptor instead.
 func (*RunningQuery) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{44}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *RunningQuery) GetId() string {
@@ -3006,7 +3126,7 @@ type KillQueryRequest struct {
 
 func (x *KillQueryRequest) Reset() {
 	*x = KillQueryRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[45]
+	mi := &file_wire_tartan_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3018,7 +3138,7 @@ func (x *KillQueryRequest) String() string {
 func (*KillQueryRequest) ProtoMessage() {}
 
 func (x *KillQueryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[45]
+	mi := &file_wire_tartan_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3031,7 +3151,7 @@ func (x *KillQueryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillQueryRequest.ProtoReflect.Descriptor instead.
 func (*KillQueryRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{45}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *KillQueryRequest) GetId() string {
@@ -3050,7 +3170,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[46]
+	mi := &file_wire_tartan_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3062,7 +3182,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[46]
+	mi := &file_wire_tartan_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3075,7 +3195,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{46}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *RemoveNodeRequest) GetId() string {
@@ -3094,7 +3214,7 @@ type FamilyChange_Indexes struct {
 
 func (x *FamilyChange_Indexes) Reset() {
 	*x = FamilyChange_Indexes{}
-	mi := &file_wire_tartan_proto_msgTypes[49]
+	mi := &file_wire_tartan_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3106,7 +3226,7 @@ func (x *FamilyChange_Indexes) String() string {
 func (*FamilyChange_Indexes) ProtoMessage() {}
 
 func (x *FamilyChange_Indexes) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[49]
+	mi := &file_wire_tartan_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3119,7 +3239,7 @@ func (x *FamilyChange_Indexes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FamilyChange_Indexes.ProtoReflect.Descriptor instead.
 func (*FamilyChange_Indexes) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{11, 0}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{13, 0}
 }
 
 func (x *FamilyChange_Indexes) GetQualifiers() []string {
@@ -3138,7 +3258,7 @@ type FamilyChange_Projections struct {
 
 func (x *FamilyChange_Projections) Reset() {
 	*x = FamilyChange_Projections{}
-	mi := &file_wire_tartan_proto_msgTypes[50]
+	mi := &file_wire_tartan_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3150,7 +3270,7 @@ func (x *FamilyChange_Projections) String() string {
 func (*FamilyChange_Projections) ProtoMessage() {}
 
 func (x *FamilyChange_Projections) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[50]
+	mi := &file_wire_tartan_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3163,7 +3283,7 @@ func (x *FamilyChange_Projections) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FamilyChange_Projections.ProtoReflect.Descriptor instead.
 func (*FamilyChange_Projections) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{11, 1}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{13, 1}
 }
 
 func (x *FamilyChange_Projections) GetProjections() []*Projection {
@@ -3183,7 +3303,7 @@ type Load_HotKey struct {
 
 func (x *Load_HotKey) Reset() {
 	*x = Load_HotKey{}
-	mi := &file_wire_tartan_proto_msgTypes[52]
+	mi := &file_wire_tartan_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3195,7 +3315,7 @@ func (x *Load_HotKey) String() string {
 func (*Load_HotKey) ProtoMessage() {}
 
 func (x *Load_HotKey) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[52]
+	mi := &file_wire_tartan_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3208,7 +3328,7 @@ func (x *Load_HotKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load_HotKey.ProtoReflect.Descriptor instead.
 func (*Load_HotKey) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{36, 0}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{38, 0}
 }
 
 func (x *Load_HotKey) GetKey() string {
@@ -3231,7 +3351,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\n" +
 	"\x11wire/tartan.proto\x12\ttartan.v1\x1a\x1bgoogle/protobuf/empty.proto\"$\n" +
 	"\fTableRequest\x12\x14\n" +
-	"\x05table\x18\x01 \x01(\tR\x05table\"\xd8\x02\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\"\xf7\x02\n" +
 	"\x05Table\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
 	"\bfamilies\x18\x02 \x03(\v2\x11.tartan.v1.FamilyR\bfamilies\x12\x1c\n" +
@@ -3244,7 +3364,9 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"unfinished\x18\b \x01(\tR\n" +
 	"unfinished\x12\x18\n" +
 	"\arenames\x18\x14 \x01(\rR\arenames\x12\x1b\n" +
-	"\tread_only\x18\x15 \x01(\bR\breadOnly\x12#\n" +
+	"\tread_only\x18\x15 \x01(\bR\breadOnly\x12\x1d\n" +
+	"\n" +
+	"held_clock\x18\x16 \x01(\x03R\theldClock\x12#\n" +
 	"\rhistory_nanos\x18\x0e \x01(\x03R\fhistoryNanos\"\x98\x04\n" +
 	"\x06Family\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
@@ -3279,13 +3401,21 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x06tables\x18\x01 \x03(\v2\x10.tartan.v1.TableR\x06tables\"T\n" +
 	"\x12CreateTableRequest\x12&\n" +
 	"\x05table\x18\x01 \x01(\v2\x10.tartan.v1.TableR\x05table\x12\x16\n" +
-	"\x06splits\x18\x02 \x03(\tR\x06splits\"C\n" +
+	"\x06splits\x18\x02 \x03(\tR\x06splits\"S\n" +
 	"\x11CloneTableRequest\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
-	"\x06target\x18\x02 \x01(\tR\x06target\"C\n" +
+	"\x06target\x18\x02 \x01(\tR\x06target\x12\x0e\n" +
+	"\x02at\x18\x03 \x01(\x03R\x02at\"C\n" +
 	"\x05Clone\x12&\n" +
 	"\x05table\x18\x01 \x01(\v2\x10.tartan.v1.TableR\x05table\x12\x12\n" +
-	"\x04time\x18\x02 \x01(\x03R\x04time\":\n" +
+	"\x04time\x18\x02 \x01(\x03R\x04time\"C\n" +
+	"\x10DroppedTableList\x12/\n" +
+	"\x06tables\x18\x01 \x03(\v2\x17.tartan.v1.DroppedTableR\x06tables\"[\n" +
+	"\fDroppedTable\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\adropped\x18\x02 \x01(\x03R\adropped\x12\x1d\n" +
+	"\n" +
+	"kept_until\x18\x03 \x01(\x03R\tkeptUntil\":\n" +
 	"\x12RenameTableRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\tR\x02to\"\xc7\x01\n" +
@@ -3486,7 +3616,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x10KillQueryRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"#\n" +
 	"\x11RemoveNodeRequest\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id2\xe5\x11\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id2\xa4\x13\n" +
 	"\x06Tartan\x12>\n" +
 	"\vCreateTable\x12\x1d.tartan.v1.CreateTableRequest\x1a\x10.tartan.v1.Table\x12<\n" +
 	"\n" +
@@ -3494,7 +3624,11 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\tDropTable\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x12<\n" +
 	"\n" +
 	"CloneTable\x12\x1c.tartan.v1.CloneTableRequest\x1a\x10.tartan.v1.Clone\x12>\n" +
-	"\vRenameTable\x12\x1d.tartan.v1.RenameTableRequest\x1a\x10.tartan.v1.Table\x12?\n" +
+	"\vRenameTable\x12\x1d.tartan.v1.RenameTableRequest\x1a\x10.tartan.v1.Table\x128\n" +
+	"\vUndropTable\x12\x17.tartan.v1.TableRequest\x1a\x10.tartan.v1.Table\x12=\n" +
+	"\n" +
+	"PurgeTable\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x12D\n" +
+	"\rDroppedTables\x12\x16.google.protobuf.Empty\x1a\x1b.tartan.v1.DroppedTableList\x12?\n" +
 	"\rCloneReadOnly\x12\x1c.tartan.v1.CloneTableRequest\x1a\x10.tartan.v1.Clone\x12@\n" +
 	"\rDropTemporary\x12\x17.tartan.v1.TableRequest\x1a\x16.google.protobuf.Empty\x12=\n" +
 	"\n" +
@@ -3544,7 +3678,7 @@ func file_wire_tartan_proto_rawDescGZIP() []byte {
 	return file_wire_tartan_proto_rawDescData
 }
 
-var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 53)
+var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
 var file_wire_tartan_proto_goTypes = []any{
 	(*TableRequest)(nil),             // 0: tartan.v1.TableRequest
 	(*Table)(nil),                    // 1: tartan.v1.Table
@@ -3555,165 +3689,174 @@ var file_wire_tartan_proto_goTypes = []any{
 	(*CreateTableRequest)(nil),       // 6: tartan.v1.CreateTableRequest
 	(*CloneTableRequest)(nil),        // 7: tartan.v1.CloneTableRequest
 	(*Clone)(nil),                    // 8: tartan.v1.Clone
-	(*RenameTableRequest)(nil),       // 9: tartan.v1.RenameTableRequest
-	(*AlterTableRequest)(nil),        // 10: tartan.v1.AlterTableRequest
-	(*FamilyChange)(nil),             // 11: tartan.v1.FamilyChange
-	(*ColumnType)(nil),               // 12: tartan.v1.ColumnType
-	(*ColumnTypes)(nil),              // 13: tartan.v1.ColumnTypes
-	(*StateTypesRequest)(nil),        // 14: tartan.v1.StateTypesRequest
-	(*ReadRequest)(nil),              // 15: tartan.v1.ReadRequest
-	(*ReadResponse)(nil),             // 16: tartan.v1.ReadResponse
-	(*ReadStats)(nil),                // 17: tartan.v1.ReadStats
-	(*WriteRequest)(nil),             // 18: tartan.v1.WriteRequest
-	(*Calls)(nil),                    // 19: tartan.v1.Calls
-	(*Call)(nil),                     // 20: tartan.v1.Call
-	(*Replies)(nil),                  // 21: tartan.v1.Replies
-	(*Reply)(nil),                    // 22: tartan.v1.Reply
-	(*DeleteRangeRequest)(nil),       // 23: tartan.v1.DeleteRangeRequest
-	(*WatchRequest)(nil),             // 24: tartan.v1.WatchRequest
-	(*WatchResponse)(nil),            // 25: tartan.v1.WatchResponse
-	(*QueryRequest)(nil),             // 26: tartan.v1.QueryRequest
-	(*Values)(nil),                   // 27: tartan.v1.Values
-	(*QueryResponse)(nil),            // 28: tartan.v1.QueryResponse
-	(*QueryStats)(nil),               // 29: tartan.v1.QueryStats
-	(*SplitRequest)(nil),             // 30: tartan.v1.SplitRequest
-	(*UsageList)(nil),                // 31: tartan.v1.UsageList
-	(*FamilyUsage)(nil),              // 32: tartan.v1.FamilyUsage
-	(*ColumnUsage)(nil),              // 33: tartan.v1.ColumnUsage
-	(*RegionList)(nil),               // 34: tartan.v1.RegionList
-	(*Region)(nil),                   // 35: tartan.v1.Region
-	(*Load)(nil),                     // 36: tartan.v1.Load
-	(*NodeList)(nil),                 // 37: tartan.v1.NodeList
-	(*Node)(nil),                     // 38: tartan.v1.Node
-	(*Cluster)(nil),                  // 39: tartan.v1.Cluster
-	(*ClusterSettings)(nil),          // 40: tartan.v1.ClusterSettings
-	(*ClusterHealth)(nil),            // 41: tartan.v1.ClusterHealth
-	(*TableHealth)(nil),              // 42: tartan.v1.TableHealth
-	(*QueryList)(nil),                // 43: tartan.v1.QueryList
-	(*RunningQuery)(nil),             // 44: tartan.v1.RunningQuery
-	(*KillQueryRequest)(nil),         // 45: tartan.v1.KillQueryRequest
-	(*RemoveNodeRequest)(nil),        // 46: tartan.v1.RemoveNodeRequest
-	nil,                              // 47: tartan.v1.Family.ColumnsEntry
-	nil,                              // 48: tartan.v1.Family.ProposedEntry
-	(*FamilyChange_Indexes)(nil),     // 49: tartan.v1.FamilyChange.Indexes
-	(*FamilyChange_Projections)(nil), // 50: tartan.v1.FamilyChange.Projections
-	nil,                              // 51: tartan.v1.FamilyChange.ColumnsEntry
-	(*Load_HotKey)(nil),              // 52: tartan.v1.Load.HotKey
-	(*emptypb.Empty)(nil),            // 53: google.protobuf.Empty
+	(*DroppedTableList)(nil),         // 9: tartan.v1.DroppedTableList
+	(*DroppedTable)(nil),             // 10: tartan.v1.DroppedTable
+	(*RenameTableRequest)(nil),       // 11: tartan.v1.RenameTableRequest
+	(*AlterTableRequest)(nil),        // 12: tartan.v1.AlterTableRequest
+	(*FamilyChange)(nil),             // 13: tartan.v1.FamilyChange
+	(*ColumnType)(nil),               // 14: tartan.v1.ColumnType
+	(*ColumnTypes)(nil),              // 15: tartan.v1.ColumnTypes
+	(*StateTypesRequest)(nil),        // 16: tartan.v1.StateTypesRequest
+	(*ReadRequest)(nil),              // 17: tartan.v1.ReadRequest
+	(*ReadResponse)(nil),             // 18: tartan.v1.ReadResponse
+	(*ReadStats)(nil),                // 19: tartan.v1.ReadStats
+	(*WriteRequest)(nil),             // 20: tartan.v1.WriteRequest
+	(*Calls)(nil),                    // 21: tartan.v1.Calls
+	(*Call)(nil),                     // 22: tartan.v1.Call
+	(*Replies)(nil),                  // 23: tartan.v1.Replies
+	(*Reply)(nil),                    // 24: tartan.v1.Reply
+	(*DeleteRangeRequest)(nil),       // 25: tartan.v1.DeleteRangeRequest
+	(*WatchRequest)(nil),             // 26: tartan.v1.WatchRequest
+	(*WatchResponse)(nil),            // 27: tartan.v1.WatchResponse
+	(*QueryRequest)(nil),             // 28: tartan.v1.QueryRequest
+	(*Values)(nil),                   // 29: tartan.v1.Values
+	(*QueryResponse)(nil),            // 30: tartan.v1.QueryResponse
+	(*QueryStats)(nil),               // 31: tartan.v1.QueryStats
+	(*SplitRequest)(nil),             // 32: tartan.v1.SplitRequest
+	(*UsageList)(nil),                // 33: tartan.v1.UsageList
+	(*FamilyUsage)(nil),              // 34: tartan.v1.FamilyUsage
+	(*ColumnUsage)(nil),              // 35: tartan.v1.ColumnUsage
+	(*RegionList)(nil),               // 36: tartan.v1.RegionList
+	(*Region)(nil),                   // 37: tartan.v1.Region
+	(*Load)(nil),                     // 38: tartan.v1.Load
+	(*NodeList)(nil),                 // 39: tartan.v1.NodeList
+	(*Node)(nil),                     // 40: tartan.v1.Node
+	(*Cluster)(nil),                  // 41: tartan.v1.Cluster
+	(*ClusterSettings)(nil),          // 42: tartan.v1.ClusterSettings
+	(*ClusterHealth)(nil),            // 43: tartan.v1.ClusterHealth
+	(*TableHealth)(nil),              // 44: tartan.v1.TableHealth
+	(*QueryList)(nil),                // 45: tartan.v1.QueryList
+	(*RunningQuery)(nil),             // 46: tartan.v1.RunningQuery
+	(*KillQueryRequest)(nil),         // 47: tartan.v1.KillQueryRequest
+	(*RemoveNodeRequest)(nil),        // 48: tartan.v1.RemoveNodeRequest
+	nil,                              // 49: tartan.v1.Family.ColumnsEntry
+	nil,                              // 50: tartan.v1.Family.ProposedEntry
+	(*FamilyChange_Indexes)(nil),     // 51: tartan.v1.FamilyChange.Indexes
+	(*FamilyChange_Projections)(nil), // 52: tartan.v1.FamilyChange.Projections
+	nil,                              // 53: tartan.v1.FamilyChange.ColumnsEntry
+	(*Load_HotKey)(nil),              // 54: tartan.v1.Load.HotKey
+	(*emptypb.Empty)(nil),            // 55: google.protobuf.Empty
 }
 var file_wire_tartan_proto_depIdxs = []int32{
 	2,  // 0: tartan.v1.Table.families:type_name -> tartan.v1.Family
 	3,  // 1: tartan.v1.Family.rule:type_name -> tartan.v1.Rule
 	4,  // 2: tartan.v1.Family.projections:type_name -> tartan.v1.Projection
-	47, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
-	48, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
+	49, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
+	50, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
 	3,  // 5: tartan.v1.Rule.any_of:type_name -> tartan.v1.Rule
 	3,  // 6: tartan.v1.Rule.all_of:type_name -> tartan.v1.Rule
 	1,  // 7: tartan.v1.TableList.tables:type_name -> tartan.v1.Table
 	1,  // 8: tartan.v1.CreateTableRequest.table:type_name -> tartan.v1.Table
 	1,  // 9: tartan.v1.Clone.table:type_name -> tartan.v1.Table
-	11, // 10: tartan.v1.AlterTableRequest.families:type_name -> tartan.v1.FamilyChange
-	3,  // 11: tartan.v1.FamilyChange.rule:type_name -> tartan.v1.Rule
-	49, // 12: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
-	50, // 13: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
-	51, // 14: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
-	12, // 15: tartan.v1.ColumnTypes.columns:type_name -> tartan.v1.ColumnType
-	12, // 16: tartan.v1.StateTypesRequest.columns:type_name -> tartan.v1.ColumnType
-	17, // 17: tartan.v1.ReadResponse.stats:type_name -> tartan.v1.ReadStats
-	20, // 18: tartan.v1.Calls.calls:type_name -> tartan.v1.Call
-	22, // 19: tartan.v1.Replies.replies:type_name -> tartan.v1.Reply
-	27, // 20: tartan.v1.QueryRequest.params:type_name -> tartan.v1.Values
-	27, // 21: tartan.v1.QueryResponse.values:type_name -> tartan.v1.Values
-	29, // 22: tartan.v1.QueryResponse.stats:type_name -> tartan.v1.QueryStats
-	32, // 23: tartan.v1.UsageList.families:type_name -> tartan.v1.FamilyUsage
-	33, // 24: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
-	35, // 25: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
-	36, // 26: tartan.v1.Region.load:type_name -> tartan.v1.Load
-	52, // 27: tartan.v1.Load.hot_keys:type_name -> tartan.v1.Load.HotKey
-	38, // 28: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
-	40, // 29: tartan.v1.Cluster.settings:type_name -> tartan.v1.ClusterSettings
-	42, // 30: tartan.v1.ClusterHealth.tables:type_name -> tartan.v1.TableHealth
-	44, // 31: tartan.v1.QueryList.queries:type_name -> tartan.v1.RunningQuery
-	4,  // 32: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
-	6,  // 33: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
-	10, // 34: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
-	0,  // 35: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
-	7,  // 36: tartan.v1.Tartan.CloneTable:input_type -> tartan.v1.CloneTableRequest
-	9,  // 37: tartan.v1.Tartan.RenameTable:input_type -> tartan.v1.RenameTableRequest
-	7,  // 38: tartan.v1.Tartan.CloneReadOnly:input_type -> tartan.v1.CloneTableRequest
-	0,  // 39: tartan.v1.Tartan.DropTemporary:input_type -> tartan.v1.TableRequest
-	0,  // 40: tartan.v1.Tartan.RenewTable:input_type -> tartan.v1.TableRequest
-	0,  // 41: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
-	53, // 42: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
-	0,  // 43: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
-	14, // 44: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
-	0,  // 45: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
-	15, // 46: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
-	18, // 47: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
-	19, // 48: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
-	19, // 49: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
-	18, // 50: tartan.v1.Tartan.Ingest:input_type -> tartan.v1.WriteRequest
-	23, // 51: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
-	26, // 52: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
-	24, // 53: tartan.v1.Tartan.Watch:input_type -> tartan.v1.WatchRequest
-	53, // 54: tartan.v1.Tartan.Queries:input_type -> google.protobuf.Empty
-	45, // 55: tartan.v1.Tartan.KillQuery:input_type -> tartan.v1.KillQueryRequest
-	0,  // 56: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
-	0,  // 57: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
-	30, // 58: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
-	30, // 59: tartan.v1.Tartan.Merge:input_type -> tartan.v1.SplitRequest
-	0,  // 60: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
-	0,  // 61: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
-	0,  // 62: tartan.v1.Tartan.Leaders:input_type -> tartan.v1.TableRequest
-	0,  // 63: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
-	0,  // 64: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
-	53, // 65: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
-	53, // 66: tartan.v1.Tartan.Health:input_type -> google.protobuf.Empty
-	46, // 67: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
-	53, // 68: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
-	40, // 69: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
-	1,  // 70: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
-	1,  // 71: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
-	53, // 72: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
-	8,  // 73: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
-	1,  // 74: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
-	8,  // 75: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
-	53, // 76: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
-	53, // 77: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
-	1,  // 78: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
-	5,  // 79: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
-	13, // 80: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
-	53, // 81: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
-	13, // 82: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
-	16, // 83: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
-	22, // 84: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
-	21, // 85: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
-	21, // 86: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
-	22, // 87: tartan.v1.Tartan.Ingest:output_type -> tartan.v1.Reply
-	53, // 88: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
-	28, // 89: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
-	25, // 90: tartan.v1.Tartan.Watch:output_type -> tartan.v1.WatchResponse
-	43, // 91: tartan.v1.Tartan.Queries:output_type -> tartan.v1.QueryList
-	53, // 92: tartan.v1.Tartan.KillQuery:output_type -> google.protobuf.Empty
-	53, // 93: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
-	53, // 94: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
-	53, // 95: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
-	53, // 96: tartan.v1.Tartan.Merge:output_type -> google.protobuf.Empty
-	31, // 97: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
-	34, // 98: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
-	34, // 99: tartan.v1.Tartan.Leaders:output_type -> tartan.v1.RegionList
-	53, // 100: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
-	53, // 101: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
-	37, // 102: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
-	41, // 103: tartan.v1.Tartan.Health:output_type -> tartan.v1.ClusterHealth
-	53, // 104: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
-	39, // 105: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
-	39, // 106: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
-	70, // [70:107] is the sub-list for method output_type
-	33, // [33:70] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	10, // 10: tartan.v1.DroppedTableList.tables:type_name -> tartan.v1.DroppedTable
+	13, // 11: tartan.v1.AlterTableRequest.families:type_name -> tartan.v1.FamilyChange
+	3,  // 12: tartan.v1.FamilyChange.rule:type_name -> tartan.v1.Rule
+	51, // 13: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
+	52, // 14: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
+	53, // 15: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
+	14, // 16: tartan.v1.ColumnTypes.columns:type_name -> tartan.v1.ColumnType
+	14, // 17: tartan.v1.StateTypesRequest.columns:type_name -> tartan.v1.ColumnType
+	19, // 18: tartan.v1.ReadResponse.stats:type_name -> tartan.v1.ReadStats
+	22, // 19: tartan.v1.Calls.calls:type_name -> tartan.v1.Call
+	24, // 20: tartan.v1.Replies.replies:type_name -> tartan.v1.Reply
+	29, // 21: tartan.v1.QueryRequest.params:type_name -> tartan.v1.Values
+	29, // 22: tartan.v1.QueryResponse.values:type_name -> tartan.v1.Values
+	31, // 23: tartan.v1.QueryResponse.stats:type_name -> tartan.v1.QueryStats
+	34, // 24: tartan.v1.UsageList.families:type_name -> tartan.v1.FamilyUsage
+	35, // 25: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
+	37, // 26: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
+	38, // 27: tartan.v1.Region.load:type_name -> tartan.v1.Load
+	54, // 28: tartan.v1.Load.hot_keys:type_name -> tartan.v1.Load.HotKey
+	40, // 29: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
+	42, // 30: tartan.v1.Cluster.settings:type_name -> tartan.v1.ClusterSettings
+	44, // 31: tartan.v1.ClusterHealth.tables:type_name -> tartan.v1.TableHealth
+	46, // 32: tartan.v1.QueryList.queries:type_name -> tartan.v1.RunningQuery
+	4,  // 33: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
+	6,  // 34: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
+	12, // 35: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
+	0,  // 36: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
+	7,  // 37: tartan.v1.Tartan.CloneTable:input_type -> tartan.v1.CloneTableRequest
+	11, // 38: tartan.v1.Tartan.RenameTable:input_type -> tartan.v1.RenameTableRequest
+	0,  // 39: tartan.v1.Tartan.UndropTable:input_type -> tartan.v1.TableRequest
+	0,  // 40: tartan.v1.Tartan.PurgeTable:input_type -> tartan.v1.TableRequest
+	55, // 41: tartan.v1.Tartan.DroppedTables:input_type -> google.protobuf.Empty
+	7,  // 42: tartan.v1.Tartan.CloneReadOnly:input_type -> tartan.v1.CloneTableRequest
+	0,  // 43: tartan.v1.Tartan.DropTemporary:input_type -> tartan.v1.TableRequest
+	0,  // 44: tartan.v1.Tartan.RenewTable:input_type -> tartan.v1.TableRequest
+	0,  // 45: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
+	55, // 46: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
+	0,  // 47: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
+	16, // 48: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
+	0,  // 49: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
+	17, // 50: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
+	20, // 51: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
+	21, // 52: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
+	21, // 53: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
+	20, // 54: tartan.v1.Tartan.Ingest:input_type -> tartan.v1.WriteRequest
+	25, // 55: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
+	28, // 56: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
+	26, // 57: tartan.v1.Tartan.Watch:input_type -> tartan.v1.WatchRequest
+	55, // 58: tartan.v1.Tartan.Queries:input_type -> google.protobuf.Empty
+	47, // 59: tartan.v1.Tartan.KillQuery:input_type -> tartan.v1.KillQueryRequest
+	0,  // 60: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
+	0,  // 61: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
+	32, // 62: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
+	32, // 63: tartan.v1.Tartan.Merge:input_type -> tartan.v1.SplitRequest
+	0,  // 64: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
+	0,  // 65: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
+	0,  // 66: tartan.v1.Tartan.Leaders:input_type -> tartan.v1.TableRequest
+	0,  // 67: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
+	0,  // 68: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
+	55, // 69: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
+	55, // 70: tartan.v1.Tartan.Health:input_type -> google.protobuf.Empty
+	48, // 71: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
+	55, // 72: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
+	42, // 73: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
+	1,  // 74: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
+	1,  // 75: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
+	55, // 76: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
+	8,  // 77: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
+	1,  // 78: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
+	1,  // 79: tartan.v1.Tartan.UndropTable:output_type -> tartan.v1.Table
+	55, // 80: tartan.v1.Tartan.PurgeTable:output_type -> google.protobuf.Empty
+	9,  // 81: tartan.v1.Tartan.DroppedTables:output_type -> tartan.v1.DroppedTableList
+	8,  // 82: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
+	55, // 83: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
+	55, // 84: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
+	1,  // 85: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
+	5,  // 86: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
+	15, // 87: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
+	55, // 88: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
+	15, // 89: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
+	18, // 90: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
+	24, // 91: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
+	23, // 92: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
+	23, // 93: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
+	24, // 94: tartan.v1.Tartan.Ingest:output_type -> tartan.v1.Reply
+	55, // 95: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
+	30, // 96: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
+	27, // 97: tartan.v1.Tartan.Watch:output_type -> tartan.v1.WatchResponse
+	45, // 98: tartan.v1.Tartan.Queries:output_type -> tartan.v1.QueryList
+	55, // 99: tartan.v1.Tartan.KillQuery:output_type -> google.protobuf.Empty
+	55, // 100: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
+	55, // 101: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
+	55, // 102: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
+	55, // 103: tartan.v1.Tartan.Merge:output_type -> google.protobuf.Empty
+	33, // 104: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
+	36, // 105: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
+	36, // 106: tartan.v1.Tartan.Leaders:output_type -> tartan.v1.RegionList
+	55, // 107: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
+	55, // 108: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
+	39, // 109: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
+	43, // 110: tartan.v1.Tartan.Health:output_type -> tartan.v1.ClusterHealth
+	55, // 111: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
+	41, // 112: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
+	41, // 113: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
+	74, // [74:114] is the sub-list for method output_type
+	34, // [34:74] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_wire_tartan_proto_init() }
@@ -3727,7 +3870,7 @@ func file_wire_tartan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_tartan_proto_rawDesc), len(file_wire_tartan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   53,
+			NumMessages:   55,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -25,6 +25,9 @@ const (
 	Tartan_DropTable_FullMethodName       = "/tartan.v1.Tartan/DropTable"
 	Tartan_CloneTable_FullMethodName      = "/tartan.v1.Tartan/CloneTable"
 	Tartan_RenameTable_FullMethodName     = "/tartan.v1.Tartan/RenameTable"
+	Tartan_UndropTable_FullMethodName     = "/tartan.v1.Tartan/UndropTable"
+	Tartan_PurgeTable_FullMethodName      = "/tartan.v1.Tartan/PurgeTable"
+	Tartan_DroppedTables_FullMethodName   = "/tartan.v1.Tartan/DroppedTables"
 	Tartan_CloneReadOnly_FullMethodName   = "/tartan.v1.Tartan/CloneReadOnly"
 	Tartan_DropTemporary_FullMethodName   = "/tartan.v1.Tartan/DropTemporary"
 	Tartan_RenewTable_FullMethodName      = "/tartan.v1.Tartan/RenewTable"
@@ -72,6 +75,9 @@ type TartanClient interface {
 	DropTable(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	CloneTable(ctx context.Context, in *CloneTableRequest, opts ...grpc.CallOption) (*Clone, error)
 	RenameTable(ctx context.Context, in *RenameTableRequest, opts ...grpc.CallOption) (*Table, error)
+	UndropTable(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*Table, error)
+	PurgeTable(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	DroppedTables(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*DroppedTableList, error)
 	// CloneReadOnly is CloneTable with that option, and DropTemporary is DropTable for a temporary table. With RenewTable, they
 	// let a caller who may only read take a backup.
 	CloneReadOnly(ctx context.Context, in *CloneTableRequest, opts ...grpc.CallOption) (*Clone, error)
@@ -167,6 +173,36 @@ func (c *tartanClient) RenameTable(ctx context.Context, in *RenameTableRequest, 
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Table)
 	err := c.cc.Invoke(ctx, Tartan_RenameTable_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tartanClient) UndropTable(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*Table, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Table)
+	err := c.cc.Invoke(ctx, Tartan_UndropTable_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tartanClient) PurgeTable(ctx context.Context, in *TableRequest, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Tartan_PurgeTable_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *tartanClient) DroppedTables(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*DroppedTableList, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DroppedTableList)
+	err := c.cc.Invoke(ctx, Tartan_DroppedTables_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -545,6 +581,9 @@ type TartanServer interface {
 	DropTable(context.Context, *TableRequest) (*emptypb.Empty, error)
 	CloneTable(context.Context, *CloneTableRequest) (*Clone, error)
 	RenameTable(context.Context, *RenameTableRequest) (*Table, error)
+	UndropTable(context.Context, *TableRequest) (*Table, error)
+	PurgeTable(context.Context, *TableRequest) (*emptypb.Empty, error)
+	DroppedTables(context.Context, *emptypb.Empty) (*DroppedTableList, error)
 	// CloneReadOnly is CloneTable with that option, and DropTemporary is DropTable for a temporary table. With RenewTable, they
 	// let a caller who may only read take a backup.
 	CloneReadOnly(context.Context, *CloneTableRequest) (*Clone, error)
@@ -610,6 +649,15 @@ func (UnimplementedTartanServer) CloneTable(context.Context, *CloneTableRequest)
 }
 func (UnimplementedTartanServer) RenameTable(context.Context, *RenameTableRequest) (*Table, error) {
 	return nil, status.Error(codes.Unimplemented, "method RenameTable not implemented")
+}
+func (UnimplementedTartanServer) UndropTable(context.Context, *TableRequest) (*Table, error) {
+	return nil, status.Error(codes.Unimplemented, "method UndropTable not implemented")
+}
+func (UnimplementedTartanServer) PurgeTable(context.Context, *TableRequest) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method PurgeTable not implemented")
+}
+func (UnimplementedTartanServer) DroppedTables(context.Context, *emptypb.Empty) (*DroppedTableList, error) {
+	return nil, status.Error(codes.Unimplemented, "method DroppedTables not implemented")
 }
 func (UnimplementedTartanServer) CloneReadOnly(context.Context, *CloneTableRequest) (*Clone, error) {
 	return nil, status.Error(codes.Unimplemented, "method CloneReadOnly not implemented")
@@ -814,6 +862,60 @@ func _Tartan_RenameTable_Handler(srv interface{}, ctx context.Context, dec func(
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(TartanServer).RenameTable(ctx, req.(*RenameTableRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Tartan_UndropTable_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TableRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).UndropTable(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_UndropTable_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).UndropTable(ctx, req.(*TableRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Tartan_PurgeTable_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TableRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).PurgeTable(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_PurgeTable_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).PurgeTable(ctx, req.(*TableRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Tartan_DroppedTables_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(emptypb.Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(TartanServer).DroppedTables(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Tartan_DroppedTables_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(TartanServer).DroppedTables(ctx, req.(*emptypb.Empty))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -1355,6 +1457,18 @@ var Tartan_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RenameTable",
 			Handler:    _Tartan_RenameTable_Handler,
+		},
+		{
+			MethodName: "UndropTable",
+			Handler:    _Tartan_UndropTable_Handler,
+		},
+		{
+			MethodName: "PurgeTable",
+			Handler:    _Tartan_PurgeTable_Handler,
+		},
+		{
+			MethodName: "DroppedTables",
+			Handler:    _Tartan_DroppedTables_Handler,
 		},
 		{
 			MethodName: "CloneReadOnly",

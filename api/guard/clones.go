@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tartandb/tartan/model"
 )
@@ -20,4 +21,19 @@ func (s *Store) RenameTable(ctx context.Context, table, to string) (model.Table,
 
 func (s *Store) RenewTable(ctx context.Context, table string) error {
 	return s.run(ctx, on("RenewTable", table), func(ctx context.Context) error { return s.store.RenewTable(ctx, table) })
+}
+
+func (s *Store) UndropTable(ctx context.Context, table string) (model.Table, error) {
+	return fetch(ctx, s, on("UndropTable", table).audited(), func(ctx context.Context) (model.Table, error) { return s.store.UndropTable(ctx, table) })
+}
+
+func (s *Store) PurgeTable(ctx context.Context, table string) error {
+	return s.run(ctx, on("PurgeTable", table).audited(), func(ctx context.Context) error { return s.store.PurgeTable(ctx, table) })
+}
+
+func (s *Store) DroppedTables(ctx context.Context) ([]model.DroppedTable, error) {
+	return fetch(ctx, s, on("DroppedTables"), func(ctx context.Context) ([]model.DroppedTable, error) {
+		tables, err := s.store.DroppedTables(ctx)
+		return slices.DeleteFunc(tables, func(t model.DroppedTable) bool { return !model.MayUse(ctx, t.Name) }), err
+	})
 }

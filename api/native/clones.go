@@ -19,7 +19,7 @@ func (s *service) CloneReadOnly(ctx context.Context, request *wire.CloneTableReq
 
 func (s *service) clone(ctx context.Context, request *wire.CloneTableRequest, readOnly bool) (*wire.Clone, error) {
 	return answer(ctx, func(ctx context.Context) (*wire.Clone, error) {
-		clone, err := s.store.CloneTable(ctx, request.Source, request.Target, model.CloneOptions{ReadOnly: readOnly})
+		clone, err := s.store.CloneTable(ctx, request.Source, request.Target, model.CloneOptions{At: request.At, ReadOnly: readOnly})
 		return wire.FromClone(clone), err
 	})
 }
@@ -41,4 +41,22 @@ func (s *service) DropTemporary(ctx context.Context, request *wire.TableRequest)
 
 func (s *service) RenewTable(ctx context.Context, request *wire.TableRequest) (*emptypb.Empty, error) {
 	return perform(ctx, s.store.RenewTable, request.Table)
+}
+
+func (s *service) UndropTable(ctx context.Context, request *wire.TableRequest) (*wire.Table, error) {
+	return answer(ctx, func(ctx context.Context) (*wire.Table, error) {
+		table, err := s.store.UndropTable(ctx, request.Table)
+		return wire.FromTable(table), err
+	})
+}
+
+func (s *service) PurgeTable(ctx context.Context, request *wire.TableRequest) (*emptypb.Empty, error) {
+	return perform(ctx, s.store.PurgeTable, request.Table)
+}
+
+func (s *service) DroppedTables(ctx context.Context, _ *emptypb.Empty) (*wire.DroppedTableList, error) {
+	return answer(ctx, func(ctx context.Context) (*wire.DroppedTableList, error) {
+		tables, err := s.store.DroppedTables(ctx)
+		return &wire.DroppedTableList{Tables: wire.Each(tables, wire.FromDroppedTable)}, err
+	})
 }

@@ -49,9 +49,64 @@ paths:
       responses: *tableReply
     delete:
       operationId: dropTable
-      summary: Drop a table with its rows
+      summary: Drop a table with its rows; one with a history is kept for that long
       x-scope: admin
+      parameters:
+        - {name: purge, in: query, schema: {type: boolean}, description: "Keep nothing. With no such table, purge the dropped ones of this name"}
       responses: &done {"204": {description: Done}, default: *error}
+  /v1/tables/{table}/clone:
+    parameters: [*table]
+    post:
+      operationId: cloneTable
+      summary: Make a new table with the rows that this one has at one instant
+      x-scope: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [to]
+              properties:
+                to: {type: string}
+                at: {type: string, description: "An instant within the table's history: RFC 3339, or a duration ago such as 90m"}
+      responses: *tableReply
+  /v1/tables/{table}/rename:
+    parameters: [*table]
+    post:
+      operationId: renameTable
+      summary: Give a table another name
+      x-scope: admin
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [to], properties: {to: {type: string}}}}}
+      responses: *tableReply
+  /v1/tables/{table}/undrop:
+    parameters: [*table]
+    post: {operationId: undropTable, summary: "Bring back a dropped table, within its history", x-scope: admin, responses: *tableReply}
+  /v1/dropped-tables:
+    get:
+      operationId: listDroppedTables
+      summary: List the tables that can be undropped
+      x-scope: read
+      responses:
+        "200":
+          description: The last to be dropped comes first
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  tables:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: {type: string}
+                        kept_as: {type: string, description: "A name by which it can be read, renamed, undropped or purged"}
+                        dropped_at: {type: string, format: date-time}
+                        kept_until: {type: string, format: date-time}
+        default: *error
   /v1/tables/{table}/families/{family}:
     parameters: [*table, &family {$ref: "#/components/parameters/family"}]
     put:
@@ -576,6 +631,7 @@ components:
         milliseconds: {type: boolean, description: Keeps timestamps to whole milliseconds}
         splits: {type: array, items: *bytes, writeOnly: true, description: Keys at which the first regions start}
         unfinished: {type: string, description: "In a reply, why the rows cannot be used yet"}
+        cloned_at: {type: string, format: date-time, description: "In the reply to a clone, the instant that it has"}
         added_families: {type: array, items: {type: string}, description: "In the reply to a change, the families that it made"}
     Family:
       type: object

@@ -52,7 +52,11 @@ func (h *handler) routes() []route {
 		{get, table + "/columns", "listColumns", auth.Read, takes(), listColumns},
 		{put, table, "createTable", auth.Admin, takes("encoding"), createTable},
 		{patch, table, "alterTable", auth.Admin, takes(), alterTable},
-		{del, table, "dropTable", auth.Admin, takes(), dropTable},
+		{del, table, "dropTable", auth.Admin, takes("purge"), dropTable},
+		{post, table + "/clone", "cloneTable", auth.Admin, takes(), cloneTable},
+		{post, table + "/rename", "renameTable", auth.Admin, takes(), renameTable},
+		{post, table + "/undrop", "undropTable", auth.Admin, takes(), undropTable},
+		{get, "/v1/dropped-tables", "listDroppedTables", auth.Read, takes(), listDroppedTables},
 		{put, family, "putFamily", auth.Admin, takes(), putFamily},
 		{del, family, "dropFamily", auth.Admin, takes(), dropFamily},
 

@@ -45,7 +45,7 @@ func listTables(c *call) error {
 func getTable(c *call) error { return c.replyWithTable(c.Store.DescribeTable(c.ctx, c.table())) }
 
 // readOptions reads a body in which every field is optional, as is the body itself.
-func readOptions[T shape.Table | shape.Family | shape.ClusterSettings](c *call) (options T, err error) {
+func readOptions[T shape.Table | shape.Family | shape.ClusterSettings | shape.Clone | shape.Rename](c *call) (options T, err error) {
 	body, err := c.readBody(maxDocumentBytes)
 	if err != nil || len(body) == 0 {
 		return options, err
@@ -110,8 +110,6 @@ func (c *call) alter(alteration model.Alteration) error {
 	described.AddedFamilies = table.FamiliesAddedSince(before)
 	return replyWith(&c.reply, described)
 }
-
-func dropTable(c *call) error { return c.reply.done(c.Store.DropTable(c.ctx, c.table())) }
 
 func putFamily(c *call) error {
 	family, err := readOptions[shape.Family](c)

@@ -31,14 +31,18 @@ func (s *Schemas) CloneTable(ctx context.Context, source, target string, options
 	}
 	b := s.startBuild(target)
 	defer b.close(ctx)
-	_, at, err := b.cut(ctx, source, options.ReadOnly)
+	at, err := b.clone(ctx, source, options)
 	if err == nil {
-		err = b.publish(ctx)
+		err = b.publish(ctx, s.stamp(target))
+	}
+	if errors.Is(err, model.ErrOutcomeUnknown) && !b.publishing { // whatever was done is discarded
+		err = model.ErrUnavailable.Errorf("table %q could not be cloned: %s", source, err.Error())
 	}
 	if err != nil {
 		return model.Clone{}, err
 	}
-	return model.Clone{Table: b.record.Schema, Time: at}, nil
+	table, _ := s.followSchema(ctx, b.record.Schema, nil)
+	return model.Clone{Table: table, Time: at}, nil
 }
 
 func (s *Schemas) checkUpgraded(done string) error {
@@ -51,9 +55,14 @@ func (s *Schemas) checkUpgraded(done string) error {
 // build is a clone that this node is making.
 type build struct {
 	*Schemas
-	name   string
-	claim  claim
-	record *Record // as it was last written, or nil
+	name  string
+	claim claim
+	// These are for the clone's first schema.
+	readOnly  bool
+	heldClock int64
+
+	record     *Record // as it was last written, or nil
+	publishing bool
 }
 
 func (s *Schemas) startBuild(name string) *build {
@@ -70,9 +79,36 @@ func (b *build) close(ctx context.Context) {
 	b.claims.Delete(b.claim)
 }
 
+// clone makes the clone's regions, gives them their lasting schema, and returns the instant that they have.
+func (b *build) clone(ctx context.Context, name string, options model.CloneOptions) (at int64, err error) {
+	var source *Record
+	if options.At == 0 {
+		b.readOnly = options.ReadOnly
+		source, at, err = b.cut(ctx, name)
+	} else if source, err = b.tables.GetFinished(ctx, name); err == nil {
+		at, err = b.cutAt(ctx, source, options.At)
+	}
+	if err != nil {
+		return 0, err
+	}
+	next := *b.record
+	if next.Schema.ReadOnly, next.Schema.HeldClock = options.ReadOnly, 0; !options.ReadOnly {
+		next.Schema.History = source.Schema.History
+	}
+	if b.heldClock == 0 && next.Schema.History == 0 {
+		return at, nil
+	}
+	next.Learned = source.Learned.Within(&next.Schema)
+	next.Schema.Version++
+	if err := b.replace(ctx, &next); err != nil {
+		return 0, err
+	}
+	return at, b.pushSchema(ctx, &next.Schema)
+}
+
 // cut makes the clone's regions, and returns the source's record as of the cut, and its time. It outlasts
 // splits, moves and elections.
-func (b *build) cut(ctx context.Context, name string, readOnly bool) (source *Record, at int64, err error) {
+func (b *build) cut(ctx context.Context, name string) (source *Record, at int64, err error) {
 	if err := b.options.CheckRoom(); err != nil {
 		return nil, 0, err
 	}
@@ -81,13 +117,10 @@ func (b *build) cut(ctx context.Context, name string, readOnly bool) (source *Re
 		if source, err = b.tables.GetFinished(ctx, name); err != nil {
 			return nil, 0, err
 		}
-		if at, err = b.tryCut(ctx, source, readOnly, limit); err == nil {
+		if at, err = b.tryCut(ctx, source, limit); err == nil {
 			return source, at, nil
 		}
-		if errors.Is(err, model.ErrOutcomeUnknown) { // whatever it did is discarded
-			err = model.ErrUnavailable.Errorf("table %q could not be cloned: %s", name, err.Error())
-		}
-		if !peer.Refused(err) {
+		if !peer.Refused(err) && !errors.Is(err, model.ErrOutcomeUnknown) {
 			return nil, 0, err
 		}
 		if err := backoff.Pause(ctx, err); err != nil {
@@ -97,7 +130,7 @@ func (b *build) cut(ctx context.Context, name string, readOnly bool) (source *Re
 }
 
 // tryCut uses new ids, so that nothing of an earlier attempt can be taken for part of this one.
-func (b *build) tryCut(ctx context.Context, source *Record, readOnly bool, limit time.Duration) (int64, error) {
+func (b *build) tryCut(ctx context.Context, source *Record, limit time.Duration) (int64, error) {
 	if err := b.pushSchemaIfBehind(ctx, &source.Schema); err != nil {
 		return 0, err
 	}
@@ -110,7 +143,7 @@ func (b *build) tryCut(ctx context.Context, source *Record, readOnly bool, limit
 		return 0, err
 	}
 	record := &Record{Schema: source.Schema.Cloned(b.name, id), Learned: source.Learned, Building: b.claim}
-	record.Schema.ReadOnly = readOnly
+	record.Schema.ReadOnly, record.Schema.HeldClock = b.readOnly, b.heldClock
 	if earlier := b.record; earlier == nil {
 		err = b.insert(ctx, record)
 	} else if err = b.replace(ctx, record); err == nil {
@@ -139,9 +172,9 @@ func (b *build) replace(ctx context.Context, next *Record) error {
 }
 
 // publish lets requests find the clone.
-func (b *build) publish(ctx context.Context) error {
+func (b *build) publish(ctx context.Context, stamp int64) error {
 	whole := *b.record
-	whole.Building, whole.Stamp = claim{}, b.stamp(b.name)
+	whole.Building, whole.Stamp, b.publishing = claim{}, stamp, true
 	return b.replace(ctx, &whole)
 }
 

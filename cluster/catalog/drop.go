@@ -8,6 +8,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -19,19 +20,27 @@ import (
 	"github.com/tartandb/tartan/region"
 )
 
-// DropTable implements model.Store. It needs no region to work, so a damaged table can be dropped.
+// DropTable implements model.Store.
 func (s *Schemas) DropTable(ctx context.Context, name string) error {
+	return s.dropNamed(ctx, name, false)
+}
+
+// dropNamed needs no region to work, so a damaged table can be dropped, unless it is to be kept for an undrop.
+func (s *Schemas) dropNamed(ctx context.Context, name string, purge bool) error {
 	for {
 		record, err := s.tables.settled(ctx, name)
 		if err != nil {
 			return err
 		}
 		// A load name must not drop what its loader has finished.
-		if (!record.exists() && !record.Dropping) || (name != record.Schema.Name && record.Schema.Unfinished == "") {
+		if (!record.Exists() && !record.Dropping) || (name != record.Schema.Name && record.Schema.Unfinished == "") {
 			return noTable(name)
 		}
 		if err := record.Schema.CheckUnprotected("dropping it"); err != nil && !model.Temporary(name) {
 			return err
+		}
+		if !purge && !record.Dropping && record.Schema.KeptWhenDropped() {
+			return s.setAside(ctx, record)
 		}
 		if marked, err := s.drop(ctx, record); marked || err != nil {
 			return err
@@ -45,7 +54,11 @@ func (s *Schemas) drop(ctx context.Context, record *Record) (bool, error) {
 	if swapped, err := s.tables.Swap(ctx, record.Schema.Name, record, marked); !swapped || err != nil {
 		return false, err
 	}
-	return true, unfinished(record.Schema.Name, s.awaitDrop(ctx, marked))
+	err := s.awaitDrop(ctx, marked)
+	if record.Schema.History != 0 {
+		err = cmp.Or(err, s.discardBases(ctx, record.Schema.ID))
+	}
+	return true, unfinished(record.Schema.Name, err)
 }
 
 // awaitDrop gives nodes that only seem to be down a moment to answer.
@@ -123,7 +136,7 @@ func (s *Schemas) freeName(ctx context.Context, name string) error {
 		err = s.finishLeaving(ctx, record)
 	case s.abandoned(record.Building, true):
 		err = s.discard(ctx, record)
-	case !record.exists():
+	case !record.Exists():
 		return model.ErrAlreadyExists.Errorf("table %q is being made as a clone", name)
 	default:
 		return model.ErrAlreadyExists.Errorf("table %q already exists", name)

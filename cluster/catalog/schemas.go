@@ -44,6 +44,7 @@ type Nodes interface {
 // SchemaOptions configure a Schemas.
 type SchemaOptions struct {
 	Regions   Regions
+	Changes   model.Changes
 	Nodes     Nodes
 	Directory *gossip.Directory
 	// RefreshMembers reads the settings and members from the catalog into Nodes.
@@ -79,7 +80,7 @@ func (s *Schemas) Finish(ctx context.Context, record *Record) (err error) {
 	case record.Arriving != "":
 		_, err = s.tables.arrive(ctx, record)
 		return err
-	case !record.exists():
+	case !record.Exists():
 		return nil
 	}
 	if len(record.Pending) > 0 {
@@ -121,7 +122,7 @@ func (s *Schemas) CreateTable(ctx context.Context, table model.Table, splits []s
 	if err := s.insert(ctx, record); err != nil {
 		return model.Table{}, err
 	}
-	return schema, unfinished(schema.Name, s.finishCreating(ctx, record))
+	return s.followSchema(ctx, schema, unfinished(schema.Name, s.finishCreating(ctx, record)))
 }
 
 // insert writes a record under a name that no table has.
@@ -229,9 +230,9 @@ func (s *Schemas) finishCreating(ctx context.Context, record *Record) error {
 func (s *Schemas) AlterTable(ctx context.Context, name string, alteration model.Alteration) (model.Table, error) {
 	table, err := s.changeSchema(ctx, name, func(next *Record) error { return next.alter(alteration, claim{}) })
 	if errors.Is(err, errUnchecked) {
-		return s.declare(ctx, name, alteration)
+		table, err = s.declare(ctx, name, alteration)
 	}
-	return table, err
+	return s.followSchema(ctx, table, err)
 }
 
 // changeSchema has change make the next version of a table's record from a copy of it, and gives that to the regions.

@@ -32,14 +32,14 @@ type Record struct {
 	Arriving string `json:"arriving,omitempty"`
 	Leaving  string `json:"leaving,omitempty"`
 	Rename   string `json:"rename,omitempty"`
-	// Stamp is when a hidden table took its name or was last renewed, in microseconds.
+	// Stamp is when a hidden table took its name or was last renewed, or when a base was cut, in microseconds.
 	Stamp int64 `json:"stamp,omitempty"`
 
 	stored string // the text that was read, on which a change is made conditional
 }
 
-// exists reports whether requests can find the table under this record's name.
-func (r *Record) exists() bool {
+// Exists reports whether requests can find the table under this record's name.
+func (r *Record) Exists() bool {
 	return !r.Dropping && r.Building == claim{} && r.Arriving == "" && r.Leaving == ""
 }
 
@@ -130,9 +130,9 @@ func (t *Tables) Forget(table uint64) {
 func (t *Tables) remember(record *Record) {
 	t.cache.Compute(record.Schema.Name, func(old *Record, found bool) (*Record, xsync.ComputeOp) {
 		switch {
-		case found && old.Schema.ID == record.Schema.ID && old.Schema.Version > record.Schema.Version && record.exists():
+		case found && old.Schema.ID == record.Schema.ID && old.Schema.Version > record.Schema.Version && record.Exists():
 			return old, xsync.CancelOp
-		case !record.exists():
+		case !record.Exists():
 			return nil, xsync.DeleteOp
 		}
 		return record, xsync.UpdateOp
@@ -169,7 +169,7 @@ func (t *Tables) existing(ctx context.Context, prefix string) ([]*Record, error)
 		}
 		i := slices.IndexFunc(records, func(r *Record) bool { return r.Arriving != "" })
 		if i < 0 {
-			return slices.DeleteFunc(records, func(r *Record) bool { return !r.exists() }), nil
+			return slices.DeleteFunc(records, func(r *Record) bool { return !r.Exists() }), nil
 		}
 		if _, err := t.arrive(ctx, records[i]); err != nil {
 			return nil, err
@@ -186,7 +186,7 @@ func (t *Tables) Listed(ctx context.Context) ([]*Record, error) {
 // Get reads the record of a table that exists.
 func (t *Tables) Get(ctx context.Context, name string) (*Record, error) {
 	record, err := t.settled(ctx, name)
-	if err == nil && !record.exists() {
+	if err == nil && !record.Exists() {
 		return nil, noTable(name)
 	}
 	return record, err

@@ -58,7 +58,7 @@ func (l *leases) expired(records []*Record, now, wall time.Time) (expired []*Rec
 	}
 	l.seen, l.looked = map[uint64]renewal{}, now
 	for _, record := range records {
-		if !model.Temporary(record.Schema.Name) || !record.exists() {
+		if !model.Temporary(record.Schema.Name) || !record.Exists() {
 			continue
 		}
 		last, found := before[record.Schema.ID]

@@ -48,6 +48,7 @@ const (
 	OpResume         = peerpb.Op_OP_RESUME // Clone
 	OpCut            = peerpb.Op_OP_CUT    // Regions, Time, the clone's Schema and first NewRegion, and the schema's version as Index
 	OpForgetSchema   = peerpb.Op_OP_FORGET_SCHEMA
+	OpUnshared       = peerpb.Op_OP_UNSHARED        // Clones; replies, as Index, with the bytes of their files that the table does not use
 	OpRefreshMembers = peerpb.Op_OP_REFRESH_MEMBERS // reads again what the catalog says of the nodes and the settings
 )
 
@@ -71,6 +72,7 @@ type Command struct {
 	Index     uint64
 	Regions   []region.Descriptor
 	Clone     uint64
+	Clones    []uint64
 	Limit     time.Duration
 	Time      int64
 	Blocks    []model.Block
@@ -100,7 +102,7 @@ func (c *Command) message() (m *peerpb.Command, err error) {
 	m = &peerpb.Command{
 		Op: c.Op, Table: c.Table, Start: c.Range.Start, End: c.Range.End, SeekKey: c.Seek.Key, SeekBefore: c.Seek.Before,
 		NewRegion: c.NewRegion, ChangeKind: string(c.Change.Kind), ChangeNode: uint64(c.Change.Node), ChangeGeneration: c.Change.Generation,
-		Clone: c.Clone, Time: c.Time, LimitNanos: int64(c.Limit), Query: c.Query,
+		Clone: c.Clone, Clones: c.Clones, Time: c.Time, LimitNanos: int64(c.Limit), Query: c.Query,
 		MergeStep: uint32(c.MergeStep), Index: c.Index, Regions: wire.Each(c.Regions, peerpb.FromDescriptor),
 		Data: codec.AppendBlocks(nil, c.Blocks),
 	}
@@ -113,7 +115,7 @@ func (c *Command) message() (m *peerpb.Command, err error) {
 func commandOf(m *peerpb.Command) (c Command, err error) {
 	c = Command{
 		Op: m.Op, Table: m.Table, Range: model.Range{Start: m.Start, End: m.End}, Seek: region.SeekKey{Key: m.SeekKey, Before: m.SeekBefore},
-		Clone: m.Clone, Time: m.Time, Limit: time.Duration(m.LimitNanos), Query: m.Query,
+		Clone: m.Clone, Clones: m.Clones, Time: m.Time, Limit: time.Duration(m.LimitNanos), Query: m.Query,
 		MergeStep: region.MergeStep(m.MergeStep), NewRegion: m.NewRegion, Index: m.Index, Regions: wire.Each(m.Regions, (*peerpb.Descriptor).Model),
 		Change: region.Change{Kind: region.ChangeKind(m.ChangeKind), Node: region.NodeID(m.ChangeNode), Generation: m.ChangeGeneration},
 	}

@@ -101,6 +101,6 @@ func (a *app) printChanges(ctx context.Context, store model.Changes, table strin
 // noteHistory says what a table's history costs.
 func (a *app) noteHistory(table model.Table, usage []model.FamilyUsage) {
 	if table.History != 0 && a.format == formatTable {
-		a.say("The table keeps its changes for %s. They take %s on disk.", shape.Duration(table.History), a.size(*shape.NewTable(table, usage).HistoryBytes).Text)
+		a.say("The table keeps its changes for %s. With the old files that go with them, they take %s on disk.", shape.Duration(table.History), a.size(*shape.NewTable(table, usage).HistoryBytes).Text)
 	}
 }

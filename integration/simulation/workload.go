@@ -23,7 +23,9 @@ type table struct {
 	created, dropping, dropped bool
 
 	longest map[string]string // by row: the latest value that any client has seen
-	refused []string          // words whose writes definitely failed
+	// seenBefore has, for each word, what longest was when its write began.
+	seenBefore map[string]map[string]string
+	refused    []string // words whose writes definitely failed
 
 	consumer *consumer // nil if it has no history
 }
@@ -73,7 +75,7 @@ func (s *simulation) anyTable() *table {
 }
 
 func (s *simulation) createTable() {
-	t := &table{name: fmt.Sprintf("t%d", len(s.tables)), longest: map[string]string{}}
+	t := &table{name: fmt.Sprintf("t%d", len(s.tables)), longest: map[string]string{}, seenBefore: map[string]map[string]string{}}
 	s.tables = append(s.tables, t)
 	schema := model.Table{Name: t.name, Families: []model.Family{{Name: "f", Rule: model.Rule{MaxVersions: 1}}}}
 	if s.random.IntN(3) == 0 {
@@ -121,6 +123,7 @@ func (s *simulation) sendRequest() {
 func (s *simulation) appendWord(t *table, key string) {
 	s.stats["writes begun"]++
 	word, before := fmt.Sprintf("<%d>", s.stats["writes begun"]), t.snapshot()
+	t.seenBefore[word] = before.longest
 	var value string
 	s.request(s.anyServer(), "append "+word+" to "+t.name+"/"+key, func(ctx context.Context, store model.Store) error {
 		results, err := store.Write(ctx, t.name, []model.Write{{Key: key, Mutations: []model.Mutation{model.Append("f", "q", word)}}})

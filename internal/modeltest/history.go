@@ -53,6 +53,7 @@ type history struct {
 	store  Store
 	oracle *reference.Store
 	mirror *mirror // nil if the table has no history
+	clones clones
 	schema model.Table
 	words  reference.Vocabulary
 	splits []string
@@ -74,18 +75,20 @@ func Check(t *rapid.T, open Opener) {
 	steps := []func(){
 		h.write, h.write, h.write, h.write, h.write, h.write, h.write, h.write, h.writeOneRow, h.fill,
 		h.flush, h.flush, h.flush, h.flush, h.read, h.read, h.read, h.read, h.read, h.readAll,
-		h.deleteRange, h.alter, h.alter, h.declare, h.rare, h.rare, h.watch,
+		h.deleteRange, h.alter, h.alter, h.declare, h.rare, h.rare, h.watch, h.clone,
 	}
 	// A fixed length, since rapid favours short slices and a deep tree takes many steps.
 	for range pick(t, []int{20, 60, 150}) {
 		h.advance(pick(t, []int{1, 1, 1, 2}))
 		steps[uniform(t, len(steps))]()
+		h.remember()
 	}
 	h.readAll()
 	h.compact()
 	h.readAll()
 	h.advance(1)
 	h.watch()
+	h.compareClone()
 }
 
 func (h *history) rare() {
@@ -354,7 +357,7 @@ func (h *history) leapAndRewind() {
 	h.now.Store(now)
 	h.advance(1)
 	h.must(h.store.(ClockRewinder).RewindClock(h.t.Context(), tableName))
-	if h.mirror != nil {
+	if h.clones.past = nil; h.mirror != nil {
 		h.mirror.stale = true
 	}
 	h.readAll()

@@ -40,6 +40,8 @@ func startWithTwoTables(t *testing.T) *running {
 	r := start(t, settings, nil)
 	r.must("PUT /v1/tables/billing", `{"families":{"f":{}}}`)
 	r.must("PUT /v1/tables/billing/rows/k", `{"f":{"n":1}}`)
+	r.must("PUT /v1/tables/payroll_old", `{"history":"1h"}`)
+	r.must("DELETE /v1/tables/payroll_old", "")
 	for _, table := range []string{"payroll", "local%2Fpayroll%2Fpayroll"} { // the second is in another of Bigtable's instances
 		r.must("PUT /v1/tables/"+table, `{"families":{"wages":{}}}`)
 		r.must("PUT /v1/tables/"+table+"/rows/k", `{"wages":{"salary":987654}}`)
@@ -121,6 +123,9 @@ func TestEveryRouteKeepsATokenToItsTables(t *testing.T) {
 		"DELETE " + table + "/rows":                {{refused, "?prefix=k"}},
 		"DELETE " + table + "/rows/{key}/{family}": {{refused, "?prefix=s"}},
 		"POST " + table + "/split":                 {{refused, `{"key":"m"}`}},
+		"POST " + table + "/clone":                 {{refused, `{"to":"billing_copy"}`}},
+		"POST " + table + "/rename":                {{refused, `{"to":"billing_copy"}`}},
+		"GET /v1/dropped-tables":                   {{want: filtered}},
 		"POST /v1/query":                           {{refused, `{"sql":"SELECT * FROM TABLE"}`}},
 		"GET /v1/tables":                           {{want: filtered}},
 		"GET /v1/queries":                          {{want: filtered}},
@@ -178,6 +183,7 @@ func TestEveryRPCKeepsATokenToItsTables(t *testing.T) {
 		native + "CloneTable":    {{refused, `{"source":"TABLE","target":"billing_copy"}`}, {refused, `{"source":"users","target":"TABLE"}`}},
 		native + "CloneReadOnly": {{refused, `{"source":"TABLE","target":"TABLE~tmp-A"}`}},
 		native + "RenameTable":   {{refused, `{"to":"billing_copy"}`}, {refused, `{"table":"users","to":"TABLE"}`}},
+		native + "DroppedTables": {{want: filtered}},
 		native + "DropTemporary": {{refused, `{"table":"TABLE~tmp-A"}`}},
 		native + "ListTables":    {{want: filtered}},
 		native + "Queries":       {{want: filtered}},

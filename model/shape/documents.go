@@ -20,8 +20,8 @@ func Append[T any](dst []byte, document T) []byte {
 	return append(dst, encoded...)
 }
 
-// Parse reads a Table, a Family or ClusterSettings. It refuses unknown and repeated fields with ErrInvalid.
-func Parse[T Table | Family | ClusterSettings](data []byte) (document T, err error) {
+// Parse reads the document of a request. It refuses unknown and repeated fields with ErrInvalid.
+func Parse[T Table | Family | ClusterSettings | Clone | Rename](data []byte) (document T, err error) {
 	err = json.Unmarshal(bytes.TrimPrefix(data, []byte(byteOrderMark)), &document, json.RejectUnknownMembers(true))
 	mismatch, isMismatch := errors.AsType[*json.SemanticError](err)
 	if !isMismatch {

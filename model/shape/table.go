@@ -25,9 +25,10 @@ type Table struct {
 	Splits       []Bytes           `json:"splits,omitempty"` // only in a request to create it
 
 	// These are only in a reply, and are ignored in a request.
-	HistoryBytes  *int64   `json:"history_bytes,omitzero"` // on disk; nil if it is not known
-	Unfinished    string   `json:"unfinished,omitzero"`
-	AddedFamilies []string `json:"added_families,omitempty"` // by the change that this answers
+	HistoryBytes  *int64    `json:"history_bytes,omitzero"` // on disk; nil if it is not known
+	Unfinished    string    `json:"unfinished,omitzero"`
+	ClonedAt      time.Time `json:"cloned_at,omitzero"`       // the instant of the clone that this answers
+	AddedFamilies []string  `json:"added_families,omitempty"` // by the change that this answers
 }
 
 // Family is a family's options. In a request, one that is nil keeps its value or takes the default.

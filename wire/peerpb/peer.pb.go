@@ -55,6 +55,7 @@ const (
 	Op_OP_RESUME          Op = 121
 	Op_OP_CUT             Op = 122
 	Op_OP_FORGET_SCHEMA   Op = 123
+	Op_OP_UNSHARED        Op = 124
 	Op_OP_LIST_QUERIES    Op = 130
 	Op_OP_KILL_QUERY      Op = 131
 	Op_OP_PREPARE_MERGE   Op = 140
@@ -90,6 +91,7 @@ var (
 		121: "OP_RESUME",
 		122: "OP_CUT",
 		123: "OP_FORGET_SCHEMA",
+		124: "OP_UNSHARED",
 		130: "OP_LIST_QUERIES",
 		131: "OP_KILL_QUERY",
 		140: "OP_PREPARE_MERGE",
@@ -122,6 +124,7 @@ var (
 		"OP_RESUME":          121,
 		"OP_CUT":             122,
 		"OP_FORGET_SCHEMA":   123,
+		"OP_UNSHARED":        124,
 		"OP_LIST_QUERIES":    130,
 		"OP_KILL_QUERY":      131,
 		"OP_PREPARE_MERGE":   140,
@@ -1152,6 +1155,7 @@ type Command struct {
 	Clone            uint64                 `protobuf:"varint,20,opt,name=clone" json:"clone,omitempty"`
 	LimitNanos       int64                  `protobuf:"varint,21,opt,name=limit_nanos,json=limitNanos" json:"limit_nanos,omitempty"`
 	Time             int64                  `protobuf:"varint,22,opt,name=time" json:"time,omitempty"`
+	Clones           []uint64               `protobuf:"varint,23,rep,packed,name=clones" json:"clones,omitempty"`
 	Query            string                 `protobuf:"bytes,30,opt,name=query" json:"query,omitempty"`
 	MergeStep        uint32                 `protobuf:"varint,40,opt,name=merge_step,json=mergeStep" json:"merge_step,omitempty"` // the kind of its log entry
 	Data             []byte                 `protobuf:"bytes,50,opt,name=data" json:"data,omitempty"`                             // the blocks of a bulk load
@@ -1299,6 +1303,13 @@ func (x *Command) GetTime() int64 {
 		return x.Time
 	}
 	return 0
+}
+
+func (x *Command) GetClones() []uint64 {
+	if x != nil {
+		return x.Clones
+	}
+	return nil
 }
 
 func (x *Command) GetQuery() string {
@@ -1858,7 +1869,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\achanges\x18\x01 \x01(\fR\achanges\x12\x18\n" +
 	"\athrough\x18\x02 \x01(\x03R\athrough\x12\x18\n" +
 	"\asettled\x18\x03 \x01(\x03R\asettled\x12\x18\n" +
-	"\arewound\x18\x04 \x01(\x03R\arewound\"\xad\x04\n" +
+	"\arewound\x18\x04 \x01(\x03R\arewound\"\xc5\x04\n" +
 	"\aCommand\x12\"\n" +
 	"\x02op\x18\x01 \x01(\x0e2\x12.tartan.peer.v2.OpR\x02op\x12\x14\n" +
 	"\x05table\x18\x02 \x01(\x04R\x05table\x12\x14\n" +
@@ -1881,7 +1892,8 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\x05clone\x18\x14 \x01(\x04R\x05clone\x12\x1f\n" +
 	"\vlimit_nanos\x18\x15 \x01(\x03R\n" +
 	"limitNanos\x12\x12\n" +
-	"\x04time\x18\x16 \x01(\x03R\x04time\x12\x14\n" +
+	"\x04time\x18\x16 \x01(\x03R\x04time\x12\x16\n" +
+	"\x06clones\x18\x17 \x03(\x04R\x06clones\x12\x14\n" +
 	"\x05query\x18\x1e \x01(\tR\x05query\x12\x1d\n" +
 	"\n" +
 	"merge_step\x18( \x01(\rR\tmergeStep\x12\x12\n" +
@@ -1929,7 +1941,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\aremoved\x18\x02 \x03(\x06R\aremoved\x12*\n" +
 	"\x05hints\x18\x03 \x03(\v2\x14.tartan.peer.v2.HintR\x05hints\x12\x12\n" +
 	"\x04from\x18\x04 \x01(\tR\x04from\x12\x16\n" +
-	"\x06digest\x18\x05 \x03(\x06R\x06digest*\x90\x04\n" +
+	"\x06digest\x18\x05 \x03(\x06R\x06digest*\xa1\x04\n" +
 	"\x02Op\x12\x12\n" +
 	"\x0eOP_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fOP_DELETE_RANGE\x10\x01\x12\x11\n" +
@@ -1960,7 +1972,8 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\tOP_RESUME\x10y\x12\n" +
 	"\n" +
 	"\x06OP_CUT\x10z\x12\x14\n" +
-	"\x10OP_FORGET_SCHEMA\x10{\x12\x14\n" +
+	"\x10OP_FORGET_SCHEMA\x10{\x12\x0f\n" +
+	"\vOP_UNSHARED\x10|\x12\x14\n" +
 	"\x0fOP_LIST_QUERIES\x10\x82\x01\x12\x12\n" +
 	"\rOP_KILL_QUERY\x10\x83\x01\x12\x15\n" +
 	"\x10OP_PREPARE_MERGE\x10\x8c\x012\xac\x04\n" +
