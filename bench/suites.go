@@ -9,6 +9,7 @@ import (
 	"github.com/tartandb/tartan/bench/harness"
 	"github.com/tartandb/tartan/bench/suite/analytics"
 	"github.com/tartandb/tartan/bench/suite/bound"
+	"github.com/tartandb/tartan/bench/suite/changes"
 	"github.com/tartandb/tartan/bench/suite/cluster"
 	"github.com/tartandb/tartan/bench/suite/embedded"
 	"github.com/tartandb/tartan/bench/suite/features"
@@ -37,6 +38,7 @@ var suites = []suite{
 	{"layouts", layouts.Run},
 	{"bigtable", network.Bigtable},
 	{"rest", network.REST},
+	{"changes", changes.Run},
 	{"cluster", cluster.Run},
 	{"clones", cluster.Clones},
 	{"ycsb", ycsb.Run},

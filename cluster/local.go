@@ -110,7 +110,7 @@ func (l *local) Query(ctx context.Context, table uint64, span model.Range, task 
 
 // Watch implements peer.Service.
 func (l *local) Watch(ctx context.Context, table uint64, request region.WatchRequest, send func(region.ChangeBatch) error) error {
-	replica, err := l.replica(table, region.SeekKey{Key: request.Keys.Start})
+	replica, err := l.addressed(ctx, table, region.SeekKey{Key: request.Keys.Start})
 	if err != nil {
 		return err
 	}

@@ -127,6 +127,49 @@ func TestACursorThatCouldMissAChangeIsRefused(t *testing.T) {
 	n.want(present, "c")
 }
 
+func TestARenameEndsAStreamAndItsCursorGoesOnUnderTheNewName(t *testing.T) {
+	n := newHistoryNode(t)
+	var cursor string
+	err := n.Watch(t.Context(), "t", model.Watch{}, func(changes []model.Change) error {
+		if cursor == "" {
+			_, err := n.RenameTable(t.Context(), "t", "other")
+			must(t, err)
+			putRows(t, n, "other", []string{"a"}, "v")
+		}
+		cursor = changes[len(changes)-1].Cursor
+		return nil
+	})
+	wantCode(t, err, model.ErrNotFound, `"t"`)
+	_, err = n.RenameTable(t.Context(), "other", "t")
+	must(t, err)
+	n.want(model.Watch{Cursor: cursor}, "a")
+}
+
+func TestACursorFromTheStartOfAHistoryOutlastsAMerge(t *testing.T) {
+	n := newHistoryNode(t, rowKeys(1, 4, 1)...)
+	n.setHistory(0)
+	n.setHistory(time.Hour)
+	var cursor string
+	err := n.Watch(t.Context(), "t", model.Watch{}, func(changes []model.Change) error {
+		cursor = changes[0].Cursor
+		return errRestart
+	})
+	if !errors.Is(err, errRestart) {
+		t.Fatal(err)
+	}
+	for _, key := range rowKeys(1, 4, 1) {
+		putRows(t, n, "t", []string{key}, "v")
+		must(t, n.Merge(t.Context(), "t", key))
+	}
+	n.want(model.Watch{Cursor: cursor}, rowKeys(1, 4, 1)...)
+}
+
+func TestClosingANodeEndsItsStreams(t *testing.T) {
+	n := newHistoryNode(t)
+	err := n.Watch(t.Context(), "t", model.Watch{}, func([]model.Change) error { return n.Close() })
+	wantCode(t, err, model.ErrUnavailable, "closed")
+}
+
 func TestEachHalfOfASplitKeepsOnlyItsOwnHistory(t *testing.T) {
 	n := newHistoryNode(t)
 	putRows(t, n, "t", rowKeys(0, 1000, 1), "v")

@@ -63,7 +63,13 @@ func (r *Replica) Watch(ctx context.Context, request WatchRequest, send func(Cha
 	if request.Mode == WatchChanges {
 		return r.refuseIfMoved(r.streamChanges(ctx, &request, send))
 	}
-	if err := r.moveClockPast(ctx, r.now().Add(-maxClockLag)); err != nil {
+	// A position must not start out old. Nor must it be before the moment at which a neighbour's history began, which becomes its
+	// floor if the two merge.
+	due := r.now()
+	if _, history := r.tree.History(); due.Sub(time.UnixMicro(history.Floor)) > time.Minute {
+		due = due.Add(-maxClockLag)
+	}
+	if err := r.moveClockPast(ctx, due); err != nil {
 		return err
 	}
 	if request.Mode != WatchSurvey {

@@ -129,7 +129,7 @@ func (f *followers) run(ctx context.Context, keys model.Range, after int64) erro
 				return errAgain
 			}
 			batches = 0
-			err := to.Service.Watch(ctx, f.table.ID, f.request(keys, after), send)
+			err := to.Service.Watch(ctx, peer.Address(f.table), f.request(keys, after), send)
 			if peer.Refused(err) && batches > 1 { // the first proves little, as a region sends it at once
 				return errAgain
 			}

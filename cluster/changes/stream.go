@@ -6,6 +6,7 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -153,7 +154,7 @@ func (s *stream) survey(ctx context.Context, rewound int64, needsPresent bool) (
 			if needsPresent {
 				request.Until = model.ServerTime
 			}
-			return to.Service.Watch(ctx, s.table.ID, request, func(batch region.ChangeBatch) error {
+			return to.Service.Watch(ctx, peer.Address(s.table), request, func(batch region.ChangeBatch) error {
 				mu.Lock()
 				defer mu.Unlock()
 				clocks.advance(part, batch.Through)
@@ -183,7 +184,7 @@ func (s *stream) copy(ctx context.Context, present int64, resumed bool) (at int6
 			}
 			var begun bool
 			var yieldErr error
-			err := to.Service.Watch(ctx, s.table.ID, request, func(batch region.ChangeBatch) error {
+			err := to.Service.Watch(ctx, peer.Address(s.table), request, func(batch region.ChangeBatch) error {
 				begun, yieldErr = true, s.deliverCopy(part, batch)
 				return yieldErr
 			})
@@ -242,6 +243,9 @@ func (s *stream) deliver(keys model.Range, batch region.ChangeBatch) error {
 				s.add(change)
 			}
 			continue
+		}
+		if next := change.Schema; next != nil && next.Version > s.table.Version && next.Renames != s.table.Renames {
+			return cmp.Or(s.flush(), model.ErrNotFound.Errorf("table %q has been renamed or dropped", s.table.Name))
 		}
 		for _, change.Keys = range s.delivered.before(change.Keys, change.Timestamp) {
 			pass(&s.cursor, keys, &change, false)

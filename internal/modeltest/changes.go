@@ -2,6 +2,7 @@ package modeltest
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -48,13 +49,14 @@ func (h *history) watch() {
 	}
 	untilRestart := uniform(h.t, 20)
 	h.t.Logf("watch at %d, and restart after %d changes", h.now.Load(), untilRestart)
+	var taken []model.Change
 	for err := errRestart; err != nil; {
 		err = h.store.(model.Changes).Watch(ctx, tableName, m.Next(m.first), func(changes []model.Change) error {
-			for i := range changes {
+			for _, change := range changes {
 				if untilRestart--; untilRestart == -1 {
 					return errRestart
 				}
-				h.must(m.Take(ctx, &changes[i]))
+				taken, m.Cursor = append(taken, change), change.Cursor
 			}
 			return nil
 		})
@@ -66,7 +68,13 @@ func (h *history) watch() {
 			h.must(err)
 		}
 	}
-	m.stale = false
+	// The mirror has one clock for its rules, so it takes the changes of all regions in order of time.
+	cursor := m.Cursor
+	slices.SortStableFunc(taken, func(a, b model.Change) int { return int(a.Timestamp - b.Timestamp) })
+	for i := range taken {
+		h.must(m.Take(ctx, &taken[i]))
+	}
+	m.Cursor, m.stale = cursor, false
 	m.Store.Pin(h.now.Load())
 	want, err := reference.Collect(ctx, h.oracle, tableName, model.Read{Versions: model.AllVersions})
 	h.must(err)
