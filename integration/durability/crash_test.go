@@ -38,7 +38,11 @@ type machine struct {
 }
 
 func newMachine(stream uint64, wrap func(vfs.FS) vfs.FS) *machine {
-	return &machine{random: rand.New(rand.NewPCG(*seed, stream)), disk: vfs.NewCrashableMem(), wrap: wrap}
+	m := &machine{random: rand.New(rand.NewPCG(*seed, stream)), disk: vfs.NewCrashableMem(), wrap: wrap}
+	if stream/livesPerDisk%2 == 1 { // the others take bulk loads as finished files
+		m.workload.history = time.Hour
+	}
+	return m
 }
 
 func intact(fs vfs.FS) vfs.FS { return fs }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -106,14 +107,17 @@ func readCounts(ctx context.Context, store model.Store, table string) (map[strin
 
 // promises is what a node has acknowledged.
 type promises struct {
-	created bool
-	version uint64
-	starts  map[string]bool // whether a region starts at a key; replaced, never changed
-	writes  [rows + loadedRows]int
+	created  bool
+	version  uint64
+	starts   map[string]bool // whether a region starts at a key; replaced, never changed
+	writes   [rows + loadedRows]int
+	consumer consumer
 }
 
 // workload keeps a node busy with every kind of change, and remembers what it was promised.
 type workload struct {
+	history time.Duration // of the table
+
 	mu        sync.Mutex
 	promised  promises
 	attempted [rows + loadedRows]int
@@ -132,12 +136,17 @@ func (w *workload) promisesSoFar() (p promises) {
 
 // run works until ctx ends. Each of its goroutines stops at its first error, which it passes to failed.
 func (w *workload) run(ctx context.Context, store model.Store, seed uint64, failed func(error)) {
-	if _, err := store.CreateTable(ctx, twoFamilies("t"), nil); err != nil && !errors.Is(err, model.ErrAlreadyExists) {
+	table := twoFamilies("t")
+	table.History = w.history
+	if _, err := store.CreateTable(ctx, table, nil); err != nil && !errors.Is(err, model.ErrAlreadyExists) {
 		failed(err)
 		return
 	}
 	w.note(func(p *promises) { p.created = true })
 	var group sync.WaitGroup
+	if w.history != 0 {
+		group.Go(func() { failed(w.consume(ctx, store, 0)) })
+	}
 	for i := range writers + 1 {
 		group.Go(func() {
 			random := rand.New(rand.NewPCG(seed, uint64(i)))
@@ -264,6 +273,11 @@ func (w *workload) check(ctx context.Context, store model.Store, p promises) err
 			return wrong("row %d has %d writes, after %d were acknowledged and %d sent", row, count, p.writes[row], w.attempted[row])
 		}
 		w.promised.writes[row], w.attempted[row] = count, count // a read is a promise too
+	}
+	if w.history != 0 {
+		if err := w.checkConsumer(ctx, store, w.attempted); err != nil {
+			return err
+		}
 	}
 	regions, err := store.Regions(ctx, "t")
 	for key, starts := range p.starts {

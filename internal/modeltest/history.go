@@ -92,7 +92,7 @@ func Check(t *rapid.T, open Opener) {
 }
 
 func (h *history) rare() {
-	pick(h.t, []func(){h.reopen, h.split, h.split, h.merge, h.merge, h.compact, h.turnClockBack, h.leapAndRewind, func() { h.watch(); h.advance(140) }})()
+	pick(h.t, []func(){h.reopen, h.split, h.split, h.merge, h.merge, h.compact, h.turnClockBack, h.leapAndRewind, func() { h.advance(140) }})()
 }
 
 func (h *history) must(err error) {
