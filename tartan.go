@@ -3,6 +3,7 @@
 package tartan
 
 import (
+	"context"
 	"log/slog"
 	"os"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/tartandb/tartan/internal/localpath"
 	"github.com/tartandb/tartan/internal/memory"
 	"github.com/tartandb/tartan/node"
+	"github.com/tartandb/tartan/transfer/backup"
 )
 
 // An Option changes how Open runs the database.
@@ -40,5 +42,13 @@ func Open(dir string, options ...Option) (*client.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	return client.NewDB(n, n), nil
+	return client.NewDB(n, embedded{n}), nil
+}
+
+// embedded is what a DB closes and backs up.
+type embedded struct{ *node.Node }
+
+func (e embedded) Backup(ctx context.Context, location string, options client.BackupOptions) error {
+	_, err := backup.Add(ctx, e.Node, location, options.Tables, backup.ModeOf(options.Incremental, options.Full), nil)
+	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tartandb/tartan"
 	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/transfer/backup"
 )
 
 func ExampleOpen() {
@@ -68,5 +69,29 @@ func TestRowsOutliveTheProcessThatHoldsTheLock(t *testing.T) {
 	row, err := db.Table("t").Get(t.Context(), "k")
 	if value, _ := row.Value("f", "q"); value != "v" {
 		t.Errorf("after reopening, got %v, %v", row, err)
+	}
+}
+
+func TestAnOpenDatabaseIsBackedUp(t *testing.T) {
+	ctx, location := t.Context(), t.TempDir()
+	db, err := tartan.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	users, err := db.CreateTable(ctx, "users", client.Family{Name: "info"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = errors.Join(db.Backup(ctx, location), users.Apply(ctx, "alice", client.Set("info", "name", "Alice")),
+		db.Backup(ctx, location, client.Incremental(), client.OnlyTables("users")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := db.Backup(ctx, location); !errors.Is(err, client.ErrAlreadyExists) {
+		t.Errorf("a backup over a backup gave %v", err)
+	}
+	if restored, err := backup.Restore(ctx, db.Store(), location, backup.RestoreOptions{As: "copy"}); err != nil || restored[0].Rows != 1 {
+		t.Errorf("restored %+v, with the error %v", restored, err)
 	}
 }

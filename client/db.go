@@ -18,12 +18,14 @@ import (
 type DB struct {
 	store    model.Store
 	close    func() error
+	backer   backer // nil unless the database is embedded
 	counters counterMemory
 }
 
 // NewDB puts the table API over any store. DB.Close closes closer, which may be nil.
 func NewDB(store model.Store, closer io.Closer) *DB {
-	return &DB{store: store, close: sync.OnceValue(func() error {
+	backer, _ := closer.(backer)
+	return &DB{store: store, backer: backer, close: sync.OnceValue(func() error {
 		if closer == nil {
 			return nil
 		}

@@ -6,9 +6,9 @@ import (
 )
 
 // A table has two guards. Protection keeps an operator's slip from emptying it. Being unfinished keeps a half-loaded table
-// from passing for a whole one. A loader, such as a restore, goes through these steps:
+// from passing for a whole one. A loader, such as an import, goes through these steps:
 //
-//	table, err := store.CreateTable(ctx, Table{Name: "users", Unfinished: "its restore ..."}, nil)
+//	table, err := store.CreateTable(ctx, Table{Name: "users", Unfinished: "its import ..."}, nil)
 //	store.Write(ctx, table.LoadName(), writes)                    // "users@7"; any use of the rows of "users" is refused
 //	store.AlterTable(ctx, table.LoadName(), Alteration{Finish: true})
 //

@@ -14,6 +14,7 @@ import (
 	"github.com/tartandb/tartan/cluster/membership"
 	"github.com/tartandb/tartan/cluster/placement"
 	"github.com/tartandb/tartan/internal/disk"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
@@ -181,6 +182,9 @@ func (n *Node) ClusterID() string { return n.dir.identity.Get().Cluster }
 
 // GossipAddr returns the address at which other nodes join this one, or "" without gossip.
 func (n *Node) GossipAddr() string { return n.endpoint.Addr() }
+
+// WorkMemory returns the memory that long work in this process shares, such as queries and backups.
+func (n *Node) WorkMemory() *sched.Memory { return n.engine.WorkMemory() }
 
 // Ready returns nil once the node can serve requests, and otherwise the reason that it cannot.
 func (n *Node) Ready(ctx context.Context) error {

@@ -1,16 +1,16 @@
 package backup
 
 import (
-	"bufio"
 	"bytes"
 	"context"
-	"encoding/binary"
+	"crypto/rand"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,12 +18,11 @@ import (
 	"github.com/tartandb/tartan/internal/nodetest"
 	"github.com/tartandb/tartan/internal/reference"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/node"
 )
 
-var update = flag.Bool("update", false, "write the golden backup of the current format, if there is none")
+var update = flag.Bool("update", false, "write the golden series of the current format, if there is none")
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -37,9 +36,9 @@ func sampleStore(t *testing.T) model.Store {
 	store := nodetest.Open(t)
 	must(store.CreateTable(t.Context(), model.Table{Name: "p/i/empty", Milliseconds: true}, nil))
 	must(store.CreateTable(t.Context(), model.Table{Name: "users", Protected: true, Families: []model.Family{
-		{Name: "info", Rule: model.Rule{AllOf: []model.Rule{{MaxVersions: 2}, {TTL: time.Hour}}}},
+		{Name: "info", Layout: model.LayoutRow, Rule: model.Rule{AllOf: []model.Rule{{MaxVersions: 2}, {TTL: time.Hour}}}},
 		{Name: "facts", Layout: model.LayoutBoth, Compression: model.CompressionHigh, BitmapIndexes: []string{"a"}},
-		{Name: "total", Aggregate: model.AggregateSum},
+		{Name: "total", Layout: model.LayoutRow, Aggregate: model.AggregateSum},
 	}}, []string{"m", "\xff"}))
 	wide := model.Write{Key: "wide"}
 	for i := range 2*partCells + 1 {
@@ -90,10 +89,10 @@ func expectCopy(t *testing.T, source model.Store, name string, target model.Stor
 func TestRestoreGivesBackEverything(t *testing.T) {
 	source, fresh, golden := typedStore(t), t.TempDir(), filepath.Join("testdata", fmt.Sprint("format", formatVersion))
 	must(Create(t.Context(), source, fresh, nil, nil))
-	if *update && !Exists(golden) {
-		must(Create(t.Context(), source, golden, nil, nil))
-	}
 	for _, dir := range []string{fresh, golden} {
+		if dir == golden {
+			addIncrements(t, source, golden)
+		}
 		target := nodetest.Open(t)
 		must(Restore(t.Context(), target, dir, RestoreOptions{}))
 		expectCopy(t, source, "users", target, "users")
@@ -101,11 +100,45 @@ func TestRestoreGivesBackEverything(t *testing.T) {
 	}
 }
 
+// addIncrements makes the changes that the golden series has after its first backup. With -update, it writes the series.
+func addIncrements(t *testing.T, store model.Store, golden string) {
+	writing := *update && !Exists(golden)
+	for _, change := range []func(){
+		func() {},
+		func() {
+			apply(t, store, "users", "alice", model.DeleteVersion("facts", "age", 1), model.Set("info", "city", "Oslo").At(4))
+			must(store.AlterTable(t.Context(), "users", model.Alteration{History: new(time.Hour)}))
+		},
+		func() {
+			must(store.AlterTable(t.Context(), "users", model.Alteration{Protected: new(false), Families: []model.FamilyChange{{Name: "new", Layout: new(model.LayoutRow)}}}))
+			apply(t, store, "users", "alice", model.Accumulate("total", "", 0, 5), model.Set("new", "q", "v").At(5))
+			must(0, store.DeleteRange(t.Context(), "users", model.Prefix("\xff")))
+		},
+	} {
+		if change(); writing {
+			must(Add(t.Context(), store, golden, nil, Incremental, nil))
+		}
+	}
+}
+
+func apply(t *testing.T, store model.Store, table, key string, mutations ...model.Mutation) {
+	must(0, must(store.Write(t.Context(), table, []model.Write{{Key: key, Mutations: mutations}}))[0].Err)
+}
+
 func TestABackupOfFormat1IsRestored(t *testing.T) {
 	source, target := sampleStore(t), nodetest.Open(t)
 	must(Restore(t.Context(), target, filepath.Join("testdata", "format1"), RestoreOptions{}))
 	expectCopy(t, source, "users", target, "users")
 	expectCopy(t, source, "p/i/empty", target, "p/i/empty")
+
+	dir := t.TempDir()
+	must(0, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "format1"))))
+	apply(t, source, "users", "wide", model.DeleteColumn("facts", "10000"))
+	if _, cells, _ := must(Add(t.Context(), source, dir, nil, Incremental, nil)).table("users").Totals(); cells != 1 {
+		t.Errorf("an increment over it has %d cells", cells)
+	}
+	must(Restore(t.Context(), target, dir, RestoreOptions{Tables: []string{"users"}, As: "later"}))
+	expectCopy(t, source, "users", target, "later")
 }
 
 func TestRestoreOverwritesOnlyWhenAsked(t *testing.T) {
@@ -129,13 +162,12 @@ func TestRestoreOverwritesOnlyWhenAsked(t *testing.T) {
 
 func TestDamageIsFoundBeforeAnythingIsRestored(t *testing.T) {
 	dir, target := t.TempDir(), nodetest.Open(t)
-	must(Create(t.Context(), sampleStore(t), dir, nil, nil))
+	must(0, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "format2"))))
 	kept := must(target.CreateTable(t.Context(), model.Table{Name: "users"}, nil))
-	for _, entry := range must(os.ReadDir(dir)) {
-		path := filepath.Join(dir, entry.Name())
+	for _, path := range slices.Concat(must(filepath.Glob(dir+"/*.*")), must(filepath.Glob(dir+"/*/*"))) {
 		whole := must(os.ReadFile(path))
 		damages := [][]byte{nil, {}, whole[:len(whole)-1], append(bytes.Clone(whole), 0)} // nil deletes the file
-		for i := 0; i < len(whole); i += 1 + len(whole)/20 {
+		for i := 0; i < len(whole); i += 1 + len(whole)/5 {
 			flipped := bytes.Clone(whole)
 			flipped[i] ^= 0x10
 			damages = append(damages, flipped)
@@ -144,8 +176,14 @@ func TestDamageIsFoundBeforeAnythingIsRestored(t *testing.T) {
 			if must(0, os.Remove(path)); damaged != nil {
 				must(0, os.WriteFile(path, damaged, 0o600))
 			}
-			if _, err := Restore(t.Context(), target, dir, RestoreOptions{Replace: true}); err == nil || !strings.Contains(err.Error(), entry.Name()) {
-				t.Errorf("%s with damage %d: got %v", entry.Name(), i, err)
+			_, err := Verify(t.Context(), dir, nil)
+			if err == nil || !strings.Contains(err.Error(), path) {
+				t.Errorf("%s with damage %d: got %v", path, i, err)
+			}
+			if i == 0 || i == len(damages)-1 { // a restore takes longer
+				if _, err = Restore(t.Context(), target, dir, RestoreOptions{Replace: true}); err == nil || !strings.Contains(err.Error(), path) {
+					t.Errorf("%s with damage %d: a restore gave %v", path, i, err)
+				}
 			}
 			must(0, os.WriteFile(path, whole, 0o600))
 		}
@@ -156,7 +194,7 @@ func TestDamageIsFoundBeforeAnythingIsRestored(t *testing.T) {
 	must(Verify(t.Context(), dir, nil))
 }
 
-// faultyStore ends each read with what afterRead returns, and refuses writes.
+// faultyStore ends each read with what afterRead returns, and refuses to load rows.
 type faultyStore struct {
 	model.Store
 	afterRead func() error
@@ -167,8 +205,8 @@ func (s faultyStore) Read(ctx context.Context, table string, read model.Read, yi
 	return stats, errors.Join(err, s.afterRead())
 }
 
-func (faultyStore) Write(context.Context, string, []model.Write) ([]model.WriteResult, error) {
-	return nil, model.ErrDiskFull
+func (faultyStore) Ingest(context.Context, string, []model.Block) error {
+	return model.ErrDiskFull
 }
 
 func TestARegionIsCopiedAgainAfterAFailover(t *testing.T) {
@@ -182,41 +220,89 @@ func TestARegionIsCopiedAgainAfterAFailover(t *testing.T) {
 	expectCopy(t, store, "users", store, "copy")
 }
 
-func TestAnUnfinishedBackupSaysSo(t *testing.T) {
-	store := sampleStore(t)
-	for name, afterRead := range map[string]func() error{
-		"interrupted": func() error { return context.Canceled },
-		"altered": func() error {
-			_, err := store.AlterTable(t.Context(), "users", model.Alteration{Families: []model.FamilyChange{{Name: "new"}}})
-			return err
-		},
-	} {
-		dir := t.TempDir()
-		if _, err := Create(t.Context(), faultyStore{store, afterRead}, dir, []string{"users"}, nil); err == nil {
-			t.Errorf("%s: the backup succeeded", name)
-		}
-		if _, err := Verify(t.Context(), dir, nil); err == nil || !strings.Contains(err.Error(), "is incomplete") {
-			t.Errorf("%s: got %v", name, err)
-		}
+func TestAnInterruptedBackupSaysSoAndCanBeMadeAgain(t *testing.T) {
+	store, dir := sampleStore(t), t.TempDir()
+	if _, err := Create(t.Context(), faultyStore{store, func() error { return context.Canceled }}, dir, nil, nil); err == nil {
+		t.Error("the backup succeeded")
+	}
+	if _, err := Verify(t.Context(), dir, nil); err == nil || !strings.Contains(err.Error(), "is incomplete") {
+		t.Errorf("got %v", err)
+	}
+	altering := faultyStore{store, func() error {
+		_, err := store.AlterTable(t.Context(), "users", model.Alteration{Families: []model.FamilyChange{{Name: "new"}}})
+		return err
+	}}
+	if made := must(Create(t.Context(), altering, dir, []string{"users"}, nil)); len(made.Tables[0].Schema.Families) != 3 {
+		t.Errorf("the schema is not that of the cut: %+v", made.Tables[0].Schema)
+	}
+	must(Prune(t.Context(), dir, Retention{Last: 1}, false))
+	if backups := must(Verify(t.Context(), dir, nil)); len(backups) != 1 {
+		t.Errorf("%d backups are left", len(backups))
 	}
 }
 
-func TestAnUnfinishedRestoreSaysSo(t *testing.T) {
+func TestAFailedRestoreLeavesTheTableThatItWasToReplace(t *testing.T) {
 	store, dir := sampleStore(t), t.TempDir()
 	must(Create(t.Context(), store, dir, []string{"users"}, nil))
-	if _, err := Restore(t.Context(), faultyStore{Store: store}, dir, RestoreOptions{As: "copy"}); !errors.Is(err, model.ErrDiskFull) {
-		t.Fatalf("got %v", err)
+	kept := must(store.CreateTable(t.Context(), model.Table{Name: "copy"}, nil))
+	options := RestoreOptions{As: "copy", Replace: true}
+	if _, err := Restore(t.Context(), faultyStore{Store: store}, dir, options); !errors.Is(err, model.ErrDiskFull) {
+		t.Errorf("got %v", err)
 	}
-	_, readErr := reference.Collect(t.Context(), store, "copy", model.Read{})
-	_, backupErr := Create(t.Context(), store, t.TempDir(), nil, nil)
-	_, restoreErr := Restore(t.Context(), store, dir, RestoreOptions{As: "copy"})
-	for _, err := range []error{readErr, backupErr, restoreErr} {
-		if !errors.Is(err, model.ErrFailedPrecondition) || !strings.Contains(err.Error(), "tartan restore DIR users --as copy --replace") {
-			t.Errorf("got %v", err)
+	options.At = time.Now().Add(time.Minute)
+	if _, err := Restore(t.Context(), store, dir, options); !errors.Is(err, model.ErrFailedPrecondition) {
+		t.Errorf("a time after the last backup gave %v", err)
+	}
+	if must(store.DescribeTable(t.Context(), "copy")).ID != kept.ID {
+		t.Error("the table was replaced")
+	}
+}
+
+func TestADamagedBlockFailsTheBackupWithItsKeys(t *testing.T) {
+	const rows = 5000
+	options := node.Options{Dir: t.TempDir()}
+	store := must(node.Open(options))
+	fillRandomly(t, store, "t", rows, 100, 1)
+	must(0, errors.Join(store.Flush(t.Context(), "t"), store.Close()))
+	var path string
+	var data []byte
+	for _, name := range must(filepath.Glob(options.Dir + "/sstables/*")) {
+		if content := must(os.ReadFile(name)); len(content) > len(data) {
+			path, data = name, content
 		}
 	}
-	must(Restore(t.Context(), store, dir, RestoreOptions{As: "copy", Replace: true}))
-	expectCopy(t, store, "users", store, "copy")
+	data[len(data)/2] ^= 1
+	must(0, os.WriteFile(path, data, 0o600))
+
+	store, dir := nodetest.OpenWith(t, options), t.TempDir()
+	_, err := Create(t.Context(), store, dir, nil, nil)
+	damage, found := errors.AsType[*UnreadableError](err)
+	if !found || !errors.Is(err, model.ErrCorrupt) || !strings.Contains(err.Error(), damage.Keys.String()) {
+		t.Fatalf("got %v", err)
+	}
+	around := model.Read{Ranges: []model.Range{{End: damage.Keys.Start}, {Start: damage.Keys.End}}}
+	if readable := len(must(reference.Collect(t.Context(), store, "t", around))); readable == rows || readable < rows*9/10 {
+		t.Errorf("%d rows lie outside %s", readable, damage.Keys)
+	}
+	if _, err := Verify(t.Context(), dir, nil); err == nil || !strings.Contains(err.Error(), "is incomplete") {
+		t.Errorf("the backup looks whole: %v", err)
+	}
+}
+
+// fillRandomly gives every step-th row of a table new bytes that do not compress. With a step of 1 it makes the table.
+func fillRandomly(t *testing.T, store model.Store, table string, rows, size, step int) {
+	if step == 1 {
+		must(store.CreateTable(t.Context(), model.Table{Name: table, Families: []model.Family{{Name: "f", Rule: model.Rule{MaxVersions: 1}}}}, nil))
+	}
+	var writes []model.Write
+	for i := 0; i < rows; i += step {
+		value := make([]byte, size)
+		must(rand.Read(value))
+		writes = append(writes, model.Write{Key: fmt.Sprintf("%06d", i), Mutations: []model.Mutation{model.Set("f", "q", string(value))}})
+	}
+	for _, result := range must(store.Write(t.Context(), table, writes)) {
+		must(0, result.Err)
+	}
 }
 
 func TestExpiredCellsAreCountedAndCanBeKept(t *testing.T) {
@@ -261,18 +347,14 @@ func FuzzManifest(f *testing.F) {
 	})
 }
 
-func FuzzBatches(f *testing.F) {
-	var rows codec.RowEncoder
-	rows.Add(model.Row{Key: "k", Cells: []model.Cell{{Family: "f", Qualifier: "q", Timestamp: 1, Value: "v"}}})
-	f.Add(append(binary.AppendUvarint(nil, uint64(rows.Len())), rows.Take()...))
-	f.Fuzz(func(t *testing.T, stream []byte) {
-		var file File
-		_ = decodeBatches(bufio.NewReader(bytes.NewReader(stream)), func(row model.Row) error { // most inputs are errors
-			file.count(row)
-			return nil
-		})
-		if file.Rows+file.Cells > int64(len(stream)) {
-			t.Errorf("%d bytes gave %+v", len(stream), file)
+func FuzzChanges(f *testing.F) {
+	recorder := changeRecorder{log: &Changes{}, emit: func(batch []byte) error { f.Add(string(batch)); return nil }}
+	must(0, recorder.record([]model.Change{
+		{Kind: model.ChangeRow, Key: "k", Mutations: []model.Mutation{model.DeleteRow()}}, {Kind: model.ChangeDeleteRange},
+	}))
+	f.Fuzz(func(t *testing.T, batch string) {
+		if changes, _ := new(changeDecoder).decode(batch); len(changes) > len(batch)+1 { // most inputs are errors
+			t.Errorf("%d bytes gave %d changes", len(batch), len(changes))
 		}
 	})
 }

@@ -1,196 +1,164 @@
 package backup
 
 import (
-	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"runtime"
+	"io"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-	"golang.org/x/sync/errgroup"
-
-	"github.com/tartandb/tartan/internal/disk"
-	"github.com/tartandb/tartan/internal/localpath"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/transfer"
+	"github.com/tartandb/tartan/transfer/internal/objects"
 )
 
-// regionAttempts is how often a region is started when its leader keeps changing or failing under the read.
-const regionAttempts = 5
+// Mode says how a backup stands to those that its location has.
+type Mode int
 
-// Create copies the named tables, or all if names is nil, into a directory that is new or empty. Each region is read at one instant.
-func Create(ctx context.Context, store model.Store, dir string, names []string, progress transfer.Progress) (Manifest, error) {
-	if err := localpath.Check(dir); err != nil {
-		return Manifest{}, model.ErrInvalid.Errorf("%w", err)
+// The modes. In a location with no backup yet, each makes a full one.
+const (
+	First       Mode = iota // there must be none
+	Incremental             // stores what has changed since the last
+	Full                    // stores every row again, so that the earlier ones can be pruned
+)
+
+// ModeOf returns the mode that two flags ask for.
+func ModeOf(incremental, full bool) Mode {
+	switch {
+	case full:
+		return Full
+	case incremental:
+		return Incremental
 	}
-	manifest, err := plan(ctx, store, names)
-	if err != nil {
-		return Manifest{}, err
-	}
-	if err := begin(dir); err != nil {
-		return Manifest{}, err
-	}
-	meter := meter{progress: progress, phase: transfer.Reading}
-	for _, table := range manifest.Tables {
-		if err = copyTable(ctx, store, dir, table, &meter); err != nil {
-			return Manifest{}, fmt.Errorf("table %q: %w\nThe backup in %s is incomplete", table.Schema.Name, err, dir)
-		}
-	}
-	return manifest, finish(dir, manifest)
+	return First
 }
 
-func plan(ctx context.Context, store model.Store, names []string) (Manifest, error) {
-	manifest := Manifest{Started: time.Now().UTC(), Tables: []Table{}}
-	schemas, err := store.ListTables(ctx)
+// Create makes the first backup at a location, as Add does.
+func Create(ctx context.Context, store model.Store, location string, names []string, progress transfer.Progress) (*Backup, error) {
+	return Add(ctx, store, location, names, First, progress)
+}
+
+// Add backs up the named tables, or all if names is nil, to a folder or to s3://BUCKET/PATH. Each table is one cut.
+func Add(ctx context.Context, store model.Store, location string, names []string, mode Mode, progress transfer.Progress) (*Backup, error) {
+	s, err := openSeries(ctx, location)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(s.backups) == 0 && s.foreign:
+		return nil, model.ErrAlreadyExists.Errorf("%s is not empty; give backups a place of their own", location)
+	case mode == First && s.hasFinished():
+		return nil, model.ErrAlreadyExists.Errorf("%s is not empty: it has a backup already. Add to it with --incremental or --full", location)
+	}
+	s.shareMemory(store)
+	c := &copier{series: s, store: store, mode: mode, meter: meter{progress: progress, phase: transfer.Reading}}
+	schemas, err := c.plan(ctx, names, !objects.IsS3(location))
 	if err != nil {
-		return manifest, err
+		return nil, err
 	}
-	if schemas, err = choose(schemas, names, func(schema model.Table) string { return schema.Name }); err != nil {
-		return manifest, err
+	if err := s.markIncomplete(ctx, c.backup); err != nil {
+		return nil, err
 	}
-	files := 0
 	for _, schema := range schemas {
-		if err := schema.CheckFinished(schema.Name); err != nil {
-			return manifest, fmt.Errorf("%w\nTo back up the other tables meanwhile, name them", err)
-		}
-		regions, err := store.Regions(ctx, schema.Name)
+		table, err := c.copyTable(ctx, schema)
 		if err != nil {
-			return manifest, err
+			return nil, fmt.Errorf("table %q: %w\nThe backup in %s is incomplete", schema.Name, err, s.objects.Path(c.backup.folder()))
 		}
-		stated, err := store.StatedTypes(ctx, schema.Name)
-		if err != nil {
-			return manifest, err
-		}
-		// Only the starts are used, so the files cover every key even if a region split while they were listed.
-		table := Table{Schema: schema.WithoutProposals(), Stated: stated}
-		for i, region := range regions {
-			files++
-			table.Files = append(table.Files, File{Name: fileName(files)})
-			if i > 0 {
-				table.Files[i-1].Range.End, table.Files[i].Range.Start = region.Range.Start, region.Range.Start
-			}
-		}
-		if err := table.validate(); err != nil {
-			return manifest, fmt.Errorf("table %q: %w", schema.Name, err)
-		}
-		manifest.Tables = append(manifest.Tables, table)
+		c.backup.Tables = append(c.backup.Tables, table)
 	}
-	return manifest, nil
+	return c.backup, s.finish(ctx, c.backup)
 }
 
-// choose returns the tables that are named, or all if names is nil.
-func choose[T any](tables []T, names []string, nameOf func(T) string) ([]T, error) {
-	if names != nil && len(names) == 0 {
-		return nil, model.ErrInvalid.Errorf("an empty list names no table")
+// plan names the backup and chooses its tables. The first may lie in the location itself only if names there can be claimed.
+func (c *copier) plan(ctx context.Context, names []string, exclusive bool) ([]model.Table, error) {
+	b := &Backup{Name: topName, number: 1, Manifest: Manifest{Started: time.Now().UTC(), Named: names != nil, Tables: []Table{}}}
+	if c.backup = b; len(c.backups) > 0 {
+		b.number = c.backups[len(c.backups)-1].number + 1
+	}
+	if b.number > 1 || !exclusive {
+		b.Name = fmt.Sprintf("%06d-%s-%s", b.number, b.Started.Format("20060102T150405Z"), rand.Text()[:6])
+	}
+	cluster, err := c.store.DescribeCluster(ctx)
+	if b.Cluster = cluster.ID; err != nil && !errors.Is(err, model.ErrPermissionDenied) { // a token may be limited to some tables
+		return nil, err
+	}
+	schemas, err := c.store.ListTables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkNames(names); err != nil {
+		return nil, err
 	}
 	for _, name := range names {
-		if !slices.ContainsFunc(tables, func(table T) bool { return nameOf(table) == name }) {
+		if !slices.ContainsFunc(schemas, func(schema model.Table) bool { return schema.Name == name }) {
 			return nil, model.ErrNotFound.Errorf("there is no table %s", model.Quote(name))
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(tables), func(table T) bool {
-		return len(names) > 0 && !slices.Contains(names, nameOf(table))
-	}), nil
+	schemas = slices.DeleteFunc(slices.Clone(schemas), func(schema model.Table) bool { return b.Named && !slices.Contains(names, schema.Name) })
+	for _, schema := range schemas {
+		if err := schema.CheckFinished(schema.Name); err != nil {
+			return nil, fmt.Errorf("%w\nTo back up the other tables meanwhile, name them", err)
+		}
+	}
+	return schemas, nil
 }
 
-func begin(dir string) error {
-	if err := disk.MakeDir(vfs.Default, dir); err != nil {
-		return err
+func checkNames(names []string) error {
+	if names != nil && len(names) == 0 {
+		return model.ErrInvalid.Errorf("an empty list names no table")
 	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	if len(entries) > 0 {
-		return model.ErrAlreadyExists.Errorf("%s is not empty; give each backup a new directory", dir)
-	}
-	return writeDurably(dir, incompleteName, []byte("This backup was interrupted or is still running. It cannot be restored.\n"))
+	return nil
 }
 
-func finish(dir string, manifest Manifest) error {
-	text, err := json.MarshalIndent(manifest, "", "  ")
-	if err != nil {
-		return err
-	}
-	if err := writeDurably(dir, manifestName, seal(formatVersion, text)); err != nil {
-		return err
-	}
-	return cmp.Or(os.Remove(filepath.Join(dir, incompleteName)), disk.SyncDir(vfs.Default, dir))
+func (s *series) markIncomplete(ctx context.Context, b *Backup) error {
+	return s.writeSmall(ctx, b.folder()+incompleteName, []byte("This backup was interrupted or is still running. It cannot be restored.\n"))
 }
 
-func copyTable(ctx context.Context, store model.Store, dir string, table Table, meter *meter) error {
-	err := eachFile(ctx, table.Files, func(ctx context.Context, file *File) error {
-		return copyRegion(ctx, store, dir, table.Schema.Name, file, meter)
+func (s *series) writeSmall(ctx context.Context, name string, content []byte) error {
+	return s.objects.Write(ctx, name, func(out io.Writer) error {
+		_, err := out.Write(content)
+		return err
 	})
+}
+
+// finish makes a backup whole, unless a prune has meanwhile taken some of it or of what it builds on.
+func (s *series) finish(ctx context.Context, b *Backup) error {
+	text, err := json.MarshalIndent(b.Manifest, "", "  ")
 	if err != nil {
 		return err
 	}
-	now, err := store.DescribeTable(ctx, table.Schema.Name)
-	if err == nil && (now.ID != table.Schema.ID || !now.Equal(table.Schema)) {
-		return model.ErrFailedPrecondition.Errorf("its schema changed while it was being copied")
+	if err := s.writeSmall(ctx, b.folder()+manifestName, seal(formatVersion, text)); err != nil {
+		return err
 	}
-	return err
-}
-
-func copyRegion(ctx context.Context, store model.Data, dir, table string, file *File, meter *meter) error {
-	read := model.Read{Ranges: []model.Range{file.Range}, Versions: model.AllVersions, OneInstant: true}
-	for attempt := 1; ; attempt++ {
-		err := writeRows(dir, file, func(yield func(model.Row) error) error {
-			_, err := store.Read(ctx, table, read, meter.counting(yield))
+	needed := map[*Backup][]string{b: {incompleteName}}
+	for _, table := range b.Tables {
+		for _, file := range table.allFiles() {
+			needed[b] = append(needed[b], file.Name)
+		}
+		c, err := s.chainOf(b, table.Schema.Name)
+		if parts := c.parts(); err != nil {
 			return err
-		})
-		if attempt == regionAttempts || (!errors.Is(err, model.ErrUnavailable) && !errors.Is(err, model.ErrBusy)) {
+		} else if len(parts) > 1 { // a prune takes later backups first, so the one before vouches for the rest
+			needed[parts[len(parts)-2].backup] = []string{manifestName}
+		}
+	}
+	for backup, names := range needed {
+		present, err := s.objects.List(ctx, backup.folder())
+		if err != nil {
 			return err
 		}
-	}
-}
-
-// eachFile does the work for several files at a time, and stops at the first failure.
-func eachFile(ctx context.Context, files []File, work func(context.Context, *File) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
-	for i := range files {
-		group.Go(func() error {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			return work(ctx, &files[i])
-		})
-	}
-	return group.Wait()
-}
-
-// meter reports the rows that several goroutines have handled.
-type meter struct {
-	progress transfer.Progress
-	phase    transfer.Phase
-	total    int64
-
-	mu   sync.Mutex
-	done int64
-}
-
-// counting wraps a function that one goroutine calls for each row.
-func (m *meter) counting(yield func(model.Row) error) func(model.Row) error {
-	const step = 1024
-	rows := 0
-	return func(row model.Row) error {
-		if !row.Partial {
-			rows++
+		if slices.Sort(present); slices.ContainsFunc(names, func(name string) bool { _, found := slices.BinarySearch(present, name); return !found }) {
+			return model.ErrFailedPrecondition.Errorf("files were removed from %s during the backup, so it is incomplete", s.objects.Path(backup.folder()))
 		}
-		if rows == step && m.progress != nil {
-			m.mu.Lock()
-			m.done, rows = m.done+step, 0
-			m.progress(m.phase, m.done, m.total)
-			m.mu.Unlock()
-		}
-		return yield(row)
 	}
+	return s.objects.Remove(ctx, b.folder(), incompleteName)
+}
+
+func (t Table) allFiles() []File {
+	if t.Changes == nil {
+		return t.Files
+	}
+	return append(slices.Clip(t.Files), t.Changes.File)
 }

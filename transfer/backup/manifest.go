@@ -1,25 +1,25 @@
-// Package backup copies tables out of a running store into a directory, checks such a directory, and restores from it.
-// docs/formats/backup.md describes the files.
+// Package backup copies tables out of a running store to a folder or to S3, checks and prunes such copies, and restores from
+// them. docs/formats/backup.md describes the files.
+//
+// A location holds a series of backups. Each has every one of its tables in one of three ways:
+//
+//	full          all the table's rows
+//	changes       the table's change stream since the backup before, if it has a history
+//	differences   the cells that differ from those of the last full or differences, if it has none
+//
+// So a table is restored from a full backup with any differences laid over it, and then by replaying any changes.
 package backup
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
-	"github.com/tartandb/tartan/internal/disk"
-	"github.com/tartandb/tartan/internal/localpath"
 	"github.com/tartandb/tartan/model"
 )
 
@@ -33,18 +33,47 @@ const (
 // Manifest says what a backup holds.
 type Manifest struct {
 	Started time.Time `json:"started"`
+	Cluster string    `json:"cluster,omitempty"` // its ID, within which table IDs and cursors have meaning
+	Named   bool      `json:"named,omitempty"`   // the tables were chosen by name, so there may have been others
 	Tables  []Table   `json:"tables"`
 }
 
-// Table is a table's schema and the files with its rows, in key order.
+// Table is a table at one cut.
 type Table struct {
 	Schema model.Table `json:"schema"`
 	// Stated holds the types that imported files gave. Other learned types are left out, since the rows show them again.
 	Stated []model.ColumnType `json:"stated,omitempty"`
-	Files  []File             `json:"files"`
+	Time   int64              `json:"time,omitempty"` // of the cut, in microseconds
+	// Files hold the rows, in key order. With a Base they hold the differences from it, and a range that has none has no file.
+	Files []File `json:"files,omitempty"`
+	Base  *Link  `json:"base,omitempty"`
+	// Changes stand in for Files. Beside them, they serve only to restore an instant before the cut.
+	Changes *Changes `json:"changes,omitempty"`
 }
 
-// File holds the rows of what was one region.
+// Link names an earlier backup of the series. The checksum keeps another of that name from passing for it.
+type Link struct {
+	Backup string `json:"backup"`
+	SHA256 string `json:"sha256"` // of its backup.json
+}
+
+// Changes are a table's change stream from an earlier cut to this one.
+type Changes struct {
+	Since Link  `json:"since"`
+	From  int64 `json:"from"` // the earlier cut's time
+	// Through is the last instant that they can restore. It is this cut's time, unless the schema has lost cells since From.
+	Through int64          `json:"through"`
+	Schemas []SchemaChange `json:"schemas,omitempty"` // by ascending version
+	File    File           `json:"file"`              // whose Rows counts the changes, and Cells their mutations
+}
+
+// SchemaChange is a version of a schema, and when the first region took it up.
+type SchemaChange struct {
+	Time   int64       `json:"time"`
+	Schema model.Table `json:"schema"`
+}
+
+// File holds the rows of what was one region, or a table's changes.
 type File struct {
 	Name   string      `json:"name"`
 	Range  model.Range `json:"range"`
@@ -54,17 +83,55 @@ type File struct {
 	SHA256 string      `json:"sha256"`
 }
 
-// Totals adds up the table's files.
+// Kind is the way in which a backup holds a table.
+type Kind string
+
+// The kinds.
+const (
+	KindFull        Kind = "full"
+	KindDifferences Kind = "differences"
+	KindChanges     Kind = "changes"
+)
+
+// Kind returns what the table is restored from.
+func (t Table) Kind() Kind {
+	switch {
+	case t.Base != nil:
+		return KindDifferences
+	case len(t.Files) > 0:
+		return KindFull
+	}
+	return KindChanges
+}
+
+// Totals adds up the table's files. The rows and cells are those that its Kind stores.
 func (t Table) Totals() (rows, cells, bytes int64) {
 	for _, file := range t.Files {
 		rows, cells, bytes = rows+file.Rows, cells+file.Cells, bytes+file.Bytes
 	}
+	if t.Kind() == KindChanges && t.Changes != nil {
+		rows, cells = t.Changes.File.Rows, t.Changes.File.Cells
+	}
+	if t.Changes != nil {
+		bytes += t.Changes.File.Bytes
+	}
 	return rows, cells, bytes
 }
 
-func fileName(number int) string { return fmt.Sprintf("%06d.rows", number) }
+// table returns nil if the backup does not have it.
+func (m *Manifest) table(name string) *Table {
+	if i := slices.IndexFunc(m.Tables, func(t Table) bool { return t.Schema.Name == name }); i >= 0 {
+		return &m.Tables[i]
+	}
+	return nil
+}
 
-var validFileName = regexp.MustCompile(`^[0-9]+\.rows$`)
+const (
+	rowsSuffix    = ".rows"
+	changesSuffix = ".changes"
+)
+
+var validFileName = regexp.MustCompile(`^[0-9]+\.(rows|changes)$`)
 
 // envelope puts the manifest under a checksum.
 type envelope struct {
@@ -73,40 +140,13 @@ type envelope struct {
 	Manifest json.RawMessage `json:"manifest"`
 }
 
+func checksum(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
 func seal(format int, manifest []byte) []byte {
-	sum := sha256.Sum256(manifest)
-	return fmt.Appendf(nil, "{\"format\":%d,\"sha256\":%q,\"manifest\":%s}\n", format, hex.EncodeToString(sum[:]), manifest)
-}
-
-// Exists reports whether a directory holds a backup, whole or not.
-func Exists(dir string) bool {
-	return exists(dir, manifestName) || exists(dir, incompleteName) || exists(dir, fileName(1))
-}
-
-func exists(dir, name string) bool {
-	_, err := os.Stat(filepath.Join(dir, name))
-	return err == nil
-}
-
-func readManifest(dir string) (Manifest, error) {
-	if err := localpath.Check(dir); err != nil {
-		return Manifest{}, model.ErrInvalid.Errorf("%w", err)
-	}
-	if exists(dir, incompleteName) {
-		return Manifest{}, model.ErrFailedPrecondition.Errorf("the backup in %s is incomplete: it was interrupted or is still running", dir)
-	}
-	path := filepath.Join(dir, manifestName)
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return Manifest{}, model.ErrNotFound.Errorf("%s holds no complete backup: %s is missing", dir, manifestName)
-	} else if err != nil {
-		return Manifest{}, err
-	}
-	manifest, err := parseManifest(data)
-	if err != nil {
-		return Manifest{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return manifest, nil
+	return fmt.Appendf(nil, "{\"format\":%d,\"sha256\":%q,\"manifest\":%s}\n", format, checksum(manifest), manifest)
 }
 
 func parseManifest(data []byte) (manifest Manifest, err error) {
@@ -121,7 +161,10 @@ func parseManifest(data []byte) (manifest Manifest, err error) {
 	if err := json.Unmarshal(sealed.Manifest, &manifest); err != nil {
 		return manifest, model.ErrCorrupt.Errorf("the file is damaged: %w", err)
 	}
-	for _, table := range manifest.Tables {
+	for i, table := range manifest.Tables {
+		if table.Time == 0 { // as in format 1
+			manifest.Tables[i].Time = manifest.Started.UnixMicro()
+		}
 		if err := table.validate(); err != nil {
 			return manifest, model.ErrCorrupt.Errorf("table %s: %w", model.Quote(table.Schema.Name), err)
 		}
@@ -129,17 +172,20 @@ func parseManifest(data []byte) (manifest Manifest, err error) {
 	return manifest, nil
 }
 
-// validate checks the schema, and that the files cover every key.
+// validate checks the schema, and that the files of a full backup cover every key.
 func (t Table) validate() error {
 	next := ""
 	for i, file := range t.Files {
-		last := i == len(t.Files)-1
-		if !validFileName.MatchString(file.Name) || file.Range.Start != next || file.Range.Empty() || last != (file.Range.End == "") {
+		follows := file.Range.Start == next && (i == len(t.Files)-1) == (file.Range.End == "")
+		if !validFileName.MatchString(file.Name) || file.Range.Empty() || (t.Base == nil && !follows) {
 			return fmt.Errorf("file %s has a bad name or key range", model.Quote(file.Name))
 		}
 		next = file.Range.End
 	}
-	if len(t.Files) == 0 {
+	switch {
+	case t.Changes != nil && !validFileName.MatchString(t.Changes.File.Name):
+		return fmt.Errorf("file %s has a bad name", model.Quote(t.Changes.File.Name))
+	case t.Kind() == KindChanges && (t.Changes == nil || t.Changes.Through != t.Time):
 		return errors.New("it has no files")
 	}
 	schema, err := t.Schema.Created(0)
@@ -149,10 +195,9 @@ func (t Table) validate() error {
 	return err
 }
 
-// undeclared returns the schema without its declared types, and the changes that declare them again. Rows are restored in
+// undeclared returns a schema without its declared types, and the changes that declare them again. Rows are restored in
 // between, since a column's older versions need not fit its type.
-func (t Table) undeclared() (schema model.Table, declarations []model.FamilyChange) {
-	schema = t.Schema
+func undeclared(schema model.Table) (_ model.Table, declarations []model.FamilyChange) {
 	schema.Families = slices.Clone(schema.Families)
 	for i, family := range schema.Families {
 		if len(family.Columns) > 0 {
@@ -161,14 +206,4 @@ func (t Table) undeclared() (schema model.Table, declarations []model.FamilyChan
 		schema.Families[i].Columns = nil
 	}
 	return schema, declarations
-}
-
-// writeDurably creates a private file and syncs it and its directory.
-func writeDurably(dir, name string, content []byte) error {
-	file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	return cmp.Or(err, file.Sync(), file.Close(), disk.SyncDir(vfs.Default, dir))
 }

@@ -1,138 +1,110 @@
 package backup
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
-	"errors"
-	"io"
-	"os"
-	"path/filepath"
-
-	"github.com/klauspost/compress/zstd"
+	"fmt"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 )
 
-const (
-	batchBytes    = 1 << 20
-	maxBatchBytes = 2 * model.MaxRequestBytes
-	windowBytes   = 4 << 20
-)
+// rowSource yields rows in key order, and returns yield's error as it is. A wide row comes as several pieces with one key, whether or
+// not they are marked as Partial. Row.Cells is reused after yield returns.
+type rowSource func(yield func(model.Row) error) error
 
-// count adds a row, or a piece of one, to the file's totals.
-func (f *File) count(row model.Row) {
-	if f.Cells += int64(len(row.Cells)); !row.Partial {
-		f.Rows++
+// tally counts the rows and cells of a rowSource.
+type tally struct {
+	rows, cells int64
+	lastKey     string
+}
+
+func (t *tally) count(row model.Row) {
+	if t.cells += int64(len(row.Cells)); row.Key != t.lastKey {
+		t.rows, t.lastKey = t.rows+1, row.Key
 	}
 }
 
-// writeRows replaces a file with the rows that read yields, and fills in its totals and checksum.
-func writeRows(dir string, file *File, read func(yield func(model.Row) error) error) (err error) {
-	out, err := os.OpenFile(filepath.Join(dir, file.Name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	defer func() { err = cmp.Or(err, out.Close()) }()
-	sum := sha256.New()
-	packer, err := zstd.NewWriter(io.MultiWriter(out, sum),
-		zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(windowBytes))
-	if err != nil {
-		return err
-	}
-	var rows codec.RowEncoder
-	flush := func() error {
-		batch := rows.Take()
-		defer rows.Reset(batch[:0])
-		if _, err := packer.Write(binary.AppendUvarint(nil, uint64(len(batch)))); err != nil {
-			return err
-		}
-		_, err := packer.Write(batch)
-		return err
-	}
-	file.Rows, file.Cells = 0, 0
-	err = read(func(row model.Row) error {
-		file.count(row)
-		if rows.Add(row); rows.Len() < batchBytes {
+// packRows emits the batches of some rows, and returns their count.
+func packRows(rows rowSource, emit func(batch []byte) error) (counted tally, err error) {
+	var encoder codec.RowEncoder
+	err = rows(func(row model.Row) error {
+		counted.count(row)
+		if encoder.Add(row); encoder.Len() < batchBytes {
 			return nil
 		}
-		return flush()
+		defer encoder.Reset(make([]byte, 0, batchBytes+batchBytes/8))
+		return emit(encoder.Take())
 	})
 	if err == nil {
-		err = flush()
+		err = emit(encoder.Take())
 	}
-	if err = cmp.Or(err, packer.Close()); err != nil {
-		return err
-	}
-	file.SHA256 = hex.EncodeToString(sum.Sum(nil))
-	file.Bytes, err = out.Seek(0, io.SeekCurrent)
-	return cmp.Or(err, out.Sync())
+	return counted, err
 }
 
-// readRows yields a file's rows. It can tell that the checksum and the totals are right only at the end.
-func readRows(ctx context.Context, dir string, file File, yield func(model.Row) error) error {
-	path := filepath.Join(dir, file.Name)
-	in, err := os.Open(path)
-	if err != nil {
-		return model.ErrCorrupt.Errorf("a file of the backup cannot be read: %w", err)
-	}
-	defer in.Close()
-	sum := sha256.New()
-	var found File
-	var stopped error
-	err = decodeRows(io.TeeReader(in, sum), func(row model.Row) error {
-		found.count(row)
-		if stopped = context.Cause(ctx); stopped == nil {
-			stopped = yield(row)
+// rowsOf reads a file of rows. It can tell that the checksum and the totals are right only at the end.
+func (s *series) rowsOf(ctx context.Context, b *Backup, file File) rowSource {
+	return func(yield func(model.Row) error) error {
+		var decoder codec.RowDecoder
+		var found tally
+		err := s.readBatches(ctx, b, file, func(batch string) (stopped error) {
+			err := decoder.Decode(batch, func(row model.Row) error {
+				if row.Key < found.lastKey || !file.Range.Contains(row.Key) {
+					return fmt.Errorf("row %s is out of order, or outside the file's key range", model.Quote(row.Key))
+				}
+				found.count(row)
+				stopped = yield(row)
+				return stopped
+			})
+			if err != nil && stopped == nil {
+				return errMalformed{err}
+			}
+			return stopped
+		})
+		if err != nil {
+			return err
 		}
-		return stopped
-	})
-	switch {
-	case stopped != nil:
-		return stopped
-	case err != nil:
-		return model.ErrCorrupt.Errorf("%s is damaged: %w", path, err)
-	case hex.EncodeToString(sum.Sum(nil)) != file.SHA256:
-		return model.ErrCorrupt.Errorf("%s is damaged: its checksum does not match", path)
-	case found.Rows != file.Rows || found.Cells != file.Cells:
-		return model.ErrCorrupt.Errorf("%s has %d rows and %d cells, not %d and %d", path, found.Rows, found.Cells, file.Rows, file.Cells)
+		return s.checkTotals(b, file, File{Rows: found.rows, Cells: found.cells})
 	}
-	return nil
 }
 
-func decodeRows(packed io.Reader, yield func(model.Row) error) error {
-	unpacker, err := zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(windowBytes))
-	if err != nil {
-		return err
+// rowsIn returns the rows of one range of a full backup, with the differences that lie over it.
+func (s *series) rowsIn(ctx context.Context, layers []part, keys model.Range) rowSource {
+	var changed rowSource
+	for _, layer := range layers[1:] { // these are small, so they are folded together before they meet the full one
+		if file := layer.fileOf(keys); file != nil && changed == nil {
+			changed = s.rowsOf(ctx, layer.backup, *file)
+		} else if file != nil {
+			changed = overlay(changed, s.rowsOf(ctx, layer.backup, *file), keepDeletions)
+		}
 	}
-	defer unpacker.Close()
-	return decodeBatches(bufio.NewReader(unpacker), yield)
+	full := s.rowsOf(ctx, layers[0].backup, *layers[0].fileOf(keys))
+	if changed == nil {
+		return full
+	}
+	return overlay(full, changed, applyDeletions)
 }
 
-func decodeBatches(stream *bufio.Reader, yield func(model.Row) error) error {
-	var rows codec.RowDecoder
-	for {
-		length, err := binary.ReadUvarint(stream)
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case length > maxBatchBytes:
-			return errors.New("a batch is longer than any that is written")
+// A row is written in parts of at most this much, or one cell.
+const (
+	partCells = 10_000
+	partBytes = 1 << 20
+)
+
+// asWrites returns a function that turns a row into the writes that store it. Their slices are borrowed.
+func asWrites(yield func(model.Write) error) func(model.Row) error {
+	var sets []model.Mutation
+	return func(row model.Row) error {
+		bytes := 0
+		for i := range row.Cells {
+			cell := &row.Cells[i]
+			sets = append(sets, model.Set(cell.Family, cell.Qualifier, cell.Value).At(cell.Timestamp))
+			if bytes += cell.Size(); bytes >= partBytes || len(sets) == partCells || i == len(row.Cells)-1 {
+				if err := yield(model.Write{Key: row.Key, Mutations: sets}); err != nil {
+					return err
+				}
+				sets, bytes = sets[:0], 0
+			}
 		}
-		// Beyond the usual size, memory is taken only as the bytes prove to be there.
-		batch := bytes.NewBuffer(make([]byte, 0, min(length, 2*batchBytes)+bytes.MinRead))
-		if _, err := io.CopyN(batch, stream, int64(length)); err != nil {
-			return err
-		}
-		if err := rows.Decode(codec.String(batch.Bytes()), yield); err != nil {
-			return err
-		}
+		return nil
 	}
 }

@@ -1,14 +1,12 @@
 package integration
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"cloud.google.com/go/bigtable/apiv2/bigtablepb"
@@ -19,23 +17,10 @@ import (
 
 	"github.com/tartandb/tartan/internal/proctest"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/transfer/backup"
 )
 
-// dyingStore is the server as a restore sees it that dies after its first batch of rows.
-type dyingStore struct {
-	model.Store
-	batches atomic.Int32
-}
-
-func (s *dyingStore) Write(ctx context.Context, table string, writes []model.Write) ([]model.WriteResult, error) {
-	if s.batches.Add(1) == 1 {
-		_, _ = s.Store.Write(ctx, table, writes[:len(writes)/3])
-	}
-	return nil, context.Canceled
-}
-
-func TestAHalfRestoredTableIsRefusedOnEveryInterface(t *testing.T) {
+func TestAnUnfinishedTableIsRefusedOnEveryInterface(t *testing.T) {
+	const advice = "its load was cut short"
 	server, scratch := proctest.Start(t), t.TempDir()
 	dir := filepath.Join(scratch, "backup")
 	server.Run("table", "create", "t", "--family", "f")
@@ -43,13 +28,13 @@ func TestAHalfRestoredTableIsRefusedOnEveryInterface(t *testing.T) {
 		server.Run("put", "t", key, "f:q=1")
 	}
 	server.Run("backup", dir)
-	if _, err := backup.Restore(t.Context(), &dyingStore{Store: server.Dial().Store()}, dir, backup.RestoreOptions{Replace: true}); err == nil {
-		t.Fatal("the restore finished")
+	server.Run("table", "drop", "t")
+	if _, err := server.Dial().CreateTableFrom(t.Context(), model.Table{Name: "t", Families: []model.Family{{Name: "f"}}, Unfinished: advice}); err != nil {
+		t.Fatal(err)
 	}
 	server.Kill()
 	server.Start()
 
-	const advice = "tartan restore DIR t --replace"
 	for _, args := range [][]string{
 		{"query", "SELECT count(*) FROM t"}, {"scan", "t"}, {"get", "t", "a"}, {"put", "t", "d", "f:q=1"},
 		{"export", "t", filepath.Join(scratch, "t.csv")}, {"backup", filepath.Join(scratch, "second")}, {"table", "create", "t", "--family", "f"},
@@ -85,6 +70,6 @@ func TestAHalfRestoredTableIsRefusedOnEveryInterface(t *testing.T) {
 
 	server.Run("restore", dir, "t", "--replace")
 	if count := server.Run("query", "SELECT count(*) AS n FROM t", "--format", "csv"); count != "n\n3\n" {
-		t.Errorf("after the advice was followed, the count is %q", count)
+		t.Errorf("after a restore, the count is %q", count)
 	}
 }
