@@ -8,6 +8,7 @@ import (
 
 // The options of a family, and what a FamilyChange can do.
 const (
+	LayoutAuto      = model.LayoutAuto
 	LayoutRow       = model.LayoutRow
 	LayoutColumn    = model.LayoutColumn
 	LayoutBoth      = model.LayoutBoth

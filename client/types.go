@@ -204,7 +204,7 @@ type Rule = model.Rule
 //	Columns []string // carried beside OrderBy and the row key
 type Projection = model.Projection
 
-// Layout is how a family's files arrange its cells: [LayoutRow] or one of the constants beside it. It never changes an answer.
+// Layout is how a family's files arrange its cells: [LayoutAuto] or one of the constants beside it. It never changes an answer.
 type Layout = model.Layout
 
 // Compression is [CompressionFast], which is the default, [CompressionHigh] or [CompressionNone].

@@ -172,3 +172,30 @@ func ReadBitmap(r *codec.Reader, rows int) (Bitmap, error) {
 	}
 	return b, nil
 }
+
+// OrNil returns the set, or nil if it is empty.
+func (b Bitmap) OrNil() Bitmap {
+	if b.Empty() {
+		return nil
+	}
+	return b
+}
+
+// Meets reports whether two sets have a row in common.
+func (b Bitmap) Meets(other Bitmap) bool {
+	for w := range min(len(b), len(other)) {
+		if b[w]&other[w] != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Stretches counts the set's runs of neighbouring rows.
+func (b Bitmap) Stretches() (count int) {
+	var carry uint64
+	for _, word := range b {
+		count, carry = count+bits.OnesCount64(word&^(word<<1|carry)), word>>63
+	}
+	return count
+}

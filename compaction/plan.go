@@ -31,6 +31,8 @@ type Input struct {
 	Keys    model.Range     // the region's
 	Clock   int64           // by which cells expire
 	Options sstable.Options // for new files; FileBytes must be set
+	Auto    bool            // their layout was chosen by ChooseLayout, so a file in the layout both will do too
+	Idle    bool            // writes have all but stopped
 	// Drops, if not nil, picks more cells to leave out of the files that are written.
 	Drops func(model.Cell) bool
 }
@@ -39,6 +41,7 @@ type Input struct {
 type Plan struct {
 	From, To   int
 	RewriteAll bool // otherwise a file that overlaps no other is moved as it is, unless it is stale or small
+	Purge      bool // a file is also rewritten if any of it has expired
 	Reason     string
 }
 
@@ -57,13 +60,13 @@ func (in *Input) Choose() (Plan, bool) {
 	}
 	sizes := make([]int64, len(in.Layers))
 	var total, masked, stale int64
-	firstStale, shape := -1, in.Shape()
+	firstStale, shapes := -1, in.shapes()
 	for i, l := range in.Layers {
 		sizes[i] = l.Run.Bytes()
 		total += sizes[i]
 		for _, file := range l.Run.Files {
 			masked += file.MaskedBytes
-			if in.stale(file, shape, i == len(in.Layers)-1) {
+			if in.stale(file, shapes, i == len(in.Layers)-1) {
 				stale += file.OwnBytes
 				if firstStale < 0 {
 					firstStale = i
@@ -85,6 +88,9 @@ func (in *Input) Choose() (Plan, bool) {
 		return Plan{To: runs, Reason: "space"}, true
 	}
 	if plan, found := chooseTier(sizes); found {
+		return plan, true
+	}
+	if plan, found := in.forWaste(); found {
 		return plan, true
 	}
 	if plan, found := ForReads(in.Layers); found {
@@ -123,7 +129,7 @@ func ForReads(layers []family.Layer) (Plan, bool) {
 func (in *Input) freeToJoin(sizes []int64) (int, bool) {
 	for i := range len(sizes) - 1 {
 		overlaps := func(file *family.File) bool { return len(in.Layers[i+1].Run.Overlapping(file.Bounds)) > 0 }
-		if !in.small(sizes[i]) && !slices.ContainsFunc(in.Layers[i].Run.Files, overlaps) {
+		if !in.small(sizes[i], in.Layers[i].Run.Rows()) && !slices.ContainsFunc(in.Layers[i].Run.Files, overlaps) {
 			return i, true
 		}
 	}
@@ -159,26 +165,37 @@ func chooseTier(sizes []int64) (Plan, bool) {
 	return best, true
 }
 
-func (in *Input) small(bytes int64) bool { return bytes < in.Options.FileBytes/16 }
-
-// stale reports whether a file is worth rewriting for its own sake.
-func (in *Input) stale(file *family.File, shape uint32, inOldestRun bool) bool {
-	return file.Shape != shape || (inOldestRun && file.Tombstones > 0) ||
-		layer.Rows(in.Keys).Intersect(file.Bounds) != file.Bounds || Expired(file, &in.Options.Family.Rule, in.Clock)
+// small reports whether a file or a run is better merged than moved. A narrow column packs many rows into few bytes.
+func (in *Input) small(bytes, rows int64) bool {
+	return bytes < in.Options.FileBytes/16 && rows < 32<<10
 }
 
-// Expired reports whether about half of a file has outlived a rule's age limit, going by the spread of its timestamps.
-func Expired(file *family.File, rule *model.Rule, now int64) bool {
-	return file.Cells > 0 && file.Oldest < now && rule.Hides(0, file.Oldest+(min(file.Newest, now)-file.Oldest)/2, now)
+// stale reports whether a file is worth rewriting for its own sake.
+func (in *Input) stale(file *family.File, shapes []uint32, inOldestRun bool) bool {
+	return !slices.Contains(shapes, file.Shape) || (inOldestRun && file.Tombstones > 0) ||
+		layer.Rows(in.Keys).Intersect(file.Bounds) != file.Bounds || ExpiredShare(file, &in.Options.Family.Rule, in.Clock) >= StaleExpiry
+}
+
+// StaleExpiry is the ExpiredShare at which a file is rewritten, however busy its family.
+const StaleExpiry = 0.5
+
+// shapes returns those that a file may have without being stale.
+func (in *Input) shapes() []uint32 {
+	if in.Auto {
+		return []uint32{in.Shape(), in.shapeIn(model.LayoutBoth)}
+	}
+	return []uint32{in.Shape()}
 }
 
 // Shape returns the family.FileMeta.Shape of new files.
-func (in *Input) Shape() uint32 {
+func (in *Input) Shape() uint32 { return in.shapeIn(in.Options.Family.Layout) }
+
+func (in *Input) shapeIn(layout model.Layout) uint32 {
 	f := in.Options.Family
 	options, _ := json.Marshal(model.Family{ // cannot fail: it holds only strings and numbers
-		Layout: f.Layout, Compression: f.Compression, BitmapIndexes: f.BitmapIndexes, Projections: f.Projections,
+		Layout: layout, Compression: f.Compression, BitmapIndexes: f.BitmapIndexes, Projections: f.Projections,
 	})
-	if chunks := f.Layout == model.LayoutColumn || f.Layout == model.LayoutBoth; chunks && !in.Options.Format1 {
+	if chunks := layout == model.LayoutColumn || layout == model.LayoutBoth; chunks && !in.Options.Format1 {
 		options = append(options, sstable.FormatVersion) // row blocks are the same in every version
 	}
 	return crc32.ChecksumIEEE(options)

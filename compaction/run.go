@@ -61,12 +61,13 @@ func (in *Input) groups(plan Plan) []group {
 	files := family.Files(in.Layers[plan.From:plan.To])
 	slices.SortFunc(files, func(a, b *family.File) int { return a.Bounds.Start.Compare(&b.Bounds.Start) })
 	var groups []group
-	shape := in.Shape()
+	shapes := in.shapes()
 	for _, file := range files {
 		switch last := len(groups) - 1; {
 		case last >= 0 && groups[last].bounds.Overlaps(file.Bounds):
 			groups[last] = group{bounds: groups[last].bounds.Hull(file.Bounds)}
-		case plan.RewriteAll || in.stale(file, shape, plan.To == len(in.Layers)):
+		case plan.RewriteAll || in.stale(file, shapes, plan.To == len(in.Layers)) ||
+			(plan.Purge && ExpiredShare(file, &in.Options.Family.Rule, in.Clock) > 0):
 			groups = append(groups, group{bounds: file.Bounds})
 		default:
 			groups = append(groups, group{file.Bounds, file})
@@ -74,7 +75,7 @@ func (in *Input) groups(plan Plan) []group {
 	}
 	// A small file is rewritten if it has a neighbour to share a file with, so that small files do not pile up.
 	open := func(i int) bool {
-		return i >= 0 && i < len(groups) && (groups[i].moved == nil || in.small(groups[i].moved.Bytes))
+		return i >= 0 && i < len(groups) && (groups[i].moved == nil || in.small(groups[i].moved.Bytes, groups[i].moved.Rows))
 	}
 	for i := range groups {
 		if open(i) && (open(i-1) || open(i+1)) {

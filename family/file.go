@@ -43,6 +43,24 @@ func InMemory(meta FileMeta, data string) (*File, error) {
 	return &File{meta, stored}, err
 }
 
+// Own scales one of the whole file's counts to the part that lies in the region.
+func (f *File) Own(count int64) int64 {
+	if f.OwnBytes >= f.Bytes {
+		return count
+	}
+	return int64(float64(count) * float64(f.OwnBytes) / float64(f.Bytes))
+}
+
+// Shared reports whether the manifests of several regions name the file, as after a split or a clone.
+func (f *File) Shared() bool { return f.stored != nil && f.stored.owners.Load() > 1 }
+
+// CountOwner notes that a region's manifest has begun, or with -1 has ceased, to name the files.
+func CountOwner(files []*File, change int32) {
+	for _, file := range files {
+		file.stored.owners.Add(change)
+	}
+}
+
 // Reader opens the file on first use.
 func (f *File) Reader() (*sstable.Reader, error) {
 	if reader := f.stored.reader.Load(); reader != nil {
@@ -85,6 +103,7 @@ type storedFile struct {
 	references int  // under directory.mu
 	created    bool // by this process, so it may not be on disk yet; under directory.mu
 	reader     atomic.Pointer[sstable.Reader]
+	owners     atomic.Int32 // regions whose manifests name it
 
 	mu     sync.RWMutex // read-locked while handle is in use
 	handle vfs.File

@@ -23,6 +23,7 @@ type Merge struct {
 	past    layer.Key
 	discard []model.Cell
 	err     error
+	crossed int // tombstones that hid a cell, since Reset
 }
 
 type input struct {
@@ -47,7 +48,7 @@ func (m *Merge) Reset(layers []Layer, access *layer.Access) {
 			in.frozen.merge.Reset(nil, nil)
 		}
 	}
-	m.inputs, m.order, m.err = m.inputs[:0], m.order[:0], nil
+	m.inputs, m.order, m.err, m.crossed = m.inputs[:0], m.order[:0], nil, 0
 	for i, l := range layers {
 		if l.Memtable != nil && l.Memtable.Empty() {
 			continue
@@ -145,6 +146,7 @@ func (m *Merge) Take(cells []model.Cell, limit *layer.Key, most int) ([]model.Ce
 		}
 		if mask := m.maskAfter(newer, in.head); mask != nil {
 			if !in.head.Less(&mask.Start) {
+				m.crossed++
 				return cells, m.skip(m.inputs[i+1:], &mask.End)
 			}
 			limit = earlier(limit, &mask.Start)
@@ -214,6 +216,7 @@ func (m *Merge) Before(key layer.Key) (last layer.Key, found bool) {
 			if has && newer.source.masks {
 				if mask := m.maskAfter(newer, &before); mask != nil && !before.Less(&mask.Start) {
 					before, has = in.cursor.Before(mask.Start)
+					m.crossed++
 				}
 			}
 		}

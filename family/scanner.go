@@ -53,6 +53,9 @@ func (s *Scanner) Release() { s.merge.Reset(nil, nil) }
 // Cost returns what reading has cost since Reset.
 func (s *Scanner) Cost() layer.Cost { return s.access.Cost }
 
+// Crossed returns how many tombstones the scanner has had to step over since Reset.
+func (s *Scanner) Crossed() int { return s.merge.crossed }
+
 // Err returns the first failure. After one, the scanner acts as if the family had ended.
 func (s *Scanner) Err() error { return s.merge.Err() }
 

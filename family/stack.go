@@ -17,6 +17,15 @@ type Stack struct {
 	Layers []Layer // from new to old
 }
 
+// Runs returns the layers that are below every memtable and frozen rule.
+func (s *Stack) Runs() []Layer {
+	first := len(s.Layers)
+	for first > 0 && s.Layers[first-1].Run != nil {
+		first--
+	}
+	return s.Layers[first:]
+}
+
 // Layer has exactly one field set.
 type Layer struct {
 	Memtable *memtable.Snapshot
@@ -37,8 +46,10 @@ type Run struct {
 	Files []*File
 	// ReadOverhead is what reads lost while this was their family's newest run.
 	ReadOverhead ReadOverhead
-	masks        bool  // some file has a tombstone
-	newest       int64 // the highest timestamp in the files
+	// Waste is what they lost to deleted, overwritten and expired cells while this was the oldest.
+	Waste  ReadOverhead
+	masks  bool  // some file has a tombstone
+	newest int64 // the highest timestamp in the files
 }
 
 // RunOf returns the layers that hold these files: one run, or nothing if there are none.
@@ -59,6 +70,14 @@ func (r *Run) Bytes() (bytes int64) {
 		bytes += file.OwnBytes
 	}
 	return bytes
+}
+
+// Rows estimates the run's rows within its region.
+func (r *Run) Rows() (rows int64) {
+	for _, file := range r.Files {
+		rows += file.Own(file.Rows)
+	}
+	return rows
 }
 
 // endingAfter returns the index of the first file whose bounds end after key.

@@ -22,6 +22,7 @@ import (
 //
 // A write that the user got wrong fails alone, through its result. A returned error is this replica's own failure.
 type applier struct {
+	advisor  *advisor
 	engine   *Engine
 	draft    *draft
 	version1 bool             // the entry keeps the rules of the first release
@@ -143,6 +144,7 @@ func (a *applier) write(one []model.Write) (result model.WriteResult, err error)
 func (a *applier) holds(key string, condition *model.Condition) (holds bool, refusal, err error) {
 	test := rowTest{condition: condition}
 	defer test.release()
+	defer a.advisor.noteCondition(&test)
 	scope := testScope{ctx: context.Background(), engine: a.engine, state: &a.draft.state}
 	if holds, refusal = test.holds(&scope, key); scope.failure != nil {
 		return false, nil, scope.failure
@@ -159,5 +161,6 @@ func (a *applier) newest(stack int, row, qualifier string, times model.TimeRange
 func (a *applier) last(stack *family.Stack, row, qualifier string, times model.TimeRange, versions int) (model.Cell, bool, error) {
 	r := acquireReader(a.engine)
 	defer r.release()
+	defer a.advisor.noteWriteRead(r)
 	return r.lastOfColumn(stack, a.draft.clock, row, qualifier, times, versions)
 }

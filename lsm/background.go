@@ -19,6 +19,8 @@ type background struct {
 	work      *task.Group
 	account   *account
 	publisher *publisher
+	advisor   *advisor
+	idleness  *idleness
 }
 
 // input describes a family's layers, as of a manifest, to package compaction.
@@ -28,6 +30,8 @@ func (b *background) input(header *Manifest, f *model.Family, layers []family.La
 		Family: *f, FileBytes: int64(tuning.FileBytes), BlockBytes: tuning.BlockBytes, GroupRows: tuning.GroupRows,
 		Format1: !b.engine.version.Allows(version.V2),
 	}}
+	input.Auto, input.Idle = f.Layout == model.LayoutAuto, b.idleness.idle()
+	input.Options.Family.Layout = b.advisor.choose(f, layers).Layout
 	if f.ID == historyID {
 		keepHistory(input, header)
 	}

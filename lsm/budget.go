@@ -14,8 +14,8 @@ import (
 // are not using.
 //
 // With a limit of 128 MiB, the largest memtables are sealed whenever the active ones pass 64 MiB. The other half lets writes go
-// on while those are flushed. Writers wait only when active and sealed ones together reach the limit, or a tree has a backlog
-// of compactions.
+// on while those are flushed. Writers wait only when active and sealed ones together reach the limit, or their own tree has a
+// backlog of compactions.
 //
 // Queries and other long work borrow from the cache in turn. With the shares of a setting of 1,000 MB, the cache has 650 MB less
 // what the memtables hold. Long work takes its first 100 MB from the room that is left for garbage, and the rest from the cache,
@@ -28,12 +28,11 @@ type budget struct {
 	workLimit int64
 	working   atomic.Int64 // what work holds
 
-	limit    int64
-	total    atomic.Int64
-	active   atomic.Int64 // the part of total that is not yet sealed for a flush
-	pinned   atomic.Int64 // flushed, but held by slow reads; not in total
-	backlogs atomic.Int64 // accounts that have one
-	stalls   atomic.Int64
+	limit  int64
+	total  atomic.Int64
+	active atomic.Int64 // the part of total that is not yet sealed for a flush
+	pinned atomic.Int64 // flushed, but held by slow reads; not in total
+	stalls atomic.Int64
 
 	sealing sync.Mutex
 
@@ -89,19 +88,20 @@ func (b *budget) spareCache() int64 { return b.cacheBytes - b.leastCache() }
 func (b *budget) freeWork() int64   { return b.workLimit / 5 }
 
 func (b *budget) hasRoom() bool {
-	return b.total.Load()+max(b.pinned.Load()-b.spareCache(), 0) < b.limit && b.backlogs.Load() == 0
+	return b.total.Load()+max(b.pinned.Load()-b.spareCache(), 0) < b.limit
 }
 
-// wait returns once there is room, or with the error of a flush that should have made some.
-func (b *budget) wait(ctx context.Context) error {
-	if b.hasRoom() {
+// wait returns once there is room and the tree has no backlog, or with the error of a flush that should have made some.
+func (a *account) wait(ctx context.Context) error {
+	b := a.budget
+	if b.hasRoom() && !a.backlog.Load() {
 		return nil
 	}
 	b.stalls.Add(1)
 	for {
 		b.sealLargest()
 		changed, failure := b.watch()
-		if b.hasRoom() {
+		if b.hasRoom() && !a.backlog.Load() {
 			return nil
 		}
 		if failure != nil && b.total.Load() >= b.limit {
@@ -214,19 +214,15 @@ func (a *account) reportFlush(failure error) { a.budget.update(func() { a.flushF
 
 // reportBacklog says whether writers should wait for the tree's compactions.
 func (a *account) reportBacklog(backlog bool) {
-	if a.backlog.Swap(backlog) == backlog {
-		return
+	if a.backlog.Load() != backlog {
+		a.budget.update(func() { a.backlog.Store(backlog) })
 	}
-	change := int64(-1)
-	if backlog {
-		change = 1
-	}
-	a.budget.update(func() { a.budget.backlogs.Add(change) })
 }
 
 // close gives back all that the account holds.
 func (a *account) close() {
 	a.seal()
 	a.release(a.sealed.Load())
+	a.backlog.Store(false)
 	a.budget.update(func() { delete(a.budget.accounts, a) })
 }

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/tartandb/tartan/compaction"
 	"github.com/tartandb/tartan/family"
 )
@@ -32,6 +34,7 @@ type compactor struct {
 	failing   bool
 	paused    bool
 	interrupt context.CancelCauseFunc // of the compaction that holds exclusive, or nil
+	requeue   context.CancelFunc      // ends the last wait for an ordinary slot, or is nil
 }
 
 // job is one compaction.
@@ -83,6 +86,13 @@ func (c *compactor) tryStartIfDue() {
 	}
 }
 
+// startIfIdle is called when the tree has become idle. It reports whether to call again, since files that are shared now are
+// worth rewriting once they are not.
+func (c *compactor) startIfIdle() (again bool) {
+	c.startIfDue()
+	return slices.ContainsFunc(c.publisher.current.Load().files, (*family.File).Shared)
+}
+
 // start needs c.mu.
 func (c *compactor) start() {
 	if !c.running && c.mostUrgent(c.publisher.current.Load()) != nil {
@@ -91,13 +101,16 @@ func (c *compactor) start() {
 	c.reportBacklog()
 }
 
-// reportBacklog makes writers wait while runs pile up, unless compaction is failing and waiting would not help. c.mu is held.
+// reportBacklog makes the tree's writers wait while runs pile up, unless compaction is failing and waiting would not help. c.mu is held.
 func (c *compactor) reportBacklog() {
 	piled := false
 	for _, layers := range c.publisher.current.Load().layers {
 		piled = piled || len(layers) >= compaction.BacklogRuns
 	}
 	c.account.reportBacklog(piled && c.running && !c.failing && !c.work.Stopped())
+	if c.account.backlog.Load() && c.requeue != nil {
+		c.requeue()
+	}
 }
 
 func (c *compactor) runWhileDue() {
@@ -152,10 +165,11 @@ func (c *compactor) run(parent context.Context, choose func(*fileSet) *job) erro
 	}
 	c.mu.Unlock()
 
-	if err := c.engine.compactionSlots.Acquire(ctx, 1); err != nil {
-		return context.Cause(ctx)
+	slots, err := c.takeSlot(ctx)
+	if err != nil {
+		return err
 	}
-	defer c.engine.compactionSlots.Release(1)
+	defer slots.Release(1)
 	files, err := c.publisher.pin()
 	if err != nil {
 		return err
@@ -171,6 +185,25 @@ func (c *compactor) run(parent context.Context, choose func(*fileSet) *job) erro
 		return context.Cause(ctx)
 	}
 	return c.hooks.report(err)
+}
+
+// takeSlot waits for one of the engine's slots. If a backlog arises meanwhile, it moves to the queue for those.
+func (c *compactor) takeSlot(ctx context.Context) (*semaphore.Weighted, error) {
+	for {
+		slots := c.engine.backlogSlots
+		waiting, cancel := context.WithCancel(ctx)
+		if c.mu.Lock(); !c.account.backlog.Load() {
+			slots, c.requeue = c.engine.compactionSlots, cancel
+		}
+		c.mu.Unlock()
+		err := slots.Acquire(waiting, 1)
+		if cancel(); err == nil {
+			return slots, nil
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+	}
 }
 
 func (c *compactor) merge(ctx context.Context, j *job) error {

@@ -31,6 +31,8 @@ type draft struct {
 	// ingested holds runs in memory, which the next seal puts above the memtables.
 	ingested       stacks
 	newestIngested int64 // the highest timestamp in any such run
+
+	joiner *joiner // nil until there is a tombstone
 }
 
 // flushable is the memtables of all families, sealed together and on their way into a manifest.
@@ -109,7 +111,10 @@ func (d *draft) erase(i int, span layer.Span) (bytes int64) {
 	if !family.MayHold(d.stacks[i].Layers[1:], span) {
 		return 0
 	}
-	return d.tables[i].Mask(span)
+	if d.joiner == nil {
+		d.joiner = &joiner{}
+	}
+	return d.tables[i].Mask(d.joiner.widen(span, d.tables[i], d.stacks[i].Layers[1:]))
 }
 
 // seal moves the active memtables to sealed, and starts new ones. If the schema has changed since the stacks were built, it
@@ -152,7 +157,9 @@ func (d *draft) hasExpiredFile() bool {
 	return slices.ContainsFunc(d.stacks, func(stack family.Stack) bool {
 		rule := &stack.Family.Rule
 		clock := d.guard.deletionClock(d.clock, rule)
-		expired := func(file *family.File) bool { return compaction.Expired(file, rule, clock) }
+		expired := func(file *family.File) bool {
+			return compaction.ExpiredShare(file, rule, clock) >= compaction.StaleExpiry
+		}
 		return rule.Expires() && slices.ContainsFunc(family.Files(stack.Layers), expired)
 	})
 }

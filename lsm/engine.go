@@ -4,10 +4,10 @@ package lsm
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sync/semaphore"
@@ -36,13 +36,15 @@ type Options struct {
 	Tuning        Tuning
 }
 
-// Tuning holds sizes that only tests should change. Zero means the default.
+// Tuning holds what only tests should change. Zero means the default.
 type Tuning struct {
 	BlockBytes int // of a row block
 	FileBytes  int // of an SSTable
 	GroupRows  int // in a group of column chunks
 	FlushBytes int // of one tree's memtables, at which it flushes whatever the budget
 	PieceCells int // in a piece of a wide row
+
+	IdleDelay time.Duration // from a tree's last flush until it counts as idle
 }
 
 const (
@@ -60,7 +62,8 @@ type Engine struct {
 	tuning    Tuning
 	version   *version.Gate
 
-	flushSlots, compactionSlots *semaphore.Weighted
+	// A tree whose writers wait for compaction takes a backlog slot, so as not to queue behind others' long merges.
+	flushSlots, compactionSlots, backlogSlots *semaphore.Weighted
 
 	costs [shardCount]struct {
 		cacheHits, cacheMisses, bytesRead atomic.Int64
@@ -76,6 +79,7 @@ func OpenEngine(options Options) (*Engine, error) {
 	tuning.FileBytes = cmp.Or(tuning.FileBytes, sstable.DefaultFileBytes)
 	tuning.FlushBytes = cmp.Or(tuning.FlushBytes, defaultFlushBytes)
 	tuning.PieceCells = cmp.Or(tuning.PieceCells, defaultPieceCells)
+	tuning.IdleDelay = cmp.Or(tuning.IdleDelay, defaultIdleDelay)
 	cores := int64(sched.Cores())
 	e := &Engine{
 		budget:          newBudget(cmp.Or(options.MemtableBytes, defaultMemtableBytes), cmp.Or(options.CacheBytes, defaultCacheBytes), options.WorkBytes),
@@ -84,6 +88,7 @@ func OpenEngine(options Options) (*Engine, error) {
 		version:         options.Version,
 		flushSlots:      semaphore.NewWeighted(max(2, cores/2)),
 		compactionSlots: semaphore.NewWeighted(max(2, cores/2)),
+		backlogSlots:    semaphore.NewWeighted(max(1, cores/4)),
 	}
 	var err error
 	if e.directory, err = family.OpenDirectory(cmp.Or(options.FS, vfs.Default), options.Dir, e.budget.cache, e.logger); err != nil {
@@ -94,10 +99,6 @@ func OpenEngine(options Options) (*Engine, error) {
 
 // RemoveUnreferenced deletes the files that no tree names. Call it once at start, after every tree is open.
 func (e *Engine) RemoveUnreferenced() error { return e.directory.RemoveUnreferenced() }
-
-// WaitForMemory holds a writer back while flushing or compaction is behind. It fails at once if the memory is full and
-// flushing is failing.
-func (e *Engine) WaitForMemory(ctx context.Context) error { return e.budget.wait(ctx) }
 
 // WorkMemory returns the memory for queries and other long work.
 func (e *Engine) WorkMemory() *sched.Memory { return e.budget.work }

@@ -26,7 +26,7 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	full.Store(true)
 	rows := 0
 	var err error
-	for ; err == nil; err = h.engine.WaitForMemory(t.Context()) {
+	for ; err == nil; err = h.WaitForRoom(t.Context()) {
 		h.fill(rows, rows+1)
 		rows++
 	}

@@ -72,7 +72,7 @@ func (h *harness) next() lsm.Position {
 
 func (h *harness) apply(writes ...model.Write) {
 	results := make([]model.WriteResult, len(writes))
-	h.check(h.engine.WaitForMemory(h.t.Context()))
+	h.check(h.WaitForRoom(h.t.Context()))
 	h.check(h.Apply(h.next(), writes, results))
 	for _, result := range results {
 		h.check(result.Err)

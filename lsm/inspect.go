@@ -36,6 +36,7 @@ func (t *Tree) Files() (files []family.FileMeta) {
 }
 
 // Usage returns the space that each family's files take, by name, and then its history's. A file that a split shares counts in part.
+// With it comes what the family's reads call for.
 func (t *Tree) Usage() ([]model.FamilyUsage, error) {
 	s, err := t.buffer.pin((*fileSet).pin)
 	if err != nil {
@@ -51,6 +52,11 @@ func (t *Tree) Usage() ([]model.FamilyUsage, error) {
 		if usages[i], err = usageOf(&stacks[i]); err != nil {
 			return nil, t.hooks.report(err)
 		}
+		f := stacks[i].Family
+		if choice := t.advisor.choose(f, stacks[i].Layers); f.Layout == model.LayoutAuto {
+			usages[i].Layouts = []model.LayoutChoice{{Layout: choice.Layout, Reason: choice.Reason, Regions: 1}}
+		}
+		usages[i].Suggestions = t.advisor.suggestions(f)
 	}
 	return usages, nil
 }
@@ -66,10 +72,9 @@ func usageOf(stack *family.Stack) (model.FamilyUsage, error) {
 		if err != nil {
 			return usage, err
 		}
-		own := func(bytes int64) int64 { return share(bytes, file.OwnBytes, file.Bytes) }
-		part := model.FamilyUsage{Files: 1, DiskBytes: file.OwnBytes, RawBytes: own(file.RawBytes)}
+		part := model.FamilyUsage{Files: 1, DiskBytes: file.OwnBytes, RawBytes: file.Own(file.RawBytes)}
 		for _, column := range columns {
-			column.DiskBytes, column.RawBytes = own(column.DiskBytes), own(column.RawBytes)
+			column.DiskBytes, column.RawBytes = file.Own(column.DiskBytes), file.Own(column.RawBytes)
 			part.Columns = append(part.Columns, column)
 		}
 		usage.Add(part)

@@ -35,6 +35,7 @@ func newBackground(t *testing.T) background {
 	work := task.NewGroup(context.Background())
 	t.Cleanup(work.Close)
 	return background{
+		advisor: &advisor{}, idleness: &idleness{},
 		engine: engine, work: work, hooks: Hooks{Publish: func(Manifest) error { return nil }},
 		account:   engine.budget.open(work, func() bool { return false }),
 		publisher: newPublisher(work, newFileSet(engine.directory, Manifest{Schema: schema}, stacks{})),
@@ -191,16 +192,18 @@ func TestBudgetSealsTheLargestAccountAndPassesOnItsFailure(t *testing.T) {
 	if b.sealLargest(); small.active.Load() != 20 || large.sealed.Load() != 40 || !b.hasRoom() {
 		t.Fatalf("%d bytes are active", b.active.Load())
 	}
-	if small.reportBacklog(true); b.hasRoom() {
-		t.Error("a backlog did not hold writers back")
+	ended, end := context.WithCancel(t.Context())
+	end()
+	if small.reportBacklog(true); small.wait(ended) == nil || large.wait(ended) != nil {
+		t.Error("a backlog must hold back its own tree's writers, and no others")
 	}
 	small.reportBacklog(false)
 	small.charge(40)
-	if large.reportFlush(errRefused); !errors.Is(b.wait(t.Context()), errRefused) {
+	if large.reportFlush(errRefused); !errors.Is(small.wait(t.Context()), errRefused) {
 		t.Error("with memory full, a writer did not get the flush's error")
 	}
 	large.close()
-	if check(t, b.wait(t.Context())); b.total.Load() != 60 {
+	if check(t, small.wait(t.Context())); b.total.Load() != 60 {
 		t.Errorf("%d bytes are left", b.total.Load())
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tartandb/tartan/family"
 	"github.com/tartandb/tartan/internal/task"
 )
 
@@ -23,6 +24,7 @@ type publisher struct {
 func newPublisher(work *task.Group, files *fileSet) *publisher {
 	p := &publisher{work: work}
 	p.current.Store(files)
+	family.CountOwner(files.files, 1)
 	return p
 }
 
@@ -42,6 +44,8 @@ func (p *publisher) publish(derive func(current *fileSet) *fileSet, store func(M
 		p.unconfirmed = append(p.unconfirmed, next)
 		return err
 	}
+	family.CountOwner(p.current.Load().files, -1)
+	family.CountOwner(next.files, 1)
 	obsolete := append(p.unconfirmed, p.current.Swap(next))
 	p.unconfirmed = nil
 	install(next)
@@ -65,6 +69,12 @@ func (p *publisher) pin() (*fileSet, error) {
 func (p *publisher) wait() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+}
+
+// close is wait for a tree whose work has stopped. Its files no longer count as shared with it.
+func (p *publisher) close() {
+	p.wait()
+	family.CountOwner(p.current.Load().files, -1)
 }
 
 // release lets go of the files of a tree that has stopped.

@@ -40,7 +40,7 @@ func (h Hooks) report(err error) error {
 //	reads ◄── readState  │                        compactor ──┘                     │
 //	                     └────────────────── the new set of files ◄─────────────────┘
 //
-// Locks are taken in the order publisher, writeBuffer, flusher or compactor or pins, budget.
+// Locks are taken in the order publisher, writeBuffer, idleness, flusher or compactor or pins, budget or advisor.
 type Tree struct {
 	engine *Engine
 	hooks  Hooks
@@ -54,6 +54,8 @@ type Tree struct {
 	flusher   *flusher
 	compactor *compactor
 	pins      *pins
+	advisor   *advisor
+	idleness  *idleness
 
 	closing, dropping sync.Once
 }
@@ -70,16 +72,23 @@ func (e *Engine) Open(m Manifest, hooks Hooks) (*Tree, error) {
 	t := &Tree{engine: e, hooks: hooks, work: task.NewGroup(context.Background())}
 	t.account = e.budget.open(t.work, t.buffer.sealForMemory)
 	t.publisher = newPublisher(t.work, files)
-	shared := background{engine: e, hooks: hooks, work: t.work, account: t.account, publisher: t.publisher}
+	t.advisor = &advisor{version: e.version, flush: func() { t.work.Go(t.StartFlush) }, compact: func() { t.compactor.startIfDue() }}
+	t.idleness = &idleness{delay: e.tuning.IdleDelay, account: t.account, onIdle: func() bool { return t.compactor.startIfIdle() }}
+	shared := background{
+		engine: e, hooks: hooks, work: t.work, account: t.account, publisher: t.publisher, advisor: t.advisor, idleness: t.idleness,
+	}
 	t.compactor = newCompactor(shared, func(files *fileSet) { t.buffer.install(files, nil) })
 	t.pins = newPins(shared)
 	t.buffer.onChurn = t.pins.noteChurn
 	t.flusher = newFlusher(shared, func(files *fileSet) {
 		t.buffer.installFlushed(files)
 		t.pins.noteFlush()
+		t.idleness.restart()
 		t.compactor.startIfDue()
 	})
+	t.applier.advisor = t.advisor
 	t.buffer.open(files, t.work, t.account, int64(e.tuning.FlushBytes), t.flusher.add)
+	t.idleness.restart()
 	t.compactor.startIfDue()
 	return t, nil
 }
@@ -102,6 +111,10 @@ func (t *Tree) Size() int64 {
 	files := t.buffer.visible.load().files
 	return files.bytes - files.historyBytes() + t.account.bytes()
 }
+
+// WaitForRoom holds a writer back while the node's flushes are behind, or this tree's compactions. It fails at once if the memory
+// is full and flushing is failing.
+func (t *Tree) WaitForRoom(ctx context.Context) error { return t.account.wait(ctx) }
 
 // Flush returns once a manifest that covers every applied entry is published, or with the error of an attempt to.
 func (t *Tree) Flush(ctx context.Context) error { return t.flusher.await(ctx, t.buffer.requestFlush()) }
@@ -131,7 +144,8 @@ func (t *Tree) Compact(ctx context.Context) error {
 func (t *Tree) Close() {
 	t.closing.Do(func() {
 		t.work.Close()
-		t.publisher.wait() // Compact and Split publish on their callers' goroutines
+		t.idleness.close()
+		t.publisher.close() // Compact and Split publish on their callers' goroutines
 		t.buffer.discard()
 		t.flusher.discard()
 		t.pins.close()

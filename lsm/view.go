@@ -25,6 +25,7 @@ func (t *Tree) Read(ctx context.Context, read model.Read, yield func(model.Row) 
 	if r.hold = (hold{pins: t.pins, state: s}); len(read.Keys) != 1 {
 		r.hold.take()
 	}
+	defer t.charge(r, len(read.Keys), len(read.Ranges), true)
 	return t.read(ctx, r, s, &read, yield)
 }
 
@@ -32,9 +33,6 @@ func (t *Tree) read(ctx context.Context, r *reader, s *state, read *model.Read, 
 	err := r.read(ctx, s, read, yield)
 	if r.failure != nil {
 		err = t.hooks.report(r.failure)
-	}
-	if r.chargeOverhead(s.files, len(read.Keys), len(read.Ranges)) {
-		t.compactor.tryStartIfDue()
 	}
 	r.stats.BytesRead += r.cost().BytesRead
 	return r.stats, err
@@ -66,6 +64,15 @@ func (t *Tree) View(keys model.Range) (*View, error) {
 
 // Read is Tree.Read at the view's instant. It leaves out the rows that are not in the view's range.
 func (v *View) Read(ctx context.Context, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
+	return v.read(ctx, read, true, yield)
+}
+
+// Merge is Read for the rows that a scan cannot take from columns. It does not count as a reason to store rows.
+func (v *View) Merge(ctx context.Context, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
+	return v.read(ctx, read, false, yield)
+}
+
+func (v *View) read(ctx context.Context, read model.Read, wholeRows bool, yield func(model.Row) error) (model.ReadStats, error) {
 	if len(read.Keys)+len(read.Ranges) == 0 {
 		read.Ranges = []model.Range{v.keys}
 	}
@@ -75,6 +82,7 @@ func (v *View) Read(ctx context.Context, read model.Read, yield func(model.Row) 
 	}
 	r := acquireReader(v.tree.engine)
 	defer r.release()
+	defer v.tree.charge(r, len(read.Keys), len(read.Ranges), wholeRows)
 	return v.tree.read(ctx, r, v.state, &read, yield)
 }
 

@@ -209,3 +209,23 @@ func (t *Table) Mask(span layer.Span) (bytes int64) {
 	t.Live.bytes += bytes
 	return bytes
 }
+
+// Gaps returns the keys between a span and the table's nearest tombstones on either side. A gap is Empty if there is no such
+// tombstone, or if it touches the span.
+func (t *Table) Gaps(span layer.Span) (before, after layer.Span) {
+	tombstones := t.Live.tombstones.Load()
+	if tombstones == nil {
+		return before, after
+	}
+	pivot := &layer.Span{End: span.Start}
+	tombstones.DescendLessOrEqual(pivot, func(other *layer.Span) bool {
+		before = layer.Span{Start: other.End, End: span.Start}
+		return false
+	})
+	pivot.End = span.End
+	tombstones.AscendGreaterOrEqual(pivot, func(other *layer.Span) bool {
+		after = layer.Span{Start: span.End, End: other.Start}
+		return false
+	})
+	return before, after
+}

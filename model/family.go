@@ -13,8 +13,9 @@ import (
 // Layout is how a family's SSTables arrange its cells. It never changes an answer.
 type Layout string
 
-// The layouts. An empty Layout means LayoutRow.
+// The layouts. An empty Layout means LayoutAuto.
 const (
+	LayoutAuto   Layout = "auto" // each region chooses one of the others, from how the family is read
 	LayoutRow    Layout = "row"
 	LayoutColumn Layout = "column"
 	LayoutBoth   Layout = "both" // a row copy for gets beside the columns for queries
@@ -97,7 +98,7 @@ func (f *Family) normalize() error {
 		return ErrInvalid.Errorf("family name %s must be 1 to %d letters, digits, '-', '_' or '.'",
 			Quote(f.Name), MaxFamilyNameBytes)
 	}
-	f.Layout = cmp.Or(f.Layout, LayoutRow)
+	f.Layout = cmp.Or(f.Layout, LayoutAuto)
 	f.Compression = cmp.Or(f.Compression, CompressionFast)
 	f.Columns = withColumns(nil, f.Columns)
 	if err := cmp.Or(f.validateOptions(), f.validateColumns()); err != nil {
@@ -108,14 +109,14 @@ func (f *Family) normalize() error {
 
 func (f *Family) validateOptions() error {
 	switch {
-	case !slices.Contains([]Layout{LayoutRow, LayoutColumn, LayoutBoth}, f.Layout):
-		return ErrInvalid.Errorf("layout %s is not row, column or both", Quote(string(f.Layout)))
+	case !slices.Contains([]Layout{LayoutAuto, LayoutRow, LayoutColumn, LayoutBoth}, f.Layout):
+		return ErrInvalid.Errorf("layout %s is not auto, row, column or both", Quote(string(f.Layout)))
 	case !slices.Contains([]Compression{CompressionFast, CompressionHigh, CompressionNone}, f.Compression):
 		return ErrInvalid.Errorf("compression %s is not fast, high or none", Quote(string(f.Compression)))
 	case !slices.Contains([]Aggregate{AggregateNone, AggregateSum, AggregateMin, AggregateMax}, f.Aggregate):
 		return ErrInvalid.Errorf("aggregate %s is not sum, min or max", Quote(string(f.Aggregate)))
 	case f.Layout == LayoutRow && len(f.BitmapIndexes)+len(f.Projections) > 0:
-		return ErrInvalid.Errorf("bitmap_indexes and projections need the layout column or both")
+		return ErrInvalid.Errorf("bitmap_indexes and projections need the layout auto, column or both")
 	}
 	indexed := slices.Clone(f.BitmapIndexes)
 	for _, projection := range f.Projections {

@@ -12,6 +12,9 @@ type FamilyUsage struct {
 	RawBytes  int64 // keys, qualifiers, timestamps and values in the SSTables, before encoding
 	Files     int
 	Columns   []ColumnUsage // the columns that are stored as chunks, by qualifier
+
+	Layouts     []LayoutChoice // if the family's layout is auto
+	Suggestions []Suggestion
 }
 
 // Add folds in the usage of other files of the family.
@@ -19,6 +22,7 @@ func (u *FamilyUsage) Add(other FamilyUsage) {
 	u.DiskBytes += other.DiskBytes
 	u.RawBytes += other.RawBytes
 	u.Files += other.Files
+	u.addAdvice(other)
 	for _, column := range other.Columns {
 		i, found := slices.BinarySearchFunc(u.Columns, column.Qualifier, func(c ColumnUsage, qualifier string) int {
 			return strings.Compare(c.Qualifier, qualifier)

@@ -131,7 +131,7 @@ func (r *Replica) waitForMemory(ctx context.Context) error {
 	if r.Descriptor().Table == CatalogTable {
 		return nil
 	}
-	return r.host.options.Engine.WaitForMemory(ctx)
+	return r.tree.WaitForRoom(ctx)
 }
 
 // close stops the replica and waits until it has no I/O under way. Its files stay.

@@ -3,6 +3,7 @@ package sstable
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/tartandb/tartan/column"
@@ -90,8 +91,9 @@ type Contents struct {
 	group     *Group
 	keys      cachedFrame[column.Strings]
 	times     cachedFrame[column.Ints] // for each row, the oldest among its columns' newest timestamps
-	remainder column.Bitmap            // the rows that have cells outside the chunks; nil if none has
-	hasRare   bool                     // some qualifier has no chunk
+	latest    Slot[column.Ints]
+	remainder column.Bitmap // the rows that have cells outside the chunks; nil if none has
+	hasRare   bool          // some qualifier has no chunk
 }
 
 func (c *Contents) appendTo(dst []byte) []byte {
@@ -138,6 +140,37 @@ func (g *Group) Keys(access *layer.Access) (*column.Strings, error) {
 // Times returns, for each row, the oldest among its columns' newest timestamps.
 func (c *Contents) Times(access *layer.Access) (*column.Ints, error) {
 	return loadInts(&c.times, c.group.reader, access, c.group.Rows, math.MaxInt64)
+}
+
+// Latest returns, for each row, a timestamp that none of its cells is after. It is exact unless the row has a rare qualifier.
+func (c *Contents) Latest(access *layer.Access) (*column.Ints, error) {
+	times, err := c.Times(access)
+	if err != nil || (!c.hasRare && !slices.ContainsFunc(c.Chunks, func(chunk *Chunk) bool { return chunk.timeDeltas.exists() })) {
+		return times, err
+	}
+	return c.latest.Load(c.group.reader, access, func() (*column.Ints, int64, error) {
+		latest, numbers := make([]int64, c.group.Rows), make([]int64, c.group.Rows)
+		for _, chunk := range c.Chunks {
+			deltas, err := chunk.loadTimeDeltas(&layer.Access{Once: true})
+			if err != nil {
+				return nil, 0, err
+			}
+			if deltas != nil {
+				deltas.Unpack(numbers, 0)
+				for row, delta := range numbers {
+					latest[row] = max(latest[row], delta)
+				}
+			}
+		}
+		times.Unpack(numbers, 0)
+		for row, time := range numbers {
+			if latest[row] += time; c.hasRare && c.remainder != nil && c.remainder.Has(row) {
+				latest[row] = c.group.Newest
+			}
+		}
+		packed := column.NewInts(latest)
+		return &packed, int64(packed.Size()), nil
+	})
 }
 
 // Lacks reports whether the group surely has no cell with this qualifier.

@@ -1,6 +1,7 @@
 package sstable
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
 )
 
@@ -25,8 +27,14 @@ type Shared struct {
 
 // Touched says which of a group's rows another file bears on, other than by its chunks. Each is nil if none is.
 type Touched struct {
-	Loose   column.Bitmap // the file has cells for them that are in no group with chunks
-	Deleted column.Bitmap // one of the file's tombstones reaches them
+	Loose column.Bitmap // the file has cells for them that are in no group with chunks
+	Deleted
+}
+
+// Deleted says which of some rows a layer's tombstones bear on. Each is nil if none is.
+type Deleted struct {
+	Reached column.Bitmap // a tombstone covers some or all of the row
+	Covered column.Bitmap // it covers all
 }
 
 // overlapCache keeps what has been found out about a pair of files, which never change. It is kept with the one that
@@ -146,6 +154,22 @@ func (g *Group) Aligned(other *Group, chunk *Chunk, access *layer.Access) (*colu
 	})
 }
 
+// Filled returns what fill makes of a column of g and of some older groups, which must depend on nothing else.
+func (g *Group) Filled(qualifier string, older []*Group, access *layer.Access, fill func() (*column.Vector, error)) (*column.Vector, error) {
+	name := codec.AppendText(make([]byte, 0, 256), qualifier)
+	for _, other := range older {
+		name = binary.AppendUvarint(binary.AppendUvarint(name, other.reader.overlaps.serial), uint64(other.number))
+	}
+	slot := g.reader.overlaps.aligned.slot(pairKey{group: g.number, qualifier: string(name)})
+	return slot.Load(g.reader, access, func() (*column.Vector, int64, error) {
+		v, err := fill()
+		if err != nil {
+			return nil, 0, err
+		}
+		return v, int64(v.Size()), nil
+	})
+}
+
 // Intersect finds the rows that two sorted lists of keys have in common.
 func Intersect(own, other *column.Strings) Shared {
 	shared := Shared{column.NewBitmap(own.Len()), column.NewBitmap(other.Len())}
@@ -205,9 +229,9 @@ func (g *Group) TouchedBy(other *Reader, access *layer.Access) (Touched, error) 
 		var scratch Scratch
 		t := new(Touched)
 		if t.Loose, err = RowsHeld(keys, other.RowsCursor(&scratch, access), loose); err == nil {
-			t.Deleted, err = RowsReached(keys, other.Tombstones(&scratch, access))
+			t.Deleted, err = RowsDeleted(keys, other.Tombstones(&scratch, access))
 		}
-		return t, 8 * int64(len(t.Loose)+len(t.Deleted)), err
+		return t, 8 * int64(len(t.Loose)+len(t.Reached)+len(t.Covered)), err
 	})
 	if err != nil {
 		return Touched{}, err
@@ -231,22 +255,29 @@ func RowsHeld(keys *column.Strings, cells layer.Cursor, ranges []model.Range) (c
 			row = keys.SearchFrom(head.Row, row+1)
 		}
 	}
-	return nilIfEmpty(held), cells.Err()
+	return held.OrNil(), cells.Err()
 }
 
-// RowsReached returns those of the sorted keys whose row some tombstone reaches, or nil if there are none.
-func RowsReached(keys *column.Strings, tombstones layer.Tombstones) (column.Bitmap, error) {
-	reached := column.NewBitmap(keys.Len())
+// RowsDeleted finds the sorted keys whose rows some tombstone bears on.
+func RowsDeleted(keys *column.Strings, tombstones layer.Tombstones) (Deleted, error) {
+	reached, covered := column.NewBitmap(keys.Len()), column.NewBitmap(keys.Len())
 	for row, from := 0, layer.RowStart(keys.At(0)); row < keys.Len(); {
 		span, found, err := tombstones.After(from)
-		if err != nil || !found {
-			return nilIfEmpty(reached), err
+		if err != nil {
+			return Deleted{}, err
+		}
+		if !found {
+			break
 		}
 		row, from = keys.SearchFrom(span.Start.Row, row), span.Start
-		if !span.Empty() {
-			end := keys.Len()
-			if past := span.RowRange().End; past != "" {
-				end = keys.SearchFrom(past, row)
+		if !span.Empty() && row < keys.Len() {
+			first, end := row, keys.SearchFrom(span.End.Row, row)
+			if start := layer.RowStart(keys.At(row)); start.Less(&span.Start) {
+				first++
+			}
+			covered.SetRange(min(first, end), end)
+			if end < keys.Len() && keys.At(end) == span.End.Row && span.End != layer.RowStart(span.End.Row) {
+				end++
 			}
 			reached.SetRange(row, end)
 			row = end
@@ -255,12 +286,5 @@ func RowsReached(keys *column.Strings, tombstones layer.Tombstones) (column.Bitm
 			from = layer.RowStart(keys.At(row))
 		}
 	}
-	return nilIfEmpty(reached), nil
-}
-
-func nilIfEmpty(rows column.Bitmap) column.Bitmap {
-	if rows.Empty() {
-		return nil
-	}
-	return rows
+	return Deleted{reached.OrNil(), covered.OrNil()}, nil
 }

@@ -35,6 +35,12 @@ func FromUsage(u model.FamilyUsage) *FamilyUsage {
 		Columns: Each(u.Columns, func(c model.ColumnUsage) *ColumnUsage {
 			return &ColumnUsage{Qualifier: c.Qualifier, DiskBytes: c.DiskBytes, RawBytes: c.RawBytes, Encodings: c.Encodings}
 		}),
+		Layouts: Each(u.Layouts, func(c model.LayoutChoice) *LayoutChoice {
+			return &LayoutChoice{Layout: string(c.Layout), Reason: c.Reason, Regions: int64(c.Regions)}
+		}),
+		Suggestions: Each(u.Suggestions, func(s model.Suggestion) *Suggestion {
+			return &Suggestion{Column: s.Column, Carried: s.Carried, Lookups: s.Lookups, RowsScanned: s.RowsScanned}
+		}),
 	}
 }
 
@@ -44,6 +50,12 @@ func (u *FamilyUsage) Model() model.FamilyUsage {
 		Name: u.Name, DiskBytes: u.DiskBytes, RawBytes: u.RawBytes, Files: int(u.Files),
 		Columns: Each(u.Columns, func(c *ColumnUsage) model.ColumnUsage {
 			return model.ColumnUsage{Qualifier: c.Qualifier, DiskBytes: c.DiskBytes, RawBytes: c.RawBytes, Encodings: c.Encodings}
+		}),
+		Layouts: Each(u.Layouts, func(c *LayoutChoice) model.LayoutChoice {
+			return model.LayoutChoice{Layout: model.Layout(c.Layout), Reason: c.Reason, Regions: int(c.Regions)}
+		}),
+		Suggestions: Each(u.Suggestions, func(s *Suggestion) model.Suggestion {
+			return model.Suggestion{Column: s.Column, Carried: s.Carried, Lookups: s.Lookups, RowsScanned: s.RowsScanned}
 		}),
 	}
 }

@@ -2223,6 +2223,8 @@ type FamilyUsage struct {
 	RawBytes      int64                  `protobuf:"varint,3,opt,name=raw_bytes,json=rawBytes" json:"raw_bytes,omitempty"`
 	Files         int64                  `protobuf:"varint,4,opt,name=files" json:"files,omitempty"`
 	Columns       []*ColumnUsage         `protobuf:"bytes,5,rep,name=columns" json:"columns,omitempty"`
+	Layouts       []*LayoutChoice        `protobuf:"bytes,6,rep,name=layouts" json:"layouts,omitempty"`
+	Suggestions   []*Suggestion          `protobuf:"bytes,7,rep,name=suggestions" json:"suggestions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2292,6 +2294,148 @@ func (x *FamilyUsage) GetColumns() []*ColumnUsage {
 	return nil
 }
 
+func (x *FamilyUsage) GetLayouts() []*LayoutChoice {
+	if x != nil {
+		return x.Layouts
+	}
+	return nil
+}
+
+func (x *FamilyUsage) GetSuggestions() []*Suggestion {
+	if x != nil {
+		return x.Suggestions
+	}
+	return nil
+}
+
+type LayoutChoice struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Layout        string                 `protobuf:"bytes,1,opt,name=layout" json:"layout,omitempty"`
+	Reason        string                 `protobuf:"bytes,2,opt,name=reason" json:"reason,omitempty"`
+	Regions       int64                  `protobuf:"varint,3,opt,name=regions" json:"regions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LayoutChoice) Reset() {
+	*x = LayoutChoice{}
+	mi := &file_wire_tartan_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LayoutChoice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LayoutChoice) ProtoMessage() {}
+
+func (x *LayoutChoice) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LayoutChoice.ProtoReflect.Descriptor instead.
+func (*LayoutChoice) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *LayoutChoice) GetLayout() string {
+	if x != nil {
+		return x.Layout
+	}
+	return ""
+}
+
+func (x *LayoutChoice) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *LayoutChoice) GetRegions() int64 {
+	if x != nil {
+		return x.Regions
+	}
+	return 0
+}
+
+type Suggestion struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Column        string                 `protobuf:"bytes,1,opt,name=column" json:"column,omitempty"`
+	Carried       []string               `protobuf:"bytes,2,rep,name=carried" json:"carried,omitempty"`
+	Lookups       int64                  `protobuf:"varint,3,opt,name=lookups" json:"lookups,omitempty"`
+	RowsScanned   int64                  `protobuf:"varint,4,opt,name=rows_scanned,json=rowsScanned" json:"rows_scanned,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Suggestion) Reset() {
+	*x = Suggestion{}
+	mi := &file_wire_tartan_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Suggestion) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Suggestion) ProtoMessage() {}
+
+func (x *Suggestion) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_tartan_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Suggestion.ProtoReflect.Descriptor instead.
+func (*Suggestion) Descriptor() ([]byte, []int) {
+	return file_wire_tartan_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *Suggestion) GetColumn() string {
+	if x != nil {
+		return x.Column
+	}
+	return ""
+}
+
+func (x *Suggestion) GetCarried() []string {
+	if x != nil {
+		return x.Carried
+	}
+	return nil
+}
+
+func (x *Suggestion) GetLookups() int64 {
+	if x != nil {
+		return x.Lookups
+	}
+	return 0
+}
+
+func (x *Suggestion) GetRowsScanned() int64 {
+	if x != nil {
+		return x.RowsScanned
+	}
+	return 0
+}
+
 type ColumnUsage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Qualifier     string                 `protobuf:"bytes,1,opt,name=qualifier" json:"qualifier,omitempty"`
@@ -2304,7 +2448,7 @@ type ColumnUsage struct {
 
 func (x *ColumnUsage) Reset() {
 	*x = ColumnUsage{}
-	mi := &file_wire_tartan_proto_msgTypes[35]
+	mi := &file_wire_tartan_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2316,7 +2460,7 @@ func (x *ColumnUsage) String() string {
 func (*ColumnUsage) ProtoMessage() {}
 
 func (x *ColumnUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[35]
+	mi := &file_wire_tartan_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2329,7 +2473,7 @@ func (x *ColumnUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ColumnUsage.ProtoReflect.Descriptor instead.
 func (*ColumnUsage) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{35}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ColumnUsage) GetQualifier() string {
@@ -2369,7 +2513,7 @@ type RegionList struct {
 
 func (x *RegionList) Reset() {
 	*x = RegionList{}
-	mi := &file_wire_tartan_proto_msgTypes[36]
+	mi := &file_wire_tartan_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2381,7 +2525,7 @@ func (x *RegionList) String() string {
 func (*RegionList) ProtoMessage() {}
 
 func (x *RegionList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[36]
+	mi := &file_wire_tartan_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2394,7 +2538,7 @@ func (x *RegionList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RegionList.ProtoReflect.Descriptor instead.
 func (*RegionList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{36}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *RegionList) GetRegions() []*Region {
@@ -2420,7 +2564,7 @@ type Region struct {
 
 func (x *Region) Reset() {
 	*x = Region{}
-	mi := &file_wire_tartan_proto_msgTypes[37]
+	mi := &file_wire_tartan_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2432,7 +2576,7 @@ func (x *Region) String() string {
 func (*Region) ProtoMessage() {}
 
 func (x *Region) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[37]
+	mi := &file_wire_tartan_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2445,7 +2589,7 @@ func (x *Region) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Region.ProtoReflect.Descriptor instead.
 func (*Region) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{37}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Region) GetId() uint64 {
@@ -2516,7 +2660,7 @@ type Load struct {
 
 func (x *Load) Reset() {
 	*x = Load{}
-	mi := &file_wire_tartan_proto_msgTypes[38]
+	mi := &file_wire_tartan_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2528,7 +2672,7 @@ func (x *Load) String() string {
 func (*Load) ProtoMessage() {}
 
 func (x *Load) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[38]
+	mi := &file_wire_tartan_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2541,7 +2685,7 @@ func (x *Load) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load.ProtoReflect.Descriptor instead.
 func (*Load) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{38}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Load) GetReads() float64 {
@@ -2574,7 +2718,7 @@ type NodeList struct {
 
 func (x *NodeList) Reset() {
 	*x = NodeList{}
-	mi := &file_wire_tartan_proto_msgTypes[39]
+	mi := &file_wire_tartan_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2586,7 +2730,7 @@ func (x *NodeList) String() string {
 func (*NodeList) ProtoMessage() {}
 
 func (x *NodeList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[39]
+	mi := &file_wire_tartan_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2599,7 +2743,7 @@ func (x *NodeList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeList.ProtoReflect.Descriptor instead.
 func (*NodeList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{39}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *NodeList) GetNodes() []*Node {
@@ -2628,7 +2772,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_wire_tartan_proto_msgTypes[40]
+	mi := &file_wire_tartan_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2640,7 +2784,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[40]
+	mi := &file_wire_tartan_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2653,7 +2797,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{40}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Node) GetId() string {
@@ -2744,7 +2888,7 @@ type Cluster struct {
 
 func (x *Cluster) Reset() {
 	*x = Cluster{}
-	mi := &file_wire_tartan_proto_msgTypes[41]
+	mi := &file_wire_tartan_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2756,7 +2900,7 @@ func (x *Cluster) String() string {
 func (*Cluster) ProtoMessage() {}
 
 func (x *Cluster) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[41]
+	mi := &file_wire_tartan_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2769,7 +2913,7 @@ func (x *Cluster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cluster.ProtoReflect.Descriptor instead.
 func (*Cluster) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{41}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Cluster) GetId() string {
@@ -2803,7 +2947,7 @@ type ClusterSettings struct {
 
 func (x *ClusterSettings) Reset() {
 	*x = ClusterSettings{}
-	mi := &file_wire_tartan_proto_msgTypes[42]
+	mi := &file_wire_tartan_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2815,7 +2959,7 @@ func (x *ClusterSettings) String() string {
 func (*ClusterSettings) ProtoMessage() {}
 
 func (x *ClusterSettings) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[42]
+	mi := &file_wire_tartan_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2828,7 +2972,7 @@ func (x *ClusterSettings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterSettings.ProtoReflect.Descriptor instead.
 func (*ClusterSettings) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{42}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ClusterSettings) GetReplicas() int64 {
@@ -2855,7 +2999,7 @@ type ClusterHealth struct {
 
 func (x *ClusterHealth) Reset() {
 	*x = ClusterHealth{}
-	mi := &file_wire_tartan_proto_msgTypes[43]
+	mi := &file_wire_tartan_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2867,7 +3011,7 @@ func (x *ClusterHealth) String() string {
 func (*ClusterHealth) ProtoMessage() {}
 
 func (x *ClusterHealth) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[43]
+	mi := &file_wire_tartan_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2880,7 +3024,7 @@ func (x *ClusterHealth) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterHealth.ProtoReflect.Descriptor instead.
 func (*ClusterHealth) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{43}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ClusterHealth) GetCatalog() string {
@@ -2910,7 +3054,7 @@ type TableHealth struct {
 
 func (x *TableHealth) Reset() {
 	*x = TableHealth{}
-	mi := &file_wire_tartan_proto_msgTypes[44]
+	mi := &file_wire_tartan_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2922,7 +3066,7 @@ func (x *TableHealth) String() string {
 func (*TableHealth) ProtoMessage() {}
 
 func (x *TableHealth) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[44]
+	mi := &file_wire_tartan_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2935,7 +3079,7 @@ func (x *TableHealth) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TableHealth.ProtoReflect.Descriptor instead.
 func (*TableHealth) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{44}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *TableHealth) GetName() string {
@@ -2982,7 +3126,7 @@ type QueryList struct {
 
 func (x *QueryList) Reset() {
 	*x = QueryList{}
-	mi := &file_wire_tartan_proto_msgTypes[45]
+	mi := &file_wire_tartan_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2994,7 +3138,7 @@ func (x *QueryList) String() string {
 func (*QueryList) ProtoMessage() {}
 
 func (x *QueryList) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[45]
+	mi := &file_wire_tartan_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3007,7 +3151,7 @@ func (x *QueryList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryList.ProtoReflect.Descriptor instead.
 func (*QueryList) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{45}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *QueryList) GetQueries() []*RunningQuery {
@@ -3033,7 +3177,7 @@ type RunningQuery struct {
 
 func (x *RunningQuery) Reset() {
 	*x = RunningQuery{}
-	mi := &file_wire_tartan_proto_msgTypes[46]
+	mi := &file_wire_tartan_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3045,7 +3189,7 @@ func (x *RunningQuery) String() string {
 func (*RunningQuery) ProtoMessage() {}
 
 func (x *RunningQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[46]
+	mi := &file_wire_tartan_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3058,7 +3202,7 @@ func (x *RunningQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunningQuery.ProtoReflect.Descriptor instead.
 func (*RunningQuery) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{46}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *RunningQuery) GetId() string {
@@ -3126,7 +3270,7 @@ type KillQueryRequest struct {
 
 func (x *KillQueryRequest) Reset() {
 	*x = KillQueryRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[47]
+	mi := &file_wire_tartan_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3138,7 +3282,7 @@ func (x *KillQueryRequest) String() string {
 func (*KillQueryRequest) ProtoMessage() {}
 
 func (x *KillQueryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[47]
+	mi := &file_wire_tartan_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3151,7 +3295,7 @@ func (x *KillQueryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KillQueryRequest.ProtoReflect.Descriptor instead.
 func (*KillQueryRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{47}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *KillQueryRequest) GetId() string {
@@ -3170,7 +3314,7 @@ type RemoveNodeRequest struct {
 
 func (x *RemoveNodeRequest) Reset() {
 	*x = RemoveNodeRequest{}
-	mi := &file_wire_tartan_proto_msgTypes[48]
+	mi := &file_wire_tartan_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3182,7 +3326,7 @@ func (x *RemoveNodeRequest) String() string {
 func (*RemoveNodeRequest) ProtoMessage() {}
 
 func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[48]
+	mi := &file_wire_tartan_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3195,7 +3339,7 @@ func (x *RemoveNodeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveNodeRequest.ProtoReflect.Descriptor instead.
 func (*RemoveNodeRequest) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{48}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *RemoveNodeRequest) GetId() string {
@@ -3214,7 +3358,7 @@ type FamilyChange_Indexes struct {
 
 func (x *FamilyChange_Indexes) Reset() {
 	*x = FamilyChange_Indexes{}
-	mi := &file_wire_tartan_proto_msgTypes[51]
+	mi := &file_wire_tartan_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3226,7 +3370,7 @@ func (x *FamilyChange_Indexes) String() string {
 func (*FamilyChange_Indexes) ProtoMessage() {}
 
 func (x *FamilyChange_Indexes) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[51]
+	mi := &file_wire_tartan_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3258,7 +3402,7 @@ type FamilyChange_Projections struct {
 
 func (x *FamilyChange_Projections) Reset() {
 	*x = FamilyChange_Projections{}
-	mi := &file_wire_tartan_proto_msgTypes[52]
+	mi := &file_wire_tartan_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3270,7 +3414,7 @@ func (x *FamilyChange_Projections) String() string {
 func (*FamilyChange_Projections) ProtoMessage() {}
 
 func (x *FamilyChange_Projections) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[52]
+	mi := &file_wire_tartan_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3303,7 +3447,7 @@ type Load_HotKey struct {
 
 func (x *Load_HotKey) Reset() {
 	*x = Load_HotKey{}
-	mi := &file_wire_tartan_proto_msgTypes[54]
+	mi := &file_wire_tartan_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3315,7 +3459,7 @@ func (x *Load_HotKey) String() string {
 func (*Load_HotKey) ProtoMessage() {}
 
 func (x *Load_HotKey) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_tartan_proto_msgTypes[54]
+	mi := &file_wire_tartan_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3328,7 +3472,7 @@ func (x *Load_HotKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Load_HotKey.ProtoReflect.Descriptor instead.
 func (*Load_HotKey) Descriptor() ([]byte, []int) {
-	return file_wire_tartan_proto_rawDescGZIP(), []int{38, 0}
+	return file_wire_tartan_proto_rawDescGZIP(), []int{40, 0}
 }
 
 func (x *Load_HotKey) GetKey() string {
@@ -3538,14 +3682,26 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\x05table\x18\x01 \x01(\tR\x05table\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\"?\n" +
 	"\tUsageList\x122\n" +
-	"\bfamilies\x18\x01 \x03(\v2\x16.tartan.v1.FamilyUsageR\bfamilies\"\xa5\x01\n" +
+	"\bfamilies\x18\x01 \x03(\v2\x16.tartan.v1.FamilyUsageR\bfamilies\"\x91\x02\n" +
 	"\vFamilyUsage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
 	"disk_bytes\x18\x02 \x01(\x03R\tdiskBytes\x12\x1b\n" +
 	"\traw_bytes\x18\x03 \x01(\x03R\brawBytes\x12\x14\n" +
 	"\x05files\x18\x04 \x01(\x03R\x05files\x120\n" +
-	"\acolumns\x18\x05 \x03(\v2\x16.tartan.v1.ColumnUsageR\acolumns\"\x85\x01\n" +
+	"\acolumns\x18\x05 \x03(\v2\x16.tartan.v1.ColumnUsageR\acolumns\x121\n" +
+	"\alayouts\x18\x06 \x03(\v2\x17.tartan.v1.LayoutChoiceR\alayouts\x127\n" +
+	"\vsuggestions\x18\a \x03(\v2\x15.tartan.v1.SuggestionR\vsuggestions\"X\n" +
+	"\fLayoutChoice\x12\x16\n" +
+	"\x06layout\x18\x01 \x01(\tR\x06layout\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
+	"\aregions\x18\x03 \x01(\x03R\aregions\"{\n" +
+	"\n" +
+	"Suggestion\x12\x16\n" +
+	"\x06column\x18\x01 \x01(\tR\x06column\x12\x18\n" +
+	"\acarried\x18\x02 \x03(\tR\acarried\x12\x18\n" +
+	"\alookups\x18\x03 \x01(\x03R\alookups\x12!\n" +
+	"\frows_scanned\x18\x04 \x01(\x03R\vrowsScanned\"\x85\x01\n" +
 	"\vColumnUsage\x12\x1c\n" +
 	"\tqualifier\x18\x01 \x01(\tR\tqualifier\x12\x1d\n" +
 	"\n" +
@@ -3678,7 +3834,7 @@ func file_wire_tartan_proto_rawDescGZIP() []byte {
 	return file_wire_tartan_proto_rawDescData
 }
 
-var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
+var file_wire_tartan_proto_msgTypes = make([]protoimpl.MessageInfo, 57)
 var file_wire_tartan_proto_goTypes = []any{
 	(*TableRequest)(nil),             // 0: tartan.v1.TableRequest
 	(*Table)(nil),                    // 1: tartan.v1.Table
@@ -3715,34 +3871,36 @@ var file_wire_tartan_proto_goTypes = []any{
 	(*SplitRequest)(nil),             // 32: tartan.v1.SplitRequest
 	(*UsageList)(nil),                // 33: tartan.v1.UsageList
 	(*FamilyUsage)(nil),              // 34: tartan.v1.FamilyUsage
-	(*ColumnUsage)(nil),              // 35: tartan.v1.ColumnUsage
-	(*RegionList)(nil),               // 36: tartan.v1.RegionList
-	(*Region)(nil),                   // 37: tartan.v1.Region
-	(*Load)(nil),                     // 38: tartan.v1.Load
-	(*NodeList)(nil),                 // 39: tartan.v1.NodeList
-	(*Node)(nil),                     // 40: tartan.v1.Node
-	(*Cluster)(nil),                  // 41: tartan.v1.Cluster
-	(*ClusterSettings)(nil),          // 42: tartan.v1.ClusterSettings
-	(*ClusterHealth)(nil),            // 43: tartan.v1.ClusterHealth
-	(*TableHealth)(nil),              // 44: tartan.v1.TableHealth
-	(*QueryList)(nil),                // 45: tartan.v1.QueryList
-	(*RunningQuery)(nil),             // 46: tartan.v1.RunningQuery
-	(*KillQueryRequest)(nil),         // 47: tartan.v1.KillQueryRequest
-	(*RemoveNodeRequest)(nil),        // 48: tartan.v1.RemoveNodeRequest
-	nil,                              // 49: tartan.v1.Family.ColumnsEntry
-	nil,                              // 50: tartan.v1.Family.ProposedEntry
-	(*FamilyChange_Indexes)(nil),     // 51: tartan.v1.FamilyChange.Indexes
-	(*FamilyChange_Projections)(nil), // 52: tartan.v1.FamilyChange.Projections
-	nil,                              // 53: tartan.v1.FamilyChange.ColumnsEntry
-	(*Load_HotKey)(nil),              // 54: tartan.v1.Load.HotKey
-	(*emptypb.Empty)(nil),            // 55: google.protobuf.Empty
+	(*LayoutChoice)(nil),             // 35: tartan.v1.LayoutChoice
+	(*Suggestion)(nil),               // 36: tartan.v1.Suggestion
+	(*ColumnUsage)(nil),              // 37: tartan.v1.ColumnUsage
+	(*RegionList)(nil),               // 38: tartan.v1.RegionList
+	(*Region)(nil),                   // 39: tartan.v1.Region
+	(*Load)(nil),                     // 40: tartan.v1.Load
+	(*NodeList)(nil),                 // 41: tartan.v1.NodeList
+	(*Node)(nil),                     // 42: tartan.v1.Node
+	(*Cluster)(nil),                  // 43: tartan.v1.Cluster
+	(*ClusterSettings)(nil),          // 44: tartan.v1.ClusterSettings
+	(*ClusterHealth)(nil),            // 45: tartan.v1.ClusterHealth
+	(*TableHealth)(nil),              // 46: tartan.v1.TableHealth
+	(*QueryList)(nil),                // 47: tartan.v1.QueryList
+	(*RunningQuery)(nil),             // 48: tartan.v1.RunningQuery
+	(*KillQueryRequest)(nil),         // 49: tartan.v1.KillQueryRequest
+	(*RemoveNodeRequest)(nil),        // 50: tartan.v1.RemoveNodeRequest
+	nil,                              // 51: tartan.v1.Family.ColumnsEntry
+	nil,                              // 52: tartan.v1.Family.ProposedEntry
+	(*FamilyChange_Indexes)(nil),     // 53: tartan.v1.FamilyChange.Indexes
+	(*FamilyChange_Projections)(nil), // 54: tartan.v1.FamilyChange.Projections
+	nil,                              // 55: tartan.v1.FamilyChange.ColumnsEntry
+	(*Load_HotKey)(nil),              // 56: tartan.v1.Load.HotKey
+	(*emptypb.Empty)(nil),            // 57: google.protobuf.Empty
 }
 var file_wire_tartan_proto_depIdxs = []int32{
 	2,  // 0: tartan.v1.Table.families:type_name -> tartan.v1.Family
 	3,  // 1: tartan.v1.Family.rule:type_name -> tartan.v1.Rule
 	4,  // 2: tartan.v1.Family.projections:type_name -> tartan.v1.Projection
-	49, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
-	50, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
+	51, // 3: tartan.v1.Family.columns:type_name -> tartan.v1.Family.ColumnsEntry
+	52, // 4: tartan.v1.Family.proposed:type_name -> tartan.v1.Family.ProposedEntry
 	3,  // 5: tartan.v1.Rule.any_of:type_name -> tartan.v1.Rule
 	3,  // 6: tartan.v1.Rule.all_of:type_name -> tartan.v1.Rule
 	1,  // 7: tartan.v1.TableList.tables:type_name -> tartan.v1.Table
@@ -3751,9 +3909,9 @@ var file_wire_tartan_proto_depIdxs = []int32{
 	10, // 10: tartan.v1.DroppedTableList.tables:type_name -> tartan.v1.DroppedTable
 	13, // 11: tartan.v1.AlterTableRequest.families:type_name -> tartan.v1.FamilyChange
 	3,  // 12: tartan.v1.FamilyChange.rule:type_name -> tartan.v1.Rule
-	51, // 13: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
-	52, // 14: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
-	53, // 15: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
+	53, // 13: tartan.v1.FamilyChange.bitmap_indexes:type_name -> tartan.v1.FamilyChange.Indexes
+	54, // 14: tartan.v1.FamilyChange.projections:type_name -> tartan.v1.FamilyChange.Projections
+	55, // 15: tartan.v1.FamilyChange.columns:type_name -> tartan.v1.FamilyChange.ColumnsEntry
 	14, // 16: tartan.v1.ColumnTypes.columns:type_name -> tartan.v1.ColumnType
 	14, // 17: tartan.v1.StateTypesRequest.columns:type_name -> tartan.v1.ColumnType
 	19, // 18: tartan.v1.ReadResponse.stats:type_name -> tartan.v1.ReadStats
@@ -3763,100 +3921,102 @@ var file_wire_tartan_proto_depIdxs = []int32{
 	29, // 22: tartan.v1.QueryResponse.values:type_name -> tartan.v1.Values
 	31, // 23: tartan.v1.QueryResponse.stats:type_name -> tartan.v1.QueryStats
 	34, // 24: tartan.v1.UsageList.families:type_name -> tartan.v1.FamilyUsage
-	35, // 25: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
-	37, // 26: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
-	38, // 27: tartan.v1.Region.load:type_name -> tartan.v1.Load
-	54, // 28: tartan.v1.Load.hot_keys:type_name -> tartan.v1.Load.HotKey
-	40, // 29: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
-	42, // 30: tartan.v1.Cluster.settings:type_name -> tartan.v1.ClusterSettings
-	44, // 31: tartan.v1.ClusterHealth.tables:type_name -> tartan.v1.TableHealth
-	46, // 32: tartan.v1.QueryList.queries:type_name -> tartan.v1.RunningQuery
-	4,  // 33: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
-	6,  // 34: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
-	12, // 35: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
-	0,  // 36: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
-	7,  // 37: tartan.v1.Tartan.CloneTable:input_type -> tartan.v1.CloneTableRequest
-	11, // 38: tartan.v1.Tartan.RenameTable:input_type -> tartan.v1.RenameTableRequest
-	0,  // 39: tartan.v1.Tartan.UndropTable:input_type -> tartan.v1.TableRequest
-	0,  // 40: tartan.v1.Tartan.PurgeTable:input_type -> tartan.v1.TableRequest
-	55, // 41: tartan.v1.Tartan.DroppedTables:input_type -> google.protobuf.Empty
-	7,  // 42: tartan.v1.Tartan.CloneReadOnly:input_type -> tartan.v1.CloneTableRequest
-	0,  // 43: tartan.v1.Tartan.DropTemporary:input_type -> tartan.v1.TableRequest
-	0,  // 44: tartan.v1.Tartan.RenewTable:input_type -> tartan.v1.TableRequest
-	0,  // 45: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
-	55, // 46: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
-	0,  // 47: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
-	16, // 48: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
-	0,  // 49: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
-	17, // 50: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
-	20, // 51: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
-	21, // 52: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
-	21, // 53: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
-	20, // 54: tartan.v1.Tartan.Ingest:input_type -> tartan.v1.WriteRequest
-	25, // 55: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
-	28, // 56: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
-	26, // 57: tartan.v1.Tartan.Watch:input_type -> tartan.v1.WatchRequest
-	55, // 58: tartan.v1.Tartan.Queries:input_type -> google.protobuf.Empty
-	47, // 59: tartan.v1.Tartan.KillQuery:input_type -> tartan.v1.KillQueryRequest
-	0,  // 60: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
-	0,  // 61: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
-	32, // 62: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
-	32, // 63: tartan.v1.Tartan.Merge:input_type -> tartan.v1.SplitRequest
-	0,  // 64: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
-	0,  // 65: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
-	0,  // 66: tartan.v1.Tartan.Leaders:input_type -> tartan.v1.TableRequest
-	0,  // 67: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
-	0,  // 68: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
-	55, // 69: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
-	55, // 70: tartan.v1.Tartan.Health:input_type -> google.protobuf.Empty
-	48, // 71: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
-	55, // 72: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
-	42, // 73: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
-	1,  // 74: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
-	1,  // 75: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
-	55, // 76: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
-	8,  // 77: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
-	1,  // 78: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
-	1,  // 79: tartan.v1.Tartan.UndropTable:output_type -> tartan.v1.Table
-	55, // 80: tartan.v1.Tartan.PurgeTable:output_type -> google.protobuf.Empty
-	9,  // 81: tartan.v1.Tartan.DroppedTables:output_type -> tartan.v1.DroppedTableList
-	8,  // 82: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
-	55, // 83: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
-	55, // 84: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
-	1,  // 85: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
-	5,  // 86: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
-	15, // 87: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
-	55, // 88: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
-	15, // 89: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
-	18, // 90: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
-	24, // 91: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
-	23, // 92: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
-	23, // 93: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
-	24, // 94: tartan.v1.Tartan.Ingest:output_type -> tartan.v1.Reply
-	55, // 95: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
-	30, // 96: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
-	27, // 97: tartan.v1.Tartan.Watch:output_type -> tartan.v1.WatchResponse
-	45, // 98: tartan.v1.Tartan.Queries:output_type -> tartan.v1.QueryList
-	55, // 99: tartan.v1.Tartan.KillQuery:output_type -> google.protobuf.Empty
-	55, // 100: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
-	55, // 101: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
-	55, // 102: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
-	55, // 103: tartan.v1.Tartan.Merge:output_type -> google.protobuf.Empty
-	33, // 104: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
-	36, // 105: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
-	36, // 106: tartan.v1.Tartan.Leaders:output_type -> tartan.v1.RegionList
-	55, // 107: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
-	55, // 108: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
-	39, // 109: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
-	43, // 110: tartan.v1.Tartan.Health:output_type -> tartan.v1.ClusterHealth
-	55, // 111: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
-	41, // 112: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
-	41, // 113: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
-	74, // [74:114] is the sub-list for method output_type
-	34, // [34:74] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	37, // 25: tartan.v1.FamilyUsage.columns:type_name -> tartan.v1.ColumnUsage
+	35, // 26: tartan.v1.FamilyUsage.layouts:type_name -> tartan.v1.LayoutChoice
+	36, // 27: tartan.v1.FamilyUsage.suggestions:type_name -> tartan.v1.Suggestion
+	39, // 28: tartan.v1.RegionList.regions:type_name -> tartan.v1.Region
+	40, // 29: tartan.v1.Region.load:type_name -> tartan.v1.Load
+	56, // 30: tartan.v1.Load.hot_keys:type_name -> tartan.v1.Load.HotKey
+	42, // 31: tartan.v1.NodeList.nodes:type_name -> tartan.v1.Node
+	44, // 32: tartan.v1.Cluster.settings:type_name -> tartan.v1.ClusterSettings
+	46, // 33: tartan.v1.ClusterHealth.tables:type_name -> tartan.v1.TableHealth
+	48, // 34: tartan.v1.QueryList.queries:type_name -> tartan.v1.RunningQuery
+	4,  // 35: tartan.v1.FamilyChange.Projections.projections:type_name -> tartan.v1.Projection
+	6,  // 36: tartan.v1.Tartan.CreateTable:input_type -> tartan.v1.CreateTableRequest
+	12, // 37: tartan.v1.Tartan.AlterTable:input_type -> tartan.v1.AlterTableRequest
+	0,  // 38: tartan.v1.Tartan.DropTable:input_type -> tartan.v1.TableRequest
+	7,  // 39: tartan.v1.Tartan.CloneTable:input_type -> tartan.v1.CloneTableRequest
+	11, // 40: tartan.v1.Tartan.RenameTable:input_type -> tartan.v1.RenameTableRequest
+	0,  // 41: tartan.v1.Tartan.UndropTable:input_type -> tartan.v1.TableRequest
+	0,  // 42: tartan.v1.Tartan.PurgeTable:input_type -> tartan.v1.TableRequest
+	57, // 43: tartan.v1.Tartan.DroppedTables:input_type -> google.protobuf.Empty
+	7,  // 44: tartan.v1.Tartan.CloneReadOnly:input_type -> tartan.v1.CloneTableRequest
+	0,  // 45: tartan.v1.Tartan.DropTemporary:input_type -> tartan.v1.TableRequest
+	0,  // 46: tartan.v1.Tartan.RenewTable:input_type -> tartan.v1.TableRequest
+	0,  // 47: tartan.v1.Tartan.DescribeTable:input_type -> tartan.v1.TableRequest
+	57, // 48: tartan.v1.Tartan.ListTables:input_type -> google.protobuf.Empty
+	0,  // 49: tartan.v1.Tartan.Columns:input_type -> tartan.v1.TableRequest
+	16, // 50: tartan.v1.Tartan.StateTypes:input_type -> tartan.v1.StateTypesRequest
+	0,  // 51: tartan.v1.Tartan.StatedTypes:input_type -> tartan.v1.TableRequest
+	17, // 52: tartan.v1.Tartan.Read:input_type -> tartan.v1.ReadRequest
+	20, // 53: tartan.v1.Tartan.Write:input_type -> tartan.v1.WriteRequest
+	21, // 54: tartan.v1.Tartan.ReadPipeline:input_type -> tartan.v1.Calls
+	21, // 55: tartan.v1.Tartan.WritePipeline:input_type -> tartan.v1.Calls
+	20, // 56: tartan.v1.Tartan.Ingest:input_type -> tartan.v1.WriteRequest
+	25, // 57: tartan.v1.Tartan.DeleteRange:input_type -> tartan.v1.DeleteRangeRequest
+	28, // 58: tartan.v1.Tartan.Query:input_type -> tartan.v1.QueryRequest
+	26, // 59: tartan.v1.Tartan.Watch:input_type -> tartan.v1.WatchRequest
+	57, // 60: tartan.v1.Tartan.Queries:input_type -> google.protobuf.Empty
+	49, // 61: tartan.v1.Tartan.KillQuery:input_type -> tartan.v1.KillQueryRequest
+	0,  // 62: tartan.v1.Tartan.Flush:input_type -> tartan.v1.TableRequest
+	0,  // 63: tartan.v1.Tartan.Compact:input_type -> tartan.v1.TableRequest
+	32, // 64: tartan.v1.Tartan.Split:input_type -> tartan.v1.SplitRequest
+	32, // 65: tartan.v1.Tartan.Merge:input_type -> tartan.v1.SplitRequest
+	0,  // 66: tartan.v1.Tartan.Usage:input_type -> tartan.v1.TableRequest
+	0,  // 67: tartan.v1.Tartan.Regions:input_type -> tartan.v1.TableRequest
+	0,  // 68: tartan.v1.Tartan.Leaders:input_type -> tartan.v1.TableRequest
+	0,  // 69: tartan.v1.Tartan.CheckReplicas:input_type -> tartan.v1.TableRequest
+	0,  // 70: tartan.v1.Tartan.RewindClock:input_type -> tartan.v1.TableRequest
+	57, // 71: tartan.v1.Tartan.Nodes:input_type -> google.protobuf.Empty
+	57, // 72: tartan.v1.Tartan.Health:input_type -> google.protobuf.Empty
+	50, // 73: tartan.v1.Tartan.RemoveNode:input_type -> tartan.v1.RemoveNodeRequest
+	57, // 74: tartan.v1.Tartan.DescribeCluster:input_type -> google.protobuf.Empty
+	44, // 75: tartan.v1.Tartan.AlterCluster:input_type -> tartan.v1.ClusterSettings
+	1,  // 76: tartan.v1.Tartan.CreateTable:output_type -> tartan.v1.Table
+	1,  // 77: tartan.v1.Tartan.AlterTable:output_type -> tartan.v1.Table
+	57, // 78: tartan.v1.Tartan.DropTable:output_type -> google.protobuf.Empty
+	8,  // 79: tartan.v1.Tartan.CloneTable:output_type -> tartan.v1.Clone
+	1,  // 80: tartan.v1.Tartan.RenameTable:output_type -> tartan.v1.Table
+	1,  // 81: tartan.v1.Tartan.UndropTable:output_type -> tartan.v1.Table
+	57, // 82: tartan.v1.Tartan.PurgeTable:output_type -> google.protobuf.Empty
+	9,  // 83: tartan.v1.Tartan.DroppedTables:output_type -> tartan.v1.DroppedTableList
+	8,  // 84: tartan.v1.Tartan.CloneReadOnly:output_type -> tartan.v1.Clone
+	57, // 85: tartan.v1.Tartan.DropTemporary:output_type -> google.protobuf.Empty
+	57, // 86: tartan.v1.Tartan.RenewTable:output_type -> google.protobuf.Empty
+	1,  // 87: tartan.v1.Tartan.DescribeTable:output_type -> tartan.v1.Table
+	5,  // 88: tartan.v1.Tartan.ListTables:output_type -> tartan.v1.TableList
+	15, // 89: tartan.v1.Tartan.Columns:output_type -> tartan.v1.ColumnTypes
+	57, // 90: tartan.v1.Tartan.StateTypes:output_type -> google.protobuf.Empty
+	15, // 91: tartan.v1.Tartan.StatedTypes:output_type -> tartan.v1.ColumnTypes
+	18, // 92: tartan.v1.Tartan.Read:output_type -> tartan.v1.ReadResponse
+	24, // 93: tartan.v1.Tartan.Write:output_type -> tartan.v1.Reply
+	23, // 94: tartan.v1.Tartan.ReadPipeline:output_type -> tartan.v1.Replies
+	23, // 95: tartan.v1.Tartan.WritePipeline:output_type -> tartan.v1.Replies
+	24, // 96: tartan.v1.Tartan.Ingest:output_type -> tartan.v1.Reply
+	57, // 97: tartan.v1.Tartan.DeleteRange:output_type -> google.protobuf.Empty
+	30, // 98: tartan.v1.Tartan.Query:output_type -> tartan.v1.QueryResponse
+	27, // 99: tartan.v1.Tartan.Watch:output_type -> tartan.v1.WatchResponse
+	47, // 100: tartan.v1.Tartan.Queries:output_type -> tartan.v1.QueryList
+	57, // 101: tartan.v1.Tartan.KillQuery:output_type -> google.protobuf.Empty
+	57, // 102: tartan.v1.Tartan.Flush:output_type -> google.protobuf.Empty
+	57, // 103: tartan.v1.Tartan.Compact:output_type -> google.protobuf.Empty
+	57, // 104: tartan.v1.Tartan.Split:output_type -> google.protobuf.Empty
+	57, // 105: tartan.v1.Tartan.Merge:output_type -> google.protobuf.Empty
+	33, // 106: tartan.v1.Tartan.Usage:output_type -> tartan.v1.UsageList
+	38, // 107: tartan.v1.Tartan.Regions:output_type -> tartan.v1.RegionList
+	38, // 108: tartan.v1.Tartan.Leaders:output_type -> tartan.v1.RegionList
+	57, // 109: tartan.v1.Tartan.CheckReplicas:output_type -> google.protobuf.Empty
+	57, // 110: tartan.v1.Tartan.RewindClock:output_type -> google.protobuf.Empty
+	41, // 111: tartan.v1.Tartan.Nodes:output_type -> tartan.v1.NodeList
+	45, // 112: tartan.v1.Tartan.Health:output_type -> tartan.v1.ClusterHealth
+	57, // 113: tartan.v1.Tartan.RemoveNode:output_type -> google.protobuf.Empty
+	43, // 114: tartan.v1.Tartan.DescribeCluster:output_type -> tartan.v1.Cluster
+	43, // 115: tartan.v1.Tartan.AlterCluster:output_type -> tartan.v1.Cluster
+	76, // [76:116] is the sub-list for method output_type
+	36, // [36:76] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_wire_tartan_proto_init() }
@@ -3870,7 +4030,7 @@ func file_wire_tartan_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_tartan_proto_rawDesc), len(file_wire_tartan_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   55,
+			NumMessages:   57,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -146,7 +146,7 @@ func TestDegradedNodeSaysWhatItKnows(t *testing.T) {
 		o.Store = sizeless{o.Store}
 		o.Ready = func(context.Context) error { return context.DeadlineExceeded }
 	})
-	f.want(f.send("GET /v1/tables", nil), http.StatusOK, `"a":{"layout":"row","compression":"fast"}`)
+	f.want(f.send("GET /v1/tables", nil), http.StatusOK, `"a":{"layout":"auto","compression":"fast"}`)
 	f.want(f.send("GET /readyz", nil), http.StatusServiceUnavailable, "not ready")
 	f.want(f.send("GET /healthz", nil), http.StatusOK, "")
 }

@@ -637,7 +637,7 @@ components:
       type: object
       additionalProperties: false
       properties:
-        layout: {type: string, enum: [row, column, both]}
+        layout: {type: string, enum: [auto, row, column, both], default: auto}
         compression: {type: string, enum: [fast, high, none]}
         max_versions: &maxVersions {type: integer, minimum: 0, description: 0 keeps every version}
         ttl: &ttl {type: string, example: 720h, description: '"0" keeps versions of any age'}
@@ -652,6 +652,18 @@ components:
           type: object
           additionalProperties: {type: string, enum: [text, bytes, integer, decimal, float, boolean, date, timestamp, json, counter, auto]}
         disk_bytes: {type: integer, readOnly: true, description: Absent while a region cannot be asked}
+        chosen_layouts:
+          description: What the regions of an auto family have chosen, the commonest first
+          type: array
+          readOnly: true
+          items: {type: object, properties: {layout: {type: string}, reason: {type: string}, regions: {type: integer}}}
+        suggestions:
+          description: Projections that would serve look-ups which now scan the family
+          type: array
+          readOnly: true
+          items:
+            type: object
+            properties: {column: {type: string}, carried: *names, lookups: {type: integer}, rows_scanned: {type: integer}}
     Rule:
       description: Hides a version when any part says so. In a request it replaces the whole rule.
       type: object

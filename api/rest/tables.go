@@ -75,10 +75,15 @@ func createTable(c *call) error {
 	if !errors.Is(err, model.ErrAlreadyExists) {
 		return c.replyWithTable(table, err)
 	}
-	if wanted, err = wanted.Created(0); err != nil {
+	if table, err = c.Store.DescribeTable(c.ctx, c.table()); err != nil {
 		return err
 	}
-	if table, err = c.Store.DescribeTable(c.ctx, c.table()); err == nil && !table.Equal(wanted) {
+	for i, family := range wanted.Families { // a call that leaves the layout to the store is content with the one that it has
+		if found, missing := table.Family(family.Name); missing == nil {
+			wanted.Families[i].Layout = cmp.Or(family.Layout, found.Layout)
+		}
+	}
+	if wanted, err = wanted.Created(0); err == nil && !table.Equal(wanted) {
 		err = cmp.Or(table.CheckFinished(table.Name),
 			model.ErrAlreadyExists.Errorf("table %q exists with other families or options; PATCH changes them", table.Name))
 	}

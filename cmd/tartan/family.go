@@ -11,7 +11,7 @@ import (
 
 const familyHelp = `A family is NAME or NAME:OPTION=VALUE,... with these options:
 
-  layout=row|column|both       how cells are stored; never changes an answer
+  layout=auto|row|column|both  how cells are stored; auto follows how they are read
   compression=fast|high|none   high suits large, similar values
   max_versions=N               versions kept of each column; 0 keeps all
   ttl=720h                     age at which a version expires; 0 keeps it
@@ -101,10 +101,13 @@ func describeOptions(family model.Family) string {
 		options = append(options, "bitmap_indexes="+strings.Join(family.BitmapIndexes, "+"))
 	}
 	for _, projection := range family.Projections {
-		text := strings.Join(projection.OrderBy, "+") + "/" + strings.Join(projection.Columns, "+")
-		options = append(options, "projections="+strings.TrimSuffix(text, "/"))
+		options = append(options, describeProjection(projection))
 	}
 	return strings.Join(options, ",")
+}
+
+func describeProjection(projection model.Projection) string {
+	return "projections=" + strings.TrimSuffix(strings.Join(projection.OrderBy, "+")+"/"+strings.Join(projection.Columns, "+"), "/")
 }
 
 func ruleParts(rule model.Rule) (parts []string) {

@@ -241,6 +241,7 @@ func (a *app) showWithSizes(ctx context.Context, store model.Store, table model.
 func (a *app) printTable(ctx context.Context, table model.Table, usage []model.FamilyUsage, types []model.ColumnType) error {
 	families := newListing("family", "layout", "compression", "disk_bytes", "raw_bytes", "files", "options")
 	columns := newListing("column", "type", "declared", "disk_bytes", "raw_bytes", "encodings")
+	var advice []string
 	for _, family := range table.Families {
 		var used model.FamilyUsage
 		if i := slices.IndexFunc(usage, func(u model.FamilyUsage) bool { return u.Name == family.Name }); i >= 0 {
@@ -249,6 +250,10 @@ func (a *app) printTable(ctx context.Context, table model.Table, usage []model.F
 		families.add(text(family.Name), text(string(family.Layout)), text(string(family.Compression)),
 			a.size(used.DiskBytes), a.size(used.RawBytes), number(used.Files), optional(describeOptions(family)))
 		a.addColumns(columns, family, types, used.Columns)
+		advice = append(advice, describeAdvice(table.Name, family, used)...)
+	}
+	if len(advice) > 0 && a.format == formatTable {
+		defer a.say("%s", strings.Join(advice, "\n"))
 	}
 	if table.Protected && a.format == formatTable {
 		defer a.say("The table is protected against deletion.")

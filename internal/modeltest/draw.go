@@ -49,7 +49,7 @@ func drawVocabulary(t *rapid.T) reference.Vocabulary {
 func (h *history) drawOptions(name string) model.FamilyChange {
 	change := model.FamilyChange{
 		Name:          name,
-		Layout:        new(pick(h.t, []model.Layout{model.LayoutRow, model.LayoutRow, model.LayoutColumn, model.LayoutBoth})),
+		Layout:        new(pick(h.t, []model.Layout{model.LayoutAuto, model.LayoutRow, model.LayoutColumn, model.LayoutBoth})),
 		Compression:   new(pick(h.t, []model.Compression{model.CompressionFast, model.CompressionNone, model.CompressionHigh})),
 		Rule:          new(h.drawRule()),
 		BitmapIndexes: new([]string),

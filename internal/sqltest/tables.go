@@ -175,7 +175,7 @@ func newTable(r *rand.Rand, name string, size int) *Table {
 
 // RandomLayout returns a family with some layout, and perhaps bitmap indexes and a projection.
 func RandomLayout(r *rand.Rand, name string) model.Family {
-	family := model.Family{Name: name, Layout: Pick(r, model.LayoutColumn, model.LayoutColumn, model.LayoutBoth, model.LayoutRow)}
+	family := model.Family{Name: name, Layout: Pick(r, model.LayoutColumn, model.LayoutColumn, model.LayoutBoth, model.LayoutRow, model.LayoutAuto)}
 	var names []string
 	for _, i := range r.Perm(len(fields)) {
 		if fields[i].family == name {

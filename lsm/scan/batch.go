@@ -11,7 +11,8 @@ import (
 // their strings stay valid for ever.
 type Batch struct {
 	Rows int
-	// Live marks the rows that count; the others hold anything. It is never empty, and the caller may change it.
+	// Live marks the rows that count; the others hold anything. It is never empty, and the caller may change it: if it
+	// clears those that it has no use for, Scan.Close can tell a look-up.
 	Live column.Bitmap
 
 	reader  *reader

@@ -50,9 +50,11 @@ func (r *reader) readRowGroup(p *rowGroup, ranges []model.Range) error {
 	if err := r.dropRuledOut(c); err != nil {
 		return r.failed(err)
 	}
+	r.noteLosses(c)
 	for _, partition := range c.split() {
-		b := r.newDirectBatch(c.owner, partition)
-		if err := r.useStatistics(b, partition.overlaps); err != nil {
+		source := &directSource{r, c, partition}
+		b := r.newBatch(owner.rows, partition.rows, source)
+		if err := r.useStatistics(b, source); err != nil {
 			return r.failed(err)
 		}
 		r.counts.RowsScanned += int64(b.Live.Count())
@@ -105,7 +107,7 @@ func (r *reader) dropRuledOut(c *mergePlan) error {
 		rows.And(possible)
 	}
 	if c.owner.projected {
-		for _, rows := range []column.Bitmap{c.direct, c.overlaid, c.merged} {
+		for _, rows := range []column.Bitmap{c.direct, c.filled, c.overlaid, c.merged} {
 			keepPossible(rows, c.owner.chosen)
 		}
 	}
@@ -113,25 +115,27 @@ func (r *reader) dropRuledOut(c *mergePlan) error {
 		return nil
 	}
 	// With a condition, only the first family has owners.
-	b := r.newDirectBatch(c.owner, partition{slices.Clone(c.merged), []*overlap{&c.overlaps[0][0]}})
+	b := r.newBatch(c.owner.rows, slices.Clone(c.merged), &directSource{r, c, partition{overlaps: []*overlap{&c.overlaps[0][0]}}})
 	b.Live.AndNot(c.mayDiffer)
 	err := b.narrow(func(col int) bool { return r.familyOf[col] == c.owner.family })
 	keepPossible(c.merged, b.Live)
 	return err
 }
 
-// partition is direct rows that take each family's values from the same row group.
+// partition is direct or filled rows that take each family's values from the same row group.
 type partition struct {
 	rows     column.Bitmap
 	overlaps []*overlap // for each family; nil if it has none of the rows
+	filled   bool
 }
 
-// split divides the direct rows into partitions. It moves those of small partitions among the overlaid.
-func (c *mergePlan) split() []partition {
-	if c.direct.Empty() {
-		return nil
+// split divides the direct and the filled rows into partitions. It moves those of small partitions among the overlaid.
+func (c *mergePlan) split() (partitions []partition) {
+	for i, rows := range [...]column.Bitmap{c.direct, c.filled} {
+		if !rows.Empty() {
+			partitions = append(partitions, partition{rows, make([]*overlap, len(c.overlaps)), i > 0})
+		}
 	}
-	partitions := []partition{{c.direct, make([]*overlap, len(c.overlaps))}}
 	for f := range c.overlaps {
 		if len(c.overlaps[f]) == 0 {
 			continue
@@ -158,7 +162,7 @@ func (c *mergePlan) splitPartition(partitions []partition, whole partition, f in
 			include(&c.overlaid, held)
 			continue
 		}
-		partitions = append(partitions, partition{held, slices.Clone(whole.overlaps)})
+		partitions = append(partitions, partition{held, slices.Clone(whole.overlaps), whole.filled})
 		partitions[len(partitions)-1].overlaps[f] = &overlaps[i]
 	}
 	// What is left is in no row group of the family, so it is absent whichever row group is asked.
@@ -171,8 +175,12 @@ func (c *mergePlan) splitPartition(partitions []partition, whole partition, f in
 }
 
 // useStatistics narrows a batch of direct rows by what statistics, Bloom filters and bitmap indexes say.
-func (r *reader) useStatistics(b *Batch, overlaps []*overlap) error {
+func (r *reader) useStatistics(b *Batch, source *directSource) error {
+	overlaps := source.overlaps
 	for _, condition := range r.request.Conditions {
+		if source.fills(condition.Column) {
+			continue
+		}
 		may, err := r.mayMatch(&condition, overlaps[r.familyOf[condition.Column].number])
 		if err != nil || !may {
 			r.counts.BlocksSkipped++
@@ -181,7 +189,7 @@ func (r *reader) useStatistics(b *Batch, overlaps []*overlap) error {
 		}
 	}
 	for i, condition := range r.request.Conditions {
-		if h := overlaps[r.familyOf[condition.Column].number]; h.aligned && condition.Narrow != nil {
+		if h := overlaps[r.familyOf[condition.Column].number]; h.aligned && condition.Narrow != nil && !source.fills(condition.Column) {
 			if err := r.useBitmapIndex(b, i, h); err != nil {
 				return err
 			}
@@ -212,13 +220,15 @@ func (r *reader) mayMatch(condition *Condition, h *overlap) (bool, error) {
 
 // directSource serves a partition in the positions of its owner.
 type directSource struct {
-	reader   *reader
-	owner    *openGroup
-	overlaps []*overlap
+	reader *reader
+	plan   *mergePlan
+	partition
 }
 
-func (r *reader) newDirectBatch(owner *openGroup, p partition) *Batch {
-	return r.newBatch(owner.rows, p.rows, &directSource{r, owner, p.overlaps})
+// fills reports whether a column's values are other than its chunk's.
+func (s *directSource) fills(col int) bool {
+	owner := s.plan.owner
+	return s.filled && s.reader.familyOf[col] == owner.family && owner.count(s.reader.request.Columns[col].Qualifier) != owner.rows
 }
 
 func (s *directSource) find(col int) (_ *overlap, qualifier string) {
@@ -228,20 +238,23 @@ func (s *directSource) find(col int) (_ *overlap, qualifier string) {
 func (s *directSource) vector(col int) (*column.Vector, error) {
 	h, qualifier := s.find(col)
 	if h == nil {
-		return column.Absent(s.owner.rows), nil
+		return column.Absent(s.plan.owner.rows), nil
 	}
-	if chunk := h.chunk(qualifier); chunk != nil && !h.aligned && s.owner.stored != nil {
-		return s.owner.stored.Aligned(h.stored, chunk, &s.reader.access)
+	if s.fills(col) {
+		return s.plan.filledVector(qualifier)
+	}
+	if chunk := h.chunk(qualifier); chunk != nil && !h.aligned && s.plan.owner.stored != nil {
+		return s.plan.owner.stored.Aligned(h.stored, chunk, &s.reader.access)
 	}
 	v, err := h.vector(qualifier)
 	if err != nil || h.aligned {
 		return v, err
 	}
-	return h.Align(v, s.owner.rows), nil
+	return h.Align(v, s.plan.owner.rows), nil
 }
 
 func (s *directSource) keys() (*column.Vector, error) {
-	keys, err := s.owner.keys()
+	keys, err := s.plan.owner.keys()
 	if err != nil {
 		return nil, err
 	}
@@ -249,7 +262,7 @@ func (s *directSource) keys() (*column.Vector, error) {
 }
 
 func (s *directSource) stats(col int) *column.Stats {
-	if h, qualifier := s.find(col); h != nil && h.aligned {
+	if h, qualifier := s.find(col); h != nil && h.aligned && !s.fills(col) {
 		if chunk := h.chunk(qualifier); chunk != nil {
 			return &chunk.Stats
 		}

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"sort"
+	"sync/atomic"
 
 	"github.com/tartandb/tartan/family"
 	"github.com/tartandb/tartan/memtable"
@@ -19,8 +20,11 @@ type familyPlan struct {
 	stack      *family.Stack
 	rows       int64         // roughly
 	qualifiers []string      // the wanted ones, sorted and distinct
-	byLayer    [][]*rowGroup // for each layer that has row groups, from new to old, its row groups in order of key
+	byLayer    [][]*rowGroup // for each layer that has row groups, by rank, its row groups in order of key
 	stores     []*store
+	masked     bool // a tombstone or an age rule may hide some of its rows
+
+	lostToMemtables, lostToRuns atomic.Int64 // nanoseconds; see cost.go
 }
 
 // store is one file or memtable.
@@ -31,7 +35,8 @@ type store struct {
 	memtable      *memtable.Snapshot
 	rowGroups     []*rowGroup
 	loose         []model.Range // where it may have cells that are in no row group
-	hasTombstones bool          // it has tombstones
+	hasTombstones bool
+	lacking       bool // its layer has none of the wanted qualifiers
 }
 
 // cursor reads the store's loose cells.
@@ -129,7 +134,7 @@ func (s *Scan) leadingFamily() string {
 	return s.request.Columns[s.request.Conditions[0].Column].Family
 }
 
-// rowGroupsBetween yields the row groups that may hold a row from first to last, from new to old.
+// rowGroupsBetween yields the row groups that may hold a row from first to last, by rank.
 func (f *familyPlan) rowGroupsBetween(first, last string) iter.Seq[*rowGroup] {
 	return func(yield func(*rowGroup) bool) {
 		for _, rowGroups := range f.byLayer {

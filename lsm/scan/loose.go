@@ -111,7 +111,7 @@ func nextRows(walkers []*rowWalker, rows []string) []string {
 
 // unowned returns those of the sorted rows that are in no driving row group.
 func (r *reader) unowned(rows []string) (unowned []string, err error) {
-	keys, owned := column.NewStrings(rows), column.NewBitmap(len(rows))
+	keys, left := column.NewStrings(rows), column.FullBitmap(len(rows))
 	for _, p := range r.drivingRowGroups(model.Range{Start: rows[0], End: model.After(rows[len(rows)-1])}) {
 		if o, err := r.open(p); err != nil {
 			return nil, err
@@ -120,13 +120,12 @@ func (r *reader) unowned(rows []string) (unowned []string, err error) {
 			if err != nil {
 				return nil, err
 			}
-			owned.Or(sstable.Intersect(keys, held).Own)
+			h := overlap{openGroup: o, Shared: sstable.Intersect(keys, held)}
+			h.subtractFrom(left)
 		}
 	}
-	for i, row := range rows {
-		if !owned.Has(i) {
-			unowned = append(unowned, row)
-		}
+	for i := range left.All() {
+		unowned = append(unowned, rows[i])
 	}
 	return unowned, nil
 }

@@ -46,8 +46,11 @@ type memtableRows struct {
 	once           sync.Once
 	keys           *column.Strings  // nil if there is no row
 	columns        []memtableColumn // for each of the family's wanted qualifiers
+	times          []int64          // for each row, the oldest of the cells that were read
 	oldest, newest int64
 	err            error // of a memtable that was spilled
+
+	shares sync.Map // by *rowGroup, the sstable.Shared rows, since both of the two ask for them
 }
 
 type memtableColumn struct {
@@ -103,17 +106,18 @@ func takeRow(cursor layer.Cursor, head *layer.Key, qualifiers []string, cells []
 }
 
 func (m *memtableRows) addRow(row int, qualifiers []string, cells []model.Cell) {
-	m.oldest = min(m.oldest, cells[0].Timestamp) // the cell that shows that the row exists
+	oldest := cells[0].Timestamp // of the cell that shows that the row exists
 	for i, qualifier := range qualifiers {
 		for at := range cells {
 			if cell := &cells[at]; cell.Qualifier == qualifier {
 				m.columns[i].add(row, cell.Value)
-				m.oldest, m.newest = min(m.oldest, cell.Timestamp), max(m.newest, cell.Timestamp)
+				oldest, m.newest = min(oldest, cell.Timestamp), max(m.newest, cell.Timestamp)
 				cells = cells[at+1:]
 				break
 			}
 		}
 	}
+	m.oldest, m.times = min(m.oldest, oldest), append(m.times, oldest)
 }
 
 func (m *memtableRows) vector(i int) *column.Vector {

@@ -13,23 +13,26 @@ import (
 // Say that a query wants the columns price and city of a family that has three layers:
 //
 //	                  a             b             c             d             e
-//	memtable                                                    delete
-//	new file, at 20                 price         price, city
+//	memtable                                      price         delete row    delete city
+//	new file, at 20                 price
 //	old file, at 10   price, city   price, city   price, city   price, city   price, city
 //
-// The new file's group owns b and c, and the old file's owns a, d and e. Then:
+// The memtable owns c, the new file's group owns b, and the old file's owns a and e. Nothing owns d, which is gone. Then:
 //
-//   - a and e are direct. Only the old file has them, so its vectors serve as they are, under a mask.
-//   - b and c are overlaid. The new file lacks a city in some row, so each value is copied from the newest group that has
-//     one. If it had both columns in every row, it would replace the old file, and b and c would be direct too.
-//   - d is merged, since a tombstone reaches it. So would be a row that may have expired, one that has loose cells, and b and
-//     c if the new file's timestamps reached below the old one's, since the newest layer might then not have the newest cell.
+//   - a is direct. Only the old file has it, so its vectors serve as they are, under a mask. Had the new file both columns
+//     in every row, it would replace the old one, and b would be direct too.
+//   - b is filled. The new file's vector of cities is filled in from the old file's. Files never change, so that vector is
+//     cached, and from the second query on b costs what a does.
+//   - c is overlaid: each of its values is copied from the newest row group that has one.
+//   - e is merged, since it is partly hidden. So would be a row that has loose cells, and b if its timestamp were below some
+//     in the old file's group, since the newest layer might then not have the newest cell.
 
 // mergePlan sorts the rows that a row group owns by how they can be read.
 type mergePlan struct {
 	owner *openGroup
 	// Each row that it owns is in one of these. All but direct are nil until they have a row.
 	direct   column.Bitmap // each family has it in at most one row group that matters
+	filled   column.Bitmap // likewise, but that older files of the owner's family have columns which the owner lacks
 	overlaid column.Bitmap // its columns come from several row groups of a family, the newest first
 	merged   column.Bitmap // it needs the ordinary merge
 	// mayDiffer marks the rows whose values in the owner's family may differ from the owner's.
@@ -54,20 +57,23 @@ func (r *reader) planMerge(owner *openGroup, ranges []model.Range) (*mergePlan, 
 		if err := r.findOverlaps(c, f); err != nil {
 			return nil, err
 		}
-		if err := c.findTouched(f); err != nil {
+		if err := c.findLoose(f); err != nil {
 			return nil, err
 		}
 		if f == owner.family {
 			include(&c.mayDiffer, c.merged)
 			include(&c.mayDiffer, c.overlaid)
+			include(&c.mayDiffer, c.filled)
 		}
 	}
-	if c.merged.And(owned); c.overlaid != nil {
-		c.overlaid.And(owned)
-		c.overlaid.AndNot(c.merged)
+	for _, slower := range [...]*column.Bitmap{&c.merged, &c.overlaid, &c.filled} {
+		slower.And(c.direct)
+		c.direct.AndNot(*slower)
 	}
-	c.direct.AndNot(c.merged)
-	c.direct.AndNot(c.overlaid)
+	if c.filled != nil && c.filled.Count()*minJoinedShare < owner.rows {
+		include(&c.overlaid, c.filled)
+		c.filled = nil
+	}
 	return c, nil
 }
 
@@ -86,6 +92,7 @@ func (r *reader) ownedRows(owner *openGroup, ranges []model.Range) (column.Bitma
 	if err != nil {
 		return nil, err
 	}
+	owned.AndNot(owner.gone)
 	first, last := owner.bounds()
 	for _, f := range r.families[:owner.family.number+1] {
 		for earlier := range f.rowGroupsBetween(first, last) {
@@ -101,6 +108,7 @@ func (r *reader) ownedRows(owner *openGroup, ranges []model.Range) (column.Bitma
 				return nil, err
 			}
 			h.subtractFrom(owned)
+			r.lose(f, overlapCost)
 		}
 	}
 	return owned, nil
@@ -136,7 +144,7 @@ func (r *reader) findOverlaps(c *mergePlan, f *familyPlan) error {
 		if h.empty() {
 			continue
 		}
-		if err := c.addOverlap(f, h, r.view.Clock()); err != nil {
+		if err := c.addOverlap(f, h); err != nil {
 			return err
 		}
 	}
@@ -150,48 +158,49 @@ func (h *overlap) replaces(older *openGroup) bool {
 
 // addOverlap adds a family's next older row group, and moves the rows that it shares with newer ones to a slower path if
 // they need one.
-func (c *mergePlan) addOverlap(f *familyPlan, h overlap, now int64) error {
-	for _, newer := range c.overlaps[f.number] {
+func (c *mergePlan) addOverlap(f *familyPlan, h overlap) error {
+	mixed, gone := &c.overlaid, h.inOwner(h.gone)
+	if f == c.owner.family && c.owner.stored != nil {
+		mixed = &c.filled
+	}
+	for i := range c.overlaps[f.number] {
+		newer := &c.overlaps[f.number][i]
+		if newer.store == h.store || (!newer.aligned && !h.aligned && !newer.Own.Meets(h.Own)) {
+			continue
+		}
+		shared := h.intersect(newer.intersect(c.direct))
 		if newer.oldest < h.newest {
-			include(&c.merged, h.intersect(newer.intersect(c.direct)))
-		} else if !newer.replaces(h.openGroup) {
-			include(&c.overlaid, h.intersect(newer.intersect(c.direct)))
+			early, err := newer.olderThan(h.newest)
+			if err != nil {
+				return err
+			}
+			early = newer.inOwner(early)
+			early.And(shared)
+			include(&c.merged, early)
+		}
+		if !newer.allCounts(newer.rows) {
+			include(mixed, shared)
+		} else if gone != nil {
+			gone.AndNot(shared)
 		}
 	}
 	c.overlaps[f.number] = append(c.overlaps[f.number], h)
-	expired, err := h.expired(now)
-	if expired != nil {
-		rows := column.NewBitmap(c.owner.rows)
-		for own, other := range h.pairs {
-			if expired.Has(other) {
-				rows.Set(own)
-			}
-		}
-		include(&c.merged, rows)
+	if h.openGroup != c.owner {
+		include(&c.overlaid, gone)
 	}
-	return err
+	include(&c.merged, h.inOwner(h.partly))
+	return nil
 }
 
-// findTouched marks the rows for which a family has loose cells, or a tombstone above a row group that holds them.
-func (c *mergePlan) findTouched(f *familyPlan) error {
-	first, last := c.owner.bounds()
+// findLoose marks the rows for which a family has loose cells that may be wanted.
+func (c *mergePlan) findLoose(f *familyPlan) error {
 	for _, s := range f.stores {
-		loose := len(s.loose) > 0 && len(f.qualifiers) > 0 && s != c.owner.store
-		hasTombstones := s.hasTombstones && slices.ContainsFunc(c.overlaps[f.number], func(h overlap) bool { return h.store.age > s.age })
-		if (!loose && !hasTombstones) || s.bounds.Start > last || (s.bounds.End != "" && s.bounds.End <= first) {
-			continue
-		}
-		touched, err := c.owner.touchedBy(s)
-		if err != nil {
-			return err
-		}
-		if loose {
-			include(&c.merged, touched.Loose)
-		}
-		for _, h := range c.overlaps[f.number] {
-			if touched.Deleted != nil && h.store.age > s.age {
-				include(&c.merged, h.intersect(touched.Deleted))
+		if len(s.loose) > 0 && !s.lacking && s != c.owner.store && c.owner.meets(s) {
+			loose, err := c.owner.looseIn(s)
+			if err != nil {
+				return err
 			}
+			include(&c.merged, loose)
 		}
 	}
 	return nil

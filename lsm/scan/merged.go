@@ -70,7 +70,7 @@ func (r *reader) newMerger() *merger {
 }
 
 func (m *merger) read(read model.Read, yield func(model.Row) error) error {
-	stats, err := m.view.Read(m.ctx, read, yield)
+	stats, err := m.view.Merge(m.ctx, read, yield)
 	m.counts.BytesRead += stats.BytesRead
 	return err
 }

@@ -1,6 +1,11 @@
 package scan
 
-import "github.com/tartandb/tartan/column"
+import (
+	"slices"
+
+	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/sstable"
+)
 
 // overlaidSource serves a merge plan's overlaid rows, packed together, by copying each value from the newest
 // row group that has it.
@@ -43,6 +48,9 @@ func (s *overlaidSource) placesIn(h *overlap) []place {
 			}
 		}
 	}
+	if h.gone != nil {
+		places = slices.DeleteFunc(places, func(at place) bool { return h.gone.Has(int(at.position)) })
+	}
 	s.places[h] = places
 	return places
 }
@@ -75,6 +83,43 @@ func (s *overlaidSource) keys() (*column.Vector, error) {
 }
 
 func (s *overlaidSource) stats(int) *column.Stats { return nil }
+
+// filledVector returns a column of an owner in a file, in which each row that lacks a value has the newest of the older files'.
+// It takes no notice of masks or timestamps, so it is right only for the rows that the merge plan calls filled.
+func (c *mergePlan) filledVector(qualifier string) (*column.Vector, error) {
+	var older []*overlap
+	var groups []*sstable.Group
+	for i, overlaps := 1, c.overlaps[c.owner.family.number]; i < len(overlaps); i++ {
+		if h := &overlaps[i]; h.count(qualifier) != 0 {
+			older, groups = append(older, h), append(groups, h.stored)
+		}
+	}
+	return c.owner.stored.Filled(qualifier, groups, c.owner.access, func() (*column.Vector, error) {
+		own, err := c.owner.vector(qualifier)
+		if err != nil {
+			return nil, err
+		}
+		picked := newPickedValues(c.owner.rows)
+		for _, h := range older {
+			v, err := h.vector(qualifier)
+			if err != nil {
+				return nil, err
+			}
+			for row, position := range h.pairs {
+				if !own.Has(row) {
+					picked.offer(row, v, position)
+				}
+			}
+		}
+		if picked.count == 0 {
+			return own, nil
+		}
+		for row := range c.owner.rows {
+			picked.offer(row, own, row)
+		}
+		return picked.build(), nil
+	})
+}
 
 // pickedValues makes one vector of values from several, in any order.
 type pickedValues struct {

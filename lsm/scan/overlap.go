@@ -24,12 +24,34 @@ func (h *overlap) intersect(rows column.Bitmap) column.Bitmap {
 	return rows
 }
 
-// subtractFrom removes the rows that h holds from a set of the owner's.
+// subtractFrom removes from a set of the owner's rows those that h holds, unless they are gone from it.
 func (h *overlap) subtractFrom(rows column.Bitmap) {
+	gone := h.inOwner(h.gone)
+	if gone != nil {
+		gone.And(rows)
+	}
 	if h.aligned {
 		clear(rows)
 	}
 	rows.AndNot(h.Own)
+	rows.Or(gone)
+}
+
+// inOwner returns a new set of the owner's rows for a set of h's own, which may be nil. It may return nil for none.
+func (h *overlap) inOwner(rows column.Bitmap) column.Bitmap {
+	if h.aligned {
+		return slices.Clone(rows)
+	}
+	if !rows.Meets(h.Other) {
+		return nil
+	}
+	moved := make(column.Bitmap, len(h.Own))
+	for own, other := range h.Pairs {
+		if rows.Has(other) {
+			moved.Set(own)
+		}
+	}
+	return moved
 }
 
 // overlapWith returns other as an overlap of o's rows, perhaps of none.
@@ -41,16 +63,26 @@ func (o *openGroup) overlapWith(other *openGroup) (h overlap, err error) {
 		h.aligned = true
 	case o.stored != nil && other.stored != nil:
 		h.Shared, err = o.stored.Shares(other.stored, o.access)
+	case o.cells != nil && (other.cells == nil || o.rank < other.rank):
+		h.Shared, err = o.cells.sharedWith(other)
 	default:
-		var own, theirs *column.Strings
-		if own, err = o.keys(); err != nil {
-			return h, err
-		}
-		if theirs, err = other.keys(); err == nil {
-			h.Shared = sstable.Intersect(own, theirs)
-		}
+		h.Shared, err = other.cells.sharedWith(o)
+		h.Own, h.Other = h.Other, h.Own
 	}
 	return h, err
+}
+
+func (m *memtableRows) sharedWith(other *openGroup) (sstable.Shared, error) {
+	if shared, known := m.shares.Load(other.rowGroup); known {
+		return shared.(sstable.Shared), nil
+	}
+	keys, err := other.keys()
+	if err != nil {
+		return sstable.Shared{}, err
+	}
+	shared := sstable.Intersect(m.keys, keys)
+	m.shares.Store(other.rowGroup, shared)
+	return shared, nil
 }
 
 // pairs yields each shared row's position in the owner and in the overlap.

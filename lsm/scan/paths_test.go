@@ -61,7 +61,7 @@ func TestWritesLeaveRowsOffTheSlowPath(t *testing.T) {
 }
 
 func TestRowLayoutIsCutIntoMorsels(t *testing.T) {
-	orders := openTable(t, lsm.Tuning{}, model.Family{Name: "f", Compression: model.CompressionNone})
+	orders := openTable(t, lsm.Tuning{}, model.Family{Name: "f", Layout: "row", Compression: model.CompressionNone})
 	defer orders.close()
 	orders.putOrders(0, 1, "customer", "status", "total")
 	orders.check(orders.tree.Flush(ctx))

@@ -36,10 +36,8 @@ type planner struct {
 func (r *reader) plan() error {
 	p := &planner{reader: r, hull: model.Range{Start: r.ranges[0].Start, End: r.ranges[len(r.ranges)-1].End}}
 	for _, f := range r.families {
-		for age, l := range f.stack.Layers {
-			if err := p.addLayer(f, age, l); err != nil {
-				return err
-			}
+		if err := p.addFamily(f); err != nil {
+			return err
 		}
 	}
 	var covered []model.Range
@@ -64,16 +62,71 @@ func (r *reader) plan() error {
 	return nil
 }
 
-func (p *planner) addLayer(f *familyPlan, age int, l family.Layer) error {
-	first := len(f.stores)
-	if l.Memtable != nil {
-		p.addMemtable(f, &store{age: age, bounds: p.hull, memtable: l.Memtable, hasTombstones: l.Memtable.HasTombstones()})
+// addFamily ranks a family's layers from new to old, so that a row's owner has its newest values. Layers that have none of the
+// wanted columns can only show that a row exists. They rank last, the oldest first, so that updates to other columns mask nothing.
+func (p *planner) addFamily(f *familyPlan) error {
+	f.masked = f.stack.Family.Rule.Expires()
+	var lacking []int
+	for age, l := range f.stack.Layers {
+		f.masked = f.masked || l.Frozen != nil
+		lacks, err := p.lacks(l, f.qualifiers)
+		if lacks {
+			lacking = append(lacking, age)
+		} else if err == nil {
+			err = p.addLayer(f, store{age: age})
+		}
+		if err != nil {
+			return err
+		}
 	}
+	for _, age := range slices.Backward(lacking) {
+		if err := p.addLayer(f, store{age: age, lacking: true}); err != nil {
+			return err
+		}
+	}
+	f.masked = f.masked || slices.ContainsFunc(f.stores, func(s *store) bool { return s.hasTombstones })
+	return nil
+}
+
+// files returns those of a layer that may bear on a wanted row.
+func (p *planner) files(l family.Layer) (files []*family.File) {
 	if l.Run != nil {
 		for _, file := range l.Run.Overlapping(layer.Rows(p.hull)) {
-			if err := p.addFile(f, age, file); err != nil {
-				return err
+			if p.meets(file.Bounds.Start.Row, file.Bounds.End.Row) {
+				files = append(files, file)
 			}
+		}
+	}
+	return files
+}
+
+// lacks reports whether a layer surely has none of the qualifiers in the wanted rows.
+func (p *planner) lacks(l family.Layer, qualifiers []string) (bool, error) {
+	if l.Memtable != nil {
+		held, listed := l.Memtable.Qualifiers()
+		return !slices.ContainsFunc(qualifiers, func(q string) bool { return !listed || slices.Contains(held, q) }), nil
+	}
+	for _, file := range p.files(l) {
+		reader, err := file.Reader()
+		if err != nil || (file.Cells > 0 && slices.ContainsFunc(qualifiers, func(q string) bool { return !reader.Lacks(q) })) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// addLayer adds a store, like the one given, for each of a layer's files or for its memtable.
+func (p *planner) addLayer(f *familyPlan, like store) error {
+	first, l := len(f.stores), f.stack.Layers[like.age]
+	if s := like; l.Memtable != nil {
+		s.bounds, s.memtable, s.hasTombstones = p.hull, l.Memtable, l.Memtable.HasTombstones()
+		if err := p.addMemtable(f, &s); err != nil {
+			return err
+		}
+	}
+	for _, file := range p.files(l) {
+		if err := p.addFile(f, new(like), file); err != nil {
+			return err
 		}
 	}
 	var rowGroups []*rowGroup
@@ -92,15 +145,21 @@ func (s *Scan) meets(first, last string) bool {
 	return i < len(s.ranges) && s.ranges[i].Start <= last
 }
 
-func (p *planner) addFile(f *familyPlan, age int, file *family.File) (err error) {
-	if !p.meets(file.Bounds.Start.Row, file.Bounds.End.Row) {
-		return nil
+// addStore reports whether the store's rows are to be read. If not, at most its tombstones matter.
+func (p *planner) addStore(f *familyPlan, s *store) bool {
+	read := !s.lacking || p.wantsEmptyRows()
+	if read || s.hasTombstones {
+		f.stores = append(f.stores, s)
 	}
-	s := &store{age: age, bounds: file.Bounds.RowRange().Intersect(p.hull), hasTombstones: file.Tombstones > 0}
-	if s.file, err = file.Reader(); err != nil {
+	return read
+}
+
+func (p *planner) addFile(f *familyPlan, s *store, file *family.File) (err error) {
+	s.bounds, s.hasTombstones = file.Bounds.RowRange().Intersect(p.hull), file.Tombstones > 0
+	if s.file, err = file.Reader(); err != nil || !p.addStore(f, s) {
 		return err
 	}
-	f.stores, s.loose = append(f.stores, s), s.file.LooseRanges(s.bounds)
+	s.loose = s.file.LooseRanges(s.bounds)
 	groups := s.file.Groups(s.bounds)
 	if done, err := p.projectWhole(f, s, len(groups)); done || err != nil {
 		return err
@@ -133,21 +192,32 @@ func (p *planner) addRowGroup(f *familyPlan, s *store, added *rowGroup) {
 }
 
 // addMemtable makes row groups of a memtable, unless its rows are better merged with those of files in the row layout.
-func (p *planner) addMemtable(f *familyPlan, s *store) {
-	f.stores = append(f.stores, s)
-	if s.memtable.Chunks() == 0 {
-		return
+func (p *planner) addMemtable(f *familyPlan, s *store) error {
+	if !p.addStore(f, s) || s.memtable.Chunks() == 0 {
+		return nil
 	}
 	cuts := p.memtableCuts(s.memtable)
-	if f.stack.Family.Layout == model.LayoutRow && len(family.Files(f.stack.Layers)) > 0 {
+	if inRows, err := p.storedInRows(f.stack); inRows || err != nil {
 		s.loose, p.cuts = []model.Range{p.hull}, append(p.cuts, cuts...)
-		return
+		return err
 	}
 	for keys := range cutAt(p.hull, cuts) {
 		if last := layer.Rows(keys).End.Row; p.meets(keys.Start, last) {
 			p.addRowGroup(f, s, &rowGroup{first: keys.Start, last: last, cells: &memtableRows{ranges: clip(p.ranges, keys)}})
 		}
 	}
+	return nil
+}
+
+// storedInRows reports whether the oldest run, which is most of a family, has wanted rows and no chunks for them.
+func (p *planner) storedInRows(stack *family.Stack) (bool, error) {
+	files := p.files(stack.Layers[len(stack.Layers)-1])
+	for _, file := range files {
+		if reader, err := file.Reader(); err != nil || reader.HasGroups() {
+			return false, err
+		}
+	}
+	return len(files) > 0, nil
 }
 
 // addMorsels plans to read each of a store's row groups, unless a projection shows that it is not needed.
@@ -189,7 +259,7 @@ func (p *planner) repeatsEarlier(later *rowGroup) bool {
 	}
 	for _, number := range [...]int{later.family.number - 1, 0} {
 		for earlier := range p.families[number].rowGroupsBetween(later.first, later.first) {
-			if earlier.stored != nil && earlier.stored.SameRows(later.stored) {
+			if earlier.stored != nil && !earlier.family.masked && earlier.stored.SameRows(later.stored) {
 				return true
 			}
 		}

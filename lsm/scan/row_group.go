@@ -17,7 +17,8 @@ type rowGroup struct {
 	cells       *memtableRows  // if it is in a memtable
 	family      *familyPlan
 	store       *store
-	rank        int // by family and then from new to old; a row belongs to the lowest that holds it
+	rank        int // a row belongs to the lowest that has it; see planner.addFamily
+	masks
 
 	// If projected, a projection has answered for the rows that no other layer of the family bears on, and of those only
 	// the chosen are still to be read here.
@@ -47,17 +48,24 @@ func (r *reader) open(p *rowGroup) (*openGroup, error) {
 	o := &openGroup{rowGroup: p, access: &r.access}
 	if g := p.stored; g != nil {
 		o.rows, o.oldest, o.newest = g.Rows, g.Oldest, g.Newest
-		return o, nil
-	}
-	m := p.cells
-	m.once.Do(func() { m.load(p.store.memtable, p.family.qualifiers) })
-	if m.keys != nil {
+	} else {
+		m := p.cells
+		m.once.Do(func() {
+			m.load(p.store.memtable, p.family.qualifiers)
+			p.family.lostToMemtables.Add(int64(len(m.times)) * int64(memtableRowCost))
+		})
+		if m.err != nil || m.keys == nil {
+			return o, m.err
+		}
 		o.rows, o.oldest, o.newest = m.keys.Len(), m.oldest, m.newest
 	}
-	return o, m.err
+	if p.family.masked {
+		p.masks.once.Do(func() { p.masks.err = o.findMasks(r.view.Clock()) })
+	}
+	return o, p.masks.err
 }
 
-// loadContents must precede chunk, count, expired and vector.
+// loadContents must precede chunk, count and vector.
 func (o *openGroup) loadContents() (err error) {
 	if o.stored != nil && o.contents == nil {
 		o.contents, err = o.stored.Contents(o.access)
@@ -139,36 +147,21 @@ func (o *openGroup) within(ranges []model.Range, scratch column.Bitmap) (column.
 	return rows, nil
 }
 
-// expired returns the rows in which a rule may hide a column, or nil.
-func (o *openGroup) expired(now int64) (column.Bitmap, error) {
-	hidden := func(timestamp int64) bool { return o.family.hides(o.store.age, timestamp, now) }
-	if !hidden(o.oldest) {
-		return nil, nil
+// meets reports whether a store may bear on the rows of a row group that has some.
+func (o *openGroup) meets(s *store) bool {
+	first, last := o.bounds()
+	return s.bounds.Start <= last && (s.bounds.End == "" || s.bounds.End > first)
+}
+
+// looseIn returns the rows for which a store has loose cells, or nil.
+func (o *openGroup) looseIn(s *store) (column.Bitmap, error) {
+	if o.stored != nil && s.file != nil {
+		touched, err := o.stored.TouchedBy(s.file, o.access)
+		return touched.Loose, err
 	}
-	rows := column.FullBitmap(o.rows)
-	if o.stored == nil || hidden(o.newest) {
-		return rows, nil
-	}
-	times, err := o.contents.Times(o.access)
+	keys, err := o.keys()
 	if err != nil {
 		return nil, err
 	}
-	span := sort.Search(int(o.newest-o.oldest), func(i int) bool { return !hidden(o.oldest + int64(i)) })
-	times.KeepRange(rows, o.oldest, o.oldest+int64(span)-1)
-	return rows, nil
-}
-
-// touchedBy returns the rows for which a store has loose cells or tombstones.
-func (o *openGroup) touchedBy(s *store) (touched sstable.Touched, err error) {
-	if o.stored != nil && s.file != nil {
-		return o.stored.TouchedBy(s.file, o.access)
-	}
-	keys, err := o.keys()
-	if err == nil && len(s.loose) > 0 {
-		touched.Loose, err = sstable.RowsHeld(keys, s.cursor(o.access), s.loose)
-	}
-	if err == nil && s.hasTombstones {
-		touched.Deleted, err = sstable.RowsReached(keys, s.tombstones(o.access))
-	}
-	return touched, err
+	return sstable.RowsHeld(keys, s.cursor(o.access), s.loose)
 }

@@ -6,7 +6,8 @@
 //   - A row group is a run of one layer's rows that can be read as vectors: a file's sstable.Group, or a slice of a
 //     memtable. Loose rows are in none, because a file has them in row blocks alone.
 //   - The same row may be in several row groups, of several layers and families. The first of them owns it, counting by
-//     family and then from new to old. A row is yielded when its owner is read, and so only once.
+//     family and then from new to old, and passing over those in which it is deleted or expired (masks.go).
+//     A row is yielded when its owner is read, and so only once.
 //   - A morsel is a unit of work for one core: some owners, a range of loose rows, or a page of a projection.
 //
 // New cuts the view into morsels (plan.go). Scan.Read sorts each owner's rows by how they can be read (merge_plan.go), and
@@ -19,6 +20,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/lsm"
@@ -77,6 +79,7 @@ type Scan struct {
 
 	mu    sync.Mutex
 	stats model.QueryStats
+	lookup
 }
 
 // morsel has one field set.
@@ -150,7 +153,9 @@ type reader struct {
 	yield   func(*Batch) error
 	access  layer.Access
 	counts  model.QueryStats
-	scratch column.Bitmap // if it is not nil, each row group's rows are marked here, as its batches end before the next's
+	lookup  lookup
+	lost    []time.Duration // to each family's runs; nil until there is some
+	scratch column.Bitmap   // if it is not nil, each row group's rows are marked here, as its batches end before the next's
 }
 
 func (s *Scan) newReader(ctx context.Context, yield func(*Batch) error) *reader {
@@ -169,7 +174,9 @@ func (r *reader) emit(b *Batch) error {
 	if b.Live.Empty() {
 		return nil
 	}
-	return r.yield(b)
+	err := r.yield(b)
+	r.lookup.note(b)
+	return err
 }
 
 func (r *reader) usedIndex(name string) {
@@ -180,8 +187,12 @@ func (r *reader) usedIndex(name string) {
 
 func (r *reader) finish() {
 	_ = r.view.Report(r.access.Cost, nil) // it returns the error that it is given
+	for number, lost := range r.lost {
+		r.families[number].lostToRuns.Add(int64(lost))
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.Scan.lookup.add(r.lookup)
 	r.stats.BytesRead += r.counts.BytesRead + r.access.BytesRead
 	r.stats.BlocksRead += r.access.CacheHits + r.access.CacheMisses
 	r.stats.BlocksSkipped += r.counts.BlocksSkipped

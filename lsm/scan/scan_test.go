@@ -102,7 +102,7 @@ func collect(t rapid.TB, view *lsm.View, request scan.Request) (records []record
 			t.Fatal(err)
 		}
 	}
-	if !request.Ordered {
+	if s.Close(); !request.Ordered {
 		slices.SortFunc(records, slices.Compare)
 	}
 	return records, s.Stats()
@@ -171,7 +171,7 @@ func (h *history) keyRange() model.Range {
 }
 
 func randomFamily(random *rand.Rand, name string) model.Family {
-	f := model.Family{Name: name, Layout: []model.Layout{"column", "column", "column", "both", "row"}[random.IntN(5)]}
+	f := model.Family{Name: name, Layout: []model.Layout{"column", "column", "column", "both", "row", "auto"}[random.IntN(6)]}
 	f.Rule = []model.Rule{{}, {}, {}, {MaxVersions: 1}, {TTL: 6 * time.Millisecond}}[random.IntN(5)]
 	if f.Layout != model.LayoutRow && random.IntN(2) == 0 {
 		f.BitmapIndexes, f.Projections = []string{"b"}, []model.Projection{{OrderBy: []string{"a"}, Columns: []string{"b"}}}
@@ -182,16 +182,20 @@ func randomFamily(random *rand.Rand, name string) model.Family {
 func (h *history) load() {
 	var writes []model.Write
 	stride, sparse, timestamp := 1+h.IntN(3)*h.IntN(8), h.IntN(3) == 0, model.ServerTime
-	if h.IntN(5) == 0 {
-		timestamp = 1e6 + h.Int64N(int64(h.index+1)*1000)
+	columns, spread := qualifiers, int64(0)
+	if h.IntN(4) == 0 {
+		timestamp, spread = 1e6+h.Int64N(int64(h.index+1)*1000), 1500*h.Int64N(2)
+	}
+	if h.IntN(3) == 0 { // an update of one column
+		columns = []string{h.pick(qualifiers[:3])}
 	}
 	families := [][]string{familyNames, familyNames, {h.pick(familyNames)}}[h.IntN(3)]
 	for n, end := h.IntN(2)*h.IntN(150), 50+h.IntN(150); n < end; n += stride {
 		w := model.Write{Key: key(n)}
 		for _, family := range families {
-			for _, qualifier := range qualifiers {
+			for _, qualifier := range columns {
 				if (!sparse || h.IntN(3) == 0) && (qualifier != "rare" || h.IntN(20) == 0) {
-					w.Mutations = append(w.Mutations, model.Set(family, qualifier, h.value()).At(timestamp))
+					w.Mutations = append(w.Mutations, model.Set(family, qualifier, h.value()).At(timestamp-spread*h.Int64N(3)*h.Int64N(2)))
 				}
 			}
 		}
@@ -199,7 +203,9 @@ func (h *history) load() {
 			writes = append(writes, w)
 		}
 	}
-	h.write(writes)
+	for some := range slices.Chunk(writes, 1+len(writes)/(1+h.IntN(3))) { // so that the rows of a group expire at different times
+		h.write(some)
+	}
 }
 
 func (h *history) step() {
@@ -209,9 +215,11 @@ func (h *history) step() {
 	case 1, 2:
 		family := h.pick(familyNames)
 		deletes := []model.Mutation{model.DeleteRow(), model.DeleteFamily(family), model.DeleteColumn(family, h.pick(qualifiers))}
-		for range 4 {
-			h.write([]model.Write{{Key: key(h.IntN(200)), Mutations: []model.Mutation{deletes[h.IntN(3)]}}})
+		var writes []model.Write
+		for n, stride := h.IntN(100), 1+h.IntN(2)*h.IntN(30); n < 200 && len(writes) < 12; n += stride {
+			writes = append(writes, model.Write{Key: key(n), Mutations: []model.Mutation{deletes[h.IntN(3)]}})
 		}
+		h.write(writes)
 	case 3:
 		schema := *h.tree.Schema()
 		schema.Families = slices.Clone(schema.Families)

@@ -41,8 +41,12 @@ type Family struct {
 	Aggregate     *model.Aggregate         `json:"aggregate,omitzero"`
 	BitmapIndexes *[]string                `json:"bitmap_indexes,omitzero"`
 	Projections   *[]model.Projection      `json:"projections,omitzero"`
-	Columns       map[string]datatype.Type `json:"columns,omitempty"`   // the declared types; a request changes only those that it names
-	DiskBytes     *int64                   `json:"disk_bytes,omitzero"` // nil if it is not known; ignored in a request
+	Columns       map[string]datatype.Type `json:"columns,omitempty"` // the declared types; a request changes only those that it names
+
+	// These are ignored in a request.
+	DiskBytes     *int64               `json:"disk_bytes,omitzero"` // nil if it is not known
+	ChosenLayouts []model.LayoutChoice `json:"chosen_layouts,omitempty"`
+	Suggestions   []model.Suggestion   `json:"suggestions,omitempty"`
 }
 
 // Rule is a model.Rule with readable durations.
@@ -55,19 +59,19 @@ type Rule struct {
 
 // NewTable describes a table. Without usage, its sizes are zero.
 func NewTable(table model.Table, usage []model.FamilyUsage) Table {
-	diskBytes := make(map[string]int64, len(usage))
+	used := make(map[string]model.FamilyUsage, len(usage))
 	for _, family := range usage {
-		diskBytes[family.Name] = family.DiskBytes
+		used[family.Name] = family
 	}
 	described := Table{
 		Name: table.Name, Families: map[string]Family{}, Protected: unlessZero(table.Protected), Milliseconds: table.Milliseconds,
 		Unfinished: table.Unfinished, History: unlessZero(Duration(table.History)),
 	}
 	if table.History != 0 {
-		described.HistoryBytes = new(diskBytes[model.HistoryUsage])
+		described.HistoryBytes = new(used[model.HistoryUsage].DiskBytes)
 	}
 	for _, family := range table.Families {
-		described.Families[family.Name] = newFamily(family, diskBytes[family.Name])
+		described.Families[family.Name] = newFamily(family, used[family.Name])
 	}
 	return described
 }
@@ -81,15 +85,17 @@ func (t *Table) ForgetSizes() {
 	}
 }
 
-func newFamily(family model.Family, diskBytes int64) Family {
+func newFamily(family model.Family, used model.FamilyUsage) Family {
 	described := Family{
-		Layout:      &family.Layout,
-		Compression: &family.Compression,
-		MaxVersions: unlessZero(family.Rule.MaxVersions),
-		TTL:         unlessZero(Duration(family.Rule.TTL)),
-		Aggregate:   unlessZero(family.Aggregate),
-		Columns:     family.Columns,
-		DiskBytes:   &diskBytes,
+		Layout:        &family.Layout,
+		Compression:   &family.Compression,
+		MaxVersions:   unlessZero(family.Rule.MaxVersions),
+		TTL:           unlessZero(Duration(family.Rule.TTL)),
+		Aggregate:     unlessZero(family.Aggregate),
+		Columns:       family.Columns,
+		DiskBytes:     &used.DiskBytes,
+		ChosenLayouts: used.Layouts,
+		Suggestions:   used.Suggestions,
 	}
 	if len(family.Rule.AnyOf)+len(family.Rule.AllOf) > 0 {
 		described.Rule = new(newRule(family.Rule))

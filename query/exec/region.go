@@ -112,6 +112,9 @@ func (r *Run) readVectors(ctx context.Context, n *plan.Node, view *lsm.View, key
 		return err
 	}
 	defer func() { r.note(n, s.Stats()) }()
+	if !n.Source.Sampled {
+		defer s.Close()
+	}
 	read := func(ctx context.Context, morsel int, p *feeder) error {
 		next := p.consume
 		if n.Source.Reverse {

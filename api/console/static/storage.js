@@ -48,6 +48,10 @@ export async function storagePage(table) {
         name, badge(family.layout), family.compression, retention(family), indexes(family),
         size(usage[name]?.disk_bytes), size(usage[name]?.raw_bytes), ratio(usage[name]), usage[name]?.files,
       ])),
+    Object.entries(table.families).flatMap(([name, { chosen_layouts = [], suggestions = [] }]) => [
+      ...chosen_layouts.map(({ layout, reason }) => note(`Family ${name} has chosen the layout ${layout}: ${reason}.`)),
+      ...suggestions.map(({ column }) => note(`Look-ups by ${column} keep scanning family ${name}. A projection ordered by it would serve them.`)),
+    ]),
     note("Sizes count one replica, and leave out recent writes that are not yet flushed. Raw is every key, qualifier, timestamp and value in full."),
     Object.entries(usage).filter(([, { columns }]) => columns.length).map(([name, { columns }]) => columnsSection(name, columns)));
 }
