@@ -25,6 +25,8 @@ type dataset struct {
 	keyColumns []string
 	// changed is the integer column that an overwrite adds one to.
 	changed string
+	// timestamp, if not nil, gives that of a record's cells.
+	timestamp func(record []string) int64
 }
 
 type column struct {
@@ -55,9 +57,13 @@ func (d *dataset) position(name string) int {
 
 // appendCells deals a record's values out to the families in turn.
 func (d *dataset) appendCells(mutations []model.Mutation, families, record []string) []model.Mutation {
+	timestamp := model.ServerTime
+	if d.timestamp != nil {
+		timestamp = d.timestamp(record)
+	}
 	for i, value := range record {
 		if value != "" {
-			mutations = append(mutations, model.Set(families[i%len(families)], d.columns[i].name, value))
+			mutations = append(mutations, model.Set(families[i%len(families)], d.columns[i].name, value).At(timestamp))
 		}
 	}
 	return mutations

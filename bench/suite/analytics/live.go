@@ -25,7 +25,10 @@ func Live(ctx context.Context, run *harness.Run) error {
 	}
 	data, rows := repeatYears(year, liveYears*run.Scale)
 	run.Title("A live table: %s flights", figures.Count(rows))
+	run.Failed("changed rows", afterChanges(ctx, run, data))
 	run.Failed("beside other work", besideOtherWork(ctx, run, data))
+	run.Failed("a queue", firstOfQueue(ctx, run))
+	run.Failed("many regions", loadManyRegions(ctx, run, data))
 	return nil
 }
 

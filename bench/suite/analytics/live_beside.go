@@ -171,10 +171,7 @@ func (n *neighbours) writeBatches(ctx context.Context, s server) error {
 	n.loads++
 	data := *n.data
 	data.table = fmt.Sprint("load", n.loads)
-	if err := s.CreateTable(ctx, model.Table{Name: data.table, Families: []model.Family{{Name: oneFamily[0]}}}); err != nil {
-		return err
-	}
-	return s.write(ctx, &data, oneFamily, data.records)
+	return s.load(ctx, &data, model.Rule{})
 }
 
 // getsAndPuts records their times beside some work, and returns how often the work was done in a second.

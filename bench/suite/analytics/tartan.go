@@ -109,3 +109,17 @@ func (c columnStore) query(ctx context.Context, statement string, params ...mode
 	})
 	return result, stats, err
 }
+
+// create makes a table whose one family has no options but a rule.
+func (c columnStore) create(ctx context.Context, data *dataset, rule model.Rule, splits []string) error {
+	_, err := c.DB.Store().CreateTable(ctx, model.Table{Name: data.table, Families: []model.Family{{Name: oneFamily[0], Rule: rule}}}, splits)
+	return err
+}
+
+// load creates a table of one region, and writes the dataset to it.
+func (c columnStore) load(ctx context.Context, data *dataset, rule model.Rule) error {
+	if err := c.create(ctx, data, rule, nil); err != nil {
+		return err
+	}
+	return c.write(ctx, data, oneFamily, data.records)
+}

@@ -1,0 +1,125 @@
+package analytics
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tartandb/tartan/bench/driver"
+	"github.com/tartandb/tartan/bench/figures"
+	"github.com/tartandb/tartan/bench/harness"
+	"github.com/tartandb/tartan/bench/process"
+	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/model"
+)
+
+// withServer runs an empty server for the length of use.
+func withServer(ctx context.Context, run *harness.Run, use func(server) error) error {
+	nodes, err := run.StartTartan(ctx, 1)
+	if err != nil {
+		return err
+	}
+	defer nodes.Kill()
+	defer run.ProfileServer(nil)
+	db, err := driver.DialTartan(ctx, nodes.GRPC())
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(server{columnStore{db}, nodes[0]}), db.Close())
+}
+
+// firstOfQueue times a read of a table's first row, before and after half its rows are deleted from the front. They are flushed
+// first, since only then does a delete leave a tombstone.
+func firstOfQueue(ctx context.Context, run *harness.Run) error {
+	deletes := run.Scaled(50_000)
+	name := fmt.Sprintf("first row of a queue after %s deletes", figures.Count(deletes))
+	if !run.Wants(name) {
+		return nil
+	}
+	key := func(i int) string { return fmt.Sprintf("job%09d", i) }
+	return withServer(ctx, run, func(s server) error {
+		table, err := s.DB.CreateTable(ctx, "queue", client.Family{Name: "job"})
+		if err != nil {
+			return err
+		}
+		change := func(rows int, mutation model.Mutation) error {
+			writer := table.NewBulkWriter(ctx)
+			for i := range rows {
+				_ = writer.Add(key(i), mutation) // Close reports any failure
+			}
+			return writer.Close()
+		}
+		timeFirst := func(want int) (times latencies, err error) {
+			for start := time.Now(); err == nil && (times == nil || time.Since(start) < run.Round); {
+				asked := time.Now()
+				rows, failed := client.Collect(table.Scan(ctx, client.Range{}, client.Limit(1)))
+				if times, err = append(times, time.Since(asked).Seconds()), failed; err == nil && (len(rows) != 1 || rows[0].Key != key(want)) {
+					err = fmt.Errorf("wrong answer: the first row is %v, not %s", rows, key(want))
+				}
+			}
+			return times, err
+		}
+		if err := errors.Join(change(2*deletes, model.Set("job", "body", strings.Repeat("x", 100))), s.Flush(ctx, "queue")); err != nil {
+			return err
+		}
+		before, err := timeFirst(0)
+		if err := errors.Join(err, change(deletes, model.DeleteRow())); err != nil {
+			return err
+		}
+		after, err := timeFirst(deletes)
+		if err == nil {
+			recordPercentiles(run, figures.Figure{Work: name, Peer: "before", Target: 0.5}, after, before)
+		}
+		return err
+	})
+}
+
+// loadManyRegions compares the server's processor time for one load, with its flushes and compactions, into many regions and one.
+func loadManyRegions(ctx context.Context, run *harness.Run, data *dataset) error {
+	regions := run.Scaled(1000)
+	figure := figures.Figure{
+		Work: fmt.Sprintf("processor time to load into %d regions", regions), Unit: figures.Seconds, Peer: "one region", Target: 1 / 1.5,
+	}
+	if !run.Wants(figure.Work) {
+		return nil
+	}
+	var keys, splits []string
+	for record := range data.every(23) {
+		keys = append(keys, data.key(record))
+	}
+	slices.Sort(keys)
+	for i := 1; i < regions; i++ {
+		splits = append(splits, keys[i*len(keys)/regions])
+	}
+	load := func(name string, splits []string) (used float64, err error) {
+		err = withServer(ctx, run, func(s server) error {
+			if err := s.create(ctx, data, model.Rule{}, slices.Compact(splits)); err != nil {
+				return err
+			}
+			_, err := process.Settled(ctx, s.node.PID())
+			before, unread := process.CPUSeconds(s.node.PID())
+			if err := errors.Join(err, unread); err != nil {
+				return err
+			}
+			used, err = run.Profiled(ctx, name, func() (float64, error) {
+				err := errors.Join(s.write(ctx, data, oneFamily, data.records), s.Flush(ctx, data.table))
+				_, unsettled := process.Settled(ctx, s.node.PID())
+				after, unread := process.CPUSeconds(s.node.PID())
+				return after - before, errors.Join(err, unsettled, unread)
+			})
+			return err
+		})
+		return used, err
+	}
+	var err error
+	if figure.Theirs, err = load("one region", nil); err != nil {
+		return err
+	}
+	if figure.Ours, err = load("many regions", splits); err == nil {
+		run.Record(figure)
+	}
+	return err
+}
