@@ -26,7 +26,7 @@ func TestSchema(t *testing.T) {
 		check(t, starting.Wait())
 		table := must(db.EnsureTable(ctx, "t", client.Family{Name: "info"}, stats))
 		stats.Compression = client.CompressionFast
-		equal(t, must(table.Schema(ctx)).Families, []client.Family{{Name: "info", Layout: client.LayoutRow, Compression: client.CompressionFast}, stats})
+		equal(t, must(table.Schema(ctx)).Families, []client.Family{{Name: "info", Layout: client.LayoutAuto, Compression: client.CompressionFast}, stats})
 
 		check(t, table.Alter(ctx, client.FamilyChange{Name: "stats", MaxVersions: new(0), BitmapIndexes: new([]string(nil))}))
 		check(t, table.DropFamily(ctx, "info"))

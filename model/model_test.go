@@ -65,7 +65,7 @@ func TestAlterationsKeepWhatTheyLeaveOutAndNeverReuseAnID(t *testing.T) {
 		t.Fatalf("got %+v, %v", next, err)
 	}
 	_, err = table.Altered(Alteration{Families: []FamilyChange{{Name: "f", Layout: new(Layout("sideways"))}}})
-	if !errors.Is(err, ErrInvalid) || table.Families[0].Layout != LayoutRow || table.Families[0].Rule.TTL != 0 {
+	if !errors.Is(err, ErrInvalid) || table.Families[0].Layout != LayoutAuto || table.Families[0].Rule.TTL != 0 {
 		t.Fatalf("got %v, and the original is now %+v", err, table)
 	}
 }
