@@ -25,6 +25,9 @@ func (g *ingests) Ingest(ctx context.Context, name string, blocks []model.Block)
 		return err
 	}
 	table := &record.Schema
+	if err := table.CheckWritable(); err != nil {
+		return err
+	}
 	keys := blocks[0].Range()
 	for _, b := range blocks {
 		if err := model.ValidateKey(b.First); err != nil {
