@@ -203,11 +203,23 @@ func TestACursorOfManyRegionsIsShortAndMissesNothing(t *testing.T) {
 	for _, key := range rowKeys(0, 100, 1) {
 		putRows(t, n, "t", []string{key}, "v")
 	}
+	var mark string
+	_ = n.Watch(t.Context(), "t", model.Watch{Cursor: watch.Cursor}, func(changes []model.Change) error {
+		for _, change := range changes {
+			if seen[change.Key] = true; len(seen) == 101 && change.Kind == model.ChangeProgress {
+				mark = change.Cursor
+				return errRestart
+			}
+		}
+		return nil
+	})
+	n.want(model.Watch{Cursor: mark}) // a mark's cursor is exact
+	clear(seen)
 	for err, limit := errRestart, 10; err != nil; limit *= 2 {
 		taken := 0
 		err = n.Watch(t.Context(), "t", watch, func(changes []model.Change) error {
 			for _, change := range changes {
-				if seen[change.Key], watch.Cursor = true, change.Cursor; len(change.Cursor) > 500 {
+				if seen[change.Key], watch.Cursor = true, change.Cursor; change.Kind == model.ChangeRow && len(change.Cursor) > 500 {
 					t.Fatalf("a cursor has %d characters", len(change.Cursor))
 				}
 				if taken++; taken == limit {

@@ -41,8 +41,6 @@ type WatchRequest struct {
 	After, Until int64
 	Rewound      int64 // the last time to which the reader knows that a clock of the table was set back
 	BatchBytes   int
-	// MaxLag is how far the region's clock, and so the reader's position, may fall behind while nothing changes.
-	MaxLag time.Duration
 }
 
 // ChangeBatch is what a region sends at a time. Its changes have no cursors, and are in order of time and then of key.
@@ -116,7 +114,8 @@ func (r *Replica) ExpireHistory(ctx context.Context) error {
 }
 
 // streamChanges sends a batch whenever there are changes, and at the end of each interval in any case. Neither waiting nor an
-// empty batch gives Raft any input, so an idle region sleeps, but for one entry in each MaxLag.
+// empty batch gives Raft any input, so an idle region sleeps, but for one entry in each step of its history. That keeps
+// the reader's position from growing too old.
 func (r *Replica) streamChanges(ctx context.Context, request *WatchRequest, send func(ChangeBatch) error) error {
 	subscription := r.tree.Subscribe(request.Keys, request.After, request.Rewound, request.BatchBytes)
 	defer subscription.Close()
@@ -125,7 +124,7 @@ func (r *Replica) streamChanges(ctx context.Context, request *WatchRequest, send
 			return r.refuse(reasonNotLeader)
 		}
 		now, wait := r.now(), ProgressInterval
-		due := now.Add(-min(request.MaxLag, lsm.HistoryStep(r.tree.Schema().History)))
+		due := now.Add(-lsm.HistoryStep(r.tree.Schema().History))
 		if until := time.UnixMicro(request.Until); request.Until != 0 && until.After(now) {
 			wait = min(wait, until.Sub(now))
 		} else if request.Until != 0 {

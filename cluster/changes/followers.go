@@ -3,8 +3,8 @@ package changes
 import (
 	"context"
 	"errors"
-	"math"
 	"sync"
+	"time"
 
 	"github.com/tartandb/tartan/cluster/peer"
 	"github.com/tartandb/tartan/cluster/route"
@@ -38,6 +38,10 @@ type offer struct {
 	taken chan struct{}
 }
 
+// A short cursor gives neighbouring regions the lowest of their times, so an idle one makes it repeat the changes of a busy one. While
+// that is so, a stream moves the idle regions' clocks on this often.
+const tighteningInterval = 10 * time.Second
+
 // follow delivers the changes after the frontier, up to a time or, if that is 0, for ever.
 func (s *stream) follow(ctx context.Context, until int64) error {
 	if low, _ := s.delivered.bounds(s.keys); until != 0 && low >= until {
@@ -49,7 +53,7 @@ func (s *stream) follow(ctx context.Context, until int64) error {
 	}
 	defer f.group.Close()
 	f.add(s.keys, 0)
-	for {
+	for tightened := task.Now(ctx); ; {
 		interval, cancel := task.WithTimeout(ctx, region.ProgressInterval)
 		done, err := f.pass(interval, s.deliver)
 		if cancel(); ctx.Err() != nil {
@@ -60,6 +64,13 @@ func (s *stream) follow(ctx context.Context, until int64) error {
 		}
 		if err := s.progress(); err != nil {
 			return err
+		}
+		low, _ := s.delivered.bounds(s.keys)
+		if now := task.Now(ctx); len(s.delivered.spans) > changeSpans && low < s.latest && now.Sub(tightened) >= tighteningInterval {
+			tightened = now
+			f.group.Go(func() {
+				_, _, _ = survey(f.group.Context(), f.router, f.table, s.keys, func(*region.WatchRequest) {}) // the followers report any failure
+			})
 		}
 	}
 }
@@ -146,12 +157,8 @@ func (f *followers) request(keys model.Range, after int64) region.WatchRequest {
 	regions := f.regions
 	f.mu.Unlock()
 	low, _ := f.start.bounds(keys)
-	request := region.WatchRequest{
-		Keys: keys, After: max(after, low), Until: f.until, Rewound: f.rewound, MaxLag: math.MaxInt64,
+	return region.WatchRequest{
+		Keys: keys, After: max(after, low), Until: f.until, Rewound: f.rewound,
 		BatchBytes: min(max(streamBytes/regions, minBatchBytes), maxBatchBytes),
 	}
-	if regions > maxCursorSpans {
-		request.MaxLag = maxCoarseLag
-	}
-	return request
 }

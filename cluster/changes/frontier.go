@@ -100,18 +100,19 @@ func (f *frontier) within(keys model.Range) frontier {
 	return frontier{spans, keys.End}
 }
 
+// The most spans in a cursor. Every change has one, so theirs are short. A mark's can be longer, but must fit in a URL.
 const (
-	exactSpans = 8
-	// maxCursorSpans bounds the length of a cursor, of which every change has one.
-	maxCursorSpans = 2*exactSpans + 1
+	changeSpans = 17
+	markSpans   = 129
 )
 
-// coarsen makes dst a frontier of at most maxCursorSpans that is nowhere ahead of f, so a stream that resumes from it may repeat
-// changes but misses none. The latest spans, which are those of the busiest regions, stay as they are, and each stretch between
-// them takes its lowest time.
-func (f *frontier) coarsen(dst *frontier) {
+// coarsen makes dst a frontier of at most an odd number of spans that is nowhere ahead of f, so a stream that resumes from it may
+// repeat changes but misses none. The latest spans, which are those of the busiest regions, stay as they are, and each stretch
+// between them takes its lowest time.
+func (f *frontier) coarsen(dst *frontier, most int) {
+	exactSpans := most / 2
 	dst.spans, dst.end = dst.spans[:0], f.end
-	if len(f.spans) <= maxCursorSpans {
+	if len(f.spans) <= most {
 		dst.spans = append(dst.spans, f.spans...)
 		return
 	}

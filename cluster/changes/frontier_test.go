@@ -28,17 +28,17 @@ func TestAFrontierMatchesATimeForEachKeyAndItsCursorIsNeverAhead(t *testing.T) {
 			}
 		}
 		var coarse frontier
-		f.coarsen(&coarse)
+		f.coarsen(&coarse, changeSpans)
 		written := origin{cluster: 7, table: 9, rewound: 11}
 		text := cursorText.EncodeToString(appendCursor(nil, &written, &coarse))
 		o, parsed, err := parseCursor(text)
-		if err != nil || o != written || len(parsed.spans) > maxCursorSpans {
+		if err != nil || o != written || len(parsed.spans) > changeSpans {
 			t.Fatalf("the cursor has %+v and %d spans: %v", o, len(parsed.spans), err)
 		}
 		_, latest := f.bounds(model.Range{})
 		for i, want := range times {
 			exact, resumed := f.spans[f.find(key(i))].time, parsed.spans[parsed.find(key(i))].time
-			if exact != want || resumed > want || (resumed < want && len(f.spans) <= maxCursorSpans) {
+			if exact != want || resumed > want || (resumed < want && len(f.spans) <= changeSpans) {
 				t.Fatalf("key %d is at %d, and at %d in the cursor; want %d", i, exact, resumed, want)
 			}
 		}

@@ -9,13 +9,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
-	"time"
 
 	"github.com/tartandb/tartan/cluster/catalog"
 	"github.com/tartandb/tartan/cluster/peer"
 	"github.com/tartandb/tartan/cluster/route"
-	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
 )
@@ -25,10 +22,6 @@ const (
 	streamBytes   = 4 << 20
 	minBatchBytes = 8 << 10
 	maxBatchBytes = 256 << 10
-
-	surveyedAtOnce = 64
-	// maxCoarseLag bounds how much a coarsened cursor repeats. It costs each idle region of such a stream an entry this often.
-	maxCoarseLag = time.Minute
 )
 
 // Streams is the model.Changes of a cluster.
@@ -86,6 +79,7 @@ type stream struct {
 	origin    origin
 	delivered frontier
 	settled   frontier // by region.ChangeBatch.Settled
+	latest    int64    // the highest time of a change so far
 
 	// Scratch space for the changes that are on their way to yield.
 	cursor  frontier
@@ -95,11 +89,11 @@ type stream struct {
 
 // start finds where the stream begins, and announces it. It returns a time that every acknowledged write is within.
 func (s *stream) start(ctx context.Context, watch *model.Watch) (present int64, err error) {
-	rewound := int64(region.Unbounded)
+	known := int64(region.Unbounded) // the last rewind; only a cursor can be from before one
 	switch {
 	case watch.Cursor != "":
 		err = s.resume(watch.Cursor)
-		rewound = s.origin.rewound
+		known = s.origin.rewound
 	case watch.Since != 0:
 		s.delivered = newFrontier(s.keys, watch.Since-1)
 	default:
@@ -108,10 +102,18 @@ func (s *stream) start(ctx context.Context, watch *model.Watch) (present int64, 
 	if err != nil {
 		return 0, err
 	}
-	clocks, err := s.survey(ctx, rewound, watch.Until == model.ServerTime || s.origin.copying)
+	clocks, rewound, err := survey(ctx, s.router, s.table, s.keys, func(request *region.WatchRequest) {
+		if after, _ := s.delivered.bounds(request.Keys); after != uncopied {
+			request.After = after
+		}
+		if request.Rewound = known; watch.Until == model.ServerTime || s.origin.copying {
+			request.Until = model.ServerTime
+		}
+	})
 	if err != nil {
 		return 0, err
 	}
+	s.origin.rewound = max(s.origin.rewound, rewound)
 	if *watch == (model.Watch{Keys: watch.Keys, Until: watch.Until}) {
 		s.delivered = clocks
 	}
@@ -133,42 +135,6 @@ func (s *stream) resume(cursor string) error {
 	}
 	s.origin, s.delivered = o, f.within(s.keys)
 	return nil
-}
-
-// survey checks that every region can go on from the frontier, and returns their clocks.
-func (s *stream) survey(ctx context.Context, rewound int64, needsPresent bool) (clocks frontier, err error) {
-	clocks = newFrontier(s.keys, 0)
-	var mu sync.Mutex
-	spans := s.router.Spans(s.table.ID, s.keys)
-	task.Each(ctx, len(spans), surveyedAtOnce, func(i int) {
-		mu.Lock()
-		failed := err != nil
-		if mu.Unlock(); failed {
-			return
-		}
-		failure := s.router.Walk(ctx, s.table, spans[i], func(to route.Target, part model.Range) error {
-			request := region.WatchRequest{Mode: region.WatchSurvey, Keys: part, Rewound: rewound}
-			if request.After, _ = s.delivered.bounds(part); request.After == uncopied {
-				request.After = region.Unbounded
-			}
-			if needsPresent {
-				request.Until = model.ServerTime
-			}
-			return to.Service.Watch(ctx, peer.Address(s.table), request, func(batch region.ChangeBatch) error {
-				mu.Lock()
-				defer mu.Unlock()
-				clocks.advance(part, batch.Through)
-				s.origin.rewound = max(s.origin.rewound, batch.Rewound)
-				return nil
-			})
-		})
-		mu.Lock()
-		defer mu.Unlock()
-		if err == nil {
-			err = failure
-		}
-	})
-	return clocks, err
 }
 
 // errAgain leaves the router, so that the next attempt starts from new keys and with new patience.
@@ -212,7 +178,7 @@ func (s *stream) copy(ctx context.Context, present int64, resumed bool) (at int6
 
 // deliverCopy passes on rows. A row's cursor stops short of it, since more of its pieces may follow.
 func (s *stream) deliverCopy(keys model.Range, batch region.ChangeBatch) error {
-	s.delivered.coarsen(&s.cursor)
+	s.delivered.coarsen(&s.cursor, changeSpans)
 	var done model.Range
 	for _, change := range batch.Changes {
 		if change.Kind == model.ChangeCopy {
@@ -233,7 +199,8 @@ func (s *stream) deliverCopy(keys model.Range, batch region.ChangeBatch) error {
 // and after a failure from its last Through, so it may send some that are not.
 func (s *stream) deliver(keys model.Range, batch region.ChangeBatch) error {
 	if len(batch.Changes) > 0 {
-		s.delivered.coarsen(&s.cursor)
+		s.delivered.coarsen(&s.cursor, changeSpans)
+		s.latest = max(s.latest, batch.Changes[len(batch.Changes)-1].Timestamp)
 	}
 	for i, change := range batch.Changes {
 		endsTime := change.Timestamp <= batch.Through && (i+1 == len(batch.Changes) || batch.Changes[i+1].Timestamp > change.Timestamp)
@@ -280,7 +247,7 @@ func (s *stream) progress() error {
 }
 
 func (s *stream) mark(kind model.ChangeKind, timestamp int64) error {
-	s.delivered.coarsen(&s.cursor)
+	s.delivered.coarsen(&s.cursor, markSpans)
 	s.add(model.Change{Kind: kind, Timestamp: timestamp})
 	return s.flush()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"time"
 
 	"google.golang.org/grpc"
 
@@ -25,7 +24,7 @@ func (l *Link) Watch(ctx context.Context, table uint64, r region.WatchRequest, s
 	stream, err := l.client.Watch(call)
 	request := &peerpb.WatchRequest{
 		Table: table, Mode: uint32(r.Mode), Start: r.Keys.Start, End: r.Keys.End, After: r.After, Until: r.Until, Rewound: r.Rewound,
-		BatchBytes: int64(r.BatchBytes), MaxLagNanos: int64(r.MaxLag),
+		BatchBytes: int64(r.BatchBytes),
 	}
 	for ; err == nil; request = new(peerpb.WatchRequest) {
 		_ = stream.Send(request) // Recv says why it failed
@@ -54,7 +53,7 @@ func (s *server) Watch(stream grpc.BidiStreamingServer[peerpb.WatchRequest, peer
 	}
 	request := region.WatchRequest{
 		Mode: region.WatchMode(m.Mode), Keys: model.Range{Start: m.Start, End: m.End}, After: m.After, Until: m.Until, Rewound: m.Rewound,
-		BatchBytes: int(m.BatchBytes), MaxLag: time.Duration(m.MaxLagNanos),
+		BatchBytes: int(m.BatchBytes),
 	}
 	err = s.attached.Load().Service.Watch(stream.Context(), m.Table, request, func(b region.ChangeBatch) error {
 		err := stream.Send(&peerpb.ChangeBatch{Changes: codec.AppendChanges(nil, b.Changes), Through: b.Through, Settled: b.Settled, Rewound: b.Rewound})

@@ -971,7 +971,6 @@ type WatchRequest struct {
 	Until         int64                  `protobuf:"varint,6,opt,name=until" json:"until,omitempty"`
 	Rewound       int64                  `protobuf:"varint,7,opt,name=rewound" json:"rewound,omitempty"`
 	BatchBytes    int64                  `protobuf:"varint,8,opt,name=batch_bytes,json=batchBytes" json:"batch_bytes,omitempty"`
-	MaxLagNanos   int64                  `protobuf:"varint,9,opt,name=max_lag_nanos,json=maxLagNanos" json:"max_lag_nanos,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1058,13 +1057,6 @@ func (x *WatchRequest) GetRewound() int64 {
 func (x *WatchRequest) GetBatchBytes() int64 {
 	if x != nil {
 		return x.BatchBytes
-	}
-	return 0
-}
-
-func (x *WatchRequest) GetMaxLagNanos() int64 {
-	if x != nil {
-		return x.MaxLagNanos
 	}
 	return 0
 }
@@ -1853,7 +1845,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\n" +
 	"cells_seen\x18\x03 \x01(\x03R\tcellsSeen\x12\x1d\n" +
 	"\n" +
-	"bytes_read\x18\x04 \x01(\x03R\tbytesRead\"\xeb\x01\n" +
+	"bytes_read\x18\x04 \x01(\x03R\tbytesRead\"\xc7\x01\n" +
 	"\fWatchRequest\x12\x14\n" +
 	"\x05table\x18\x01 \x01(\x04R\x05table\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\rR\x04mode\x12\x14\n" +
@@ -1863,8 +1855,7 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\x05until\x18\x06 \x01(\x03R\x05until\x12\x18\n" +
 	"\arewound\x18\a \x01(\x03R\arewound\x12\x1f\n" +
 	"\vbatch_bytes\x18\b \x01(\x03R\n" +
-	"batchBytes\x12\"\n" +
-	"\rmax_lag_nanos\x18\t \x01(\x03R\vmaxLagNanos\"u\n" +
+	"batchBytes\"u\n" +
 	"\vChangeBatch\x12\x18\n" +
 	"\achanges\x18\x01 \x01(\fR\achanges\x12\x18\n" +
 	"\athrough\x18\x02 \x01(\x03R\athrough\x12\x18\n" +
