@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -17,7 +18,7 @@ import (
 	"github.com/tartandb/tartan/node"
 )
 
-var cloneFaults = flag.Int("clone-faults", 4, "the number of splits and kills during the test of cuts")
+var cloneFaults = flag.Int("clone-faults", 4, "the number of splits, merges and kills during the test of cuts")
 
 func clone(t *testing.T, store model.Store, source, target string) model.Clone {
 	t.Helper()
@@ -174,7 +175,11 @@ func TestACloneIsOneCutThroughSkewSplitsAndKills(t *testing.T) {
 	}
 	for fault := range *cloneFaults {
 		if awaitClones(); fault%2 == 0 {
-			eventually(t, func() error { return store.Split(ctx, "t", fmt.Sprint(rand.IntN(rows), fault)) })
+			key := fmt.Sprint(rand.IntN(rows), fault)
+			eventually(t, func() error { return store.Split(ctx, "t", key) })
+			if fault%4 == 2 {
+				eventually(t, func() error { return store.Merge(ctx, "t", key) })
+			}
 			continue
 		}
 		victim := 1 + fault/2%2
@@ -186,4 +191,22 @@ func TestACloneIsOneCutThroughSkewSplitsAndKills(t *testing.T) {
 	}
 	awaitClones()
 	t.Logf("%d clones during %d writes", checked.Load(), acknowledged.Load())
+}
+
+func TestEveryReplicaOfACloneSharesItsSourcesFiles(t *testing.T) {
+	c, leader := threeNodes(t, node.Options{})
+	putRows(t, c.node(leader), "t", rowKeys(0, 1000, 1), "v")
+	files := func(i int) int {
+		names, err := c.members[i].disk.List("data/sstables")
+		must(t, err)
+		return len(names)
+	}
+	must(t, c.node(leader).CheckReplicas(t.Context(), "t")) // so that every follower has the rows to flush
+	must(t, c.node(leader).Flush(t.Context(), "t"))
+	before := []int{files(0), files(1), files(2)}
+	clone(t, c.node(leader), "t", "copy")
+	eventually(t, func() error { return c.node(leader).CheckReplicas(t.Context(), "copy") })
+	if after := []int{files(0), files(1), files(2)}; !slices.Equal(before, after) {
+		t.Errorf("the nodes had %v files, and have %v", before, after)
+	}
 }

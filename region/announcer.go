@@ -15,7 +15,7 @@ type announcer struct {
 func (a *announcer) hint(size int64) Hint {
 	hint := Hint{
 		Descriptor: *a.Descriptor(), Leader: a.Leader(), Term: a.group.state.Term, Applied: a.group.applied.Index,
-		Bytes: size, SchemaVersion: a.tree.Schema().Version,
+		Bytes: size, SchemaVersion: a.tree.Schema().Version, ReadOnly: a.tree.Schema().ReadOnly,
 	}
 	if a.Leads() {
 		hint.Load = a.load.rates()

@@ -105,6 +105,7 @@ type Hint struct {
 	Applied       uint64
 	Bytes         int64
 	SchemaVersion uint64
+	ReadOnly      bool // its table is, and shares files that a move would copy
 	Load          Load // only a leader knows it
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/tartandb/tartan/cluster/placement"
 	"github.com/tartandb/tartan/gossip"
 	"github.com/tartandb/tartan/internal/reference"
+	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
 )
@@ -35,7 +36,7 @@ func newFakeCluster(t *testing.T) (*fakeCluster, *Schemas) {
 	directory := gossip.NewDirectory()
 	directory.Learn(region.Hint{Descriptor: region.NewDescriptor(RegionID, region.CatalogTable, model.Range{}, c.up)})
 	return c, NewSchemas(NewTables(NewStore(c)), SchemaOptions{
-		Regions: c, Nodes: c, Now: time.Now, Directory: directory, CheckRoom: func() error { return nil }, ElectionTimeout: time.Millisecond,
+		Regions: c, Nodes: c, Now: time.Now, Version: version.NewGate(version.V2), Directory: directory, CheckRoom: func() error { return nil }, ElectionTimeout: time.Millisecond,
 		RefreshMembers: func(context.Context) error { return nil },
 	})
 }

@@ -23,10 +23,13 @@ func (r *Record) keptUntil() int64 { return r.Stamp + r.Schema.History.Microseco
 
 func (s *Schemas) setAside(ctx context.Context, record *Record) error {
 	_, err := s.rename(ctx, record, fmt.Sprint(record.Schema.Name, droppedMark, record.Schema.ID))
-	if code := model.CodeOf(err); err != nil && code != model.ErrNotFound {
-		return code.Errorf("%s; a purge needs none of the table's regions to work, but cannot be undone", err.Error())
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, model.ErrNotFound), errors.Is(err, model.ErrAlreadyExists): // another call has just dropped it
+		return noTable(record.Schema.Name)
 	}
-	return err
+	return model.CodeOf(err).Errorf("%s; a purge needs none of the table's regions to work, but cannot be undone", err.Error())
 }
 
 // droppedRecords reads the records of the dropped tables whose names have a prefix, the last to be dropped first.

@@ -47,7 +47,7 @@ var actions = []action{
 	{"add a node", 2, func(s *simulation, _ *server) { s.addNode() }},
 	{"remove a node", 3, (*simulation).removeNode},
 	{"create a table", 2, func(s *simulation, _ *server) { s.createTable() }},
-	{"clone a table", 3, (*simulation).cloneTable},
+	{"clone a table", 2, (*simulation).cloneTable},
 	{"drop a table", 2, func(s *simulation, _ *server) { s.dropTable() }},
 }
 

@@ -10,27 +10,45 @@ import (
 )
 
 // cloneTable makes a clone, which clients then use like any other table. It must have all that they had seen of its source when it
-// was begun, and with each of its words all that they had seen when that word's write was.
+// was begun, and with each of its words all that they had seen when that word's write was. If the source has a history,
+// a clone of that very instant must be the same.
 func (s *simulation) cloneTable(v *server) {
 	source := s.anyTable()
 	s.stats["clones begun"]++
 	t := &table{name: source.name + "-" + strings.Repeat("c", s.stats["clones begun"]), created: true, longest: source.snapshot().longest}
-	values := map[string]string{}
+	values, replayed := map[string]string{}, map[string]string{}
 	s.request(v, "clone "+source.name+" to "+t.name, func(ctx context.Context, store model.Store) error {
-		if _, err := store.CloneTable(ctx, source.name, t.name+"-new", model.CloneOptions{}); err != nil {
+		read := func(name string, into map[string]string) error {
+			_, err := store.Read(ctx, name, model.Read{}, func(row model.Row) error {
+				into[row.Key] = row.Cells[0].Value
+				return nil
+			})
 			return err
 		}
-		if _, err := store.RenameTable(ctx, t.name+"-new", t.name); err != nil {
+		first := t.name + "-new"
+		clone, err := store.CloneTable(ctx, source.name, first, model.CloneOptions{})
+		if err == nil {
+			err = read(first, values)
+		}
+		if err != nil {
 			return err
 		}
-		_, err := store.Read(ctx, t.name, model.Read{}, func(row model.Row) error {
-			values[row.Key] = row.Cells[0].Value
-			return nil
-		})
-		return err
+		if clone.Table.History == 0 {
+			_, err = store.RenameTable(ctx, first, t.name)
+		} else if err = store.PurgeTable(ctx, first); err == nil {
+			_, err = store.CloneTable(ctx, source.name, t.name, model.CloneOptions{At: clone.Time})
+			s.count("clones of the past", err)
+		}
+		if err != nil {
+			return err
+		}
+		return read(t.name, replayed)
 	}, func(err error) {
 		if !s.count("clones", err) {
 			return
+		}
+		if !maps.Equal(values, replayed) {
+			s.failf("%s has %v, and a clone of the same instant had %v", t.name, replayed, values)
 		}
 		t.refused, t.seenBefore = slices.Clone(source.refused), maps.Clone(source.seenBefore)
 		for _, key := range rowKeys {

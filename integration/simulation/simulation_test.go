@@ -53,7 +53,7 @@ func TestFaultSchedules(t *testing.T) {
 		return
 	}
 	for _, what := range []string{
-		"writes", "reads", "changes", "splits", "merges", "snapshots", "added voters", "nodes removed", "nodes lost", "tables dropped", "losses of power in a sync",
+		"writes", "reads", "changes", "splits", "merges", "clones", "snapshots", "added voters", "nodes removed", "nodes lost", "tables dropped", "losses of power in a sync",
 	} {
 		if total[what] < *runs/50 {
 			t.Errorf("%d runs had only %d %s, so they prove little", *runs, total[what], what)

@@ -1542,6 +1542,7 @@ type Hint struct {
 	Applied       uint64                 `protobuf:"varint,4,opt,name=applied" json:"applied,omitempty"`
 	Bytes         int64                  `protobuf:"varint,5,opt,name=bytes" json:"bytes,omitempty"`
 	SchemaVersion uint64                 `protobuf:"varint,6,opt,name=schema_version,json=schemaVersion" json:"schema_version,omitempty"`
+	ReadOnly      bool                   `protobuf:"varint,20,opt,name=read_only,json=readOnly" json:"read_only,omitempty"`
 	Load          *wire.Load             `protobuf:"bytes,7,opt,name=load" json:"load,omitempty"`
 	LoadAt        int64                  `protobuf:"varint,8,opt,name=load_at,json=loadAt" json:"load_at,omitempty"` // when the leader measured it, in microseconds
 	unknownFields protoimpl.UnknownFields
@@ -1618,6 +1619,13 @@ func (x *Hint) GetSchemaVersion() uint64 {
 		return x.SchemaVersion
 	}
 	return 0
+}
+
+func (x *Hint) GetReadOnly() bool {
+	if x != nil {
+		return x.ReadOnly
+	}
+	return false
 }
 
 func (x *Hint) GetLoad() *wire.Load {
@@ -1917,14 +1925,15 @@ const file_wire_peerpb_peer_proto_rawDesc = "" +
 	"\aReplica\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04node\x18\x02 \x01(\x06R\x04node\x12\x18\n" +
-	"\alearner\x18\x03 \x01(\bR\alearner\"\xfb\x01\n" +
+	"\alearner\x18\x03 \x01(\bR\alearner\"\x98\x02\n" +
 	"\x04Hint\x122\n" +
 	"\x06region\x18\x01 \x01(\v2\x1a.tartan.peer.v2.DescriptorR\x06region\x12\x16\n" +
 	"\x06leader\x18\x02 \x01(\x06R\x06leader\x12\x12\n" +
 	"\x04term\x18\x03 \x01(\x04R\x04term\x12\x18\n" +
 	"\aapplied\x18\x04 \x01(\x04R\aapplied\x12\x14\n" +
 	"\x05bytes\x18\x05 \x01(\x03R\x05bytes\x12%\n" +
-	"\x0eschema_version\x18\x06 \x01(\x04R\rschemaVersion\x12#\n" +
+	"\x0eschema_version\x18\x06 \x01(\x04R\rschemaVersion\x12\x1b\n" +
+	"\tread_only\x18\x14 \x01(\bR\breadOnly\x12#\n" +
 	"\x04load\x18\a \x01(\v2\x0f.tartan.v1.LoadR\x04load\x12\x17\n" +
 	"\aload_at\x18\b \x01(\x03R\x06loadAt\"\xaa\x01\n" +
 	"\x04News\x120\n" +

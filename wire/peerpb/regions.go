@@ -34,7 +34,7 @@ func (d *Descriptor) Model() region.Descriptor {
 func FromHint(h region.Hint) *Hint {
 	return &Hint{
 		Region: FromDescriptor(h.Descriptor), Leader: uint64(h.Leader), Term: h.Term, Applied: h.Applied, Bytes: h.Bytes,
-		SchemaVersion: h.SchemaVersion, Load: wire.FromLoad(h.Load.Load), LoadAt: h.Load.At,
+		SchemaVersion: h.SchemaVersion, ReadOnly: h.ReadOnly, Load: wire.FromLoad(h.Load.Load), LoadAt: h.Load.At,
 	}
 }
 
@@ -42,6 +42,6 @@ func FromHint(h region.Hint) *Hint {
 func (h *Hint) Model() region.Hint {
 	return region.Hint{
 		Descriptor: h.Region.Model(), Leader: region.NodeID(h.Leader), Term: h.Term, Applied: h.Applied, Bytes: h.Bytes,
-		SchemaVersion: h.SchemaVersion, Load: region.Load{Load: h.Load.Model(), At: h.LoadAt},
+		SchemaVersion: h.SchemaVersion, ReadOnly: h.ReadOnly, Load: region.Load{Load: h.Load.Model(), At: h.LoadAt},
 	}
 }
