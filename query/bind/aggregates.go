@@ -78,7 +78,7 @@ var aggregates = map[string]aggregate{
 	"string_agg": {2, 2, true, (*aggregation).joined},
 }
 
-func (k *block) aggregateCall(n *syntax.Node, a aggregate) term {
+func (k *translator) aggregateCall(n *syntax.Node, a aggregate) term {
 	if k.clause != "" && k.clause != inWindow {
 		return k.fail(n.Span, "an aggregate cannot stand in %s", k.clause)
 	}
@@ -95,7 +95,7 @@ func (k *block) aggregateCall(n *syntax.Node, a aggregate) term {
 }
 
 // aggregation binds the arguments and clauses of a call, and builds its result from the columns that add gives it.
-func (k *block) aggregation(n *syntax.Node, a aggregate, ties []expr.SortKey, add func(plan.Aggregation) *expr.Expr) term {
+func (k *translator) aggregation(n *syntax.Node, a aggregate, ties []expr.SortKey, add func(plan.Aggregation) *expr.Expr) term {
 	c, call, clauses := &aggregation{binder: k.binder, span: n.Span, ties: ties, add: add}, *n, syntax.Clauses{}
 	if n.Clauses != nil {
 		clauses = *n.Clauses

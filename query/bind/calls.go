@@ -13,7 +13,7 @@ import (
 	"github.com/tartandb/tartan/query/value"
 )
 
-func (k *block) call(n *syntax.Node) term {
+func (k *translator) call(n *syntax.Node) term {
 	name := strings.ToLower(n.Text)
 	if n.Clauses != nil && n.Clauses.Over != nil {
 		return k.windowCall(n, name)

@@ -10,8 +10,16 @@ import (
 	"github.com/tartandb/tartan/query/value"
 )
 
-// from binds a FROM clause, or one side of a join, as the block's node and scope.
-func (k *block) from(f *syntax.From) {
+// fromClause binds a FROM clause, or one side of a join, as a node and a scope.
+type fromClause struct{ translator }
+
+func (b *binder) bindFrom(f *syntax.From, env environment) *fromClause {
+	from := &fromClause{b.newTranslator(env)}
+	from.source(f)
+	return from
+}
+
+func (k *fromClause) source(f *syntax.From) {
 	if f.Left != nil {
 		k.join(f)
 		return
@@ -23,7 +31,7 @@ func (k *block) from(f *syntax.From) {
 	}
 	switch {
 	case f.Query != nil:
-		k.derive(s, k.query(f.Query, environment{outer: k.outer, tables: k.tables}))
+		k.derive(s, k.query(f.Query, k.surroundings()))
 	case common != nil && f.Function == "":
 		k.derive(s, k.query(common.Query, common.environment))
 		k.rename(s, common.Columns)
@@ -41,11 +49,11 @@ func (k *block) from(f *syntax.From) {
 	k.scope = scope{sources: []*source{s}, star: func(span value.Span) []named { return s.all("", span) }}
 }
 
-func (k *block) derive(s *source, r relation) {
+func (k *fromClause) derive(s *source, r relation) {
 	s.columns, k.node, k.ties = r.asSource(), r.node, r.order
 }
 
-func (k *block) rename(s *source, names []syntax.Name) {
+func (k *fromClause) rename(s *source, names []syntax.Name) {
 	if len(names) > len(s.columns) {
 		k.fail(names[0].Span, "%d names are given, but there are %d columns; only a subquery's columns can be renamed", len(names), len(s.columns))
 		return
@@ -57,13 +65,12 @@ func (k *block) rename(s *source, names []syntax.Name) {
 
 var joinKinds = map[string]plan.JoinKind{"inner": plan.Inner, "left": plan.Left, "right": plan.Left, "full": plan.Full}
 
-func (k *block) join(f *syntax.From) {
+func (k *fromClause) join(f *syntax.From) {
 	k.joins++
 	k.limit(k.joins, maxJoins, "joins and subqueries")
-	var sides [2]*block
+	var sides [2]*fromClause
 	for i, from := range []*syntax.From{f.Left, f.Right} {
-		sides[i] = &block{binder: k.binder, environment: k.environment}
-		if sides[i].from(from); f.Join == "full" || f.Join == [...]string{"right", "left"}[i] {
+		if sides[i] = k.bindFrom(from, k.surroundings()); f.Join == "full" || f.Join == [...]string{"right", "left"}[i] {
 			sides[i].makeNullable()
 		}
 	}
@@ -90,31 +97,8 @@ func (k *block) join(f *syntax.From) {
 	k.attachToSides(join)
 }
 
-// attachToSides joins each subquery in the ON of an outer join, with those in its operand, to the one side that they read.
-func (k *block) attachToSides(join *plan.Node) {
-	for len(k.subqueries) > 0 && k.err == nil {
-		s := k.subqueries[len(k.subqueries)-1] // those in its operand come before it
-		exprs, side := s.allExprs(), 1
-		for _, inner := range slices.Backward(k.subqueries) {
-			if len(expr.Inputs(exprs...).Among(inner.defines)) > 0 {
-				exprs = append(exprs, inner.allExprs()...)
-			}
-		}
-		if slices.ContainsFunc(exprs, join.Inputs[0].Columns().Touches) {
-			side = 0
-		}
-		if slices.ContainsFunc(exprs, join.Inputs[1-side].Columns().Touches) {
-			k.fail(s.span, "a subquery in the ON of an outer join can read only one of its sides")
-		}
-		k.node, k.subqueries = join.Inputs[side], k.subqueries[:len(k.subqueries)-1]
-		k.attach(s.allExprs()...)
-		join.Inputs[side] = s.joinTo(k.binder, k.node)
-	}
-	k.node, k.subqueries = join, nil
-}
-
 // using returns the condition of a join's USING, and makes each column that it names one column of the scope.
-func (k *block) using(f *syntax.From, sides [2]*block) *expr.Expr {
+func (k *fromClause) using(f *syntax.From, sides [2]*fromClause) *expr.Expr {
 	conditions := []*expr.Expr{expr.Bool(true)}
 	var shared []named
 	isShared := func(c named) bool {
@@ -124,8 +108,8 @@ func (k *block) using(f *syntax.From, sides [2]*block) *expr.Expr {
 		n := &syntax.Node{Span: name.Span, Kind: syntax.Column, Path: []syntax.Name{name}}
 		var pair [2]named
 		for i, side := range sides {
-			alone := block{binder: k.binder, scope: side.scope}
-			pair[i] = alone.column(n)
+			alone := namespace{binder: k.binder, scope: side.scope}
+			pair[i], _ = alone.resolve(n)
 		}
 		conditions = append(conditions, k.compare(value.Equal, pair[0].term, pair[1].term, name.Span))
 		switch f.Join {
@@ -146,9 +130,9 @@ func (k *block) using(f *syntax.From, sides [2]*block) *expr.Expr {
 	return expr.Connect(expr.And, f.Span, conditions...)
 }
 
-// makeNullable computes the block's columns below an outer join, so that they are NULL where it finds no match. Above it,
+// makeNullable computes the columns below an outer join, so that they are NULL where it finds no match. Above it,
 // a constant or a coalesce would not be.
-func (k *block) makeNullable() {
+func (k *fromClause) makeNullable() {
 	var columns, exprs []*expr.Expr
 	computed := func(c named) named {
 		c.term = c.each(func(face *expr.Expr) *expr.Expr {

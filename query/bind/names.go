@@ -113,9 +113,20 @@ func (s *scope) lookUp(path []syntax.Name) (found []named) {
 	return found
 }
 
-// column binds a name. It is a column of the block's own tables, or else an alias, or else a column of a query around it.
+// namespace finds what the names in one SELECT refer to.
+type namespace struct {
+	*binder
+	outer   *namespace // of the query whose columns it may also read
+	scope   scope
+	items   []syntax.Item
+	aliases []named // the outputs, in the clauses that can name them
+
+	ownNames, outerNames int // how often a name has been found to be its column, and its clauses have named an outer one
+}
+
+// resolve finds a column of the query's own tables, or else an alias, or else a column of a query around it.
 // A table's list of columns may be out of date, so before a name is refused, each table is searched for it.
-func (k *block) column(n *syntax.Node) named {
+func (k *namespace) resolve(n *syntax.Node) (c named, own bool) {
 	name := n.Path[len(n.Path)-1]
 	for _, search := range [...]bool{false, true} {
 		for b := k; b != nil && k.err == nil; b = b.outer {
@@ -128,31 +139,19 @@ func (k *block) column(n *syntax.Node) named {
 				if b.ownNames++; b != k {
 					k.outerNames++
 				}
-				return k.orTotal(n, b.choose(n, found), b)
+				return b.choose(n, found), b == k
 			}
 			if b == k && len(n.Path) == 1 {
 				if c, found := k.output(name, k.aliases); found {
-					return c
+					return c, false
 				}
 			}
 		}
 	}
-	return named{term: k.missing(n)}
+	return named{term: k.missing(n)}, false
 }
 
-// orTotal returns a column that a block has, unless it could only be an error and an alias would not. That is so in
-// SELECT sum(n) AS n ... HAVING n > 5, where n is outside any aggregate and is not grouped.
-func (k *block) orTotal(n *syntax.Node, c named, owner *block) named {
-	if owner != k || len(n.Path) > 1 || k.clause != "" || len(k.groups.results) == 0 || k.grouped.Touches(c.Expr) {
-		return c
-	}
-	if alias, found := k.output(n.Path[0], k.aliases); found && expr.Inputs(k.groups.results...).Touches(alias.Expr) {
-		return alias
-	}
-	return c
-}
-
-func (k *block) choose(n *syntax.Node, found []named) named {
+func (k *namespace) choose(n *syntax.Node, found []named) named {
 	c, text := found[0], k.statement.SQL[n.Start:n.End]
 	if len(found) > 1 {
 		spellings := expr.Map(found[:2], func(c named) string { return c.label })
@@ -167,7 +166,7 @@ func (k *block) choose(n *syntax.Node, found []named) named {
 	return c
 }
 
-func (k *block) missing(n *syntax.Node) term {
+func (k *namespace) missing(n *syntax.Node) term {
 	prefix, name := n.Path[:len(n.Path)-1], n.Path[len(n.Path)-1]
 	var places []place
 	for b := k; b != nil; b = b.outer {
@@ -199,7 +198,7 @@ func (k *block) missing(n *syntax.Node) term {
 	return k.fail(n.Span, "there is no column %s%s", model.Quote(strings.Join(path, ".")), advice)
 }
 
-func (k *block) unknownPlace(path []syntax.Name) term {
+func (k *namespace) unknownPlace(path []syntax.Name) term {
 	var known []string
 	for _, s := range k.scope.sources {
 		if s.aliased && s.table != nil && matches(path[0], s.table.Schema().Name, true) && path[0].Text != s.name {
@@ -214,8 +213,7 @@ func (k *block) unknownPlace(path []syntax.Name) term {
 }
 
 // cell binds family['name'], which is NULL if no row has that cell.
-func (k *block) cell(n *syntax.Node) term {
-	name := k.bind(n.Args[0])
+func (k *namespace) cell(n *syntax.Node, name term) term {
 	if name.Op != expr.Const || !name.Type.IsText() || name.Value.IsNull() {
 		return k.fail(n.Args[0].Span, "the name of a cell is text in single quotes, or a parameter")
 	}
@@ -238,7 +236,7 @@ func (k *block) cell(n *syntax.Node) term {
 }
 
 // star returns the columns of *, or of a table's or a family's.
-func (k *block) star(n *syntax.Node) []named {
+func (k *namespace) star(n *syntax.Node) []named {
 	if len(k.scope.sources) == 0 {
 		k.fail(n.Span, "* needs a FROM")
 		return nil
@@ -256,4 +254,16 @@ func (k *block) star(n *syntax.Node) []named {
 		k.fail(n.Span, "several tables have that family; write table.family.*")
 	}
 	return nil
+}
+
+// output finds a column of the select list by its name.
+func (k *namespace) output(name syntax.Name, outputs []named) (_ named, found bool) {
+	candidates := matching(name, outputs, func(c named) string { return c.name })
+	if len(candidates) == 0 {
+		return named{}, false
+	}
+	if slices.ContainsFunc(candidates, func(c named) bool { return !c.Equal(candidates[0].Expr) }) {
+		k.fail(name.Span, "the select list has more than one column %s", model.Quote(name.Text))
+	}
+	return candidates[0], true
 }

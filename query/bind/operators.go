@@ -12,9 +12,9 @@ import (
 )
 
 // top binds the whole expression of a clause.
-func (k *block) top(n *syntax.Node) term { return k.counted(k.bind(n)) }
+func (k *translator) top(n *syntax.Node) term { return k.counted(k.bind(n)) }
 
-func (k *block) bind(n *syntax.Node) term {
+func (k *translator) bind(n *syntax.Node) term {
 	if k.err != nil {
 		return null()
 	}
@@ -26,10 +26,10 @@ func (k *block) bind(n *syntax.Node) term {
 	return t
 }
 
-func (k *block) bindAll(nodes []*syntax.Node) []term { return expr.Map(nodes, k.bind) }
+func (k *translator) bindAll(nodes []*syntax.Node) []term { return expr.Map(nodes, k.bind) }
 
 // condition binds a boolean.
-func (k *block) condition(n *syntax.Node) *expr.Expr { return k.truth(k.bind(n)) }
+func (k *translator) condition(n *syntax.Node) *expr.Expr { return k.truth(k.bind(n)) }
 
 func (b *binder) truth(t term) *expr.Expr {
 	if !t.Type.IsText() && !t.Type.IsExact() && t.Type != value.Boolean && t.Type != value.Unknown {
@@ -38,12 +38,12 @@ func (b *binder) truth(t term) *expr.Expr {
 	return b.checked(t.as(value.Boolean)).as(value.Boolean).Expr
 }
 
-func (k *block) translate(n *syntax.Node) term {
+func (k *translator) translate(n *syntax.Node) term {
 	switch n.Kind {
 	case syntax.Column:
 		return k.column(n).term
 	case syntax.Cell:
-		return k.cell(n)
+		return k.cell(n, k.bind(n.Args[0]))
 	case syntax.Star:
 		return k.fail(n.Span, "* stands only in the select list and in count(*)")
 	case syntax.Row:
@@ -75,7 +75,7 @@ func (k *block) translate(n *syntax.Node) term {
 }
 
 // test binds an operator whose result is a boolean.
-func (k *block) test(n *syntax.Node) *expr.Expr {
+func (k *translator) test(n *syntax.Node) *expr.Expr {
 	switch n.Kind {
 	case syntax.And:
 		return expr.Connect(expr.And, n.Span, expr.Map(n.Args, k.condition)...)
@@ -107,7 +107,7 @@ func (k *block) test(n *syntax.Node) *expr.Expr {
 func isNull(t term, span value.Span) *expr.Expr { return expr.NullTest(t.stored(), false, span) }
 
 // row binds a list in parentheses, or one expression as a list of one.
-func (k *block) row(n *syntax.Node) []term {
+func (k *translator) row(n *syntax.Node) []term {
 	if n.Kind == syntax.Row {
 		return k.bindAll(n.Args)
 	}
@@ -149,7 +149,7 @@ func (b *binder) compareRows(relation value.Relation, left, right []term, span v
 }
 
 // in is an OR of equalities, in which the constants become one set.
-func (k *block) in(operand []term, list []*syntax.Node, span value.Span) *expr.Expr {
+func (k *translator) in(operand []term, list []*syntax.Node, span value.Span) *expr.Expr {
 	var alternatives []*expr.Expr
 	constants := operand[:1:1]
 	for _, n := range list {
@@ -192,7 +192,7 @@ func (b *binder) like(n *syntax.Node, args []term) term {
 	return b.check(e, err, n.Args[1].Span)
 }
 
-func (k *block) branches(n *syntax.Node) term {
+func (k *translator) branches(n *syntax.Node) term {
 	args, test := n.Args, k.condition
 	if n.Kind == syntax.Switch {
 		operand := k.bind(args[0])

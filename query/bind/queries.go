@@ -20,7 +20,7 @@ type relation struct {
 
 // environment is what a query can see of the text around it.
 type environment struct {
-	outer     *block       // whose columns it may read
+	outer     *namespace   // whose columns it may read
 	tables    *commonTable // the nearest entry of a WITH
 	existence bool         // only whether it has rows matters
 }
@@ -70,7 +70,7 @@ func (b *binder) query(q *syntax.Query, env environment) relation {
 		names[name.Text] = true
 		env.tables = &commonTable{&q.With[i], environment{outer: env.outer, tables: env.tables}}
 	}
-	k := &block{binder: b, environment: env}
+	k := &block{translator: b.newTranslator(env), existence: env.existence}
 	if q.Select != nil {
 		return k.limited(k.selectClauses(q.Select, q.OrderBy), q)
 	}
@@ -108,7 +108,7 @@ func withTies(order, earlier []expr.SortKey, columns []named) []expr.SortKey {
 	return slices.Concat(order, earlier)
 }
 
-func (k *block) limited(r relation, q *syntax.Query) relation {
+func (k *translator) limited(r relation, q *syntax.Query) relation {
 	if q.Limit == nil && q.Offset == nil {
 		return r
 	}
@@ -118,7 +118,7 @@ func (k *block) limited(r relation, q *syntax.Query) relation {
 }
 
 // count binds a constant that counts rows.
-func (k *block) count(n *syntax.Node, clause string, absent int64) int64 {
+func (k *translator) count(n *syntax.Node, clause string, absent int64) int64 {
 	if n == nil {
 		return absent
 	}
@@ -136,7 +136,7 @@ func (k *block) count(n *syntax.Node, clause string, absent int64) int64 {
 	return t.Value.Clamped(plan.NoLimit)
 }
 
-func (k *block) sortKeys(orderings []syntax.Ordering, bind func(*syntax.Node) term) []expr.SortKey {
+func (k *translator) sortKeys(orderings []syntax.Ordering, bind func(*syntax.Node) term) []expr.SortKey {
 	k.limit(len(orderings), maxColumns, "entries in ORDER BY")
 	return expr.Map(orderings, func(o syntax.Ordering) expr.SortKey {
 		return expr.SortKey{Expr: bind(o.Expr).key(), Descending: o.Descending, NullsFirst: o.NullsFirst}

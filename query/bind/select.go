@@ -4,52 +4,26 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/syntax"
 	"github.com/tartandb/tartan/query/value"
 )
 
-// block binds one SELECT. Its clauses are all bound over the rows of FROM, with a column standing for each aggregate,
-// window function and subquery. The operators that compute those are then stacked in the order that SQL gives them.
+// block binds the clauses of one SELECT, and stacks the operators that they need in the order that SQL gives them.
 type block struct {
-	*binder
-	environment
-	scope scope
-	node  *plan.Node
-	ties  []expr.SortKey // the order in which the rows of node come, if they have one
-
-	items     []syntax.Item
+	translator
+	existence bool // only whether it has rows matters
 	outputs   []named
-	aliases   []named // the outputs, in the clauses that can name them
-	clause    string  // the place that is being bound, if it allows no aggregate or window function
-	noWindows bool
-	mayGroup  bool
-
-	ownNames, outerNames int // how often a name has been found to be its column, and its clauses have named an outer one
-
-	groups     grouping
-	grouped    expr.Columns // those that GROUP BY reads
-	named      []syntax.NamedWindow
-	windows    []*plan.Node
-	subqueries []*subquery // not yet attached
-	repeatable []repeatable
-}
-
-// enter notes the clause that is being bound, until the function that it returns is called.
-func (k *block) enter(clause string) (leave func()) {
-	previous := k.clause
-	k.clause = clause
-	return func() { k.clause = previous }
 }
 
 func (k *block) selectClauses(s *syntax.Select, orderBy []syntax.Ordering) relation {
-	k.node, k.named, k.items = oneRow(), s.Windows, s.Items
+	k.windows.named, k.items = s.Windows, s.Items
 	k.mayGroup = s.GroupBy != nil || s.GroupByAll || s.Having != nil
 	if s.From != nil {
-		k.from(s.From)
-		k.focus(s, orderBy)
+		from := k.bindFrom(s.From, k.surroundings())
+		k.node, k.ties, k.scope = from.node, from.ties, from.scope
+		focus(&k.translator, s, orderBy)
 	}
 	if s.Where != nil {
 		k.filter(k.clauseCondition(s.Where, "WHERE"))
@@ -79,7 +53,7 @@ func (k *block) selectClauses(s *syntax.Select, orderBy []syntax.Ordering) relat
 			k.filter(lift(having))
 		}
 	}
-	for _, w := range k.windows {
+	for _, w := range k.windows.nodes {
 		k.attach(w.OwnExprs()...)
 		k.node = overWindow(k.node, w, k.ties)
 	}
@@ -101,31 +75,6 @@ func (k *block) checkDistinctOn(on []*expr.Expr, order []expr.SortKey, written [
 	other := slices.IndexFunc(order, func(key expr.SortKey) bool { return !slices.ContainsFunc(on, key.Expr.Equal) })
 	if other >= 0 && slices.ContainsFunc(on, func(e *expr.Expr) bool { return !slices.ContainsFunc(expr.Exprs(order[:other]), e.Equal) }) {
 		k.fail(written[other].Expr.Span, "ORDER BY must begin with the expressions of DISTINCT ON")
-	}
-}
-
-func (k *block) clauseCondition(n *syntax.Node, clause string) *expr.Expr {
-	defer k.enter(clause)()
-	return k.counted(term{Expr: k.condition(n)}).as(value.Boolean).Expr
-}
-
-// filter applies the conditions that need no subquery first, so that they stay near their tables.
-func (k *block) filter(condition *expr.Expr) {
-	conditions := expr.Conjuncts(condition)
-	if len(k.subqueries) == 0 {
-		k.node = k.node.Filtered(conditions)
-		return
-	}
-	var pending expr.Columns
-	for _, s := range k.subqueries {
-		pending = pending.Union(expr.Inputs(s.defines...))
-	}
-	k.node = k.node.Filtered(slices.DeleteFunc(slices.Clone(conditions), pending.Touches))
-	for _, e := range conditions {
-		if pending.Touches(e) {
-			k.attach(e)
-			k.node = k.node.Filtered([]*expr.Expr{e})
-		}
 	}
 }
 
@@ -168,7 +117,7 @@ func (k *block) selectList(items []syntax.Item) {
 // computed returns the columns that stand for aggregates and window functions.
 func (k *block) computed() expr.Columns {
 	columns := expr.Inputs(k.groups.results...)
-	for _, w := range k.windows {
+	for _, w := range k.windows.nodes {
 		columns = columns.Union(expr.Inputs(w.Defines...))
 	}
 	return columns
@@ -201,18 +150,6 @@ func (k *block) orderEntry(n *syntax.Node) term {
 	return k.positional(n)
 }
 
-// output finds a column of the select list by its name.
-func (k *block) output(name syntax.Name, outputs []named) (_ named, found bool) {
-	candidates := matching(name, outputs, func(c named) string { return c.name })
-	if len(candidates) == 0 {
-		return named{}, false
-	}
-	if slices.ContainsFunc(candidates, func(c named) bool { return !c.Equal(candidates[0].Expr) }) {
-		k.fail(name.Span, "the select list has more than one column %s", model.Quote(name.Text))
-	}
-	return candidates[0], true
-}
-
 // positional binds an expression, or a number as a place in the select list.
 func (k *block) positional(n *syntax.Node) term {
 	t := k.top(n)
@@ -234,8 +171,8 @@ func (k *block) group(keys []term) (lift func(*expr.Expr) *expr.Expr) {
 	for i := range k.outputs {
 		k.outputs[i].term = k.outputs[i].each(lift)
 	}
-	for i, w := range k.windows {
-		k.windows[i] = w.MapExprs(lift)
+	for i, w := range k.windows.nodes {
+		k.windows.nodes[i] = w.MapExprs(lift)
 	}
 	for _, s := range k.subqueries {
 		s.rewrite(lift)

@@ -30,7 +30,7 @@ func (b *binder) stack(n *plan.Node, rows [][]term, span value.Span) (columns []
 	return columns
 }
 
-func (k *block) values(q *syntax.Query) relation {
+func (k *translator) values(q *syntax.Query) relation {
 	defer k.enter("VALUES")()
 	r := relation{node: &plan.Node{Op: plan.Values}}
 	rows := expr.Map(q.Values, k.bindAll)

@@ -29,14 +29,14 @@ type subquery struct {
 	defines []*expr.Expr
 }
 
-func (k *block) subquery(n *syntax.Node) term {
+func (k *translator) subquery(n *syntax.Node) term {
 	var operand []term
 	if n.Kind == syntax.Any {
 		operand = k.row(n.Args[0])
 	}
 	k.joins++
 	k.limit(k.joins, maxJoins, "joins and subqueries")
-	r := k.query(n.Query, environment{outer: k, tables: k.tables, existence: n.Kind == syntax.Exists})
+	r := k.query(n.Query, environment{outer: &k.namespace, tables: k.tables, existence: n.Kind == syntax.Exists})
 	s := &subquery{kind: n.Kind, span: n.Span, node: r.node}
 	k.subqueries = append(k.subqueries, s)
 	result := term{Expr: expr.Bool(true)}
@@ -66,7 +66,7 @@ type repeatable struct {
 
 // once gives every copy of a repeatable expression the term of the first. One with a subquery needs this, since that is
 // a new column each time that it is bound. The block had so many subqueries before this copy.
-func (k *block) once(n *syntax.Node, t term, subqueries int) term {
+func (k *translator) once(n *syntax.Node, t term, subqueries int) term {
 	for i := range k.repeatable {
 		if r := &k.repeatable[i]; k.statement.Repeats(r.node, n) {
 			if r.Expr == nil {
@@ -78,24 +78,6 @@ func (k *block) once(n *syntax.Node, t term, subqueries int) term {
 		}
 	}
 	return t
-}
-
-// attach joins to the block's rows the subqueries that some expressions need.
-func (k *block) attach(exprs ...*expr.Expr) {
-	if len(k.subqueries) == 0 {
-		return
-	}
-	needed := expr.Inputs(exprs...)
-	for {
-		at := slices.IndexFunc(k.subqueries, func(s *subquery) bool { return len(needed.Among(s.defines)) > 0 })
-		if at < 0 || k.err != nil {
-			return
-		}
-		s := k.subqueries[at]
-		k.subqueries = slices.Delete(k.subqueries, at, at+1)
-		k.attach(s.allExprs()...)
-		k.node = s.joinTo(k.binder, k.node)
-	}
 }
 
 func (s *subquery) allExprs() []*expr.Expr {

@@ -46,19 +46,19 @@ var windowFunctions = map[string]windowFunction{
 	"nth_value":   {2, 2, func(w *windowing) term { return w.nth(w.positive(w.args[1])) }},
 }
 
-func (k *block) windowCall(n *syntax.Node, name string) term {
+func (k *translator) windowCall(n *syntax.Node, name string) term {
 	if k.clause != "" || k.noWindows {
 		return k.fail(n.Span, "a window function stands only in the select list and ORDER BY; put the query in a subquery to filter by one")
 	}
 	defer k.enter(inWindow)()
-	spec := k.resolveWindow(n.Clauses.Over, len(k.named))
+	spec := k.windows.resolve(k.binder, n.Clauses.Over, len(k.windows.named))
 	partition := expr.Map(spec.PartitionBy, func(n *syntax.Node) *expr.Expr { return k.top(n).key() })
 	key := null()
 	order := k.sortKeys(spec.OrderBy, func(n *syntax.Node) term {
 		key = k.top(n)
 		return key
 	})
-	w := &windowing{binder: k.binder, span: n.Span, window: k.window(partition, order), frame: k.frame(spec.Frame, order, key.Type)}
+	w := &windowing{binder: k.binder, span: n.Span, window: k.windows.operator(k.binder, partition, order), frame: framing{k, order, key.Type}.frame(spec.Frame)}
 	if aggregate, found := aggregates[name]; found && !n.Clauses.Distinct {
 		ties := slices.Concat(order, k.windowTies())
 		return k.aggregation(n, aggregate, ties, func(a plan.Aggregation) *expr.Expr {
@@ -81,26 +81,32 @@ func (k *block) windowCall(n *syntax.Node, name string) term {
 }
 
 // windowTies returns the order of rows that a window leaves tied, if it is known before the query is grouped.
-func (k *block) windowTies() []expr.SortKey {
+func (k *translator) windowTies() []expr.SortKey {
 	if k.mayGroup {
 		return nil
 	}
 	return k.ties
 }
 
-// resolveWindow fills in a window from the one that it names, which is among the first few of the WINDOW clause.
-func (k *block) resolveWindow(w *syntax.Window, among int) syntax.Window {
+// windowSet is the windows of one SELECT.
+type windowSet struct {
+	named []syntax.NamedWindow
+	nodes []*plan.Node
+}
+
+// resolve fills in a window from the one that it names, which is among the first few of the WINDOW clause.
+func (s *windowSet) resolve(b *binder, w *syntax.Window, among int) syntax.Window {
 	if !w.Base.Given() {
 		return *w
 	}
-	at := slices.IndexFunc(k.named[:among], func(named syntax.NamedWindow) bool { return matches(w.Base, named.Name.Text, true) })
+	at := slices.IndexFunc(s.named[:among], func(named syntax.NamedWindow) bool { return matches(w.Base, named.Name.Text, true) })
 	if at < 0 {
-		k.fail(w.Base.Span, "there is no window %s", model.Quote(w.Base.Text))
+		b.fail(w.Base.Span, "there is no window %s", model.Quote(w.Base.Text))
 		return *w
 	}
-	resolved := k.resolveWindow(k.named[at].Window, at)
+	resolved := s.resolve(b, s.named[at].Window, at)
 	if w.PartitionBy != nil || (w.OrderBy != nil && resolved.OrderBy != nil) {
-		k.fail(w.Base.Span, "a window that extends %s cannot replace its PARTITION BY or ORDER BY", model.Quote(w.Base.Text))
+		b.fail(w.Base.Span, "a window that extends %s cannot replace its PARTITION BY or ORDER BY", model.Quote(w.Base.Text))
 	}
 	if w.OrderBy != nil {
 		resolved.OrderBy = w.OrderBy
@@ -111,44 +117,50 @@ func (k *block) resolveWindow(w *syntax.Window, among int) syntax.Window {
 	return resolved
 }
 
-// window returns the operator for a partition and an order, so that calls which share them share a sort.
-func (k *block) window(partition []*expr.Expr, order []expr.SortKey) *plan.Node {
-	for _, w := range k.windows {
+// operator returns the one for a partition and an order, so that calls which share them share a sort.
+func (s *windowSet) operator(b *binder, partition []*expr.Expr, order []expr.SortKey) *plan.Node {
+	for _, w := range s.nodes {
 		if slices.EqualFunc(w.Exprs, partition, (*expr.Expr).Equal) && slices.EqualFunc(w.Order, order, expr.SortKey.Equal) {
 			return w
 		}
 	}
-	k.windows = append(k.windows, &plan.Node{Op: plan.Window, Exprs: partition, Order: order})
-	k.limit(len(k.windows), maxJoins, "different windows")
-	return k.windows[len(k.windows)-1]
+	s.nodes = append(s.nodes, &plan.Node{Op: plan.Window, Exprs: partition, Order: order})
+	b.limit(len(s.nodes), maxJoins, "different windows")
+	return s.nodes[len(s.nodes)-1]
 }
 
-// frame is given the type of the last expression of the order.
-func (k *block) frame(f *syntax.Frame, order []expr.SortKey, ordered value.Type) plan.Frame {
+// framing binds the frame of a window.
+type framing struct {
+	*translator
+	order   []expr.SortKey
+	ordered value.Type // of the last expression of the order
+}
+
+func (k framing) frame(f *syntax.Frame) plan.Frame {
 	if f == nil {
 		return plan.Frame{Start: plan.Bound{Unbounded: true}}
 	}
 	if f.Start.Direction > f.End.Direction || (f.Start.Direction > 0 && f.Start.Offset == nil) || (f.End.Direction < 0 && f.End.Offset == nil) {
 		k.fail(f.Span, "the frame ends before it starts")
 	}
-	return plan.Frame{Rows: f.Rows, Start: k.bound(f, f.Start, order, ordered), End: k.bound(f, f.End, order, ordered)}
+	return plan.Frame{Rows: f.Rows, Start: k.bound(f, f.Start), End: k.bound(f, f.End)}
 }
 
-func (k *block) bound(f *syntax.Frame, b syntax.Bound, order []expr.SortKey, ordered value.Type) plan.Bound {
+func (k framing) bound(f *syntax.Frame, b syntax.Bound) plan.Bound {
 	switch {
 	case b.Offset == nil:
 		return plan.Bound{Unbounded: b.Direction != 0}
 	case f.Rows:
 		return plan.Bound{Rows: int64(b.Direction) * k.count(b.Offset, "ROWS", 0)}
-	case len(order) != 1:
+	case len(k.order) != 1:
 		k.fail(f.Span, "RANGE with an offset needs an ORDER BY of one expression")
 		return plan.Bound{}
 	}
-	key, offset, operator := term{Expr: order[0].Expr}, k.top(b.Offset), "+"
-	if (b.Direction < 0) != order[0].Descending {
+	key, offset, operator := term{Expr: k.order[0].Expr}, k.top(b.Offset), "+"
+	if (b.Direction < 0) != k.order[0].Descending {
 		operator = "-"
 	}
-	if ordered == value.Interval {
+	if k.ordered == value.Interval {
 		offset = k.apply("interval length", offset.Span, offset)
 	}
 	if key.Type == value.Integer {
