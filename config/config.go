@@ -17,6 +17,7 @@ type Config struct {
 	Reserve Size // free disk below which writes are refused; 0 leaves it to the node
 
 	HTTP, GRPC string   // addresses to listen on
+	Postgres   string   // likewise, or empty for no such listener
 	Hosts      []string // further names by which HTTP clients may address a server that has no tokens
 	Origins    []string // web origins whose pages may call the REST API
 
@@ -38,7 +39,7 @@ type Config struct {
 	TokensFile      string // where Tokens came from, unless from the environment
 	Insecure        bool
 
-	MaxRequests     int // running at once, over REST and gRPC together
+	MaxRequests     int // running at once, over all the listeners together
 	RequestTimeout  time.Duration
 	StallTimeout    time.Duration
 	ShutdownTimeout time.Duration

@@ -29,6 +29,7 @@ func (s *settings) flags() *pflag.FlagSet {
 	f.Var(&s.Reserve, "disk-reserve", "free disk space below which writes are refused")
 	f.StringVar(&s.HTTP, "http", s.HTTP, "`address` of the REST API and the console")
 	f.StringVar(&s.GRPC, "grpc", s.GRPC, "`address` of the native and Bigtable gRPC services")
+	f.StringVar(&s.Postgres, "postgres", "", "`address` on which to speak PostgreSQL's protocol, such as 127.0.0.1:5433")
 
 	f.StringVar(&s.Gossip, "gossip", "", "`address` for traffic between nodes; setting it makes this node part of a cluster")
 	f.StringVar(&s.Advertise, "advertise", "", "`address` at which other nodes reach --gossip, if it differs")

@@ -44,7 +44,11 @@ func (c Config) Validate() error {
 func (c Config) validateListeners(p *problems) {
 	p.require((c.TLSCert == "") == (c.TLSKey == ""), "--tls-cert and --tls-key go together")
 	guarded := c.Insecure || (c.TLSCert != "" && c.Tokens != "")
-	for _, listener := range [][2]string{{"--http", c.HTTP}, {"--grpc", c.GRPC}} {
+	listeners := [][2]string{{"--http", c.HTTP}, {"--grpc", c.GRPC}}
+	if c.Postgres != "" {
+		listeners = append(listeners, [2]string{"--postgres", c.Postgres})
+	}
+	for _, listener := range listeners {
 		flag, address := listener[0], listener[1]
 		if host, ok := p.address(flag, address); ok {
 			p.require(guarded || IsLoopback(host), "%s %s can be reached from other machines, so it needs both TLS "+

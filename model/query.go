@@ -7,6 +7,18 @@ type Query struct {
 	SQL    string
 	Params []Value
 	Origin Origin // for the list of running queries; a server sets it, whatever its client says
+	// Session is set by a front end that speaks PostgreSQL's protocol. Only a Store in the same process reads it.
+	Session *Session
+}
+
+// Session asks for an answer as a PostgreSQL driver needs it: columns have PostgreSQL's names, * is every column that the
+// table is known to have, a backslash escapes in LIKE, and each value is valid for its type or else an error.
+type Session struct {
+	Settings map[string]string // that differ from their defaults, by name in lower case
+	// ParamTypes has the type of each of the first parameters. One that is empty or text takes the type that its place needs.
+	ParamTypes []datatype.Type
+	// Describe asks for one batch with no rows, and runs nothing. The values of the parameters may then be left out.
+	Describe bool
 }
 
 // ValueKind is the type of a Value.
@@ -31,6 +43,8 @@ type QueryBatch struct {
 	Columns []string        // the same in every batch
 	Types   []datatype.Type // of each column
 	Rows    [][]Value
+	// ParamTypes is set only in the description of a statement.
+	ParamTypes []datatype.Type
 }
 
 // QueryStats counts the work behind a query.

@@ -2,6 +2,7 @@ package query
 
 import (
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/tartandb/tartan/column"
@@ -10,6 +11,7 @@ import (
 	"github.com/tartandb/tartan/query/exec"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/syntax"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
 )
@@ -34,10 +36,20 @@ type delivery struct {
 }
 
 func newDelivery(run *exec.Run, q *plan.Query, yield func(model.QueryBatch) error) *delivery {
-	return &delivery{run: run, query: q, yield: yield, header: model.QueryBatch{
+	return &delivery{run: run, query: q, yield: yield, header: headerOf(q)}
+}
+
+// headerOf returns a batch of the result that has no rows.
+func headerOf(q *plan.Query) model.QueryBatch {
+	return model.QueryBatch{
 		Columns: expr.Map(q.Outputs, func(o plan.Output) string { return o.Name }),
-		Types:   expr.Map(q.Outputs, func(o plan.Output) datatype.Type { return o.Type.Name() }),
-	}}
+		Types: expr.Map(q.Outputs, func(o plan.Output) datatype.Type {
+			if o.Array {
+				return o.Type.Name().Array()
+			}
+			return o.Type.Name()
+		}),
+	}
 }
 
 // add is a vector.Consumer.
@@ -81,14 +93,26 @@ func (d *delivery) addRow(f *vector.Frame) error {
 		o := &d.query.Outputs[i]
 		v := d.value(f, o.Expr)
 		if v.Failed() {
-			return d.run.Raise(d.query.Root.Identity, f, v)
+			return d.raise(f, o, v)
 		}
-		field := o.Type.Export(v)
+		field := model.Value{Kind: model.KindText, Text: v.Text()}
+		if !o.Array || v.IsNull() {
+			field = o.Type.Export(v)
+		}
 		if d.fields, d.bytes = append(d.fields, field), d.bytes+len(field.Text); d.bytes-before > model.MaxRowBytes {
 			return model.ErrTooLarge.Errorf("a row of the result is over the limit of %d bytes", model.MaxRowBytes)
 		}
 	}
 	return f.Err()
+}
+
+// raise names a column that came from a * by its own name.
+func (d *delivery) raise(f *vector.Frame, o *plan.Output, failure value.Value) error {
+	site := failure.Site().In(d.run.SQL())
+	if strings.HasSuffix(site, "*") {
+		site = syntax.Quoted(o.Name)
+	}
+	return exec.RaiseAbout(site, d.query.Root.Identity, f, failure)
 }
 
 // value is Eval, but lets many stored values that must be printed share one allocation.

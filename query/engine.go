@@ -66,7 +66,7 @@ func (e *Engine) Columns(ctx context.Context, regions Regions, table string) ([]
 // Run streams the result of a query. It calls yield on the caller's goroutine. An error from yield ends it and is returned
 // as it is, and a panic in yield goes on up. Any other panic becomes an error.
 func (e *Engine) Run(ctx context.Context, regions Regions, q model.Query, yield func(model.QueryBatch) error) (stats model.QueryStats, err error) {
-	r := &request{engine: e, regions: regions, params: q.Params, caller: caller{yield: yield}}
+	r := &request{engine: e, regions: regions, query: q, caller: caller{yield: yield}}
 	r.shape, r.key = shapeOf(q)
 	defer func() {
 		if !r.caller.yielding {
@@ -91,7 +91,7 @@ func (e *Engine) Run(ctx context.Context, regions Regions, q model.Query, yield 
 type request struct {
 	engine  *Engine
 	regions Regions
-	params  []model.Value
+	query   model.Query
 	shape   shape
 	key     string // empty if it cannot be a lookup
 	caller  caller
@@ -102,13 +102,7 @@ type request struct {
 	catalog      *columns.Catalog
 	dependencies *dependencies
 	admission    *exec.Admission
-	started      time.Time
-}
-
-// now returns the one time that the whole query sees.
-func (r *request) now() time.Time {
-	r.dependencies.others = true
-	return r.started
+	started      time.Time // the one time that the whole query sees
 }
 
 // caller is where a result goes.
@@ -196,10 +190,15 @@ func causeOf(ctx context.Context, err error) error {
 }
 
 func (r *request) attempt(ctx context.Context) (err error) {
-	q, err := bind.Statement(r.statement, r.params, r.catalog, r.now)
+	bound, err := bind.Statement(r.statement, r.query, r.catalog, r.started)
 	if err != nil {
 		return err
 	}
+	q := bound.Query
+	if r.query.Session != nil && r.query.Session.Describe {
+		return r.caller.give(description(r.statement, bound))
+	}
+	r.dependencies.others = r.dependencies.others || bound.Volatile || !r.catalog.HasOneTable()
 	run, ctx, err := r.admission.Attempt(ctx, r.regions, r.statement.SQL)
 	if err != nil {
 		return err
@@ -214,6 +213,16 @@ func (r *request) attempt(ctx context.Context) (err error) {
 		return r.explain(ctx, run, q)
 	}
 	return r.execute(ctx, run, q, r.caller.give)
+}
+
+// description returns the batch that describes a statement.
+func description(s *syntax.Statement, bound bind.Result) model.QueryBatch {
+	batch := headerOf(bound.Query)
+	if s.Explain {
+		batch = planHeader
+	}
+	batch.ParamTypes = bound.ParamTypes
+	return batch
 }
 
 // execute gives the result to yield. Before the first batch, and again at the end, it checks whether the run has seen that

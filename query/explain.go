@@ -13,6 +13,8 @@ import (
 	"github.com/tartandb/tartan/query/plan"
 )
 
+var planHeader = model.QueryBatch{Columns: []string{"plan"}, Types: []datatype.Type{datatype.Text}}
+
 // explain runs the query, drops its rows, and yields its plan and its costs. Each file has its own indexes and
 // statistics, so only a run can tell which were used.
 func (r *request) explain(ctx context.Context, run *exec.Run, q *plan.Query) error {
@@ -27,7 +29,7 @@ func (r *request) explain(ctx context.Context, run *exec.Run, q *plan.Query) err
 		return err
 	}
 	stats := run.Stats()
-	batch := model.QueryBatch{Columns: []string{"plan"}, Types: []datatype.Type{datatype.Text}}
+	batch := planHeader
 	for _, line := range append(r.describe(run, q.Root, ""),
 		"index used: "+cmp.Or(strings.Join(stats.Indexes, ", "), "none"),
 		fmt.Sprint("bytes read: ", stats.BytesRead),

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/query/columns"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/syntax"
@@ -33,22 +34,26 @@ const (
 type shape struct {
 	before, after string
 	parameter     bool
+	session       bool
 }
 
 // shapeOf returns an empty key for a statement that cannot be a lookup.
 func shapeOf(q model.Query) (s shape, key string) {
-	if len(q.SQL) > maxLookupBytes {
+	session := q.Session != nil
+	if len(q.SQL) > maxLookupBytes || (session && (q.Session.Describe || slices.ContainsFunc(q.Session.ParamTypes, isNotText))) {
 		return s, ""
 	}
 	if len(q.Params) == 1 && q.Params[0].Kind == model.KindText {
-		return shape{before: q.SQL, parameter: true}, q.Params[0].Text
+		return shape{before: q.SQL, parameter: true, session: session}, q.Params[0].Text
 	}
 	before, rest, _ := strings.Cut(q.SQL, "'")
 	if key, after, closed := strings.Cut(rest, "'"); closed && len(q.Params) == 0 {
-		return shape{before: before, after: after}, key
+		return shape{before: before, after: after, session: session}, key
 	}
 	return s, ""
 }
+
+func isNotText(t datatype.Type) bool { return t != "" && t != datatype.Text }
 
 // isKeyOf reports whether the text that the shape leaves out is only ever compared with _key, and nothing else is.
 func (s shape) isKeyOf(statement *syntax.Statement, key string) bool {
@@ -115,7 +120,7 @@ func withKeys(n *plan.Node, keys []model.Range) *plan.Node {
 	return &scan
 }
 
-// dependencies notes what binding one statement asks of the data and the clock.
+// dependencies notes what binding one statement asks of the data.
 type dependencies struct {
 	columns.Data
 	keys     []model.Range // the row that the statement may be a lookup of

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/signal"
 	"strings"
@@ -53,6 +54,9 @@ Each flag can also be set by a variable, such as TARTAN_HTTP, or by a key in the
 				defer os.RemoveAll(settings.Dir)
 				a.say("The demo's data is temporary and goes when the server stops. To keep it, add --data DIR.")
 			}
+			if withDemo && settings.Postgres == "" && !command.Flags().Changed("postgres") {
+				settings.Postgres = demoPostgresAddr()
+			}
 			return a.serve(command.Context(), settings, withDemo)
 		},
 	}
@@ -87,6 +91,17 @@ func (a *app) serve(ctx context.Context, settings config.Config, withDemo bool) 
 	return errors.Join(err, running.Wait(ctx))
 }
 
+// demoPostgresAddr leaves the port to the system if the usual one is taken, since nobody asked for that one.
+func demoPostgresAddr() string {
+	const usual = "127.0.0.1:5433"
+	listener, err := net.Listen("tcp", usual)
+	if err != nil {
+		return "127.0.0.1:0"
+	}
+	listener.Close()
+	return usual
+}
+
 func (a *app) loadDemo(ctx context.Context, running *server.Server) error {
 	existing, err := demo.Load(ctx, running.Store())
 	if err != nil {
@@ -99,6 +114,10 @@ func (a *app) loadDemo(ctx context.Context, running *server.Server) error {
 	if running.GRPCAddr() != client.DefaultAddr {
 		cli += " --server " + running.GRPCAddr()
 	}
+	psql := ""
+	if running.PostgresAddr() != "" {
+		psql = "  psql postgres://" + running.PostgresAddr() + "/tartan -c '\\d flights'\n"
+	}
 	fmt.Fprintf(a.stdout, `
 Serving a week of flights from New York. Try:
 
@@ -106,10 +125,10 @@ Serving a week of flights from New York. Try:
   curl '%[1]s/v1/tables/planes/rows/N725MQ/flights?limit=3&reverse=true'
   curl %[1]s/v1/query -d '{"sql":"%[2]s"}'
   %[3]s query "%[2]s"
-
+%[5]s
 The console is at %[1]s/
 Data: %[4]s.
 
-`, running.URL(), "SELECT dest, count(*) AS n FROM flights GROUP BY dest ORDER BY n DESC LIMIT 5", cli, demo.Credit)
+`, running.URL(), "SELECT dest, count(*) AS n FROM flights GROUP BY dest ORDER BY n DESC LIMIT 5", cli, demo.Credit, psql)
 	return a.stdout.Flush()
 }

@@ -13,17 +13,26 @@ import (
 
 type listeners struct {
 	http, grpc *limitedListener
+	postgres   *limitedListener // nil unless it was asked for
 }
 
 func listen(c config.Config) (l listeners, err error) {
 	limit := int(int64(c.Memory) / memoryPerConnection)
-	l = listeners{&limitedListener{limit: limit}, &limitedListener{limit: limit}}
+	l = listeners{http: &limitedListener{limit: limit}, grpc: &limitedListener{limit: limit}}
 	if l.http.Listener, err = net.Listen("tcp", c.HTTP); err != nil {
 		return l, fmt.Errorf("%w; --http chooses another address", err)
 	}
 	if l.grpc.Listener, err = net.Listen("tcp", c.GRPC); err != nil {
 		l.http.Close()
 		return l, fmt.Errorf("%w; --grpc chooses another address", err)
+	}
+	if c.Postgres != "" {
+		listener, err := net.Listen("tcp", c.Postgres)
+		if err != nil {
+			l.close()
+			return l, fmt.Errorf("%w; --postgres chooses another address", err)
+		}
+		l.postgres = &limitedListener{Listener: listener, limit: limit}
 	}
 	return l, nil
 }
@@ -82,6 +91,9 @@ func isClosed(conn *net.TCPConn) bool {
 func (l listeners) close() {
 	l.http.Close()
 	l.grpc.Close()
+	if l.postgres != nil {
+		l.postgres.Close()
+	}
 }
 
 // advertised returns the address at which other machines reach a listener.

@@ -1,8 +1,9 @@
-// Package server runs a node behind its two listeners: REST with the console on one, and the native and Bigtable gRPC
-// services on the other.
+// Package server runs a node behind its listeners: REST with the console on one, the native and Bigtable gRPC services on
+// another, and perhaps PostgreSQL's protocol on a third.
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"github.com/tartandb/tartan/api/auth"
 	"github.com/tartandb/tartan/api/guard"
 	"github.com/tartandb/tartan/api/metrics"
+	"github.com/tartandb/tartan/api/postgres"
 	"github.com/tartandb/tartan/api/rest"
 	"github.com/tartandb/tartan/config"
 	"github.com/tartandb/tartan/internal/memory"
@@ -44,6 +46,7 @@ type Server struct {
 	node      *node.Node
 	http      *http.Server
 	grpc      *grpc.Server
+	postgres  *postgres.Server
 
 	streams        context.Context // of the calls that never end by themselves
 	endStreams     context.CancelFunc
@@ -78,7 +81,7 @@ func StartContext(ctx context.Context, settings config.Config, logger *slog.Logg
 		return nil, err
 	}
 	s.serve()
-	logger.Info("serving", "http", s.HTTPAddr(), "grpc", s.GRPCAddr(), "data", settings.Dir, "node", s.node.ID(),
+	logger.Info("serving", "http", s.HTTPAddr(), "grpc", s.GRPCAddr(), "postgres", cmp.Or(s.PostgresAddr(), "off"), "data", settings.Dir, "node", s.node.ID(),
 		"tls", s.access.tls != nil, "tokens", s.access.tokens != nil)
 	if available := config.Size(memory.Available()); settings.Memory > available {
 		logger.Warn("--memory is more than this container or machine has, so the server may be killed", "memory", settings.Memory, "available", available)
@@ -121,6 +124,10 @@ func (s *Server) serve() {
 	}
 	s.serving.Go(func() { s.failures <- s.http.Serve(s.access.secure(s.listeners.http)) })
 	s.serving.Go(func() { s.failures <- s.grpc.Serve(s.listeners.grpc) })
+	s.postgres = postgres.NewServer(postgres.Options{Store: s.guarded("postgres"), Tokens: s.access.tokens, TLS: s.access.tls, Gate: s.gate, Metrics: s.registry})
+	if s.listeners.postgres != nil {
+		s.serving.Go(func() { s.postgres.Serve(s.listeners.postgres) })
+	}
 }
 
 // guarded returns the node as an interface must see it.
@@ -140,6 +147,14 @@ func (s *Server) HTTPAddr() string { return s.listeners.http.Addr().String() }
 
 // GRPCAddr returns the address of the gRPC services.
 func (s *Server) GRPCAddr() string { return s.listeners.grpc.Addr().String() }
+
+// PostgresAddr returns the address on which PostgreSQL's protocol is spoken, or "".
+func (s *Server) PostgresAddr() string {
+	if s.listeners.postgres == nil {
+		return ""
+	}
+	return s.listeners.postgres.Addr().String()
+}
 
 // URL returns where this machine reaches the REST API, with no path.
 func (s *Server) URL() string {
@@ -178,9 +193,11 @@ func (s *Server) drain() {
 		s.listeners.grpc.hangUp()
 		_ = s.http.Close() // it only reports on the listener, which Shutdown has closed
 		s.grpc.Stop()
+		s.postgres.Stop()
 	})
 	defer cutOff.Stop()
 	s.endStreams()
+	s.postgres.Drain()
 	s.serving.Go(s.grpc.GracefulStop)
 	_ = s.http.Shutdown(context.Background()) // with no deadline, it only reports on closing the listener
 	s.serving.Wait()

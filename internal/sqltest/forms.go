@@ -51,6 +51,10 @@ var common = forms{scalars: `
 	T: {scalar T}
 	T: {scalar T}
 
+	integer: ({integer} & {integer})
+	integer: ({integer} | {integer})
+	boolean: ({T} {relation} {ANY|ALL} (ARRAY[{column T}, {T}]))
+	boolean: ({column T} = ANY (ARRAY[{constant T}, {constant T}]))
 	boolean: ({T} {relation} {T})
 	boolean: ({column T} {relation} {constant T})
 	boolean: ({column T} {relation} {quoted T})
@@ -215,6 +219,7 @@ var common = forms{scalars: `
 	T: mode() WITHIN GROUP (ORDER BY {T})#
 	boolean: {bool_and|bool_or|every}({boolean})#
 	text: string_agg({text}, {','|''} ORDER BY {integer,decimal,timestamp}{direction}, $1)#
+	text: array_to_string(array_agg({text} ORDER BY {integer,decimal}{direction}, $1)#, '|')
 	text: string_agg(DISTINCT {column text}, '; ' ORDER BY $1{direction})#
 	approximate: extract(epoch FROM avg({timestamp} - {timestamp})#) => (extract(epoch FROM sum($1 - $2)#) / count($1 - $2)#)
 	interval: sum({interval})#

@@ -25,6 +25,9 @@ const (
 	Counter   Type = "counter" // 8 big-endian bytes, as in Bigtable
 )
 
+// Interval is a type that SQL computes, and that no column has.
+const Interval Type = "interval"
+
 // All lists the types that a column can have.
 var All = []Type{Text, Bytes, Integer, Decimal, Float, Boolean, Date, Timestamp, JSON, Counter}
 

@@ -75,12 +75,13 @@ var aggregates = map[string]aggregate{
 	"mode": {1, 1, false, func(c *aggregation) term {
 		return c.apply("mode as "+c.args[0].Type.String(), c.span, c.fold(plan.Collect, c.args[0].Expr))
 	}},
-	"string_agg": {2, 2, true, (*aggregation).joined},
+	"string_agg": {2, 2, true, func(c *aggregation) term { return c.joinedBy(c.args[0].as(value.Text), c.args[1].as(value.Text)) }},
+	"array_agg":  {1, 1, true, (*aggregation).collected},
 }
 
 func (k *translator) aggregateCall(n *syntax.Node, a aggregate) term {
 	if k.clause != "" && k.clause != inWindow {
-		return k.fail(n.Span, "an aggregate cannot stand in %s", k.clause)
+		return k.failAs(syntax.GroupingError, n.Span, "an aggregate cannot stand in %s", k.clause)
 	}
 	aliases := k.aliases
 	defer k.enter("another aggregate")()
@@ -187,6 +188,7 @@ func (c *aggregation) sum(t term) term {
 }
 
 func (c *aggregation) extreme(fold plan.Fold, t term) term {
+	t = c.ordered(t).typed()
 	return t.summarised(c.fold(fold, t.Expr).Expr, func() *expr.Expr {
 		stored := c.filtered(t.spelling)
 		return c.add(plan.Aggregation{Fold: fold, Arg: stored, Meaning: expr.Reading(stored, t.Type, t.Strict, t.Span)})
@@ -220,9 +222,8 @@ func (c *aggregation) percentile(continuous bool, fraction term) term {
 	return c.apply(name+t.Type.String(), c.span, c.fold(plan.Collect, t.Expr), fraction)
 }
 
-// joined is string_agg. Texts that its ORDER BY leaves tied go as their rows do, or else by their bytes.
-func (c *aggregation) joined() term {
-	text, separator := c.args[0].as(value.Text), c.args[1].as(value.Text)
+// joinedBy is string_agg. Texts that its ORDER BY leaves tied go as their rows do, or else by their bytes.
+func (c *aggregation) joinedBy(text, separator term) term {
 	if separator.Op != expr.Const {
 		return c.fail(c.span, "the separator of string_agg must be a constant or a parameter")
 	}

@@ -3,14 +3,17 @@
 package bind
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/query/columns"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/syntax"
+	"github.com/tartandb/tartan/query/system"
 	"github.com/tartandb/tartan/query/value"
 )
 
@@ -27,55 +30,55 @@ type binder struct {
 	statement *syntax.Statement
 	catalog   *columns.Catalog
 	params    []term
-	now       func() time.Time
+	session   *model.Session   // nil unless the caller is a PostgreSQL driver
+	system    *system.Database // nil until it is needed
+	now       time.Time
+	volatile  bool
 
 	columns, nodes, joins, selects int
 	err                            error
 }
 
-// Statement binds a statement, and calls now if that needs the time.
+// Result is a bound statement.
+type Result struct {
+	*plan.Query
+	ParamTypes []datatype.Type // as they were given, or else as their places need; only in a description
+	Volatile   bool            // it depends on the time, the session, or tables that it does not scan
+}
+
+// Statement binds a statement with the parameters and the session of q.
 // An error that a newer type of some column might cure is an expr.ErrMisfit.
-func Statement(s *syntax.Statement, params []model.Value, catalog *columns.Catalog, now func() time.Time) (*plan.Query, error) {
-	if len(params) != s.Params {
-		return nil, model.ErrInvalid.Errorf("the query takes %d parameters, but %d were given", s.Params, len(params))
+func Statement(s *syntax.Statement, q model.Query, catalog *columns.Catalog, now time.Time) (Result, error) {
+	describing := q.Session != nil && q.Session.Describe
+	if len(q.Params) != s.Params && (!describing || q.Params != nil) {
+		return Result{}, model.ErrInvalid.Errorf("the query takes %d parameters, but %d were given", s.Params, len(q.Params))
 	}
-	b := &binder{statement: s, catalog: catalog, now: now}
-	for i, param := range params {
-		t, ok := parameter(param)
-		if !ok {
-			return nil, model.ErrInvalid.Errorf("parameter %d is not a valid number or boolean: %s", i+1, model.Quote(param.Text))
+	types := make([]datatype.Type, s.Params)
+	if q.Session != nil {
+		copy(types, q.Session.ParamTypes)
+	}
+	bind := func() (Result, error) {
+		b := &binder{statement: s, catalog: catalog, session: q.Session, now: now}
+		b.takeParams(q.Params, types)
+		r := b.query(s.Query, environment{})
+		bound := &plan.Query{Root: r.sorted(plan.NoLimit), Outputs: expr.Map(r.columns, b.result)}
+		return Result{bound, types, b.volatile}, cmp.Or(catalog.Err(), b.err)
+	}
+	if len(q.Params) < s.Params { // once to find the parameters' types, on which those of the result may depend
+		if _, err := bind(); err != nil {
+			return Result{}, err
 		}
-		b.params = append(b.params, t)
+		for i := range types {
+			types[i] = cmp.Or(types[i], datatype.Text)
+		}
 	}
-	r := b.query(s.Query, environment{})
-	q := &plan.Query{Root: r.sorted(plan.NoLimit), Outputs: expr.Map(r.columns, output)}
-	if err := catalog.Err(); err != nil {
-		return nil, err
-	}
-	return q, b.err
+	return bind()
 }
 
-func parameter(param model.Value) (term, bool) {
-	switch param.Kind {
-	case model.KindNull:
-		return null(), true
-	case model.KindText:
-		return literal(param.Text, value.Span{}), true
-	case model.KindNumber:
-		return number(param.Text, value.Span{})
-	}
-	truth := value.Boolean.Parse(param.Text)
-	return term{Expr: expr.Bool(truth.IsTrue())}, param.Kind == model.KindBool && !truth.Failed()
-}
+// describing reports whether the statement is only to be described, so that its parameters may have no values.
+func (b *binder) describing() bool { return b.session != nil && b.session.Describe }
 
-func output(c named) plan.Output {
-	o := plan.Output{Name: c.label, Expr: c.stored(), Type: c.Type}
-	if c.counter {
-		o.Type = value.Counter
-	}
-	return o
-}
-
+// failWith does nothing with a nil error.
 func (b *binder) failWith(err error) term {
 	if b.err == nil {
 		b.err = err
@@ -84,19 +87,23 @@ func (b *binder) failWith(err error) term {
 }
 
 func (b *binder) fail(span value.Span, format string, args ...any) term {
+	return b.failAs(syntax.SyntaxError, span, format, args...)
+}
+
+func (b *binder) failAs(state syntax.State, span value.Span, format string, args ...any) term {
 	if b.err != nil {
 		return null()
 	}
-	return b.failWith(syntax.ErrorAt(model.ErrInvalid, b.statement.SQL, span, fmt.Sprintf(format, args...)))
+	err := syntax.ErrorAt(state, b.statement.SQL, span, fmt.Sprintf(format, args...))
+	if state == syntax.DatatypeMismatch || state == syntax.InvalidText {
+		err = expr.Misfit(err)
+	}
+	return b.failWith(err)
 }
 
 // failTypes is fail for operands whose types do not agree.
 func (b *binder) failTypes(span value.Span, format string, args ...any) term {
-	if b.err == nil {
-		b.fail(span, format, args...)
-		b.err = expr.Misfit(b.err)
-	}
-	return null()
+	return b.failAs(syntax.DatatypeMismatch, span, format, args...)
 }
 
 func (b *binder) limit(count, most int, what string) {
@@ -134,13 +141,13 @@ func (b *binder) checked(t term) term {
 	if !t.Failed() {
 		return t
 	}
-	return b.failTypes(t.Value.Site(), "%s", t.Value.Explain(b.statement.SQL))
+	return b.failAs(syntax.InvalidText, t.Value.Site(), "%s", t.Value.Explain(b.statement.SQL))
 }
 
 // check turns an error from building an expression into one of the statement.
 func (b *binder) check(e *expr.Expr, err error, span value.Span) term {
 	if err != nil {
-		return b.fail(span, "%v", err)
+		return b.failAs(syntax.DataException, span, "%v", err)
 	}
 	return term{Expr: e}
 }

@@ -32,14 +32,19 @@ func (k *translator) call(n *syntax.Node) term {
 			return t
 		}
 	}
+	if f, found := setFunctions[name]; found {
+		return k.setCall(n, f)
+	}
 	args := k.bindAll(n.Args)
-	if m, found := macros[name]; found {
+	if m, found := macroNamed(name); found {
 		if !k.takes(n, m.least, m.most) {
 			return null()
 		}
 		return m.expand(k.binder, n.Span, args)
 	}
 	switch {
+	case name == "||" && len(args) == 2 && slices.ContainsFunc(args, term.isArray):
+		return k.joinArrays(n.Span, args)
 	case len(args) == 1 && name == "-" && args[0].Type == value.Interval:
 		name, args = "*", append(args, integer(-1))
 	case len(args) == 1 && (name == "-" || name == "+"):
@@ -48,9 +53,9 @@ func (k *translator) call(n *syntax.Node) term {
 		return k.apply("from wall clock", n.Span, args...)
 	case function.Named(name) == nil || strings.Contains(name, " "):
 		if advice, found := foreignFunctions[name]; found {
-			return k.fail(n.Span, "there is no function %s; %s", model.Quote(n.Text), advice)
+			return k.failAs(syntax.UndefinedFunction, n.Span, "there is no function %s; %s", model.Quote(n.Text), advice)
 		}
-		return k.fail(n.Span, "there is no function %s%s", model.Quote(n.Text), columns.Suggest(name, Functions()))
+		return k.failAs(syntax.UndefinedFunction, n.Span, "there is no function %s%s", model.Quote(n.Text), columns.Suggest(name, Functions()))
 	}
 	t := k.apply(name, n.Span, args...)
 	t.wallClock = t.Type == value.Timestamp && (name == "timezone" || slices.ContainsFunc(args, func(arg term) bool {
@@ -68,7 +73,7 @@ var foreignFunctions = func() map[string]string {
 		"date_diff datediff timestampdiff age":   "subtract two dates for days, or write extract(epoch FROM b - a) for seconds",
 		"date_add dateadd date_sub":              "add or subtract an interval, as in t + INTERVAL '1 day'",
 		"if iif":                                 "write CASE WHEN condition THEN a ELSE b END",
-		"array_agg group_concat listagg":         "write string_agg(x, ',')",
+		"group_concat listagg":                   "write string_agg(x, ',')",
 		"json_extract json_value":                "write x -> 'name' for JSON, or x ->> 'name' for text",
 		"rollup cube":                            "join a query for each grouping with UNION ALL",
 	} {
@@ -79,7 +84,7 @@ var foreignFunctions = func() map[string]string {
 	return all
 }()
 
-// Functions lists the names of all operators, functions, aggregates and window functions.
+// Functions lists the names of all operators, functions, aggregates and window functions, but for those of arrays and catalogs.
 func Functions() []string {
 	return slices.Concat(function.Names(), slices.Sorted(maps.Keys(macros)), slices.Sorted(maps.Keys(aggregates)), slices.Sorted(maps.Keys(windowFunctions)))
 }
@@ -131,6 +136,15 @@ type macro struct {
 
 const manyArguments = 1000
 
+func macroNamed(name string) (m macro, found bool) {
+	for _, all := range [...]map[string]macro{macros, arrayMacros, systemMacros} {
+		if m, found = all[name]; found {
+			break
+		}
+	}
+	return m, found
+}
+
 var macros = map[string]macro{
 	"coalesce": {1, manyArguments, func(b *binder, span value.Span, args []term) term { return b.coalesce(args, span) }},
 	"ifnull":   {2, 2, func(b *binder, span value.Span, args []term) term { return b.coalesce(args, span) }},
@@ -157,12 +171,13 @@ var macros = map[string]macro{
 }
 
 func (b *binder) currentTime(span value.Span, _ []term) term {
-	return term{Expr: expr.Constant(value.Timestamp, value.FromTime(b.now()).Round(6, value.Down), span)}
+	b.volatile = true
+	return term{Expr: expr.Constant(value.Timestamp, value.FromTime(b.now).Round(6, value.Down), span)}
 }
 
 // extreme ignores NULLs, by letting some argument that is not NULL stand in for each one that is.
 func (b *binder) extreme(pick string, span value.Span, args []term) term {
-	unified := meanings(b.unify(args, span))
+	unified := meanings(b.unify(expr.Map(args, b.ordered), span))
 	some := expr.First(span, unified...)
 	best := term{Expr: some}
 	for _, arg := range unified[1:] {

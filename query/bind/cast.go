@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"encoding/hex"
 	"strings"
 
 	"github.com/tartandb/tartan/model"
@@ -13,8 +14,8 @@ import (
 var typesByName = func() map[string]value.Type {
 	types := map[string]value.Type{}
 	for t, names := range map[value.Type]string{
-		value.Text: "text varchar string char character", value.Bytes: "bytes bytea blob", value.JSON: "json jsonb",
-		value.Interval: "interval", value.Boolean: "boolean bool", value.Integer: "integer int bigint smallint int2 int4 int8 int64",
+		value.Text: "text varchar string char character bpchar name", value.Bytes: "bytes bytea blob", value.JSON: "json jsonb",
+		value.Interval: "interval", value.Boolean: "boolean bool", value.Integer: "integer int bigint smallint int2 int4 int8 int64 oid",
 		value.Decimal: "decimal numeric number", value.Float: "float double real float4 float8 float64", value.Date: "date",
 		value.Timestamp: "timestamp timestamptz datetime", value.Counter: "counter",
 	} {
@@ -27,16 +28,32 @@ var typesByName = func() map[string]value.Type {
 
 func (b *binder) cast(n *syntax.Node, args []term) term {
 	operand, modifiers := args[0], args[1:]
-	wanted, found := typesByName[n.Text]
-	if !found {
-		return b.fail(n.Span, "there is no type %s; use TEXT, INTEGER, DECIMAL, FLOAT, BOOLEAN, DATE, TIMESTAMP, INTERVAL, JSON or BYTES",
+	if object, found := objectTypes[n.Text]; found {
+		return object.cast(b, operand, n.Span)
+	}
+	if n.Text == "regproc" { // the catalogs hold a function as its name
+		return b.apply("replace", n.Span, operand, literal(syntax.SystemSchema+".", n.Span), literal("", n.Span))
+	}
+	name, isArray := strings.CutSuffix(n.Text, "[]")
+	wanted, found := typesByName[name]
+	if !found || (isArray && wanted == value.Counter) {
+		return b.failAs(syntax.UndefinedObject, n.Span, "there is no type %s; use TEXT, INTEGER, DECIMAL, FLOAT, BOOLEAN, DATE, TIMESTAMP, INTERVAL, JSON or BYTES",
 			model.Quote(n.Text))
 	}
 	if len(modifiers) > 2 {
 		return b.fail(n.Span, "a type takes at most two numbers, as in DECIMAL(15, 2)")
 	}
-	t := b.convert(operand, wanted, n.Span)
+	if wanted == value.Bytes && !isArray {
+		operand = b.unescaped(operand)
+	}
+	var t term
+	if isArray {
+		t = operand.asArray(wanted)
+	} else {
+		t = term{Expr: b.convert(operand, wanted, n.Span).Expr}
+	}
 	switch {
+	case isArray:
 	case len(modifiers) > 0 && wanted == value.Decimal:
 		t = b.apply("with precision", n.Span, t, modifiers[0], append(modifiers, integer(0))[1])
 	case len(modifiers) > 0 && wanted == value.Text:
@@ -45,7 +62,20 @@ func (b *binder) cast(n *syntax.Node, args []term) term {
 	if n.Kind == syntax.TryCast {
 		t.Expr = expr.Attempt(t.Expr, operand.stored())
 	}
-	return term{Expr: t.Expr, wallClock: wanted == value.Timestamp && n.Text != "timestamptz"}
+	return term{Expr: t.Expr, element: t.element, wallClock: t.Type == value.Timestamp && n.Text != "timestamptz"}
+}
+
+// unescaped reads a literal such as '\x00ff', which is how a driver writes bytes.
+func (b *binder) unescaped(t term) term {
+	digits, found := strings.CutPrefix(t.Value.Text(), `\x`)
+	if !t.literal || !found || b.session == nil {
+		return t
+	}
+	decoded, err := hex.DecodeString(digits)
+	if err != nil {
+		return b.failAs(syntax.InvalidText, t.Span, `bytes are written as \x and pairs of hexadecimal digits`)
+	}
+	return literal(string(decoded), t.Span)
 }
 
 // convert is a CAST. A stored value is read afresh, by the most generous type of its kind, so that 007 and 1.5 can be cast
@@ -57,7 +87,7 @@ func (b *binder) convert(t term, wanted value.Type, span value.Span) term {
 		}
 		return read(t.as(value.Text).At(span), value.Counter, false)
 	}
-	if t.spelling != nil && !t.counter && (t.Type != value.Float || wanted == value.Float) && (t.Type != value.Boolean || !wanted.IsExact()) &&
+	if t.spelling != nil && !t.counter && !t.object && (t.Type != value.Float || wanted == value.Float) && (t.Type != value.Boolean || !wanted.IsExact()) &&
 		(!t.Type.IsExact() || wanted != value.Boolean) {
 		t = term{Expr: t.spelling}
 	}

@@ -32,21 +32,50 @@ func (k *fromClause) source(f *syntax.From) {
 	switch {
 	case f.Query != nil:
 		k.derive(s, k.query(f.Query, k.surroundings()))
-	case common != nil && f.Function == "":
+	case common != nil && f.Function == "" && f.Schema == "":
 		k.derive(s, k.query(common.Query, common.environment))
 		k.rename(s, common.Columns)
 	default:
-		if s.table = k.openTable(f); s.table == nil {
-			k.derive(s, relation{node: oneRow()})
-		} else {
-			s.name, k.node, k.ties = s.table.Schema().Name, s.table.scan, s.table.scan.StoredOrder()
-		}
+		k.open(s, f)
 	}
 	if s.aliased {
 		s.name = f.Alias.Name.Text
 		k.rename(s, f.Alias.Columns)
 	}
 	k.scope = scope{sources: []*source{s}, star: func(span value.Span) []named { return s.all("", span) }}
+}
+
+// open binds a system table, a function or a stored table.
+func (k *fromClause) open(s *source, f *syntax.From) {
+	if t := k.systemTable(f); t != nil {
+		s.name = t.Name
+		k.derive(s, k.systemRows(t, f.Span))
+		return
+	}
+	if f.Call != nil {
+		function, found := setFunctions[f.Call.Text]
+		if !found {
+			k.failAs(syntax.UndefinedFunction, f.Span, "FROM takes a table, a subquery, cells(table, family), versions(table, family), generate_series or unnest")
+			return
+		}
+		name := f.Call.Text
+		if s.name = name; f.Alias.Name.Given() {
+			name = k.alias(f.Alias.Name)
+		}
+		s.columns = []named{{k.counted(k.setCall(f.Call, function)), name, name}}
+		k.expand()
+		k.attach(s.columns[0].Expr)
+	} else if s.table = k.openTable(f); s.table != nil {
+		s.name, k.node, k.ties = s.table.Schema().Name, s.table.scan, s.table.scan.StoredOrder()
+	}
+}
+
+// bindBeside binds a function in FROM over the rows of the sources before it, whose columns it may read.
+func (k *fromClause) bindBeside(f *syntax.From) *fromClause {
+	beside := &fromClause{k.newTranslator(k.surroundings())}
+	beside.node, beside.scope = k.node, k.scope
+	beside.source(f)
+	return beside
 }
 
 func (k *fromClause) derive(s *source, r relation) {
@@ -59,7 +88,7 @@ func (k *fromClause) rename(s *source, names []syntax.Name) {
 		return
 	}
 	for i, name := range names {
-		s.columns[i].name, s.columns[i].label = name.Text, name.Text
+		s.columns[i].name, s.columns[i].label = k.alias(name), name.Text
 	}
 }
 
@@ -69,8 +98,11 @@ func (k *fromClause) join(f *syntax.From) {
 	k.joins++
 	k.limit(k.joins, maxJoins, "joins and subqueries")
 	var sides [2]*fromClause
+	lateral := f.Join == "inner" && f.Right.Call.Contains(func(n *syntax.Node) bool { return n.Path != nil })
 	for i, from := range []*syntax.From{f.Left, f.Right} {
-		if sides[i] = k.bindFrom(from, k.surroundings()); f.Join == "full" || f.Join == [...]string{"right", "left"}[i] {
+		if i == 1 && lateral {
+			sides[1] = sides[0].bindBeside(from)
+		} else if sides[i] = k.bindFrom(from, k.surroundings()); f.Join == "full" || f.Join == [...]string{"right", "left"}[i] {
 			sides[i].makeNullable()
 		}
 	}
@@ -90,6 +122,9 @@ func (k *fromClause) join(f *syntax.From) {
 	}
 	join := &plan.Node{Op: plan.Join, Kind: joinKinds[f.Join], Inputs: []*plan.Node{sides[0].node, sides[1].node}}
 	if k.node, k.ties = join, nil; join.Kind == plan.Inner {
+		if lateral {
+			k.node = sides[1].node
+		}
 		k.filter(on)
 		return
 	}

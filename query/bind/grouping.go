@@ -5,6 +5,7 @@ import (
 
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/plan"
+	"github.com/tartandb/tartan/query/syntax"
 	"github.com/tartandb/tartan/query/value"
 )
 
@@ -83,7 +84,7 @@ func (g *grouping) lifter(b *binder, complaint string) func(*expr.Expr) *expr.Ex
 		e = g.rewrite(e)
 		e.EachInput(func(input *expr.Expr) {
 			if g.input.Has(input.Index) {
-				b.fail(input.Span, complaint, b.text(input.Span))
+				b.failAs(syntax.GroupingError, input.Span, complaint, b.text(input.Span))
 			}
 		})
 		return e

@@ -148,6 +148,9 @@ func (k *namespace) resolve(n *syntax.Node) (c named, own bool) {
 			}
 		}
 	}
+	if text, found := sessionValues[strings.ToLower(name.Text)]; found && len(n.Path) == 1 && !name.Quoted {
+		return named{term{Expr: expr.String(text)}, strings.ToLower(name.Text), name.Text}, false
+	}
 	return named{term: k.missing(n)}, false
 }
 
@@ -156,9 +159,9 @@ func (k *namespace) choose(n *syntax.Node, found []named) named {
 	if len(found) > 1 {
 		spellings := expr.Map(found[:2], func(c named) string { return c.label })
 		if spellings[0] == spellings[1] {
-			return named{term: k.fail(n.Span, "column %s is ambiguous: put the name of its table before it", model.Quote(text))}
+			return named{term: k.failAs(syntax.AmbiguousColumn, n.Span, "column %s is ambiguous: put the name of its table before it", model.Quote(text))}
 		}
-		return named{term: k.fail(n.Span, "column %s is ambiguous: write %s or %s", model.Quote(text), spellings[0], spellings[1])}
+		return named{term: k.failAs(syntax.AmbiguousColumn, n.Span, "column %s is ambiguous: write %s or %s", model.Quote(text), spellings[0], spellings[1])}
 	}
 	if c.label = c.name; len(n.Path) > 1 && len(k.scope.sources) == 1 && k.scope.sources[0].table != nil && !k.scope.sources[0].aliased {
 		c.label = text
@@ -176,10 +179,10 @@ func (k *namespace) missing(n *syntax.Node) term {
 	case len(places) == 0 && len(prefix) > 0:
 		return k.unknownPlace(prefix)
 	case len(places) == 0:
-		return k.fail(n.Span, "column %s needs a FROM; text goes in single quotes", model.Quote(name.Text))
+		return k.failAs(syntax.UndefinedColumn, n.Span, "column %s needs a FROM; text goes in single quotes", model.Quote(name.Text))
 	}
 	if len(prefix) == 0 && k.aliases == nil && slices.ContainsFunc(k.items, func(item syntax.Item) bool { return matches(name, item.Alias.Text, true) }) {
-		return k.fail(n.Span, "there is no column %s; an alias cannot stand here, so repeat its expression or use a subquery", model.Quote(name.Text))
+		return k.failAs(syntax.UndefinedColumn, n.Span, "there is no column %s; an alias cannot stand here, so repeat its expression or use a subquery", model.Quote(name.Text))
 	}
 	known := expr.Map(k.aliases, func(c named) string { return c.name })
 	for _, p := range places {
@@ -195,7 +198,7 @@ func (k *namespace) missing(n *syntax.Node) term {
 		advice = "; there is " + strings.Join(known, ", ")
 	}
 	path := expr.Map(n.Path, func(name syntax.Name) string { return name.Text })
-	return k.fail(n.Span, "there is no column %s%s", model.Quote(strings.Join(path, ".")), advice)
+	return k.failAs(syntax.UndefinedColumn, n.Span, "there is no column %s%s", model.Quote(strings.Join(path, ".")), advice)
 }
 
 func (k *namespace) unknownPlace(path []syntax.Name) term {
@@ -209,11 +212,26 @@ func (k *namespace) unknownPlace(path []syntax.Name) term {
 		}
 	}
 	last := path[len(path)-1]
-	return k.fail(path[0].Span, "FROM has no table or family %s%s", model.Quote(last.Text), columns.Suggest(last.Text, known))
+	return k.failAs(syntax.UndefinedTable, path[0].Span, "FROM has no table or family %s%s", model.Quote(last.Text), columns.Suggest(last.Text, known))
+}
+
+// namesArray reports whether a path before brackets is that of an array, and not of a family.
+func (k *namespace) namesArray(path []syntax.Name) bool {
+	for b := k; b != nil; b = b.outer {
+		for _, p := range b.scope.places(path[:len(path)-1]) {
+			if slices.ContainsFunc(p.columns, func(c named) bool { return c.isArray() && matches(path[len(path)-1], c.name, true) }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // cell binds family['name'], which is NULL if no row has that cell.
 func (k *namespace) cell(n *syntax.Node, name term) term {
+	if name.Type == value.Unknown && k.describing() {
+		return name.as(value.Text) // a parameter that has no value yet
+	}
 	if name.Op != expr.Const || !name.Type.IsText() || name.Value.IsNull() {
 		return k.fail(n.Args[0].Span, "the name of a cell is text in single quotes, or a parameter")
 	}

@@ -39,11 +39,21 @@ func (b *binder) truth(t term) *expr.Expr {
 }
 
 func (k *translator) translate(n *syntax.Node) term {
+	if n.Query != nil {
+		return k.subquery(n)
+	}
 	switch n.Kind {
 	case syntax.Column:
 		return k.column(n).term
 	case syntax.Cell:
+		if column := (&syntax.Node{Span: n.Span, Kind: syntax.Column, Path: n.Path}); k.namesArray(n.Path) {
+			return k.subscript(k.bind(column), k.bind(n.Args[0]), n.Span)
+		}
 		return k.cell(n, k.bind(n.Args[0]))
+	case syntax.Subscript:
+		return k.subscript(k.bind(n.Args[0]), k.bind(n.Args[1]), n.Span)
+	case syntax.Field:
+		return k.field(n, k.bind(n.Args[0]))
 	case syntax.Star:
 		return k.fail(n.Span, "* stands only in the select list and in count(*)")
 	case syntax.Row:
@@ -64,8 +74,8 @@ func (k *translator) translate(n *syntax.Node) term {
 		return k.params[n.Index].each(func(e *expr.Expr) *expr.Expr { return e.At(n.Span) })
 	case syntax.Call:
 		return k.call(n)
-	case syntax.Subquery, syntax.Exists, syntax.Any:
-		return k.subquery(n)
+	case syntax.Array:
+		return k.arrayOfTerms(k.bindAll(n.Args), n.Span)
 	case syntax.Cast, syntax.TryCast:
 		return k.cast(n, k.bindAll(n.Args))
 	case syntax.Case, syntax.Switch:
@@ -88,10 +98,12 @@ func (k *translator) test(n *syntax.Node) *expr.Expr {
 	case syntax.Comparison:
 		return k.compareRows(n.Relation, k.row(n.Args[0]), k.row(n.Args[1]), n.Span)
 	case syntax.In:
-		return k.in(k.row(n.Args[0]), n.Args[1:], n.Span)
+		return k.related(value.Equal, k.row(n.Args[0]), expr.Map(n.Args[1:], k.row), n.Span)
 	}
 	args := k.bindAll(n.Args)
 	switch n.Kind {
+	case syntax.Any:
+		return k.anyItem(n.Relation, args[0], args[1], n.Span)
 	case syntax.IsNull:
 		return isNull(args[0], n.Span)
 	case syntax.Distinct:
@@ -118,7 +130,9 @@ func (b *binder) compare(relation value.Relation, left, right term, span value.S
 	if left.Op == expr.Const && right.Op != expr.Const {
 		left, right, relation = right, left, relation.Mirrored()
 	}
-	if left.spelling != nil && right.isPlaceholder() && (relation == value.Equal || relation == value.NotEqual) {
+	if relation != value.Equal && relation != value.NotEqual {
+		left, right = b.ordered(left), b.ordered(right)
+	} else if left.spelling != nil && right.isPlaceholder() {
 		return expr.Comparison(relation, left.spelling, right.Expr, span)
 	}
 	if left.Type == value.Date && right.Type == value.Timestamp && right.Op == expr.Const {
@@ -148,21 +162,20 @@ func (b *binder) compareRows(relation value.Relation, left, right []term, span v
 	return expr.Connect(expr.Or, span, b.compare(relation&^value.Equal, left[0], right[0], span), rest)
 }
 
-// in is an OR of equalities, in which the constants become one set.
-func (k *translator) in(operand []term, list []*syntax.Node, span value.Span) *expr.Expr {
+// related is the OR of an operand's relation to each of some others, as IN is. Constants that it may equal become one set.
+func (b *binder) related(relation value.Relation, operand []term, others [][]term, span value.Span) *expr.Expr {
 	var alternatives []*expr.Expr
 	constants := operand[:1:1]
-	for _, n := range list {
-		item := k.row(n)
-		if len(operand) == 1 && len(item) == 1 && item[0].Op == expr.Const && !item[0].Value.IsNull() &&
+	for _, item := range others {
+		if relation == value.Equal && len(operand) == 1 && len(item) == 1 && item[0].Op == expr.Const && !item[0].Value.IsNull() &&
 			(operand[0].spelling == nil || !item[0].isPlaceholder()) {
 			constants = append(constants, item[0])
 		} else {
-			alternatives = append(alternatives, k.compareRows(value.Equal, operand, item, span))
+			alternatives = append(alternatives, b.compareRows(relation, operand, item, span))
 		}
 	}
 	if len(constants) > 1 {
-		converted := k.comparable(span, constants...)
+		converted := b.comparable(span, constants...)
 		alternatives = append(alternatives, expr.InSet(converted[0], expr.Map(converted[1:], func(e *expr.Expr) value.Value { return e.Value }), span))
 	}
 	return expr.Connect(expr.Or, span, alternatives...)
@@ -179,6 +192,9 @@ func (b *binder) like(n *syntax.Node, args []term) term {
 		return t.as(value.Text).Expr
 	})
 	var constants [2]string // the pattern and the escape
+	if b.session != nil {
+		constants[1] = `\`
+	}
 	for i, text := range texts[1:] {
 		if text.Op != expr.Const {
 			return b.fail(n.Args[i+1].Span, "the pattern and the escape of LIKE must be constants or parameters; "+

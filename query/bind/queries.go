@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/syntax"
@@ -49,7 +50,7 @@ func (r relation) sorted(limit int64) *plan.Node {
 func (r relation) asSource() []named {
 	return expr.Map(r.columns, func(c named) named {
 		c.term, c.label = c.typed(), c.name
-		c.literal = false
+		c.literal, c.inferred = false, nil
 		return c
 	})
 }
@@ -123,7 +124,7 @@ func (k *translator) count(n *syntax.Node, clause string, absent int64) int64 {
 		return absent
 	}
 	t := k.bind(n)
-	if t.Op == expr.Const && t.Value.IsNull() {
+	if t.infer(datatype.Integer); t.Op == expr.Const && t.Value.IsNull() {
 		return absent
 	}
 	if t.literal {
@@ -139,7 +140,7 @@ func (k *translator) count(n *syntax.Node, clause string, absent int64) int64 {
 func (k *translator) sortKeys(orderings []syntax.Ordering, bind func(*syntax.Node) term) []expr.SortKey {
 	k.limit(len(orderings), maxColumns, "entries in ORDER BY")
 	return expr.Map(orderings, func(o syntax.Ordering) expr.SortKey {
-		return expr.SortKey{Expr: bind(o.Expr).key(), Descending: o.Descending, NullsFirst: o.NullsFirst}
+		return expr.SortKey{Expr: k.ordered(bind(o.Expr)).key(), Descending: o.Descending, NullsFirst: o.NullsFirst}
 	})
 }
 

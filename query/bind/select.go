@@ -44,6 +44,9 @@ func (k *block) selectClauses(s *syntax.Select, orderBy []syntax.Ordering) relat
 	k.noWindows = false
 	order, distinctOn := k.sortKeys(orderBy, k.orderEntry), expr.Map(s.DistinctOn, func(n *syntax.Node) *expr.Expr { return k.orderEntry(n).key() })
 	k.checkDistinctOn(distinctOn, order, orderBy)
+	if ordinal := k.expansion.ordinal; ordinal != nil && expr.Inputs(k.beforeExpansion(keys, having)...).Touches(ordinal) {
+		k.failAs(syntax.FeatureNotSupported, ordinal.Span, "to group by a function that yields rows, or use it in a window, put it in FROM")
+	}
 	if k.err != nil {
 		return relation{node: oneRow()}
 	}
@@ -57,6 +60,10 @@ func (k *block) selectClauses(s *syntax.Select, orderBy []syntax.Ordering) relat
 		k.attach(w.OwnExprs()...)
 		k.node = overWindow(k.node, w, k.ties)
 	}
+	unordered := k.ties == nil && s.From != nil
+	if k.expand(); unordered {
+		k.ties = nil
+	}
 	k.attach(slices.Concat(faces(termsOf(k.outputs)...), expr.Exprs(order), distinctOn)...)
 	r := relation{node: k.node, columns: k.outputs, order: withTies(order, k.ties, k.outputs)}
 	switch {
@@ -68,6 +75,18 @@ func (k *block) selectClauses(s *syntax.Select, orderBy []syntax.Ordering) relat
 		r.node = overWindow(r.node, w.window, r.order).Filtered([]*expr.Expr{first})
 	}
 	return r
+}
+
+// beforeExpansion returns the expressions that can name an output, and are computed before its rows are expanded.
+func (k *block) beforeExpansion(keys []term, having *expr.Expr) []*expr.Expr {
+	exprs := faces(keys...)
+	if having != nil {
+		exprs = append(exprs, having)
+	}
+	for _, w := range k.windows.nodes {
+		exprs = append(exprs, w.OwnExprs()...)
+	}
+	return exprs
 }
 
 // checkDistinctOn refuses an ORDER BY that does not bring together the rows of which DISTINCT ON keeps the first.
@@ -102,13 +121,15 @@ func (k *block) selectList(items []syntax.Item) {
 			continue
 		case n.Kind == syntax.Column:
 			c = k.column(n)
+		case k.session != nil:
+			c.term, c.name = k.bind(n), k.postgresName(n)
 		case n.Kind == syntax.Call && syntax.IsIdentifier(n.Text):
 			c.term, c.name = k.bind(n), strings.ToLower(n.Text)
 		default:
 			c.term, c.name = k.bind(n), c.label
 		}
 		if item.Alias.Given() {
-			c.name, c.label = item.Alias.Text, item.Alias.Text
+			c.name, c.label = k.alias(item.Alias), item.Alias.Text
 		}
 		add(c)
 	}
@@ -173,6 +194,9 @@ func (k *block) group(keys []term) (lift func(*expr.Expr) *expr.Expr) {
 	}
 	for i, w := range k.windows.nodes {
 		k.windows.nodes[i] = w.MapExprs(lift)
+	}
+	for i, count := range k.expansion.counts {
+		k.expansion.counts[i] = count.each(lift)
 	}
 	for _, s := range k.subqueries {
 		s.rewrite(lift)

@@ -37,7 +37,11 @@ func (k *translator) subquery(n *syntax.Node) term {
 	k.joins++
 	k.limit(k.joins, maxJoins, "joins and subqueries")
 	r := k.query(n.Query, environment{outer: &k.namespace, tables: k.tables, existence: n.Kind == syntax.Exists})
-	s := &subquery{kind: n.Kind, span: n.Span, node: r.node}
+	kind := n.Kind
+	if kind == syntax.Array && k.err == nil {
+		kind, r = syntax.Subquery, k.collect(r, n.Span)
+	}
+	s := &subquery{kind: kind, span: n.Span, node: r.node}
 	k.subqueries = append(k.subqueries, s)
 	result := term{Expr: expr.Bool(true)}
 	switch {

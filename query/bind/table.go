@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -30,13 +31,16 @@ type table struct {
 	owners   map[string][]string  // by qualifier, for those that were looked for: the families that have it in those rows
 }
 
-var partNames = [...]string{plan.Key: "_key", plan.Qualifier: "_column", plan.Timestamp: "_timestamp", plan.CellValue: "_value"}
+var partNames = [...]string{plan.Key: columns.KeyName, plan.Qualifier: "_column", plan.Timestamp: "_timestamp", plan.CellValue: "_value"}
 
 func (b *binder) openTable(f *syntax.From) *table {
 	if b.err != nil {
 		return nil
 	}
 	stored, err := b.catalog.Table(f.Table.Text, !f.Table.Quoted)
+	if errors.Is(err, model.ErrNotFound) {
+		err = &syntax.Error{State: syntax.UndefinedTable, Offset: f.Start, Message: err.Error(), Cause: err}
+	}
 	if err != nil {
 		b.failWith(err)
 		return nil
@@ -112,14 +116,7 @@ func (t *table) stored(f plan.Field, of columns.Type, span value.Span) term {
 }
 
 func (t *table) column(f plan.Field, span value.Span) named {
-	return named{term: t.stored(f, t.Type(f), span), name: f.Qualifier, label: f.Family + "." + quoted(f.Qualifier)}
-}
-
-func quoted(name string) string {
-	if syntax.IsIdentifier(name) {
-		return name
-	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	return named{term: t.stored(f, t.Type(f), span), name: f.Qualifier, label: f.Family + "." + syntax.Quoted(f.Qualifier)}
 }
 
 // family returns the family that a name stands for, or "".
@@ -139,9 +136,9 @@ func (t *table) someFamily(preferred string) string {
 	case t == nil || t.scan.Source.Family != "" || len(t.Schema().Families) == 0:
 		return ""
 	case preferred != "":
-		return quoted(preferred)
+		return syntax.Quoted(preferred)
 	}
-	return quoted(t.Schema().Families[0].Name)
+	return syntax.Quoted(t.Schema().Families[0].Name)
 }
 
 // lookUp returns the columns that a name stands for, in one family or, if that is empty, in any.
@@ -158,6 +155,11 @@ func (t *table) lookUp(family string, name syntax.Name, folding bool) []named {
 	if len(fields) > 0 && t.alone && (folding || (family == "" && len(t.Schema().Families) > 1)) {
 		if owners := t.ownersOf(family, name.Text); len(owners) > 0 {
 			fields = owners
+		}
+	}
+	if owner, qualifier, dotted := strings.Cut(name.Text, "."); dotted && len(fields) == 0 && family == "" {
+		if _, err := t.Schema().Family(owner); err == nil { // "family.qualifier", as * names a column that two families have
+			return expr.Map(t.Known(owner, qualifier, false), func(f plan.Field) named { return named{t.column(f, name.Span).term, name.Text, name.Text} })
 		}
 	}
 	return expr.Map(fields, func(f plan.Field) named { return t.column(f, name.Span) })
@@ -220,7 +222,7 @@ func (t *table) names(family string) []string {
 	return names
 }
 
-// all returns the columns of * or of family.*: those that the rows which the query covers have.
+// all returns the columns of * or of family.*.
 func (t *table) all(family string, span value.Span) (all []named) {
 	for part := plan.Key; part <= t.lastPart() && (family == "" || t.scan.Source.Family != ""); part++ {
 		all = append(all, t.part(part, span))
@@ -228,17 +230,31 @@ func (t *table) all(family string, span value.Span) (all []named) {
 	if t.scan.Source.Family != "" {
 		return all
 	}
-	fields, copies := t.Present(t.coveredKeys(), family), map[string]int{partNames[plan.Key]: 1}
-	for _, f := range fields {
-		copies[f.Qualifier]++
-	}
-	for _, f := range fields {
-		c := named{term: t.stored(f, t.Type(f), span), name: f.Qualifier}
-		if copies[f.Qualifier] > 1 {
-			c.name = f.Family + "." + f.Qualifier
-		}
-		c.label = c.name
-		all = append(all, c)
+	fields := t.starred(family)
+	for i, name := range columns.Names(fields) {
+		all = append(all, named{t.stored(fields[i], t.Type(fields[i]), span), name, name})
 	}
 	return all
+}
+
+// starred returns the columns that the rows which the query covers have. But a driver is told the columns before it sends a
+// key, so it gets all that are known, with any that are new in those rows. Qualifiers that are data it gets only by family.*.
+func (t *table) starred(family string) []plan.Field {
+	if t.binder.session == nil {
+		return t.Present(t.coveredKeys(), family)
+	}
+	t.Fields() // which finds out whether a family is wide
+	if family != "" && t.IsWide(family) {
+		return t.Present(t.coveredKeys(), family)
+	}
+	if family != "" || !slices.ContainsFunc(t.Schema().Families, func(f model.Family) bool { return t.IsWide(f.Name) }) {
+		t.Present(t.coveredKeys(), family)
+	} else {
+		for _, f := range t.Schema().Families {
+			if !t.IsWide(f.Name) {
+				t.Present(t.coveredKeys(), f.Name)
+			}
+		}
+	}
+	return slices.DeleteFunc(t.Fields(), func(f plan.Field) bool { return family != "" && f.Family != family })
 }

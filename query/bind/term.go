@@ -6,6 +6,7 @@ import (
 
 	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/query/expr"
+	"github.com/tartandb/tartan/query/syntax"
 	"github.com/tartandb/tartan/query/value"
 )
 
@@ -20,6 +21,11 @@ type term struct {
 	literal   bool       // quoted text or a text parameter, which takes the type that its place needs
 	counter   bool       // an integer that was stored as 8 bytes
 	wallClock bool       // a timestamp that was written or made without a zone
+	object    bool       // the number of a table or a type, whose spelling is its name
+
+	element  value.Type     // of an array: the type of its items
+	numbered bool           // an array of an item and its ordinal, which are its fields x and n
+	inferred *datatype.Type // of a parameter that has neither a value nor a type: where the type of its place is noted
 }
 
 // named is a column of a relation.
@@ -78,7 +84,7 @@ func (t term) hasOneSpelling() bool {
 // summarised returns a term like t for a value that stands for several of t's, such as their minimum. It asks for a
 // spelling only if the meaning does not tell it.
 func (t term) summarised(meaning *expr.Expr, spelling func() *expr.Expr) term {
-	summary := term{Expr: meaning, counter: t.counter, wallClock: t.wallClock}
+	summary := term{Expr: meaning, counter: t.counter, object: t.object, wallClock: t.wallClock}
 	switch {
 	case t.hasOneSpelling():
 		summary.spelling = expr.Converted(meaning, value.Text)
@@ -123,6 +129,9 @@ func termsOf(columns []named) []term { return expr.Map(columns, func(c named) te
 
 // as converts a term to a type that conversionCost allows. Text that is not of the type becomes a failure.
 func (t term) as(wanted value.Type) term {
+	if wanted != value.Unknown {
+		t.infer(wanted.Name())
+	}
 	switch {
 	case t.Type == wanted || wanted == value.Unknown:
 		t.literal = false
@@ -142,6 +151,9 @@ func (t term) as(wanted value.Type) term {
 }
 
 func dateOf(text string) value.Value {
+	if day, zone, found := strings.Cut(text, " "); found && datatype.Date.Fits(day) && datatype.Timestamp.Fits(day+" 00:00"+zone) {
+		text = day // JDBC writes its zone after a date
+	}
 	if at := strings.LastIndexAny(text[:max(strings.IndexByte(text, ':'), 0)], " Tt"); at > 0 && datatype.Timestamp.Fits(text) {
 		text = text[:at]
 	}
@@ -223,14 +235,21 @@ func (b *binder) comparable(span value.Span, terms ...term) []*expr.Expr {
 	if first := terms[0]; len(terms) == 2 && first.Type == value.Integer && first.spelling != nil && terms[1].Type == value.Boolean {
 		common = value.Boolean // a column of ones and zeros
 	}
+	array := slices.IndexFunc(terms, term.isArray)
 	return expr.Map(terms, func(t term) *expr.Expr {
+		if array >= 0 {
+			return b.array(t, terms[array].element).Expr
+		}
+		if common == value.Bytes {
+			t = b.unescaped(t)
+		}
 		if (t.Type.IsExact() && common.IsExact()) || (t.Type.IsText() && common.IsText()) {
 			return t.Expr
 		}
 		converted := t.as(common)
 		if t.literal && converted.Failed() && terms[0].spelling != nil {
 			name := b.text(terms[0].Span)
-			b.failTypes(t.Span, "%s is %s, but %s; to compare the stored text, write CAST(%[1]s AS TEXT)", name, common, converted.Value.Explain(b.statement.SQL))
+			b.failAs(syntax.InvalidText, t.Span, "%s is %s, but %s; to compare the stored text, write CAST(%[1]s AS TEXT)", name, common, converted.Value.Explain(b.statement.SQL))
 		}
 		if converted = b.checked(converted); common == value.Interval {
 			return converted.as(common).key()
@@ -242,6 +261,14 @@ func (b *binder) comparable(span value.Span, terms ...term) []*expr.Expr {
 // unify converts the alternatives of a CASE, a UNION or their like to one type, with a spelling for all or for none. They
 // are text if one is a literal that the type of the others cannot read.
 func (b *binder) unify(terms []term, span value.Span) []term {
+	if at := slices.IndexFunc(terms, term.isArray); at >= 0 {
+		return expr.Map(terms, func(t term) term {
+			if t = b.array(t, terms[at].element); t.element != terms[at].element {
+				b.failTypes(span, "an array of %s cannot be used together with one of %s; add a CAST", t.element, terms[at].element)
+			}
+			return t
+		})
+	}
 	common := b.common(terms, span)
 	if slices.ContainsFunc(terms, func(t term) bool { return t.literal && t.as(common).Failed() }) {
 		common = value.Text
@@ -249,13 +276,15 @@ func (b *binder) unify(terms []term, span value.Span) []term {
 	unified := expr.Map(terms, func(t term) term { return t.as(common) })
 	isNull := func(t term) bool { return t.Op == expr.Const && t.Value.IsNull() }
 	like := unified[max(slices.IndexFunc(unified, func(t term) bool { return !isNull(t) }), 0)]
-	spelled := !slices.ContainsFunc(unified, func(t term) bool { return !isNull(t) && (t.spelling == nil || t.counter != like.counter) })
+	spelled := !slices.ContainsFunc(unified, func(t term) bool {
+		return !isNull(t) && (t.spelling == nil || t.counter != like.counter || t.object != like.object)
+	})
 	for i := range unified {
 		switch t := &unified[i]; {
 		case !spelled || like.spelling == nil:
-			t.spelling, t.counter = nil, false
+			t.spelling, t.counter, t.object = nil, false, false
 		case isNull(*t):
-			t.spelling, t.counter = expr.Null(value.Text), like.counter
+			t.spelling, t.counter, t.object = expr.Null(value.Text), like.counter, like.object
 		}
 	}
 	return unified
@@ -263,7 +292,7 @@ func (b *binder) unify(terms []term, span value.Span) []term {
 
 // combine makes one term of unified alternatives, by making one expression of each of their faces.
 func combine(unified []term, build func(alternatives []*expr.Expr) *expr.Expr) term {
-	combined := term{Expr: build(meanings(unified)), counter: unified[0].counter}
+	combined := term{Expr: build(meanings(unified)), counter: unified[0].counter, object: unified[0].object, element: unified[0].element}
 	combined.wallClock = !slices.ContainsFunc(unified, func(t term) bool { return !t.wallClock && (t.Op != expr.Const || !t.Value.IsNull()) })
 	if unified[0].spelling != nil {
 		combined.spelling = build(expr.Map(unified, term.stored))

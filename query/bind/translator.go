@@ -21,6 +21,7 @@ type translator struct {
 	groups     grouping
 	grouped    expr.Columns // those that GROUP BY reads
 	windows    windowSet
+	expansion  expansion
 	repeatable []repeatable
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/syntax"
@@ -204,6 +205,9 @@ func (w *windowing) whole(t term) term {
 }
 
 func (w *windowing) positive(t term) term {
+	if t.infer(datatype.Integer); t.Op == expr.Const && t.Value.IsNull() && w.describing() {
+		return integer(1) // a parameter that has no value yet
+	}
 	if t = w.whole(t); t.Op != expr.Const || t.Value.IsNull() || t.Value.Int() < 1 {
 		w.fail(w.span, "a constant of at least 1 is needed here")
 	}

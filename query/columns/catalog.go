@@ -46,6 +46,8 @@ type Catalog struct {
 	store   Store
 	data    Data
 	tables  []*Table
+	names   []string
+	named   bool // names has been read
 	changes []string
 	err     error
 }
@@ -57,6 +59,18 @@ func NewCatalog(ctx context.Context, store Store, data Data) *Catalog {
 
 // Err returns the first failure to search or survey a table.
 func (c *Catalog) Err() error { return c.err }
+
+// Names lists the tables that the caller may read.
+func (c *Catalog) Names() (_ []string, err error) {
+	if !c.named {
+		c.names, err = c.store.TableNames(c.ctx)
+		c.named = err == nil
+	}
+	return c.names, err
+}
+
+// HasOneTable reports whether the query has asked about one table, and nothing else.
+func (c *Catalog) HasOneTable() bool { return len(c.tables) == 1 && !c.named }
 
 // Table returns a table by its name. With folding, a name that no table has may match one in another letter case.
 func (c *Catalog) Table(name string, folding bool) (*Table, error) {
@@ -71,7 +85,7 @@ func (c *Catalog) Table(name string, folding bool) (*Table, error) {
 	if !errors.Is(err, model.ErrNotFound) && !errors.Is(err, model.ErrPermissionDenied) {
 		return nil, err
 	}
-	names, _ := c.store.TableNames(c.ctx) // without them there is just no suggestion
+	names, _ := c.Names() // without them there is just no suggestion
 	alike := slices.DeleteFunc(slices.Clone(names), func(other string) bool { return !strings.EqualFold(name, other) || name == other })
 	if folding && len(alike) == 1 {
 		return c.Table(alike[0], false)

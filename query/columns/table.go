@@ -8,6 +8,7 @@ import (
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/datatype"
+	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/syntax"
 	"github.com/tartandb/tartan/query/value"
@@ -86,6 +87,29 @@ func (t *Table) Listed() (all []model.ColumnType) {
 		}
 	}
 	return all
+}
+
+// KeyName is the column that holds a row's key.
+const KeyName = "_key"
+
+// Names returns the qualifier of each of some columns, or family.qualifier where that alone would not tell it from another.
+func Names(fields []plan.Field) []string {
+	copies := map[string]int{KeyName: 1}
+	for _, f := range fields {
+		copies[f.Qualifier]++
+	}
+	return expr.Map(fields, func(f plan.Field) string {
+		if copies[f.Qualifier] > 1 {
+			return f.Family + "." + f.Qualifier
+		}
+		return f.Qualifier
+	})
+}
+
+// Fields returns the columns of Listed, which it lists first if that has never been done.
+func (t *Table) Fields() []plan.Field {
+	t.listOnce()
+	return expr.Map(t.Listed(), func(c model.ColumnType) plan.Field { return plan.Field{Family: c.Family, Qualifier: c.Name} })
 }
 
 // Type returns the type of a column that Known, Find or Present has returned.

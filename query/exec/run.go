@@ -31,6 +31,9 @@ func (e *Executor) NewRun(regions Regions, sql string) *Run {
 	return &Run{Executor: e, job: sched.NewJob(sched.Normal), memory: budget{shared: e.memory}, regions: regions, sql: sql}
 }
 
+// SQL returns the statement.
+func (r *Run) SQL() string { return r.sql }
+
 // Close lets go of the views that the run has pinned.
 func (r *Run) Close() { r.pinner.close() }
 
@@ -90,6 +93,8 @@ func (r *Run) produce(ctx context.Context, n *plan.Node, out sink) error {
 		return r.limit(ctx, n, out)
 	case plan.Union:
 		return r.union(ctx, n, out)
+	case plan.Expand:
+		return r.expand(ctx, n, out)
 	default:
 		return r.apply(ctx, n, out)
 	}
@@ -172,10 +177,18 @@ func errEnough() error { return errors.New("there are enough rows") }
 // Raise makes an error of a failure at the row that a frame stands on, which some columns name. It returns the frame's own
 // error if there is one, and nil if there is no failure.
 func (r *Run) Raise(identity []*expr.Expr, f *vector.Frame, failure value.Value) error {
-	if f.Err() != nil || !failure.Failed() {
+	if !failure.Failed() {
 		return f.Err()
 	}
-	message := failure.Explain(r.sql)
+	return RaiseAbout(failure.Site().In(r.sql), identity, f, failure)
+}
+
+// RaiseAbout is Raise for a failure of the expression that is written as site.
+func RaiseAbout(site string, identity []*expr.Expr, f *vector.Frame, failure value.Value) error {
+	if f.Err() != nil {
+		return f.Err()
+	}
+	message := failure.ExplainAs(site)
 	if names := expr.Map(identity, func(e *expr.Expr) string { return model.Quote(f.Value(e).Text()) }); len(names) == 1 {
 		message = "row " + names[0] + ": " + message
 	} else if len(names) == 2 {

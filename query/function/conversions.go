@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/query/value"
@@ -52,6 +54,12 @@ func init() {
 		}
 		return v
 	})
+	define("valid text", text, text).as1(func(v value.Value) value.Value {
+		if !utf8.ValidString(v.Text()) || strings.IndexByte(v.Text(), 0) >= 0 {
+			return value.Misfit(text, v.Text())
+		}
+		return v
+	}).mayFail()
 	define("with precision", decimal, decimal, integer, integer).prepared(0b110, withPrecision).mayFail()
 }
 

@@ -15,6 +15,13 @@ func init() {
 			return scalarText(member(document, step))
 		}).mayFail()
 	}
+	define("json string", text, text).as1(func(v value.Value) value.Value {
+		quoted, err := jsontext.AppendQuote(nil, v.Text())
+		if err != nil {
+			return value.Misfit(text, v.Text())
+		}
+		return value.String(string(quoted))
+	}).mayFail()
 	define("json_array_length,jsonb_array_length", integer, value.JSON).as1(func(document value.Value) value.Value {
 		kind, _, values, ok := contents(document.Text())
 		if !ok || kind != '[' {

@@ -8,6 +8,8 @@ import (
 )
 
 func init() {
+	define("&", integer, integer, integer).as2(func(a, b value.Value) value.Value { return value.Int(a.Int() & b.Int()) })
+	define("|", integer, integer, integer).as2(func(a, b value.Value) value.Value { return value.Int(a.Int() | b.Int()) })
 	defineExactArithmetic()
 	defineFloatArithmetic()
 	defineMathematics()

@@ -12,7 +12,7 @@ import (
 var (
 	operatorNames = [...]string{
 		Aggregate: "aggregate", Sort: "sort", Values: "values", Filter: "filter", Project: "compute", Window: "window", Limit: "limit",
-		Union: "union", Apply: "subquery for each row",
+		Union: "union", Apply: "subquery for each row", Expand: "expand",
 	}
 	joinNames = [...]string{Inner: "join", Left: "left join", Full: "full join", Single: "scalar join", Semi: "semi join", Anti: "anti join", Mark: "mark join"}
 )

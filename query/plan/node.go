@@ -32,6 +32,7 @@ const (
 	Limit               // Limit rows after Offset
 	Union               // the rows of all its inputs, with only the columns that each one's entry in Rows gives
 	Apply               // computes Exprs on the one row of Subquery, which it runs for each value of the columns in Outer
+	Expand              // each row as many times as Exprs[0] says, with a column that counts them from 1
 )
 
 // JoinKind says which rows a join yields.
@@ -187,6 +188,8 @@ type Output struct {
 	Name string
 	Expr *expr.Expr // the stored text, if the column is returned as it is stored
 	Type value.Type
+	// Array says that Expr is the text of an array, and Type that of its items.
+	Array bool
 }
 
 // Query is a whole plan.

@@ -52,7 +52,7 @@ func (n *Node) beneath(e *expr.Expr) *expr.Expr {
 		return e
 	case n.Op == Project:
 		return e.Substitute(n.Defines, n.Exprs)
-	case n.Op == Apply && !expr.Inputs(n.Defines...).Touches(e):
+	case (n.Op == Apply || n.Op == Expand) && !expr.Inputs(n.Defines...).Touches(e):
 		return e
 	case n.Op == Aggregate && len(n.Exprs) > 0 && expr.Inputs(n.Defines[:len(n.Exprs)]...).Covers(e):
 		return e.Substitute(n.Defines, n.Exprs)

@@ -71,13 +71,15 @@ type Item struct {
 	Alias Name
 }
 
-// From is a table, a function of one, a subquery, or a join of two others.
+// From is a table, a function, a subquery, or a join of two others.
 type From struct {
 	Span
+	Schema   string // before Table, if any
 	Table    Name
 	Function string // cells or versions, which reads Family
 	Family   Name
 	Query    *Query
+	Call     *Node // a function that yields rows
 	Alias    Alias
 
 	Left, Right *From
@@ -126,7 +128,7 @@ type Kind uint8
 // The kinds of node, with the fields that each uses.
 const (
 	Column     Kind = iota // Path: perhaps a table, perhaps a family, and a name
-	Cell                   // family['name']: Path, and the name in Args[0]
+	Cell                   // family['name'], or an array's item: Path, and the name in Args[0]
 	Star                   // after Path, if any
 	Number                 // Text
 	String                 // Text
@@ -146,12 +148,15 @@ const (
 	Like                   // Text is "like" or "ilike"; Args: the operand, the pattern and perhaps the escape
 	Case                   // Args: pairs of a condition and a result, then perhaps the ELSE
 	Switch                 // CASE with an operand, which is Args[0]; the rest are as in Case
-	Cast                   // the type in Text, in lower case; Args: the operand, then any precision and scale
+	Cast                   // the type in Text, in lower case and perhaps with []; Args: the operand, then any precision and scale
 	TryCast                // as Cast
 	Row                    // (a, b): Args
 	Subquery               // Query
 	Exists                 // Query
-	Any                    // Args[0] stands in Relation to some row of Query
+	Any                    // Args[0] stands in Relation to some row of Query, or else to some item of the array Args[1]
+	Array                  // ARRAY[Args], or ARRAY(Query)
+	Subscript              // Args[0][Args[1]]
+	Field                  // (Args[0]).Text
 )
 
 // Node is an expression as it was written.

@@ -1,6 +1,11 @@
 package syntax
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
 
 type tokenKind uint8
 
@@ -40,7 +45,7 @@ func wordSet(words string) map[string]bool {
 
 // in reports whether the token is a word of a set.
 func (t *token) in(set map[string]bool) bool {
-	var lower [len("intersect")]byte
+	var lower [len("checkpoint")]byte
 	if t.kind != word || len(t.text) > len(lower) {
 		return false
 	}
@@ -107,6 +112,17 @@ func (l *lexer) byteAt(ahead int) byte {
 func isDigit(c byte) bool    { return c-'0' <= 9 }
 func isWordByte(c byte) bool { return (c|0x20)-'a' < 26 || c == '_' || c >= 0x80 || isDigit(c) }
 
+// Quoted returns a name as SQL spells it.
+func Quoted(name string) string {
+	if IsIdentifier(name) {
+		return name
+	}
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+}
+
+// Keywords lists the words that need double quotes as names.
+func Keywords() []string { return slices.Sorted(maps.Keys(reserved)) }
+
 // IsIdentifier reports whether a name has the form of one that needs no quotes.
 func IsIdentifier(name string) bool {
 	l := lexer{sql: name}
@@ -131,6 +147,8 @@ func (l *lexer) scan(previous *token) (tokenKind, string) {
 		return l.quoted(stringLiteral)
 	case c == '"':
 		return l.quoted(quotedName)
+	case c|0x20 == 'e' && l.byteAt(1) == '\'':
+		return l.escaped()
 	case previous.is(".") && isWordByte(c):
 		return word, l.take(isWordByte)
 	case isDigit(c) || (c == '.' && !afterName && isDigit(l.byteAt(1))):
@@ -171,6 +189,32 @@ func (l *lexer) quoted(kind tokenKind) (tokenKind, string) {
 		text = strings.ReplaceAll(text, quote+quote, quote)
 	}
 	return kind, text
+}
+
+// escaped reads E'text', in which a backslash has the meaning that it has in C.
+func (l *lexer) escaped() (tokenKind, string) {
+	var text []byte
+	for rest := l.sql[l.at+len("E'"):]; rest != ""; {
+		c, skipped := rest[0], 1
+		if c == '\\' {
+			if r, multibyte, tail, err := strconv.UnquoteChar(rest, '\''); err == nil && multibyte {
+				text, rest = append(text, string(r)...), tail
+				continue
+			} else if err == nil {
+				c, skipped = byte(r), len(rest)-len(tail)
+			} else if len(rest) > 1 {
+				c, skipped = rest[1], 2
+			}
+		} else if strings.HasPrefix(rest, "''") {
+			skipped = 2
+		} else if c == '\'' {
+			l.at = len(l.sql) - len(rest) + 1
+			return stringLiteral, string(text)
+		}
+		text, rest = append(text, c), rest[skipped:]
+	}
+	l.at = len(l.sql)
+	return unclosed, "quote"
 }
 
 // number takes letters too, so that 12ab is refused as a number and not read as 12 AS ab.

@@ -1,6 +1,10 @@
 package syntax
 
-import "github.com/tartandb/tartan/query/value"
+import (
+	"slices"
+
+	"github.com/tartandb/tartan/query/value"
+)
 
 // The levels of precedence, from the loosest, as in PostgreSQL.
 const (
@@ -20,6 +24,7 @@ const (
 
 var operatorLevels = map[string]int{
 	"||": otherLevel, "->": otherLevel, "->>": otherLevel, "~": otherLevel, "~*": otherLevel, "!~": otherLevel, "!~*": otherLevel,
+	"&": otherLevel, "|": otherLevel,
 	"+": sumLevel, "-": sumLevel, "*": productLevel, "/": productLevel, "%": productLevel, "^": powerLevel,
 }
 
@@ -92,6 +97,10 @@ func (p *parser) extend(left *Node, level int) *Node {
 		return p.negatedIf(negated, p.isTest(left))
 	case level <= zoneLevel && p.accept("at", "time", "zone"):
 		return p.node(Call, "timezone", left.Start, p.operand(signLevel), left)
+	case p.is("collate") && (p.peek().kind == quotedName || p.peek().is(SystemSchema)):
+		return p.collated(left)
+	case level <= otherLevel && p.sees("operator", "("):
+		return p.namedOperator(left)
 	case level <= rangeLevel && (p.is("not") || p.is("between") || p.is("in") || p.is("like") || p.is("ilike")):
 		negated := p.accept("not")
 		return p.negatedIf(negated, p.rangeTest(left))
@@ -113,13 +122,58 @@ func (p *parser) extendBySymbol(left *Node, level int) *Node {
 	}
 	switch p.next(); {
 	case p.sees("any", "(") || p.sees("some", "("):
-		p.next()
-		return p.any(left, relation, p.subquery())
+		return p.quantified(left, relation)
 	case p.sees("all", "("):
-		p.next()
-		return p.negatedIf(true, p.any(left, relation.Negated(), p.subquery()))
+		return p.negatedIf(true, p.quantified(left, relation.Negated()))
 	}
 	n := p.node(Comparison, "", left.Start, left, p.operand(rangeLevel))
+	n.Relation = relation
+	return n
+}
+
+// quantified reads ANY or ALL, and a query or an array in parentheses.
+func (p *parser) quantified(left *Node, relation value.Relation) *Node {
+	p.next()
+	p.expect("(")
+	q, items := p.parenthesisedRest()
+	if q == nil && items[0].Kind == Subquery {
+		q = items[0].Query
+	}
+	if q != nil {
+		return p.any(left, relation, q)
+	}
+	if len(items) > 1 {
+		p.fail(SyntaxError, items[1].Span, "ANY and ALL take a query or one array; a list goes after IN")
+	}
+	n := p.node(Any, "", left.Start, left, items[0])
+	n.Relation = relation
+	return n
+}
+
+// collated reads COLLATE, which changes nothing, since text has one order.
+func (p *parser) collated(left *Node) *Node {
+	p.next()
+	p.schema(1)
+	if name := p.name(); !slices.Contains([]string{"default", "C", "POSIX", "ucs_basic"}, name.Text) {
+		p.fail(FeatureNotSupported, name.Span, `text sorts by its bytes, so the only collation is "C"`)
+	}
+	return left
+}
+
+// namedOperator reads OPERATOR(pg_catalog.~) and its right operand.
+func (p *parser) namedOperator(left *Node) *Node {
+	p.expect("operator", "(")
+	p.schema(1)
+	kind, relation := Call, relations[p.text]
+	if relation != 0 {
+		kind = Comparison
+	}
+	if p.kind != symbol {
+		p.unexpected()
+	}
+	operator := p.next().text
+	p.expect(")")
+	n := p.node(kind, operator, left.Start, left, p.operand(otherLevel+1))
 	n.Relation = relation
 	return n
 }

@@ -1,10 +1,8 @@
 package syntax
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tartandb/tartan/model"
 )
@@ -23,13 +21,18 @@ type parser struct {
 	err      error
 }
 
-// Parse reads one statement. Its errors give the line and column.
-func Parse(sql string) (*Statement, error) {
+func newParser(sql string) parser {
 	if len(sql) > model.MaxSQLBytes {
-		return nil, model.ErrTooLarge.Errorf("the query has %d bytes, over the limit of %d", len(sql), model.MaxSQLBytes)
+		return parser{err: model.ErrTooLarge.Errorf("the query has %d bytes, over the limit of %d", len(sql), model.MaxSQLBytes)}
 	}
 	p := parser{lexer: lexer{sql: sql}}
 	p.advance()
+	return p
+}
+
+// Parse reads one statement. Its errors give the line and column.
+func Parse(sql string) (*Statement, error) {
+	p := newParser(sql)
 	s := &Statement{SQL: sql, Explain: p.accept("explain")}
 	if s.Explain {
 		p.accept("analyze")
@@ -49,6 +52,17 @@ func (s *Statement) Repeats(a, b *Node) bool {
 	})
 }
 
+// Constants lists the texts and numbers that the statement has in it.
+func (s *Statement) Constants() (texts []string) {
+	l := lexer{sql: s.SQL}
+	for l.advance(); l.kind != endOfInput; l.advance() {
+		if l.kind == stringLiteral || l.kind == numberLiteral {
+			texts = append(texts, l.text)
+		}
+	}
+	return texts
+}
+
 // tokens returns those of a node, with keywords in lower case and no parenthesis at either end.
 func (s *Statement) tokens(n *Node) (tokens []token) {
 	l := lexer{sql: s.SQL[:n.End], at: n.Start}
@@ -65,57 +79,6 @@ func (s *Statement) tokens(n *Node) (tokens []token) {
 		tokens = tokens[:len(tokens)-1]
 	}
 	return tokens
-}
-
-// ErrorAt returns an error about the text at span, with its line and column.
-func ErrorAt(code model.Code, sql string, span Span, message string) error {
-	before := sql[:span.Start]
-	column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
-	return code.Errorf("line %d, column %d: %s", strings.Count(before, "\n")+1, column, message)
-}
-
-func (p *parser) fail(code model.Code, span Span, message string) {
-	if p.err == nil {
-		p.err = ErrorAt(code, p.sql, span, message)
-	}
-	p.at, p.kind, p.text = len(p.sql), endOfInput, ""
-}
-
-// unexpected reports that the current token does not fit.
-func (p *parser) unexpected() {
-	message := "unexpected " + model.Quote(p.sql[p.Start:p.End])
-	afterName := p.previous.kind == word && !p.previous.in(reserved)
-	switch {
-	case p.kind == endOfInput:
-		message = "the query ends too soon"
-	case p.kind == unclosed:
-		message = "this " + p.text + " is never closed"
-	case p.previous.kind == endOfInput && (p.is("show") || p.is("describe")):
-		message += "; `tartan table list` and `tartan table columns TABLE` show what there is"
-	case p.previous.kind == endOfInput:
-		message += "; SQL only reads, and a query starts with SELECT, WITH, VALUES or EXPLAIN"
-	case p.previous.is(";"):
-		message += "; send one statement at a time"
-	case p.is("qualify"):
-		message += "; put the query in a subquery to filter by a window function"
-	case p.previous.is(",") && p.in(reserved):
-		message += " after a comma; drop the comma, or put this keyword in double quotes if it is a name"
-	case p.previous.is("top") && p.kind != word:
-		message += "; end the query with LIMIT instead of TOP"
-	case p.sql[p.Start] == '`':
-		message += "; names go in double quotes"
-	case p.in(reserved):
-		message += "; as a name, this keyword needs double quotes"
-	case afterName && (p.is("-") || p.is(":") || p.is("/")):
-		message += "; a column is family.qualifier, and other names with punctuation need double quotes"
-	case afterName && p.kind == word:
-		message += "; a name with spaces needs double quotes"
-	}
-	p.fail(model.ErrInvalid, p.Span, message)
-}
-
-func (p *parser) tooDeep(span Span) {
-	p.fail(model.ErrTooLarge, span, fmt.Sprintf("the query nests deeper than the limit of %d levels", MaxDepth))
 }
 
 // descend must precede each recursion, and ascend follow it.
@@ -197,6 +160,47 @@ func (p *parser) name() Name {
 	}
 	t := p.next()
 	return Name{Span: t.Span, Text: t.text, Quoted: t.kind == quotedName}
+}
+
+// Catalog and the schemas are the names that can stand before a table's.
+const (
+	Catalog           = "tartan"
+	PublicSchema      = "public"
+	SystemSchema      = "pg_catalog"
+	InformationSchema = "information_schema"
+)
+
+// schema reads the name of a schema and its dot, if the name is one's and at least so many more names follow.
+func (p *parser) schema(following int) string {
+	ahead := p.lexer
+	names := func(name string) bool { return ahead.is(name) || (ahead.kind == quotedName && ahead.text == name) }
+	skip := func() bool {
+		ahead.advance()
+		defer ahead.advance()
+		return ahead.is(".")
+	}
+	if names(Catalog) && !skip() {
+		return ""
+	}
+	for _, schema := range [...]string{PublicSchema, SystemSchema, InformationSchema} {
+		if !names(schema) {
+			continue
+		}
+		if !skip() {
+			return ""
+		}
+		after := ahead
+		for ; following > 1; following-- {
+			if !skip() {
+				return ""
+			}
+		}
+		for p.Start < after.Start && p.kind != endOfInput {
+			p.next()
+		}
+		return schema
+	}
+	return ""
 }
 
 // list reads items with commas between them.

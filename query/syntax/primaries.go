@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/tartandb/tartan/model"
 )
 
 var intervalUnits = wordSet("year years month months week weeks day days hour hours minute minutes second seconds")
@@ -26,7 +24,16 @@ func (p *parser) primary() *Node {
 	case p.accept("*"):
 		return p.node(Star, "", start)
 	case p.accept("("):
-		return p.parenthesised(start)
+		return p.parts(p.parenthesised(start))
+	case p.sees("array", "("):
+		p.next()
+		return p.withQuery(Array, start, p.subquery())
+	case p.accept("array", "[", "]"):
+		return p.node(Array, "", start)
+	case p.accept("array", "["):
+		items := list(p, p.expression)
+		p.expect("]")
+		return p.node(Array, "", start, items...)
 	case p.accept("case"):
 		return p.branches(start)
 	case p.accept("cast"):
@@ -42,11 +49,32 @@ func (p *parser) primary() *Node {
 	if literal := p.typedLiteral(); literal != nil {
 		return literal
 	}
+	if p.schema(2) == "" && (p.is(SystemSchema) || p.is(InformationSchema)) {
+		p.schema(1) // of a function
+	}
 	name := p.name()
 	if p.accept("(") {
 		return p.call(strings.ToLower(name.Text), start)
 	}
-	return p.column(name)
+	n := p.column(name)
+	n.Start = start
+	return n
+}
+
+// parts reads the subscripts and fields that follow an expression in parentheses.
+func (p *parser) parts(n *Node) *Node {
+	for {
+		switch {
+		case p.accept("["):
+			subscript := p.expression()
+			p.expect("]")
+			n = p.node(Subscript, "", n.Start, n, subscript)
+		case p.accept("."):
+			n = p.node(Field, strings.ToLower(p.name().Text), n.Start, n)
+		default:
+			return n
+		}
+	}
 }
 
 func (p *parser) withQuery(kind Kind, start int, q *Query) *Node {
@@ -71,12 +99,12 @@ func (p *parser) parameter() *Node {
 	t := p.next()
 	n, numbered := p.node(Param, "", t.Start), t.text != ""
 	if p.params > 0 && numbered != p.numbered {
-		p.fail(model.ErrInvalid, t.Span, "write every parameter as ? or every one as $1, $2 and so on")
+		p.fail(SyntaxError, t.Span, "write every parameter as ? or every one as $1, $2 and so on")
 	}
 	if n.Index, p.numbered = p.params, numbered; numbered {
 		number, err := strconv.ParseUint(t.text, 10, 16)
 		if n.Index = int(number) - 1; err != nil || number == 0 {
-			p.fail(model.ErrInvalid, t.Span, "parameters are numbered from $1 to $65535")
+			p.fail(SyntaxError, t.Span, "parameters are numbered from $1 to $65535")
 		}
 	}
 	p.params = max(p.params, n.Index+1)
@@ -132,6 +160,7 @@ func (p *parser) castCall(kind Kind, start int) *Node {
 
 // cast reads the name of a type, with its precision and scale.
 func (p *parser) cast(kind Kind, start int, operand *Node) *Node {
+	p.schema(1)
 	name, args := strings.ToLower(p.name().Text), []*Node{operand}
 	switch name {
 	case "double":
@@ -142,7 +171,10 @@ func (p *parser) cast(kind Kind, start int, operand *Node) *Node {
 	if p.is("(") {
 		args = append(args, enclosed(p, p.expression)...)
 	}
-	return p.node(kind, p.withZone(name), start, args...)
+	if name = p.withZone(name); p.accept("[", "]") {
+		name += "[]"
+	}
+	return p.node(kind, name, start, args...)
 }
 
 // withZone reads the words that may end the name of a type of timestamp.
@@ -171,7 +203,7 @@ func (p *parser) typedLiteral() *Node {
 	if _, err := strconv.ParseFloat(text.text, 64); err == nil && interval && p.in(intervalUnits) {
 		unit := p.next()
 		if strings.Contains(text.text, ".") && !unit.is("second") && !unit.is("seconds") { // the standard would drop the fraction
-			p.fail(model.ErrInvalid, text.Span, "a fraction needs its unit inside the quotes, as in INTERVAL '1.5 days'")
+			p.fail(SyntaxError, text.Span, "a fraction needs its unit inside the quotes, as in INTERVAL '1.5 days'")
 		}
 		text.text += " " + unit.text
 	}

@@ -2,8 +2,6 @@ package syntax
 
 import (
 	"strings"
-
-	"github.com/tartandb/tartan/model"
 )
 
 // These words are not reserved, but without AS they are never an alias.
@@ -22,7 +20,7 @@ func (p *parser) query() *Query {
 	var with []CommonTable
 	if p.accept("with") {
 		if p.is("recursive") && !p.peek().is("as") {
-			p.fail(model.ErrInvalid, p.Span, "WITH RECURSIVE is not supported")
+			p.fail(FeatureNotSupported, p.Span, "WITH RECURSIVE is not supported")
 		}
 		with = list(p, p.commonTable)
 	}
@@ -180,7 +178,7 @@ func (p *parser) joins(from *From) *From {
 		kind := p.acceptOne("inner", "cross", "left", "right", "full")
 		switch {
 		case p.is("natural"):
-			p.fail(model.ErrInvalid, p.Span, "NATURAL JOIN would also match on _key; name the columns with USING")
+			p.fail(FeatureNotSupported, p.Span, "NATURAL JOIN would also match on _key; name the columns with USING")
 		case kind == "" && !p.is("join"):
 			return from
 		case kind == "left" || kind == "right" || kind == "full":
@@ -225,25 +223,38 @@ func (p *parser) table() *From {
 	return from
 }
 
+func (p *parser) tableName(from *From) {
+	from.Schema = p.schema(1)
+	from.Table = p.name()
+}
+
 func (p *parser) namedTable(from *From) {
-	p.accept("public", ".")
-	if from.Table = p.name(); !p.is("(") {
+	if p.is("lateral") && p.peek().kind == word && !p.peek().in(reserved) && !p.peek().in(afterTable) {
+		p.next() // a function can read the sources before it anyway
+	}
+	if p.tableName(from); !p.is("(") {
 		return
 	}
-	from.Function = strings.ToLower(from.Table.Text)
-	if from.Function == "cells" || from.Function == "versions" {
+	function := strings.ToLower(from.Table.Text)
+	switch function {
+	case "lateral":
+		p.fail(FeatureNotSupported, from.Span, "LATERAL stands only before a function")
+	case "cells", "versions":
 		names := enclosed(p, func() Name {
 			if p.kind == stringLiteral {
 				p.kind = quotedName
 			}
 			return p.name()
 		})
-		if len(names) == 2 {
-			from.Table, from.Family = names[0], names[1]
+		if len(names) != 2 {
+			p.fail(SyntaxError, from.Span, "FROM takes a table, a subquery, cells(table, family) or versions(table, family)")
 			return
 		}
+		from.Function, from.Table, from.Family = function, names[0], names[1]
+	default:
+		p.next()
+		from.Call, from.Table = p.call(function, from.Start), Name{}
 	}
-	p.fail(model.ErrInvalid, from.Span, "FROM takes a table, a subquery, cells(table, family) or versions(table, family)")
 }
 
 func (p *parser) tableAlias() Alias {

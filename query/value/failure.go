@@ -49,13 +49,16 @@ func (v Value) At(site Span) Value {
 func (v Value) Site() Span { return Span{Start: int(uint64(v.small) >> 32), End: int(uint32(v.small))} }
 
 var expectations = [...]string{
-	Integer: "an integer", Decimal: "a number", Float: "a number", Boolean: "true or false", Date: "a date",
+	Text: "UTF-8 text without zero bytes", Integer: "an integer", Decimal: "a number", Float: "a number", Boolean: "true or false", Date: "a date",
 	Timestamp: "a timestamp", Interval: "an interval", JSON: "JSON", Counter: "a counter of 8 bytes",
 }
 
 // Explain words a failure of an expression in a statement.
-func (v Value) Explain(sql string) string {
-	site, wanted := v.Site().In(sql), Type(v.scale)
+func (v Value) Explain(sql string) string { return v.ExplainAs(v.Site().In(sql)) }
+
+// ExplainAs words a failure of the expression that is written as site.
+func (v Value) ExplainAs(site string) string {
+	wanted := Type(v.scale)
 	if wanted == Unknown {
 		return site + " " + v.text
 	}
@@ -70,6 +73,8 @@ func (v Value) Explain(sql string) string {
 			problem, wanted, site)
 	case constant || wanted == Counter:
 		return problem
+	case wanted == Text:
+		return problem + fmt.Sprintf("; CAST(%s AS BYTES) reads any value", site)
 	}
 	problem += fmt.Sprintf("; TRY_CAST(%s AS %s) reads such values as NULL", site, strings.ToUpper(wanted.String()))
 	if v.text != "" && datatype.Classify(v.text) == datatype.ClassPlaceholder {

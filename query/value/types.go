@@ -30,7 +30,7 @@ const (
 )
 
 var typeNames = []datatype.Type{
-	Unknown: "unknown", Text: datatype.Text, Bytes: datatype.Bytes, JSON: datatype.JSON, Interval: "interval",
+	Unknown: "unknown", Text: datatype.Text, Bytes: datatype.Bytes, JSON: datatype.JSON, Interval: datatype.Interval,
 	Boolean: datatype.Boolean, Integer: datatype.Integer, Decimal: datatype.Decimal, Float: datatype.Float,
 	Date: datatype.Date, Timestamp: datatype.Timestamp, Counter: datatype.Counter,
 }
