@@ -114,6 +114,11 @@ func (b Bitmap) All() iter.Seq[int] {
 	}
 }
 
+// Rows lists the set's rows.
+func (b Bitmap) Rows() []int32 {
+	return b.AppendRows(make([]int32, 0, b.Count()+8), 0, len(b)*wordRows)
+}
+
 // AppendRows appends the set's rows from from, a multiple of 64, up to but not including to.
 func (b Bitmap) AppendRows(dst []int32, from, to int) []int32 {
 	for ; from < to; from += wordRows {

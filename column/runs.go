@@ -6,7 +6,7 @@ import (
 )
 
 // runIndex finds the run of a row in constant time, by counting the starts of runs up to it. Only a sequence that was read from
-// its stored form, and whose runs are short, has one.
+// its stored form, and that has more than a few runs, has one.
 //
 //	integers  7 7 7 4 4 9
 //	starts    1 0 0 1 0 1   so row 4 is in the second run
@@ -15,8 +15,11 @@ type runIndex struct {
 	before []uint16 // by word of starts: the bits in the words before it
 }
 
-// rowsPerSearch is how many rows unpack in the time of one search for a run.
-const rowsPerSearch = 32
+// fewRuns are searched as quickly as an index is read.
+const fewRuns = 8
+
+// hasShortRuns reports whether the sequence has an index, and a step for each row costs less than one for each run.
+func (s *Ints) hasShortRuns() bool { return s.index != nil && s.runs*32 > s.count }
 
 // indexRuns reports whether the runs cover the sequence, each with at least one row.
 func (s *Ints) indexRuns() bool {
@@ -34,7 +37,7 @@ func (s *Ints) indexRuns() bool {
 			start = end
 		}
 	}
-	if s.runs*rowsPerSearch > s.count {
+	if s.runs > fewRuns {
 		x.before, s.index = make([]uint16, len(x.starts)), x
 		for w := 1; w < len(x.starts); w++ {
 			x.before[w] = x.before[w-1] + uint16(bits.OnesCount64(x.starts[w-1]))
@@ -62,7 +65,7 @@ func (s *Ints) runOf(i int) int {
 }
 
 func (s *Ints) unpackRuns(dst []int64, from int) {
-	if s.index != nil {
+	if s.hasShortRuns() {
 		s.unpackShortRuns(dst, from)
 		return
 	}
@@ -108,7 +111,6 @@ func spread(dst []int64, values *[256]int64, at uint8, starts uint64) uint8 {
 	return at
 }
 
-// gatherRuns tries the next run before it searches, since in a sparse column that is where the next value is.
 func (s *Ints) gatherRuns(dst []int64, rows []int32) {
 	if s.index != nil {
 		var runs [256]int32
@@ -121,20 +123,17 @@ func (s *Ints) gatherRuns(dst []int64, rows []int32) {
 		}
 		return
 	}
-	run := -1
 	var start, end, value int64
 	for i, row := range rows {
 		if at := int64(row); at < start || at >= end {
-			if run++; at < start || at >= s.marks.at(run) {
-				run = s.runOf(int(row))
-			}
+			run := s.runOf(int(row))
 			start, end, value = at, s.marks.at(run), s.values.at(run)
 		}
 		dst[i] = value
 	}
 }
 
-// keepRuns tests all the runs at once, and then visits those that pass or those that fail, whichever are fewer.
+// keepRuns tests all the runs at once.
 func (s *Ints) keepRuns(mask Bitmap, low, high int64) {
 	chosen := FullBitmap(s.runs)
 	s.values.keepRange(chosen, s.runs, low, high)
@@ -145,23 +144,41 @@ func (s *Ints) keepRuns(mask Bitmap, low, high int64) {
 	if passing == 0 || passing == s.runs {
 		return
 	}
-	mostPass := 2*passing > s.runs
-	if mostPass {
-		failing := FullBitmap(s.runs)
-		failing.AndNot(chosen)
-		chosen = failing
+	if s.index != nil {
+		s.index.keep(mask, chosen)
+		return
 	}
-	rows := NewBitmap(s.count)
-	for run := range chosen.All() {
-		start := 0
-		if run > 0 {
-			start = int(s.marks.at(run - 1))
+	for run, start := 0, 0; run < s.runs; run++ {
+		end := int(s.marks.at(run))
+		if !chosen.Has(run) {
+			mask.ClearRange(start, end)
 		}
-		rows.SetRange(start, int(s.marks.at(run)))
+		start = end
 	}
-	if mostPass {
-		mask.AndNot(rows)
-	} else {
-		mask.And(rows)
+}
+
+// keep clears from mask the rows of the runs that are not chosen. In each word it marks the starts at which the choice changes,
+// and the parity of the marks up to a row is then the row's own choice.
+func (x *runIndex) keep(mask, chosen Bitmap) {
+	for w, starts := range x.starts {
+		if mask[w] == 0 {
+			continue
+		}
+		run := int(x.before[w])
+		choices, previous := chosen[min(run>>6, len(chosen)-1)]>>(run&63), uint64(0)
+		if run>>6+1 < len(chosen) {
+			choices |= chosen[run>>6+1] << 1 << (^run & 63)
+		}
+		if run > 0 {
+			previous = chosen[(run-1)>>6] >> ((run - 1) & 63) & 1
+		}
+		marks := previous
+		for changes := choices ^ (choices<<1 | previous); starts != 0; starts, changes = starts&(starts-1), changes>>1 {
+			marks ^= starts & -starts & -(changes & 1)
+		}
+		for shift := 1; shift < wordRows; shift *= 2 {
+			marks ^= marks << shift
+		}
+		mask[w] &= marks
 	}
 }

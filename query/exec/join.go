@@ -8,6 +8,7 @@ import (
 
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/join"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/spill"
@@ -40,8 +41,10 @@ type joining struct {
 }
 
 func (r *Run) join(ctx context.Context, n *plan.Node, out sink) error {
-	j := &joining{run: r, node: n}
-	j.build = func(out sink) error { return r.produce(ctx, n.Inputs[n.Build], out) }
+	j := &joining{run: r, node: n.WithoutBuildIdentity()}
+	j.build = func(out sink) error {
+		return r.produce(ctx, n.Inputs[n.Build], func() vector.Consumer { return r.checked(n.Inputs[n.Build].Identity, n.Keys[n.Build], out()) })
+	}
 	j.probe = func(t *join.Table, out sink) error {
 		input := n.Inputs[1-n.Build]
 		if t != nil && !join.KeepsProbeRows(n) {
@@ -57,6 +60,25 @@ func (r *Run) join(ctx context.Context, n *plan.Node, out sink) error {
 		return r.produce(ctx, input, out)
 	}
 	return j.do(ctx, out)
+}
+
+// checked raises the first failure of some expressions, while the rows can still be named.
+func (r *Run) checked(identity, exprs []*expr.Expr, next vector.Consumer) vector.Consumer {
+	return func(f *vector.Frame, mask column.Bitmap) error {
+		for _, e := range exprs {
+			if !e.Fallible {
+				continue
+			}
+			s := f.Presence(e, f.Clone(mask))
+			_, _, odd := f.Split(&s, mask)
+			for range f.Each(odd) {
+				if v := e.Eval(f); v.Failed() {
+					return r.Raise(identity, f, v)
+				}
+			}
+		}
+		return next(f, mask)
+	}
 }
 
 func (j *joining) do(ctx context.Context, out sink) error {

@@ -28,7 +28,7 @@ func (r *Run) keep(identity, conditions []*expr.Expr, backwards bool, f *vector.
 	failed := f.FilterAll(conditions, mask)
 	var failure error
 	if failed != nil {
-		rows := failed.AppendRows(nil, 0, f.Rows())
+		rows := failed.Rows()
 		row := int(rows[0])
 		if backwards {
 			row = int(rows[len(rows)-1])

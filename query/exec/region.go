@@ -156,7 +156,7 @@ func (r *Run) readVectors(ctx context.Context, n *plan.Node, view *lsm.View, key
 func reverser(ctx context.Context, n *plan.Node, next vector.Consumer) vector.Consumer {
 	feeder := newFeeder(ctx, next)
 	return func(f *vector.Frame, mask column.Bitmap) error {
-		rows := mask.AppendRows(nil, 0, f.Rows())
+		rows := mask.Rows()
 		slices.Reverse(rows)
 		b := f.Hold(n.Carries, rows[:min(int64(len(rows)), n.Limit)])
 		if f.Err() != nil {

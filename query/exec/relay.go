@@ -140,7 +140,7 @@ func (r *Run) send(ctx context.Context, batches chan<- *vector.Batch, b *vector.
 // holder returns a consumer that copies some columns of its rows. It has no state of its own.
 func holder(columns []*expr.Expr, take func(*vector.Batch) error) vector.Consumer {
 	return func(f *vector.Frame, mask column.Bitmap) error {
-		b := f.Hold(columns, mask.AppendRows(nil, 0, f.Rows()))
+		b := f.Hold(columns, mask.Rows())
 		if f.Err() != nil {
 			return f.Err()
 		}

@@ -118,6 +118,7 @@ func (s *sum) addBatch(b *batch) column.Bitmap {
 
 func (s *sum) addSeries(b *batch, series *vector.Series, rows column.Bitmap) {
 	modest := series.Magnitude() < math.MaxInt64/int64(b.Rows()) // no sum of the batch's values can overflow
+	var highs, lows int64
 	for w := range b.Windows(rows) {
 		values := series.Values(w)
 		w.Plug(values, 0)
@@ -126,8 +127,7 @@ func (s *sum) addSeries(b *batch, series *vector.Series, rows column.Bitmap) {
 			s.add(0, value.Number(vector.Total(values), series.Scale))
 		case b.groups == nil:
 			high, low := totalHalves(values)
-			s.add(0, value.Multiply(value.Number(high, series.Scale), value.Int(1<<32)))
-			s.add(0, value.Number(low, series.Scale))
+			highs, lows = highs+high, lows+low
 		case b.few > 0 && modest:
 			b.lanes.add(b.groupsOf(w), values)
 		default:
@@ -137,6 +137,10 @@ func (s *sum) addSeries(b *batch, series *vector.Series, rows column.Bitmap) {
 			}
 			s.addAll(groups, values, series.Scale)
 		}
+	}
+	if highs != 0 || lows != 0 {
+		s.add(0, value.Multiply(value.Number(highs, series.Scale), value.Int(1<<32)))
+		s.add(0, value.Number(lows, series.Scale))
 	}
 	for group := range b.few {
 		if total := b.lanes.take(group); total != 0 {

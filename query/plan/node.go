@@ -89,6 +89,14 @@ func (n *Node) With(inputs ...*Node) *Node {
 	return &changed
 }
 
+// WithoutBuildIdentity returns a Join whose build side does not carry columns just to name its rows in errors.
+func (n *Node) WithoutBuildIdentity() *Node {
+	inputs, build := slices.Clone(n.Inputs), *n.Inputs[n.Build]
+	build.Carries, build.Identity = expr.Inputs(slices.Concat(n.OwnExprs(), n.Carries)...).Among(build.Carries), nil
+	inputs[n.Build] = &build
+	return n.With(inputs...)
+}
+
 // Filtered returns the rows of n that pass some conditions.
 func (n *Node) Filtered(conditions []*expr.Expr) *Node {
 	if len(conditions) == 0 {

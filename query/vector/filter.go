@@ -2,15 +2,20 @@ package vector
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/model/layer"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/value"
 )
 
 // fewRows is the most rows in a batch for which evaluating each costs less than preparing to work on vectors.
 const fewRows = 4
+
+// fewMembers is the most in a list of texts that are compared one by one, and not hashed.
+const fewMembers = 16
 
 // Filter narrows mask to the rows for which a condition is true. It returns those for which it fails, or nil.
 func (f *Frame) Filter(e *expr.Expr, mask column.Bitmap) (failed column.Bitmap) {
@@ -187,7 +192,11 @@ func (f *Frame) keepStored(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap,
 
 // keepEntries tests the entries of a large dictionary all together, as Plain text, unless the rows are fewer.
 func (f *Frame) keepEntries(e *expr.Expr, v *column.Vector, mask column.Bitmap) (done bool) {
-	if v.Dictionary.Size() <= column.SmallDictionary || v.Dictionary.Len() > 2*mask.Count() || (e.Op == expr.Compare && e.Args[1].Op != expr.Const) {
+	entriesPerRow := 2
+	if searchesAll(e) {
+		entriesPerRow = 16
+	}
+	if v.Dictionary.Size() <= column.SmallDictionary || v.Dictionary.Len() > entriesPerRow*mask.Count() || (e.Op == expr.Compare && e.Args[1].Op != expr.Const) {
 		return false
 	}
 	entries := column.Sorted(v.Dictionary)
@@ -210,6 +219,11 @@ func (f *Frame) textsAgainstConstants(test *expr.Expr, mask column.Bitmap) *colu
 	return f.Texts(test.Args[0], mask)
 }
 
+// searchesAll reports whether a test starts by searching many texts as one.
+func searchesAll(e *expr.Expr) bool {
+	return e.Op == expr.Like && len(e.Pattern.Longest()) > len(e.Pattern.Prefix())
+}
+
 // keepPlain tests text that has no slots against constants.
 func (f *Frame) keepPlain(e *expr.Expr, v *column.Vector, mask column.Bitmap) {
 	var constant value.Value
@@ -222,7 +236,7 @@ func (f *Frame) keepPlain(e *expr.Expr, v *column.Vector, mask column.Bitmap) {
 		mask.And(v.Present)
 	}
 	candidates := mask
-	if e.Op == expr.Like && len(e.Pattern.Longest()) > len(e.Pattern.Prefix()) && mask.Count() > f.rows/8 {
+	if searchesAll(e) && mask.Count() > f.rows/8 {
 		if e.Negated {
 			candidates = f.Clone(mask)
 		}
@@ -236,6 +250,15 @@ func (f *Frame) keepPlain(e *expr.Expr, v *column.Vector, mask column.Bitmap) {
 	if e.Op == expr.Compare && constant.Kind() == value.KindText {
 		for row := range mask.All() {
 			if !e.Relation.Holds(strings.Compare(v.Plain.At(row), constant.Text())) {
+				mask.Clear(row)
+			}
+		}
+		return
+	}
+	if e.Op == expr.In && len(e.Set.Members) <= fewMembers {
+		for row := range mask.All() {
+			text := v.Plain.At(row)
+			if slices.ContainsFunc(e.Set.Members, func(m value.Value) bool { return !layer.Differ(m.Text(), text) && !m.IsNull() }) == e.Negated {
 				mask.Clear(row)
 			}
 		}
