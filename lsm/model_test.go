@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/tartandb/tartan/internal/modeltest"
 	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/lsm"
+	"github.com/tartandb/tartan/lsm/scan"
 	"github.com/tartandb/tartan/model"
 )
 
@@ -202,7 +204,7 @@ func (l *loggedTable) Read(ctx context.Context, _ string, read model.Read, yield
 		slices.Reverse(regions)
 	}
 	for _, r := range regions {
-		if err := l.propose(r, func(tree *lsm.Tree, at lsm.Position) error { return tree.Apply(at, nil, nil) }); err != nil {
+		if err := l.advanceClock(r); err != nil {
 			return model.ReadStats{}, err
 		}
 		part, overlaps := read.Within(r.tree.Range())
@@ -221,4 +223,45 @@ func (l *loggedTable) Read(ctx context.Context, _ string, read model.Read, yield
 		}
 	}
 	return model.ReadStats{}, nil
+}
+
+func (l *loggedTable) advanceClock(r *loggedRegion) error {
+	return l.propose(r, func(tree *lsm.Tree, at lsm.Position) error { return tree.Apply(at, nil, nil) })
+}
+
+// Scan implements modeltest.Scanner. It then charges the cost of a far longer scan, so that the trees choose layouts, flush and
+// merge as they would for a large table.
+func (l *loggedTable) Scan(ctx context.Context, request scan.Request) (map[string]map[scan.Column]string, error) {
+	rows := map[string]map[scan.Column]string{}
+	add := func(b *scan.Batch) error {
+		for row := range b.Live.All() {
+			key := must(b.Keys()).Value(row)
+			if rows[key] != nil {
+				return fmt.Errorf("the scan has row %q twice", key)
+			}
+			rows[key] = map[scan.Column]string{}
+			for i, column := range request.Columns {
+				if v := must(b.Vector(i)); v.Has(row) {
+					rows[key][column] = v.Value(row)
+				}
+			}
+		}
+		return nil
+	}
+	return rows, l.each(func(r *loggedRegion) error {
+		if err := l.advanceClock(r); err != nil {
+			return err
+		}
+		view := must(r.tree.View(r.tree.Range()))
+		defer view.Close()
+		s, err := scan.New(view, request)
+		for morsel := 0; err == nil && morsel < s.Morsels(); morsel++ {
+			err = s.Read(ctx, morsel, add)
+		}
+		for _, column := range request.Columns {
+			lost := time.Duration(len(rows)) * time.Millisecond
+			view.ChargeScan(must(view.Family(column.Family)), lsm.ScanCost{Rows: 1e6, Memtables: lost, Runs: lost})
+		}
+		return err
+	})
 }

@@ -105,6 +105,34 @@ func readCounts(ctx context.Context, store model.Store, table string) (map[strin
 	return counts, err
 }
 
+// queryCounts is readCounts through SQL, which takes rows from columns under masks.
+func queryCounts(ctx context.Context, store model.Store, where string) (map[string]int, error) {
+	counts := map[string]int{}
+	query := model.Query{SQL: "SELECT _key, a['n']::text, b['n']::text, b['count']::text FROM t " + where}
+	_, err := store.Query(ctx, query, func(batch model.QueryBatch) (err error) {
+		for _, row := range batch.Rows {
+			if _, repeated := counts[row[0].Text]; repeated || row[1].Text != row[2].Text || row[1].Text != row[3].Text {
+				return wrong("a query has a torn or repeated row: %+v", row)
+			}
+			if counts[row[0].Text], err = strconv.Atoi(row[1].Text); err != nil {
+				return wrong("a query has an empty row: %+v", row)
+			}
+		}
+		return nil
+	})
+	return counts, err
+}
+
+// queryOften gives a family whose layout is auto a reason for columns, since the groups that a query skips count as large.
+func queryOften(ctx context.Context, store model.Store) error {
+	for _, where := range []string{"", "WHERE b['n'] = '0'", "WHERE b['n'] = '0'"} {
+		if _, err := queryCounts(ctx, store, where); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // promises is what a node has acknowledged.
 type promises struct {
 	created  bool
@@ -201,7 +229,9 @@ func (w *workload) load(ctx context.Context, store model.Store, from int) error 
 }
 
 func (w *workload) operate(ctx context.Context, store model.Store, random *rand.Rand) error {
-	switch random.IntN(12) {
+	switch random.IntN(14) {
+	case 12, 13:
+		return queryOften(ctx, store)
 	case 9, 10, 11:
 		return w.load(ctx, store, rows+random.IntN(loadedRows))
 	case 0, 1, 2:
@@ -217,7 +247,7 @@ func (w *workload) operate(ctx context.Context, store model.Store, random *rand.
 		}
 		return w.setBoundary(regions[1+random.IntN(len(regions)-1)].Range.Start, false, func(key string) error { return store.Merge(ctx, "t", key) })
 	case 6:
-		layout := []model.Layout{model.LayoutRow, model.LayoutColumn, model.LayoutBoth}[random.IntN(3)]
+		layout := []model.Layout{model.LayoutRow, model.LayoutColumn, model.LayoutBoth, model.LayoutAuto, model.LayoutAuto}[random.IntN(5)]
 		table, err := store.AlterTable(ctx, "t", model.Alteration{Families: []model.FamilyChange{
 			{Name: "a", Layout: &layout, MaxVersions: new(1 + random.IntN(3))},
 		}})
@@ -266,6 +296,11 @@ func (w *workload) check(ctx context.Context, store model.Store, p promises) err
 	counts, err := readCounts(ctx, store, "t")
 	if err != nil {
 		return err
+	}
+	if queried, err := queryCounts(ctx, store, ""); err != nil {
+		return err
+	} else if !maps.Equal(queried, counts) {
+		return wrong("a query has %v, and a scan %v", queried, counts)
 	}
 	for row := range rows + loadedRows {
 		count := counts[workloadKey(row)]

@@ -75,7 +75,7 @@ func Check(t *rapid.T, open Opener) {
 	steps := []func(){
 		h.write, h.write, h.write, h.write, h.write, h.write, h.write, h.write, h.writeOneRow, h.fill,
 		h.flush, h.flush, h.flush, h.flush, h.read, h.read, h.read, h.read, h.read, h.readAll,
-		h.deleteRange, h.alter, h.alter, h.declare, h.rare, h.rare, h.watch, h.clone,
+		h.deleteRange, h.alter, h.alter, h.declare, h.rare, h.rare, h.watch, h.clone, h.scan, h.scan,
 	}
 	// A fixed length, since rapid favours short slices and a deep tree takes many steps.
 	for range pick(t, []int{20, 60, 150}) {

@@ -160,7 +160,7 @@ func (h *overlap) replaces(older *openGroup) bool {
 // they need one.
 func (c *mergePlan) addOverlap(f *familyPlan, h overlap) error {
 	mixed, gone := &c.overlaid, h.inOwner(h.gone)
-	if f == c.owner.family && c.owner.stored != nil {
+	if f == c.owner.family && c.owner.stored != nil && h.stored != nil { // an ingested file may lie above a memtable
 		mixed = &c.filled
 	}
 	for i := range c.overlaps[f.number] {

@@ -90,7 +90,7 @@ func (c *mergePlan) filledVector(qualifier string) (*column.Vector, error) {
 	var older []*overlap
 	var groups []*sstable.Group
 	for i, overlaps := 1, c.overlaps[c.owner.family.number]; i < len(overlaps); i++ {
-		if h := &overlaps[i]; h.count(qualifier) != 0 {
+		if h := &overlaps[i]; h.stored != nil && h.count(qualifier) != 0 {
 			older, groups = append(older, h), append(groups, h.stored)
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,6 +20,7 @@ import (
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/lsm/scan"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 )
 
 var ctx = context.Background()
@@ -28,6 +31,8 @@ type table struct {
 	tree  *lsm.Tree
 	index uint64
 	close func()
+	// stall keeps flushes and compactions from ending while it is locked.
+	stall sync.Mutex
 }
 
 func must[T any](value T, err error) T {
@@ -45,10 +50,14 @@ func openTableWith(t rapid.TB, options lsm.Options, families ...model.Family) *t
 	options.FS, options.Dir = vfs.NewMem(), "/tables"
 	engine := must(lsm.OpenEngine(options))
 	schema := must(model.Table{Name: "t", Families: families}.Created(1))
-	tree := must(engine.Open(lsm.Manifest{Schema: schema}, lsm.Hooks{Publish: func(lsm.Manifest) error { return nil }}))
-	tb := &table{TB: t, tree: tree}
+	tb := &table{TB: t}
+	tb.tree = must(engine.Open(lsm.Manifest{Schema: schema}, lsm.Hooks{Publish: func(lsm.Manifest) error {
+		tb.stall.Lock()
+		defer tb.stall.Unlock()
+		return nil
+	}}))
 	tb.close = func() {
-		tree.Close()
+		tb.tree.Close()
 		tb.check(engine.Close())
 	}
 	return tb
@@ -71,6 +80,25 @@ func (t *table) write(writes []model.Write) {
 	for _, result := range results {
 		t.check(result.Err)
 	}
+}
+
+// Now, Ingest and Write make a table an lsm.Log.
+func (t *table) Now() int64 { return 1e6 + int64(t.index+1)*1000 }
+
+func (t *table) Ingest(_ context.Context, body []string) error {
+	refusal, err := t.tree.Ingest(t.next(), strings.Join(body, ""))
+	t.check(err)
+	return refusal
+}
+
+func (t *table) Write(_ context.Context, writes []model.Write) error {
+	t.write(writes)
+	return nil
+}
+
+func (t *table) ingest(sorted []model.Write) {
+	block := model.Block{First: sorted[0].Key, Last: sorted[len(sorted)-1].Key, Data: string(codec.AppendWrites(nil, sorted))}
+	t.check(t.tree.Load(ctx, t, model.Range{}, []model.Block{block}))
 }
 
 // record is a row's key and then each wanted column, or "-".
@@ -179,7 +207,7 @@ func randomFamily(random *rand.Rand, name string) model.Family {
 	return f
 }
 
-func (h *history) load() {
+func (h *history) load(commit func([]model.Write)) {
 	var writes []model.Write
 	stride, sparse, timestamp := 1+h.IntN(3)*h.IntN(8), h.IntN(3) == 0, model.ServerTime
 	columns, spread := qualifiers, int64(0)
@@ -204,12 +232,12 @@ func (h *history) load() {
 		}
 	}
 	for some := range slices.Chunk(writes, 1+len(writes)/(1+h.IntN(3))) { // so that the rows of a group expire at different times
-		h.write(some)
+		commit(some)
 	}
 }
 
 func (h *history) step() {
-	switch h.IntN(12) {
+	switch h.IntN(13) {
 	case 0:
 		h.check(h.tree.DeleteRange(h.next(), h.keyRange()))
 	case 1, 2:
@@ -230,8 +258,17 @@ func (h *history) step() {
 		h.check(h.tree.SetSchema(h.next(), schema))
 	case 4:
 		h.check(h.tree.Compact(ctx))
+	case 5: // ingested files lie above the memtables until those are flushed
+		h.stall.Lock()
+		func() {
+			defer h.stall.Unlock()
+			for range 3 {
+				h.load([]func([]model.Write){h.write, h.ingest}[h.IntN(2)])
+			}
+			h.compareScans()
+		}()
 	default:
-		h.load()
+		h.load(h.write)
 	}
 	if h.IntN(3) > 0 {
 		h.check(h.tree.Flush(ctx))
