@@ -286,6 +286,7 @@ func (r *reader) readRow(key string) error {
 			r.failure = r.scope.failure
 			return err
 		}
+		r.seen = !wanted
 	}
 	for _, s := range r.scanners {
 		for more := wanted && s.StartRow(key); more && wanted; {

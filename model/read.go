@@ -40,7 +40,7 @@ type Read struct {
 
 // ReadStats counts the work behind a Read.
 type ReadStats struct {
-	RowsSeen  int64 // rows that had a cell before Filter
+	RowsSeen  int64 // rows that had a cell before Filter, or that Where left out
 	CellsSeen int64 // cells given to Filter
 	BytesRead int64 // stored bytes of the SSTable blocks that were used, cached or not
 }

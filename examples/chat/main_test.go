@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"strings"
@@ -15,7 +16,9 @@ import (
 	"time"
 
 	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/config"
 	"github.com/tartandb/tartan/internal/proctest"
+	"github.com/tartandb/tartan/internal/server"
 )
 
 // service is a running instance of the program.
@@ -102,7 +105,23 @@ func (s service) follow(lastEvent, want string) string {
 
 func TestChat(t *testing.T) {
 	t.Run("embedded", func(t *testing.T) { converse(t, "") })
-	t.Run("remote", func(t *testing.T) { converse(t, proctest.Start(t).GRPC) })
+	t.Run("remote", func(t *testing.T) { converse(t, serve(t)) })
+}
+
+// serve runs a server until the test ends, and returns its address.
+func serve(t *testing.T) string {
+	settings := config.Default()
+	settings.Dir, settings.HTTP, settings.GRPC = t.TempDir(), "127.0.0.1:0", "127.0.0.1:0"
+	tartan, err := server.Start(settings, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := tartan.Wait(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
+	return tartan.GRPCAddr()
 }
 
 func converse(t *testing.T, server string) {

@@ -258,6 +258,30 @@ func TestAFailedRestoreLeavesTheTableThatItWasToReplace(t *testing.T) {
 	}
 }
 
+func TestAFullDiskIsBackedUpUnlessItsTableChanges(t *testing.T) {
+	options := node.Options{Dir: t.TempDir()}
+	roomy := must(node.Open(options))
+	fillRandomly(t, roomy, "t", 100, 10, 1)
+	must(0, roomy.Close())
+	options.ReserveBytes = 1 << 60
+	full, target, dir := nodetest.OpenWith(t, options), nodetest.Open(t), t.TempDir()
+	must(Create(t.Context(), full, dir, nil, nil))
+	must(Restore(t.Context(), target, dir, RestoreOptions{}))
+	expectCopy(t, full, "t", target, "t")
+
+	changing := faultyStore{cloneless{target}, func() error { apply(t, target, "t", "k", model.Increment("f", "n", 1)); return nil }}
+	if _, err := Create(t.Context(), changing, t.TempDir(), nil, nil); err == nil || !strings.Contains(err.Error(), "changed during") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// cloneless is a cluster with one full disk, whose other nodes go on taking writes.
+type cloneless struct{ model.Store }
+
+func (cloneless) CloneTable(context.Context, string, string, model.CloneOptions) (model.Clone, error) {
+	return model.Clone{}, model.ErrDiskFull
+}
+
 func TestADamagedBlockFailsTheBackupWithItsKeys(t *testing.T) {
 	const rows = 5000
 	options := node.Options{Dir: t.TempDir()}

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/model/codec"
 )
 
 const (
@@ -38,7 +37,9 @@ func (c *copier) nextName(suffix string) string {
 func (c *copier) copyTable(ctx context.Context, schema model.Table) (table Table, err error) {
 	name, release := temporary(ctx, c.store, schema.Name)
 	defer release()
-	if table, err = c.cut(ctx, schema, name); err != nil {
+	if table, err = c.cut(ctx, schema, name); errors.Is(err, model.ErrDiskFull) {
+		return c.copyWithoutClone(ctx, schema, err)
+	} else if err != nil {
 		return table, err
 	}
 	earlier, missing := c.newestChain(schema.Name) // whatever is wrong with it, a full backup is right
@@ -104,12 +105,12 @@ func (c *chain) takesDifferences() bool {
 	return len(c.layers) <= maxDifferences && layered <= full
 }
 
-// copyChanges returns nil if the table's history does not reach back to the earlier backup.
+// copyChanges returns nil if the table's history does not reach back to the earlier backup, or is damaged.
 func (c *copier) copyChanges(ctx context.Context, table *Table, earlier chain) (*Changes, error) {
 	parts := earlier.parts()
 	last := parts[len(parts)-1]
 	if table.Schema.History == 0 || last.Schema.History == 0 || last.Schema.ID != table.Schema.ID || last.backup.Cluster != c.backup.Cluster ||
-		last.Time >= table.Time {
+		last.Uncloned || last.Time >= table.Time {
 		return nil, nil
 	}
 	log := &Changes{Since: last.backup.link(), From: last.Time, Through: table.Time, File: File{Name: c.nextName(changesSuffix)}}
@@ -123,7 +124,7 @@ func (c *copier) copyChanges(ctx context.Context, table *Table, earlier chain) (
 			}
 			return recorder.record(changes)
 		})
-		if unreachable = errors.Is(err, model.ErrFailedPrecondition); err != nil {
+		if unreachable = errors.Is(err, model.ErrFailedPrecondition) || errors.Is(err, model.ErrCorrupt); err != nil {
 			return err
 		}
 		return recorder.finish(SchemaChange{Time: last.Time + 1, Schema: table.Schema})
@@ -171,12 +172,7 @@ func (c *copier) copyDifferences(ctx context.Context, table *Table, clone string
 		table.Files = append(table.Files, File{Name: c.nextName(rowsSuffix), Range: file.Range})
 	}
 	err := c.writeFiles(ctx, table.Files, func(ctx context.Context, keys model.Range, emit func([]byte) error) (tally, error) {
-		now := func(yield func(model.Row) error) error {
-			var decoder codec.RowDecoder
-			_, err := c.scan(ctx, clone, keys, func(batch []byte) error { return decoder.Decode(codec.String(batch), yield) })
-			return err
-		}
-		counted, err := packRows(differences(c.rowsIn(ctx, layers, keys), now), emit)
+		counted, err := packRows(differences(c.rowsIn(ctx, layers, keys), c.scanned(ctx, clone, keys)), emit)
 		if err == nil && counted.rows == 0 {
 			err = errNoDifferences
 		}

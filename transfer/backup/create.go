@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -81,7 +80,7 @@ func (c *copier) plan(ctx context.Context, names []string, exclusive bool) ([]mo
 		b.Name = fmt.Sprintf("%06d-%s-%s", b.number, b.Started.Format("20060102T150405Z"), rand.Text()[:6])
 	}
 	cluster, err := c.store.DescribeCluster(ctx)
-	if b.Cluster = cluster.ID; err != nil && !errors.Is(err, model.ErrPermissionDenied) { // a token may be limited to some tables
+	if b.Cluster = cluster.ID; err != nil {
 		return nil, err
 	}
 	schemas, err := c.store.ListTables(ctx)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tartandb/tartan/internal/nodetest"
 	"github.com/tartandb/tartan/internal/proctest"
@@ -70,19 +71,15 @@ func TestEveryKindOfBackupIsOneCut(t *testing.T) {
 
 	target := nodetest.Open(t)
 	for i, step := range []struct {
-		before func() error
+		during func() error
 		kind   Kind
 	}{
 		{func() error { return nil }, KindFull},
 		{func() error { return nodes[0].Split(ctx, "t", "5") }, KindChanges},
 		{func() error { return nil }, KindChanges},
 		{nodes[2].Close, KindChanges},
-		{func() error {
-			_, err := nodes[0].AlterTable(ctx, "t", model.Alteration{History: new(time.Duration)})
-			return err
-		}, KindDifferences},
+		{func() error { return nodes[0].Split(ctx, "t", "4") }, KindDifferences},
 	} {
-		must(0, step.before())
 		before := acknowledged.Load() + 2*rows
 		proctest.Eventually(t, func() error {
 			if acknowledged.Load() < before {
@@ -90,9 +87,19 @@ func TestEveryKindOfBackupIsOneCut(t *testing.T) {
 			}
 			return nil
 		})
-		if kind := must(Add(ctx, nodes[0], dir, nil, Incremental, nil)).Tables[0].Kind(); kind != step.kind {
-			t.Errorf("backup %d is of %s", i, kind)
+		var disturbance errgroup.Group
+		if step.kind == KindDifferences {
+			must(nodes[0].AlterTable(ctx, "t", model.Alteration{History: new(time.Duration)}))
 		}
+		disturbance.Go(step.during)
+		proctest.Eventually(t, func() error { // a backup may fail while a node goes, but none may be wrong
+			made, err := Add(ctx, nodes[0], dir, nil, Incremental, nil)
+			if err == nil && made.Tables[0].Kind() != step.kind {
+				t.Errorf("backup %d is of %s", i, made.Tables[0].Kind())
+			}
+			return err
+		})
+		must(0, disturbance.Wait())
 		must(Restore(ctx, target, dir, RestoreOptions{Replace: true}))
 		var counts [rows]int64
 		total := int64(0)

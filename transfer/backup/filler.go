@@ -114,18 +114,21 @@ func (f *filler) replay(ctx context.Context, log part) error {
 	return nil
 }
 
+// maxDrops allows for a program that creates the table again the moment that it is gone.
+const maxDrops = 3
+
 // publish is not to be interrupted, since the name may stand empty in between.
 func (f *filler) publish(ctx context.Context, replace bool) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	ctx, schema := context.WithoutCancel(ctx), &f.restored.Schema
-	if replace {
-		if err := f.store.DropTable(ctx, schema.Name); err != nil && !errors.Is(err, model.ErrNotFound) {
-			return err
+	_, err := f.store.RenameTable(ctx, f.table.Name(), schema.Name)
+	for drops := 0; replace && errors.Is(err, model.ErrAlreadyExists) && drops < maxDrops; drops++ {
+		if err = f.store.DropTable(ctx, schema.Name); err == nil || errors.Is(err, model.ErrNotFound) {
+			_, err = f.store.RenameTable(ctx, f.table.Name(), schema.Name)
 		}
 	}
-	_, err := f.store.RenameTable(ctx, f.table.Name(), schema.Name)
 	if err == nil && (schema.Protected || schema.History != 0) {
 		_, err = f.store.AlterTable(ctx, schema.Name, model.Alteration{Protected: &schema.Protected, History: &schema.History})
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 )
 
 // UnreadableError names rows that a backup could not read, because their stored bytes are damaged. It is model.ErrCorrupt.
@@ -49,6 +50,15 @@ func (c *copier) scan(ctx context.Context, clone string, keys model.Range, emit 
 		keys.Start = model.After(lastWhole)
 	}
 	return counted, &UnreadableError{Keys: c.narrowDamage(ctx, clone, keys), Cause: err}
+}
+
+// scanned is scan as rows, which are yielded outside its turns.
+func (c *copier) scanned(ctx context.Context, clone string, keys model.Range) rowSource {
+	return func(yield func(model.Row) error) error {
+		var decoder codec.RowDecoder
+		_, err := c.scan(ctx, clone, keys, func(batch []byte) error { return decoder.Decode(codec.String(batch), yield) })
+		return err
+	}
 }
 
 // narrowDamage reads a range from its end backwards, and returns what is left when that fails too.

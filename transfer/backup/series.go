@@ -45,8 +45,6 @@ func (b *Backup) folder() string {
 	return b.Name + "/"
 }
 
-func (b *Backup) whole() bool { return !b.Incomplete && b.Damaged == nil }
-
 func (b *Backup) link() Link { return Link{Backup: b.Name, SHA256: b.sha256} }
 
 func isBackupFile(name string) bool {
@@ -59,7 +57,8 @@ type series struct {
 	job     sched.Job
 	memory  *sched.Memory
 	backups []*Backup // oldest first
-	foreign bool      // the location holds something else too
+	byName  map[string]*Backup
+	foreign bool // the location holds something else too
 }
 
 // parallelManifests is how many backups are looked at at once.
@@ -94,6 +93,10 @@ func openSeries(ctx context.Context, location string) (*series, error) {
 	}
 	err = group.Wait()
 	s.backups = slices.DeleteFunc(s.backups, func(b *Backup) bool { return len(b.files) == 0 }) // some servers list emptied folders
+	s.byName = map[string]*Backup{}
+	for _, b := range s.backups {
+		s.byName[b.Name] = b
+	}
 	return s, err
 }
 
@@ -148,22 +151,22 @@ func (s *series) hasFinished() bool {
 
 // follow returns the backup that another builds on.
 func (s *series) follow(from *Backup, link Link, table string) (*Backup, error) {
-	i := slices.IndexFunc(s.backups, func(b *Backup) bool { return b.Name == link.Backup })
+	b := s.byName[link.Backup]
 	switch {
-	case i >= 0 && s.backups[i].Damaged != nil:
-		return nil, s.backups[i].Damaged
-	case i < 0 || s.backups[i].link() != link || s.backups[i].table(table) == nil:
+	case b != nil && b.Damaged != nil:
+		return nil, b.Damaged
+	case b == nil || b.link() != link || b.table(table) == nil:
 		return nil, model.ErrCorrupt.Errorf("table %q in %s builds on the backup in %s, which is missing or has been replaced",
 			table, s.objects.Path(from.folder()), s.objects.Path(link.Backup))
 	}
-	return s.backups[i], nil
+	return b, nil
 }
 
 // currentTables returns the names that some backups, oldest first, take to exist: those in the last one of every table, and in
 // any after it.
 func currentTables(backups []*Backup) (names []string) {
 	for _, b := range backups {
-		if b.whole() && !b.Named {
+		if !b.Incomplete && b.Damaged == nil && !b.Named {
 			names = nil
 		}
 		for _, table := range b.Tables {

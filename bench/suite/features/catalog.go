@@ -51,6 +51,7 @@ var catalog = []feature{
 	{name: "export of %s rows", size: 20_000, linear: true, fixture: tall, before: (*trial).newPath, call: (*trial).export},
 	{name: "import of %s rows", size: 20_000, linear: true, fixture: tall, before: (*trial).exportOnce, call: (*trial).importFile},
 	{name: "backup of %s rows", size: 20_000, linear: true, fixture: tall, before: (*trial).newPath, call: (*trial).backUp},
+	{name: "increment over %s rows, with no history", size: 20_000, linear: true, fixture: tall, before: (*trial).backUpOnce, call: (*trial).backUpIncrement},
 	{name: "restore of %s rows", size: 20_000, linear: true, fixture: columnar, before: (*trial).backUpAndDrop, call: (*trial).restore},
 }
 

@@ -38,11 +38,19 @@ func (t *trial) importFile(ctx context.Context) error {
 
 func (t *trial) backUp(ctx context.Context) error { return t.command(ctx, "backup", t.made, t.name) }
 
-func (t *trial) backUpAndDrop(ctx context.Context) error {
+func (t *trial) backUpOnce(ctx context.Context) error {
 	if err := t.newPath(ctx); err != nil {
 		return err
 	}
-	if err := t.backUp(ctx); err != nil {
+	return t.backUp(ctx)
+}
+
+func (t *trial) backUpIncrement(ctx context.Context) error {
+	return t.command(ctx, "backup", t.made, t.name, "--incremental")
+}
+
+func (t *trial) backUpAndDrop(ctx context.Context) error {
+	if err := t.backUpOnce(ctx); err != nil {
 		return err
 	}
 	return t.site.admin.DB.DropTable(ctx, t.name)
