@@ -39,14 +39,16 @@ func main() {
 	}
 }
 
+func connect(ctx context.Context, server, dir string) (*client.DB, error) {
+	if server != "" {
+		return client.Dial(ctx, server)
+	}
+	return tartan.Open(dir)
+}
+
 // run serves until ctx ends.
 func run(ctx context.Context, server, dir string, listener net.Listener) (err error) {
-	var db *client.DB
-	if server != "" {
-		db, err = client.Dial(ctx, server)
-	} else {
-		db, err = tartan.Open(dir)
-	}
+	db, err := connect(ctx, server, dir)
 	if err != nil {
 		return err
 	}

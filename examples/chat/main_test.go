@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -176,4 +177,25 @@ func converse(t *testing.T, server string) {
 	s.expect("GET /rooms/go/unread?seen="+page.Items[0].Time.Format(time.RFC3339Nano), "200 2")
 	s.expect("GET /rooms/go/unread", "200 27")
 	s.await("GET /users/bob/rooms", `200 ["tea"]`)
+
+	// The index also follows what an operator deletes, even if its cursor is lost with the history.
+	s.stop()
+	operate(t, server, dir, func(rooms *client.Table) error { return rooms.DeleteRange(t.Context(), client.Prefix("t")) })
+	s = start(t, server, dir)
+	s.await("GET /users/bob/rooms", "200 null")
+	s.stop()
+	operate(t, server, dir, func(rooms *client.Table) error {
+		return errors.Join(rooms.SetHistory(t.Context(), 0), rooms.Delete(t.Context(), "go"))
+	})
+	start(t, server, dir).await("GET /users/ann/rooms", "200 null")
+}
+
+func operate(t *testing.T, server, dir string, change func(rooms *client.Table) error) {
+	db, err := connect(t.Context(), server, dir)
+	if err == nil {
+		err = errors.Join(change(db.Table("rooms")), db.Close())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 }
