@@ -28,6 +28,7 @@ const (
 	ChangeProgress    = model.ChangeProgress    // every change up to Timestamp has been delivered
 	ChangeCopy        = model.ChangeCopy        // a row of the copy, or a piece of a wide one: Key and Mutations
 	ChangeCopied      = model.ChangeCopied      // what was delivered so far adds up to the table at Timestamp
+	ChangeBackup      = model.ChangeBackup      // a backup began to read the rows in Keys as they were at Timestamp
 )
 
 // A WatchOption says where a stream starts or ends. With none it starts now, and does not end.

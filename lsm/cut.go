@@ -21,14 +21,14 @@ type Cut struct {
 	closed bool
 }
 
-// Cut applies an entry that takes a cut. The caller closes it.
-func (t *Tree) Cut(at Position) (*Cut, error) {
+// Cut applies an entry that takes a cut. The history, if there is one, records that of a backup. The caller closes the cut.
+func (t *Tree) Cut(at Position, backup bool) (*Cut, error) {
 	cut := &Cut{tree: t}
 	err := t.buffer.apply(at, func(d *draft) (flushNeed, error) {
-		cut.entries = d.entries
-		t.buffer.seal()
-		d.sealed[len(d.sealed)-1].cut = cut
-		return noFlush, nil
+		if cut.entries, d.cut = d.entries, cut; backup && d.schema.History != 0 {
+			d.record(&model.Change{Kind: model.ChangeBackup, Keys: d.keys})
+		}
+		return sealNow, nil
 	})
 	return cut, err
 }

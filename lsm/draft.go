@@ -28,6 +28,7 @@ type draft struct {
 	sealed  []*flushable      // oldest first
 	// freezeAt asks the next seal to freeze some families' rules as they are, each at a time.
 	freezeAt map[uint32]int64
+	cut      *Cut // that the next seal is for
 	// ingested holds runs in memory, which the next seal puts above the memtables.
 	ingested       stacks
 	newestIngested int64 // the highest timestamp in any such run
@@ -126,7 +127,7 @@ func (d *draft) seal() *flushable {
 	}
 	sealed := &flushable{
 		header: Manifest{Range: d.keys, Schema: *d.schema, Index: d.index, Clock: d.clock, Meta: d.meta, ClockGuard: d.guard},
-		layers: stacks{}, entries: d.entries,
+		layers: stacks{}, entries: d.entries, cut: d.cut,
 	}
 	sealed.header.History = d.history
 	for i, stack := range d.stacks {
@@ -147,7 +148,7 @@ func (d *draft) seal() *flushable {
 		}
 	}
 	d.tables, d.freezeAt, d.changed, d.sealed = nil, nil, d.changed[:0], append(d.sealed, sealed)
-	d.seals, d.ingested = d.seals+1, nil
+	d.seals, d.ingested, d.cut = d.seals+1, nil, nil
 	d.rebuildStacks()
 	return sealed
 }

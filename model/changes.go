@@ -63,6 +63,8 @@ const (
 	ChangeCopy
 	// ChangeCopied ends a copy. All that was delivered before it adds up to the table as it was at Timestamp.
 	ChangeCopied
+	// ChangeBackup says that a backup began to read the rows in Keys as they were at Timestamp. It changes nothing.
+	ChangeBackup
 )
 
 // Change is one item of a stream.
@@ -79,6 +81,11 @@ type Change struct {
 	Dropped   []string
 	// Cursor resumes the stream after this change, on any node. It is safe in a URL.
 	Cursor string
+}
+
+// Inert reports whether the change is one of the history's that leaves every row as it was.
+func (c *Change) Inert() bool {
+	return c.Kind == ChangeBackup || (c.Kind == ChangeSchema && len(c.Dropped) == 0)
 }
 
 // Rows returns the keys that the change concerns.

@@ -187,7 +187,7 @@ func (m *stateMachine) applyCut(at lsm.Position, term uint64, body []byte) (outc
 		return m.decline(at.Index, reasonPauseOver)
 	}
 	at.Time = c.Time
-	cut, err := m.tree.Cut(at)
+	cut, err := m.tree.Cut(at, model.Temporary(c.Schema.Name))
 	if err != nil {
 		return outcome{}, err
 	}

@@ -82,7 +82,7 @@ func (a *app) printChanges(ctx context.Context, store model.Changes, table strin
 		}
 		for i := range changes {
 			c := &changes[i]
-			if cursor = c.Cursor; a.format == formatJSON || (c.Kind != model.ChangeProgress && (c.Kind != model.ChangeSchema || len(c.Dropped) > 0)) {
+			if cursor = c.Cursor; a.format == formatJSON || (c.Kind != model.ChangeProgress && !c.Inert()) {
 				line = append(encoding.AppendChange(line[:0], c), '\n')
 				_, _ = a.stdout.Write(line) // a failure is kept for the flush
 			}

@@ -13,7 +13,7 @@ func AppendChangeBody(dst []byte, c *model.Change) []byte {
 	case model.ChangeRow, model.ChangeCopy:
 		var h history
 		return h.appendMutations(dst, c.Mutations)
-	case model.ChangeDeleteRange:
+	case model.ChangeDeleteRange, model.ChangeBackup:
 		return AppendText(AppendText(dst, c.Keys.Start), c.Keys.End)
 	case model.ChangeSchema:
 		dst = appendCount(AppendText(AppendText(dst, c.Keys.Start), c.Keys.End), len(c.Dropped))
@@ -66,7 +66,7 @@ func (d *ChangeDecoder) readBody(r *Reader, c *model.Change) {
 	case model.ChangeRow, model.ChangeCopy:
 		c.Mutations = d.writes.readMutations(r, r.Count())
 		d.writes.history.reset()
-	case model.ChangeDeleteRange:
+	case model.ChangeDeleteRange, model.ChangeBackup:
 		c.Keys = model.Range{Start: r.Text(), End: r.Text()}
 	case model.ChangeSchema:
 		c.Keys = model.Range{Start: r.Text(), End: r.Text()}

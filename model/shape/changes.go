@@ -9,13 +9,13 @@ import (
 	"github.com/tartandb/tartan/model"
 )
 
-// AppendChange appends a change as one object. A change of schema that drops nothing is written as no more than its cursor.
+// AppendChange appends a change as one object. One that is inert is written as no more than its cursor.
 func (e Encoding) AppendChange(dst []byte, c *model.Change) []byte {
 	dst = append(dst, '{')
 	if c.Key != "" {
 		dst = append(e.AppendBytes(append(dst, `"key":`...), c.Key), ',')
 	}
-	if c.Kind != model.ChangeSchema || len(c.Dropped) > 0 {
+	if !c.Inert() {
 		dst = append(strconv.AppendInt(append(dst, `"timestamp":`...), c.Timestamp, 10), ',')
 	}
 	switch c.Kind {

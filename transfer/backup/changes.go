@@ -23,6 +23,7 @@ type changeRecorder struct {
 	schema *model.Table // at the earlier cut
 	emit   func(batch []byte) error
 
+	cutKeys    []model.Range // whose history has the earlier cut
 	writes     []model.Write
 	timestamps []int64
 	bytes      int
@@ -41,9 +42,17 @@ func (r *changeRecorder) record(changes []model.Change) (err error) {
 			}
 		case model.ChangeSchema:
 			r.noteSchema(change)
+		case model.ChangeBackup:
+			if change.Timestamp == r.log.From {
+				r.cutKeys = append(r.cutKeys, change.Keys)
+			}
 		}
 	}
 	return err
+}
+
+func (r *changeRecorder) sawEarlierCut() bool {
+	return slices.Equal(model.MergeRanges(r.cutKeys), []model.Range{{}})
 }
 
 func (r *changeRecorder) addWrite(change *model.Change) error {

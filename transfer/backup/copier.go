@@ -106,11 +106,13 @@ func (c *chain) takesDifferences() bool {
 }
 
 // copyChanges returns nil if the table's history does not reach back to the earlier backup, or is damaged.
+//
+// Times alone cannot show that it does. The clock may have been set back since, or the data directory put back from a snapshot, and
+// the changes after the earlier backup's time would then follow other rows than it has. So the history must hold that very cut.
 func (c *copier) copyChanges(ctx context.Context, table *Table, earlier chain) (*Changes, error) {
 	parts := earlier.parts()
 	last := parts[len(parts)-1]
-	if table.Schema.History == 0 || last.Schema.History == 0 || last.Schema.ID != table.Schema.ID || last.backup.Cluster != c.backup.Cluster ||
-		last.Uncloned || last.Time >= table.Time {
+	if table.Schema.History == 0 || last.Schema.History == 0 || last.Schema.ID != table.Schema.ID || last.Time >= table.Time {
 		return nil, nil
 	}
 	log := &Changes{Since: last.backup.link(), From: last.Time, Through: table.Time, File: File{Name: c.nextName(changesSuffix)}}
@@ -118,12 +120,15 @@ func (c *copier) copyChanges(ctx context.Context, table *Table, earlier chain) (
 	err := c.writeBatches(ctx, c.backup, &log.File, func(emit func([]byte) error) error {
 		recorder := changeRecorder{log: log, schema: &last.Schema, emit: emit}
 		tick := c.meter.ticker()
-		err := c.store.Watch(ctx, table.Schema.Name, model.Watch{Since: last.Time + 1, Until: table.Time}, func(changes []model.Change) error {
+		err := c.store.Watch(ctx, table.Schema.Name, model.Watch{Since: last.Time, Until: table.Time}, func(changes []model.Change) error {
 			for range changes {
 				tick()
 			}
 			return recorder.record(changes)
 		})
+		if err == nil && !recorder.sawEarlierCut() {
+			err = model.ErrFailedPrecondition
+		}
 		if unreachable = errors.Is(err, model.ErrFailedPrecondition) || errors.Is(err, model.ErrCorrupt); err != nil {
 			return err
 		}

@@ -79,10 +79,6 @@ func (c *copier) plan(ctx context.Context, names []string, exclusive bool) ([]mo
 	if b.number > 1 || !exclusive {
 		b.Name = fmt.Sprintf("%06d-%s-%s", b.number, b.Started.Format("20060102T150405Z"), rand.Text()[:6])
 	}
-	cluster, err := c.store.DescribeCluster(ctx)
-	if b.Cluster = cluster.ID; err != nil {
-		return nil, err
-	}
 	schemas, err := c.store.ListTables(ctx)
 	if err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 // itself, and then reads it again. If nothing differs, the copy is the table as it was between the two reads, and so one cut. That
 // is the usual outcome, since a full disk refuses writes.
 func (c *copier) copyWithoutClone(ctx context.Context, schema model.Table, refusal error) (table Table, err error) {
-	table = Table{Schema: schema.WithoutProposals(), Uncloned: true}
+	table = Table{Schema: schema.WithoutProposals()}
 	if table.Stated, err = c.store.StatedTypes(ctx, schema.Name); err != nil {
 		return table, err
 	}

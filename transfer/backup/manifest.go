@@ -33,8 +33,7 @@ const (
 // Manifest says what a backup holds.
 type Manifest struct {
 	Started time.Time `json:"started"`
-	Cluster string    `json:"cluster,omitempty"` // its ID, within which table IDs and cursors have meaning
-	Named   bool      `json:"named,omitempty"`   // the tables were chosen by name, so there may have been others
+	Named   bool      `json:"named,omitempty"` // the tables were chosen by name, so there may have been others
 	Tables  []Table   `json:"tables"`
 }
 
@@ -44,8 +43,6 @@ type Table struct {
 	// Stated holds the types that imported files gave. Other learned types are left out, since the rows show them again.
 	Stated []model.ColumnType `json:"stated,omitempty"`
 	Time   int64              `json:"time,omitempty"` // of the cut, in microseconds
-	// Uncloned marks a copy that was made with no clone. Its Time is by the backup's own clock, so no Changes can follow it.
-	Uncloned bool `json:"uncloned,omitempty"`
 	// Files hold the rows, in key order. With a Base they hold the differences from it, and a range that has none has no file.
 	Files []File `json:"files,omitempty"`
 	Base  *Link  `json:"base,omitempty"`

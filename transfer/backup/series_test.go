@@ -4,14 +4,18 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tartandb/tartan/internal/nodetest"
 	"github.com/tartandb/tartan/internal/reference"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/node"
 )
 
 func contents(t *testing.T, store model.Store, table string) []model.Row {
@@ -143,6 +147,36 @@ func TestEveryInstantOfASeriesRestoresBeforeAndAfterPruning(t *testing.T) {
 	}
 	if kinds[KindChanges] < 3 || kinds[KindDifferences] < 3 {
 		t.Errorf("the backups were of the kinds %v", kinds)
+	}
+}
+
+// In both cases the history has every change after the last backup's time, but they do not follow that backup's rows.
+func TestAnIncrementBuildsOnlyOnThePastThatTheTableHad(t *testing.T) {
+	for _, slip := range []string{"a clock that is set back", "a directory that is put back"} {
+		var ahead atomic.Int64
+		disk, dir, ctx := vfs.NewCrashableMem(), t.TempDir(), t.Context()
+		options := node.Options{Dir: "data", FS: disk, Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }}
+		store := nodetest.OpenWith(t, options)
+		must(store.CreateTable(ctx, model.Table{Name: "t", History: time.Hour, Families: []model.Family{{Name: "f"}}}, []string{"m"}))
+		options.FS = disk.CrashClone(vfs.CrashCloneCfg{})
+		ahead.Store(int64(30 * time.Second))
+		apply(t, store, "t", "before", model.Set("f", "q", "v"))
+		must(Create(ctx, store, dir, nil, nil))
+
+		if ahead.Store(0); strings.Contains(slip, "clock") {
+			must(0, store.RewindClock(ctx, "t"))
+		} else {
+			store = nodetest.OpenWith(t, options)
+		}
+		apply(t, store, "t", "between", model.Set("f", "q", "v"))
+		ahead.Store(int64(40 * time.Second))
+		for _, want := range []Kind{KindDifferences, KindChanges} {
+			if kind := must(Add(ctx, store, dir, nil, Incremental, nil)).Tables[0].Kind(); kind != want {
+				t.Errorf("after %s, a backup is of %s, want %s", slip, kind, want)
+			}
+		}
+		must(Restore(ctx, store, dir, RestoreOptions{As: "copy"}))
+		expectCopy(t, store, "t", store, "copy")
 	}
 }
 
