@@ -18,6 +18,7 @@ import (
 	"github.com/tartandb/tartan/cluster/placement"
 	"github.com/tartandb/tartan/cluster/route"
 	"github.com/tartandb/tartan/gossip"
+	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query"
@@ -34,6 +35,7 @@ type Options struct {
 	ClusterID func() string
 	// Admit returns an error if the disk has no room for this many bytes of rows.
 	Admit           func(size int) error
+	Disk            func() disk.Space
 	SplitBytes      int64
 	MergeAfter      time.Duration // see placement.MergePlanner
 	ElectionTimeout time.Duration
@@ -67,13 +69,14 @@ type Services struct {
 	upkeep   *upkeep
 	removals *removals
 	mover    *mover
+	splitter *splitter
 	merger   *merger
 }
 
 // New wires a node's services. It starts no work.
 func New(o Options) *Services {
 	s := &Services{options: o}
-	s.disk = &diskWatch{self: o.Members.Self(), peers: o.Host.Peers(), hasRoomFor: o.Admit, recovery: 5 * o.ElectionTimeout, logger: o.Logger}
+	s.disk = &diskWatch{self: o.Members.Self(), peers: o.Host.Peers(), hasRoomFor: o.Admit, measure: o.Disk, recovery: 5 * o.ElectionTimeout, logger: o.Logger}
 	own := &local{
 		self: o.Members.Self(), host: o.Host, directory: o.Directory, queries: o.Queries, admit: s.disk.admit,
 		forgetSchema: func(table uint64) { s.Tables.Forget(table) }, refreshMembers: s.refreshMembers,
@@ -105,9 +108,10 @@ func New(o Options) *Services {
 	s.Store.ingests = &ingests{operations: s.Store.operations, directory: o.Directory, splitBytes: o.SplitBytes}
 	s.Store.operations.schemas = s.Store.Schemas
 	s.upkeep = &upkeep{
-		host: o.Host, directory: o.Directory, tables: s.Tables, schemas: s.Store.Schemas, local: own, operations: s.Store.operations,
-		splitBytes: o.SplitBytes, electionTimeout: o.ElectionTimeout, logger: o.Logger,
+		host: o.Host, directory: o.Directory, tables: s.Tables, schemas: s.Store.Schemas, local: own,
+		electionTimeout: o.ElectionTimeout, logger: o.Logger,
 	}
+	s.splitter = &splitter{host: o.Host, members: o.Members, directory: o.Directory, operations: s.Store.operations, splitBytes: o.SplitBytes}
 	s.mover = &mover{
 		host: o.Host, members: o.Members, directory: o.Directory, router: s.Router, balancer: placement.NewBalancer(o.ElectionTimeout),
 		refreshMembers: s.refreshMembers, electionTimeout: o.ElectionTimeout, logger: o.Logger,
@@ -158,14 +162,28 @@ func (s *Services) StartUpkeep(group *task.Group) {
 	period := s.options.ElectionTimeout
 	group.Every(period/5, s.disk.check)
 	group.Every(5*period, s.upkeep.reportClocksAhead)
-	s.Chore(group, "split large regions", period, s.upkeep.splitLargeRegions)
+	s.Chore(group, "split large regions", period, s.splitter.splitLarge)
+	s.Chore(group, "split busy regions", busyTimeouts*period, s.splitter.splitBusy)
 	s.Chore(group, "merge idle regions", max(period, min(s.options.MergeAfter/4, time.Minute)), s.merger.mergeIdle)
 	s.Chore(group, "end an abandoned merge", period, s.merger.thawAbandoned)
 	s.Chore(group, "delete removed replicas", period, s.DestroyRemovedReplicas)
-	s.Chore(group, "follow the catalog's tables", 5*period, s.upkeep.followCatalog)
-	s.Chore(group, "follow the catalog's members", 5*period, s.refreshMembers)
+	s.Chore(group, "follow the catalog's tables", 5*period, s.paced(s.upkeep.followCatalog))
+	s.Chore(group, "follow the catalog's members", 5*period, s.paced(s.refreshMembers))
 	s.Chore(group, "keep the tables' histories", 5*period, s.upkeep.keepHistories)
 	s.Chore(group, "expire old cells", expiryInterval, s.upkeep.moveClocks)
+}
+
+// paced skips the more of a chore's turns the more nodes there are, so that the catalog's leader gets no more calls from a
+// hundred than from ten. These chores only make up for news that was missed.
+func (s *Services) paced(chore func(context.Context) error) func(context.Context) error {
+	turn := uint64(s.options.Members.Self())
+	return func(ctx context.Context) error {
+		stride := uint64(s.options.Members.Len()+9) / 10
+		if turn++; stride > 1 && turn%stride != 0 && !leadsCatalog(s.options.Host) {
+			return nil
+		}
+		return chore(ctx)
+	}
 }
 
 // StartMoves runs the chores of the catalog's leader whenever this node is that, until the group stops: balancing and

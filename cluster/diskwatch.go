@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/region"
 )
@@ -16,6 +17,7 @@ type diskWatch struct {
 	peers *region.Peers
 	// hasRoomFor returns an error if the disk has no room for this many bytes of rows.
 	hasRoomFor func(size int) error
+	measure    func() disk.Space
 	// recovery is how long a full disk must have had room before it is given work again, so that leads do not go to and fro.
 	recovery time.Duration
 	logger   *slog.Logger
@@ -34,6 +36,7 @@ func (w *diskWatch) admit(size int) error {
 }
 
 func (w *diskWatch) check(ctx context.Context) {
+	w.peers.SetDiskSpace(w.self, w.measure())
 	wasFull := w.peers.DiskFull(w.self)
 	switch err := w.hasRoomFor(max(1, int(w.refusedBytes.Load()))); {
 	case err != nil:

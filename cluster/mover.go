@@ -33,6 +33,7 @@ type mover struct {
 
 	lastRun     time.Time
 	upAtLastRun []region.NodeID
+	regions     int // in the last plan
 
 	mu       sync.Mutex
 	balancer *placement.Balancer
@@ -58,10 +59,20 @@ func (m *mover) hold(left, right uint64) (release func(), held bool) {
 	}, m.balancer.Hold(left, right)
 }
 
-// poll is called often. It plans once in each election timeout, and at once when a node has come or gone.
+// regionsPerTimeout is how many regions the planner looks through in an election timeout, while it finds nothing to do.
+const regionsPerTimeout = 2000
+
+// poll is called often. It plans once in each election timeout, or less often in a large cluster, and at once when a node has come
+// or gone. Only a node with a replica of the catalog can come to lead it, so the others need not keep watch.
 func (m *mover) poll(ctx context.Context) {
-	up := m.members.UpNodes()
-	if task.Now(ctx).Sub(m.lastRun) >= m.electionTimeout || !slices.Equal(up, m.upAtLastRun) {
+	if !holdsCatalog(m.host) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.balancer.Forget()
+		return
+	}
+	up, interval := m.members.UpNodes(), m.electionTimeout*time.Duration(1+m.regions/regionsPerTimeout)
+	if task.Now(ctx).Sub(m.lastRun) >= interval || !slices.Equal(up, m.upAtLastRun) {
 		m.run(ctx)
 		m.lastRun, m.upAtLastRun = task.Now(ctx), up
 	}
@@ -108,7 +119,9 @@ func (m *mover) plan(ctx context.Context) []placement.Move {
 		m.balancer.Observe(task.Now(ctx), m.members.Placement())
 		return nil
 	}
-	return m.balancer.Plan(task.Now(ctx), m.members.Placement(), m.directory.All(), m.members.Policy())
+	regions := m.directory.All()
+	m.regions = len(regions)
+	return m.balancer.Plan(task.Now(ctx), m.members.Placement(), regions, m.members.Policy())
 }
 
 func (m *mover) make(ctx context.Context, move placement.Move) error {

@@ -24,33 +24,10 @@ type upkeep struct {
 	tables          *catalog.Tables
 	schemas         *catalog.Schemas
 	local           *local
-	operations      *operations
-	splitBytes      int64
 	electionTimeout time.Duration
 	logger          *slog.Logger
 
 	tablesAhead map[uint64]bool // as reportClocksAhead last found them
-}
-
-// splitLargeRegions halves each region that this node leads and that has reached splitBytes.
-func (u *upkeep) splitLargeRegions(ctx context.Context) error {
-	var errs []error
-	for _, replica := range u.host.Replicas() {
-		tree := replica.Tree()
-		d, limit := replica.Descriptor(), u.splitBytes
-		if len(d.Voters()) < len(d.Members) {
-			limit *= 4 // a split would undo the move that is under way
-		}
-		if !replica.Leads() || d.Table == region.CatalogTable || tree.Schema().ReadOnly || tree.Schema().HeldClock != 0 || tree.Size() < limit {
-			continue
-		}
-		key, found, err := tree.MiddleKey()
-		if found {
-			err = u.operations.split(ctx, tree.Schema(), key)
-		}
-		errs = append(errs, err)
-	}
-	return errors.Join(errs...)
 }
 
 // moveClocks advances the clocks of idle regions with an age rule or a history, so that compaction frees what has expired.

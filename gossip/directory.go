@@ -18,7 +18,6 @@ type Directory struct {
 	dropped map[uint64]bool
 	shares  map[region.NodeID]Share // sums of the hints
 	digest  [buckets]uint64         // see exchange.go
-	changes uint64
 }
 
 // Share is the number of regions in which a node votes, the number that it leads, and the size of the former.
@@ -79,7 +78,6 @@ func (d *Directory) learn(hint *region.Hint) {
 }
 
 func (d *Directory) count(hint *region.Hint, change int) {
-	d.changes++
 	d.digest[hint.ID%buckets] += uint64(change) * hash(hint)
 	for _, member := range hint.Members {
 		d.shares[member.Node] = d.shares[member.Node].add(hint, member, change)
@@ -102,13 +100,6 @@ func (s Share) Without(hint *region.Hint, node region.NodeID) Share {
 		return s.add(hint, member, -1)
 	}
 	return s
-}
-
-// Changes returns a count that rises whenever the hints may have changed.
-func (d *Directory) Changes() uint64 {
-	d.mu.RLock()
-	defer d.mu.RUnlock()
-	return d.changes
 }
 
 // Share returns a node's share of all regions.

@@ -75,6 +75,13 @@ func (r *Roster) Member(node region.NodeID) (Member, bool) {
 	return member, found
 }
 
+// Len counts the nodes that have not been removed.
+func (r *Roster) Len() int {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return len(r.members)
+}
+
 // Members lists the nodes that have not been removed, by id.
 func (r *Roster) Members() []Member {
 	r.mu.RLock()

@@ -96,8 +96,14 @@ func TestKillingNodesUnderLoadLosesNoAcknowledgedWrite(t *testing.T) {
 	for _, server := range servers {
 		server.WaitReady()
 	}
+	l.checkStored(t, servers[2])
+	proctest.Eventually(t, func() error { return db.Store().CheckReplicas(t.Context(), "t") })
+}
+
+// checkStored holds that a server has every acknowledged write.
+func (l *ledger) checkStored(t *testing.T, server *proctest.Server) {
 	stored := map[string]string{}
-	for row, err := range servers[2].Dial().Table("t").Scan(t.Context(), model.Range{}) {
+	for row, err := range server.Dial().Table("t").Scan(t.Context(), model.Range{}) {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -108,5 +114,4 @@ func TestKillingNodesUnderLoadLosesNoAcknowledgedWrite(t *testing.T) {
 			t.Fatalf("row %s was acknowledged, and holds %q", key, stored[key])
 		}
 	}
-	proctest.Eventually(t, func() error { return db.Store().CheckReplicas(t.Context(), "t") })
 }

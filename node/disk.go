@@ -40,7 +40,8 @@ func newDiskGuard(fs vfs.FS, path string, reserve int64) *diskGuard {
 	return g
 }
 
-func (g *diskGuard) measure() int64 { return disk.Measure(g.fs, g.path).Free }
+func (g *diskGuard) space() disk.Space { return disk.Measure(g.fs, g.path) }
+func (g *diskGuard) measure() int64    { return g.space().Free }
 
 // expire makes the next write look at the disk, which others also fill.
 func (g *diskGuard) expire() { g.allowance.Store(0) }

@@ -114,7 +114,7 @@ func load(options Options) (_ *Node, err error) {
 	n.services = cluster.New(cluster.Options{
 		Host: n.host, Members: n.members, Directory: n.endpoint.Directory, Queries: queries,
 		ClusterID: n.ClusterID,
-		Admit:     n.dir.disk.admit, SplitBytes: o.SplitBytes, MergeAfter: o.MergeAfter, ElectionTimeout: o.ElectionTimeout, Logger: o.Logger,
+		Admit:     n.dir.disk.admit, Disk: n.dir.disk.space, SplitBytes: o.SplitBytes, MergeAfter: o.MergeAfter, ElectionTimeout: o.ElectionTimeout, Logger: o.Logger,
 	})
 	n.Store = n.services.Store
 	return n, nil
@@ -137,13 +137,13 @@ func (n *Node) start(ctx context.Context) error {
 	var written int64
 	n.services.Chore(n.chores, "free the log's space", n.options.ElectionTimeout, func(ctx context.Context) error {
 		before := written
-		written = n.host.Metrics().LogBytes
+		written = n.host.LogBytes()
 		return n.dir.store.Reclaim(ctx, written-before < 64<<10 || n.dir.disk.tight())
 	})
 	n.services.StartUpkeep(n.chores)
 	if n.options.Gossip != "" {
 		n.services.Chore(n.chores, "record this node's progress", n.options.ElectionTimeout, func(context.Context) error {
-			return n.endpoint.RecordProgress(n.host.Metrics().LogBytes)
+			return n.endpoint.RecordProgress(n.host.LogBytes())
 		})
 		n.startMoves()
 	}
@@ -227,7 +227,7 @@ type Metrics struct {
 func (n *Node) Metrics() Metrics {
 	return Metrics{
 		Storage: n.engine.Metrics(), Raft: n.host.Metrics(), Regions: n.services.RegionStates(),
-		Disk: disk.Measure(n.dir.disk.fs, n.dir.disk.path), DiskReserve: n.dir.disk.reserve,
+		Disk: n.dir.disk.space(), DiskReserve: n.dir.disk.reserve,
 	}
 }
 

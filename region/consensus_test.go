@@ -95,7 +95,7 @@ func (r *trio) tick(count int) {
 						c.peers.Heard(other, time.Now())
 					}
 				}
-				c.tick(tick{count: r.ticks, peersChanged: c.peers.sweep(), clockTrusted: true, diskFull: r.full[node]})
+				c.tick(&tick{count: r.ticks, changed: c.peers.sweep(), clockTrusted: true, diskFull: r.full[node]})
 			})
 		}
 		for ; len(r.work) > 0; r.work = r.work[1:] {

@@ -59,6 +59,7 @@ type Host struct {
 	clock     *wallClock
 	peers     *Peers
 	replicas  *replicaSet
+	ticking   tickList
 	writer    *logWriter
 	counters  counters
 	snapshots task.Semaphore // a place for each that is being sent
@@ -195,13 +196,12 @@ func (h *Host) absence(region, member uint64) Notice {
 
 func (h *Host) tick(count uint64) {
 	h.clock.tick()
-	t := tick{
-		now: h.scheduler.Now(), count: count, peersChanged: h.peers.sweep(),
+	t := &tick{
+		now: h.scheduler.Now(), count: count, changed: h.peers.sweep(),
 		clockTrusted: h.peers.clockTrusted(), diskFull: h.peers.DiskFull(h.options.Node),
 	}
-	for _, replica := range h.replicas.all() {
-		replica.tick(t)
-	}
+	h.ticking.addDue(h.replicas.all(), t)
+	h.counters.ticks.Add(int64(h.ticking.tick(t)))
 }
 
 // proposeWaiting is called by the logWriter at the start of a round, for each replica that has proposals waiting.

@@ -2,6 +2,7 @@ package region
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -102,8 +103,34 @@ func (m *loadMeter) rates() Load {
 	}}
 }
 
-// keys returns the distinct keys of the sample, in order.
-func (m *loadMeter) keys() (keys []sampledKey) {
+// KeySample is the distinct keys of a sample of requests, in order.
+type KeySample []sampledKey
+
+// shareBefore returns the share of the requests that are for lesser keys.
+func (s KeySample) shareBefore(key string) float64 {
+	var before, total float64
+	for _, k := range s {
+		if total += k.Rate; k.Key < key {
+			before += k.Rate
+		}
+	}
+	return before / total
+}
+
+// DividedBy reports whether a split at key would leave each side at least a quarter of the requests.
+func (s KeySample) DividedBy(key string) bool { return math.Abs(s.shareBefore(key)-0.5) <= 0.25 }
+
+// Middle returns the key that divides the requests most evenly. It reports false if none divides them.
+func (s KeySample) Middle() (key string, found bool) {
+	if len(s) == 0 {
+		return "", false
+	}
+	skew := func(k sampledKey) float64 { return math.Abs(s.shareBefore(k.Key) - 0.5) }
+	key = slices.MinFunc(s, func(a, b sampledKey) int { return cmp.Compare(skew(a), skew(b)) }).Key
+	return key, s.DividedBy(key)
+}
+
+func (m *loadMeter) keys() (keys KeySample) {
 	m.mu.Lock()
 	seconds := m.advance().Sub(m.previous.start).Seconds()
 	for _, w := range [...]*loadWindow{&m.previous, &m.current} {

@@ -44,3 +44,24 @@ func TestLoadIsMeasuredAtAnyRateAndFadesAway(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyALoadThatASplitWouldDivideHasALastingMiddle(t *testing.T) {
+	serial := 0
+	for name, test := range map[string]struct {
+		key     func(i int) string
+		divides bool
+	}{
+		"scattered keys": {func(i int) string { return fmt.Sprint(i * 7919 % 1000) }, true},
+		"two hot rows":   {func(i int) string { return fmt.Sprint(i % 2) }, true},
+		"one hot row":    {func(i int) string { return fmt.Sprint(min(i%20, 1) * 5) }, false},
+		"ascending keys": {func(int) string { serial++; return fmt.Sprintf("%09d", serial) }, false},
+	} {
+		m := newMeterTest()
+		m.play(2000, test.key)
+		key, found := m.keys().Middle()
+		m.play(2000, test.key)
+		if divides := found && m.keys().DividedBy(key); divides != test.divides {
+			t.Errorf("%s: the middle %q divides them: %t", name, key, divides)
+		}
+	}
+}

@@ -15,6 +15,7 @@ type logKeeper struct {
 	store     *raftlog.Store
 	tree      *lsm.Tree
 	snapshots *snapshotSender
+	flushed   func() // asks for a tick
 
 	published atomic.Uint64 // the index of the last manifest that was stored
 	retention retention     // under the driver's lock
@@ -31,11 +32,18 @@ func (k *logKeeper) publishWith(batch *raftlog.Batch, manifest lsm.Manifest) err
 	if err := batch.Commit(); err != nil {
 		return err
 	}
-	k.published.Store(manifest.Index)
+	if k.published.Swap(manifest.Index) < manifest.Index {
+		k.flushed()
+	}
 	return nil
 }
 
-// tick is called at each tick, asleep or not, so that an idle region does not keep its log. The driver's lock is held.
+// busy reports whether a flush or a truncation may be due soon. The driver's lock is held.
+func (k *logKeeper) busy() bool {
+	return k.retention.unflushedBytes >= worthFlushingBytes || k.driver.consensus.group.log.Floor() < k.retention.flushed
+}
+
+// tick is called now and then even on a sleeping replica, so that an idle region does not keep its log. The driver's lock is held.
 func (k *logKeeper) tick(now time.Time) {
 	t, c, g := &k.retention, k.driver.consensus, k.driver.consensus.group
 	t.noteFlushed(k.published.Load(), g.applied.Index)

@@ -8,6 +8,7 @@ type Metrics struct {
 	Leaders  int
 	Sleeping int // replicas of idle regions, which send no heartbeats
 
+	Ticks             int64 // of single replicas
 	Proposals         int64 // entries proposed
 	LogBytes          int64 // bytes of entries written
 	LogSyncs          int64
@@ -17,15 +18,18 @@ type Metrics struct {
 }
 
 type counters struct {
-	proposals, logBytes, logSyncs, elections, snapshotsSent, snapshotsReceived atomic.Int64
+	ticks, proposals, logBytes, logSyncs, elections, snapshotsSent, snapshotsReceived atomic.Int64
 }
+
+// LogBytes returns just that figure of the Metrics, which takes no look at the replicas.
+func (h *Host) LogBytes() int64 { return h.counters.logBytes.Load() }
 
 // Metrics returns the current figures.
 func (h *Host) Metrics() Metrics {
 	c := &h.counters
 	metrics := Metrics{
 		Proposals: c.proposals.Load(), LogBytes: c.logBytes.Load(), LogSyncs: c.logSyncs.Load(), Elections: c.elections.Load(),
-		SnapshotsSent: c.snapshotsSent.Load(), SnapshotsReceived: c.snapshotsReceived.Load(),
+		Ticks: c.ticks.Load(), SnapshotsSent: c.snapshotsSent.Load(), SnapshotsReceived: c.snapshotsReceived.Load(),
 	}
 	for _, replica := range h.replicas.all() {
 		metrics.Replicas++

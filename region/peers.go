@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/internal/task"
 )
 
@@ -21,7 +22,8 @@ type Peers struct {
 	mu       sync.RWMutex
 	nodes    map[NodeID]*peer
 	diskFull map[NodeID]bool
-	changed  bool
+	disks    map[NodeID]disk.Space
+	changed  []NodeID // since the last sweep
 }
 
 type peer struct {
@@ -33,7 +35,7 @@ type peer struct {
 }
 
 func newPeers(self NodeID, now func() time.Time, scheduler task.Scheduler) *Peers {
-	return &Peers{self: self, now: now, scheduler: scheduler, nodes: map[NodeID]*peer{}, diskFull: map[NodeID]bool{}}
+	return &Peers{self: self, now: now, scheduler: scheduler, nodes: map[NodeID]*peer{}, diskFull: map[NodeID]bool{}, disks: map[NodeID]disk.Space{}}
 }
 
 // Heard records a beat from a node, which carries its clock.
@@ -45,7 +47,9 @@ func (p *Peers) Heard(node NodeID, clock time.Time) {
 		known = &peer{}
 		p.nodes[node] = known
 	}
-	p.changed = p.changed || !known.up
+	if !known.up {
+		p.changed = append(p.changed, node)
+	}
 	*known = peer{up: true, heard: p.scheduler.Now(), clock: clock}
 }
 
@@ -53,8 +57,23 @@ func (p *Peers) Heard(node NodeID, clock time.Time) {
 func (p *Peers) SetDiskFull(node NodeID, full bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.changed = p.changed || p.diskFull[node] != full
-	p.diskFull[node] = full
+	if p.diskFull[node] != full {
+		p.diskFull[node], p.changed = full, append(p.changed, node)
+	}
+}
+
+// SetDiskSpace records the size of a node's disk and how much of it is free, for placement.
+func (p *Peers) SetDiskSpace(node NodeID, space disk.Space) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.disks[node] = space
+}
+
+// DiskSpace returns what SetDiskSpace last said of a node.
+func (p *Peers) DiskSpace(node NodeID) disk.Space {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.disks[node]
 }
 
 // Lost records that a node's connection has broken, which is sooner and surer news than its silence.
@@ -62,7 +81,7 @@ func (p *Peers) Lost(node NodeID) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if known := p.nodes[node]; known != nil && known.up {
-		known.up, p.changed = false, true
+		known.up, p.changed = false, append(p.changed, node)
 	}
 }
 
@@ -99,17 +118,17 @@ func (p *Peers) Majority(voters []NodeID) (up int, reached bool) {
 	return up, 2*up > len(voters)
 }
 
-// sweep is called at each tick. It marks silent nodes as down, and reports whether any node has changed its state.
-func (p *Peers) sweep() bool {
+// sweep is called at each tick. It marks silent nodes as down, and returns the nodes whose state has changed.
+func (p *Peers) sweep() []NodeID {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, known := range p.nodes {
+	for node, known := range p.nodes {
 		if known.silence++; known.up && known.silence > electionTicks {
-			known.up, p.changed = false, true
+			known.up, p.changed = false, append(p.changed, node)
 		}
 	}
 	changed := p.changed
-	p.changed = false
+	p.changed = nil
 	return changed
 }
 

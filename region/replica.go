@@ -2,6 +2,7 @@ package region
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/lsm"
@@ -31,6 +32,7 @@ type Replica struct {
 	announcer   *announcer
 	checkpoints *checkpoints
 	load        *loadMeter
+	ticking     atomic.Bool // it is in the host's tickList
 }
 
 func (h *Host) newReplica(stored storedReplica) (*Replica, error) {
@@ -40,10 +42,16 @@ func (h *Host) newReplica(stored storedReplica) (*Replica, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &consensus{status: s, group: group, peers: h.peers, election: newElectionTimer(h.scheduler.IntN)}
+	r := &Replica{status: s, host: h}
+	needsTicks := func() { h.ticking.add(r) }
+	c := &consensus{status: s, group: group, peers: h.peers, election: newElectionTimer(h.scheduler.IntN), idle: idleTimer{woken: needsTicks}}
 	d := &driver{scheduler: h.scheduler, consensus: c}
-	log := &logKeeper{driver: d, store: o.Store, retention: retention{flushed: stored.Index}}
-	tree, err := o.Engine.Open(stored.Manifest, lsm.Hooks{Publish: log.publish, Damaged: s.markDamaged})
+	log := &logKeeper{driver: d, store: o.Store, flushed: needsTicks, retention: retention{flushed: stored.Index}}
+	r.ticking.Store(true) // so that nothing adds it before its start
+	tree, err := o.Engine.Open(stored.Manifest, lsm.Hooks{Publish: log.publish, Damaged: func(cause error) {
+		s.markDamaged(cause)
+		needsTicks()
+	}})
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +59,7 @@ func (h *Host) newReplica(stored storedReplica) (*Replica, error) {
 
 	snapshots := &snapshotSender{status: s, host: h, driver: d, tree: tree, transfers: map[uint64]snapshotTransfer{}}
 	log.tree, log.snapshots = tree, snapshots
-	r := &Replica{status: s, host: h, tree: tree, driver: d, log: log, checkpoints: &checkpoints{tasks: d.tasks}}
+	r.tree, r.driver, r.log, r.checkpoints = tree, d, log, &checkpoints{tasks: d.tasks}
 	r.load = &loadMeter{now: h.scheduler.Now, window: loadWindowTimeouts * o.ElectionTimeout}
 	r.announcer = &announcer{status: s, group: group, tree: tree, load: r.load, tell: o.Announce}
 	r.members = &membership{
@@ -95,18 +103,36 @@ func (r *Replica) Hint() (hint Hint, isMember bool) {
 }
 
 func (r *Replica) start(shouldLead bool) {
+	r.ticking.Store(false)
+	r.host.ticking.add(r)
 	r.driver.run(func() { r.driver.consensus.start(shouldLead) })
 }
 
-func (r *Replica) tick(t tick) {
+// tick reports whether the replica needs the next one too.
+func (r *Replica) tick(t *tick) (more bool) {
 	r.driver.run(func() {
+		c := r.driver.consensus
 		r.log.tick(t.now)
-		if r.Leads() && (t.count+r.region)%electionTicks == 0 {
+		c.tick(t)
+		rested := c.idle.slept > electionTicks && !r.log.busy()
+		if r.Leads() && (rested || (t.count+r.region)%electionTicks == 0) {
 			r.announcer.announce(r.tree.Size())
 		}
-		r.driver.consensus.tick(t)
+		if more = !rested || (r.Leads() && r.announcer.last.Load.Rate() > QuietRate); !more {
+			r.ticking.Store(false) // under the lock, so that no wakening is missed
+		}
 	})
+	return more
 }
+
+// Rate returns the requests a second that this replica has served of late.
+func (r *Replica) Rate() float64 {
+	load := r.load.rates()
+	return load.Rate()
+}
+
+// SampleKeys returns a sample of the keys of those requests.
+func (r *Replica) SampleKeys() KeySample { return r.load.keys() }
 
 func (r *Replica) receive(from NodeID, envelope Envelope) {
 	r.driver.run(func() {

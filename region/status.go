@@ -3,6 +3,7 @@ package region
 import (
 	"errors"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 
 	"github.com/tartandb/tartan/lsm"
@@ -60,6 +61,14 @@ func (s *status) lastOwnMember() uint64 {
 func (s *status) noteLead(current bool) {
 	s.current.Store(current)
 	s.soleLeader.Store(current && s.soleVoter())
+}
+
+// involves reports whether one of some nodes holds or leads the region.
+func (s *status) involves(nodes []NodeID) bool {
+	return slices.ContainsFunc(nodes, func(node NodeID) bool {
+		_, isMember := s.Descriptor().Member(node)
+		return isMember || node == s.Leader()
+	})
 }
 
 func (s *status) soleVoter() bool { return s.Descriptor().SoleVoter(s.node) }

@@ -19,7 +19,7 @@ import (
 type tick struct {
 	now          time.Time
 	count        uint64
-	peersChanged bool
+	changed      []NodeID // have gone up or down, or their disks have filled or have room again
 	clockTrusted bool
 	diskFull     bool
 }
@@ -38,16 +38,17 @@ func (c *consensus) campaignIfLeaderless() {
 	}
 }
 
-func (c *consensus) tick(t tick) {
+func (c *consensus) tick(t *tick) {
 	c.election.tick()
 	// An unfit replica should not lead. A full disk counts only beside one with room, or the lead would go round for ever.
 	faulty := !t.clockTrusted || c.damaged.Load()
 	unfit := faulty || (t.diskFull && c.peers.anyHasRoom(c.Descriptor().Voters()))
-	if t.peersChanged || (faulty && len(c.Descriptor().Members) > 1) || (unfit && !faulty && c.group.leads()) {
+	if c.involves(t.changed) || (faulty && len(c.Descriptor().Members) > 1) || (unfit && !faulty && c.group.leads()) {
 		c.idle.wake()
 	}
 	switch {
 	case c.idle.asleep:
+		c.idle.slept++
 	case c.group.leads():
 		c.tickLeader(unfit, t.count)
 	default:

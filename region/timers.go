@@ -35,7 +35,7 @@ func (t *electionTimer) heardLeader() { t.elapsed = 0 }
 // leaderSilent reports whether the leader has been silent for so long that another may be voted for.
 func (t *electionTimer) leaderSilent() bool { return t.elapsed >= electionTicks }
 
-// tick is called at every tick, asleep or not.
+// tick is called at every tick that the replica gets, asleep or not.
 func (t *electionTimer) tick() { t.ticks++ }
 
 // elapse counts this tick as one without a leader, and reports whether the time is up. A reluctant replica counts only one
@@ -61,13 +61,20 @@ func (t *electionTimer) earlyCampaignDue() bool {
 }
 
 // idleTimer lets an idle region sleep: its leader sends no heartbeats and its followers expect none. Any request or message
-// wakes it, and so does any node going up or down.
+// wakes it, and so does one of its nodes going up or down.
 type idleTimer struct {
 	asleep bool
-	ticks  int // since the last activity
+	ticks  int    // since the last activity
+	slept  int    // ticks since it fell asleep
+	woken  func() // is told when its sleep ends; may be nil
 }
 
-func (t *idleTimer) wake() { *t = idleTimer{} }
+func (t *idleTimer) wake() {
+	if t.asleep && t.woken != nil {
+		t.woken()
+	}
+	t.asleep, t.ticks, t.slept = false, 0, 0
+}
 
 // tick reports whether the region has been idle for long enough to sleep.
 func (t *idleTimer) tick() bool {

@@ -60,12 +60,17 @@ func (h handler) Claimed(cluster, caller string) {
 
 func (h handler) Beat(to region.NodeID) peer.Beat {
 	d, s := h.endpoint.rollback, h.endpoint.started.Load()
-	return peer.Beat{Progress: d.own.Load(), ReceiverProgress: d.heardOf(to), DiskFull: s != nil && s.peers.DiskFull(s.self.ID)}
+	beat := peer.Beat{Progress: d.own.Load(), ReceiverProgress: d.heardOf(to)}
+	if s != nil {
+		beat.DiskFull, beat.Disk = s.peers.DiskFull(s.self.ID), s.peers.DiskSpace(s.self.ID)
+	}
+	return beat
 }
 
 func (h handler) HearBeat(from region.NodeID, beat peer.Beat) error {
 	if s := h.endpoint.started.Load(); s != nil {
 		s.peers.SetDiskFull(from, beat.DiskFull)
+		s.peers.SetDiskSpace(from, beat.Disk)
 	}
 	d := h.endpoint.rollback
 	d.hear(from, beat.Progress)

@@ -58,6 +58,9 @@ func (v *View) Self() region.NodeID { return v.options.Self }
 // Members lists the nodes that have not been removed, this one included, by id.
 func (v *View) Members() []gossip.Member { return v.options.Roster.Members() }
 
+// Len counts them.
+func (v *View) Len() int { return v.options.Roster.Len() }
+
 // Up reports whether a node is this one, or has been heard from within the election timeout.
 func (v *View) Up(node region.NodeID) bool { return v.options.Peers.Up(node) }
 
@@ -106,7 +109,10 @@ func (v *View) CheckMember() error {
 // Placement describes the members to the planner.
 func (v *View) Placement() (nodes []placement.Node) {
 	for _, member := range v.Members() {
-		nodes = append(nodes, placement.Node{ID: member.ID, Up: v.Up(member.ID), Leaving: v.Leaving(member.ID), Full: v.DiskFull(member.ID)})
+		nodes = append(nodes, placement.Node{
+			ID: member.ID, Zone: member.Zone, Up: v.Up(member.ID), Leaving: v.Leaving(member.ID),
+			Full: v.DiskFull(member.ID), Disk: v.options.Peers.DiskSpace(member.ID),
+		})
 	}
 	return nodes
 }
@@ -119,7 +125,7 @@ func (v *View) Policy() placement.Policy {
 }
 
 // WantedVoters returns how many voters a region should have, given the members that there are.
-func (v *View) WantedVoters() int { return v.Policy().Voters(len(v.Members())) }
+func (v *View) WantedVoters() int { return v.Policy().Voters(v.Len()) }
 
 // PolicyTrusted reports whether Policy is sure enough to remove replicas by. See catalog.Cluster.Effective.
 func (v *View) PolicyTrusted() bool {

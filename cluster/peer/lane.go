@@ -86,6 +86,10 @@ func (l *lane) run(ctx context.Context, beats bool) {
 	}
 }
 
+// BeatStride returns how many tenths of an election timeout lie between a node's beats to each other. It grows with the
+// cluster, so that a node of 100 sends about as many in all as a node of 33.
+func BeatStride(nodes int) int { return min(1+nodes/34, 3) }
+
 type raftStream = grpc.ClientStreamingClient[peerpb.RaftBatch, emptypb.Empty]
 
 func (l *lane) stream(ctx context.Context, beats bool) error {
@@ -95,11 +99,11 @@ func (l *lane) stream(ctx context.Context, beats bool) error {
 	if err != nil {
 		return err
 	}
-	var beat <-chan time.Time
-	if beats {
-		ticker := time.NewTicker(l.link.network.options.Beat)
-		defer ticker.Stop()
-		beat = ticker.C
+	options := &l.link.network.options
+	timer := time.NewTimer(options.Beat)
+	defer timer.Stop()
+	if !beats {
+		timer.Stop()
 	}
 	var envelopes []region.Envelope
 	for due := true; ; {
@@ -115,8 +119,9 @@ func (l *lane) stream(ctx context.Context, beats bool) error {
 			return err
 		case <-l.wake:
 			due = false
-		case <-beat:
+		case <-timer.C:
 			due = true
+			timer.Reset(options.Beat * time.Duration(BeatStride(options.Roster.Len())))
 		}
 	}
 }
@@ -127,7 +132,10 @@ func (l *lane) sendAll(stream raftStream, envelopes []region.Envelope, withBeat 
 		batch := &peerpb.RaftBatch{Clock: options.Now().UnixMicro(), Version: uint32(options.Version.Current())}
 		if withBeat {
 			beat := options.Membership.Beat(l.link.node)
-			batch.Beat = &peerpb.Beat{Progress: beat.Progress, ReceiverProgress: beat.ReceiverProgress, ReceiverUp: l.link.network.up(l.link.node), DiskFull: beat.DiskFull}
+			batch.Beat = &peerpb.Beat{
+				Progress: beat.Progress, ReceiverProgress: beat.ReceiverProgress, ReceiverUp: l.link.network.up(l.link.node),
+				DiskFull: beat.DiskFull, DiskBytes: beat.Disk.Total, DiskFreeBytes: beat.Disk.Free,
+			}
 		}
 		for size := 0; len(envelopes) > 0 && size < maxRaftBatchBytes; envelopes = envelopes[1:] {
 			e := &envelopes[0]

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/tartandb/tartan/gossip"
+	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
@@ -131,7 +132,10 @@ func (s *server) hear(from region.NodeID, clusterVersion uint32, beat *peerpb.Be
 		err = s.Membership.RaiseVersion(v)
 	}
 	if err == nil && beat != nil {
-		err = s.Membership.HearBeat(from, Beat{Progress: beat.Progress, ReceiverProgress: beat.ReceiverProgress, DiskFull: beat.DiskFull})
+		err = s.Membership.HearBeat(from, Beat{
+			Progress: beat.Progress, ReceiverProgress: beat.ReceiverProgress, DiskFull: beat.DiskFull,
+			Disk: disk.Space{Total: beat.DiskBytes, Free: beat.DiskFreeBytes},
+		})
 	}
 	if err != nil {
 		return model.ErrUnavailable.Errorf("node %s is stopping: %s", s.Self, err.Error())

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/tartandb/tartan/gossip"
+	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
@@ -45,6 +46,7 @@ type Membership interface {
 type Beat struct {
 	Progress, ReceiverProgress uint64
 	DiskFull                   bool
+	Disk                       disk.Space
 }
 
 // Removed is the error about a node that has been removed.

@@ -8,8 +8,12 @@ import (
 	"github.com/tartandb/tartan/region"
 )
 
-// movesAtOnce bounds the snapshots and changes of members that one planner has under way.
-const movesAtOnce = 16
+const (
+	// A planner has this many moves under way at most, or so many for each node if that is more.
+	movesAtOnce, movesPerNode = 16, 2
+	// settleRetries is how many times retryAfter a busy region's new leader needs to measure its load.
+	settleRetries = 15
+)
 
 // Policy is what the cluster's settings ask of placement.
 type Policy struct {
@@ -31,17 +35,24 @@ type Balancer struct {
 	running    map[uint64]Move      // by region
 	retryAt    map[uint64]time.Time // by region
 	held       map[uint64]bool      // regions
+	// settling has the load of each busy region whose lead has just moved. It stands in for the new leader's for a while.
+	settling map[uint64]settling
+}
+
+type settling struct {
+	load  region.Load
+	until time.Time
 }
 
 // NewBalancer returns a balancer that leaves a region alone for retryAfter once a move of it has failed.
 func NewBalancer(retryAfter time.Duration) *Balancer {
 	return &Balancer{
 		retryAfter: retryAfter, lastUp: map[region.NodeID]time.Time{}, running: map[uint64]Move{}, retryAt: map[uint64]time.Time{},
-		held: map[uint64]bool{},
+		held: map[uint64]bool{}, settling: map[uint64]settling{},
 	}
 }
 
-// Observe notes which nodes are up. Every node calls it, so that a new leader of the catalog knows how long they were down.
+// Observe notes which nodes are up. Each node that may come to plan calls it, so that it then knows how long they were down.
 func (b *Balancer) Observe(now time.Time, nodes []Node) {
 	for _, node := range nodes {
 		if _, seen := b.lastUp[node.ID]; node.Up || !seen {
@@ -49,6 +60,9 @@ func (b *Balancer) Observe(now time.Time, nodes []Node) {
 		}
 	}
 }
+
+// Forget is for a node that stops calling Observe, so that it does not later take the gap for a time when nodes were down.
+func (b *Balancer) Forget() { clear(b.lastUp) }
 
 // Plan returns the moves to start beside those that are under way. The caller reports the end of each to Done.
 func (b *Balancer) Plan(now time.Time, nodes []Node, regions []region.Hint, policy Policy) []Move {
@@ -58,12 +72,21 @@ func (b *Balancer) Plan(now time.Time, nodes []Node, regions []region.Hint, poli
 		nodes[i].Leaving = node.Leaving || now.Sub(b.lastUp[node.ID]) > policy.DeadAfter
 	}
 	maps.DeleteFunc(b.retryAt, func(_ uint64, at time.Time) bool { return now.After(at) })
-	idle := slices.DeleteFunc(slices.Clone(regions), func(hint region.Hint) bool { return b.running[hint.ID].Region.ID != 0 })
+	maps.DeleteFunc(b.settling, func(_ uint64, s settling) bool { return now.After(s.until) })
+	idle := make([]region.Hint, 0, len(regions))
+	for _, hint := range regions {
+		if s, found := b.settling[hint.ID]; found {
+			hint.Load = s.load
+		}
+		if _, moving := b.running[hint.ID]; !moving {
+			idle = append(idle, hint)
+		}
+	}
 	picture := NewCluster(nodes, idle, policy.Replicas)
 	for _, move := range b.running {
 		picture.Expect(move)
 	}
-	moves := picture.Plan(movesAtOnce-len(b.running), func(id uint64) bool { return b.held[id] || !b.retryAt[id].IsZero() })
+	moves := picture.Plan(max(movesAtOnce, movesPerNode*len(nodes))-len(b.running), func(id uint64) bool { return b.held[id] || !b.retryAt[id].IsZero() })
 	for _, move := range moves {
 		b.running[move.Region.ID] = move
 	}
@@ -90,9 +113,12 @@ func (b *Balancer) Release(regions ...uint64) {
 
 // Done records the end of a region's move.
 func (b *Balancer) Done(now time.Time, region uint64, succeeded bool) {
+	move := b.running[region]
 	delete(b.running, region)
 	if !succeeded {
 		b.retryAt[region] = now.Add(b.retryAfter)
+	} else if move.Lead != 0 && rate(&move.Region) > 0 {
+		b.settling[region] = settling{load: move.Region.Load, until: now.Add(settleRetries * b.retryAfter)}
 	}
 }
 

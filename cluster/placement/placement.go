@@ -5,17 +5,20 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/region"
 )
 
 // Node is what placement knows of a node.
 type Node struct {
-	ID region.NodeID
-	Up bool
+	ID   region.NodeID
+	Zone string // nodes without one count as one zone
+	Up   bool
 	// Leaving means that it is being removed, or has been down for so long that its replicas should be replaced.
 	Leaving bool
 	// Full means that its disk has no room for writes. It is given neither replicas nor leads while another can take them.
 	Full bool
+	Disk disk.Space // zero if unknown
 }
 
 // Move changes one region. Its steps are taken in the order of its fields.
@@ -28,95 +31,202 @@ type Move struct {
 
 // Cluster is a picture of a cluster, which changes as it hands out moves, as if they had been made.
 type Cluster struct {
-	nodes    []Node
+	nodes    []*site
+	byID     map[region.NodeID]*site
 	regions  []region.Hint
 	replicas int
 	held     tally
 	led      tally
+	load     float64 // of all regions
+}
+
+// site is a node in the picture.
+type site struct {
+	Node
+	index    int
+	zone     int
+	load     float64 // of the regions that it leads
+	incoming int     // replicas on their way to it
+}
+
+func (s *site) usable() bool { return s.Up && !s.Leaving }
+
+// diskUse returns the share of the disk that would be in use with some more bytes.
+func (s *site) diskUse(more int64) float64 {
+	if s.Disk.Total == 0 {
+		return 0
+	}
+	return float64(s.Disk.Total-s.Disk.Free+more) / float64(s.Disk.Total)
+}
+
+// crowding ranks a disk as having room, being crowded, or being full.
+func (s *site) crowding() int {
+	switch {
+	case s.Full:
+		return 2
+	case s.diskUse(0) > crowdedDisk:
+		return 1
+	}
+	return 0
 }
 
 // NewCluster pictures a cluster that wants an odd number of replicas of each region. A member on a node that is not
 // listed counts as leaving.
 func NewCluster(nodes []Node, regions []region.Hint, replicas int) *Cluster {
-	c := &Cluster{nodes: nodes, regions: regions, replicas: replicas, held: tally{}, led: tally{}}
-	for _, hint := range regions {
-		c.count(&hint)
+	c := &Cluster{byID: map[region.NodeID]*site{}, regions: regions, replicas: replicas, held: newTally(len(nodes)), led: newTally(len(nodes))}
+	for i, node := range nodes {
+		s := &site{Node: node, index: i, zone: slices.IndexFunc(nodes, func(other Node) bool { return other.Zone == node.Zone })}
+		c.nodes, c.byID[node.ID] = append(c.nodes, s), s
+	}
+	for i := range regions {
+		c.count(&regions[i])
 	}
 	return c
 }
 
-func (c *Cluster) count(hint *region.Hint) {
-	for _, node := range hint.Voters() {
-		c.held.add(node, hint.Table, 1)
+func (c *Cluster) site(id region.NodeID) *site {
+	if s := c.byID[id]; s != nil {
+		return s
 	}
-	c.led.add(hint.Leader, hint.Table, 1)
+	return &site{Node: Node{ID: id, Leaving: true}, index: len(c.nodes), zone: -1}
+}
+
+func (c *Cluster) voters(hint *region.Hint) []*site {
+	voters := make([]*site, 0, len(hint.Members))
+	for _, member := range hint.Members {
+		if !member.Learner {
+			voters = append(voters, c.site(member.Node))
+		}
+	}
+	return voters
+}
+
+// rate returns a region's requests a second, or 0 if they are too few to matter.
+func rate(hint *region.Hint) float64 {
+	if rate := hint.Load.Rate(); rate > region.QuietRate {
+		return rate
+	}
+	return 0
+}
+
+func (c *Cluster) count(hint *region.Hint) {
+	held := c.held.of(hint.Table)
+	for _, voter := range c.voters(hint) {
+		held.add(voter, 1)
+	}
+	c.countLead(hint, c.site(hint.Leader), 1)
+	c.load += rate(hint)
+}
+
+func (c *Cluster) countLead(hint *region.Hint, leader *site, change int) {
+	c.led.of(hint.Table).add(leader, change)
+	leader.load += float64(change) * rate(hint)
+}
+
+func (c *Cluster) countMove(move *Move) {
+	hint, held := &move.Region, c.held.of(move.Region.Table)
+	for _, id := range move.Add {
+		s := c.site(id)
+		held.add(s, 1)
+		s.incoming, s.Disk.Free = s.incoming+1, s.Disk.Free-hint.Bytes
+	}
+	if slices.Contains(hint.Voters(), move.Remove) {
+		s := c.site(move.Remove)
+		held.add(s, -1)
+		s.Disk.Free += hint.Bytes
+	}
+	if move.Lead != 0 {
+		c.countLead(hint, c.site(hint.Leader), -1)
+		c.countLead(hint, c.site(move.Lead), 1)
+	}
 }
 
 // AddShare counts regions on a node that were left out of the picture, and whose tables do not matter to it.
 func (c *Cluster) AddShare(node region.NodeID, held, led int) {
-	all := [2]uint64{uint64(node), 0}
-	c.held[all] += held
-	c.led[all] += led
+	c.held.all[c.site(node).index] += held
+	c.led.all[c.site(node).index] += led
 }
 
 // Expect counts a move that is under way as made. Its region must have been left out of the picture.
 func (c *Cluster) Expect(move Move) {
 	c.count(&move.Region)
-	c.countMove(move)
+	c.countMove(&move)
 }
 
-// tally counts regions by node and table. Table 0 stands for all tables.
-type tally map[[2]uint64]int
-
-func (t tally) of(node region.NodeID, table uint64) int { return t[[2]uint64{uint64(node), table}] }
-
-func (t tally) add(node region.NodeID, table uint64, n int) {
-	t[[2]uint64{uint64(node), table}] += n
-	t[[2]uint64{uint64(node), 0}] += n
+// tally counts regions by table and by the index of a site. A last place is for the nodes that are not listed.
+type tally struct {
+	all     []int
+	byTable map[uint64][]int
 }
 
-// lightestFirst sorts nodes by their share of one table, and then of all.
-func (t tally) lightestFirst(nodes []region.NodeID, table uint64) []region.NodeID {
-	return slices.SortedFunc(slices.Values(nodes), func(a, b region.NodeID) int {
-		return cmp.Or(cmp.Compare(t.of(a, table), t.of(b, table)), cmp.Compare(t.of(a, 0), t.of(b, 0)), cmp.Compare(a, b))
-	})
+func newTally(nodes int) tally { return tally{all: make([]int, nodes+1), byTable: map[uint64][]int{}} }
+
+// counts is a tally as it concerns one table.
+type counts struct{ table, all []int }
+
+func (t tally) of(table uint64) counts {
+	if t.byTable[table] == nil {
+		t.byTable[table] = make([]int, len(t.all))
+	}
+	return counts{table: t.byTable[table], all: t.all}
+}
+
+func (c counts) add(s *site, n int) {
+	c.table[s.index] += n
+	c.all[s.index] += n
+}
+
+// compare orders nodes by their share of the table, and then of all.
+func (c counts) compare(a, b *site) int {
+	if gap := c.table[a.index] - c.table[b.index]; gap != 0 {
+		return gap
+	}
+	return cmp.Or(c.all[a.index]-c.all[b.index], cmp.Compare(a.ID, b.ID))
 }
 
 // improves reports whether a region's going from one node to another evens out its table, or evens out the totals at no
 // cost to the table. Each such step lowers a sum of squares, so balancing ends.
-func (t tally) improves(from, to region.NodeID, table uint64) bool {
-	gap := t.of(from, table) - t.of(to, table)
-	return gap >= 2 || (gap == 1 && t.of(from, 0)-t.of(to, 0) >= 2)
+func (c counts) improves(from, to *site) bool {
+	gap := c.table[from.index] - c.table[to.index]
+	return gap >= 2 || (gap == 1 && c.all[from.index]-c.all[to.index] >= 2)
 }
 
-func (c *Cluster) node(id region.NodeID) Node {
-	if i := slices.IndexFunc(c.nodes, func(n Node) bool { return n.ID == id }); i >= 0 {
-		return c.nodes[i]
-	}
-	return Node{ID: id, Leaving: true}
-}
-
-func (c *Cluster) leaving(id region.NodeID) bool { return c.node(id).Leaving }
-func (c *Cluster) unusable(id region.NodeID) bool {
-	node := c.node(id)
-	return node.Leaving || !node.Up
-}
-
-func (c *Cluster) full(id region.NodeID) bool { return c.node(id).Full }
-
-// fullLast moves the nodes with full disks to the end.
-func (c *Cluster) fullLast(ids []region.NodeID) []region.NodeID {
-	withRoom := slices.DeleteFunc(slices.Clone(ids), c.full)
-	return append(withRoom, slices.DeleteFunc(ids, func(id region.NodeID) bool { return !c.full(id) })...)
-}
-
-func (c *Cluster) nodesExcept(skip func(region.NodeID) bool) (ids []region.NodeID) {
-	for _, node := range c.nodes {
-		if !skip(node.ID) {
-			ids = append(ids, node.ID)
+// least returns the first of some sites in an order, among those that fit. It returns nil if none does.
+func least(sites []*site, fits func(*site) bool, compare func(a, b *site) int) (best *site) {
+	for _, s := range sites {
+		if fits(s) && (best == nil || compare(s, best) < 0) {
+			best = s
 		}
 	}
-	return ids
+	return best
+}
+
+// zoneMates counts the voters, other than s, that are in its zone.
+func zoneMates(voters []*site, s *site) (count int) {
+	for _, voter := range voters {
+		if voter.zone == s.zone && voter != s {
+			count++
+		}
+	}
+	return count
+}
+
+// bestToJoin returns the best further voter for a region: in the zone with the fewest, with room, and with the least share.
+// It returns nil if no node fits.
+func (c *Cluster) bestToJoin(table uint64, voters []*site, fits func(*site) bool) *site {
+	held := c.held.of(table)
+	return least(c.nodes, func(s *site) bool { return fits(s) && !slices.Contains(voters, s) }, func(a, b *site) int {
+		return cmp.Or(
+			compareFull(a, b), zoneMates(voters, a)-zoneMates(voters, b), a.crowding()-b.crowding(), held.compare(a, b))
+	})
+}
+
+// bestToLead returns nil if none of the sites is up.
+func (c *Cluster) bestToLead(table uint64, sites []*site) *site {
+	led := c.led.of(table)
+	return least(sites, func(s *site) bool { return s.Up }, func(a, b *site) int {
+		return cmp.Or(compareFull(a, b), led.compare(a, b))
+	})
 }
 
 // oddAtMost rounds down to an odd number. An even group tolerates no more failures than one voter fewer.
@@ -124,124 +234,32 @@ func oddAtMost(n int) int { return max(1, n-1+n%2) }
 
 // Place chooses the voters of a new region. The first should lead it. It uses a node that is down only when there are
 // too few others, and returns nothing if too few are up to form a majority.
-func (c *Cluster) Place(table uint64) []region.NodeID {
-	up := c.fullLast(c.held.lightestFirst(c.nodesExcept(c.unusable), table))
+func (c *Cluster) Place(table uint64) (nodes []region.NodeID) {
+	var voters []*site
 	want := oddAtMost(min(c.replicas, len(c.nodes)))
-	down := c.nodesExcept(func(id region.NodeID) bool { return c.node(id).Up })
-	voters := c.fullLast(c.led.lightestFirst(up[:min(want, len(up))], table))
-	if 2*len(voters) <= want {
+	fill := func(fits func(*site) bool) {
+		for len(voters) < want {
+			next := c.bestToJoin(table, voters, fits)
+			if next == nil {
+				return
+			}
+			voters = append(voters, next)
+		}
+	}
+	if fill((*site).usable); 2*len(voters) <= want {
 		return nil
 	}
-	voters = append(voters, down...)
-	voters = voters[:oddAtMost(min(want, len(voters)))]
-	for _, node := range voters {
-		c.held.add(node, table, 1)
+	leader := c.bestToLead(table, voters)
+	voters = slices.Insert(without(voters, leader), 0, leader)
+	fill(func(s *site) bool { return !s.Up })
+	for _, voter := range voters[:oddAtMost(len(voters))] {
+		c.held.of(table).add(voter, 1)
+		nodes = append(nodes, voter.ID)
 	}
-	c.led.add(voters[0], table, 1)
-	return voters
+	c.led.of(table).add(leader, 1)
+	return nodes
 }
 
-// Plan returns up to limit moves, each of another region: repairs first, then moves that even out replicas, and once
-// there are none of those, moves that even out leaders. It skips regions for which resting is true.
-func (c *Cluster) Plan(limit int, resting func(region uint64) bool) (moves []Move) {
-	for _, propose := range []func(*region.Hint) Move{c.repair, c.balanceReplicas, c.balanceLeaders} {
-		for i := 0; i < len(c.regions) && len(moves) < limit; i++ {
-			hint := &c.regions[i]
-			if !c.node(hint.Leader).Up || resting(hint.ID) {
-				continue
-			}
-			if move := propose(hint); len(move.Add) > 0 || move.Lead != 0 || move.Remove != 0 {
-				moves = append(moves, c.complete(hint, move))
-			}
-		}
-		if len(moves) > 0 {
-			break
-		}
-	}
-	return moves
-}
-
-// complete gives a move a successor to a leader that it removes, and counts it as made.
-func (c *Cluster) complete(hint *region.Hint, move Move) Move {
-	move.Region = *hint
-	if move.Remove == hint.Leader {
-		successors := slices.DeleteFunc(slices.Concat(hint.Voters(), move.Add), func(id region.NodeID) bool {
-			return id == move.Remove || !c.node(id).Up
-		})
-		if len(successors) > 0 {
-			move.Lead = c.fullLast(c.led.lightestFirst(successors, hint.Table))[0]
-		}
-	}
-	c.countMove(move)
-	return move
-}
-
-func (c *Cluster) countMove(move Move) {
-	hint := &move.Region
-	for _, node := range move.Add {
-		c.held.add(node, hint.Table, 1)
-	}
-	if slices.Contains(hint.Voters(), move.Remove) {
-		c.held.add(move.Remove, hint.Table, -1)
-	}
-	if move.Lead != 0 {
-		c.led.add(hint.Leader, hint.Table, -1)
-		c.led.add(move.Lead, hint.Table, 1)
-	}
-}
-
-// candidates lists the nodes that could take a replica of a region, the best first.
-func (c *Cluster) candidates(hint *region.Hint) []region.NodeID {
-	return c.held.lightestFirst(c.nodesExcept(func(id region.NodeID) bool {
-		_, holds := hint.Member(id)
-		return holds || c.unusable(id) || c.full(id)
-	}), hint.Table)
-}
-
-// repair brings a region to the right number of voters, none of them leaving. Without a node to take over from one that
-// is leaving, it keeps that one, which may yet come back.
-func (c *Cluster) repair(hint *region.Hint) (move Move) {
-	if i := slices.IndexFunc(hint.Members, func(m region.Member) bool { return m.Learner }); i >= 0 {
-		return Move{Remove: hint.Members[i].Node} // left over from a move that was cut short
-	}
-	voters, candidates := hint.Voters(), c.candidates(hint)
-	staying := slices.DeleteFunc(slices.Clone(voters), c.leaving)
-	want := oddAtMost(min(c.replicas, max(len(voters), len(staying)+len(candidates))))
-	if len(voters) == 2 && len(staying) == 2 && len(c.nodes) > 2 {
-		want = min(c.replicas, 3) // it has lost a voter; wait for a third node rather than give up a copy
-	}
-	move.Add = candidates[:max(0, min(want-len(staying), len(candidates)))]
-	if len(voters)+len(move.Add) <= want {
-		return move
-	}
-	worst := c.held.lightestFirst(voters, hint.Table)
-	slices.Reverse(worst)
-	for _, unwanted := range []func(region.NodeID) bool{c.leaving, c.unusable} {
-		if i := slices.IndexFunc(worst, unwanted); i >= 0 {
-			move.Remove = worst[i]
-			return move
-		}
-	}
-	move.Remove = worst[0]
-	return move
-}
-
-func (c *Cluster) balanceReplicas(hint *region.Hint) Move {
-	voters, candidates := hint.Voters(), c.candidates(hint)
-	if len(candidates) == 0 || slices.ContainsFunc(voters, c.unusable) {
-		return Move{}
-	}
-	heaviest := c.held.lightestFirst(voters, hint.Table)[len(voters)-1]
-	if !c.held.improves(heaviest, candidates[0], hint.Table) {
-		return Move{}
-	}
-	return Move{Add: candidates[:1], Remove: heaviest}
-}
-
-func (c *Cluster) balanceLeaders(hint *region.Hint) Move {
-	successors := c.led.lightestFirst(slices.DeleteFunc(slices.DeleteFunc(hint.Voters(), c.unusable), c.full), hint.Table)
-	if len(successors) == 0 || !c.led.improves(hint.Leader, successors[0], hint.Table) {
-		return Move{}
-	}
-	return Move{Lead: successors[0]}
+func without(sites []*site, one *site) []*site {
+	return slices.DeleteFunc(slices.Clone(sites), func(s *site) bool { return s == one })
 }

@@ -4,9 +4,11 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
+	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
 )
@@ -24,7 +26,7 @@ func upNodes(count int) (nodes []Node) {
 
 // converge makes the planned moves until there are none. It reports false if they do not end.
 func converge(nodes []Node, regions []region.Hint, replicas int) bool {
-	for range 10 * len(regions) {
+	for range 20 * len(regions) {
 		moves := NewCluster(nodes, regions, replicas).Plan(4, func(uint64) bool { return false })
 		if len(moves) == 0 {
 			return true
@@ -35,7 +37,15 @@ func converge(nodes []Node, regions []region.Hint, replicas int) bool {
 			if next.Leader = move.Region.Leader; move.Lead != 0 {
 				next.Leader = move.Lead
 			}
+			next.Bytes, next.Load = move.Region.Bytes, move.Region.Load
 			regions[move.Region.ID] = next
+			for i := range nodes {
+				if slices.Contains(move.Add, nodes[i].ID) {
+					nodes[i].Disk.Free -= next.Bytes
+				} else if move.Remove == nodes[i].ID {
+					nodes[i].Disk.Free += next.Bytes
+				}
+			}
 		}
 	}
 	return false
@@ -123,5 +133,105 @@ func TestAFullNodeIsGivenNothingThatAnotherCanTake(t *testing.T) {
 	nodes[0].Full = true
 	if voters := NewCluster(nodes, nil, 3).Place(2); !slices.Equal(voters, []region.NodeID{2, 3, 1}) {
 		t.Errorf("with two nodes of four full, a new region's voters are %v", voters)
+	}
+}
+
+// spread returns the most voters that a region has in one zone.
+func spread(nodes []Node, r *region.Hint) (most int) {
+	counts := map[string]int{}
+	for _, voter := range r.Voters() {
+		counts[nodes[voter-1].Zone]++
+		most = max(most, counts[nodes[voter-1].Zone])
+	}
+	return most
+}
+
+func TestMovesEndWithNoMajorityInOneZoneWhateverTheDisksAndLoads(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		nodes, replicas := upNodes(rapid.IntRange(6, 10).Draw(t, "nodes")), rapid.SampledFrom([]int{3, 5}).Draw(t, "replicas")
+		for i := range nodes {
+			nodes[i].Zone = []string{"a", "b", "c"}[i%3]
+			if i >= 6 {
+				nodes[i].Zone = "a"
+			}
+			nodes[i].Disk = disk.Space{Total: 100 * gib, Free: rapid.Int64Range(5, 60).Draw(t, "free") * gib}
+		}
+		regions := make([]region.Hint, rapid.IntRange(1, 40).Draw(t, "regions"))
+		for i := range regions {
+			regions[i] = hint(uint64(i), rapid.Uint64Range(2, 3).Draw(t, "table"), 1, 4, 2)
+			regions[i].Bytes = rapid.Int64Range(0, 512).Draw(t, "size") << 20
+			regions[i].Load.Reads = rapid.SampledFrom([]float64{0, 0, 100, 1000, 5000}).Draw(t, "load")
+		}
+		if !converge(nodes, regions, replicas) {
+			t.Fatal("the moves do not end")
+		}
+		placed := hint(0, 9, NewCluster(nodes, regions, replicas).Place(9)...)
+		for _, r := range append(regions, placed) {
+			if len(r.Members) != replicas || 2*spread(nodes, &r) > replicas {
+				t.Fatalf("region %+v", r)
+			}
+		}
+	})
+}
+
+const gib = 1 << 30
+
+func TestASmallDiskIsRelievedAndNotFilledAgain(t *testing.T) {
+	nodes, regions := upNodes(4), make([]region.Hint, 40)
+	for i := range nodes {
+		nodes[i].Disk = disk.Space{Total: 200 * gib, Free: 160 * gib}
+	}
+	nodes[0].Disk, nodes[3].Disk.Free = disk.Space{Total: 60 * gib, Free: 2 * gib}, 200*gib
+	for i := range regions {
+		regions[i] = hint(uint64(i), 2, 1, 2, 3)
+		regions[i].Bytes = gib
+	}
+	if !converge(nodes, regions, 3) || nodes[0].Disk.Free < 15*gib {
+		t.Errorf("the small disk has %d GiB of 60 free", nodes[0].Disk.Free/gib)
+	}
+}
+
+func TestBusyRegionsGetLeadersOfTheirOwn(t *testing.T) {
+	for _, replicas := range []int{1, 3} {
+		nodes, regions := upNodes(3), make([]region.Hint, 9)
+		for i := range regions { // the counts are even, but node 1 leads all three that are busy
+			first := region.NodeID(i % 3)
+			regions[i] = hint(uint64(i), 2, []region.NodeID{first + 1, (first+1)%3 + 1, (first+2)%3 + 1}[:replicas]...)
+			if first == 0 {
+				regions[i].Load.Writes = 2000
+			}
+		}
+		if !converge(nodes, regions, replicas) {
+			t.Fatal("the moves do not end")
+		}
+		if leaders := map[region.NodeID]bool{regions[0].Leader: true, regions[3].Leader: true, regions[6].Leader: true}; len(leaders) != 3 {
+			t.Errorf("with %d replicas, the busy regions are led by %v", replicas, leaders)
+		}
+	}
+}
+
+func TestOnlyIdleNeighboursMergeAndThoseSplitOnPurposeWait(t *testing.T) {
+	regions := make([]region.Hint, 7)
+	for i := range regions {
+		regions[i] = hint(uint64(i+1), 2, 1)
+		regions[i].Range = model.Range{Start: string(rune('a' + i)), End: string(rune('b' + i))}
+	}
+	planner := NewMergePlanner(400, 24*time.Hour)
+	plan := func(after time.Duration) (absorbed []uint64) {
+		for _, r := range planner.Plan(time.Unix(0, 0).Add(after), regions) {
+			absorbed = append(absorbed, r.ID)
+		}
+		return absorbed
+	}
+	regions[0].Bytes, regions[1].Bytes, regions[2].Bytes, regions[5].Load.Reads = 300, 300, 300, 1000
+	plan(0)
+	regions[0].Bytes, regions[1].Bytes = 0, 99 // their rows have expired
+	for _, step := range []struct {
+		after time.Duration
+		want  []uint64
+	}{{time.Minute, nil}, {10 * time.Minute, nil}, {11 * time.Minute, []uint64{2}}, {23 * time.Hour, []uint64{2}}, {25 * time.Hour, []uint64{2, 5}}} {
+		if got := plan(step.after); !slices.Equal(got, step.want) {
+			t.Errorf("after %s the regions to be absorbed are %v, want %v", step.after, got, step.want)
+		}
 	}
 }

@@ -71,6 +71,8 @@ func (s *simulation) tableConverged(replicas []*region.Replica) error {
 			return fmt.Errorf("region %d of %s has %d replicas for the members %+v, and should have %d", d.ID, name, len(copies), d.Members, want)
 		case slices.ContainsFunc(copies, func(r *region.Replica) bool { return r.Descriptor().Generation != d.Generation }):
 			return fmt.Errorf("the replicas of region %d are at different generations", d.ID)
+		case s.crowdsAZone(d):
+			return fmt.Errorf("region %d could be spread over more zones than those of %v", d.ID, d.Voters())
 		case d.Frozen():
 			return fmt.Errorf("region %d is frozen", d.ID)
 		case !slices.ContainsFunc(copies, (*region.Replica).Leads):
@@ -80,6 +82,20 @@ func (s *simulation) tableConverged(replicas []*region.Replica) error {
 			return nil
 		}
 	}
+}
+
+// crowdsAZone reports whether a voter could go to a node in a zone that would then have fewer than its own has now.
+func (s *simulation) crowdsAZone(d *region.Descriptor) bool {
+	voters, most := map[string]int{}, 0
+	for _, id := range d.Voters() {
+		zone := s.nodes[id-1].zone()
+		voters[zone]++
+		most = max(most, voters[zone])
+	}
+	return most > 1 && slices.ContainsFunc(s.nodes, func(n *node) bool {
+		_, isMember := d.Member(n.id)
+		return !isMember && !n.gone && !n.leaving && voters[n.zone()]+1 < most
+	})
 }
 
 // checkContents reads every row back, and compares the replicas of every region.

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/tartandb/tartan/cluster/peer"
+	"github.com/tartandb/tartan/internal/task"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/region"
 )
@@ -19,8 +21,12 @@ type endpoint struct{ *server }
 
 // start begins the beats, and the exchanges that repair lost gossip.
 func (e endpoint) start() {
-	e.beat(e.tasks.Context())
-	e.tasks.Every(electionTimeout/10, e.beat)
+	e.beat()
+	e.tasks.Go(func() {
+		for task.Sleep(e.tasks.Context(), electionTimeout/10*time.Duration(peer.BeatStride(len(e.known)))) == nil {
+			e.beat()
+		}
+	})
 	for _, member := range e.known {
 		e.exchange(member.ID)
 	}
@@ -32,9 +38,10 @@ func (e endpoint) start() {
 }
 
 // beat takes no time, since an event for each would be most of a run.
-func (e endpoint) beat(context.Context) {
+func (e endpoint) beat() {
 	for _, member := range e.known {
 		if target := e.sim.network.reach(e.server, member.ID); target != nil && target != e.server {
+			target.beats++
 			target.host.Peers().Heard(e.id, e.process.Now())
 			target.host.Peers().SetDiskFull(e.id, e.host.Peers().DiskFull(e.id))
 		}
@@ -48,24 +55,40 @@ func (e endpoint) disconnect() {
 	}
 }
 
+// exchange has each of two nodes send the other its digest, and get back the hints that differ.
 func (e endpoint) exchange(with region.NodeID) {
 	tell := func(from *server, to region.NodeID, then func(*server)) {
-		members, hints := from.roster.Members(), from.directory.All()
+		members, digest := from.roster.Members(), from.directory.Digest()
 		e.sim.network.send(from, to, func(target *server) {
 			target.roster.Learn(members...)
-			target.directory.Learn(hints...)
+			endpoint{target}.gossip(from.id, target.directory.Differences(digest))
 			then(target)
 		})
 	}
 	tell(e.server, with, func(target *server) { tell(target, e.id, func(*server) {}) })
 }
 
+func (e endpoint) gossip(to region.NodeID, hints []region.Hint) {
+	if len(hints) > 0 {
+		e.sim.network.send(e.server, to, func(target *server) {
+			target.hints += len(hints)
+			target.directory.Learn(hints...)
+		})
+	}
+}
+
+// announce gathers changes for a moment, as gossip's outboxes do.
 func (e endpoint) announce(hint region.Hint) {
 	if e.directory.Learn(hint); e.online() {
 		e.sim.checkAnnouncement(hint)
 	}
-	for _, member := range e.known {
-		e.sim.network.send(e.server, member.ID, func(target *server) { target.directory.Learn(hint) })
+	if e.outbox = append(e.outbox, hint); len(e.outbox) == 1 {
+		e.process.after(between(e.sim.random, 0, 20*time.Millisecond), func() {
+			for _, member := range e.known {
+				e.gossip(member.ID, e.outbox)
+			}
+			e.outbox = nil
+		})
 	}
 }
 

@@ -51,10 +51,12 @@ type server struct {
 	directory *gossip.Directory
 	services  *cluster.Services
 
-	changing map[uint64]uint64 // by region: the index of a change of members that it has sent and not yet committed
-	diskFull bool              // above its reserve, so it stores entries but should lead no writes
-	closing  bool
-	offline  bool // it has left the network
+	changing     map[uint64]uint64 // by region: the index of a change of members that it has sent and not yet committed
+	diskFull     bool              // above its reserve, so it stores entries but should lead no writes
+	outbox       []region.Hint     // not yet announced
+	hints, beats int               // that it has been sent
+	closing      bool
+	offline      bool // it has left the network
 }
 
 // addNode starts a node with an empty disk. The first founds the cluster, and the others join a node that is up.
@@ -74,8 +76,10 @@ func (s *simulation) addNode() {
 
 func (n *node) member(boot uint64) gossip.Member {
 	flags := model.ClusterSettings{Replicas: n.sim.config.Replicas, DeadAfter: deadAfter}
-	return gossip.Member{ID: n.id, Boot: boot, Version: version.Newest, Flags: flags}
+	return gossip.Member{ID: n.id, Boot: boot, Zone: n.zone(), Version: version.Newest, Flags: flags}
 }
+
+func (n *node) zone() string { return fmt.Sprint(int(n.id) % n.sim.config.Zones) }
 
 func (n *node) String() string { return fmt.Sprintf("n%d", n.id) }
 
@@ -135,7 +139,7 @@ func (v *server) open() (err error) {
 	})
 	v.services = cluster.New(cluster.Options{
 		Host: v.host, Members: members, Directory: v.directory, Admit: v.admit, ClusterID: func() string { return "simulated" },
-		SplitBytes: 1 << 30, MergeAfter: v.sim.config.MergeAfter, ElectionTimeout: electionTimeout, Logger: logger,
+		Disk: func() files.Space { return files.Space{} }, SplitBytes: 1 << 30, MergeAfter: v.sim.config.MergeAfter, ElectionTimeout: electionTimeout, Logger: logger,
 	})
 	if err := v.engine.RemoveUnreferenced(); err != nil || v.id != 1 || v.boots > 1 {
 		return err

@@ -17,6 +17,7 @@ type process struct {
 	waiting     []*waiter
 	pausedUntil time.Duration
 	maxIOTime   time.Duration
+	steps       int
 	afterStep   func() // may be nil
 }
 
@@ -42,7 +43,7 @@ func (p *process) resumeSoon(t *thread) { p.after(between(p.loop.random, 0, maxW
 
 // endStep wakes the threads that the last step has unblocked.
 func (p *process) endStep() {
-	if p.afterStep != nil {
+	if p.steps++; p.afterStep != nil {
 		p.afterStep()
 	}
 	p.waiting = slices.DeleteFunc(p.waiting, func(w *waiter) bool {

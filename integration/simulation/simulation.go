@@ -34,6 +34,7 @@ type Config struct {
 	Seed     uint64
 	Nodes    int // at the start
 	Replicas int
+	Zones    int
 	Actions  int
 	// MergeAfter is how long regions are idle before they merge by themselves.
 	MergeAfter time.Duration
@@ -70,15 +71,27 @@ func Run(config Config) (Stats, error) {
 	config.Replicas = min(config.Replicas, config.Nodes-1+config.Nodes%2)
 	config.Actions = cmp.Or(config.Actions, 6+random.IntN(14))
 	config.MergeAfter = cmp.Or(config.MergeAfter, pick(random, []time.Duration{3 * time.Second, time.Hour, time.Hour}))
+	config.Zones = cmp.Or(config.Zones, pick(random, []int{1, 1, 2, 3}))
+	s := newSimulation(config)
+	return s.stats, s.run(s.play)
+}
+
+func newSimulation(config Config) *simulation {
+	random := rand.New(rand.NewPCG(config.Seed, 1))
 	s := &simulation{config: config, random: random, loop: newLoop(random), history: newHistory(), stats: Stats{}}
 	s.network = newNetwork(s)
+	return s
+}
+
+// run plays a story, and then shuts the nodes down.
+func (s *simulation) run(play func()) error {
 	outside := s.loop.newProcess()
 	s.ctx = task.WithScheduler(context.Background(), outside)
-	s.tracef("seed %d: %d nodes, %d replicas", config.Seed, config.Nodes, config.Replicas)
-	if err := s.loop.run(outside, s.play); err != nil {
-		return s.stats, fmt.Errorf("seed %d: %w", config.Seed, err)
+	s.tracef("seed %d: %d nodes, %d replicas, %d zones", s.config.Seed, s.config.Nodes, s.config.Replicas, s.config.Zones)
+	if err := s.loop.run(outside, func() { play(); s.shutDown() }); err != nil {
+		return fmt.Errorf("seed %d: %w", s.config.Seed, err)
 	}
-	return s.stats, nil
+	return nil
 }
 
 func (s *simulation) play() {
@@ -102,6 +115,9 @@ func (s *simulation) play() {
 	s.endFaults()
 	s.await("the cluster did not converge", s.converged)
 	s.checkContents()
+}
+
+func (s *simulation) shutDown() {
 	for _, n := range s.nodes {
 		n.crash()
 	}

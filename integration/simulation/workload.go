@@ -75,14 +75,16 @@ func (s *simulation) anyTable() *table {
 }
 
 func (s *simulation) createTable() {
+	s.createTableWith([]string{"e", "g"}[:s.random.IntN(3)], pick(s.random, []time.Duration{0, 0, time.Hour}))
+}
+
+func (s *simulation) createTableWith(splits []string, history time.Duration) {
 	t := &table{name: fmt.Sprintf("t%d", len(s.tables)), longest: map[string]string{}, seenBefore: map[string]map[string]string{}}
 	s.tables = append(s.tables, t)
-	schema := model.Table{Name: t.name, Families: []model.Family{{Name: "f", Rule: model.Rule{MaxVersions: 1}}}}
-	if s.random.IntN(3) == 0 {
-		schema.History = time.Hour
+	schema := model.Table{Name: t.name, Families: []model.Family{{Name: "f", Rule: model.Rule{MaxVersions: 1}}}, History: history}
+	if history > 0 {
 		t.consumer = &consumer{first: pick(s.random, []model.Watch{{Since: 1}, {Copy: true}}), rows: map[string]string{}}
 	}
-	splits := []string{"e", "g"}[:s.random.IntN(3)]
 	s.request(s.anyServer(), "create "+t.name, func(ctx context.Context, store model.Store) error {
 		_, err := store.CreateTable(ctx, schema, splits)
 		return err

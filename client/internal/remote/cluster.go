@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	surveyPeriod  = 2 * time.Second       // between surveys
+	surveyPeriod  = 2 * time.Second       // between surveys, which ask one node for the list of nodes
 	surveyPause   = 50 * time.Millisecond // between surveys after failures
 	surveyTimeout = 2 * time.Second
 	greetTimeout  = 10 * time.Second
@@ -228,7 +228,7 @@ func (c *cluster) survey() {
 			c.tasks.Go(dead.reportedDead)
 		}
 	}
-	c.refreshRoutes(ctx, e)
+	c.refreshRoutes(ctx, e, placementOf(nodes))
 }
 
 // adopt connects to the nodes that are new, and lets go of those that have left.

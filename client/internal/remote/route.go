@@ -2,8 +2,10 @@ package remote
 
 import (
 	"context"
+	"fmt"
 	"sort"
 	"sync/atomic"
+	"time"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/wire"
@@ -13,6 +15,22 @@ import (
 type route struct {
 	leaders atomic.Pointer[leaderMap] // nil until the first survey
 	used    atomic.Bool               // since the last period
+
+	// Only surveys use these. They say when the map was fetched.
+	placement string
+	fetched   time.Time
+}
+
+// maxRouteAge is how long a map is kept while the nodes' counts stay the same. Two moves can cancel out in those.
+const maxRouteAge = time.Minute
+
+// placementOf sums up what changes whenever a region splits, merges, moves or has a new leader.
+func placementOf(nodes []*wire.Node) string {
+	var summary []byte
+	for _, node := range nodes {
+		summary = fmt.Append(summary, node.Id, node.Regions, node.Leaders)
+	}
+	return string(summary)
 }
 
 // leaderSpan is a run of adjacent regions with one leader.
@@ -80,10 +98,16 @@ func (c *cluster) node(leader string) *endpoint {
 	return c.pick()
 }
 
-func (c *cluster) refreshRoutes(ctx context.Context, from *endpoint) {
+// refreshRoutes fetches the maps that may be out of date, so that a client of a cluster at rest asks for none.
+func (c *cluster) refreshRoutes(ctx context.Context, from *endpoint, placement string) {
 	c.routes.Range(func(table, entry any) bool {
+		r := entry.(*route)
+		if r.placement == placement && time.Since(r.fetched) < maxRouteAge {
+			return true
+		}
 		if list, err := from.rpc.Leaders(ctx, &wire.TableRequest{Table: table.(string)}); err == nil {
-			entry.(*route).leaders.Store(new(newLeaderMap(list.Regions)))
+			r.leaders.Store(new(newLeaderMap(list.Regions)))
+			r.placement, r.fetched = placement, time.Now()
 		}
 		return ctx.Err() == nil
 	})
