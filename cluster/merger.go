@@ -76,7 +76,7 @@ func (m *merger) mergeIdle(ctx context.Context) error {
 }
 
 func mayMerge(record *catalog.Record) bool {
-	return record.Exists() && len(record.Pending) == 0 && !record.Schema.ReadOnly // a merge would stop a clone from sharing files
+	return record.Exists() && len(record.Pending) == 0 && !record.Schema.ReadOnly && record.Schema.HeldClock == 0
 }
 
 // merge makes one attempt to remove the boundary at key. It is ErrUnavailable if another may succeed.

@@ -68,15 +68,16 @@ func (f *File) Reader() (*sstable.Reader, error) {
 	}
 	reader, err := sstable.Open(f.stored, f.stored.path, f.Bytes, f.stored.directory.cache)
 	if err != nil {
-		return nil, err
+		return nil, layer.Affecting(f.Bounds.RowRange(), err)
 	}
+	reader.Rows = f.Bounds.RowRange()
 	f.stored.reader.CompareAndSwap(nil, reader)
 	return f.stored.reader.Load(), nil
 }
 
 // CopyTo streams the whole file from disk, and checks it.
 func (f *File) CopyTo(dst io.Writer) error {
-	return sstable.Copy(dst, io.NewSectionReader(f.stored, 0, f.Bytes), f.stored.path, f.Info)
+	return layer.Affecting(f.Bounds.RowRange(), sstable.Copy(dst, io.NewSectionReader(f.stored, 0, f.Bytes), f.stored.path, f.Info))
 }
 
 // Offsets estimates where in the file the cells of a span begin and end.

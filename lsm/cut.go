@@ -56,7 +56,7 @@ func (c *Cut) Manifest(ctx context.Context, schema model.Table) (Manifest, error
 	})
 	clone := Manifest{Range: source.Range, Schema: schema, Clock: source.Clock, ClockGuard: source.ClockGuard, Families: families}
 	if schema.HeldClock != 0 {
-		clone.Clock, clone.Leap = schema.HeldClock, Leap{}
+		clone.Clock, clone.Leaps = schema.HeldClock, nil
 	}
 	return clone, nil
 }

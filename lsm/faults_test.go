@@ -3,6 +3,7 @@ package lsm_test
 import (
 	"bytes"
 	"errors"
+	"io"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -119,7 +120,7 @@ func TestDamageIsReportedAndNamed(t *testing.T) {
 				errs = append(errs, err)
 			}
 			conditional := []model.Write{{Key: rowKey(1), If: model.IfMissing("a", "q"), Mutations: []model.Mutation{model.DeleteRow()}}}
-			errs = append(errs, h.Verify(t.Context()), h.Compact(t.Context()), h.Apply(h.next(), conditional, make([]model.WriteResult, 1)))
+			errs = append(errs, h.Verify(t.Context(), io.Discard), h.Compact(t.Context()), h.Apply(h.next(), conditional, make([]model.WriteResult, 1)))
 			for i, err := range errs {
 				if !errors.Is(err, model.ErrCorrupt) || !strings.Contains(err.Error(), "00000001.sst") {
 					t.Errorf("call %d: %v", i, err)

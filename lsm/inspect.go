@@ -9,8 +9,8 @@ import (
 	"github.com/tartandb/tartan/model"
 )
 
-// Verify reads every file from disk and checks it against its checksum.
-func (t *Tree) Verify(ctx context.Context) error {
+// Verify reads every file from disk and checks it against its checksum. It passes the bytes to sink, which may pace it.
+func (t *Tree) Verify(ctx context.Context, sink io.Writer) error {
 	s, err := t.buffer.pin((*fileSet).pin)
 	if err != nil {
 		return err
@@ -20,7 +20,7 @@ func (t *Tree) Verify(ctx context.Context) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := file.CopyTo(io.Discard); err != nil {
+		if err := file.CopyTo(sink); err != nil {
 			return t.hooks.report(err)
 		}
 	}

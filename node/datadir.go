@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -39,11 +40,8 @@ func openDataDir(options *Options) (_ *dataDir, err error) {
 	if err := makeDirs(files, d.path); err != nil {
 		return nil, fmt.Errorf("data directory: %w", err)
 	}
-	if d.lock, err = files.Lock(files.PathJoin(d.path, lockFile)); err != nil {
-		if errors.Is(err, fs.ErrPermission) {
-			return nil, fmt.Errorf("data directory: %w", err)
-		}
-		return nil, model.ErrFailedPrecondition.Errorf("data directory %s is in use by another Tartan process (%w)", d.path, err)
+	if d.lock, err = lockDir(files, d.path); err != nil {
+		return nil, err
 	}
 	defer func() {
 		if err != nil {
@@ -60,6 +58,9 @@ func openDataDir(options *Options) (_ *dataDir, err error) {
 		SegmentBytes: max(256<<10, min(options.logSegmentBytes(), d.disk.reserve/16)), CacheBytes: options.logCacheBytes(),
 		Logger: options.Logger,
 	})
+	if errors.Is(err, model.ErrCorrupt) {
+		return nil, fmt.Errorf("%w; `tartan salvage` can copy out the rest", err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +72,18 @@ func openDataDir(options *Options) (_ *dataDir, err error) {
 			files.PathJoin(d.path, logDir), files.PathJoin(d.path, sstableDir))
 	}
 	return d, nil
+}
+
+// lockDir is ErrFailedPrecondition if another process has the directory.
+func lockDir(files vfs.FS, path string) (io.Closer, error) {
+	lock, err := files.Lock(files.PathJoin(path, lockFile))
+	switch {
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		return nil, fmt.Errorf("data directory: %w", err)
+	case err != nil:
+		return nil, model.ErrFailedPrecondition.Errorf("data directory %s is in use by another Tartan process (%w)", path, err)
+	}
+	return lock, nil
 }
 
 // makeDirs creates the directory and its two subdirectories so that they outlive a power loss.

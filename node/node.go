@@ -5,6 +5,7 @@ package node
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -34,6 +35,7 @@ type Node struct {
 	endpoint *membership.Endpoint
 	members  *membership.View
 	services *cluster.Services
+	scrubber *scrubber
 
 	chores    *task.Group // stops first at Close
 	moves     *task.Group // within chores
@@ -97,7 +99,7 @@ func load(options Options) (_ *Node, err error) {
 		Node: self, Store: n.dir.store, Engine: n.engine, Transport: n.endpoint.Transport(), Halt: n.halt,
 		ElectionTimeout: o.ElectionTimeout, SnapshotRate: rate.NewLimiter(rate.Limit(o.SnapshotBytesPerSecond), 1<<20),
 		Now: o.Now, TrustClock: o.TrustClock, Logger: o.Logger, Announce: n.endpoint.Announce, StaleReads: o.StaleReads, Version: gate,
-		HasRoom: func(table uint64) bool { return table == region.CatalogTable || n.dir.disk.hasRoom() },
+		Salvage: o.salvage, Splitting: n.endpoint.Splitting, HasRoom: func(table uint64) bool { return table == region.CatalogTable || n.dir.disk.hasRoom() },
 	})
 	if err != nil {
 		return nil, err
@@ -116,7 +118,7 @@ func load(options Options) (_ *Node, err error) {
 		ClusterID: n.ClusterID,
 		Admit:     n.dir.disk.admit, Disk: n.dir.disk.space, SplitBytes: o.SplitBytes, MergeAfter: o.MergeAfter, ElectionTimeout: o.ElectionTimeout, Logger: o.Logger,
 	})
-	n.Store = n.services.Store
+	n.Store, n.scrubber = n.services.Store, newScrubber(n.host, o.Logger)
 	return n, nil
 }
 
@@ -140,6 +142,7 @@ func (n *Node) start(ctx context.Context) error {
 		written = n.host.LogBytes()
 		return n.dir.store.Reclaim(ctx, written-before < 64<<10 || n.dir.disk.tight())
 	})
+	n.chores.Every(10*n.options.ElectionTimeout, n.scrubber.run)
 	n.services.StartUpkeep(n.chores)
 	if n.options.Gossip != "" {
 		n.services.Chore(n.chores, "record this node's progress", n.options.ElectionTimeout, func(context.Context) error {
@@ -191,6 +194,10 @@ func (n *Node) Ready(ctx context.Context) error {
 	if err := errors.Join(n.Err(), n.members.CheckMember()); err != nil {
 		return err
 	}
+	// This is shown without a token, so it names no table.
+	if slices.ContainsFunc(n.host.Replicas(), func(r *region.Replica) bool { return r.Damaged() && r.Descriptor().SoleVoter(n.members.Self()) }) {
+		return model.ErrCorrupt.Errorf("a region with no other replica is damaged, and this node's log names the file and the keys; the rest is still served")
+	}
 	return n.services.Catalog.Ping(ctx)
 }
 
@@ -219,15 +226,16 @@ type Metrics struct {
 	Raft    region.Metrics
 	Regions map[model.RegionState]int // of the whole cluster
 
-	Disk        disk.Space
-	DiskReserve int64
+	Disk          disk.Space
+	DiskReserve   int64
+	ScrubbedBytes int64
 }
 
 // Metrics returns the current figures.
 func (n *Node) Metrics() Metrics {
 	return Metrics{
 		Storage: n.engine.Metrics(), Raft: n.host.Metrics(), Regions: n.services.RegionStates(),
-		Disk: n.dir.disk.space(), DiskReserve: n.dir.disk.reserve,
+		Disk: n.dir.disk.space(), DiskReserve: n.dir.disk.reserve, ScrubbedBytes: n.scrubber.bytes.Load(),
 	}
 }
 

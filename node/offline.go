@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -41,9 +42,9 @@ func Verify(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	var errs []error // loading has checked the log store
+	errs := []error{n.dir.store.Damage()} // loading has checked the log store
 	for _, replica := range n.host.Replicas() {
-		errs = append(errs, replica.Tree().Verify(ctx))
+		errs = append(errs, replica.Tree().Verify(ctx, io.Discard))
 	}
 	return errors.Join(append(errs, n.Close())...)
 }

@@ -49,6 +49,8 @@ type Options struct {
 	Versions   version.Range // those of an older or newer binary
 	TrustClock bool          // see region.Options
 	StaleReads bool          // see region.Options
+
+	salvage bool // see region.Options
 }
 
 func (o Options) withDefaults() (Options, error) {

@@ -16,6 +16,7 @@ type applier struct {
 	machine       *stateMachine
 	retention     *retention
 	waitForMemory func(context.Context) error
+	salvage       bool // see Options
 
 	// Under the driver's lock.
 	queue   []*raftpb.Message
@@ -65,7 +66,7 @@ func (a *applier) applyAndAnswer(entry *raftpb.Entry) bool {
 		err = a.waitForMemory(ctx)
 	}
 	if err == nil {
-		result, err = a.machine.apply(entry, p != nil)
+		result, err = a.machine.apply(entry, p != nil || a.salvage)
 	}
 	if err != nil {
 		err = fmt.Errorf("entry %d of region %d cannot be applied: %w", at.Index, c.region, err)

@@ -41,12 +41,16 @@ type Options struct {
 	Announce func(Hint)
 	// HasRoom reports whether the disk can take more of a table's entries from a leader.
 	HasRoom func(table uint64) bool
+	// Splitting, if not nil, is told of a replica's split both before it is stored and once both halves are in Replicas.
+	Splitting func(left, right uint64) error
 	// Halt stops the node, because a log holds an entry that this binary is too old for. It must not block or call the Host.
 	Halt func(error)
 	// Scheduler, if not nil, runs the Host in a simulation.
 	Scheduler task.Scheduler
 	// TrustClock follows every jump of Now at once, for tests that move time by hand.
 	TrustClock bool
+	// Salvage lets a replayed write that needs a damaged file fail by itself, where it would stop its region.
+	Salvage bool
 	// StaleReads lets any replica answer reads. It breaks linearizability, to show that the tests notice.
 	StaleReads bool
 }

@@ -2,10 +2,11 @@ package region
 
 import "sync/atomic"
 
-// Metrics describes a Host's Raft groups. All but the first three fields count from its start.
+// Metrics describes a Host's Raft groups. All but the first four fields count from its start.
 type Metrics struct {
 	Replicas int
 	Leaders  int
+	Damaged  int
 	Sleeping int // replicas of idle regions, which send no heartbeats
 
 	Ticks             int64 // of single replicas
@@ -33,6 +34,9 @@ func (h *Host) Metrics() Metrics {
 	}
 	for _, replica := range h.replicas.all() {
 		metrics.Replicas++
+		if replica.Damaged() {
+			metrics.Damaged++
+		}
 		if replica.Leads() {
 			metrics.Leaders++
 		}

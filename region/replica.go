@@ -65,7 +65,7 @@ func (h *Host) newReplica(stored storedReplica) (*Replica, error) {
 	r.members = &membership{
 		status: s, host: h, driver: d, tree: tree, snapshots: snapshots, announcer: r.announcer, absences: map[uint64]int{},
 	}
-	applier := &applier{driver: d, retention: &log.retention, waitForMemory: r.waitForMemory, machine: &stateMachine{
+	applier := &applier{driver: d, salvage: o.Salvage, retention: &log.retention, waitForMemory: r.waitForMemory, machine: &stateMachine{
 		status: s, tree: tree, checkpoints: r.checkpoints, changeMembers: r.members.apply, clone: h.startCloning,
 		split: func(at lsm.Position, term uint64, left, right *Descriptor) error {
 			return h.split(r, at, term, left, right)
@@ -123,6 +123,18 @@ func (r *Replica) tick(t *tick) (more bool) {
 		}
 	})
 	return more
+}
+
+// Damaged reports whether one of the replica's files or log entries has proved corrupt.
+func (r *Replica) Damaged() bool { return r.damaged.Load() }
+
+// Mended takes word that all of the replica's files are sound, as when a damaged one has been put back or its rows deleted.
+func (r *Replica) Mended() {
+	r.driver.run(func() { // a replica that has stopped is not mended
+		if r.damaged.Swap(false) {
+			r.logger.Info("a damaged replica is sound again")
+		}
+	})
 }
 
 // Rate returns the requests a second that this replica has served of late.

@@ -20,15 +20,25 @@ func (p *cachedFrame[T]) load(r *Reader, access *layer.Access, decode func(*code
 	return p.slot.Load(r, access, func() (*T, int64, error) {
 		payload, err := r.readFrame(p.at)
 		if err != nil {
-			return nil, 0, err
+			return nil, 0, r.inGroup(p.at, err)
 		}
 		fields := codec.NewReader(codec.String(payload))
 		value, size, err := decode(fields)
 		if err != nil || fields.Finish() != nil {
-			return nil, 0, r.damaged(p.at, errMalformed)
+			return nil, 0, r.inGroup(p.at, r.damaged(p.at, errMalformed))
 		}
 		return value, int64(max(size, cap(payload))), nil
 	})
+}
+
+// inGroup narrows a frame's damage to the rows of its group, if it has one.
+func (r *Reader) inGroup(at handle, err error) error {
+	for _, g := range r.groups {
+		if g.start <= at.offset && at.offset < g.end {
+			return layer.Affecting(g.Range(), err)
+		}
+	}
+	return err
 }
 
 // loadInts loads count integers from zero to most.

@@ -12,6 +12,9 @@ import (
 
 // Reader reads one file. It is safe for concurrent use. Damage is model.ErrCorrupt, with the file's name.
 type Reader struct {
+	// Rows are those that the file may hold, which its errors name unless they know better. Set it before the first read.
+	Rows model.Range
+
 	file  io.ReaderAt
 	name  string
 	size  int64
@@ -115,7 +118,7 @@ func (r *Reader) readInto(stored []byte, at handle) error {
 	case errors.Is(err, io.EOF):
 		return r.damaged(at, io.ErrUnexpectedEOF)
 	default:
-		return fmt.Errorf("read %s: %w", r.name, err)
+		return layer.Affecting(r.Rows, fmt.Errorf("read %s: %w", r.name, err))
 	}
 }
 
@@ -133,5 +136,5 @@ func (r *Reader) readFrame(at handle) ([]byte, error) {
 }
 
 func (r *Reader) damaged(at handle, cause error) error {
-	return model.ErrCorrupt.Errorf("%s is damaged at offset %d: %w", r.name, at.offset, cause)
+	return layer.Affecting(r.Rows, model.ErrCorrupt.Errorf("%s is damaged at offset %d: %w", r.name, at.offset, cause))
 }

@@ -167,6 +167,20 @@ func (c *rowsCursor) openBlock(row string) bool {
 		c.access.BytesRead += entry.at.size
 		c.cells.block, c.excerptOf, c.err = c.fetcher.fetch(c.reader, c.page, c.blockAt, row, c.access)
 		c.held, c.cells.segment, c.cells.broken = entry, 0, false
+		if c.err != nil && c.root != c.reader.tombstones { // a tombstone may reach any row
+			c.err = layer.Affecting(c.blockRows(), c.err)
+		}
 	}
 	return c.err == nil
+}
+
+// blockRows returns the rows that the cursor's block may hold.
+func (c *rowsCursor) blockRows() model.Range {
+	rows := model.Range{Start: c.page.first(c.blockAt).Row, End: c.reader.Rows.End}
+	if next, startsRow, found := c.nextBlock(); found && startsRow {
+		rows.End = next.Row
+	} else if found {
+		rows.End = model.After(next.Row)
+	}
+	return rows
 }

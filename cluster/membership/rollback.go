@@ -137,6 +137,24 @@ func (d *rollbackDetector) check(progress uint64) error {
 	return nil
 }
 
+// splitting makes the right half of an outdated replica outdated too. The disk may be from between a split's commit and its
+// applying, and the member may have voted in that half since.
+func (d *rollbackDetector) splitting(left, right uint64) error {
+	if outdated := *d.outdated.Load(); outdated[left] == 0 || outdated[left] == outdated[right] {
+		return nil
+	}
+	d.checking.Lock()
+	defer d.checking.Unlock()
+	defer d.publish()
+	member := d.ownMembers()[left]
+	return d.identity.Update(func(id *Identity) {
+		if member != 0 && id.Outdated[left] == member {
+			id.Outdated = maps.Clone(id.Outdated)
+			id.Outdated[right] = member
+		}
+	})
+}
+
 const rolledBack = "this data directory is older than the other nodes remember it, as if restored from a snapshot or copied"
 
 func (d *rollbackDetector) report() {

@@ -1,6 +1,7 @@
 package membership
 
 import (
+	"errors"
 	"log/slog"
 	"testing"
 
@@ -56,5 +57,18 @@ func TestAnOutdatedMemberIsSilentAcrossRestartsAndItsSuccessorIsNot(t *testing.T
 	}
 	if d.receive(2, message(raftpb.MsgVote, 2, 4)); delivered != 1 {
 		t.Error("the new member was kept from voting")
+	}
+}
+
+func TestTheRightHalfOfAnOutdatedReplicaIsOutdatedToo(t *testing.T) {
+	identity := newMachines(t).install("a", 0).identity
+	descriptor := region.NewDescriptor(7, 2, model.Range{}, []region.NodeID{identity.Get().Node, 2, 3})
+	d := newRollbackDetector(identity, slog.New(slog.DiscardHandler))
+	d.replicas = func() []replica { return []replica{follower{&descriptor}} }
+	if err := errors.Join(d.splitting(7, 8), d.check(5), d.splitting(7, 9)); err != nil {
+		t.Fatal(err)
+	}
+	if restarted := newRollbackDetector(identity, d.logger); restarted.isOutdated(8, 1) || !restarted.isOutdated(9, 1) {
+		t.Errorf("the outdated members are %v", identity.Get().Outdated)
 	}
 }

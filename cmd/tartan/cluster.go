@@ -152,6 +152,7 @@ members again. It is refused while one of them is running.`,
 				return err
 			}
 			a.say("The node in %s is now the only voter of what it holds. Start it, then join new, empty nodes to it.", dir)
+			a.say("Once it runs, `tartan table regions TABLE` lists any keys that it lacks as unavailable.")
 			return nil
 		}),
 	}

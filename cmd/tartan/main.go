@@ -65,7 +65,7 @@ func (a *app) rootCommand() *cobra.Command {
 		{"Tables and files:", []*cobra.Command{a.tableCommand(), a.importCommand(), a.exportCommand()}},
 		{"Operation:", []*cobra.Command{
 			a.serveCommand(), a.statusCommand(), a.topCommand(), a.queriesCommand(), a.clusterCommand(), a.nodeCommand(),
-			a.backupCommand(), a.restoreCommand(), a.backupsCommand(), a.verifyCommand(), a.pruneCommand(),
+			a.backupCommand(), a.restoreCommand(), a.backupsCommand(), a.verifyCommand(), a.salvageCommand(), a.pruneCommand(),
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

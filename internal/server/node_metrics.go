@@ -56,6 +56,8 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	report("write_stalls_total", storage.Stalls, "Writes that had to wait for a flush or a compaction.")
 
 	raft := figures.Raft
+	report("damaged_replicas", int64(raft.Damaged), "Replicas on this node with a damaged file, until they are rebuilt or mended.")
+	report("scrubbed_bytes_total", figures.ScrubbedBytes, "Bytes of SSTables that the scrub has checked.")
 	report("raft_replicas", int64(raft.Replicas), "Replicas on this node.")
 	report("raft_leaders", int64(raft.Leaders), "Regions that this node leads.")
 	report("raft_sleeping_replicas", int64(raft.Sleeping), "Replicas of idle regions, which send no heartbeats.")

@@ -70,6 +70,9 @@ func (a *appender) appendFrame(records []placedRecord) error {
 		a.write(a.head)
 		a.write(r.data)
 		r.at.checksum = crc32.Update(crc32.Checksum(a.head, castagnoli), castagnoli, r.data)
+		if r.kind == kindMoved { // a damaged entry stays so
+			r.at.checksum ^= r.damage()
+		}
 	}
 	a.write(binary.BigEndian.AppendUint32(a.head[:0], frameChecksum(a.header, records)))
 

@@ -30,7 +30,7 @@ func (b *Batch) add(k key, data []byte, numbers ...uint64) {
 // Append adds consecutive entries, in place of any from their first index on.
 func (b *Batch) Append(region uint64, entries []*raftpb.Entry) {
 	for _, entry := range entries {
-		b.add(key{kind: kindEntry, region: region}, entry.Data, entry.GetIndex(), entry.GetTerm(), uint64(entry.GetType()))
+		b.add(key{kind: kindEntry, region: region, name: entryName(entry.Data)}, entry.Data, entry.GetIndex(), entry.GetTerm(), uint64(entry.GetType()))
 	}
 }
 

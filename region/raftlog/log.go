@@ -109,6 +109,9 @@ func (l *Log) read(reader *recordReader, index uint64) (*raftpb.Entry, error) {
 	if r.at.segment == nil {
 		return nil, l.missing(index)
 	}
+	if r.damage() != 0 {
+		return nil, l.store.damagedAt(r.at)
+	}
 	return &raftpb.Entry{Index: &index, Term: new(r.numbers[1]), Type: raftpb.EntryType(r.numbers[2]).Enum(), Data: r.data}, nil
 }
 

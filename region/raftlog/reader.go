@@ -24,7 +24,7 @@ func (s *Store) newReader() *recordReader {
 }
 
 // read returns an entry in memory of its own, or a value as the contents hold it, so that moving one mends any damage. The
-// place is zero if nothing has the address.
+// place is zero if nothing has the address. An entry's data may be damaged, which record.damage tells.
 func (r *recordReader) read(a address) (placedRecord, error) {
 	if a.kind != kindEntry {
 		return r.store.contents.value(a.key), nil
@@ -45,10 +45,18 @@ func (r *recordReader) read(a address) (placedRecord, error) {
 	if _, err := r.file.ReadAt(stored, at.offset); err != nil && !errors.Is(err, io.EOF) {
 		return placedRecord{}, fmt.Errorf("read %s: %w", r.store.folder.path(at.segment), err)
 	}
-	if crc32.Checksum(stored, castagnoli) != at.checksum {
-		return placedRecord{}, model.ErrCorrupt.Errorf("%s is damaged at offset %d", r.store.folder.path(at.segment), at.offset)
+	if recordBytes(stored) != int64(at.size) {
+		return placedRecord{}, r.store.damagedAt(at)
 	}
-	return placedRecord{parseRecord(stored), at}, nil
+	record := parseRecord(stored)
+	if crc32.Checksum(stored, castagnoli)^record.damage() != at.checksum {
+		return placedRecord{}, r.store.damagedAt(at)
+	}
+	return placedRecord{record, at}, nil
+}
+
+func (s *Store) damagedAt(at place) error {
+	return model.ErrCorrupt.Errorf("%s is damaged at offset %d", s.folder.path(at.segment), at.offset)
 }
 
 func (r *recordReader) closeFile() {

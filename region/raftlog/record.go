@@ -30,7 +30,7 @@ const (
 type key struct {
 	kind   kind
 	region uint64
-	name   string // of a node's value
+	name   string // of a node's value; for an entry, see mend.go
 }
 
 // record is one change to the store.

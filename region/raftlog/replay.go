@@ -18,7 +18,7 @@ import (
 //
 // It must tell a crash from damage. Frames are numbered, and each is synced before the next is written. So if frame 7 cannot be
 // read and nothing follows, a crash tore it, and it was never acknowledged. If frame 8 follows, or the witness counts 7 frames,
-// then 7 was once whole, and the store refuses to open.
+// then 7 was once whole, and the store refuses to open, unless the damage is only to an entry's data (see mend.go).
 func (s *Store) replay() (*frameReader, error) {
 	segments := s.folder.segments
 	reader := &frameReader{input: bufio.NewReaderSize(nil, 256<<10), next: 1}
@@ -52,11 +52,19 @@ func (s *Store) replaySegment(reader *frameReader, segment *segment, last bool) 
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
 	for reader.start(segment, file); ; {
+		before := *reader
 		records, err := reader.readFrame()
 		if errors.Is(err, errNoFrame) {
 			break
 		} else if err != nil {
 			return err
+		}
+		if len(reader.damaged) > 0 && last && before.next > s.witness.count && reader.numberAt(reader.end) != reader.next {
+			*reader = before // nothing shows that it was ever whole
+			break
+		}
+		for _, at := range reader.damaged {
+			s.damage = append(s.damage, s.damagedAt(at))
 		}
 		if err := s.contents.apply(records); err != nil {
 			return model.ErrCorrupt.Errorf("%s is damaged before offset %d: %w", path, reader.end, err)
@@ -92,6 +100,7 @@ type frameReader struct {
 
 	stored  []byte
 	records []placedRecord
+	damaged []place // the entries of the last frame whose data is
 }
 
 func (r *frameReader) start(segment *segment, file io.ReaderAt) {
@@ -129,6 +138,15 @@ func (r *frameReader) readHeader() (number uint64, err error) {
 	return binary.BigEndian.Uint64(r.stored[8:]), nil
 }
 
+// numberAt returns the number of the frame that starts at an offset, or 0.
+func (r *frameReader) numberAt(offset int64) uint64 {
+	var header [16]byte
+	if n, _ := r.file.ReadAt(header[:], offset); n < len(header) || binary.BigEndian.Uint64(header[:]) != r.segment.marker {
+		return 0
+	}
+	return binary.BigEndian.Uint64(header[8:])
+}
+
 // readFrame returns the next frame's records, which are valid until the next call. Entries come without their data.
 func (r *frameReader) readFrame() ([]placedRecord, error) {
 	if number, err := r.readHeader(); err != nil {
@@ -137,7 +155,7 @@ func (r *frameReader) readFrame() ([]placedRecord, error) {
 		return nil, errNoFrame
 	}
 	header := slices.Clone(r.stored)
-	r.records = r.records[:0]
+	r.records, r.damaged = r.records[:0], r.damaged[:0]
 	for range binary.BigEndian.Uint32(header[16:]) {
 		if err := r.readRecord(); err != nil {
 			return nil, err
@@ -164,11 +182,15 @@ func (r *frameReader) readRecord() error {
 		return err
 	}
 	record := parseRecord(r.stored)
+	damage := record.damage()
 	if record.kind == kindEntry || record.kind == kindMoved {
 		record.data = nil
 	}
 	record.data = slices.Clone(record.data)
-	at := place{r.segment, start, uint32(len(r.stored)), crc32.Checksum(r.stored, castagnoli)}
+	at := place{r.segment, start, uint32(len(r.stored)), crc32.Checksum(r.stored, castagnoli) ^ damage}
+	if damage != 0 {
+		r.damaged = append(r.damaged, at)
+	}
 	r.records = append(r.records, placedRecord{record, at})
 	return nil
 }
@@ -202,7 +224,7 @@ func (r *frameReader) rewriteLastFrame(fs vfs.FS, path string) (err error) {
 	// The cache may have dropped such a page since the replay, and then the copy was of what the disk had.
 	again := frameReader{segment: r.segment, file: file, input: r.input, next: r.next - 1}
 	again.seek(r.last)
-	if _, err = again.readFrame(); errors.Is(err, errNoFrame) {
+	if _, err = again.readFrame(); errors.Is(err, errNoFrame) || (len(again.damaged) > 0 && !r.torn) {
 		return errors.New("it changed while it was being read; start again")
 	}
 	return err

@@ -33,6 +33,7 @@ type Options struct {
 type Store struct {
 	options  Options
 	contents contents
+	damage   []error      // to entries' data, as Open found it
 	cached   atomic.Int64 // bytes in the tails of all Logs
 
 	// reading is read-locked while a segment is being read, and locked to retire one. It is taken before commitMu.
@@ -48,7 +49,8 @@ type Store struct {
 	cause   error // set before failed is closed
 }
 
-// Open reads and checks the whole store, or starts one in an empty directory. Damage is ErrCorrupt, and changes nothing.
+// Open reads and checks the whole store, or starts one in an empty directory. Damage that it cannot pass over is
+// ErrCorrupt, and changes nothing.
 func Open(options Options) (_ *Store, err error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	s := &Store{options: options, failed: make(chan struct{})}
@@ -71,8 +73,15 @@ func Open(options Options) (_ *Store, err error) {
 	if err != nil {
 		return nil, errors.Join(err, s.witness.close())
 	}
+	if len(s.damage) > 0 {
+		options.Logger.Warn("some entries of the log are damaged; that costs nothing unless a region needs them, which it then reports",
+			"entries", len(s.damage), "first", s.damage[0])
+	}
 	return s, nil
 }
+
+// Damage returns the damage that Open found and could pass over, or nil.
+func (s *Store) Damage() error { return errors.Join(s.damage...) }
 
 // resume makes the end of the log durable as replay found it, and points the appender there.
 func (s *Store) resume(replayed *frameReader) error {

@@ -26,15 +26,23 @@ func openWitness(fs vfs.FS, path string) (*witness, error) {
 	if err != nil {
 		return nil, err
 	}
-	var data [witnessBytes]byte
-	if _, err := file.ReadAt(data[:], 0); err != nil && !errors.Is(err, io.EOF) {
+	count, err := readWitness(file)
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("read %s: %w", path, err), file.Close())
 	}
-	w := &witness{file: file}
-	if crc32.ChecksumIEEE(data[:8]) == binary.BigEndian.Uint32(data[8:]) {
-		w.count = binary.BigEndian.Uint64(data[:8])
+	return &witness{file: file, count: count}, nil
+}
+
+// readWitness returns 0 if the count is absent or damaged.
+func readWitness(file io.ReaderAt) (uint64, error) {
+	var data [witnessBytes]byte
+	if _, err := file.ReadAt(data[:], 0); err != nil && !errors.Is(err, io.EOF) {
+		return 0, err
 	}
-	return w, nil
+	if crc32.ChecksumIEEE(data[:8]) != binary.BigEndian.Uint32(data[8:]) {
+		return 0, nil
+	}
+	return binary.BigEndian.Uint64(data[:8]), nil
 }
 
 func (w *witness) record(count uint64) {

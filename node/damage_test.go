@@ -1,0 +1,210 @@
+package node_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tartandb/tartan/internal/nodetest"
+	"github.com/tartandb/tartan/lsm"
+	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/node"
+)
+
+func filesUnder(t *testing.T, dir string) map[string][]byte {
+	files := map[string][]byte{}
+	must(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[path], err = os.ReadFile(path)
+		}
+		return err
+	}))
+	return files
+}
+
+// flip changes a byte at some distance from the first place where the files under dir hold a text. It returns what undoes that.
+func flip(t *testing.T, dir, text string, distance int) (undo func()) {
+	for path, data := range filesUnder(t, dir) {
+		if at := bytes.Index(data, []byte(text)); at >= 0 {
+			damaged := slices.Clone(data)
+			damaged[at+distance] ^= 0x10
+			must(t, os.WriteFile(path, damaged, 0o600))
+			return func() { must(t, os.WriteFile(path, data, 0o600)) }
+		}
+	}
+	t.Fatalf("no file under %s holds %q", dir, text)
+	return nil
+}
+
+// stoppedNode has the flushed table "t" of 300 rows in three regions, whose values are stored as they are, and the table "other".
+func stoppedNode(t *testing.T, layout model.Layout) (options node.Options, keys []string) {
+	options = node.Options{Dir: t.TempDir(), ElectionTimeout: 20 * time.Millisecond, Tuning: lsm.Tuning{BlockBytes: 256, GroupRows: 16}}
+	n, keys := nodetest.OpenWith(t, options), rowKeys(0, 300, 1)
+	families := []model.Family{{Name: "f", Layout: layout, Compression: model.CompressionNone}}
+	_, err := n.CreateTable(t.Context(), model.Table{Name: "t", Families: families}, []string{rowKey(100), rowKey(200)})
+	must(t, err)
+	createTable(t, n, "other")
+	for _, key := range keys {
+		putRows(t, n, "t", []string{key}, reverse(key)+" is its value")
+	}
+	must(t, n.Flush(t.Context(), "t"))
+	putRows(t, n, "other", []string{"a"}, "first unflushed")
+	putRows(t, n, "other", []string{"b"}, "second unflushed")
+	must(t, n.Close())
+	return options, keys
+}
+
+func reverse(text string) string {
+	reversed := []byte(text)
+	slices.Reverse(reversed)
+	return string(reversed)
+}
+
+func salvage(t *testing.T, dir string) (*node.Node, []node.Loss) {
+	before, to := filesUnder(t, dir), filepath.Join(t.TempDir(), "new")
+	salvaged, err := node.Salvage(t.Context(), dir, to)
+	must(t, err)
+	if !maps.EqualFunc(before, filesUnder(t, dir), bytes.Equal) {
+		t.Error("the salvage changed its source")
+	}
+	_, err = node.Salvage(t.Context(), dir, to)
+	wantCode(t, err, model.ErrFailedPrecondition, "not an empty directory")
+	return nodetest.OpenWith(t, node.Options{Dir: to}), salvaged.Losses
+}
+
+func TestDamageToOneNodeIsFoundNamedAndSalvagedAround(t *testing.T) {
+	t.Parallel()
+	for _, layout := range []model.Layout{model.LayoutRow, model.LayoutColumn} {
+		options, keys := stoppedNode(t, layout)
+		undo := flip(t, filepath.Join(options.Dir, "sstables"), reverse(keys[150]), 0)
+
+		copied, losses := salvage(t, options.Dir)
+		if len(losses) != 1 || losses[0].Table != "t" || !losses[0].Keys.Contains(keys[150]) {
+			t.Fatalf("%s: the losses are %+v", layout, losses)
+		}
+		kept := slices.DeleteFunc(slices.Clone(keys), losses[0].Keys.Contains)
+		if wantKeys(t, copied, "t", model.Read{}, kept); len(kept) < 280 {
+			t.Errorf("%s: one damaged byte cost %d rows", layout, len(keys)-len(kept))
+		}
+		wantKeys(t, copied, "other", model.Read{}, []string{"a", "b"})
+
+		n := nodetest.OpenWith(t, options)
+		eventually(t, func() error { // with no read of the table
+			if err := n.Ready(t.Context()); !errors.Is(err, model.ErrCorrupt) || n.Metrics().Raft.Damaged != 1 {
+				return fmt.Errorf("the node's readiness is %v", err)
+			}
+			return nil
+		})
+		_, err := readKeys(t, n, "t", model.Read{Keys: keys[150:151]})
+		wantCode(t, err, model.ErrCorrupt, losses[0].Keys.String())
+		undo()
+		eventually(t, func() error { return n.Ready(t.Context()) })
+	}
+}
+
+func TestADamagedEntryCostsOnlyARegionThatNeedsIt(t *testing.T) {
+	t.Parallel()
+	options, keys := stoppedNode(t, model.LayoutRow)
+	log := filepath.Join(options.Dir, "log")
+	flip(t, log, reverse(keys[290])+" is", 0)
+	wantCode(t, node.Verify(t.Context(), options.Dir), model.ErrCorrupt, ".log is damaged")
+	flip(t, log, "first unflushed", 0)
+
+	copied, losses := salvage(t, options.Dir)
+	if len(losses) != 1 || losses[0].Table != "other" {
+		t.Errorf("the losses are %+v", losses)
+	}
+	wantKeys(t, copied, "other", model.Read{}, []string{"b"})
+
+	n := nodetest.OpenWith(t, options)
+	wantKeys(t, n, "t", model.Read{}, keys)
+	_, err := readKeys(t, n, "other", model.Read{})
+	wantCode(t, err, model.ErrCorrupt, ".log is damaged")
+}
+
+func TestSalvagePassesOverAMissingFileAndAFrameThatStopsTheNode(t *testing.T) {
+	t.Parallel()
+	options, keys := stoppedNode(t, model.LayoutRow)
+	for path, data := range filesUnder(t, filepath.Join(options.Dir, "sstables")) {
+		if bytes.Contains(data, []byte(reverse(keys[150]))) {
+			must(t, os.Remove(path))
+		}
+	}
+	for _, data := range filesUnder(t, filepath.Join(options.Dir, "log")) {
+		if at := bytes.Index(data, []byte("first unflushed")); at >= 0 {
+			flip(t, filepath.Join(options.Dir, "log"), "first unflushed", -at%4096) // the marker of its frame
+		}
+	}
+	_, err := node.Open(options)
+	wantCode(t, err, model.ErrCorrupt, "tartan salvage")
+
+	copied, losses := salvage(t, options.Dir)
+	wantKeys(t, copied, "t", model.Read{}, slices.Concat(keys[:100], keys[200:]))
+	wantKeys(t, copied, "other", model.Read{}, []string{"b"})
+	if len(losses) != 3 || !strings.HasPrefix(losses[0].Reason, "1 writes") || losses[1].Table != "other" || !strings.Contains(losses[2].Reason, "missing") {
+		t.Errorf("the losses are %+v", losses)
+	}
+}
+
+func TestTheScrubHasAFollowerRebuiltBeforeAnyReadNeedsIt(t *testing.T) {
+	c, leader := threeNodes(t, node.Options{ElectionTimeout: 200 * time.Millisecond})
+	follower := (leader + 1) % 3
+	disk := c.members[follower].disk
+	putRows(t, c.node(0), "t", rowKeys(0, 500, 1), "v")
+	must(t, c.node(0).CheckReplicas(t.Context(), "t"))
+	before := tableFiles(t, disk)
+	must(t, c.node(0).Flush(t.Context(), "t"))
+	received := c.node(follower).Metrics().Raft.SnapshotsReceived
+	for _, name := range tableFiles(t, disk) {
+		if !slices.Contains(before, name) {
+			file, err := disk.OpenReadWrite("data/sstables/"+name, "")
+			must(t, err)
+			_, err = file.WriteAt([]byte("rot"), 10)
+			must(t, errors.Join(err, file.Close()))
+		}
+	}
+	eventually(t, func() error {
+		if m := c.node(follower).Metrics().Raft; m.SnapshotsReceived == received || m.Damaged > 0 {
+			return fmt.Errorf("it has not been rebuilt: %+v", m)
+		}
+		return nil
+	})
+	c.settle("t", 3)
+	eventually(t, func() error { return c.node(0).CheckReplicas(t.Context(), "t") })
+}
+
+func TestARecoveredNodeListsTheKeysThatItLacks(t *testing.T) {
+	t.Parallel()
+	options := node.Options{Dir: t.TempDir(), Gossip: "127.0.0.1:0", ElectionTimeout: 200 * time.Millisecond, Replicas: 1}
+	survivor := nodetest.OpenWith(t, options)
+	other := nodetest.OpenWith(t, node.Options{Dir: t.TempDir(), Gossip: "127.0.0.1:0", ElectionTimeout: options.ElectionTimeout, Join: []string{survivor.GossipAddr()}})
+	eventually(t, func() error {
+		if nodes, err := survivor.Nodes(t.Context()); err != nil || len(nodes) < 2 || slices.ContainsFunc(nodes, func(n model.Node) bool { return n.State != model.NodeAlive }) {
+			return fmt.Errorf("the nodes are %v, %v", nodes, err)
+		}
+		return nil
+	})
+	createTable(t, survivor, "t", "m")
+	before, err := survivor.Regions(t.Context(), "t")
+	lost := before[slices.IndexFunc(before, func(r model.Region) bool { return r.Leader == other.ID() })].Range
+	must(t, errors.Join(err, other.Close(), survivor.Close(), node.ForceRecover(options.Dir)))
+
+	alone := nodetest.OpenWith(t, node.Options{Dir: options.Dir, ElectionTimeout: options.ElectionTimeout})
+	regions, err := alone.Regions(t.Context(), "t")
+	must(t, err)
+	if len(regions) != 2 || slices.ContainsFunc(regions, func(r model.Region) bool { return (r.State == model.RegionUnavailable) != (r.Range == lost) }) {
+		t.Errorf("without %s, the regions are %+v", lost, regions)
+	}
+	must(t, alone.Close())
+	if _, losses := salvage(t, options.Dir); len(losses) != 1 || losses[0].Keys != lost {
+		t.Errorf("without %s, the losses are %+v", lost, losses)
+	}
+}
