@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -115,13 +116,22 @@ func (s *storedFile) ReadAt(buffer []byte, offset int64) (int, error) {
 		s.mu.RLock()
 		if s.handle != nil {
 			defer s.mu.RUnlock()
-			return s.handle.ReadAt(buffer, offset)
+			n, err := s.handle.ReadAt(buffer, offset)
+			return n, asDamage(s.path, err)
 		}
 		s.mu.RUnlock()
 		if err := s.directory.handles.open(s); err != nil {
 			return 0, err
 		}
 	}
+}
+
+// asDamage makes ErrCorrupt of EIO, which is how a bad sector shows, and bad data on a file system with checksums of its own.
+func asDamage(path string, err error) error {
+	if errors.Is(err, syscall.EIO) {
+		return model.ErrCorrupt.Errorf("%s is damaged: the disk cannot read it (%w)", path, err)
+	}
+	return err
 }
 
 // swapHandle closes the file's handle, if it has one, and installs another or nil.
@@ -156,7 +166,7 @@ func (p *handlePool) open(file *storedFile) error {
 	if isMissing(err) {
 		return model.ErrCorrupt.Errorf("%s is missing", file.path)
 	} else if err != nil {
-		return err
+		return asDamage(file.path, err)
 	}
 	if len(p.opened) == p.limit {
 		p.opened[0].swapHandle(nil)

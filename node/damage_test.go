@@ -2,16 +2,22 @@ package node_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/tartandb/tartan/internal/nodetest"
 	"github.com/tartandb/tartan/lsm"
@@ -80,6 +86,16 @@ func salvage(t *testing.T, dir string) (*node.Node, []node.Loss) {
 	return nodetest.OpenWith(t, node.Options{Dir: to}), salvaged.Losses
 }
 
+// awaitDamage waits until the scrub has found one damaged replica, with no read of its table.
+func awaitDamage(t *testing.T, n *node.Node) {
+	eventually(t, func() error {
+		if err := n.Ready(t.Context()); !errors.Is(err, model.ErrCorrupt) || n.Metrics().Raft.Damaged != 1 {
+			return fmt.Errorf("the node's readiness is %v", err)
+		}
+		return nil
+	})
+}
+
 func TestDamageToOneNodeIsFoundNamedAndSalvagedAround(t *testing.T) {
 	t.Parallel()
 	for _, layout := range []model.Layout{model.LayoutRow, model.LayoutColumn} {
@@ -91,18 +107,13 @@ func TestDamageToOneNodeIsFoundNamedAndSalvagedAround(t *testing.T) {
 			t.Fatalf("%s: the losses are %+v", layout, losses)
 		}
 		kept := slices.DeleteFunc(slices.Clone(keys), losses[0].Keys.Contains)
-		if wantKeys(t, copied, "t", model.Read{}, kept); len(kept) < 280 {
+		if wantKeys(t, copied, "t", model.Read{}, kept); len(kept) < 300-32 { // the largest group
 			t.Errorf("%s: one damaged byte cost %d rows", layout, len(keys)-len(kept))
 		}
 		wantKeys(t, copied, "other", model.Read{}, []string{"a", "b"})
 
 		n := nodetest.OpenWith(t, options)
-		eventually(t, func() error { // with no read of the table
-			if err := n.Ready(t.Context()); !errors.Is(err, model.ErrCorrupt) || n.Metrics().Raft.Damaged != 1 {
-				return fmt.Errorf("the node's readiness is %v", err)
-			}
-			return nil
-		})
+		awaitDamage(t, n)
 		_, err := readKeys(t, n, "t", model.Read{Keys: keys[150:151]})
 		wantCode(t, err, model.ErrCorrupt, losses[0].Keys.String())
 		undo()
@@ -154,6 +165,82 @@ func TestSalvagePassesOverAMissingFileAndAFrameThatStopsTheNode(t *testing.T) {
 	}
 }
 
+func TestSalvageDoesNotBringBackARegionWhoseMergeWasLost(t *testing.T) {
+	t.Parallel()
+	options, keys := stoppedNode(t, model.LayoutRow)
+	n := nodetest.OpenWith(t, options)
+	must(t, n.Merge(t.Context(), "t", keys[200]))
+	must(t, n.DeleteRange(t.Context(), "t", model.Range{Start: keys[250]}))
+	must(t, errors.Join(n.Flush(t.Context(), "t"), n.Close()))
+	// The first manifest of those keys is that of the merge.
+	merged, err := json.Marshal(model.Range{Start: keys[100]})
+	must(t, err)
+	damaged := false
+	for path, data := range filesUnder(t, filepath.Join(options.Dir, "log")) {
+		if at := bytes.Index(data, append([]byte(`"range":`), merged...)); at >= 0 {
+			data[at], damaged = 0, true
+			must(t, os.WriteFile(path, data, 0o600))
+		}
+	}
+	copied, losses := salvage(t, options.Dir)
+	if wantKeys(t, copied, "t", model.Read{}, keys[:250]); !damaged || len(losses) != 1 || losses[0].Table != "" {
+		t.Errorf("the losses are %+v", losses)
+	}
+}
+
+func TestASectorThatCannotBeReadIsDamage(t *testing.T) {
+	t.Parallel()
+	options, keys := stoppedNode(t, model.LayoutRow)
+	options.FS = errorfs.Wrap(vfs.Default, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpFileReadAt && strings.HasSuffix(op.Path, ".sst") {
+			if data, _ := os.ReadFile(op.Path); bytes.Contains(data, []byte(reverse(keys[150]))) {
+				return syscall.EIO
+			}
+		}
+		return nil
+	}))
+	n := nodetest.OpenWith(t, options)
+	awaitDamage(t, n)
+	_, err := readKeys(t, n, "t", model.Read{Keys: keys[150:151]})
+	wantCode(t, err, model.ErrCorrupt, "affects the keys")
+	wantKeys(t, n, "t", model.Read{Keys: keys[:100]}, keys[:100])
+}
+
+func TestAFollowerWithADamagedEntryIsRebuilt(t *testing.T) {
+	c, leader := threeNodes(t, node.Options{})
+	follower := (leader + 1) % 3
+	putRows(t, c.node(leader), "t", []string{"a"}, "not yet flushed")
+	putRows(t, c.node(leader), "t", []string{"b"}, "v")
+	must(t, c.node(leader).CheckReplicas(t.Context(), "t"))
+	c.kill(follower)
+	disk := c.members[follower].disk
+	names, err := disk.List("data/log")
+	must(t, err)
+	for _, name := range names {
+		file, err := disk.OpenReadWrite("data/log/"+name, "")
+		must(t, err)
+		data, err := io.ReadAll(file)
+		if at := bytes.Index(data, []byte("not yet flushed")); at >= 0 {
+			_, err = file.WriteAt([]byte("rot"), int64(at))
+		}
+		must(t, errors.Join(err, file.Close()))
+	}
+	c.restart(follower)
+	awaitSnapshot(c, follower, 0)
+}
+
+// awaitSnapshot waits until a member has had more snapshots than it had received, and holds what the others do.
+func awaitSnapshot(c *testCluster, member int, received int64) {
+	eventually(c.t, func() error {
+		if m := c.node(member).Metrics().Raft; m.SnapshotsReceived == received || m.Damaged > 0 {
+			return fmt.Errorf("it has not been rebuilt: %+v", m)
+		}
+		return nil
+	})
+	c.settle("t", 3)
+	eventually(c.t, func() error { return c.node(0).CheckReplicas(c.t.Context(), "t") })
+}
+
 func TestTheScrubHasAFollowerRebuiltBeforeAnyReadNeedsIt(t *testing.T) {
 	c, leader := threeNodes(t, node.Options{ElectionTimeout: 200 * time.Millisecond})
 	follower := (leader + 1) % 3
@@ -171,14 +258,7 @@ func TestTheScrubHasAFollowerRebuiltBeforeAnyReadNeedsIt(t *testing.T) {
 			must(t, errors.Join(err, file.Close()))
 		}
 	}
-	eventually(t, func() error {
-		if m := c.node(follower).Metrics().Raft; m.SnapshotsReceived == received || m.Damaged > 0 {
-			return fmt.Errorf("it has not been rebuilt: %+v", m)
-		}
-		return nil
-	})
-	c.settle("t", 3)
-	eventually(t, func() error { return c.node(0).CheckReplicas(t.Context(), "t") })
+	awaitSnapshot(c, follower, received)
 }
 
 func TestARecoveredNodeListsTheKeysThatItLacks(t *testing.T) {

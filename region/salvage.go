@@ -2,6 +2,7 @@ package region
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tartandb/tartan/region/raftlog"
 )
@@ -10,11 +11,20 @@ import (
 // lost and that its files do not cover.
 func Salvage(from *raftlog.Remains, to *raftlog.Store, node NodeID) (lostEntries map[uint64]int, err error) {
 	lostEntries = map[uint64]int{}
-	batch := to.NewBatch()
+	var replicas []storedReplica
 	for _, id := range from.Regions() {
 		stored, err := parseManifest(from.Manifest(id))
 		if err != nil {
 			return nil, err
+		}
+		replicas = append(replicas, stored)
+	}
+	batch := to.NewBatch()
+	for _, stored := range replicas {
+		d, id := &stored.descriptor, stored.descriptor.ID
+		// If the write that stored a merge was lost, the absorbed region is still here, with its rows as they were then.
+		if slices.ContainsFunc(replicas, func(r storedReplica) bool { return r.descriptor.Table == d.Table && r.descriptor.Supersedes(d) }) {
+			continue
 		}
 		// If the manifests of a split were lost, replaying it must not replace the right half's later ones.
 		batch.Destroy(id, everyMember-1)

@@ -16,7 +16,8 @@ import (
 //	balanceLoad       no node that leads far more requests than the others
 //	balanceLeaders    as many leaders on each node
 //
-// Each takes a region and its voters, and returns the zero Move if it has nothing to do there.
+// Each takes a region and its voters, and returns the zero Move if it has nothing to do there. A read-only region shares
+// files that a move would copy, so it is not moved for mere balance.
 
 const (
 	// A disk that is fuller than crowdedDisk sheds replicas to any that would still be emptier by diskMargin. For the sake of counts
@@ -190,7 +191,7 @@ func (c *Cluster) relieveDisks(hint *region.Hint, voters []*site) Move {
 }
 
 func (c *Cluster) balanceReplicas(hint *region.Hint, voters []*site) Move {
-	if slices.ContainsFunc(voters, (*site).unusable) {
+	if hint.ReadOnly || slices.ContainsFunc(voters, (*site).unusable) {
 		return Move{}
 	}
 	held := c.held.of(hint.Table)
@@ -222,7 +223,7 @@ func (c *Cluster) balanceLoad(hint *region.Hint, voters []*site) Move {
 		return Move{Lead: to.ID}
 	}
 	to := least(c.nodes, func(s *site) bool { return helps(s) && mayReplace(voters, leader, s) && hasRoom(s, leader, hint.Bytes) }, lighter)
-	if to == nil || slices.ContainsFunc(voters, (*site).unusable) {
+	if to == nil || hint.ReadOnly || slices.ContainsFunc(voters, (*site).unusable) {
 		return Move{}
 	}
 	return Move{Add: []region.NodeID{to.ID}, Lead: to.ID, Remove: leader.ID}

@@ -110,29 +110,28 @@ func rate(hint *region.Hint) float64 {
 }
 
 func (c *Cluster) count(hint *region.Hint) {
-	held := c.held.of(hint.Table)
 	for _, voter := range c.voters(hint) {
-		held.add(voter, 1)
+		c.held.add(hint, voter, 1)
 	}
 	c.countLead(hint, c.site(hint.Leader), 1)
 	c.load += rate(hint)
 }
 
 func (c *Cluster) countLead(hint *region.Hint, leader *site, change int) {
-	c.led.of(hint.Table).add(leader, change)
+	c.led.add(hint, leader, change)
 	leader.load += float64(change) * rate(hint)
 }
 
 func (c *Cluster) countMove(move *Move) {
-	hint, held := &move.Region, c.held.of(move.Region.Table)
+	hint := &move.Region
 	for _, id := range move.Add {
 		s := c.site(id)
-		held.add(s, 1)
+		c.held.add(hint, s, 1)
 		s.incoming, s.Disk.Free = s.incoming+1, s.Disk.Free-hint.Bytes
 	}
 	if slices.Contains(hint.Voters(), move.Remove) {
 		s := c.site(move.Remove)
-		held.add(s, -1)
+		c.held.add(hint, s, -1)
 		s.Disk.Free += hint.Bytes
 	}
 	if move.Lead != 0 {
@@ -171,9 +170,11 @@ func (t tally) of(table uint64) counts {
 	return counts{table: t.byTable[table], all: t.all}
 }
 
-func (c counts) add(s *site, n int) {
-	c.table[s.index] += n
-	c.all[s.index] += n
+// add leaves a read-only region out of the totals. Those come and go with backups and histories, and others must not move for them.
+func (t tally) add(hint *region.Hint, s *site, n int) {
+	if t.of(hint.Table).table[s.index] += n; !hint.ReadOnly {
+		t.all[s.index] += n
+	}
 }
 
 // compare orders nodes by their share of the table, and then of all.
@@ -252,11 +253,12 @@ func (c *Cluster) Place(table uint64) (nodes []region.NodeID) {
 	leader := c.bestToLead(table, voters)
 	voters = slices.Insert(without(voters, leader), 0, leader)
 	fill(func(s *site) bool { return !s.Up })
+	placed := &region.Hint{Descriptor: region.Descriptor{Table: table}}
 	for _, voter := range voters[:oddAtMost(len(voters))] {
-		c.held.of(table).add(voter, 1)
+		c.held.add(placed, voter, 1)
 		nodes = append(nodes, voter.ID)
 	}
-	c.led.of(table).add(leader, 1)
+	c.led.add(placed, leader, 1)
 	return nodes
 }
 

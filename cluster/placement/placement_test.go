@@ -37,7 +37,7 @@ func converge(nodes []Node, regions []region.Hint, replicas int) bool {
 			if next.Leader = move.Region.Leader; move.Lead != 0 {
 				next.Leader = move.Lead
 			}
-			next.Bytes, next.Load = move.Region.Bytes, move.Region.Load
+			next.Bytes, next.Load, next.ReadOnly = move.Region.Bytes, move.Region.Load, move.Region.ReadOnly
 			regions[move.Region.ID] = next
 			for i := range nodes {
 				if slices.Contains(move.Add, nodes[i].ID) {
@@ -133,6 +133,26 @@ func TestAFullNodeIsGivenNothingThatAnotherCanTake(t *testing.T) {
 	nodes[0].Full = true
 	if voters := NewCluster(nodes, nil, 3).Place(2); !slices.Equal(voters, []region.NodeID{2, 3, 1}) {
 		t.Errorf("with two nodes of four full, a new region's voters are %v", voters)
+	}
+}
+
+func TestReadOnlyRegionsAreRepairedButNeitherMoveNorMoveOthersForBalance(t *testing.T) {
+	nodes, regions := upNodes(4), []region.Hint{hint(0, 2, 1, 2, 3)}
+	for id := range uint64(8) {
+		regions = append(regions, hint(id+1, 3, 1, 2, 3))
+		regions[id+1].ReadOnly = true
+	}
+	onFourth := func() int {
+		if !converge(nodes, regions, 3) {
+			t.Fatal("the moves do not end")
+		}
+		return len(slices.DeleteFunc(slices.Clone(regions), func(r region.Hint) bool { return !slices.Contains(r.Voters(), 4) }))
+	}
+	if moved := onFourth(); moved != 0 {
+		t.Errorf("%d regions moved to a new node", moved)
+	}
+	if nodes[0].Leaving = true; onFourth() != len(regions) {
+		t.Errorf("without node 1 the regions are %+v", regions)
 	}
 }
 
