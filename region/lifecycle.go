@@ -126,13 +126,7 @@ func (h *Host) commitThrough(replica *Replica, index uint64) {
 		return
 	}
 	replica.close()
-	_, state, err := h.options.Store.Load(replica.region)
-	if err == nil {
-		batch := h.options.Store.NewBatch()
-		batch.SetCommit(replica.region, max(index, state.Commit))
-		err = batch.Commit()
-	}
-	if err = errors.Join(err, h.reload(replica)); err != nil {
+	if err := errors.Join(h.options.Store.RaiseCommit(replica.region, index), h.reload(replica)); err != nil {
 		replica.logger.Error("cannot reopen a replica", "error", err)
 	}
 }

@@ -84,9 +84,7 @@ func (w *learnerWatch) stuck(now time.Time, match uint64, gettingSnapshot bool) 
 // apply carries out a committed step, which makes the descriptor next.
 func (m *membership) apply(at lsm.Position, next *Descriptor, step *raftpb.ConfChange) error {
 	// Once others hear of a removal they destroy the replica, so a restart must not fall back to a group that needs it.
-	batch := m.host.options.Store.NewBatch()
-	batch.SetCommit(m.region, at.Index)
-	if err := batch.Commit(); err != nil {
+	if err := m.host.options.Store.RaiseCommit(m.region, at.Index); err != nil {
 		return err
 	}
 	m.tree.SetMeta(at, mustJSON(next))

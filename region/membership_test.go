@@ -64,7 +64,7 @@ func TestARegionOutlivesALeaderThatForgotARemoval(t *testing.T) {
 		"node 2 has the longer log": func(batch *raftlog.Batch) {
 			stageNewReplica(batch, 3, manifest(before, 1), 1)
 			batch.Append(3, entries)
-			batch.SetCommit(3, 2)
+			batch.SetHardState(3, raftlog.HardState{Term: 1, Commit: 2})
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

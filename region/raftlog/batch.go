@@ -49,11 +49,6 @@ func (b *Batch) SetHardState(region uint64, state HardState) {
 	b.add(key{kind: kindHardState, region: region}, nil, state.Term, state.Vote, state.Commit)
 }
 
-// SetCommit stores a lower bound for the commit index, apart from the hard state, so that it needs no order with appends.
-func (b *Batch) SetCommit(region, index uint64) {
-	b.add(key{kind: kindCommit, region: region}, nil, index)
-}
-
 // SetManifest stores the description of a replica's flushed data.
 func (b *Batch) SetManifest(region uint64, manifest []byte) {
 	b.add(key{kind: kindManifest, region: region}, manifest)

@@ -197,6 +197,16 @@ func (s *Store) Manifest(region uint64) []byte {
 // Tombstone returns the highest member id of the region that this node has destroyed, or 0.
 func (s *Store) Tombstone(region uint64) uint64 { return s.numbers(kindTombstone, region)[0] }
 
+// RaiseCommit stores a lower bound for a region's commit index, apart from the hard state, so that it needs no order with appends.
+// It keeps a higher one, since a replay passes earlier indexes again and may be cut short. Calls for one region must not overlap.
+func (s *Store) RaiseCommit(region, index uint64) error {
+	batch := s.NewBatch()
+	if index > s.numbers(kindCommit, region)[0] {
+		batch.add(key{kind: kindCommit, region: region}, nil, index)
+	}
+	return batch.Commit()
+}
+
 // Regions lists the regions that have a manifest.
 func (s *Store) Regions() []uint64 { return s.contents.regions() }
 

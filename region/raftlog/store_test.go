@@ -308,6 +308,19 @@ func TestAnEntryThatRotsWhileTheStoreIsOpenIsNotServed(t *testing.T) {
 	}
 }
 
+func TestAReplayDoesNotLowerTheCommitIndex(t *testing.T) {
+	s, err := openOn(newDisk(t))
+	must(t, err)
+	defer s.Close()
+	for index := range uint64(3) {
+		must(t, appendEntry(s, 7, index+1, 10, false))
+	}
+	must(t, errors.Join(s.RaiseCommit(7, 3), s.RaiseCommit(7, 2)))
+	if _, state, err := s.Load(7); err != nil || state.Commit != 3 {
+		t.Errorf("the state is %+v, %v", state, err)
+	}
+}
+
 func FuzzOpen(f *testing.F) {
 	disk := newDisk(f)
 	s, err := openOn(disk)
