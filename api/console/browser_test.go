@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	chromium "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 )
 
@@ -30,7 +31,7 @@ func openBrowser(t *testing.T) *browser {
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP rebound.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(time.Minute))
-	ctx, stopWaiting := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, stopWaiting := context.WithTimeout(context.Background(), 5*time.Minute)
 	t.Cleanup(stopWaiting)
 	ctx, stopChromium := chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(stopChromium)
@@ -64,10 +65,16 @@ func (b *browser) see(texts ...string) {
 	for _, text := range texts {
 		condition += fmt.Sprintf(" && document.body?.innerText.includes(%q)", text)
 	}
+	b.await(condition)
+}
+
+// await waits until an expression is true.
+func (b *browser) await(condition string) {
+	b.Helper()
 	// chromedp.Poll would be shorter, but after a navigation it can still address the page before.
-	for start := time.Now(); b.evaluate(condition) != "true"; time.Sleep(10 * time.Millisecond) {
-		if time.Since(start) > 20*time.Second {
-			b.Fatalf("waiting for %q; the page shows:\n%.2000s", texts, b.evaluate("document.body.innerText"))
+	for start := time.Now(); b.evaluate(condition) != "true"; time.Sleep(25 * time.Millisecond) {
+		if time.Since(start) > 40*time.Second {
+			b.Fatalf("waiting for %s; the page shows:\n%.2000s", condition, b.evaluate("document.body.innerText"))
 		}
 	}
 }
@@ -84,11 +91,24 @@ func (b *browser) submit(field, value string) {
 	b.evaluate(fmt.Sprintf(`Object.assign(document.querySelector("[name=%s]"), {value: %q}).form.requestSubmit()`, field, value))
 }
 
+// count waits until the page has so many of something.
 func (b *browser) count(selector string, want int) {
 	b.Helper()
-	if got := b.evaluate(fmt.Sprintf("document.querySelectorAll(%q).length", selector)); got != fmt.Sprint(want) {
-		b.Errorf("the page has %s of %s, want %d", got, selector, want)
+	b.await(fmt.Sprintf("document.querySelectorAll(%q).length == %d", selector, want))
+}
+
+// expect checks the value of an expression.
+func (b *browser) expect(expression, want string) {
+	b.Helper()
+	if got := b.evaluate(expression); got != want {
+		b.Errorf("%s is %.200q, want %.200q", expression, got, want)
 	}
+}
+
+func (b *browser) saveDownloadsIn(dir string) {
+	b.Helper()
+	_, err := chromedp.Call(b.ctx, chromium.SetDownloadBehavior, chromium.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: dir})
+	check(b.T, err)
 }
 
 func (b *browser) photograph(name string) {

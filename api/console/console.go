@@ -1,4 +1,6 @@
 // Package console serves the web console: static files that call the REST API from the browser.
+//
+// The files static/uPlot.* are from the npm package uplot 1.6.32, unchanged, and under the MIT licence in uPlot.LICENSE.txt.
 package console
 
 import (
@@ -20,6 +22,7 @@ var contentTypes = map[string]string{
 	".css":  "text/css; charset=utf-8",
 	".js":   "text/javascript; charset=utf-8",
 	".svg":  "image/svg+xml",
+	".txt":  "text/plain; charset=utf-8",
 }
 
 // Handler serves the page at / and its files at /console/NAME.

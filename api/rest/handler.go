@@ -118,7 +118,7 @@ func (r *resource) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	start := time.Now()
 	c := newCall(r.handler, w, request)
 	err := c.run(endpoint)
-	cutShort := err != nil && c.reply.begun
+	cutShort := err != nil && c.reply.begun && !c.reply.inlineErrors
 	if err != nil {
 		c.reply.fail(err)
 	}

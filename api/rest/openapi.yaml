@@ -306,7 +306,12 @@ paths:
       operationId: query
       summary: Run a SQL query
       x-scope: read
-      parameters: [*encoding]
+      parameters:
+        - *encoding
+        - name: inline_errors
+          in: query
+          description: After a failure within a long reply, end the body with the error's line, and do not cut the connection
+          schema: {type: boolean}
       requestBody:
         required: true
         content:

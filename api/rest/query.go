@@ -6,6 +6,9 @@ import (
 )
 
 func runQuery(c *call) error {
+	if c.reply.inlineErrors = c.params.boolean("inline_errors"); c.params.err != nil {
+		return c.params.err
+	}
 	body, err := c.readBody(maxDocumentBytes)
 	if err != nil {
 		return err

@@ -34,6 +34,7 @@ type reply struct {
 	buffer       []byte
 	sent         int
 	begun        bool // the status has been sent
+	inlineErrors bool // the client looks for an error in the last line, so a late one need not cut the connection
 }
 
 func (r *reply) size() int { return r.sent + len(r.buffer) }
@@ -104,7 +105,8 @@ func replyWith[T any](r *reply, document T) error {
 	return r.finish()
 }
 
-// fail replies with an error. Once the reply has begun, the error is a last line, and the caller must cut the connection.
+// fail replies with an error. Once the reply has begun, the error is a last line, and the caller must cut the connection
+// unless inlineErrors is set.
 func (r *reply) fail(err error) {
 	document := shape.NewError(err)
 	if load, isLoad := errors.AsType[*loadError](err); isLoad {

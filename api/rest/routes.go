@@ -43,7 +43,7 @@ func (h *handler) routes() []route {
 		{get, columns, "pageColumns", auth.Read, page(), pageColumns},
 		{del, columns, "deleteColumns", auth.Write, takes("prefix", "start", "end", "encoding"), deleteColumns},
 		{get, changesPath, "watchChanges", auth.Read, takes("prefix", "start", "end", "cursor", "since", "copy", "until", "encoding"), watchChanges},
-		{post, "/v1/query", "query", auth.Read, takes("encoding"), runQuery},
+		{post, "/v1/query", "query", auth.Read, takes("encoding", "inline_errors"), runQuery},
 		{get, "/v1/queries", "listQueries", auth.Read, takes(), listQueries},
 		{del, "/v1/queries/{id}", "killQuery", auth.Read, takes(), killQuery},
 

@@ -88,8 +88,8 @@ func TestEveryRouteChecksItsToken(t *testing.T) {
 
 func TestEveryRPCChecksItsToken(t *testing.T) {
 	rules := []rule{
-		{`Tartan/(Write|WritePipeline|StateTypes)$|v2.Bigtable/(Mutate|CheckAndMutate|ReadModifyWrite)`, auth.Write},
-		{`Tartan/(Read|ReadPipeline|Query|Watch|Queries|KillQuery|Health|CloneReadOnly|RenewTable|DropTemporary|DroppedTables|DescribeTable|ListTables|Columns|StatedTypes|Usage|Regions|Nodes|DescribeCluster)$|v2.Bigtable/`, auth.Read},
+		{`Tartan/(Write|WritePipeline|Ingest|StateTypes)$|v2.Bigtable/(Mutate|CheckAndMutate|ReadModifyWrite)`, auth.Write},
+		{`Tartan/(Read|ReadPipeline|Query|Watch|Queries|KillQuery|Health|CloneReadOnly|RenewTable|DropTemporary|DroppedTables|DescribeTable|ListTables|Columns|StatedTypes|Usage|Regions|Leaders|Nodes|DescribeCluster)$|v2.Bigtable/`, auth.Read},
 		{`/(ListTables|GetTable|GenerateConsistencyToken|CheckConsistency|GetInstance|ListInstances|GetCluster|ListClusters|GetOperation)$`, auth.Read},
 	}
 	r, trust := startGuarded(t)

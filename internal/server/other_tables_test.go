@@ -123,6 +123,7 @@ func TestEveryRouteKeepsATokenToItsTables(t *testing.T) {
 		"DELETE " + table + "/rows":                {{refused, "?prefix=k"}},
 		"DELETE " + table + "/rows/{key}/{family}": {{refused, "?prefix=s"}},
 		"POST " + table + "/split":                 {{refused, `{"key":"m"}`}},
+		"POST " + table + "/merge":                 {{refused, `{"key":"m"}`}},
 		"POST " + table + "/clone":                 {{refused, `{"to":"billing_copy"}`}},
 		"POST " + table + "/rename":                {{refused, `{"to":"billing_copy"}`}},
 		"GET /v1/dropped-tables":                   {{want: filtered}},

@@ -9,13 +9,19 @@ const hex = (byte) => byte.charCodeAt(0).toString(16).padStart(2, "0");
 
 export const bytesOf = (text) => Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join("");
 
+export function rawBytes(bytes) {
+  const array = new Uint8Array(bytes.length);
+  for (let i = 0; i < bytes.length; i++) array[i] = bytes.charCodeAt(i);
+  return array;
+}
+
 export const percentEncode = (bytes) => bytes.replace(/[^\w-]/g, (byte) => "%" + hex(byte));
 
 // Returns the text that the bytes spell, or null if they are binary. With cut, they may end inside a character.
 function textOf(bytes, cut) {
   try {
     const decoder = cut ? new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }) : utf8;
-    const text = decoder.decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)), { stream: cut });
+    const text = decoder.decode(rawBytes(bytes), { stream: cut });
     return unprintable.test(text) ? null : text;
   } catch {
     return null;
@@ -45,12 +51,19 @@ export function size(bytes) {
   return `${unit ? bytes.toFixed(1) : bytes} ${units[unit]}`;
 }
 
+export const rangeText = ({ start, end }) => `${start ? plain(atob(start)) : "first key"} to ${end ? plain(atob(end)) : "last key"}`;
+
+export const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
+
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 // A number in a reply, kept as it was written, since a JavaScript number would round a long one.
 export class Exact {
   constructor(text) { this.text = text; }
 }
+
+export const parseExact = (text) =>
+  JSON.parse(text, (_, value, context) => (typeof value === "number" ? new Exact(context?.source ?? String(value)) : value));
 
 export function timestamp(microseconds) {
   const date = new Date(microseconds.text / 1000);

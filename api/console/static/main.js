@@ -1,58 +1,85 @@
 // Chooses the page from the address, and draws the navigation around it.
 import * as api from "./api.js";
 import { clusterPage } from "./cluster.js";
-import { el, form, href, load, note, problem, show } from "./dom.js";
+import { addressState, el, every, form, href, load, note, problem, show, update, visit } from "./dom.js";
 import { size } from "./format.js";
+import { loadPage } from "./load.js";
 import { rowPage, rowsPage } from "./rows.js";
 import { sqlPage } from "./sql.js";
-import { diskBytes, storagePage, tablesPage } from "./storage.js";
+import { storagePage, tablesPage } from "./storage.js";
 
 const main = document.querySelector("main");
 const nav = document.querySelector("nav");
 
+let page = new AbortController(); // its signal ends what the page on show is doing
+let health; // the latest, or undefined
+
 const link = (state, current, ...children) => el("a", { href: href(state), "aria-current": current && "page" }, children);
 
-function navigation(state, tables) {
-  const page = state.table ? null : state.page ?? "tables";
+function navigation(state) {
+  const current = state.table ? null : state.page ?? "tables";
+  const trouble = health && health.state !== "healthy" && el("small", { class: health.state }, health.state.replace("_", "-"));
   return [
-    link({}, page === "tables", "Overview"),
-    link({ page: "sql" }, page === "sql", "SQL"),
-    link({ page: "cluster" }, page === "cluster", "Cluster"),
+    link({}, current === "tables", "Overview"),
+    link({ page: "sql" }, current === "sql", "SQL"),
+    link({ page: "cluster" }, current === "cluster", el("span", {}, "Cluster"), trouble),
     el("h2", {}, "Tables"),
-    tables.map((table) => link({ table: table.name }, table.name === state.table, el("span", {}, table.name), el("small", {}, size(diskBytes(table))))),
-    api.token.get() && el("button", { onclick() { api.token.forget(); render(); } }, "Sign out"),
+    health?.tables.map(({ name, bytes }) => link({ table: name }, name === state.table, el("span", {}, name), el("small", {}, size(bytes)))),
+    api.token.get() && el("button", { onclick: () => askForToken() }, "Sign out"),
   ];
 }
 
-async function tablePage(state, tables) {
-  const table = tables.find(({ name }) => name === state.table);
-  if (!table) throw new Error(`There is no table ${state.table}.`);
-  const storage = state.page === "storage";
+function tablePage(state, leaving) {
+  const { table, page: tab = "rows" } = state;
+  const body = el("div");
+  load(body, async () => {
+    if (tab === "storage") return storagePage(table);
+    if (tab === "load") return loadPage(table, leaving);
+    return state.key ? rowPage(table, state) : rowsPage(table, state);
+  });
   return [
-    el("h1", {}, table.name),
+    el("h1", {}, table),
     el("div", { class: "tabs" },
-      link({ table: table.name }, !storage, "Rows"),
-      link({ table: table.name, page: "storage" }, storage, "Storage"),
-      link({ page: "sql", sql: `SELECT * FROM "${table.name}" LIMIT 50` }, false, "Query")),
-    storage ? await storagePage(table) : state.key ? rowPage(table, state) : rowsPage(table, state),
+      link({ table }, tab === "rows", "Rows"),
+      link({ table, page: "storage" }, tab === "storage", "Storage"),
+      link({ table, page: "load" }, tab === "load", "Load"),
+      link({ page: "sql", from: table }, false, "Query")),
+    body,
   ];
 }
 
+function leave() {
+  page.abort();
+  page = new AbortController();
+  return page.signal;
+}
+
+// The navigation comes from the cluster's health, which needs no quorum, and no page waits for it but the one for SQL.
 function render() {
-  const state = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  dispatchEvent(new Event("leave"));
+  const state = addressState(), leaving = leave();
+  update(nav, navigation(state));
+  const heard = new Promise((resolve) => every(leaving, async (signal) => {
+    health = await api.health(signal).catch(() => health); // the page says what is wrong
+    if (!leaving.aborted) update(nav, navigation(state));
+    resolve();
+  }));
   load(main, async () => {
-    const tables = await api.tables();
-    show(nav, navigation(state, tables));
-    if (state.table) return tablePage(state, tables);
-    if (state.page === "sql") return sqlPage(state, tables);
-    return state.page === "cluster" ? clusterPage(tables) : tablesPage(tables);
+    if (state.table) return tablePage(state, leaving);
+    if (state.page === "cluster") return clusterPage(state, leaving);
+    if (state.page !== "sql") return tablesPage(await api.tables());
+    await heard;
+    return sqlPage(state, health?.tables ?? [], leaving);
   });
 }
 
-function askForToken({ detail: error }) {
-  const refused = api.token.get();
-  api.token.forget();
+// Clears all that the token has shown, without waiting for the server.
+function askForToken(refusal) {
+  const refused = api.token.get() && refusal;
+  leave();
+  health = undefined;
+  sessionStorage.clear();
+  dispatchEvent(new Event("signout"));
+  if (!refusal) history.replaceState(null, "", "#"); // the address can hold a key or a query
   show(nav);
   load(main, async () => [
     el("h1", {}, "Sign in"),
@@ -60,10 +87,13 @@ function askForToken({ detail: error }) {
     form(({ token }) => { api.token.set(token.trim()); render(); },
       el("input", { name: "token", type: "password", "aria-label": "Token", placeholder: "Token", required: true, pattern: " *[!-~]+ *" }),
       el("button", { class: "primary" }, "Sign in")),
-    refused && problem(error),
+    refused && problem(refused),
   ]);
 }
 
-addEventListener("unauthenticated", askForToken);
+addEventListener("unauthenticated", ({ detail: error }) => askForToken(error));
 addEventListener("hashchange", render);
+addEventListener("click", (event) => {
+  if (event.target.closest("a")?.href === location.href && !(event.ctrlKey || event.metaKey || event.shiftKey)) visit(addressState());
+});
 render();

@@ -1,20 +1,24 @@
 // Shows the tables, and what each family and column takes on disk.
 import * as api from "./api.js";
 import { badge, el, grid, href, note, numeric } from "./dom.js";
-import { size, stored } from "./format.js";
+import { count, size, stored } from "./format.js";
 
-export function diskBytes(table) {
+function diskBytes(table) {
   const sizes = Object.values(table.families).map((family) => family.disk_bytes);
   return sizes.includes(undefined) ? null : sizes.reduce((sum, bytes) => sum + bytes, 0);
 }
 
+// An auto family also shows what its regions have chosen.
+const layouts = ({ layout, chosen_layouts: chosen = [] }) =>
+  [badge(layout), [...new Set(chosen.map((choice) => choice.layout))].map((choice) => [" ", badge(choice)])];
+
 export function tablesPage(tables) {
-  const families = (table) => Object.entries(table.families).map(([name, { layout }]) => el("span", { class: "chip" }, name, " ", badge(layout)));
+  const families = (table) => Object.entries(table.families).map(([name, family]) => el("span", { class: "chip" }, name, " ", layouts(family)));
   return [
     el("h1", {}, "Overview"),
     tables.length
-      ? grid(["Table", numeric("On disk"), "Families"], tables.map((table) =>
-        [el("a", { href: href({ table: table.name }) }, table.name), size(diskBytes(table)), el("span", {}, families(table))]))
+      ? grid(["Table", numeric("On disk"), "History", "Families"], tables.map((table) =>
+        [el("a", { href: href({ table: table.name }) }, table.name), size(diskBytes(table)), table.history ?? el("span", { class: "muted" }, "off"), el("span", {}, families(table))]))
       : [note("There are no tables yet. Load a file to make one:"), el("pre", {}, "tartan import people people.csv --key id")],
   ];
 }
@@ -40,18 +44,25 @@ function columnsSection(family, columns) {
   ];
 }
 
-export async function storagePage(table) {
-  const usage = await api.usage(table.name);
+function advice(name, { chosen_layouts: chosen = [], suggestions = [] }) {
+  return [
+    chosen.map(({ layout, reason, regions }) => note(`${name} has the layout ${layout} in ${count(regions, "region")}: ${reason}.`)),
+    suggestions.map(({ column, lookups, rows_scanned: rows }) => el("p", { class: "warning" },
+      `${count(lookups, "look-up")} by ${name}:${column} scanned ${count(rows, "row")}. A projection ordered by it would serve them.`)),
+  ];
+}
+
+export async function storagePage(name) {
+  const [table, usage] = await Promise.all([api.table(name), api.usage(name)]);
   return el("div", {},
     grid(["Family", "Layout", "Compression", "Keeps", "Indexes", numeric("On disk"), numeric("Raw"), numeric("Ratio"), numeric("Files")],
       Object.entries(table.families).map(([name, family]) => [
-        name, badge(family.layout), family.compression, retention(family), indexes(family),
+        name, layouts(family), family.compression, retention(family), indexes(family),
         size(usage[name]?.disk_bytes), size(usage[name]?.raw_bytes), ratio(usage[name]), usage[name]?.files,
       ])),
-    Object.entries(table.families).flatMap(([name, { chosen_layouts = [], suggestions = [] }]) => [
-      ...chosen_layouts.map(({ layout, reason }) => note(`Family ${name} has chosen the layout ${layout}: ${reason}.`)),
-      ...suggestions.map(({ column }) => note(`Look-ups by ${column} keep scanning family ${name}. A projection ordered by it would serve them.`)),
-    ]),
     note("Sizes count one replica, and leave out recent writes that are not yet flushed. Raw is every key, qualifier, timestamp and value in full."),
+    note(table.history ? `The table keeps ${table.history} of history, which takes ${size(table.history_bytes)}.` : "The table keeps no history."),
+    table.protected && note("It is protected from being dropped."),
+    Object.entries(table.families).map(([name, family]) => advice(name, family)),
     Object.entries(usage).filter(([, { columns }]) => columns.length).map(([name, { columns }]) => columnsSection(name, columns)));
 }
