@@ -122,6 +122,16 @@ func (v *Vector) Slot(row int) int64 { return v.slots.At(row) }
 // Slots fills dst with the slots of the rows that start at from. It is quickest when from is a multiple of 64.
 func (v *Vector) Slots(dst []int64, from int) { v.slots.Unpack(dst, from) }
 
+// AllSlots returns the slot of every row. The caller must not change them.
+func (v *Vector) AllSlots() []int64 {
+	if v.slots.flat != nil {
+		return v.slots.flat
+	}
+	slots := make([]int64, v.Rows)
+	v.Slots(slots, 0)
+	return slots
+}
+
 // SlotsAt puts the slots of rows at the start of dst. It is quickest when they ascend.
 func (v *Vector) SlotsAt(dst []int64, rows []int32) { v.slots.gather(dst, rows) }
 

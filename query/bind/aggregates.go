@@ -58,11 +58,11 @@ var aggregates = map[string]aggregate{
 	"corr": {2, 2, false, func(c *aggregation) term {
 		m := c.moments()
 		spread := c.apply("*", c.span, c.apply("sqrt", c.span, m.product(0, 0)), c.apply("sqrt", c.span, m.product(1, 1)))
-		return m.float(c.apply("/", c.span, m.product(0, 1), spread))
+		return c.apply("/", c.span, m.product(0, 1), spread).as(value.Float)
 	}},
 	"regr_slope": {2, 2, false, func(c *aggregation) term {
 		m := c.moments()
-		return m.float(c.apply("/", c.span, m.product(0, 1), m.product(1, 1)))
+		return c.apply("/", c.span, m.product(0, 1), m.product(1, 1)).as(value.Float)
 	}},
 
 	"median": {1, 1, true, func(c *aggregation) term {
@@ -148,7 +148,7 @@ func (c *aggregation) fold(fold plan.Fold, arg *expr.Expr) term {
 }
 
 func (c *aggregation) count(t term) term {
-	if c.distinct {
+	if c.distinct || t.Elapsed() != nil {
 		return c.fold(plan.Count, t.key())
 	}
 	return c.fold(plan.Count, t.stored())
@@ -188,6 +188,9 @@ func (c *aggregation) sum(t term) term {
 }
 
 func (c *aggregation) extreme(fold plan.Fold, t term) term {
+	if seconds := t.Elapsed(); seconds != nil {
+		return c.apply("interval of", c.span, c.fold(fold, seconds))
+	}
 	t = c.ordered(t).typed()
 	return t.summarised(c.fold(fold, t.Expr).Expr, func() *expr.Expr {
 		stored := c.filtered(t.spelling)
@@ -236,72 +239,4 @@ func (c *aggregation) joinedBy(text, separator term) term {
 	keys := expr.Map(append(order, expr.SortKey{Expr: text.Expr}), func(k expr.SortKey) term { return term{Expr: k.Encoded()} })
 	list := c.fold(plan.Collect, c.ranked(c.concat(c.span, keys).Expr, text.Expr))
 	return c.apply("joined list", c.span, list, c.concat(c.span, []term{separator}))
-}
-
-// moments computes statistics from exact sums, so that they lose nothing to cancellation and do not depend on the order of
-// the rows. A float counts as its shortest decimal.
-type moments struct {
-	*aggregation
-	exact     []term // the arguments, where none is NULL
-	nonFinite term   // NaN if a float is, or is infinite, and otherwise zero; unset if no argument is a float
-}
-
-func (c *aggregation) moments() moments {
-	m := moments{aggregation: c}
-	for i, arg := range c.args {
-		x := term{Expr: c.amount(arg).Expr}
-		if len(c.args) == 2 {
-			x.Expr = expr.When(expr.NullTest(c.args[1-i].stored(), true, c.span), x.Expr)
-		}
-		if x.Type == value.Float {
-			zero := c.sum(c.apply("*", c.span, x, integer(0)))
-			if m.nonFinite.Expr != nil {
-				zero = c.apply("+", c.span, m.nonFinite, zero)
-			}
-			m.nonFinite, x = zero, c.apply("shortest decimal", c.span, x)
-		}
-		m.exact = append(m.exact, x.as(value.Decimal))
-	}
-	return m
-}
-
-// product returns n times the sum of the products of two arguments' distances from their means.
-func (m moments) product(i, j int) term {
-	times := func(a, b term) term { return m.apply("*", m.span, a, b) }
-	x, y := m.exact[i], m.exact[j]
-	return m.apply("-", m.span, times(m.count(x), m.sum(times(x, y))), times(m.sum(x), m.sum(y)))
-}
-
-// spread divides a product by n, and by n less so many degrees of freedom.
-func (m moments) spread(i, j int, lost int64) term {
-	n := m.count(m.exact[0]).as(value.Decimal)
-	return m.apply("/", m.span, m.product(i, j), m.apply("*", m.span, n, m.apply("-", m.span, n, integer(lost))))
-}
-
-func (m moments) float(t term) term {
-	if m.nonFinite.Expr == nil {
-		return t.as(value.Float)
-	}
-	return m.apply("+", m.span, t, m.nonFinite)
-}
-
-func variance(lost int64, root bool) aggregate {
-	return aggregate{1, 1, false, func(c *aggregation) term {
-		m := c.moments()
-		switch t := m.spread(0, 0, lost); {
-		case root:
-			return m.float(c.apply("sqrt", c.span, t))
-		case m.nonFinite.Expr != nil:
-			return m.float(t)
-		default:
-			return t
-		}
-	}}
-}
-
-func covariance(lost int64) aggregate {
-	return aggregate{2, 2, false, func(c *aggregation) term {
-		m := c.moments()
-		return m.float(m.spread(0, 1, lost))
-	}}
 }

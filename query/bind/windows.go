@@ -239,8 +239,12 @@ func (w *windowing) nth(place term) term {
 	return t
 }
 
-// overWindow returns the rows of a node with the columns of a window. Rows that the window leaves tied go by ties.
+// overWindow returns the rows of a node with the columns of a window. Rows that the window leaves tied go by ties, if some
+// call can tell them apart.
 func overWindow(input, window *plan.Node, ties []expr.SortKey) *plan.Node {
+	if !slices.ContainsFunc(window.Calls, plan.WindowCall.CountsRows) {
+		ties = nil
+	}
 	partition := expr.Map(window.Exprs, func(e *expr.Expr) expr.SortKey { return expr.SortKey{Expr: e} })
 	return window.With(relation{node: input, order: slices.Concat(partition, window.Order, ties)}.sorted(plan.NoLimit))
 }

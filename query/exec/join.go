@@ -19,9 +19,8 @@ import (
 // A join whose build side does not fit in memory cuts both sides into partitions on disk, by a hash of the key, and joins
 // each pair of partitions as a join of its own. One that still does not fit is cut again.
 const (
-	partitions    = 32
-	mostCuts      = 3
-	maxBuildBytes = 1 << 31 // the most that the offsets of a column's texts can address, with room to spare
+	partitions = 32
+	mostCuts   = 3
 )
 
 // joining is one pass of a Join: all of it, or one partition.
@@ -123,7 +122,7 @@ func (j *joining) hold(ctx context.Context, b *vector.Batch) error {
 	j.batches = append(j.batches, b)
 	if j.spilled == nil {
 		bytes := j.memory.bytes + 2*b.Bytes + int64(b.Rows)*join.RowBytes // its columns are copied once more
-		modest := bytes <= min(max(j.run.memory.shared.Limit()/2, j.run.memory.bufferBytes()), maxBuildBytes)
+		modest := bytes <= min(max(j.run.memory.shared.Limit()/2, j.run.memory.bufferBytes()), vector.MaxStackBytes)
 		if j.memory.fits(bytes) && modest {
 			j.mu.Unlock()
 			return nil
@@ -131,7 +130,7 @@ func (j *joining) hold(ctx context.Context, b *vector.Batch) error {
 		if len(j.node.Domains) == 0 || j.cuts == mostCuts {
 			defer j.mu.Unlock()
 			const what = "a join with no equation, or with very many rows for one key,"
-			if bytes > maxBuildBytes {
+			if bytes > vector.MaxStackBytes {
 				return j.run.tooLarge(what)
 			}
 			return j.run.require(ctx, &j.memory, bytes, what)

@@ -10,7 +10,6 @@ import (
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
 	"github.com/tartandb/tartan/query/vector"
-	"github.com/tartandb/tartan/query/window"
 )
 
 // filter passes on the rows for which all conditions hold. Before it raises a failure it passes on the rows that come
@@ -156,35 +155,4 @@ func unless(expected, err error) error {
 		return nil
 	}
 	return err
-}
-
-func (r *Run) window(ctx context.Context, n *plan.Node, out sink) error {
-	w, feeder, memory := window.New(n), newFeeder(ctx, out()), holding{budget: &r.memory}
-	defer memory.release()
-	yield := func() error {
-		for _, b := range w.Take() {
-			if err := feeder.feed(b, b.Rows, nil); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	err := r.produceInOrder(ctx, n.Inputs[0], func(f *vector.Frame, mask column.Bitmap) error {
-		if err := r.Raise(n.Inputs[0].Identity, f, w.Add(f, mask)); err != nil {
-			return err
-		}
-		if w.Complete() > 0 {
-			if err := yield(); err != nil {
-				return err
-			}
-		}
-		return r.require(ctx, &memory, w.Bytes(), "one partition of a window")
-	})
-	if err != nil {
-		return err
-	}
-	return r.job.Run(func() error {
-		w.EndPartition(func() bool { return ctx.Err() == nil })
-		return yield()
-	})
 }

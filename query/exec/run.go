@@ -111,6 +111,8 @@ func isSerial(n *plan.Node) bool {
 		return isSerial(n.Inputs[0])
 	case plan.Join:
 		return isSerial(n.Inputs[1-n.Build])
+	case plan.Window:
+		return n.Inputs[0].Op != plan.Sort || len(n.Exprs) == 0
 	case plan.Union:
 		return isSerial(n.Inputs[0]) && isSerial(n.Inputs[1])
 	}

@@ -100,7 +100,7 @@ func (s *server) serve(ctx context.Context) (err error) {
 	case plan.Aggregate:
 		err = s.serveGroups(ctx)
 	case plan.Sort:
-		err = s.sortFrom(ctx, s.fragment, s.rowSender, func(into sink) error { return s.read(ctx, s.fragment.Inputs[0], into) })
+		err = s.top(ctx, s.fragment, s.rowSender, func(into sink) error { return s.read(ctx, s.fragment.Inputs[0], into) })
 	default:
 		err = s.serveRows(ctx)
 	}

@@ -132,7 +132,7 @@ func Calling(f *function.Function, span value.Span, args ...*Expr) (*Expr, error
 	if err != nil {
 		return nil, err
 	}
-	return build(Expr{Op: Call, Type: f.Result, Function: f, Args: args, Span: span, implementation: implementation}), nil
+	return build(Expr{Op: Call, Type: f.Result, Function: f, Args: args, Span: span, implementation: implementation}).inSeconds(), nil
 }
 
 // Apply calls the function of a name whose parameters have exactly the types of the arguments. It must exist, and take any

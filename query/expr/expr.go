@@ -195,6 +195,16 @@ func (e *Expr) At(span value.Span) *Expr {
 	return &moved
 }
 
+// Distinct returns the first of each form among some lists of expressions.
+func Distinct(lists ...[]*Expr) (distinct []*Expr) {
+	for _, e := range slices.Concat(lists...) {
+		if !slices.ContainsFunc(distinct, e.Equal) {
+			distinct = append(distinct, e)
+		}
+	}
+	return distinct
+}
+
 // Map returns a changed copy of a list.
 func Map[T, U any](items []T, change func(T) U) []U {
 	if len(items) == 0 {

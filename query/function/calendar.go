@@ -3,6 +3,7 @@ package function
 import (
 	"errors"
 	"fmt"
+	"math/big"
 	"strings"
 	"time"
 	_ "time/tzdata" // so that every node of a cluster knows the zones
@@ -96,6 +97,9 @@ func defineTimeArithmetic() {
 	define("+", timestamp, interval, timestamp).as2(func(a, b value.Value) value.Value { return Shift(b, a.Duration(), 1) }).mayFail()
 	define("-", interval, timestamp, timestamp).as2(func(a, b value.Value) value.Value { return inDays(subtract(a, b)) })
 	define("-", timestamp, timestamp, interval).as2(func(a, b value.Value) value.Value { return Shift(a, b.Duration(), -1) }).mayFail()
+	define("seconds of", decimal, timestamp).as1(same).by(Identity)
+	define("+ seconds", timestamp, timestamp, decimal).as2(func(a, b value.Value) value.Value { return checkedTimestamp(value.Add(a, b)) }).mayFail().by(Add)
+	define("- seconds", timestamp, timestamp, decimal).as2(func(a, b value.Value) value.Value { return checkedTimestamp(subtract(a, b)) }).mayFail().by(Subtract)
 }
 
 // Shift adds a duration, times a sign, to a timestamp. A day that the new month lacks becomes its last.
@@ -276,7 +280,11 @@ func binning(args []value.Value) (Implementation, error) {
 	if stride.Months != 0 || length.Compare(value.Int(0)) <= 0 {
 		return Implementation{}, errors.New("the stride must be positive and have no months or years; date_trunc handles those")
 	}
-	return Implementation{Apply: func(_, instant, origin value.Value) value.Value {
+	var grain int64
+	if seconds, origin := length.Normalized(), args[2].Normalized(); seconds == value.Int(seconds.Int()) && origin == value.Int(origin.Int()) {
+		grain = new(big.Int).GCD(nil, nil, big.NewInt(seconds.Int()), big.NewInt(origin.Int())).Int64()
+	}
+	return Implementation{Grain: grain, Apply: func(_, instant, origin value.Value) value.Value {
 		past := value.Remainder(subtract(instant, origin), length)
 		if past.Compare(value.Int(0)) < 0 {
 			past = value.Add(past, length)

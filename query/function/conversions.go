@@ -48,12 +48,6 @@ func init() {
 		return daily(func(days int64) value.Value { return value.Int(days) }), nil
 	})
 
-	define("shortest decimal", decimal, float).as1(func(v value.Value) value.Value {
-		if v = floatToDecimal(v, -1); v.Failed() {
-			return value.Int(0) // its caller sees NaN and the infinities by other means
-		}
-		return v
-	})
 	define("valid text", text, text).as1(func(v value.Value) value.Value {
 		if !utf8.ValidString(v.Text()) || strings.IndexByte(v.Text(), 0) >= 0 {
 			return value.Misfit(text, v.Text())

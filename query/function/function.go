@@ -5,6 +5,7 @@ package function
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -19,7 +20,12 @@ type Implementation struct {
 	Apply Apply
 	// Grain, unless it is zero, says that the result is the same for all numbers from one multiple of it up to the next.
 	Grain int64
+	// Quick, unless it is nil, computes many results of a function of one or two whole types. It may leave any as Unsure.
+	Quick func(results, first, last []int64)
 }
+
+// Unsure stands for a result that must be asked of Apply.
+const Unsure = math.MinInt64
 
 // Function is one signature of a name. It is NULL if any argument is.
 type Function struct {
@@ -30,6 +36,7 @@ type Function struct {
 	Kernel   Kernel
 
 	apply Apply
+	quick func(results, first, last []int64)
 	// A function with prepare takes constants for the parameters in this set of bits, and does their work once.
 	constants uint8
 	prepare   func(args []value.Value) (Implementation, error)
@@ -51,12 +58,15 @@ const (
 	Round
 	Floor
 	Ceil
+	Trunc
+	WholeDivide
 	DaysToSeconds
 	ToFloat
 	FloatAdd
 	FloatSubtract
 	FloatMultiply
 	FloatDivide
+	ExactProduct
 	Length
 	ByteLength
 	Lower
@@ -160,7 +170,7 @@ func (f *Function) Prepares() bool { return f.prepare != nil }
 // Implement is given the arguments that must be constants, in their places, and none is NULL.
 func (f *Function) Implement(args []value.Value) (Implementation, error) {
 	if f.prepare == nil {
-		return Implementation{Apply: f.apply}, nil
+		return Implementation{Apply: f.apply, Quick: f.quick}, nil
 	}
 	return f.prepare(args)
 }

@@ -40,7 +40,12 @@ func (b *batch) groupOf(row int) int32 {
 	return b.groups[row]
 }
 
-func (b *batch) groupsOf(w *vector.Window) []int32 { return w.Pick(b.groups, b.picked[:]) }
+func (b *batch) groupsOf(w *vector.Window) []int32 {
+	if b.groups == nil {
+		return b.picked[:w.Len] // which is then never written
+	}
+	return w.Pick(b.groups, b.picked[:])
+}
 
 // countRows adds each group's rows to its counter.
 func (b *batch) countRows(counters []int64) {

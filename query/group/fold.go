@@ -35,14 +35,14 @@ func newFold(a *plan.Aggregation) fold {
 	switch {
 	case a.Fold == plan.Count:
 		return &count{arg: a.Arg}
-	case a.Fold == plan.Sum && a.Arg.Type == value.Float:
-		return &floatSum{terms: count{arg: a.Arg}}
+	case a.Fold == plan.Exact || (a.Fold == plan.Sum && a.Arg.Type == value.Float):
+		return &floatSum{terms: count{arg: a.Arg}, rounds: a.Fold == plan.Sum}
 	case a.Fold == plan.Sum:
 		return &sum{terms: count{arg: a.Arg}, distinct: a.Distinct}
 	case a.Fold == plan.Collect:
-		return &list{}
+		return &list{arg: a.Arg}
 	case a.Fold == plan.Classify:
-		return &classifier{arg: a.Arg}
+		return &classifier{list{arg: a.Arg}}
 	}
 	return &extreme{Aggregation: a}
 }

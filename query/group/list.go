@@ -13,6 +13,7 @@ import (
 
 // list keeps each group's values, encoded end to end. Two lists merge by being joined.
 type list struct {
+	arg   *expr.Expr
 	lists [][]byte // by group; only ever appended to
 	held  atomic.Int64
 }
@@ -32,11 +33,31 @@ func (l *list) set(group int32, longer []byte) {
 
 func (l *list) add(group int32, v value.Value) {
 	if !v.IsNull() {
-		l.set(group, v.Append(l.lists[group]))
+		l.set(group, v.AppendItem(l.lists[group]))
 	}
 }
 
-func (*list) addBatch(b *batch) column.Bitmap { return b.mask }
+func (l *list) addBatch(b *batch) column.Bitmap {
+	if l.arg.Type.Kind() != value.KindNumber {
+		return b.mask
+	}
+	series := b.Numbers(l.arg, b.mask)
+	plain, _, odd := b.Split(&series, b.mask)
+	for w := range b.Windows(plain) {
+		coefficients := series.Values(w)
+		for entry, group := range b.groupsOf(w) {
+			if w.IsHole(entry) {
+				continue
+			}
+			items := &l.lists[group]
+			if cap(*items)-len(*items) < value.NumberItemBytes {
+				l.set(group, grown(*items, 4*value.NumberItemBytes))
+			}
+			*items = value.AppendNumberItem(*items, coefficients[entry], series.Scale)
+		}
+	}
+	return odd
+}
 
 func (l *list) result(group int32, _ int64) value.Value {
 	if len(l.lists[group]) == 0 {
@@ -60,10 +81,7 @@ func (l *list) absorb(other fold, m *matcher) {
 }
 
 // classifier tallies stored values by their datatype.Class. It is a list of tallies, one for each batch.
-type classifier struct {
-	list
-	arg *expr.Expr
-}
+type classifier struct{ list }
 
 // ReadTally adds up the result of a plan.Classify.
 func ReadTally(result value.Value) (sum datatype.Tally) {

@@ -150,14 +150,10 @@ func (s *sum) addSeries(b *batch, series *vector.Series, rows column.Bitmap) {
 }
 
 // addQuotients divides row by row, since quotients differ in scale, but computes the operands a window at a time.
-func (s *sum) addQuotients(b *batch) (odd column.Bitmap) {
-	dividends, divisors := b.Numbers(s.terms.arg.Args[0], b.mask), b.Numbers(s.terms.arg.Args[1], b.mask)
-	plain := b.Clone(b.mask)
-	odd = b.NewSet()
-	odd.Or(b.Take(plain, dividends.Odd))
-	odd.Or(b.Take(plain, divisors.Odd))
-	s.terms.tallyNulls(b, b.Take(plain, dividends.Null))
-	s.terms.tallyNulls(b, b.Take(plain, divisors.Null))
+func (s *sum) addQuotients(b *batch) column.Bitmap {
+	operands, plain, null, odd := b.Operands(s.terms.arg, b.mask)
+	dividends, divisors := operands[0], operands[1]
+	s.terms.tallyNulls(b, null)
 	for w := range b.Windows(plain) {
 		x, y := dividends.Values(w), divisors.Values(w)
 		for entry := range x {

@@ -37,7 +37,7 @@ func (p *pairs) Column(index int) (vector.Column, error) {
 	case (built && p.build == nil) || (!built && p.frame == nil):
 		return vector.Column{Vector: column.Absent(p.count)}, nil
 	case built:
-		return p.table.columns[position]().Select(p.build, p.room()), nil
+		return p.table.stack.At(position).Select(p.build, p.room()), nil
 	case p.probe == nil:
 		return p.frame.Column(index), p.frame.Err()
 	}

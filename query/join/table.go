@@ -14,7 +14,6 @@ package join
 import (
 	"math"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/tartandb/tartan/column"
@@ -40,7 +39,7 @@ type Table struct {
 	starts  []int32
 	rows    []int32
 	only    []int32 // by number plus one: its one row, or -1; nil if some key has several
-	columns []func() vector.Column
+	stack   *vector.Stack
 
 	matched []atomic.Uint64 // by row, if the join yields build rows by whether they match
 	pending []atomic.Int32  // by number: where its rows that have not matched start, if one match is enough
@@ -95,23 +94,12 @@ func (t *Table) Finish() {
 			}
 		}
 	}
-	t.prepareColumns()
+	t.stack = vector.NewStack(t.node.Inputs[t.node.Build].Carries, t.batches)
 	if t.yieldsBuildRows() {
 		t.matched = make([]atomic.Uint64, (t.count+63)/64)
 	}
 	if t.node.Build == 0 && t.node.Kind >= plan.Semi {
 		t.pending = make([]atomic.Int32, distinct)
-	}
-}
-
-func (t *Table) prepareColumns() {
-	for position := range t.node.Inputs[t.node.Build].Carries {
-		t.columns = append(t.columns, sync.OnceValue(func() vector.Column {
-			if t.count == 0 {
-				return vector.Listed(nil)
-			}
-			return vector.Concat(t.batches, position)
-		}))
 	}
 }
 

@@ -15,7 +15,8 @@ const (
 	Min
 	Max
 	Spelling // Min, of stored values that all mean the same
-	Collect  // a list; see package function
+	Collect  // a list; see package value
+	Exact    // Sum, of floats or their exact products, as encoded terms of package exact
 	Classify // an encoded datatype.Tally of stored values
 	folds
 )
@@ -87,6 +88,11 @@ type WindowCall struct {
 	Args        []*expr.Expr
 	Aggregation Aggregation
 	Frame       Frame
+}
+
+// CountsRows reports whether the call's result depends on the order of peers.
+func (c WindowCall) CountsRows() bool {
+	return c.Function == RowNumber || c.Function == Shifted || c.Function == Nth || (c.Frame.Rows && (!c.Frame.Start.Unbounded || !c.Frame.End.Unbounded))
 }
 
 // Frame chooses, for each row, some rows of its partition.

@@ -1,10 +1,14 @@
-// Package sorter computes ORDER BY. Each row becomes a record, whose key orders as the row does and whose value is its columns.
+// Package sorter computes ORDER BY. Rows that fit in memory stay in their columns, and only their numbers are sorted. For
+// a top N, and on disk, each row becomes a record, whose key orders as the row does and whose value is its columns.
 package sorter
 
 import (
+	"iter"
+	"math"
+	"math/bits"
 	"slices"
+	"sync"
 
-	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/plan"
@@ -12,112 +16,76 @@ import (
 	"github.com/tartandb/tartan/query/vector"
 )
 
-// Sorter keeps the rows that come first in a Sort's order, as many as its Limit. One goroutine uses it.
-//
-// It lets twice that many gather and then cuts them down. The last one kept is the bar that later rows must beat.
-type Sorter struct {
-	Records
-	node  *plan.Node
-	eager bool // a key after the first can fail, so each row's keys must all be computed
+// RowBytes is about the memory that Order needs for each row, besides its columns.
+const RowBytes = 40
 
-	bar       string
-	barValues []value.Value // of the leading keys
-	reaches   *expr.Expr    // the bar as a condition, once it has been needed
-	key, row  []byte
-	values    []value.Value
+// Order returns the rows of a stack, which has the keys, in order. Spread does jobs, perhaps at once, and waits for them.
+func Order(stack *vector.Stack, keys []expr.SortKey, spread func(count int, job func(i int)) error) ([]int32, error) {
+	return radixSort(stack.Rows, expr.Map(keys, func(k expr.SortKey) radixKey {
+		return radixKey{
+			digits: sync.OnceValue(func() *digits { return digitsOf(&k, stack.Of(k.Expr), stack.Rows) }),
+			costly: k.Expr.Type.Kind() == value.KindText,
+		}
+	}), spread)
 }
 
-// leadingKeys is how many of its keys' values a record of a top N starts with, so that it can become the bar.
-const leadingKeys = 3
-
-// New returns an empty sorter.
-func New(n *plan.Node) *Sorter {
-	eager := slices.ContainsFunc(n.Order[1:], func(k expr.SortKey) bool { return k.Expr.Fallible })
-	return &Sorter{node: n, eager: eager, values: make([]value.Value, len(n.Order))}
+func digitsOf(k *expr.SortKey, c vector.Column, rows int) *digits {
+	kind, v := k.Expr.Type.Kind(), c.Vector
+	switch {
+	case c.Ranked(kind) && uint64(v.Max-v.Min) < math.MaxUint64-1:
+		return ranked(k, c, rows)
+	case kind == value.KindText && v != nil && v.Plain != nil && v.Present == nil && !k.Descending:
+		return &digits{text: v.Plain.At}
+	}
+	var encoded []byte
+	ends := make([]int, rows+1)
+	for row := range rows {
+		encoded = k.Append(encoded, c.Value(kind, row))
+		ends[row+1] = len(encoded)
+	}
+	return &digits{text: func(row int) string { return codec.String(encoded[ends[row]:ends[row+1]]) }}
 }
 
-func leading(n *plan.Node) int {
-	if n.Limit == plan.NoLimit {
-		return 0
+// ranked numbers the slots from one, which leaves a rank for NULL at each end.
+func ranked(k *expr.SortKey, c vector.Column, rows int) *digits {
+	v := c.Vector
+	last := uint64(v.Max-v.Min) + 2
+	d := &digits{ranks: make([]uint64, rows), width: bits.Len64(last)}
+	for row, slot := range v.AllSlots() {
+		if d.ranks[row] = uint64(slot-v.Min) + 1; k.Descending {
+			d.ranks[row] = last - d.ranks[row]
+		}
 	}
-	return min(len(n.Order), leadingKeys)
+	if k.NullsFirst {
+		last = 0
+	}
+	for row := 0; row < rows && v.Present != nil; row++ {
+		if !v.Has(row) {
+			d.ranks[row] = last
+		}
+	}
+	return d
 }
 
-// Add offers the rows of mask, which it changes. If it returns a failure, the frame stands on the row that failed.
-func (s *Sorter) Add(f *vector.Frame, mask column.Bitmap) value.Value {
-	keep := int(s.node.Limit)
-	if keep < plan.NoLimit && (!s.eager || s.laterKeysSucceed(f, mask)) {
-		if s.reaches == nil && s.barValues != nil {
-			s.reaches = expr.Reaches(s.node.Order[:len(s.barValues)], s.barValues)
+// Encode yields the key and the value of a record for each row of a batch, which holds a Sort's keys and columns. Each is
+// valid until the next.
+func Encode(n *plan.Node, b *vector.Batch) iter.Seq2[[]byte, []byte] {
+	columnOf := func(e *expr.Expr) vector.Column { return b.Columns[slices.IndexFunc(b.Inputs, e.Equal)] }
+	keys, carried := expr.Map(expr.Exprs(n.Order), columnOf), expr.Map(n.Carries, columnOf)
+	return func(yield func(key, columns []byte) bool) {
+		var key, columns []byte
+		for row := range b.Rows {
+			key, columns = key[:0], columns[:0]
+			for i, c := range keys {
+				key = n.Order[i].Append(key, c.Value(n.Order[i].Expr.Type.Kind(), row))
+			}
+			for i, c := range carried {
+				columns = c.Append(columns, n.Carries[i].Type.Kind(), row)
+			}
+			if !yield(key, columns) {
+				return
+			}
 		}
-		if s.reaches != nil {
-			mask.Or(f.Filter(s.reaches, mask))
-		}
-		f.KeepLeading(&s.node.Order[0], mask, keep)
-	}
-	before := len(s.List)
-	for range f.Each(mask) {
-		if failure := s.addRow(f); failure.Failed() {
-			return failure
-		}
-	}
-	if len(s.List) != before && len(s.List) >= keep && keep <= f.Rows()/64 {
-		s.Finish()
-	}
-	return value.Null
-}
-
-// laterKeysSucceed reports whether a row can be dropped by its first key without hiding a failure of another.
-func (s *Sorter) laterKeysSucceed(f *vector.Frame, mask column.Bitmap) bool {
-	return !slices.ContainsFunc(s.node.Order[1:], func(k expr.SortKey) bool { return k.Expr.Fallible && f.Presence(k.Expr, mask).Odd != nil })
-}
-
-func (s *Sorter) addRow(f *vector.Frame) value.Value {
-	s.key = s.key[:0]
-	late := false
-	for i := range s.node.Order {
-		k := &s.node.Order[i]
-		if s.values[i] = k.Expr.Eval(f); s.values[i].Failed() {
-			return s.values[i]
-		}
-		s.key = k.Append(s.key, s.values[i])
-		if late = s.bar != "" && string(s.key) > s.bar; late && !s.eager {
-			break
-		}
-	}
-	if late {
-		return value.Null
-	}
-	s.row = s.row[:0]
-	for _, v := range s.values[:leading(s.node)] {
-		s.row = v.Append(s.row)
-	}
-	for _, input := range s.node.Carries {
-		s.row = f.Column(input.Index).Append(s.row, input.Type.Kind(), f.Row())
-	}
-	if Add(&s.Records, s.key, s.row); int64(len(s.List)) > 2*s.node.Limit {
-		s.Finish()
-	}
-	return value.Null
-}
-
-// Finish sorts the records, and drops those that cannot be in the result. More rows may be added afterwards.
-func (s *Sorter) Finish() {
-	keep := int(s.node.Limit)
-	if s.Sort(); len(s.List) < keep || keep == 0 {
-		return
-	}
-	if all := s.List; len(all) > keep {
-		s.Records = Records{}
-		for _, r := range all[:keep] {
-			Add(&s.Records, r.Key(), r.Value())
-		}
-	}
-	last := s.List[keep-1]
-	r := codec.NewReader(last.Value())
-	s.bar, s.barValues, s.reaches = last.Key(), make([]value.Value, leading(s.node)), nil
-	for i := range s.barValues {
-		s.barValues[i] = value.Read(r)
 	}
 }
 

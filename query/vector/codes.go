@@ -91,7 +91,7 @@ func (f *Frame) codes(e *expr.Expr, wanted column.Bitmap) Series {
 		return Series{}
 	}
 	if at := varying(e); at >= 0 {
-		s, _ := f.grains(e, at, wanted)
+		s, _ := grains(e, f.Numbers(e.Args[at], wanted))
 		s.Slots = nil
 		return s
 	}
@@ -125,10 +125,9 @@ func (f *Frame) Presence(e *expr.Expr, wanted column.Bitmap) Series {
 	case e.Op == expr.Const && !e.Failed() && !e.Value.IsNull():
 		return Series{}
 	case e.Kernel() == function.Divide: // which is NULL for a divisor of zero, and cannot fail on numbers that a series holds
-		dividends, divisors, zeros := f.Numbers(e.Args[0], wanted), f.Numbers(e.Args[1], wanted), f.Clone(wanted)
-		f.keepWithin(&divisors, zeros, interval{divisors.Low, divisors.High}.appendClipped(nil, interval{0, 0}))
+		dividends, divisors := f.Numbers(e.Args[0], wanted), f.Numbers(e.Args[1], wanted)
 		s := f.strict(Series{}, dividends, divisors, 0)
-		s.Null = f.either(s.Null, zeros)
+		s.Null = f.either(s.Null, f.zeros(&divisors, wanted))
 		return s
 	case e.Op != expr.Input && e.Type.Kind() == value.KindNumber:
 		return f.Numbers(e, wanted)

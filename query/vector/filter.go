@@ -128,14 +128,22 @@ func (f *Frame) keepNull(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap, d
 func (f *Frame) keepNumbers(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap, done bool) {
 	wanted := f.Clone(mask)
 	s := f.Numbers(e.Args[0], wanted)
-	if e.Op == expr.Compare && e.Args[1].Op != expr.Const {
-		return f.keepRelated(e.Relation, s, f.Numbers(e.Args[1], wanted), mask)
+	estimable := e.Op == expr.Compare && e.Args[0].Type == value.Decimal
+	switch {
+	case estimable && s.Odd != nil && s.Odd.Count() >= wanted.Count():
+	case e.Op == expr.Compare && e.Args[1].Op != expr.Const:
+		if other := f.Numbers(e.Args[1], wanted); !estimable || other.Odd == nil || other.Odd.Count() < wanted.Count() {
+			odd, done = f.keepRelated(e.Relation, s, other, mask)
+		}
+	default:
+		if intervals, ok := numericIntervals(e, s.Scale, interval{s.Low, s.High}); ok {
+			return f.keepWithin(&s, mask, intervals), true
+		}
 	}
-	intervals, ok := numericIntervals(e, s.Scale, interval{s.Low, s.High})
-	if !ok {
-		return nil, false
+	if estimable && !done {
+		return f.keepByEstimate(e, mask), true
 	}
-	return f.keepWithin(&s, mask, intervals), true
+	return odd, done
 }
 
 func (f *Frame) keepRelated(relation value.Relation, a, b Series, mask column.Bitmap) (odd column.Bitmap, done bool) {

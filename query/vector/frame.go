@@ -18,17 +18,18 @@ type Frame struct {
 	// Canceled, unless it is nil, is called often during the work. An error from it ends the batch.
 	Canceled func() error
 
-	source  Source
-	rows    int
-	columns []Column // by number; zero until loaded
-	loaded  []int
-	opaque  *column.Vector // stands for any column of the batch that has no vector
-	row     int
-	seeks   uint
-	err     error
-	tables  map[*expr.Expr]*table
-	window  Window
-	slab    []uint64 // the memory of the batch's sets
+	source   Source
+	rows     int
+	columns  []Column // by number; zero until loaded
+	loaded   []int
+	opaque   *column.Vector // stands for any column of the batch that has no vector
+	row      int
+	seeks    uint
+	err      error
+	tables   map[*expr.Expr]*table
+	window   Window
+	words    slab[uint64] // the memory of the batch's sets
+	integers slab[int64]  // and of what is computed for all its rows at once
 }
 
 // Reset moves to the next batch.
@@ -36,7 +37,8 @@ func (f *Frame) Reset(source Source, rows int) {
 	for _, index := range f.loaded {
 		f.columns[index] = Column{}
 	}
-	f.source, f.rows, f.err, f.slab, f.loaded, f.opaque = source, rows, nil, f.slab[:0], f.loaded[:0], nil
+	f.source, f.rows, f.err, f.loaded, f.opaque = source, rows, nil, f.loaded[:0], nil
+	f.words, f.integers = f.words[:0], f.integers[:0]
 }
 
 // Rows is the number of rows in the batch.

@@ -80,7 +80,7 @@ func (f *Frame) read(e *expr.Expr) (Series, bool) {
 	}
 	s, ok := affine(f.slotsOf(v), m.factor, -m.offset)
 	if s.Scale = m.scale; m.toFloat {
-		return toFloat(s), ok
+		return toFloat(s, true), ok
 	}
 	return s, ok
 }

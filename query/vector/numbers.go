@@ -14,7 +14,8 @@ import (
 // maxSeriesSize is the largest expression that becomes a series. It bounds the sets and buffers that one holds.
 const maxSeriesSize = 500
 
-// maxTruthSize is the largest boolean that becomes a series. It is filtered twice, as is any that is nested in it.
+// maxTruthSize is the largest boolean that becomes a series, and the largest call that is tried again when its kernel cannot
+// serve. Each is computed twice, as is any that is nested in it.
 const maxTruthSize = 24
 
 // Numbers computes an expression for the wanted rows as integers at one scale. Its values are numbers. The result
@@ -28,7 +29,7 @@ func (f *Frame) Numbers(e *expr.Expr, wanted column.Bitmap) Series {
 	if t := f.tabulate(e, wanted); t != nil {
 		return t.numbers(f)
 	}
-	if e.Op == expr.Call && e.Size() <= maxSeriesSize {
+	if e.Op == expr.Call && e.Size() <= maxSeriesSize && (e.Kernel() == function.NoKernel || e.Size() <= maxTruthSize) {
 		if s, ok := f.called(e, wanted); ok {
 			return s
 		}
@@ -57,12 +58,23 @@ func (f *Frame) arithmetic(e *expr.Expr, wanted column.Bitmap) (Series, bool) {
 		return f.coalesce(e, wanted)
 	case expr.Call:
 		s, ok := f.kernel(e, wanted)
-		return s, ok && (e.Type != value.Date || (s.Low >= function.MinDay && s.High <= function.MaxDay))
+		return s, ok && inCalendar(&s, e.Type)
 	}
 	if e.Size() > maxTruthSize {
 		return Series{}, false
 	}
 	return f.truths(e, wanted)
+}
+
+// inCalendar reports whether all of a series can be dates or timestamps, if it is of those.
+func inCalendar(s *Series, t value.Type) bool {
+	const nanoDigits = 9
+	first, last := s.Low, s.High
+	if t == value.Timestamp {
+		day := datatype.DaySeconds * value.Pow10[min(s.Scale, nanoDigits)]
+		first, last = value.Down.Quotient(first, day), last/day
+	}
+	return (t != value.Date && t != value.Timestamp) || (s.Scale <= nanoDigits && first >= function.MinDay && last <= function.MaxDay)
 }
 
 func (f *Frame) kernel(e *expr.Expr, wanted column.Bitmap) (Series, bool) {
@@ -81,19 +93,20 @@ func (f *Frame) kernel(e *expr.Expr, wanted column.Bitmap) (Series, bool) {
 	case function.Abs:
 		s := operand(0)
 		return mapped(s, 0, s.Magnitude(), func(n int64) int64 { return max(n, -n) }), s.Low > math.MinInt64
-	case function.Floor:
-		return rounded(operand(0), 0, value.Down), true
-	case function.Ceil:
-		return rounded(operand(0), 0, value.Up), true
-	case function.Round, function.Divide, function.Remainder:
-		if len(e.Args) == 1 {
-			return rounded(operand(0), 0, value.HalfAway), true
+	case function.Round, function.Floor, function.Ceil, function.Trunc:
+		places := value.Int(0)
+		if len(e.Args) > 1 {
+			places = e.Args[1].Value
 		}
+		if places.Kind() == value.KindNumber && places.Int() >= 0 {
+			return f.roundedTo(e.Args[0], int(min(places.Int(), value.SmallDigits+1)), roundings[kernel], wanted)
+		}
+	case function.Divide, function.WholeDivide, function.Remainder:
 		if constant := e.Args[1]; constant.Op == expr.Const {
 			return f.byConstant(kernel, operand(0), constant.Value)
 		}
 	case function.ToFloat:
-		return toFloat(operand(0)), true
+		return toFloat(operand(0), true), true
 	case function.FloatAdd, function.FloatSubtract, function.FloatMultiply, function.FloatDivide:
 		return f.floatArithmetic(kernel, operand(0), operand(1), wanted), true
 	case function.Length, function.ByteLength:
@@ -107,6 +120,8 @@ func (f *Frame) kernel(e *expr.Expr, wanted column.Bitmap) (Series, bool) {
 	return Series{}, false
 }
 
+var roundings = [...]value.Rounding{function.Round: value.HalfAway, function.Floor: value.Down, function.Ceil: value.Up, function.Trunc: value.TowardZero}
+
 // small reads a value as a number that a series can hold.
 func small(v value.Value) (coefficient int64, scale int, ok bool) {
 	coefficient, scale, ok = v.Small()
@@ -116,19 +131,22 @@ func small(v value.Value) (coefficient int64, scale int, ok bool) {
 func (f *Frame) byConstant(kernel function.Kernel, s Series, constant value.Value) (Series, bool) {
 	coefficient, scale, ok := small(constant)
 	switch {
-	case !ok:
-		return s, false
-	case kernel == function.Round:
-		return rounded(s, int(min(max(coefficient, 0), value.SmallDigits)), value.HalfAway), coefficient >= 0
-	case coefficient == 0:
+	case !ok || coefficient == 0:
 		return s, false
 	case kernel == function.Divide:
 		return f.quotient(s, constant)
 	}
 	divisor, divisorFits := rescaled(Series{Scale: scale, Low: coefficient, High: coefficient}, max(scale, s.Scale), 1)
 	s, ok = rescaled(s, divisor.Scale, 1)
-	limit, modulus := divisor.Magnitude(), divisor.Low
-	return mapped(s, max(min(s.Low, 0), -limit), min(max(s.High, 0), limit), func(n int64) int64 { return n % modulus }), ok && divisorFits
+	if !ok || !divisorFits || divisor.Low < 0 {
+		return s, false
+	}
+	quotients, unit := divided(s, divisor.Low, value.TowardZero), divisor.Low
+	if quotients.Scale = 0; kernel == function.WholeDivide {
+		return quotients, true
+	}
+	return Series{Scale: s.Scale, Low: max(min(s.Low, 0), 1-unit), High: min(max(s.High, 0), unit-1), Odd: s.Odd, Null: s.Null,
+		fill: pairwise(s, quotients, func(dst, src []int64) { column.AddMultiple(dst, src, -unit, max(quotients.Magnitude(), unit)) })}, true
 }
 
 // quotient multiplies by the divisor's reciprocal, if that is exact and no result has enough digits to be rounded.
@@ -140,17 +158,6 @@ func (f *Frame) quotient(s Series, divisor value.Value) (Series, bool) {
 	}
 	s, ok = f.product(s, Series{Scale: scale, Low: coefficient, High: coefficient})
 	return s, ok && s.Magnitude() < value.Pow10[value.QuotientDigits]
-}
-
-func rounded(s Series, places int, rounding value.Rounding) Series {
-	if places >= s.Scale {
-		return s
-	}
-	unit := value.Pow10[s.Scale-places]
-	round := func(n int64) int64 { return rounding.Quotient(n, unit) }
-	s = mapped(s, round(s.Low), round(s.High), round)
-	s.Scale = places
-	return s
 }
 
 // branches computes a CASE, given a way to compute the result that stands at each place among its operands.

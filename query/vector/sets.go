@@ -2,8 +2,19 @@ package vector
 
 import "github.com/tartandb/tartan/column"
 
-// maxSlabWords bounds the memory that a frame keeps for sets from one batch to the next.
-const maxSlabWords = 32 << 10
+// slab is memory that a frame uses again for each batch.
+type slab[T int64 | uint64] []T
+
+// take returns elements that hold anything.
+func (s *slab[T]) take(count int) []T {
+	const mostKept = 32 << 10
+	if len(*s)+count > cap(*s) {
+		*s = make([]T, 0, min(max(2*cap(*s), count, min(4*count, 1<<10)), max(mostKept, 4*count)))
+	}
+	start := len(*s)
+	*s = (*s)[:start+count]
+	return (*s)[start : start+count : start+count]
+}
 
 // NewSet returns an empty set of the batch's rows. Like every set that a frame makes, it lasts until Reset.
 func (f *Frame) NewSet() column.Bitmap {
@@ -19,15 +30,7 @@ func (f *Frame) Clone(set column.Bitmap) column.Bitmap {
 	return clone
 }
 
-func (f *Frame) room() column.Bitmap {
-	words := (f.rows + 63) / 64
-	if len(f.slab)+words > cap(f.slab) {
-		f.slab = make([]uint64, 0, min(max(2*cap(f.slab), 4*words), maxSlabWords))
-	}
-	start := len(f.slab)
-	f.slab = f.slab[:start+words]
-	return f.slab[start : start+words : start+words]
-}
+func (f *Frame) room() column.Bitmap { return f.words.take((f.rows + 63) / 64) }
 
 func (f *Frame) fullSet() column.Bitmap {
 	set := f.room()

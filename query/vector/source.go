@@ -3,10 +3,10 @@ package vector
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/tartandb/tartan/column"
-	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/value"
 )
@@ -33,6 +33,51 @@ type Column struct {
 // Listed returns a column of values that lie in a slice.
 func Listed(values []value.Value) Column {
 	return Column{At: func(row int) value.Value { return values[row] }}
+}
+
+// Packed is Listed, but makes a vector of more than a few numbers if they all fit in slots at one scale.
+func Packed(values []value.Value) Column {
+	const fewValues = 16
+	if len(values) <= fewValues {
+		return Listed(values)
+	}
+	common := 0
+	for _, v := range values {
+		_, scale, ok := small(v)
+		if common = max(common, scale); !ok && !v.IsNull() {
+			return Listed(values)
+		}
+	}
+	slots, present := make([]int64, len(values)), column.FullBitmap(len(values))
+	low, high := int64(math.MaxInt64), int64(math.MinInt64)
+	for row, v := range values {
+		slot, fits := atScale(v, common)
+		if v.IsNull() {
+			present.Clear(row)
+		} else if !fits {
+			return Listed(values)
+		}
+		slots[row], low, high = slot, min(low, slot), max(high, slot)
+	}
+	return Column{Vector: column.Numbers(slots, common, low, high, present)}
+}
+
+// atScale returns the coefficient that a value has at a scale, if it is a number and has one.
+func atScale(v value.Value, scale int) (int64, bool) {
+	coefficient, own, ok := small(v)
+	if !ok || own > scale {
+		return 0, false
+	}
+	if coefficient, ok = value.MultiplyInts(coefficient, value.Pow10[scale-own]); !ok {
+		return 0, false
+	}
+	return coefficient, true
+}
+
+// Ranked reports whether the column's slots order as its values of this form do, and are equal only for equal ones.
+func (c Column) Ranked(kind value.Kind) bool {
+	v := c.Vector
+	return v != nil && v.Misfits == nil && ((kind == value.KindText && v.Dictionary != nil) || (kind == value.KindNumber && v.Type == column.Decimal))
 }
 
 // Value returns one row of a column that has this form of value.
@@ -77,14 +122,6 @@ func (c Column) Select(rows []int32, room []int64) Column {
 	}}
 }
 
-// Batch is rows that are held in memory, and so outlive the call that delivered them.
-type Batch struct {
-	Rows    int
-	Inputs  []*expr.Expr // its columns, in ascending order
-	Columns []Column
-	Bytes   int64 // about the memory that it holds
-}
-
 // ErrNoColumn is what a Source returns for a column that it does not have, which takes a malformed plan.
 var ErrNoColumn = errors.New("a batch lacks a column that the plan needs")
 
@@ -93,138 +130,39 @@ func Position(inputs []*expr.Expr, index int) (position int, found bool) {
 	return slices.BinarySearchFunc(inputs, index, func(input *expr.Expr, index int) int { return cmp.Compare(input.Index, index) })
 }
 
-// Column implements Source.
-func (b *Batch) Column(index int) (Column, error) {
-	if i, found := Position(b.Inputs, index); found {
-		return b.Columns[i], nil
-	}
-	return Column{}, ErrNoColumn
-}
-
-// Stats implements Source.
-func (*Batch) Stats(int) *column.Stats { return nil }
-
-// Compute returns the values of an expression in the rows of mask. The others hold anything. If it returns a failure, the
-// frame stands on the row that failed.
+// Compute returns the values of an expression in the rows of mask. The others hold anything. The column lasts as long as the
+// frame's own do. If it returns a failure, the frame stands on the row that failed.
 func (f *Frame) Compute(e *expr.Expr, mask column.Bitmap) (Column, value.Value) {
 	if e.Op == expr.Input {
 		return f.Column(e.Index), value.Null
 	}
+	s := Series{Odd: mask}
 	if e.Type.Kind() == value.KindNumber && f.rows > fewRows {
-		s := f.Numbers(e, mask)
-		if plain, _, odd := f.Split(&s, mask); odd == nil {
-			slots := slices.Repeat([]int64{s.Low}, f.rows)
-			for w := range f.Windows(plain) {
-				for entry, n := range s.Values(w) {
-					slots[w.Row(entry)] = n
-				}
-			}
-			present := column.FullBitmap(f.rows)
-			present.AndNot(s.Null)
-			return Column{Vector: column.Numbers(slots, s.Scale, s.Low, s.High, present)}, value.Null
+		s = f.Numbers(e, mask)
+	}
+	plain, _, odd := f.Split(&s, mask)
+	slots := f.integers.take(f.rows)
+	if odd == nil && plain.Count() < f.rows {
+		for i := range slots {
+			slots[i] = s.Low
 		}
 	}
+	for w := range f.Windows(plain) {
+		w.store(slots, &s)
+	}
+	if odd == nil {
+		present := f.fullSet()
+		present.AndNot(s.Null)
+		return Column{Vector: column.Numbers(slots, s.Scale, s.Low, s.High, present)}, value.Null
+	}
 	values := make([]value.Value, f.rows)
-	for row := range f.Each(mask) {
+	for row := range plain.All() {
+		values[row] = value.Number(slots[row], s.Scale)
+	}
+	for row := range f.Each(odd) {
 		if values[row] = e.Eval(f); values[row].Failed() {
 			return Column{}, values[row]
 		}
 	}
-	return Listed(values), value.Null
-}
-
-// Hold copies some columns of some rows, of which there is at least one.
-func (f *Frame) Hold(inputs []*expr.Expr, rows []int32) *Batch {
-	b := &Batch{Rows: len(rows), Inputs: inputs, Columns: make([]Column, len(inputs))}
-	for i, input := range inputs {
-		c := f.Column(input.Index)
-		if c.Vector == nil {
-			values := make([]value.Value, len(rows))
-			for at, row := range rows {
-				values[at] = c.At(int(row))
-				b.Bytes += int64(values[at].Size())
-			}
-			b.Columns[i] = Listed(values)
-			continue
-		}
-		v := c.Vector.Select(rows, nil)
-		if v.Dictionary != nil && v.Dictionary.Len() > max(2*len(rows), 64) {
-			v = v.WithoutDictionary()
-		}
-		b.Columns[i], b.Bytes = Column{Vector: v}, b.Bytes+int64(v.Size())
-	}
-	return b
-}
-
-// Concat returns one of the columns of some batches, from the first row of the first to the last of the last.
-func Concat(batches []*Batch, position int) Column {
-	kind := batches[0].Inputs[position].Type.Kind()
-	if !slices.ContainsFunc(batches, func(b *Batch) bool { return b.Columns[position].Vector != nil }) {
-		var values []value.Value
-		for _, b := range batches {
-			for row := range b.Rows {
-				values = append(values, b.Columns[position].At(row))
-			}
-		}
-		return Listed(values)
-	}
-	return Column{Vector: column.Concat(expr.Map(batches, func(b *Batch) *column.Vector { return b.Columns[position].encoded(kind, b.Rows) }))}
-}
-
-func (c Column) encoded(kind value.Kind, rows int) *column.Vector {
-	if c.Vector != nil {
-		return c.Vector
-	}
-	var builder column.Builder
-	for row := range rows {
-		if v := c.At(row); kind == value.KindNumber && !v.IsNull() {
-			builder.Add(row, string(v.AppendNumber(nil)))
-		} else if !v.IsNull() {
-			builder.Add(row, v.Text())
-		}
-	}
-	return builder.Build(rows)
-}
-
-// Append encodes a batch for another node, or for a file.
-func (b *Batch) Append(dst []byte) []byte {
-	dst = value.Int(int64(b.Rows)).Append(dst)
-	for _, c := range b.Columns {
-		// The statistics of a stored vector limit the slots that it can have, which a computed one may pass.
-		asVector := c.Vector != nil && (c.Vector.Scale == 0 || max(-c.Vector.Min, c.Vector.Max) < value.Pow10[value.SmallDigits])
-		if dst = expr.AppendBool(dst, asVector); asVector {
-			dst = c.Vector.AppendTo(c.Vector.Stats.AppendTo(dst))
-			continue
-		}
-		for row := range b.Rows {
-			dst = c.Value(value.KindNumber, row).Append(dst)
-		}
-	}
-	return dst
-}
-
-// ReadBatch reads what Append wrote for a batch of these columns.
-func ReadBatch(r *codec.Reader, inputs []*expr.Expr) (*Batch, error) {
-	b := &Batch{Rows: int(value.Integer.Read(r).Int()), Inputs: inputs, Columns: make([]Column, len(inputs)), Bytes: int64(r.Len())}
-	if b.Rows < 1 || b.Rows > column.MaxRows {
-		return nil, errors.New("malformed batch")
-	}
-	for i, input := range inputs {
-		if !expr.ReadBool(r) {
-			values := make([]value.Value, b.Rows)
-			for row := range values {
-				values[row] = input.Type.Read(r)
-			}
-			b.Columns[i] = Listed(values)
-			continue
-		}
-		stats, err := column.ReadStats(r, b.Rows)
-		if err == nil {
-			b.Columns[i].Vector, err = column.ReadVector(r, stats)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return b, r.Err()
+	return Packed(values), value.Null
 }

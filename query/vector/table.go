@@ -114,35 +114,20 @@ func (t *table) numbers(f *Frame) Series {
 			s.Scale = max(s.Scale, scale)
 		}
 	}
-	scaled := func(result value.Value) (int64, bool) {
-		coefficient, scale, ok := small(result)
-		if !ok || scale > s.Scale {
-			return 0, false
-		}
-		if coefficient, ok = value.MultiplyInts(coefficient, value.Pow10[s.Scale-scale]); !ok {
-			return 0, false
-		}
-		return coefficient, true
-	}
-	integers, low := make([]int64, len(t.results)), t.vector.Min
+	integers := make([]int64, len(t.results))
 	for i, result := range t.results {
-		integers[i], _ = scaled(result)
+		integers[i], _ = atScale(result, s.Scale)
 		s.Low, s.High = min(s.Low, integers[i]), max(s.High, integers[i])
 	}
 	all := f.fullSet()
 	s.Null = t.rowsWhere(f, all, value.Value.IsNull)
 	s.Odd = f.either(t.vector.Misfits, t.rowsWhere(f, all, func(result value.Value) bool {
-		_, fits := scaled(result)
+		_, fits := atScale(result, s.Scale)
 		return !fits && !result.IsNull()
 	}))
 	if !t.ifNull.IsNull() {
 		s.Odd = f.either(s.Odd, f.absent(t.vector))
 	}
-	s.fill = func(w *Window, dst []int64) {
-		w.unpack(dst, t.vector)
-		for i, slot := range dst {
-			dst[i] = integers[slot-low]
-		}
-	}
+	s.fill = lookUp(f.slotsOf(t.vector), integers)
 	return s
 }

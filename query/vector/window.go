@@ -172,6 +172,27 @@ func (w *Window) keep(values []int64, low, high int64) {
 	column.KeepBetween(w.mask, values, low, high)
 }
 
+// store puts the window's integers of a series in an array that has an element for each row.
+func (w *Window) store(byRow []int64, s *Series) {
+	if w.rows == nil {
+		s.Fill(w, byRow[w.from:w.from+w.Len])
+		return
+	}
+	for entry, n := range s.Values(w) {
+		byRow[w.rows[entry]] = n
+	}
+}
+
+// load is the reverse of store.
+func (w *Window) load(dst, byRow []int64) {
+	if w.rows == nil {
+		copy(dst, byRow[w.from:])
+	}
+	for entry, row := range w.rows {
+		dst[entry] = byRow[row]
+	}
+}
+
 func (w *Window) unpack(dst []int64, v *column.Vector) {
 	if w.rows == nil {
 		v.Slots(dst, w.from)

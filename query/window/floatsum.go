@@ -1,73 +1,58 @@
 package window
 
 import (
-	"math"
-	"math/big"
-
+	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/query/exact"
+	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
 )
 
-// exactBits holds the sum of any floats: their 2,098 places, and room to carry.
-const exactBits = 2200
-
-// floatSum adds the floats of a frame that slides forwards. Like a sum of a group, it is exact until it is read, so a row that
-// leaves the frame can just be subtracted.
+// floatSum adds the floats, or the exact products, of a frame that slides forwards. It is exact until it is read, so a row that
+// leaves the frame can just be taken out.
 type floatSum struct {
-	values      []value.Value
-	frame       span
-	total, term big.Float
-	// These count the frame's values that are not NULL, and those among them that total cannot hold.
-	terms, nans, positiveInfinities, negativeInfinities int
+	rounds bool
+	values []value.Value
+	frame  span
+	terms  int // the frame's values that are not NULL
+	total  exact.Total
+	result value.Value
 }
 
-func newFloatSum(values []value.Value) *floatSum {
-	s := &floatSum{values: values}
-	s.total.SetPrec(exactBits)
-	return s
+func newFloatSum(a *plan.Aggregation, values []value.Value) *floatSum {
+	return &floatSum{rounds: a.Fold == plan.Sum, values: values}
 }
 
-// add takes a row in if sign is 1, and out if it is -1.
-func (s *floatSum) add(row, sign int) {
-	if s.values[row].IsNull() {
-		return
+// apply gives the terms of some rows to a method of the total, and returns how many are not NULL.
+func (s *floatSum) apply(rows span, method func(exact.Term)) (count int) {
+	for _, v := range s.values[rows.start:rows.end] {
+		switch v.Kind() {
+		case value.KindNumber:
+			method(exact.OfFloat(v.Int()))
+		case value.KindText:
+			exact.Read(codec.NewReader(v.Text()), method)
+		default:
+			continue
+		}
+		count++
 	}
-	s.terms += sign
-	switch f := s.values[row].Float(); {
-	case math.IsNaN(f):
-		s.nans += sign
-	case math.IsInf(f, 1):
-		s.positiveInfinities += sign
-	case math.IsInf(f, -1):
-		s.negativeInfinities += sign
-	default:
-		s.total.Add(&s.total, s.term.SetFloat64(f*float64(sign)))
-	}
+	return count
 }
 
 func (s *floatSum) over(frame span) value.Value {
-	for row := s.frame.end; row < frame.end; row++ {
-		s.add(row, 1)
+	if frame == s.frame {
+		return s.result
 	}
-	for row := frame.end; row < s.frame.end; row++ {
-		s.add(row, -1)
+	if frame.start >= s.frame.end || frame.start < s.frame.start || frame.end < s.frame.end {
+		s.frame, s.terms, s.total = span{frame.start, frame.start}, 0, exact.Total{}
 	}
-	for row := s.frame.start; row < frame.start; row++ {
-		s.add(row, -1)
-	}
-	for row := frame.start; row < s.frame.start; row++ {
-		s.add(row, 1)
-	}
-	s.frame = frame
-	sum, _ := s.total.Float64()
-	switch {
+	s.terms += s.apply(span{s.frame.end, frame.end}, s.total.Add) - s.apply(span{s.frame.start, frame.start}, s.total.Remove)
+	switch s.frame = frame; {
 	case s.terms == 0:
-		return value.Null
-	case s.nans > 0 || (s.positiveInfinities > 0 && s.negativeInfinities > 0):
-		sum = math.NaN()
-	case s.positiveInfinities > 0:
-		sum = math.Inf(1)
-	case s.negativeInfinities > 0:
-		sum = math.Inf(-1)
+		s.result = value.Null
+	case s.rounds:
+		s.result = value.FromFloat(s.total.Float())
+	default:
+		s.result = value.String(codec.String(exact.Append(nil, s.total.Terms()...)))
 	}
-	return value.FromFloat(sum)
+	return s.result
 }

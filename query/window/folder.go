@@ -18,7 +18,7 @@ type folder struct {
 	values []value.Value
 
 	frame  span
-	cut    int
+	cut    int32
 	older  []value.Value // by row, back from the cut
 	newer  value.Value
 	list   []byte // of a Collect; only ever appended to
@@ -30,7 +30,7 @@ func newFolder(a *plan.Aggregation, values []value.Value) *folder {
 }
 
 // one returns the result for a single row.
-func (f *folder) one(row int) value.Value {
+func (f *folder) one(row int32) value.Value {
 	if v := f.values[row]; f.Fold != plan.Count || v.IsNull() {
 		return v
 	}
@@ -92,7 +92,7 @@ func (f *folder) collect(frame span) value.Value {
 	}
 	for _, v := range f.values[from:frame.end] {
 		if !v.IsNull() {
-			f.list = v.Append(f.list)
+			f.list = v.AppendItem(f.list)
 		}
 	}
 	if len(f.list) == 0 {
