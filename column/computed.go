@@ -13,6 +13,9 @@ func Numbers(slots []int64, scale int, low, high int64, present Bitmap) *Vector 
 	return v
 }
 
+// Lasts reports whether a vector owns its memory. One from Numbers or Select may have been lent it.
+func (v *Vector) Lasts() bool { return v.slots.flat == nil }
+
 // Opaque returns a vector of nothing but misfits, for a column whose values are held elsewhere and must be asked for there.
 func Opaque(rows int) *Vector {
 	v := Absent(rows)

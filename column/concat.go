@@ -10,7 +10,8 @@ import (
 // Select and the methods that read one row may be used on it. Its statistics do not bound its texts.
 //
 // It keeps the type that most rows have, so that those need no printing or parsing, and makes misfits of the others.
-func Concat(parts []*Vector) *Vector {
+// Text gets a dictionary if it surely has no more than so many entries.
+func Concat(parts []*Vector, mostEntries int) *Vector {
 	v, lead := &Vector{}, parts[0]
 	votes := map[family]int{}
 	for _, part := range parts {
@@ -35,7 +36,7 @@ func Concat(parts []*Vector) *Vector {
 	switch {
 	case lead.Type != Text:
 		v.concatSlots(parts, lead)
-	case !v.concatDictionaries(parts):
+	case !v.concatDictionaries(parts, mostEntries):
 		v.concatTexts(parts)
 	}
 	return v
@@ -112,8 +113,7 @@ func (v *Vector) concatSlots(parts []*Vector, lead *Vector) {
 }
 
 // concatDictionaries reports false if there may be too many distinct values to be worth sorting.
-func (v *Vector) concatDictionaries(parts []*Vector) bool {
-	const alwaysWorthIt = 1 << 10
+func (v *Vector) concatDictionaries(parts []*Vector, mostEntries int) bool {
 	entries := 0
 	for _, part := range parts {
 		if part.Dictionary != nil {
@@ -122,7 +122,7 @@ func (v *Vector) concatDictionaries(parts []*Vector) bool {
 			entries += part.Count
 		}
 	}
-	if entries > max(alwaysWorthIt, v.Rows/16) {
+	if entries > mostEntries {
 		return false
 	}
 	// Values are numbered as they come, and then again in sorted order.

@@ -36,38 +36,52 @@ type Term struct {
 	Low, High int64
 }
 
-func shifted(mantissa, power int64) Term {
+// Shifted returns the term of mantissa * 2^power, with the power counted from the first bin.
+func Shifted(mantissa, power int64) Term {
 	shift := uint(power) % (1 << binBits)
 	return Term{int(power >> binBits), mantissa << shift, mantissa >> 1 >> (63 - shift)}
 }
 
-// parts takes a datatype.FloatKey. The sign is 0 or -1.
-func parts(key int64) (sign, mantissa, exponent int64) {
-	magnitude := max(key, -key)
-	exponent = max(magnitude>>mantissaBits, 1)
-	return key >> 63, magnitude - (exponent-1)<<mantissaBits, exponent
+// Finite reports whether a float is neither NaN nor an infinity. Like all floats here, it is given as its datatype.FloatKey.
+func Finite(key int64) bool { return max(key, -key) < special<<mantissaBits }
+
+// Parts returns the arguments of Shifted for a finite float.
+func Parts(key int64) (mantissa, power int64) {
+	sign := key >> 63
+	exponent := max(((key^sign)-sign)>>mantissaBits, 1)
+	return key - (((exponent-1)<<mantissaBits ^ sign) - sign), exponent + bias
 }
 
-// OfFloat returns the term of a float, given as its datatype.FloatKey.
+// Product returns the arguments of Shifted for the upper and the lower half of a product of two Parts.
+func Product(a, aPower, b, bPower int64) (upper, upperPower, lower, lowerPower int64) {
+	const half = mantissaBits + 1
+	high, low := bits.Mul64(uint64(a), uint64(b))
+	signed := int64(high) - a>>63&b - b>>63&a
+	return signed<<(64-half) | int64(low>>half), aPower + bPower + half - 2*bias, int64(low % (1 << half)), aPower + bPower - 2*bias
+}
+
+// OfFloat returns the term of a float.
 func OfFloat(key int64) Term {
-	sign, mantissa, exponent := parts(key)
-	if exponent == special {
-		return Term{Bin: positiveInfinity + int(2*min(mantissa&(1<<mantissaBits-1), 1)-sign), Low: 1}
+	switch {
+	case Finite(key):
+		return Shifted(Parts(key))
+	case key < 0:
+		return Term{Bin: negativeInfinity, Low: 1}
+	case key == special<<mantissaBits:
+		return Term{Bin: positiveInfinity, Low: 1}
 	}
-	return shifted((mantissa^sign)-sign, exponent+bias)
+	return Term{Bin: notANumber, Low: 1}
 }
 
 // OfProduct returns the terms of a product of two floats. Unless both are finite, it counts as NaN.
-func OfProduct(a, b int64) (upper, lower Term) {
-	const half = mantissaBits + 1
-	aSign, aMantissa, aExponent := parts(a)
-	bSign, bMantissa, bExponent := parts(b)
-	if max(aExponent, bExponent) == special {
-		return Term{Bin: notANumber, Low: 1}, Term{Bin: notANumber}
+func OfProduct(a, b int64) [2]Term {
+	if !Finite(a) || !Finite(b) {
+		return [2]Term{{Bin: notANumber, Low: 1}}
 	}
-	high, low := bits.Mul64(uint64(aMantissa), uint64(bMantissa))
-	sign, power := aSign^bSign, aExponent+bExponent
-	return shifted((int64(high<<(64-half)|low>>half)^sign)-sign, power+half), shifted((int64(low%(1<<half))^sign)-sign, power)
+	a, aPower := Parts(a)
+	b, bPower := Parts(b)
+	upper, upperPower, lower, lowerPower := Product(a, aPower, b, bPower)
+	return [2]Term{Shifted(upper, upperPower), Shifted(lower, lowerPower)}
 }
 
 // Append encodes some terms.

@@ -68,7 +68,7 @@ func (r *Run) sortAll(ctx context.Context, n *plan.Node, more []*expr.Expr, out 
 	case s.full:
 		return r.yieldSpilled(ctx, n, s.disk.sorter, out)
 	}
-	stack := vector.NewStack(s.exprs, s.batches)
+	stack := vector.NewStack(s.exprs, s.batches, 0)
 	rows, err := sorter.Order(stack, n.Order, r.spread(ctx))
 	if err != nil {
 		return err

@@ -24,7 +24,7 @@ type windowing struct {
 	feeders *shares[*feeder]
 
 	batches []*vector.Batch
-	bytes int64
+	bytes   int64
 	keys    []value.Value // of the last partition in batches
 	memory  holding
 }
@@ -99,7 +99,7 @@ func (w *windowing) flush(ctx context.Context) error {
 		return nil
 	}
 	defer w.memory.release()
-	stack := vector.NewStack(w.exprs, w.batches)
+	stack := vector.NewStack(w.exprs, w.batches, 0)
 	rows := make([]int32, stack.Rows)
 	for row := range rows {
 		rows[row] = int32(row)

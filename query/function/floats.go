@@ -130,8 +130,8 @@ func defineFloatArithmetic() {
 		return float64(cmp.Compare(f, 0))
 	})
 	define("exact product", text, float, float).as2(func(a, b value.Value) value.Value {
-		upper, lower := exact.OfProduct(a.Int(), b.Int())
-		return value.String(codec.String(exact.Append(nil, upper, lower)))
+		product := exact.OfProduct(a.Int(), b.Int())
+		return value.String(codec.String(exact.Append(nil, product[:]...)))
 	}).by(ExactProduct)
 	define("scatter of", float, integer, text).as2(func(count, encoded value.Value) value.Value {
 		var sums [3]exact.Total

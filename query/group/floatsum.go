@@ -46,14 +46,47 @@ func (s *floatSum) open(bin int) {
 
 func (s *floatSum) addTerm(group int32, t exact.Term) {
 	if len(s.bins[t.Bin]) <= 2*int(group) {
-		if t.Low|t.High == 0 {
-			return
-		}
 		s.open(t.Bin)
 	}
-	total := s.bins[t.Bin][2*group:][:2]
+	addWide(s.bins[t.Bin][2*group:], t)
+}
+
+func addWide(total []int64, t exact.Term) {
 	sum, carry := bits.Add64(uint64(total[0]), uint64(t.Low), 0)
 	total[0], total[1] = int64(sum), total[1]+t.High+int64(carry)
+}
+
+// addFinite adds floats for as long as they are finite and their bins are open, and returns how many it did.
+func addFinite(bins *[exact.Bins][]int64, groups []int32, keys []int64) int {
+	for i, group := range groups {
+		t := exact.Shifted(exact.Parts(keys[i]))
+		if at := 2 * int(group); exact.Finite(keys[i]) && at < len(bins[t.Bin]) {
+			addWide(bins[t.Bin][at:], t)
+		} else if keys[i] != 0 {
+			return i
+		}
+	}
+	return len(groups)
+}
+
+// addFiniteProducts is addFinite for the products of some pairs.
+func addFiniteProducts(bins *[exact.Bins][]int64, groups []int32, x, y []int64) int {
+	for i, group := range groups {
+		if !exact.Finite(x[i]) || !exact.Finite(y[i]) {
+			return i
+		}
+		a, aPower := exact.Parts(x[i])
+		b, bPower := exact.Parts(y[i])
+		upper, upperPower, lower, lowerPower := exact.Product(a, aPower, b, bPower)
+		high, low := exact.Shifted(upper, upperPower), exact.Shifted(lower, lowerPower)
+		if at := 2 * int(group); at < len(bins[high.Bin]) && at < len(bins[low.Bin]) {
+			addWide(bins[high.Bin][at:], high)
+			addWide(bins[low.Bin][at:], low)
+		} else if a != 0 && b != 0 {
+			return i
+		}
+	}
+	return len(groups)
 }
 
 func (s *floatSum) add(group int32, v value.Value) {
@@ -74,8 +107,10 @@ func (s *floatSum) addBatch(b *batch) column.Bitmap {
 	for w := range b.Windows(plain) {
 		keys := series.Values(w)
 		w.Plug(keys, 0)
-		for i, group := range b.groupsOf(w) {
-			s.addTerm(group, exact.OfFloat(keys[i]))
+		for groups, i := b.groupsOf(w), 0; i < len(keys); i++ {
+			if i += addFinite(&s.bins, groups[i:], keys[i:]); i < len(keys) {
+				s.addTerm(groups[i], exact.OfFloat(keys[i]))
+			}
 		}
 	}
 	return odd
@@ -88,10 +123,12 @@ func (s *floatSum) addProducts(b *batch) column.Bitmap {
 		x, y := operands[0].Values(w), operands[1].Values(w)
 		w.Plug(x, 0)
 		w.Plug(y, 0)
-		for i, group := range b.groupsOf(w) {
-			upper, lower := exact.OfProduct(x[i], y[i])
-			s.addTerm(group, upper)
-			s.addTerm(group, lower)
+		for groups, i := b.groupsOf(w), 0; i < len(x); i++ {
+			if i += addFiniteProducts(&s.bins, groups[i:], x[i:], y[i:]); i < len(x) {
+				for _, t := range exact.OfProduct(x[i], y[i]) {
+					s.addTerm(groups[i], t)
+				}
+			}
 		}
 	}
 	return odd

@@ -94,7 +94,7 @@ func (t *Table) Finish() {
 			}
 		}
 	}
-	t.stack = vector.NewStack(t.node.Inputs[t.node.Build].Carries, t.batches)
+	t.stack = vector.NewStack(t.node.Inputs[t.node.Build].Carries, t.batches, int(min(t.node.Estimate, math.MaxInt32)))
 	if t.yieldsBuildRows() {
 		t.matched = make([]atomic.Uint64, (t.count+63)/64)
 	}

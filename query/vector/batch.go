@@ -2,6 +2,7 @@ package vector
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model/codec"
@@ -51,22 +52,27 @@ func (f *Frame) HoldComputed(exprs []*expr.Expr, mask column.Bitmap) (*Batch, va
 	return b, value.Null
 }
 
+// add takes some rows of a column, which are distinct.
 func (b *Batch) add(c Column, rows []int32) {
-	if c.Vector == nil {
-		values, bytes := make([]value.Value, len(rows)), 0
+	switch v := c.Vector; {
+	case v == nil:
+		values := make([]value.Value, len(rows))
 		for at, row := range rows {
 			values[at] = c.At(int(row))
-			bytes += values[at].Size()
+			b.Bytes += int64(values[at].Size())
 		}
-		if c = Packed(values); c.Vector == nil {
-			b.Bytes += int64(bytes)
+		if c = Listed(values); len(rows) > fewRows {
+			c = Packed(values)
 		}
-	} else if c.Vector = c.Vector.Select(rows, nil); c.Vector.Dictionary != nil && c.Vector.Dictionary.Len() > max(2*len(rows), 64) {
-		c.Vector = c.Vector.WithoutDictionary()
+	case v.Rows == len(rows) && v.Lasts() && slices.IsSorted(rows):
+		b.Bytes += int64(max(v.Size(), 8*v.Rows))
+	default:
+		if v = v.Select(rows, nil); v.Dictionary != nil && v.Dictionary.Len() > max(2*len(rows), 64) {
+			v = v.WithoutDictionary()
+		}
+		c.Vector, b.Bytes = v, b.Bytes+int64(v.Size())
 	}
-	if b.Columns = append(b.Columns, c); c.Vector != nil {
-		b.Bytes += int64(c.Vector.Size())
-	}
+	b.Columns = append(b.Columns, c)
 }
 
 // Append encodes a batch for another node, or for a file.

@@ -190,12 +190,36 @@ func (f *Frame) keepStored(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap,
 	if !v.HasSlots() {
 		return nil, false
 	}
+	if e.Op == expr.Compare && e.Args[1].Op == expr.Input {
+		return f.keepByEntries(e.Relation, v, f.Vector(e.Args[1].Index), mask)
+	}
 	intervals, ok := textIntervals(e, v)
 	if !ok {
 		return nil, f.keepEntries(e, v, mask)
 	}
 	s := f.slotsOf(v)
 	return f.keepWithin(&s, mask, intervals), true
+}
+
+// keepByEntries compares two columns of text by where each entry of one's dictionary falls in the other's: at 2i + 1 if it
+// is entry i, and at 2i if it comes just before that.
+func (f *Frame) keepByEntries(relation value.Relation, a, b *column.Vector, mask column.Bitmap) (odd column.Bitmap, done bool) {
+	if a.Dictionary == nil || b.Dictionary == nil || a.Dictionary.Len()+b.Dictionary.Len() > mask.Count() {
+		return nil, false
+	}
+	places, passed := make([]int64, a.Dictionary.Len()), 0
+	for entry := range places {
+		text := a.Dictionary.At(entry)
+		for passed < b.Dictionary.Len() && b.Dictionary.At(passed) < text {
+			passed++
+		}
+		if places[entry] = 2 * int64(passed); passed < b.Dictionary.Len() && b.Dictionary.At(passed) == text {
+			places[entry]++
+		}
+	}
+	left := Series{High: places[len(places)-1], Null: f.absent(a), fill: lookUp(f.slotsOf(a), places[a.Min:])}
+	right, _ := affine(f.slotsOf(b), 2, 1)
+	return f.keepRelated(relation, left, right, mask)
 }
 
 // keepEntries tests the entries of a large dictionary all together, as Plain text, unless the rows are fewer.

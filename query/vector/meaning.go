@@ -79,6 +79,9 @@ func (f *Frame) read(e *expr.Expr) (Series, bool) {
 		return Series{}, false
 	}
 	s, ok := affine(f.slotsOf(v), m.factor, -m.offset)
+	if s.Low == s.High {
+		s.fill, s.Slots = nil, nil
+	}
 	if s.Scale = m.scale; m.toFloat {
 		return toFloat(s, true), ok
 	}

@@ -35,11 +35,10 @@ func Listed(values []value.Value) Column {
 	return Column{At: func(row int) value.Value { return values[row] }}
 }
 
-// Packed is Listed, but makes a vector of more than a few numbers if they all fit in slots at one scale.
+// Packed is Listed, but makes a vector of numbers that all fit in slots at one scale.
 func Packed(values []value.Value) Column {
-	const fewValues = 16
-	if len(values) <= fewValues {
-		return Listed(values)
+	if len(values) == 0 {
+		return Listed(nil)
 	}
 	common := 0
 	for _, v := range values {
@@ -163,6 +162,9 @@ func (f *Frame) Compute(e *expr.Expr, mask column.Bitmap) (Column, value.Value) 
 		if values[row] = e.Eval(f); values[row].Failed() {
 			return Column{}, values[row]
 		}
+	}
+	if f.rows <= fewRows {
+		return Listed(values), value.Null
 	}
 	return Packed(values), value.Null
 }

@@ -19,14 +19,14 @@ type Stack struct {
 	columns []func() Column
 }
 
-// NewStack takes batches that hold some expressions.
-func NewStack(exprs []*expr.Expr, batches []*Batch) *Stack {
+// NewStack takes batches that hold some expressions, and how many rows are likely to be selected if that is more than they have.
+func NewStack(exprs []*expr.Expr, batches []*Batch, reads int) *Stack {
 	s := &Stack{exprs: exprs}
 	for _, b := range batches {
 		s.Rows += b.Rows
 	}
 	for position, e := range exprs {
-		s.columns = append(s.columns, sync.OnceValue(func() Column { return concat(batches, position, e.Type.Kind()) }))
+		s.columns = append(s.columns, sync.OnceValue(func() Column { return concat(batches, position, e.Type.Kind(), max(reads, s.Rows)) }))
 	}
 	return s
 }
@@ -37,12 +37,11 @@ func (s *Stack) At(position int) Column { return s.columns[position]() }
 // Of returns the column of one of the expressions.
 func (s *Stack) Of(e *expr.Expr) Column { return s.At(slices.IndexFunc(s.exprs, e.Equal)) }
 
-func concat(batches []*Batch, position int, kind value.Kind) Column {
-	switch {
-	case len(batches) == 1:
-		return batches[0].Columns[position]
-	case slices.ContainsFunc(batches, func(b *Batch) bool { return b.Columns[position].Vector != nil }):
-		return Column{Vector: column.Concat(expr.Map(batches, func(b *Batch) *column.Vector { return b.Columns[position].encoded(kind, b.Rows) }))}
+func concat(batches []*Batch, position int, kind value.Kind, reads int) Column {
+	const readsPerEntry, alwaysWorthIt = 16, 1 << 10 // for sorting a dictionary
+	if slices.ContainsFunc(batches, func(b *Batch) bool { return b.Columns[position].Vector != nil }) {
+		parts := expr.Map(batches, func(b *Batch) *column.Vector { return b.Columns[position].encoded(kind, b.Rows) })
+		return Column{Vector: column.Concat(parts, max(reads/readsPerEntry, alwaysWorthIt))}
 	}
 	var values []value.Value
 	for _, b := range batches {
@@ -50,7 +49,7 @@ func concat(batches []*Batch, position int, kind value.Kind) Column {
 			values = append(values, b.Columns[position].At(row))
 		}
 	}
-	return Listed(values)
+	return Packed(values)
 }
 
 func (c Column) encoded(kind value.Kind, rows int) *column.Vector {
