@@ -79,14 +79,12 @@ func quoteNonFinite(text string) string {
 		return text
 	}
 	var quoted strings.Builder
-	copied, inString := 0, false
+	copied := 0
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case inString && c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case !inString && (c == 'N' || c == 'I' || c == '-'):
+		switch text[i] {
+		case '"':
+			i = stringEnd(text, i)
+		case 'N', 'I', '-':
 			for _, word := range []string{"NaN", "Infinity", "-Infinity"} {
 				if strings.HasPrefix(text[i:], word) {
 					quoted.WriteString(text[copied:i] + `"` + word + `"`)
@@ -97,6 +95,19 @@ func quoteNonFinite(text string) string {
 		}
 	}
 	return quoted.String() + text[copied:]
+}
+
+// stringEnd returns the offset of the quote that closes a string, or else of the end of its line or of the text.
+func stringEnd(text string, open int) int {
+	for i := open + 1; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"', '\n':
+			return i
+		}
+	}
+	return len(text)
 }
 
 func isOwnRow(object jsontext.Value) bool {
@@ -110,19 +121,16 @@ func isOwnRow(object jsontext.Value) bool {
 
 // afterObjects returns the offset just past the last whole object in text, or 0.
 func afterObjects(text string) int {
-	whole, depth, inString := 0, 0, false
+	whole, depth := 0, 0
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case inString && c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case inString && c == '\n':
-			return i + 1 // malformed, as the parser will say
-		case inString:
-		case c == '{':
+		switch text[i] {
+		case '"':
+			if i = stringEnd(text, i); i < len(text) && text[i] == '\n' {
+				return i + 1 // malformed, as the parser will say
+			}
+		case '{':
 			depth++
-		case c == '}':
+		case '}':
 			if depth--; depth <= 0 {
 				whole = i + 1
 			}
