@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tartandb/tartan/transfer/internal/record"
 )
@@ -145,8 +146,10 @@ func (l *layout) checkHeader(options *Options) error {
 			"pass --header-line %d if it is a title, or else --delimiter tab", l.delimiter, header.line)
 	case options.OftenHeaderless || options.Style.isDump():
 		problem = "such files often have no header, and this line may be data"
-	case !l.headerRecurs():
+	case len(l.records) == l.header+1 || l.headerStandsOut():
 		return nil
+	default:
+		problem = "the file has only words, and this line is written like those below it, so it may be data"
 	}
 	return record.Invalid(header.line, "%s; pass --no-header if it is, with the names in --header NAME,..., "+
 		"or --header-line %d if these are the names", problem, header.line)
@@ -158,21 +161,35 @@ func (l *layout) headerIsSettled(options *Options) bool {
 	return options.NoHeader || options.HeaderLine != 0 || header.fields[0] == record.KeyColumn || header.namesAll(options.Wanted)
 }
 
-// headerRecurs reports whether a name is also the value of its column in several records, other than repeats of the header.
-func (l *layout) headerRecurs() bool {
-	header := l.records[l.header].fields
-	counts := make([]int, len(header))
-	for _, r := range l.records[l.header+1:] {
-		if slices.Equal(r.fields, header) {
-			continue
-		}
-		for i, field := range r.fields[:min(len(r.fields), len(header))] {
-			if field == header[i] && !blank(field) {
-				counts[i]++
-			}
+// headerStandsOut reports whether some name has a style that no value of its column has, as "city" has above "Oslo" and "Rome".
+func (l *layout) headerStandsOut() bool {
+	for i, name := range l.records[l.header].fields {
+		if !slices.ContainsFunc(l.records[l.header+1:], func(r sampled) bool {
+			return i < len(r.fields) && styleOf(r.fields[i]) == styleOf(name)
+		}) {
+			return true
 		}
 	}
-	return slices.Max(counts) > 1
+	return false
+}
+
+// wordStyle is how a field is written.
+type wordStyle struct{ capitalized, lowerCase, digits, underscores, others bool }
+
+func styleOf(field string) (style wordStyle) {
+	for i, c := range strings.TrimSpace(field) {
+		switch {
+		case unicode.IsLetter(c):
+			style.capitalized, style.lowerCase = style.capitalized || (i == 0 && unicode.IsUpper(c)), style.lowerCase || unicode.IsLower(c)
+		case unicode.IsDigit(c):
+			style.digits = true
+		case c == '_':
+			style.underscores = true
+		default:
+			style.others = true
+		}
+	}
+	return style
 }
 
 // couldBeOneColumn reports whether the title and the header could be a name and its first value, as "name" and "Smith, Jo" are.
