@@ -24,6 +24,22 @@ func Exists(dir string) bool {
 	})
 }
 
+// CheckNotInside refuses a path for output that is, or is within, one of a data directory's own files and folders. A node
+// deletes or misreads what it finds there, and cannot do without what would be replaced.
+func CheckNotInside(path string) error {
+	within, err := filepath.Abs(path)
+	for ; err == nil && within != filepath.Dir(within); within = filepath.Dir(within) {
+		if target, err := filepath.EvalSymlinks(within); err == nil {
+			within = target
+		}
+		dir, name := filepath.Split(within)
+		if _, err := os.Stat(dir + witnessFile); err == nil && slices.Contains([]string{lockFile, witnessFile, logDir, sstableDir, spillDir}, name) {
+			return model.ErrInvalid.Errorf("%s is among the database's own files in %s; write somewhere else", path, dir)
+		}
+	}
+	return err
+}
+
 // stoppedOptions are those for working on the directory of a node that is not running, which must exist.
 func stoppedOptions(dir string) (Options, error) {
 	if !Exists(dir) {

@@ -29,6 +29,9 @@ S3 takes its settings from AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION,
 	full := command.Flags().Bool("full", false, "add a full backup to those that the location has, so that they can be pruned")
 	command.MarkFlagsMutuallyExclusive("incremental", "full")
 	command.RunE = a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
+		if err := node.CheckNotInside(args[0]); err != nil {
+			return err
+		}
 		bar := newProgressBar("copying", "")
 		made, err := backup.Add(ctx, db.Store(), args[0], tablesAfterLocation(args), backup.ModeOf(*incremental, *full), bar.progress())
 		if bar.clear(); err != nil {

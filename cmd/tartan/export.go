@@ -17,6 +17,7 @@ import (
 	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/internal/localpath"
+	"github.com/tartandb/tartan/node"
 	"github.com/tartandb/tartan/transfer"
 )
 
@@ -38,7 +39,7 @@ func (d *destination) bind(flags *pflag.FlagSet) {
 
 // chooseFormat takes the format from --format, which it uses up, or else from the file's name.
 func (d *destination) chooseFormat() (err error) {
-	if err := localpath.Check(d.path); err != nil && d.path != "-" {
+	if err := cmp.Or(localpath.Check(d.path), node.CheckNotInside(d.path)); err != nil && d.path != "-" {
 		return err
 	}
 	if d.compress, err = transfer.CompressorOf(d.path, d.gzip); err != nil {
