@@ -1,6 +1,7 @@
 package column
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 	"strings"
@@ -53,19 +54,47 @@ func (b *Builder) BuildFrom(filled []int32, values []string, rows int) *Vector {
 		return Absent(rows)
 	}
 	b.slots = resized(b.slots, len(b.values))
-	stats := Stats{Rows: rows, Count: len(b.values)}
-	var present Bitmap
-	if stats.Count < rows {
-		present = NewBitmap(rows)
-		for _, row := range b.rows {
-			present.Set(int(row))
-		}
-	}
-	v := &Vector{Stats: stats, Present: present}
+	v := emptyVector(filled, rows)
+	empty := *v
 	if !b.buildTyped(v) {
-		*v = Vector{Stats: stats, Present: present}
+		*v = empty
 		b.buildText(v)
 	}
+	return v
+}
+
+// emptyVector returns a vector that says only which rows have a value.
+func emptyVector(filled []int32, rows int) *Vector {
+	v := &Vector{Stats: Stats{Rows: rows, Count: len(filled)}}
+	if v.Count < rows {
+		v.Present = NewBitmap(rows)
+		for _, row := range filled {
+			v.Present.Set(int(row))
+		}
+	}
+	return v
+}
+
+// BuildCoded is BuildFrom for values that are given as positions among some entries, each of which is used. Entries may repeat.
+func (b *Builder) BuildCoded(filled, codes []int32, entries []string, rows int) *Vector {
+	size := 0
+	for _, entry := range entries {
+		size += len(entry)
+	}
+	if guess, _ := guessType(entries); guess != Text || len(entries) == 0 || len(entries) > mostDistinct(len(codes), size/len(entries)) {
+		for i, code := range codes {
+			b.Add(int(filled[i]), entries[code])
+		}
+		return b.Build(rows)
+	}
+	defer func(rows []int32) { b.rows = rows }(b.rows)
+	b.rows, b.slots, b.places = filled, resized(b.slots, len(codes)), resized(b.places, len(entries))
+	distinct := b.texts.build(entries, b.places, len(entries), sortStrings)
+	for i, code := range codes {
+		b.slots[i] = b.places[code]
+	}
+	v := emptyVector(filled, rows)
+	b.setDictionary(v, distinct)
 	return v
 }
 
@@ -81,10 +110,10 @@ func parseInt64(text string) (int64, bool) {
 
 // guessType returns the type of most of a sample of the values, counting a Float as a Decimal, and the sample's time with
 // the most digits.
-func (b *Builder) guessType() (guess Type, finest writtenTime) {
+func guessType(values []string) (guess Type, finest writtenTime) {
 	var votes [Time + 1]int
-	for i := 0; i < len(b.values); i += 1 + len(b.values)/sampleSize {
-		value, vote := b.values[i], Text
+	for i := 0; i < len(values); i += 1 + len(values)/sampleSize {
+		value, vote := values[i], Text
 		if _, _, ok := parseDecimal(value); ok {
 			vote = Decimal
 		} else if _, ok := parseInt64(value); ok {
@@ -109,7 +138,7 @@ func (b *Builder) guessType() (guess Type, finest writtenTime) {
 // buildTyped reports false, and leaves v spoiled, if too few of the values share a type.
 func (b *Builder) buildTyped(v *Vector) bool {
 	var sample writtenTime
-	switch v.Type, sample = b.guessType(); v.Type {
+	switch v.Type, sample = guessType(b.values); v.Type {
 	case Text:
 		return false
 	case Decimal:
@@ -134,10 +163,10 @@ func (b *Builder) buildTyped(v *Vector) bool {
 		v.setMisfits(NewStrings(misfits))
 	}
 	slots := b.spread(v, b.slots)
-	v.slots = b.encodeSlots(v.Type, slots)
 	v.summarize(slots)
-	if v.sortsAsText() && v.Misfits == nil {
-		v.Texts = textRange(string(v.AppendSlot(nil, v.Min)), string(v.AppendSlot(nil, v.Max)))
+	v.slots = b.encodeSlots(v, slots)
+	if v.Misfits == nil && (v.sortsAsText() || (v.Type == Decimal && !b.Format1)) {
+		v.Texts = v.boundSlots()
 	} else {
 		v.Texts = textRangeOf(b.values)
 	}
@@ -230,14 +259,15 @@ func (b *Builder) spread(v *Vector, numbers []int64) []int64 {
 
 // summarize sets Min, Max and Sum from each row's slot.
 func (v *Vector) summarize(slots []int64) {
-	low, high := slots[0], slots[0]
-	var sum, carries int64
-	dense := v.Present == nil && v.Misfits == nil
-	for row, slot := range slots {
-		low, high = min(low, slot), max(high, slot)
-		if dense || (v.Has(row) && !v.isMisfit(row)) {
-			total, carry := bits.Add64(uint64(sum), uint64(slot), 0)
-			sum, carries = int64(total), carries+int64(carry)+slot>>63
+	low, high, sum := extremes(slots)
+	carries := sum >> 63
+	if dense := v.Present == nil && v.Misfits == nil; !dense || max(magnitude(low), magnitude(high)) > math.MaxInt64/MaxRows {
+		sum, carries = 0, 0
+		for row, slot := range slots {
+			if dense || (v.Has(row) && !v.isMisfit(row)) {
+				total, carry := bits.Add64(uint64(sum), uint64(slot), 0)
+				sum, carries = int64(total), carries+int64(carry)+slot>>63
+			}
 		}
 	}
 	v.Min, v.Max, v.Sum = low, high, 0
@@ -247,7 +277,11 @@ func (v *Vector) summarize(slots []int64) {
 }
 
 func (b *Builder) buildText(v *Vector) {
-	distinct := b.texts.build(b.values, b.slots, mostDistinct(b.values), sortStrings)
+	size := 0
+	for _, value := range b.values {
+		size += len(value)
+	}
+	distinct := b.texts.build(b.values, b.slots, mostDistinct(len(b.values), size/len(b.values)), sortStrings)
 	if distinct == nil {
 		byRow := b.values
 		if v.Present != nil {
@@ -259,38 +293,40 @@ func (b *Builder) buildText(v *Vector) {
 		v.Plain, v.Texts = NewStrings(byRow), textRangeOf(b.values)
 		return
 	}
-	v.Dictionary, v.slots, v.Max = NewStrings(distinct), NewInts(b.spread(v, b.slots)), int64(len(distinct)-1)
+	b.setDictionary(v, distinct)
+}
+
+// setDictionary completes a Text vector whose slots are positions in distinct.
+func (b *Builder) setDictionary(v *Vector, distinct []string) {
+	v.Dictionary, v.Max = NewStrings(distinct), int64(len(distinct)-1)
+	v.slots = newInts(b.spread(v, b.slots), 0, v.Max)
 	v.Texts = textRange(distinct[0], distinct[v.Max])
 }
 
 // mostDistinct returns how many of the values may be distinct for a dictionary to pay. Its codes cost the same whatever
 // the values are, so long values repay them with fewer repeats.
-func mostDistinct(values []string) int {
+func mostDistinct(values, meanBytes int) int {
 	const longBytes = 16
-	total := 0
-	for _, value := range values {
-		total += len(value)
+	if meanBytes >= longBytes {
+		return values * 3 / 4
 	}
-	if total >= longBytes*len(values) {
-		return len(values) * 3 / 4
-	}
-	return len(values) / 2
+	return values / 2
 }
 
 func textRangeOf(values []string) model.Range {
-	// The first byte settles most comparisons without a call.
 	least, greatest := values[0], values[0]
 	for _, value := range values {
-		if value != "" && least != "" && value[0] > least[0] && value[0] < greatest[0] {
-			continue
-		}
-		if value < least {
-			least = value
-		} else if value > greatest {
-			greatest = value
-		}
+		least, greatest = widen(least, greatest, value)
 	}
 	return textRange(least, greatest)
+}
+
+// widen returns the least and the greatest string once another is among them.
+func widen(least, greatest, value string) (string, string) {
+	if value != "" && least != "" && value[0] > least[0] && value[0] < greatest[0] { // settles most without a call
+		return least, greatest
+	}
+	return min(least, value), max(greatest, value)
 }
 
 func textRange(least, greatest string) model.Range {

@@ -19,7 +19,15 @@ func parseDecimal(text string) (digits int64, scale int, ok bool) {
 	if len(text) == 0 || len(text) > maxDigits+1 || (len(text) > 1 && text[0] == '0' && text[1] != '.') {
 		return 0, 0, false
 	}
-	for i := range len(text) {
+	i := 0
+	for ; i+8 <= len(text); i += 8 {
+		eight, ok := parseEight(load64(text, i))
+		if !ok {
+			break
+		}
+		digits = digits*1e8 + eight
+	}
+	for ; i < len(text); i++ {
 		switch digit := text[i] - '0'; {
 		case digit <= 9:
 			digits = digits*10 + int64(digit)
@@ -36,6 +44,15 @@ func parseDecimal(text string) (digits int64, scale int, ok bool) {
 		digits = -digits
 	}
 	return digits, scale, true
+}
+
+// parseEight reads eight digits at once, the first in the lowest byte. It joins them into pairs, then fours, and then all.
+func parseEight(word uint64) (number int64, ok bool) {
+	const ones = 0x0101010101010101
+	ok = word&(0xf0*ones) == '0'*ones && (word+6*ones)&(0xf0*ones) == '0'*ones
+	word = (word & (0x0f * ones)) * (10<<8 + 1) >> 8
+	word = (word & 0x00ff00ff00ff00ff) * (100<<16 + 1) >> 16
+	return int64((word & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32), ok
 }
 
 // appendDecimal prints slot/10^scale. It drops zeros from the end of the fraction until places digits are left.
@@ -77,6 +94,10 @@ func (b *Builder) fitDecimals(v *Vector) {
 	}
 	v.Scale = commonScale(&byScale, len(b.values))
 	seen, anySize := placesRange{fewest: v.Scale}, v.Scale == 0 && !b.Format1
+	if byScale[v.Scale] == len(b.values) && (anySize || v.Scale > 0) { // with a point, there was room for only maxDigits
+		v.places = ConstantInts(v.Rows, int64(v.Scale))
+		return
+	}
 	for i, places := range b.places {
 		digits, scale := b.slots[i], int(places)
 		if scale < 0 {

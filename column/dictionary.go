@@ -30,33 +30,33 @@ const (
 	wideBits = 33
 )
 
-// encodeSlots returns the smallest encoding of a vector's slots.
-func (b *Builder) encodeSlots(t Type, slots []int64) Ints {
-	plain := NewInts(slots)
+// encodeSlots returns the smallest encoding of a vector's slots, which have been summarized.
+func (b *Builder) encodeSlots(v *Vector, slots []int64) Ints {
+	plain := newInts(slots, v.Min, v.Max)
 	if b.Format1 || plain.values.width < wideBits {
 		return plain
 	}
 	worthwhile := plain.Size() * 15 / 16
-	if s, ok := b.encodeByDictionary(slots, slots, 0); ok && s.Size() < worthwhile {
+	if s, ok := b.encodeByDictionary(slots, slots, 0, min(len(slots)*2/3, worthwhile*8/plain.values.width)); ok && s.Size() < worthwhile {
 		return s
 	}
-	if t != Float {
+	if v.Type != Float {
 		return plain
 	}
 	b.fractions = resized(b.fractions, len(slots))
 	for i, slot := range slots {
 		b.fractions[i] = slot >> mantissaBits
 	}
-	if s, ok := b.encodeByDictionary(slots, b.fractions, mantissaBits); ok && s.Size() < worthwhile {
+	if s, ok := b.encodeByDictionary(slots, b.fractions, mantissaBits, len(slots)*2/3); ok && s.Size() < worthwhile {
 		return s
 	}
 	return plain
 }
 
-func (b *Builder) encodeByDictionary(slots, highs []int64, lowBits uint8) (s Ints, ok bool) {
+func (b *Builder) encodeByDictionary(slots, highs []int64, lowBits uint8, mostHighs int) (s Ints, ok bool) {
 	b.places = resized(b.places, len(slots))
 	codes := b.places
-	d := &intDictionary{highs: b.numbers.build(highs, codes, len(slots)*2/3, slices.Sort), lowBits: lowBits}
+	d := &intDictionary{highs: b.numbers.build(highs, codes, mostHighs, sortIntegers), lowBits: lowBits}
 	if !d.valid() {
 		return s, false
 	}

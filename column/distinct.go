@@ -4,7 +4,6 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"slices"
-	"strings"
 )
 
 // dictionaryBuilder numbers the distinct values of a column. It reuses its memory. Its table is three times as quick as a
@@ -13,6 +12,7 @@ type dictionaryBuilder[T comparable] struct {
 	distinct []T      // in the order in which they came
 	table    []uint32 // open addressing; a place holds a position in distinct plus one, or zero
 	sample   map[T]struct{}
+	ranks    []uint64 // of distinct, followed by room to sort them
 }
 
 // trialValues is how many distinct values a dictionary takes before it asks whether to go on.
@@ -20,15 +20,15 @@ const trialValues = 1024
 
 var dictionarySeed = maphash.MakeSeed()
 
-// build returns the distinct values, as sort leaves them, and puts each value's position among them in codes. It gives up, and
-// returns nil, if there are more than most, or if a trial shows that values hardly repeat.
-func (d *dictionaryBuilder[T]) build(values []T, codes []int64, most int, sort func([]T)) []T {
+// build returns the distinct values, in order, and puts each value's position among them in codes. It gives up, and
+// returns nil, if there are more than most, or if there might be and a trial shows that values hardly repeat.
+func (d *dictionaryBuilder[T]) build(values []T, codes []int64, most int, sort rankSort[T]) []T {
 	d.table, d.distinct = append(d.table[:0], make([]uint32, 2<<bits.Len(uint(len(values)-1)))...), d.distinct[:0]
 	defer func() { clear(d.distinct) }()
 	for i, value := range values {
 		place := d.find(value)
 		if *place == 0 {
-			if n := len(d.distinct); n > most || (n == trialValues && i < trialValues+trialValues/32 && !d.repeat(values[i:])) {
+			if n := len(d.distinct); n > most || (n == trialValues && most < len(values) && i < trialValues+trialValues/32 && !d.repeat(values[i:])) {
 				return nil
 			}
 			d.distinct = append(d.distinct, value)
@@ -36,10 +36,15 @@ func (d *dictionaryBuilder[T]) build(values []T, codes []int64, most int, sort f
 		}
 		codes[i] = int64(*place - 1)
 	}
-	sorted, positions := slices.Clone(d.distinct), make([]int32, len(d.distinct))
-	sort(sorted)
-	for position, value := range sorted {
-		positions[*d.find(value)-1] = int32(position)
+	count := len(d.distinct)
+	d.ranks = slices.Grow(d.ranks[:0], 2*count)[:2*count]
+	ranks, positions, sorted := d.ranks[:count], d.table, make([]T, count)
+	for i := range ranks {
+		ranks[i] = uint64(i)
+	}
+	sort(d.distinct, ranks, d.ranks[count:])
+	for position, rank := range ranks {
+		sorted[position], positions[uint16(rank)] = d.distinct[uint16(rank)], uint32(position)
 	}
 	for i, code := range codes {
 		codes[i] = int64(positions[code])
@@ -73,49 +78,4 @@ func (d *dictionaryBuilder[T]) repeat(values []T) bool {
 		d.sample[value] = struct{}{}
 	}
 	return repeats == enough
-}
-
-// sortStrings sorts at most MaxRows strings. It compares six of their bytes at a time as integers, which spares it a visit to
-// both strings for each comparison. "http://b.org" and "http://a.org" share "http://", so they are ranked by "b.org" and
-// "a.org". Those that tie are ranked again by their next bytes.
-func sortStrings(values []string) {
-	sortFrom(values, 0, make([]uint64, len(values)), make([]string, len(values)))
-}
-
-// sortFrom sorts strings that agree in their first bytes. The other two slices are as long as values, and are its room.
-func sortFrom(values []string, agreed int, ranks []uint64, room []string) {
-	const few, rankBytes, indexBits = 12, 6, 16
-	if len(values) < few || slices.ContainsFunc(values, func(value string) bool { return len(value) < agreed }) {
-		slices.SortFunc(values, strings.Compare)
-		return
-	}
-	shared := values[0][agreed:]
-	for _, value := range values {
-		shared = shared[:SharedPrefix(shared, value[agreed:])]
-	}
-	agreed += len(shared)
-	for i, value := range values {
-		var next uint64
-		if len(value) >= agreed+8 {
-			next = bits.ReverseBytes64(load64(value, agreed))
-		} else {
-			for j := agreed; j < len(value); j++ {
-				next |= uint64(value[j]) << (56 - 8*(j-agreed))
-			}
-		}
-		ranks[i] = next>>indexBits<<indexBits | uint64(i)
-	}
-	slices.Sort(ranks)
-	copy(room, values)
-	for i, rank := range ranks {
-		values[i] = room[uint16(rank)]
-	}
-	for start, end := 0, 1; start < len(values); start, end = end, end+1 {
-		for end < len(values) && ranks[end]>>indexBits == ranks[start]>>indexBits {
-			end++
-		}
-		if end-start > 1 {
-			sortFrom(values[start:end], agreed+rankBytes, ranks[start:end], room[start:end])
-		}
-	}
 }

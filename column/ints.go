@@ -2,7 +2,6 @@ package column
 
 import (
 	"encoding/binary"
-	"math"
 	"math/bits"
 
 	"github.com/tartandb/tartan/model/codec"
@@ -43,27 +42,65 @@ func flatInts(values []int64) Ints {
 
 // NewInts encodes values, of which there are 1 to MaxRows.
 func NewInts(values []int64) Ints {
-	s := Ints{count: len(values), values: planPacked(values)}
-	if s.values.width == 0 {
-		return s
+	low, high, _ := extremes(values)
+	return newInts(values, low, high)
+}
+
+// extremes returns the least and the greatest of some values, and their sum, which may wrap.
+func extremes(values []int64) (low, high, sum int64) {
+	low, high = values[0], values[0]
+	for ; len(values) >= 4; values = values[4:] {
+		a, b, c, d := values[0], values[1], values[2], values[3]
+		low, high, sum = min(low, min(min(a, b), min(c, d))), max(high, max(max(a, b), max(c, d))), sum+a+b+c+d
 	}
-	runs, lowDelta, highDelta := 1, values[1]-values[0], values[1]-values[0]
+	for _, value := range values {
+		low, high, sum = min(low, value), max(high, value), sum+value
+	}
+	return low, high, sum
+}
+
+func countRuns(values []int64) int {
+	runs, previous := 1, values[0]
+	for _, value := range values {
+		runs, previous = runs+differs(value, previous), value
+	}
+	return runs
+}
+
+// differs returns 1 or 0.
+func differs(a, b int64) int { return int(uint64((a^b)|-(a^b)) >> 63) }
+
+// deltaWidth returns the bits that the differences between neighbours need, or 64 if one wraps around.
+func deltaWidth(values []int64, step uint64) int {
+	low, high := values[1]-values[0], values[1]-values[0]
 	var overflow int64 // negative once a difference has wrapped around
 	for i := 1; i < len(values); i++ {
 		delta := values[i] - values[i-1]
 		overflow |= (values[i] ^ values[i-1]) & (values[i] ^ delta)
-		lowDelta, highDelta = min(lowDelta, delta), max(highDelta, delta)
-		if delta != 0 {
-			runs++
-		}
+		low, high = min(low, delta), max(high, delta)
+	}
+	if overflow < 0 {
+		return 64
+	}
+	return bits.Len64(uint64(high-low) / step)
+}
+
+// newInts is NewInts for values whose extremes are known.
+func newInts(values []int64, low, high int64) Ints {
+	s := Ints{count: len(values), values: planPacked(values, low, high)}
+	if s.values.width == 0 {
+		return s
+	}
+	// The first few differences mostly rule a delta encoding out.
+	const trial = 256
+	runs, width := countRuns(values), deltaWidth(values[:min(len(values), trial)], s.values.step)
+	if width < s.values.width {
+		width = deltaWidth(values, s.values.step)
 	}
 	// Bit-packed integers are the quickest to filter, so another encoding must save a quarter.
 	packedBits := s.count * s.values.width * 3 / 4
 	runBits := runs * (s.values.width + bits.Len(uint(s.count)))
-	deltaBits := s.count*bits.Len64(uint64(highDelta-lowDelta)/s.values.step) + s.count/wordRows*s.values.width
-	if overflow < 0 {
-		deltaBits = math.MaxInt
-	}
+	deltaBits := s.count*width + s.count/wordRows*s.values.width
 	switch {
 	case packedBits <= min(runBits, deltaBits)+8*packedPadding:
 		s.values = s.values.filled(values)
@@ -76,11 +113,13 @@ func NewInts(values []int64) Ints {
 }
 
 func encodeRuns(values []int64, runs int) Ints {
-	heads, ends := make([]int64, 0, runs), make([]int64, 0, runs)
-	for i, value := range values {
-		if i+1 == len(values) || values[i+1] != value {
-			heads, ends = append(heads, value), append(ends, int64(i+1))
-		}
+	headRoom, endRoom := gatherRoom.Get().(*[MaxRows]int64), gatherRoom.Get().(*[MaxRows]int64)
+	defer gatherRoom.Put(headRoom)
+	defer gatherRoom.Put(endRoom)
+	heads, ends, run, previous := headRoom[:runs], endRoom[:runs], 0, values[0]
+	for i, value := range values { // with no branch, which short runs would mispredict
+		run, previous = run+differs(value, previous), value
+		heads[run], ends[run] = value, int64(i+1)
 	}
 	return Ints{encoding: encodingRuns, count: len(values), values: pack(heads), marks: pack(ends), runs: runs}
 }

@@ -25,12 +25,8 @@ type packed struct {
 	codes string
 }
 
-// planPacked chooses the base, step and width for values, of which there is at least one.
-func planPacked(values []int64) packed {
-	low, high := values[0], values[0]
-	for _, value := range values {
-		low, high = min(low, value), max(high, value)
-	}
+// planPacked chooses the base, step and width for values, given the least and the greatest.
+func planPacked(values []int64, low, high int64) packed {
 	if low == high {
 		return packed{base: low, step: 1}
 	}
@@ -50,7 +46,10 @@ func planPacked(values []int64) packed {
 	return packed{base: low, step: step, width: width}
 }
 
-func pack(values []int64) packed { return planPacked(values).filled(values) }
+func pack(values []int64) packed {
+	low, high, _ := extremes(values)
+	return planPacked(values, low, high).filled(values)
+}
 
 // size is the length of the codes of count integers.
 func (p packed) size(count int) int {
@@ -66,21 +65,21 @@ func (p packed) filled(values []int64) packed {
 		return p
 	}
 	codes := make([]byte, p.size(len(values)))
-	var word uint64
-	used, at := 0, 0
-	for _, value := range values {
-		code := uint64(value - p.base)
-		if p.step > 1 {
-			code /= p.step
-		}
-		word |= code << (used & 63)
-		if used += p.width; used >= 64 {
-			binary.LittleEndian.PutUint64(codes[at:], word)
-			at, used = at+8, used-64
-			word = code >> uint(p.width-used)
-		}
+	// Every difference is a multiple of the step, so multiplying by the inverse of its odd part, modulo 2^64, divides by that.
+	twos := bits.TrailingZeros64(p.step)
+	odd, inverse := p.step>>twos, p.step>>twos
+	for range 5 { // each doubles the bits that are right
+		inverse *= 2 - odd*inverse
 	}
-	binary.LittleEndian.PutUint64(codes[at:], word)
+	var word uint64
+	base, width, used, at := p.base, uint(p.width), uint(0), uint(0)
+	for _, value := range values { // with no branch, which codes of most widths would mispredict
+		code := uint64(value-base) >> (twos & 63) * inverse
+		word |= code << (used & 7)
+		binary.LittleEndian.PutUint64(codes[at:], word)
+		used += width
+		at, word, used = at+used>>3, word>>(used&^7), used&7
+	}
 	p.codes = codec.String(codes)
 	return p
 }

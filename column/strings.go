@@ -2,6 +2,8 @@ package column
 
 import (
 	"encoding/binary"
+	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/tartandb/tartan/model/codec"
@@ -26,7 +28,9 @@ func NewStrings(values []string) *Strings {
 		total += len(value)
 		s.offsets[i+1] = uint32(total)
 	}
-	s.data = strings.Join(values, "")
+	if s.data = strings.Join(values, ""); len(values) == 1 { // which Join does not copy
+		s.data = strings.Clone(s.data)
+	}
 	s.prefixed = total <= maxPrefixBytes && sharesPrefixes(values)
 	return s
 }
@@ -44,8 +48,10 @@ func sharesPrefixes(values []string) bool {
 // SharedPrefix returns the number of bytes with which both strings begin.
 func SharedPrefix(a, b string) int {
 	n, limit := 0, min(len(a), len(b))
-	for n+8 <= limit && load64(a, n) == load64(b, n) {
-		n += 8
+	for ; n+8 <= limit; n += 8 {
+		if unequal := load64(a, n) ^ load64(b, n); unequal != 0 {
+			return n + bits.TrailingZeros64(unequal)/8
+		}
 	}
 	for n < limit && a[n] == b[n] {
 		n++
@@ -118,7 +124,9 @@ func (s *Strings) Size() int {
 
 // AppendTo appends the stored form of the strings.
 func (s *Strings) AppendTo(dst []byte) []byte {
-	numbers := make([]int64, s.Len())
+	room := gatherRoom.Get().(*[MaxRows]int64)
+	defer gatherRoom.Put(room)
+	numbers := room[:s.Len()]
 	for i := range numbers {
 		numbers[i] = int64(len(s.At(i)))
 	}
@@ -127,14 +135,16 @@ func (s *Strings) AppendTo(dst []byte) []byte {
 	if !s.prefixed {
 		return codec.AppendText(append(dst, 0), s.data)
 	}
-	suffixes, previous := make([]byte, 0, len(s.data)/2), ""
+	suffixBytes, previous := len(s.data), ""
 	for i := range numbers {
 		shared := SharedPrefix(previous, s.At(i))
-		numbers[i], previous = int64(shared), s.At(i)
-		suffixes = append(suffixes, previous[shared:]...)
+		numbers[i], previous, suffixBytes = int64(shared), s.At(i), suffixBytes-shared
 	}
-	shared := NewInts(numbers)
-	return shared.AppendTo(codec.AppendText(append(dst, 1), codec.String(suffixes)))
+	dst = slices.Grow(binary.AppendUvarint(append(dst, 1), uint64(suffixBytes)), suffixBytes)
+	for i, shared := range numbers {
+		dst = append(dst, s.At(i)[shared:]...)
+	}
+	return new(NewInts(numbers)).AppendTo(dst)
 }
 
 // ReadStrings reads what AppendTo wrote.

@@ -86,7 +86,7 @@ func (b *Builder) buildSlots(v *Vector, slots []int64, present Bitmap, spelling 
 	if v.summarize(slots); !v.printable(0) {
 		return nil
 	}
-	v.slots, v.places = b.encodeSlots(v.Type, slots), ConstantInts(v.Rows, int64(spelling))
+	v.slots, v.places = b.encodeSlots(v, slots), ConstantInts(v.Rows, int64(spelling))
 	v.Texts = v.boundSlots()
 	return v
 }

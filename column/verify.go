@@ -2,6 +2,7 @@ package column
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
@@ -43,29 +44,35 @@ func ReadUntrusted(r *codec.Reader, stats Stats) (v *Vector, printedBytes int64,
 }
 
 func (v *Vector) verifyPlain() (bytes int64, ok bool) {
-	values := make([]string, 0, v.Count)
+	least, greatest, first := "", "", true
 	for row := range v.Rows {
-		if v.Has(row) {
-			values = append(values, v.Plain.At(row))
-		} else if v.Plain.At(row) != "" {
+		switch value := v.Plain.At(row); {
+		case !v.Has(row) && value != "":
 			return 0, false
+		case !v.Has(row):
+		case first:
+			least, greatest, first = value, value, false
+		default:
+			least, greatest = widen(least, greatest, value)
 		}
 	}
-	v.Min, v.Max, v.Sum, v.Texts = 0, 0, 0, textRangeOf(values)
+	v.Min, v.Max, v.Sum, v.Texts = 0, 0, 0, textRange(least, greatest)
 	return int64(len(v.Plain.data)), true
 }
 
 func (v *Vector) verifyDictionary(slots []int64) (bytes int64, ok bool) {
 	d := v.Dictionary
-	used := NewBitmap(d.Len())
+	uses := make([]int32, d.Len())
 	for row, slot := range slots {
 		if v.Has(row) {
-			used.Set(int(slot))
-			bytes += int64(d.offsets[slot+1] - d.offsets[slot])
+			uses[slot]++
 		}
 	}
+	for entry, count := range uses {
+		bytes += int64(count) * int64(len(d.At(entry)))
+	}
 	v.Sum, v.Texts = 0, textRange(d.At(0), d.At(d.Len()-1))
-	return bytes, used.Count() == d.Len() && d.Ascending()
+	return bytes, !slices.Contains(uses, 0) && d.Ascending()
 }
 
 func (v *Vector) verifySlots(slots []int64, fitting Bitmap) (bytes int64, ok bool) {

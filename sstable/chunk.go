@@ -151,7 +151,8 @@ func (w *chunkWriter) writeInts(numbers []int64) handle { return w.write(new(col
 
 func (w *chunkWriter) writeVector(qualifier string, v *column.Vector) *Chunk {
 	c := &Chunk{Qualifier: qualifier, Stats: v.Stats, encoding: v.Encoding()}
-	c.values.at = w.write(v)
+	w.payload = v.AppendTo(w.payload[:0])
+	c.values.at = w.frames.store(w.frames.packChunk(w.payload, w.compression, packsQuickly(v) && !w.builder.Format1))
 	return c
 }
 

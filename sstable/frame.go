@@ -5,8 +5,6 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"strings"
-	"unsafe"
 
 	"github.com/klauspost/compress/s2"
 
@@ -81,11 +79,11 @@ func (w *frameWriter) write(payload []byte, compression model.Compression) handl
 
 // writeChunk is write for a part of a group. Those are large enough for zstd to unpack as quickly as S2 would.
 func (w *frameWriter) writeChunk(payload []byte, compression model.Compression) handle {
-	return w.store(w.packChunk(payload, compression))
+	return w.store(w.packChunk(payload, compression, false))
 }
 
 // packChunk returns what to store for a payload, which is good until the next call.
-func (w *frameWriter) packChunk(payload []byte, compression model.Compression) ([]byte, packing) {
+func (w *frameWriter) packChunk(payload []byte, compression model.Compression, quick bool) ([]byte, packing) {
 	if compression == model.CompressionNone {
 		return payload, packingNone
 	}
@@ -95,7 +93,7 @@ func (w *frameWriter) packChunk(payload []byte, compression model.Compression) (
 			source, how = substituted, packingPhrases
 		}
 	}
-	if w.packed = packZstd(w.packed[:0], source, compression); len(w.packed) >= len(payload)-len(payload)/16 {
+	if w.packed = packZstd(w.packed[:0], source, compression, quick); len(w.packed) >= len(payload)-len(payload)/16 {
 		return payload, packingNone
 	}
 	return w.packed, how
@@ -165,7 +163,7 @@ func unframe(frame []byte, offset int64, spare []byte) (payload []byte, packed b
 			return nil, false, errMalformed
 		}
 		if size > len(spare) {
-			spare = allocate(size)
+			spare = codec.Allocate(size)
 		}
 		payload, err = s2.Decode(spare, payload)
 		return payload, true, err
@@ -179,13 +177,4 @@ func unframe(frame []byte, offset int64, spare []byte) (payload []byte, packed b
 		return payload, true, err
 	}
 	return nil, false, errMalformed
-}
-
-// allocate returns a buffer whose capacity is the memory that it really takes. It is not cleared, which would cost nearly
-// as much as reading into it, and only strings.Builder offers that.
-func allocate(size int) []byte {
-	var memory strings.Builder
-	memory.Grow(size)
-	memory.WriteByte(0) // an empty string need not point at its buffer
-	return unsafe.Slice(unsafe.StringData(memory.String()), memory.Cap())[:size]
 }

@@ -30,7 +30,7 @@ type Packer struct {
 // Pack returns a vector as a packed column.
 func (p *Packer) Pack(v *column.Vector) string {
 	p.payload = v.AppendTo(p.payload[:0])
-	payload, how := p.frames.packChunk(p.payload, model.CompressionFast)
+	payload, how := p.frames.packChunk(p.payload, model.CompressionFast, packsQuickly(v))
 	head := append(v.Stats.AppendTo(binary.AppendUvarint(nil, uint64(v.Rows))), byte(how))
 	return codec.String(slices.Concat(head, payload))
 }
@@ -86,7 +86,7 @@ func ReadKeys(stored string) (*Keys, error) {
 		return nil, errMalformed
 	}
 	k := &Keys{Strings: keys, digest: digestKeys(codec.Bytes(stored)), hashes: make([]uint64, keys.Len())}
-	k.payload, k.how = new(frameWriter).packChunk(codec.Bytes(stored), model.CompressionFast)
+	k.payload, k.how = new(frameWriter).packChunk(codec.Bytes(stored), model.CompressionFast, true)
 	for row := range k.hashes {
 		k.hashes[row], k.bytes = HashRow(keys.At(row)), k.bytes+int64(len(keys.At(row)))
 	}

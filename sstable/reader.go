@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
 )
 
@@ -107,7 +108,7 @@ func (r *Reader) readStored(at handle) ([]byte, error) {
 	if at.offset < 0 || at.size < 0 || at.size > r.size-at.offset {
 		return nil, r.damaged(at, errMalformed)
 	}
-	stored := allocate(int(at.size))
+	stored := codec.Allocate(int(at.size))
 	return stored, r.readInto(stored, at)
 }
 

@@ -7,12 +7,16 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 )
 
 // Frames have a checksum already, so zstd's own is left out.
 var (
-	fastEncoder = zstdEncoder(runtime.GOMAXPROCS(0), zstd.WithEncoderLevel(zstd.SpeedDefault), zstd.WithWindowSize(1<<20))
+	fastEncoder  = zstdEncoder(runtime.GOMAXPROCS(0), zstd.WithEncoderLevel(zstd.SpeedDefault), zstd.WithWindowSize(1<<20))
+	quickEncoder = zstdEncoder(runtime.GOMAXPROCS(0), zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20),
+		zstd.WithAllLitEntropyCompression(true))
 	// The state of one such encoder is tens of megabytes, so there are few.
 	highEncoder = zstdEncoder(2, zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithWindowSize(4<<20))
 
@@ -32,11 +36,18 @@ func zstdEncoder(concurrency int, options ...zstd.EOption) func() *zstd.Encoder 
 	})
 }
 
+// packsQuickly reports whether a short search for matches packs a vector about as well as a longer one, which takes twice the
+// time. Packed integers have few matches, and a sorted dictionary has them close by. Plain text would lose a twentieth.
+func packsQuickly(v *column.Vector) bool { return v.Plain == nil }
+
 // packZstd appends the payload's length and then a zstd frame.
-func packZstd(dst, payload []byte, compression model.Compression) []byte {
+func packZstd(dst, payload []byte, compression model.Compression, quick bool) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(payload)))
 	if compression == model.CompressionHigh {
 		return highEncoder().EncodeAll(payload, dst)
+	}
+	if quick {
+		return quickEncoder().EncodeAll(payload, dst)
 	}
 	return fastEncoder().EncodeAll(payload, dst)
 }
@@ -52,5 +63,5 @@ func unpackZstd(packed []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decoder.DecodeAll(packed[n:], allocate(int(size) + spareBytes)[:0])
+	return decoder.DecodeAll(packed[n:], codec.Allocate(int(size) + spareBytes)[:0])
 }

@@ -35,8 +35,8 @@ func (m *entryMaker) packBlock(line int64, vectors []*column.Vector) bool {
 	if !m.mayPack() || len(m.options.Nulls) > 0 {
 		return false
 	}
-	p := packers.Get().(*packer)
-	defer packers.Put(p)
+	p := m.held.packers.get(0)
+	defer m.held.packers.put(p)
 	rows, own := vectors[0].Rows, len(vectors)
 	vectors, ok := m.withPartitions(&p.builder, vectors)
 	if !ok {
@@ -64,14 +64,19 @@ func (m *entryMaker) packBlock(line int64, vectors []*column.Vector) bool {
 		role.stored, role.stated.silent = true, role.stated.silent || !role.typed || number >= own
 		p.add(role.number, vectors[number])
 	}
+	m.addPacked(p, positions, keys)
+	return true
+}
+
+// addPacked counts the records that a packer holds, and makes them the next part.
+func (m *entryMaker) addPacked(p *packer, positions []int64, keys []string) {
 	packed := part{packed: packedRows(p.data)}
-	if m.tally.records += int64(rows); keys != nil {
-		packed.first, packed.last, m.tally.keyed = strings.Clone(keys[0]), strings.Clone(keys[rows-1]), true
+	if m.tally.records += int64(len(positions)); keys != nil {
+		packed.first, packed.last, m.tally.keyed = strings.Clone(keys[0]), strings.Clone(keys[len(keys)-1]), true
 	} else if m.tally.unkeyed == 0 {
 		m.tally.unkeyed = positions[0]
 	}
 	m.done = append(m.done, packed)
-	return true
 }
 
 // withPartitions returns a vector for each of the file's columns and then of its folders'. It reports false if a column is both.

@@ -83,7 +83,11 @@ type entryMaker struct {
 	entries      []spool.Entry  // of the open part
 	entryBytes   int
 	done         []part
-	tally        tally
+
+	direct    bool    // takesNumbered
+	numbered  *packer // holds the open part instead of entries, if not nil
+	positions []int64 // of its records
+	tally     tally
 }
 
 func newEntryMaker(options *ImportOptions, columns *columnMap, held *holding, tracksBlanks bool) *entryMaker {
@@ -97,14 +101,22 @@ func newEntryMaker(options *ImportOptions, columns *columnMap, held *holding, tr
 	}
 }
 
-func (m *entryMaker) finish() []part {
+// parse returns the parts of a batch.
+func (m *entryMaker) parse(batch record.Batch) ([]part, error) {
+	if err := m.learnRoles(); err != nil {
+		return nil, err
+	}
+	m.direct = m.takesNumbered()
+	if err := batch(m.add); err != nil {
+		return nil, err
+	}
+	m.endPart()
 	for _, role := range m.roles {
 		if m.tally.statements[role.number] = role.stated; role.stored {
 			m.tally.stored[role.number] = true
 		}
 	}
-	m.endPart()
-	return m.done
+	return m.done, nil
 }
 
 // mayPack reports whether the records are flat, and may yet turn out to need no sort.
@@ -114,7 +126,7 @@ func (m *entryMaker) mayPack() bool {
 
 // endPart packs or sorts the entries so far.
 func (m *entryMaker) endPart() {
-	if len(m.entries) == 0 {
+	if m.endNumbered(); len(m.entries) == 0 {
 		return
 	}
 	p, inOrder := part{first: strings.Clone(m.entries[0].Key), last: strings.Clone(m.entries[len(m.entries)-1].Key)}, m.mayPack()
@@ -123,7 +135,7 @@ func (m *entryMaker) endPart() {
 		inOrder = (key > previous && previous != "") || (key == "" && previous == "")
 	}
 	if inOrder {
-		p.packed, inOrder = packEntries(m.entries, m.columns.all.Names(), false)
+		p.packed, inOrder = m.held.packers.packEntries(m.entries, m.columns.all.Names(), false)
 	}
 	if !inOrder {
 		p.run = spool.NewRun(m.entries)
@@ -144,7 +156,10 @@ func (m *entryMaker) add(r *record.Record) error {
 	if r.Vectors != nil {
 		return m.addBlock(r.Line, r.Vectors)
 	}
-	if len(m.entries) == sstable.MaxGroupRows || m.entryBytes > record.MaxBlockBytes*3/4 {
+	if m.direct && m.addNumbered(r) {
+		return nil
+	}
+	if (m.numbered != nil && !r.Filler) || len(m.entries) == sstable.MaxGroupRows || m.entryBytes > record.MaxBlockBytes*3/4 {
 		m.endPart()
 	}
 	m.makeRoom()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync/atomic"
 
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/transfer/internal/spool"
 )
 
@@ -24,10 +25,11 @@ type holding struct {
 	lastKey string
 	sorter  *spool.Sorter
 	sorting atomic.Bool // tells the readers that packing is of no more use
+	packers packers
 }
 
 func newHolding(memoryBytes int) *holding {
-	return &holding{inOrder: spool.NewQueue(memoryBytes / 2), sorter: spool.NewSorter(memoryBytes)}
+	return &holding{inOrder: spool.NewQueue(memoryBytes / 2), sorter: spool.NewSorter(memoryBytes), packers: make(packers, sched.Cores()+2)}
 }
 
 // add takes the next part.

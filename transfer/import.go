@@ -162,8 +162,8 @@ func (j *importJob) readFile(in *input, bytesBefore int64, submit func(ordered.J
 	return records(func(batch record.Batch) error {
 		return submit(func() (parsedBatch, error) {
 			maker := newEntryMaker(j.options, columns, j.held, j.tracksBlanks())
-			err := cmp.Or(maker.learnRoles(), batch(maker.add))
-			return parsedBatch{maker.finish(), maker.tally, bytesBefore + in.counter.Load()}, in.blame(err)
+			parts, err := maker.parse(batch)
+			return parsedBatch{parts, maker.tally, bytesBefore + in.counter.Load()}, in.blame(err)
 		})
 	})
 }

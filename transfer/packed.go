@@ -3,7 +3,7 @@ package transfer
 import (
 	"encoding/binary"
 	"math"
-	"sync"
+	"slices"
 
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/lsm/bulk"
@@ -20,20 +20,66 @@ import (
 //	rows uvarint | positions in the files, as ints | keys text, empty if they are numbered | (column's number uvarint | packed text)...
 type packedRows string
 
-// packer makes packedRows. It has megabytes of scratch space, so it is pooled.
+// packer makes packedRows. It has megabytes of scratch space, so it is reused.
 type packer struct {
 	builder column.Builder
 	columns sstable.Packer
 	values  []columnValues // by column's number
+	rows    []int32
+	texts   []string
 	data    []byte
 }
 
+// columnValues lie end to end, so that encoding them reads memory in order, and the collector has no pointer to follow.
 type columnValues struct {
-	rows  []int32
-	texts []string
+	cells []cellEnd
+	text  []byte
 }
 
-var packers = sync.Pool{New: func() any { return new(packer) }}
+type cellEnd struct{ row, end int32 }
+
+func (c *columnValues) add(row int32, value string) {
+	c.text = append(c.text, value...)
+	c.cells = append(c.cells, cellEnd{row, int32(len(c.text))})
+}
+
+// packers holds those that are idle. A sync.Pool would lose them to the collector, which runs many times a second in an import.
+type packers chan *packer
+
+// get returns a packer with room for the values of so many columns.
+func (idle packers) get(columns int) (p *packer) {
+	select {
+	case p = <-idle:
+	default:
+		p = new(packer)
+	}
+	p.values = slices.Grow(p.values[:0], columns)[:columns]
+	return p
+}
+
+func (idle packers) put(p *packer) {
+	for i, c := range p.values {
+		p.values[i] = columnValues{c.cells[:0], c.text[:0]}
+	}
+	select {
+	case idle <- p:
+	default:
+	}
+}
+
+// addValues packs one of values under a column's number, and reports whether it has any.
+func (p *packer) addValues(i, number, rows int) bool {
+	cells, text, start := p.values[i].cells, codec.Borrow(p.values[i].text), int32(0)
+	p.rows, p.texts = slices.Grow(p.rows[:0], len(cells)), slices.Grow(p.texts[:0], len(cells))
+	filled, texts := p.rows[:len(cells)], p.texts[:len(cells)]
+	for n, cell := range cells {
+		filled[n], texts[n], start = cell.row, text[start:cell.end], cell.end
+	}
+	if len(texts) > 0 {
+		p.add(number, p.builder.BuildFrom(filled, texts, rows))
+	}
+	return len(texts) > 0
+}
 
 // start begins some rows. Their keys are nil if they are numbered.
 func (p *packer) start(positions []int64, keys []string) {
@@ -51,22 +97,15 @@ func (p *packer) add(number int, v *column.Vector) {
 
 // packEntries packs flat records, all of which have keys that ascend or none of which has one. It reports false if they are
 // not a table, are too large, or need more than their values stored.
-func packEntries(entries []spool.Entry, names []string, clearBlanks bool) (packedRows, bool) {
-	p := packers.Get().(*packer)
-	defer packers.Put(p)
-	p.values = append(p.values, make([]columnValues, max(0, len(names)-len(p.values)))...)
-	defer func() {
-		for i, values := range p.values[:len(names)] {
-			clear(values.texts)
-			p.values[i] = columnValues{values.rows[:0], values.texts[:0]}
-		}
-	}()
+func (idle packers) packEntries(entries []spool.Entry, names []string, clearBlanks bool) (packedRows, bool) {
+	p := idle.get(len(names))
+	defer idle.put(p)
 	if !p.distribute(entries, clearBlanks) {
 		return "", false
 	}
 	used, cells := 0, 0
-	for number, values := range p.values[:len(names)] {
-		if used, cells = used+min(1, len(values.rows)), cells+len(values.rows); len(names[number]) > maxPackedName && len(values.rows) > 0 {
+	for number, values := range p.values {
+		if used, cells = used+min(1, len(values.cells)), cells+len(values.cells); len(names[number]) > maxPackedName && len(values.cells) > 0 {
 			return "", false
 		}
 	}
@@ -81,10 +120,8 @@ func packEntries(entries []spool.Entry, names []string, clearBlanks bool) (packe
 		keys = nil
 	}
 	p.start(positions, keys)
-	for number, values := range p.values[:len(names)] {
-		if len(values.rows) > 0 {
-			p.add(number, p.builder.BuildFrom(values.rows, values.texts, len(entries)))
-		}
+	for number := range names {
+		p.addValues(number, number, len(entries))
 	}
 	return packedRows(p.data), true
 }
@@ -99,8 +136,8 @@ func (p *packer) distribute(entries []spool.Entry, clearBlanks bool) bool {
 		filled := false
 		for payload := codec.NewReader(entries[row].Payload); payload.Len() > 0; {
 			if tag := payload.Uvarint(); tag%2 == 0 {
-				values := &p.values[tag/2]
-				values.rows, values.texts, filled = append(values.rows, int32(row)), append(values.texts, payload.Text()), true
+				p.values[tag/2].add(int32(row), payload.Text())
+				filled = true
 			} else if clearBlanks {
 				return false
 			}

@@ -70,7 +70,7 @@ func (j *importJob) submitSorted(ctx context.Context, submit submitRows) error {
 		entries, size = make([]spool.Entry, 0, len(full)), 0
 		return submit(func() (readyRows, error) {
 			if j.places != nil && len(full) > 0 {
-				if rows, ok := packEntries(full, j.inputs.columns.Names(), j.options.Blanks == ClearBlanks); ok {
+				if rows, ok := j.held.packers.packEntries(full, j.inputs.columns.Names(), j.options.Blanks == ClearBlanks); ok {
 					block, err := rows.block(j.places, 0)
 					return readyRows{block: block, rows: len(full)}, err
 				}

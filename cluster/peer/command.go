@@ -104,7 +104,7 @@ func (c *Command) message() (m *peerpb.Command, err error) {
 		NewRegion: c.NewRegion, ChangeKind: string(c.Change.Kind), ChangeNode: uint64(c.Change.Node), ChangeGeneration: c.Change.Generation,
 		Clone: c.Clone, Clones: c.Clones, Time: c.Time, LimitNanos: int64(c.Limit), Query: c.Query,
 		MergeStep: uint32(c.MergeStep), Index: c.Index, Regions: wire.Each(c.Regions, peerpb.FromDescriptor),
-		Data: codec.AppendBlocks(nil, c.Blocks),
+		Data: codec.EncodeBlocks(c.Blocks),
 	}
 	if c.Schema.ID != 0 {
 		m.Schema, err = json.Marshal(c.Schema)

@@ -13,10 +13,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/internal/server"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/shape"
 	"github.com/tartandb/tartan/transfer"
 )
+
+// importBytes is about the most memory that an import takes beside a server, unless its records are very large.
+const importBytes = 512 << 20
 
 // importer is the import command.
 type importer struct {
@@ -48,6 +52,7 @@ Without --key it is the column _key, as export writes it; failing that, records 
 			if err != nil {
 				return err
 			}
+			defer server.TuneRuntime(importBytes)() // a --data directory then sets its own
 			return a.onAnyDatabase(func(ctx context.Context, db *client.DB, args []string) error {
 				return i.run(ctx, db.Store(), args[0], files)
 			})(command, args)
@@ -185,7 +190,7 @@ func (i *importer) run(ctx context.Context, store model.Store, table string, fil
 	if bar.clear(); err != nil {
 		return err
 	}
-	// The rows are durable already. A flush only puts them in the form that queries read fastest.
+	// The rows are durable already. A flush spares the next start their replay.
 	if err := store.Flush(ctx, table); err != nil && !errors.Is(err, model.ErrPermissionDenied) {
 		a.say("Note: the rows are stored, but flushing the table failed: %v", err)
 	}

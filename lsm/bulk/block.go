@@ -31,7 +31,7 @@ func Columnar(keys *column.Strings, columns []PackedColumn) model.Block {
 	for _, c := range columns {
 		size += len(c.Family) + len(c.Qualifier) + len(c.Packed) + 3*binary.MaxVarintLen32
 	}
-	data = slices.Grow(data, size)
+	data = append(codec.Allocate(len(data) + size)[:0], data...)
 	for _, c := range columns {
 		data = codec.AppendText(codec.AppendText(codec.AppendText(data, c.Family), c.Qualifier), c.Packed)
 	}

@@ -2,27 +2,26 @@ package codec
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/tartandb/tartan/model"
 )
 
 const blockColumnar = 1
 
-// AppendBlocks appends the blocks of a bulk load.
-func AppendBlocks(dst []byte, blocks []model.Block) []byte {
+// EncodeBlocks returns the blocks of a bulk load.
+func EncodeBlocks(blocks []model.Block) []byte {
 	size := 0
 	for _, b := range blocks {
 		size += len(b.First) + len(b.Last) + len(b.Data) + 3*binary.MaxVarintLen32 + 1
 	}
-	dst = slices.Grow(dst, size)
+	dst := Allocate(size)[:0]
 	for _, b := range blocks {
 		dst = AppendText(append(AppendText(AppendText(dst, b.First), b.Last), flag(b.Columnar, blockColumnar)), b.Data)
 	}
 	return dst
 }
 
-// DecodeBlocks reads what AppendBlocks wrote.
+// DecodeBlocks reads what EncodeBlocks wrote.
 func DecodeBlocks(data string) (blocks []model.Block, err error) {
 	r := NewReader(data)
 	for r.Len() > 0 {

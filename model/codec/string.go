@@ -1,6 +1,9 @@
 package codec
 
-import "unsafe"
+import (
+	"strings"
+	"unsafe"
+)
 
 // String returns frozen as a string without a copy. The bytes must never change again.
 //
@@ -22,3 +25,12 @@ func Borrow(buffer []byte) string { return unsafe.String(unsafe.SliceData(buffer
 
 // Bytes returns the bytes of a string without a copy, for code that only reads them.
 func Bytes(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
+
+// Allocate returns a buffer whose capacity is the memory that it really takes. It is not cleared, which would cost nearly
+// as much as reading into it, and only strings.Builder offers that.
+func Allocate(size int) []byte {
+	var memory strings.Builder
+	memory.Grow(size)
+	memory.WriteByte(0) // an empty string need not point at its buffer
+	return unsafe.Slice(unsafe.StringData(memory.String()), memory.Cap())[:size]
+}

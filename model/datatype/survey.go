@@ -48,6 +48,7 @@ func Classify(value string) Class {
 		return ClassBoolean
 	case (value[0] == '{' || value[0] == '[') && JSON.Fits(value):
 		return ClassJSON
+	case !startsLikeDate(value): // spares most text the three tests below
 	case Date.Fits(value):
 		return ClassDate
 	case Timestamp.Fits(value):

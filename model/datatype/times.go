@@ -156,6 +156,12 @@ var dateLike = regexp.MustCompile(`(?i)^((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )
 	`\d{4}[-/]\d\d[-/]\d\d` + clockTime + zoneName,                               // 2015-03-01 10:00 CST
 }, "|") + `)$`)
 
+// startsLikeDate reports whether text begins with a digit, a month or a day of the week, as every spelling of a date does.
+func startsLikeDate(text string) bool {
+	const words = " jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun"
+	return len(text) > 2 && (text[0]-'0' <= 9 || strings.Contains(words, string([]byte{' ', text[0] | 0x20, text[1] | 0x20, text[2] | 0x20})))
+}
+
 // LooksLikeDate reports whether text has the form of a date, perhaps with a time, in one of the spellings that
 // ParseTimestamp does not read. Most leave the order of day and month, the century or the zone in doubt.
 func LooksLikeDate(text string) bool {

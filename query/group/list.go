@@ -106,7 +106,7 @@ func (c *classifier) addBatch(b *batch) column.Bitmap {
 	var tally datatype.Tally
 	rows, v := b.mask, b.Vector(max(c.arg.Sole, 0))
 	_, _, instants := v.Instants()
-	if v.Dictionary != nil || instants || v.Type == column.Date || (v.Type == column.Decimal && v.Scale == 0) {
+	if v.Dictionary != nil || instants || v.Type == column.Date || (v.Type == column.Decimal && (v.Scale == 0 || allShortFractions(v))) {
 		slots := b.Slots(c.arg, b.mask)
 		var plain column.Bitmap
 		plain, _, rows = b.Split(&slots, b.mask)
@@ -119,6 +119,12 @@ func (c *classifier) addBatch(b *batch) column.Bitmap {
 	}
 	c.addTally(0, &tally)
 	return nil
+}
+
+// allShortFractions reports whether every slot of a Decimal prints with a point, and with too few digits to be taken for a float.
+func allShortFractions(v *column.Vector) bool {
+	const mostScale, limit = 14, 1e15
+	return v.Canonical() && v.Scale <= mostScale && v.Min > -limit && v.Max < limit && len(v.AppendSlot(nil, 0)) > 1
 }
 
 // tallySlots classifies each entry of a dictionary once. In any other vector that it is given, all slots have one class.

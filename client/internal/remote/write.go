@@ -159,7 +159,7 @@ func (s *Store) Ingest(ctx context.Context, table string, blocks []model.Block) 
 	if len(blocks) == 0 {
 		return nil
 	}
-	body := codec.AppendBlocks(nil, blocks)
+	body := codec.EncodeBlocks(blocks)
 	return s.retry(ctx, func() error {
 		e := s.cluster.node(s.cluster.leaders(table).holding(blocks[0].First).leader)
 		reply, _, err := e.upload(ctx, wire.TartanClient.Ingest, table, body)

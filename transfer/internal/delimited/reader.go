@@ -48,6 +48,7 @@ type reader struct {
 	quotesEmpty bool           // it quotes only where it must, so "" is an empty value and not a missing one
 
 	paddedStart, paddedEnd bool
+	plain                  bool // every column has a name, and a field without quotes is its value
 }
 
 var separatorLine = regexp.MustCompile(`^"?(?i:sep)=([\t -~])"?(\r\n|\r|\n)`)
@@ -95,6 +96,8 @@ func Open(text *record.Chunker, options Options, columns *record.Columns, notify
 	if !r.exact {
 		r.paddedStart, r.paddedEnd = l.padding()
 	}
+	mayHaveDecimals := !r.exact && !options.KeepCommas && (r.delimiter != ',' || options.DecimalComma)
+	r.plain = !r.escapes && options.Style != Hive && !r.exported && !r.paddedStart && !r.paddedEnd && !mayHaveDecimals && !slices.Contains(r.names, "")
 	if l.header > 0 {
 		notify(fmt.Sprintf("took line %d as the header and skipped what is above it; --header-line chooses another line", header.line))
 	} else if len(l.records) > 1 && !l.headerIsSettled(&options) && !slices.ContainsFunc(l.records, sampled.hasData) {
@@ -287,6 +290,10 @@ func (r *reader) checkShape(line int64, fields []string) error {
 
 func (r *reader) appendFields(dst []record.Field, line int64, s *scanner) (_ []record.Field, err error) {
 	for i, field := range s.fields {
+		if r.plain && !s.quoted[i] && field != "" && i < len(r.names) { // most fields, and all that follows would leave them as they are
+			dst = append(dst, record.Field{Column: r.numbers[i], Text: field})
+			continue
+		}
 		if i >= len(r.names) || r.names[i] == "" {
 			if blank(field) || r.options.DropExtra {
 				continue

@@ -5,9 +5,12 @@
 package delimited
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strings"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/transfer/internal/record"
 )
 
@@ -30,6 +33,22 @@ func (s syntax) opensField(text string, offset int) bool {
 }
 
 func (s syntax) endsField(c byte) bool { return c == s.delimiter || c == '\n' || c == '\r' }
+
+// fieldEnd returns the first offset, from one on, that endsField or ends the text. It looks at eight bytes at a time.
+func (s syntax) fieldEnd(text string, at int) int {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for delimiters := ones * uint64(s.delimiter); at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64(codec.Bytes(text[at : at+8]))
+		d, n, r := word^delimiters, word^(ones*'\n'), word^(ones*'\r')
+		if zeros := ((d-ones)&^d | (n-ones)&^n | (r-ones)&^r) & tops; zeros != 0 { // the lowest is always right
+			return at + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	for at < len(text) && !s.endsField(text[at]) {
+		at++
+	}
+	return at
+}
 
 // closingQuote returns the offset of the quote that ends the field opened at the given one, or -1.
 func (s syntax) closingQuote(text string, open int) int {
@@ -56,19 +75,20 @@ func (s syntax) cut(text string) int {
 	if s.escapes {
 		return s.cutEscaped(text)
 	}
-	whole, at := 0, 0
+	var lines string // the last stretch outside quotes that has a line end, with all before it
+	at := 0
 	for !s.unquoted {
 		next := strings.IndexByte(text[at:], '"')
 		if next < 0 {
 			break
 		}
 		quote := at + next
-		if end := record.AfterLastLine(text[at : quote+1]); end > 0 {
-			whole = at + end
+		if between := text[at:quote]; strings.IndexByte(between, '\n') >= 0 || strings.IndexByte(between, '\r') >= 0 {
+			lines = text[:quote+1]
 		}
 		if s.opensField(text, quote) {
 			if quote = s.closingQuote(text, quote); quote < 0 {
-				return whole
+				return record.AfterLastLine(lines)
 			}
 		}
 		at = quote + 1
@@ -76,7 +96,7 @@ func (s syntax) cut(text string) int {
 	if end := record.AfterLastLine(text[at:]); end > 0 {
 		return at + end
 	}
-	return whole
+	return record.AfterLastLine(lines)
 }
 
 // cutEscaped is cut for a file in which a line end may be escaped, so that only scanning can find the records.
@@ -109,7 +129,7 @@ func (s *scanner) more() bool { return s.offset < len(s.text) }
 
 // scan reads the next record into fields.
 func (s *scanner) scan() error {
-	s.fields, s.quoted = s.fields[:0], s.quoted[:0]
+	fields, quotes := s.fields[:0], s.quoted[:0]
 	text, at, delimiter := s.text, s.offset, s.delimiter
 	for {
 		start := at
@@ -127,20 +147,19 @@ func (s *scanner) scan() error {
 			at = s.afterEscaped(start)
 			field = text[start:at]
 		} else {
-			for at < len(text) && text[at] != delimiter && text[at] != '\n' && text[at] != '\r' {
-				at++
-			}
+			at = s.fieldEnd(text, at)
 			field = text[start:at]
 		}
-		if len(s.fields) == record.MaxColumns {
+		if len(fields) == record.MaxColumns {
 			return model.ErrTooLarge.Errorf("line %d: the record is over the limit of %d fields", s.line, record.MaxColumns)
 		}
-		s.fields, s.quoted = append(s.fields, field), append(s.quoted, quoted)
+		fields, quotes = append(fields, field), append(quotes, quoted)
 		if at == len(text) || text[at] != delimiter {
 			break
 		}
 		at++
 	}
+	s.fields, s.quoted = fields, quotes
 	s.lineEnd = text[at:min(at+1, len(text))]
 	if strings.HasPrefix(text[at:], "\r\n") {
 		s.lineEnd = "\r\n"

@@ -70,24 +70,25 @@ func (r *reader) blocks(submit func(record.Batch) error) (err error) {
 		if err := reading.Wait(); err != nil {
 			return err
 		}
-		if err := submit(b.parse); err != nil {
+		if err := submit(b.parseAndRelease); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// stretch is some rows of a page. Pages are never released, so their memory is not used again.
+// stretch is some rows of a page.
 type stretch struct {
 	page  parquet.Page
 	row   int // in the page
 	value int // in its data, which leaves out nulls
 	rows  int
+	nulls bool // the page has some
 }
 
 // levels has a zero for each row that is null. It is nil if the page has none.
 func (s *stretch) levels() []byte {
-	if s.page.NumNulls() == 0 {
+	if !s.nulls {
 		return nil
 	}
 	return s.page.DefinitionLevels()[s.row : s.row+s.rows]
@@ -136,9 +137,12 @@ func (p *pageReader) take(rows int) (taken []stretch, err error) {
 			return nil, damaged(err)
 		}
 		count := int(min(page.NumValues(), p.left))
-		p.read, p.left, held = append(p.read, stretch{page: page, rows: count}), p.left-int64(count), held+count
+		p.read, p.left, held = append(p.read, stretch{page: page, rows: count, nulls: page.NumNulls() > 0}), p.left-int64(count), held+count
 	}
-	taken, p.read = cut(p.read, rows)
+	// Each block releases its pages, so one that it shares with the next needs another reference.
+	if taken, p.read = cut(p.read, rows); len(p.read) > 0 {
+		parquet.Retain(p.read[0].page)
+	}
 	return taken, nil
 }
 
@@ -157,6 +161,14 @@ type block struct {
 	columns [][]stretch
 }
 
+func (b *block) parseAndRelease(yield func(*record.Record) error) error {
+	err := b.parse(yield)
+	for _, s := range slices.Concat(b.columns...) {
+		parquet.Release(s.page)
+	}
+	return err
+}
+
 func (b *block) parse(yield func(*record.Record) error) (err error) {
 	defer refuseDamage(&err)
 	d := decoders.Get().(*decoder)
@@ -169,8 +181,7 @@ func (b *block) parse(yield func(*record.Record) error) (err error) {
 		if room -= d.readTexts(field, b.columns[i]); room < 0 && b.rows > 1 {
 			return b.parseHalves(yield)
 		}
-		vectors[i] = d.builder.BuildFrom(d.rows, d.texts, b.rows)
-		clear(d.texts)
+		vectors[i] = d.buildText(b.rows)
 	}
 	return yield(&record.Record{Line: b.first, Vectors: vectors})
 }
@@ -193,8 +204,10 @@ func (b *block) parseHalves(yield func(*record.Record) error) error {
 type decoder struct {
 	builder column.Builder
 	slots   []int64
-	rows    []int32 // that have a value
-	texts   []string
+	rows    []int32  // that have a value
+	texts   []string // borrowed from the pages; one for each of rows, unless there are codes
+	codes   []int32  // each row's position in texts
+	seen    []int32  // for each entry of a dictionary, its position in texts plus one
 	values  []parquet.Value
 }
 
@@ -309,35 +322,65 @@ func appendNumbers[T int32 | int64](dst []int64, data []T, codes []int32, s stre
 
 // findRows lists the rows that have a value.
 func (d *decoder) findRows(stretches []stretch) {
-	d.rows = d.rows[:0]
-	first := 0
+	rows, first := d.rows[:0], 0
 	for _, s := range stretches {
 		levels := s.levels()
 		for i := range s.rows {
 			if levels == nil || levels[i] != 0 {
-				d.rows = append(d.rows, int32(first+i))
+				rows = append(rows, int32(first+i))
 			}
 		}
 		first += s.rows
 	}
+	d.rows = rows
 }
 
 // readTexts fills rows and texts, and returns the length of the texts.
 func (d *decoder) readTexts(field *node, stretches []stretch) (size int) {
 	d.findRows(stretches)
-	d.texts = d.texts[:0]
-	for _, s := range stretches {
-		if field.verbatim {
+	d.texts, d.codes = d.texts[:0], d.codes[:0]
+	coded := field.verbatim && !slices.ContainsFunc(stretches, func(s stretch) bool { return s.page.Dictionary() == nil })
+	for i, s := range stretches {
+		switch {
+		case coded:
+			size += d.appendCodes(s, i == 0 || s.page.Dictionary() != stretches[i-1].page.Dictionary())
+		case field.verbatim:
 			d.appendStrings(s)
-		} else {
+		default:
 			d.appendPrinted(field, s)
 		}
 	}
-	if len(d.texts) != len(d.rows) {
+	if max(len(d.texts), len(d.codes)) != len(d.rows) {
 		panic("a page has fewer values than it declares")
 	}
-	for _, text := range d.texts {
-		size += len(text)
+	for i := 0; i < len(d.texts) && !coded; i++ {
+		size += len(d.texts[i])
+	}
+	return size
+}
+
+func (d *decoder) buildText(rows int) *column.Vector {
+	defer clear(d.texts)
+	if len(d.codes) > 0 {
+		return d.builder.BuildCoded(d.rows, d.codes, d.texts, rows)
+	}
+	return d.builder.BuildFrom(d.rows, d.texts, rows)
+}
+
+// appendCodes adds to texts only the entries of the dictionary that it lacks. It returns the length of the stretch's values.
+func (d *decoder) appendCodes(s stretch, newDictionary bool) (size int) {
+	data, codes := s.data()
+	raw, offsets := data.ByteArray()
+	if newDictionary {
+		d.seen = append(d.seen[:0], make([]int32, len(offsets))...)
+	}
+	for _, code := range codes {
+		start, end := offsets[code], offsets[code+1]
+		if size += int(end - start); d.seen[code] == 0 {
+			d.texts = append(d.texts, codec.Borrow(raw[start:end]))
+			d.seen[code] = int32(len(d.texts))
+		}
+		d.codes = append(d.codes, d.seen[code]-1)
 	}
 	return size
 }
@@ -345,7 +388,7 @@ func (d *decoder) readTexts(field *node, stretches []stretch) (size int) {
 func (d *decoder) appendStrings(s stretch) {
 	data, codes := s.data()
 	raw, offsets := data.ByteArray()
-	text := codec.String(raw)
+	text := codec.Borrow(raw)
 	for _, code := range codes {
 		d.texts = append(d.texts, text[offsets[code]:offsets[code+1]])
 	}

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -96,7 +97,15 @@ func NewChunker(file io.Reader, encoding string) (*Chunker, error) {
 		return nil, err
 	}
 	c := &Chunker{rest: Chunk{Line: 1, decoded: decoder != nil}, size: headBytes}
-	c.file = transform.NewReader(file, unicode.BOMOverride(cmp.Or[transform.Transformer](decoder, transform.Nop)))
+	buffered := bufio.NewReader(file)
+	// Decoding copies the text, so it is left out unless the first byte could start a byte-order mark.
+	if first, err := buffered.Peek(1); err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("cannot read past line 1: %w", err)
+	} else if decoder == nil && string(first) < "\xef" {
+		c.file = buffered
+	} else {
+		c.file = transform.NewReader(buffered, unicode.BOMOverride(cmp.Or[transform.Transformer](decoder, transform.Nop)))
+	}
 	if err := c.fill(); err != nil {
 		return nil, err
 	}
@@ -161,7 +170,7 @@ func (c *Chunker) Peek(cut func(text string) int) (Chunk, error) {
 
 // fill reads more of the file. The buffer doubles for a long record, which keeps the time linear.
 func (c *Chunker) fill() error {
-	buffer := make([]byte, min(max(c.size, 2*len(c.rest.Text)), MaxBytes))
+	buffer := codec.Allocate(min(max(c.size, 2*len(c.rest.Text)), MaxBytes))
 	filled := copy(buffer, c.rest.Text)
 	// Not io.ReadFull, which would report the end of the file as gzip reports a truncated one.
 	var err error

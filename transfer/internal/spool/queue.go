@@ -41,7 +41,7 @@ func (q *Queue) Each(yield func(block string) error) error {
 		}
 	}
 	for _, extent := range q.onDisk {
-		block := make([]byte, extent.length)
+		block := codec.Allocate(extent.length)
 		if _, err := q.file.ReadAt(block, extent.offset); err != nil {
 			return err
 		}
