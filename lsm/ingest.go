@@ -95,6 +95,7 @@ type loader struct {
 	log   Log
 	keys  model.Range
 	turns sched.Job
+	rows  bulk.Rows // of the block at hand
 }
 
 // takesFiles reports whether a table's rows may pass by the code that applies writes, which also records their history.
@@ -120,12 +121,12 @@ func (l *loader) build(ctx context.Context, blocks []model.Block) (body []string
 		return input.Options
 	})
 	for ; taken < len(blocks) && builder.Bytes() < maxIngestBytes && (taken == 0 || blocks[taken-1].Last < blocks[taken].First); taken++ {
-		rows, err := bulk.Decode(blocks[taken], s.schema, l.keys, l.turns.Yield)
-		if err == nil && !rows.OnlySets() {
+		err := l.rows.Decode(blocks[taken], s.schema, l.keys, l.turns.Yield)
+		if err == nil && !l.rows.OnlySets() {
 			break
 		}
 		if err == nil {
-			err = builder.Add(rows, l.turns.Yield)
+			err = builder.Add(&l.rows, l.turns.Yield)
 		}
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return nil, 0, err
@@ -149,13 +150,9 @@ func (l *loader) build(ctx context.Context, blocks []model.Block) (body []string
 // write commits blocks as ordinary writes.
 func (l *loader) write(ctx context.Context, blocks []model.Block) error {
 	for _, block := range blocks {
-		var rows *bulk.Rows
-		err := l.turns.Run(func() (err error) {
-			rows, err = bulk.Decode(block, l.tree.Schema(), l.keys, l.turns.Yield)
-			return err
-		})
+		err := l.turns.Run(func() error { return l.rows.Decode(block, l.tree.Schema(), l.keys, l.turns.Yield) })
 		if err == nil {
-			err = rows.Writes(func(writes []model.Write) error { return l.log.Write(ctx, writes) })
+			err = l.rows.Writes(func(writes []model.Write) error { return l.log.Write(ctx, writes) })
 		}
 		if err != nil {
 			return err

@@ -45,7 +45,8 @@ func compareColumns(a, b PackedColumn) int {
 
 // Rows are the rows of a block that lie in one region. They have been checked against a schema.
 type Rows struct {
-	writes []model.Write
+	decoder codec.WriteDecoder
+	writes  []model.Write
 
 	// In a block of columns:
 	keys     *sstable.Keys
@@ -60,22 +61,23 @@ type familyColumns struct {
 
 var errOrder = errors.New("its keys are out of order, or are not those that it names")
 
-// Decode returns the rows of a block that are in keys. It calls yield between pieces of the work.
-func Decode(block model.Block, table *model.Table, keys model.Range, yield func()) (*Rows, error) {
-	rows := &Rows{}
-	decode := rows.decodeWrites
+// Decode replaces the rows by those of a block that are in keys, and reuses their memory. It calls yield between pieces of the work.
+func (r *Rows) Decode(block model.Block, table *model.Table, keys model.Range, yield func()) error {
+	*r = Rows{decoder: r.decoder}
+	decode := r.decodeWrites
 	if block.Columnar {
-		decode = rows.decodeColumns
+		decode = r.decodeColumns
 	}
 	err := decode(block, table, keys, yield)
 	if code := model.CodeOf(err); err != nil && (code == model.ErrCorrupt || code == model.ErrInternal) {
 		err = model.ErrInvalid.Errorf("a block of rows is malformed: %v", err)
 	}
-	return rows, err
+	return err
 }
 
 func (r *Rows) decodeWrites(block model.Block, table *model.Table, keys model.Range, _ func()) error {
-	writes, err := (&codec.WriteDecoder{Untrusted: true}).Decode(block.Data)
+	r.decoder.Untrusted = true
+	writes, err := r.decoder.Decode(block.Data)
 	if err != nil {
 		return err
 	}
