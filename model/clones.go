@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -57,6 +58,9 @@ func (t *Table) KeptWhenDropped() bool {
 	return t.History != 0 && t.Unfinished == "" && !Hidden(t.Name)
 }
 
+// DroppedName returns the hidden name under which the table is kept once it is dropped.
+func (t *Table) DroppedName() string { return fmt.Sprint(t.Name, DroppedMark, t.ID) }
+
 // A hidden table has a mark in its name. It is never listed, and belongs to the table that is named before the mark. Work that
 // must appear whole or not at all, or leave nothing behind when its process dies, uses a temporary one:
 //
@@ -68,6 +72,8 @@ const (
 	// HiddenMark cannot be part of a name that a user chooses.
 	HiddenMark    = "~"
 	temporaryMark = HiddenMark + "tmp-"
+	// DroppedMark is in the name of a table that can be undropped.
+	DroppedMark = HiddenMark + "dropped-"
 
 	// TemporaryLease is how long a temporary table outlives its last renewal.
 	TemporaryLease = time.Minute

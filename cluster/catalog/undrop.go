@@ -7,22 +7,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tartandb/tartan/model"
 )
 
-const droppedMark = model.HiddenMark + "dropped-"
-
-func dropped(name string) bool { return strings.Contains(name, droppedMark) }
+func dropped(name string) bool { return strings.Contains(name, model.DroppedMark) }
 
 // keptUntil returns the time at which a dropped table goes for good.
 func (r *Record) keptUntil() int64 { return r.Stamp + r.Schema.History.Microseconds() }
 
 func (s *Schemas) setAside(ctx context.Context, record *Record) error {
-	_, err := s.rename(ctx, record, fmt.Sprint(record.Schema.Name, droppedMark, record.Schema.ID))
+	_, err := s.rename(ctx, record, record.Schema.DroppedName())
 	switch {
 	case err == nil:
 		return nil
@@ -53,7 +50,7 @@ func (s *Schemas) DroppedTables(ctx context.Context) ([]model.DroppedTable, erro
 // UndropTable implements model.Store.
 func (s *Schemas) UndropTable(ctx context.Context, name string) (model.Table, error) {
 	owner := model.Owner(name)
-	records, err := s.tables.droppedRecords(ctx, owner+droppedMark)
+	records, err := s.tables.droppedRecords(ctx, owner+model.DroppedMark)
 	if err != nil {
 		return model.Table{}, err
 	}
@@ -75,7 +72,7 @@ func (s *Schemas) PurgeTable(ctx context.Context, name string) error {
 	if !errors.Is(err, model.ErrNotFound) {
 		return err
 	}
-	records, failure := s.tables.droppedRecords(ctx, name+droppedMark)
+	records, failure := s.tables.droppedRecords(ctx, name+model.DroppedMark)
 	if failure != nil || len(records) == 0 {
 		return cmp.Or(failure, err)
 	}

@@ -66,8 +66,9 @@ func (a *app) dropCommand() *cobra.Command {
 		table, _ := store.DescribeTable(ctx, name) // the drop reports whatever is wrong
 		err := a.operate(model.Store.DropTable, "Dropped")(ctx, store, name)
 		if err == nil && table.KeptWhenDropped() {
+			// By the time that this advice is taken, the plain name may be that of a new table.
 			a.say("It stays on disk for %s. \"tartan table undrop %s\" brings it back, and \"tartan table drop %s --purge\" frees its space.",
-				shape.Duration(table.History), name, name)
+				shape.Duration(table.History), name, table.DroppedName())
 		}
 		return err
 	})
