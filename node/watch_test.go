@@ -241,7 +241,7 @@ func TestAStalledConsumerHoldsNeitherWritersNorMemory(t *testing.T) {
 	n := nodetest.OpenWith(t, node.Options{MemoryBytes: 32 << 20})
 	_, err := n.CreateTable(t.Context(), model.Table{Name: "t", Families: []model.Family{{Name: "f"}}, History: time.Hour}, nil)
 	must(t, err)
-	const rounds, rows = 48, 256
+	const rounds, rows = 96, 256
 	heap := func() int64 {
 		must(t, n.Flush(t.Context(), "t"))
 		var stats runtime.MemStats
@@ -268,8 +268,8 @@ func TestAStalledConsumerHoldsNeitherWritersNorMemory(t *testing.T) {
 			for round := 1; round < rounds; round++ {
 				putRows(t, n, "t", rowKeys(0, rows, 1), fmt.Sprintf("%4096d", round))
 			}
-			if grown := heap() - before; grown > 24<<20 {
-				t.Errorf("the heap grew by %d MiB while 47 MiB of changes waited", grown>>20)
+			if grown := heap() - before; grown > 48<<20 { // the cache may fill
+				t.Errorf("the heap grew by %d MiB while 95 MiB of changes waited", grown>>20)
 			}
 		case taken == rounds*rows:
 			return errRestart

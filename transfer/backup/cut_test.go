@@ -2,6 +2,7 @@ package backup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"sync"
@@ -69,6 +70,12 @@ func TestEveryKindOfBackupIsOneCut(t *testing.T) {
 		}
 	})
 
+	merge := func() (err error) {
+		for err = model.ErrUnavailable; errors.Is(err, model.ErrUnavailable); { // a cut or a move may be in its way
+			err = nodes[0].Merge(ctx, "t", "2")
+		}
+		return err
+	}
 	target := nodetest.Open(t)
 	for i, step := range []struct {
 		during func() error
@@ -76,7 +83,7 @@ func TestEveryKindOfBackupIsOneCut(t *testing.T) {
 	}{
 		{func() error { return nil }, KindFull},
 		{func() error { return nodes[0].Split(ctx, "t", "5") }, KindChanges},
-		{func() error { return nil }, KindChanges},
+		{merge, KindChanges},
 		{nodes[2].Close, KindChanges},
 		{func() error { return nodes[0].Split(ctx, "t", "4") }, KindDifferences},
 	} {

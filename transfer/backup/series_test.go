@@ -1,6 +1,8 @@
 package backup
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -12,10 +14,16 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/internal/nodetest"
 	"github.com/tartandb/tartan/internal/reference"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 0, "the seed of the first random series of backups")
+	runs      = flag.Uint64("runs", 2, "how many random series of backups to make")
 )
 
 func contents(t *testing.T, store model.Store, table string) []model.Row {
@@ -67,6 +75,11 @@ func (s *story) change() {
 		apply(s.T, s.store, "t", key, model.Set(added, qualifier, "v"))
 	case 5:
 		must(0, s.store.Split(s.Context(), "t", key))
+	case 6, 7:
+		must(0, s.store.Merge(s.Context(), "t", key))
+	case 8, 9:
+		loader := client.NewDB(s.store, nil).Table("t").NewLoader(s.Context())
+		must(0, errors.Join(loader.Add("a", model.Set(family, qualifier, "loaded")), loader.Add(key, model.Set(family, "x", "").At(2)), loader.Close()))
 	default:
 		timestamp := s.random.Int64N(4)
 		mutations := []model.Mutation{
@@ -115,7 +128,8 @@ func (s *story) restoreEach(instants []instant) {
 
 func TestEveryInstantOfASeriesRestoresBeforeAndAfterPruning(t *testing.T) {
 	kinds := map[Kind]int{}
-	for seed := range uint64(2) {
+	for seed := *firstSeed; seed < *firstSeed+*runs; seed++ {
+		t.Log("seed", seed)
 		s := &story{T: t, random: rand.New(rand.NewPCG(seed, 0)), store: nodetest.Open(t), dir: t.TempDir(), kinds: kinds}
 		s.history = time.Duration(seed%2) * time.Hour
 		must(s.store.CreateTable(t.Context(), model.Table{Name: "t", History: s.history, Families: []model.Family{

@@ -62,6 +62,7 @@ func measureClones(ctx context.Context, run *harness.Run, count int, variant str
 	run.Record(figures.Figure{Work: "clone", Variant: variant, Unit: figures.Seconds, Ours: t.clone, Theirs: times[0].clone, Peer: "a twentieth the size", Target: 0.5})
 	run.Record(figures.Figure{Work: "slowest put during a clone", Variant: variant, Unit: figures.Seconds, Ours: t.slowest, Theirs: t.usual, Peer: "the median put", Target: 1.0 / pauseAllowance})
 	run.Record(figures.Figure{Work: "slowest put during a clone, against none", Variant: variant, Unit: figures.Seconds, Ours: t.slowest, Theirs: t.slowestOtherwise, Peer: "as long with no clone"})
+	run.Record(figures.Figure{Work: "slowest put during a clone, against a flush", Variant: variant, Unit: figures.Seconds, Ours: t.slowest, Theirs: t.slowestInFlush, Peer: "a flush of the table"})
 	return nil
 }
 
@@ -72,7 +73,7 @@ type cloner struct {
 }
 
 // cloneTimes are medians over the clones, in seconds.
-type cloneTimes struct{ clone, slowest, usual, slowestOtherwise float64 }
+type cloneTimes struct{ clone, slowest, usual, slowestOtherwise, slowestInFlush float64 }
 
 func (c *cloner) firstRow(region int) int { return region * c.rows.Count / clonedRegions }
 
@@ -94,7 +95,7 @@ func (c *cloner) load(ctx context.Context, voters int) error {
 }
 
 func (c *cloner) measure(ctx context.Context) (cloneTimes, error) {
-	var clones, slowest, usual, slowestOtherwise []float64
+	var clones, slowest, usual, slowestOtherwise, slowestInFlush []float64
 	for i := range clonesTimed {
 		name := fmt.Sprint(c.table, "-", i)
 		var seconds float64
@@ -112,6 +113,10 @@ func (c *cloner) measure(ctx context.Context) (cloneTimes, error) {
 			time.Sleep(time.Duration(seconds * float64(time.Second)))
 			return nil
 		})
+		if err != nil {
+			return cloneTimes{}, err
+		}
+		flushing, err := c.putWhile(ctx, func() error { return c.db.DB.Store().Flush(ctx, c.table) }) // as a clone must
 		if err == nil && i == 0 {
 			err = workload.Expect(ctx, c.db.Table(name), model.Read{}, c.rows.Hashed(0, c.rows.Count))
 		}
@@ -120,8 +125,11 @@ func (c *cloner) measure(ctx context.Context) (cloneTimes, error) {
 		}
 		clones, slowest = append(clones, seconds), append(slowest, slices.Max(during))
 		usual, slowestOtherwise = append(usual, otherwise...), append(slowestOtherwise, slices.Max(otherwise))
+		slowestInFlush = append(slowestInFlush, slices.Max(flushing))
 	}
-	return cloneTimes{harness.Median(clones), harness.Median(slowest), harness.Median(usual), harness.Median(slowestOtherwise)}, nil
+	return cloneTimes{
+		harness.Median(clones), harness.Median(slowest), harness.Median(usual), harness.Median(slowestOtherwise), harness.Median(slowestInFlush),
+	}, nil
 }
 
 // putWhile rewrites a row of each region in turn until work returns, and gives the seconds that each put took.
