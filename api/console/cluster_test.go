@@ -26,7 +26,7 @@ func loseNodes(b *browser) {
 
 	second.Kill()
 	b.see("The cluster is not serving.", "2 of 3 nodes are down", "catalog has lost its majority")
-	b.do(chromedp.Reload())
+	b.do(chromedp.Navigate(first.URL())) // the first page needs the catalog, so it gives way to this one
 	b.see("The cluster is not serving.", "Overview", "3 unavailable")
 	b.count(`nav a[href="#table=orders"]`, 1)
 	b.count(".map .unavailable", 3)

@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/tartandb/tartan/config"
+	"github.com/tartandb/tartan/internal/demo"
 	"github.com/tartandb/tartan/internal/proctest"
 	"github.com/tartandb/tartan/internal/server"
 	"github.com/tartandb/tartan/model"
@@ -72,6 +73,7 @@ func TestConsole(t *testing.T) {
 	}{
 		{"rows", browseRows, open}, {"storage", inspectStorage, open}, {"sql", runQueries, open},
 		{"charts", drawCharts, open}, {"large results", meetLargeResults, open}, {"fresh rows", followWrites, open}, {"load", watchLoad, open},
+		{"demo", exploreDemo, open}, {"kill", killQuery, open},
 		{"other sites", visitOtherSites, open}, {"tokens", signIn, guarded},
 	} {
 		t.Run(step.name, func(t *testing.T) {
@@ -176,8 +178,7 @@ func drawCharts(b *browser, s *server.Server) {
 
 	b.submit("sql", "SELECT price * price AS square, kind, count(*) AS n FROM shop WHERE price >= 0 GROUP BY 1, 2 ORDER BY 1 DESC")
 	b.see("51 rows")
-	b.expect(`((p) => Math.round(100 * p.valToPos(625, "x") / p.valToPos(2500, "x")))(document.querySelector(".lines").plot)`, "25")
-	b.photograph("line")
+	b.count(".u-series", 4) // the legend has the axis and the three kinds
 	b.submit("sql", "SELECT price, abs(price) AS size FROM shop WHERE price IS NOT NULL ORDER BY size DESC")
 	b.see("60 rows", "Show lines") // a ranking keeps its order
 	b.submit("sql", "SELECT price + 10010 AS zip, count(*) AS n FROM shop WHERE price IS NOT NULL GROUP BY 1")
@@ -186,6 +187,43 @@ func drawCharts(b *browser, s *server.Server) {
 	b.submit("sql", "SELECT _key, price + 10010 AS zip FROM shop WHERE price > 0")
 	b.see("50 rows", "Choose a column")
 	b.count(".bar, .lines", 0)
+}
+
+func exploreDemo(b *browser, s *server.Server) {
+	_, err := demo.Load(b.Context(), s.Store())
+	check(b.T, err)
+	for _, table := range []string{"planes", "flights"} {
+		b.do(chromedp.Navigate(s.URL() + "/#table=" + table))
+		b.see("Page 1")
+		b.click("Query")
+		b.see("Ctrl+Enter")
+		b.click("Run")
+		b.see("50 rows")
+		b.count(".chart", 0)
+	}
+	b.submit("sql", "SELECT distance, count(*) FROM flights GROUP BY 1")
+	b.see("177 rows")
+	// The distances go from 80 to 4,983, so 2,475 is at 49% of the axis, though it is among the last rows.
+	b.expect(`((p) => Math.round(100 * p.valToPos(2475, "x") / p.valToPos(4983, "x")))(document.querySelector(".lines").plot)`, "49")
+	b.photograph("line")
+}
+
+func killQuery(b *browser, s *server.Server) {
+	const sql = "SELECT a._key FROM shop a, shop b, shop c, shop d"
+	ended := make(chan error, 1)
+	go func() {
+		_, err := s.Store().Query(b.Context(), model.Query{SQL: sql}, func(model.QueryBatch) error {
+			time.Sleep(50 * time.Millisecond) // so that it would take minutes
+			return nil
+		})
+		ended <- err
+	}()
+	b.do(chromedp.Navigate(s.URL() + "/#page=cluster"))
+	b.see("Running queries", sql)
+	b.click("Kill")
+	if err := <-ended; !errors.Is(err, model.ErrCanceled) {
+		b.Errorf("the query ended with %v", err)
+	}
 }
 
 func meetLargeResults(b *browser, s *server.Server) {
@@ -250,6 +288,11 @@ func followWrites(b *browser, s *server.Server) {
 		}
 		return nil
 	})
+
+	b.do(chromedp.Navigate(s.URL() + "/#table=news&key=c&prefix=w"))
+	b.see("Row c", "wednesday")
+	b.click("Open")
+	b.expect(`document.querySelector(".value").textContent`, large)
 
 	b.do(chromedp.Navigate(s.URL() + "/#table=news&key=nobody"))
 	b.see("has no row with this key")

@@ -11,7 +11,7 @@ const MAX_BARS = 200;
 const COLOURS = ["#1f9d80", "#d9822b", "#4f7fd9", "#c94f7c", "#8a67cf", "#8a9a2b", "#2ba3c4", "#a3714f"];
 
 // Names of columns whose numbers are labels, and not amounts.
-const identifier = /zip|post_?code|postal|phone|(^|[_:.])(id|key|code|fips|no|num|number)$/i;
+const identifier = /zip|post_?code|postal|phone|^_timestamp$|(^|[_:.])(id|key|code|fips|no|num|number)$/i;
 
 const textOf = (value) => (value instanceof Exact ? value.text : typeof value === "string" ? plain(atob(value).slice(0, 200)) : String(value ?? "NULL"));
 

@@ -54,7 +54,7 @@ function leave() {
   return page.signal;
 }
 
-// The navigation comes from the cluster's health, which needs no quorum, and no page waits for it but the one for SQL.
+// The navigation comes from the cluster's health, which needs no quorum.
 function render() {
   const state = addressState(), leaving = leave();
   update(nav, navigation(state));
@@ -66,9 +66,10 @@ function render() {
   load(main, async () => {
     if (state.table) return tablePage(state, leaving);
     if (state.page === "cluster") return clusterPage(state, leaving);
-    if (state.page !== "sql") return tablesPage(await api.tables());
     await heard;
-    return sqlPage(state, health?.tables ?? [], leaving);
+    leaving.throwIfAborted();
+    if (state.page === "sql") return sqlPage(state, health?.tables ?? [], leaving);
+    return health?.catalog === "unavailable" ? clusterPage(state, leaving) : tablesPage(await api.tables()); // which needs the catalog
   });
 }
 

@@ -5,7 +5,8 @@ import { amendAddress, el, form, grid, load, note, pager, problem, show } from "
 import { count, Exact, size } from "./format.js";
 import { preview } from "./value.js";
 
-const PAGE = 200;
+const PAGE_ROWS = 200;
+const PAGE_CELLS = 5000; // laying out many more freezes the tab
 
 // The last answer, so that leaving the page and coming back does not run the query again.
 let last;
@@ -21,9 +22,10 @@ function field(value, column) {
 
 function resultGrid({ columns, types, rows }) {
   const headings = columns.map((label, i) => ({ label, title: types[i], number: NUMERIC.includes(types[i]) }));
+  const length = Math.min(PAGE_ROWS, Math.ceil(PAGE_CELLS / columns.length));
   return pager("result", async (first = 0) => ({
-    content: grid(headings, rows.slice(first, first + PAGE).map((row) => row.map((value, i) => field(value, columns[i])))),
-    next: first + PAGE < rows.length && first + PAGE,
+    content: grid(headings, rows.slice(first, first + length).map((row) => row.map((value, i) => field(value, columns[i])))),
+    next: first + length < rows.length && first + length,
   }));
 }
 
