@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -88,7 +89,8 @@ func (c *copier) plan(ctx context.Context, names []string, exclusive bool) ([]mo
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(schemas, func(schema model.Table) bool { return schema.Name == name }) {
-			return nil, model.ErrNotFound.Errorf("there is no table %s", model.Quote(name))
+			_, err := c.store.DescribeTable(ctx, name) // the list also leaves out what the token may not use
+			return nil, cmp.Or(err, model.ErrNotFound.Errorf("there is no table %s", model.Quote(name)))
 		}
 	}
 	schemas = slices.DeleteFunc(slices.Clone(schemas), func(schema model.Table) bool { return b.Named && !slices.Contains(names, schema.Name) })
