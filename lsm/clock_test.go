@@ -22,12 +22,15 @@ func (h *harness) pass(duration time.Duration) {
 func TestRewindingTheClockBringsBackTheSameRowsOnEveryReplica(t *testing.T) {
 	for name, test := range map[string]struct {
 		ttl, wrongFor time.Duration
+		leaps         int // of a year each, with wrongFor after each
 		want          int // of 10 rows that are 2 hours older than the leap, and 10 that are just before it
 	}{
-		"at once":                      {30 * day, 0, 20},
-		"within a day":                 {30 * day, 23 * time.Hour, 20},
-		"after a day":                  {30 * day, 25 * time.Hour, 0},
-		"when some have truly expired": {3 * time.Hour, 2 * time.Hour, 10},
+		"at once":                      {30 * day, 0, 1, 20},
+		"within a day":                 {30 * day, 23 * time.Hour, 1, 20},
+		"after a day":                  {30 * day, 25 * time.Hour, 1, 0},
+		"when some have truly expired": {3 * time.Hour, 2 * time.Hour, 1, 10},
+		"after three leaps in a day":   {30 * day, 7 * time.Hour, 3, 20},
+		"after a fourth":               {30 * day, time.Hour, 4, 0},
 	} {
 		for _, compacts := range []bool{false, true} {
 			h := newHarness(t, lsm.Options{})
@@ -39,16 +42,18 @@ func TestRewindingTheClockBringsBackTheSameRowsOnEveryReplica(t *testing.T) {
 				}
 			}
 			const year = 365 * day
-			h.now += year.Microseconds()
-			h.check(h.DeleteRange(h.next(), model.Only("no such row")))
-			h.pass(test.wrongFor)
+			for range test.leaps {
+				h.now += year.Microseconds()
+				h.check(h.DeleteRange(h.next(), model.Only("no such row")))
+				h.pass(test.wrongFor)
+			}
 			h.wantRows(h.Tree, 0)
 			if compacts {
 				h.check(h.Compact(t.Context()))
 				h.Close()
 				h.Tree = h.open(*h.published.Load())
 			}
-			h.now -= year.Microseconds()
+			h.now -= int64(test.leaps) * year.Microseconds()
 			h.check(h.RewindClock(h.next()))
 			for range 2 {
 				if got := must(h.countRows(h.Tree)); got != test.want || h.Clock() != h.now {

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,10 +22,13 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/tartandb/tartan/internal/nodetest"
+	"github.com/tartandb/tartan/internal/reference"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/node"
 )
+
+var salvageRounds = flag.Int("salvage-rounds", 4, "how many random bytes are damaged and salvaged around, in each layout")
 
 func filesUnder(t *testing.T, dir string) map[string][]byte {
 	files := map[string][]byte{}
@@ -118,6 +123,47 @@ func TestDamageToOneNodeIsFoundNamedAndSalvagedAround(t *testing.T) {
 		wantCode(t, err, model.ErrCorrupt, losses[0].Keys.String())
 		undo()
 		eventually(t, func() error { return n.Ready(t.Context()) })
+	}
+}
+
+func TestSalvageListsEveryRowThatARandomByteCosts(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(*faultSeed, 0))
+	for _, layout := range []model.Layout{model.LayoutRow, model.LayoutColumn, model.LayoutBoth} {
+		options, keys := stoppedNode(t, layout)
+		want := map[string]map[string]string{"t": {}, "other": {"a": "first unflushed", "b": "second unflushed"}}
+		for _, key := range keys {
+			want["t"][key] = reverse(key) + " is its value"
+		}
+		files := filesUnder(t, options.Dir)
+		maps.DeleteFunc(files, func(_ string, data []byte) bool { return len(data) == 0 })
+		paths := slices.Sorted(maps.Keys(files))
+		for range *salvageRounds {
+			path := paths[random.IntN(len(paths))]
+			data := slices.Clone(files[path])
+			at := random.IntN(len(data))
+			for tries := 0; data[at] == 0 && tries < 1000; tries++ { // most of a log is padding
+				at = random.IntN(len(data))
+			}
+			data[at] ^= 1 << random.IntN(8)
+			must(t, os.WriteFile(path, data, 0o600))
+			copied, losses := salvage(t, options.Dir)
+			for table, values := range want {
+				rows, _ := reference.Collect(t.Context(), copied, table, model.Read{}) // the table itself may be lost
+				missing := maps.Clone(values)
+				for _, row := range rows {
+					if delete(missing, row.Key); row.Cells[0].Value != values[row.Key] {
+						t.Fatalf("byte %d of %s: %s has the row %+v", at, path, table, row)
+					}
+				}
+				for key := range missing {
+					if !slices.ContainsFunc(losses, func(l node.Loss) bool { return (l.Table == "" || l.Table == table) && l.Keys.Contains(key) }) {
+						t.Fatalf("byte %d of %s: %s lacks %s, and the losses are %+v", at, path, table, key, losses)
+					}
+				}
+			}
+			must(t, errors.Join(copied.Close(), os.WriteFile(path, files[path], 0o600)))
+		}
 	}
 }
 

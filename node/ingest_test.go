@@ -70,6 +70,26 @@ func TestABulkLoadReachesALaggingReplicaThroughSplits(t *testing.T) {
 	wantValue(t, c.node(lagging), "t", rowKeys(0, 600, 1), "v")
 }
 
+func TestABulkLoadOutlastsMerges(t *testing.T) {
+	boundaries, keys := rowKeys(50, 600, 100), rowKeys(0, 600, 1)
+	c, _ := threeNodes(t, node.Options{}, boundaries...)
+	merged := make(chan error, 1)
+	go func() {
+		var err error
+		for _, key := range boundaries {
+			err = errors.Join(err, c.node(0).Merge(t.Context(), "t", key))
+		}
+		merged <- err
+	}()
+	for round := 0; len(merged) == 0; round++ {
+		must(t, c.node(1).Ingest(t.Context(), "t", blockOf(keys, fmt.Sprint(round))))
+		wantValue(t, c.node(2), "t", keys, fmt.Sprint(round))
+	}
+	must(t, <-merged)
+	awaitRegions(t, c.node(0), "t", func(regions []model.Region) bool { return len(regions) == 1 })
+	eventually(t, func() error { return c.node(0).CheckReplicas(t.Context(), "t") })
+}
+
 func TestALoadedValueIsTheOneThatIsReadNext(t *testing.T) {
 	store, keys := nodetest.Open(t), rowKeys(0, 100, 1)
 	createTable(t, store, "t")

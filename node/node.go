@@ -99,7 +99,8 @@ func load(options Options) (_ *Node, err error) {
 		Node: self, Store: n.dir.store, Engine: n.engine, Transport: n.endpoint.Transport(), Halt: n.halt,
 		ElectionTimeout: o.ElectionTimeout, SnapshotRate: rate.NewLimiter(rate.Limit(o.SnapshotBytesPerSecond), 1<<20),
 		Now: o.Now, TrustClock: o.TrustClock, Logger: o.Logger, Announce: n.endpoint.Announce, StaleReads: o.StaleReads, Version: gate,
-		Salvage: o.salvage, Splitting: n.endpoint.Splitting, HasRoom: func(table uint64) bool { return table == region.CatalogTable || n.dir.disk.hasRoom() },
+		Salvage: o.salvage, Deriving: n.endpoint.Deriving,
+		HasRoom: func(table uint64) bool { return table == region.CatalogTable || n.dir.disk.hasRoom() },
 	})
 	if err != nil {
 		return nil, err

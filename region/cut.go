@@ -191,7 +191,7 @@ func (m *stateMachine) applyCut(at lsm.Position, term uint64, body []byte) (outc
 	if err != nil {
 		return outcome{}, err
 	}
-	return outcome{clone: m.clone(cut, &c)}, nil
+	return outcome{clone: m.clone(m.region, cut, &c)}, nil
 }
 
 // cloning is the making of one replica of a clone, which waits for a flush while its source goes on.
@@ -205,7 +205,7 @@ type cloning struct {
 }
 
 // startCloning takes over a cut.
-func (h *Host) startCloning(cut *lsm.Cut, c *cutCommand) *cloning {
+func (h *Host) startCloning(source uint64, cut *lsm.Cut, c *cutCommand) *cloning {
 	work := &cloning{done: make(chan struct{})}
 	h.cloning.Store(c.Region.ID, true)
 	finish := func(err error) {
@@ -216,8 +216,8 @@ func (h *Host) startCloning(cut *lsm.Cut, c *cutCommand) *cloning {
 	}
 	started := h.tasks.Go(func() {
 		manifest, err := cut.Manifest(h.tasks.Context(), c.Schema)
-		if err == nil {
-			err = h.found([]storedReplica{{Manifest: manifest, descriptor: c.Region}})
+		if err = cmp.Or(err, h.deriving(source, &c.Region)); err == nil {
+			err = cmp.Or(h.found([]storedReplica{{Manifest: manifest, descriptor: c.Region}}), h.deriving(source, &c.Region))
 		}
 		finish(err)
 	})

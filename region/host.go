@@ -41,8 +41,9 @@ type Options struct {
 	Announce func(Hint)
 	// HasRoom reports whether the disk can take more of a table's entries from a leader.
 	HasRoom func(table uint64) bool
-	// Splitting, if not nil, is told of a replica's split both before it is stored and once both halves are in Replicas.
-	Splitting func(left, right uint64) error
+	// Deriving, if not nil, is told when a split or a cut makes a replica from that of a source region: both before it is stored,
+	// and once it is in Replicas.
+	Deriving func(source uint64, derived *Descriptor) error
 	// Halt stops the node, because a log holds an entry that this binary is too old for. It must not block or call the Host.
 	Halt func(error)
 	// Scheduler, if not nil, runs the Host in a simulation.

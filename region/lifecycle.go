@@ -69,6 +69,13 @@ func (h *Host) found(replicas []storedReplica) error {
 	return nil
 }
 
+func (h *Host) deriving(source uint64, derived *Descriptor) error {
+	if h.options.Deriving == nil {
+		return nil
+	}
+	return h.options.Deriving(source, derived)
+}
+
 // mayCreate reports whether the descriptor has a member on this node that has never been destroyed, nor its table dropped.
 func (h *Host) mayCreate(d *Descriptor) bool {
 	member, found := d.Member(h.options.Node)

@@ -32,13 +32,7 @@ func (h *Host) split(r *Replica, at lsm.Position, term uint64, left, right *Desc
 	// The right half cannot be here already, since it overlaps this replica. It may have come and gone.
 	wanted := h.mayCreate(right)
 	var sibling *Replica
-	tell := func() error {
-		if h.options.Splitting == nil {
-			return nil
-		}
-		return h.options.Splitting(left.ID, right.ID)
-	}
-	if err := tell(); err != nil {
+	if err := h.deriving(left.ID, right); err != nil {
 		return err
 	}
 	err := r.tree.Split(at, right.Range.Start, mustJSON(left), func(leftManifest, rightManifest lsm.Manifest) error {
@@ -65,7 +59,7 @@ func (h *Host) split(r *Replica, at lsm.Position, term uint64, left, right *Desc
 	if sibling != nil {
 		h.replicas.put(sibling)
 	}
-	err = tell()
+	err = h.deriving(left.ID, right)
 	r.descriptor.Store(left)
 	r.driver.run(func() { r.announcer.announce(r.announcer.last.Bytes / 2) })
 	if sibling != nil {

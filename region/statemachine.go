@@ -22,7 +22,7 @@ type stateMachine struct {
 	checkpoints *checkpoints
 	// These carry out the commands that reach beyond the tree, once they are known to fit.
 	split         func(at lsm.Position, term uint64, left, right *Descriptor) error
-	clone         func(*lsm.Cut, *cutCommand) *cloning
+	clone         func(source uint64, cut *lsm.Cut, c *cutCommand) *cloning
 	changeMembers func(at lsm.Position, next *Descriptor, step *raftpb.ConfChange) error
 	absorb        func(at lsm.Position, merged, right *Descriptor) error
 	announce      func() // tells the cluster of a new descriptor

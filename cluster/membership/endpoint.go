@@ -92,8 +92,10 @@ func NewEndpoint(o EndpointOptions) (*Endpoint, error) {
 // Transport returns what the node's Host must send through.
 func (e *Endpoint) Transport() region.Transport { return e.rollback }
 
-// Splitting is for the node's Host to call. See region.Options.
-func (e *Endpoint) Splitting(left, right uint64) error { return e.rollback.splitting(left, right) }
+// Deriving is for the node's Host to call. See region.Options.
+func (e *Endpoint) Deriving(source uint64, derived *region.Descriptor) error {
+	return e.rollback.deriving(source, derived)
+}
 
 // Addr returns the address at which other nodes reach this one, or "" without gossip. Call it after Start.
 func (e *Endpoint) Addr() string { return e.started.Load().self.Addr }

@@ -137,21 +137,20 @@ func (d *rollbackDetector) check(progress uint64) error {
 	return nil
 }
 
-// splitting makes the right half of an outdated replica outdated too. The disk may be from between a split's commit and its
-// applying, and the member may have voted in that half since.
-func (d *rollbackDetector) splitting(left, right uint64) error {
-	if outdated := *d.outdated.Load(); outdated[left] == 0 || outdated[left] == outdated[right] {
-		return nil
-	}
+// deriving makes the right half or the clone of an outdated replica outdated too. The disk may be from between the commit of the
+// split or the cut and its applying, and this node may have voted in the new region since.
+func (d *rollbackDetector) deriving(source uint64, derived *region.Descriptor) error {
 	d.checking.Lock()
 	defer d.checking.Unlock()
+	outdated := *d.outdated.Load()
+	member, _ := derived.Member(d.self)
+	if outdated[source] == 0 || outdated[derived.ID] >= member.ID || outdated[source] != d.ownMembers()[source] {
+		return nil
+	}
 	defer d.publish()
-	member := d.ownMembers()[left]
 	return d.identity.Update(func(id *Identity) {
-		if member != 0 && id.Outdated[left] == member {
-			id.Outdated = maps.Clone(id.Outdated)
-			id.Outdated[right] = member
-		}
+		id.Outdated = maps.Clone(id.Outdated)
+		id.Outdated[derived.ID] = member.ID
 	})
 }
 

@@ -60,15 +60,16 @@ func TestAnOutdatedMemberIsSilentAcrossRestartsAndItsSuccessorIsNot(t *testing.T
 	}
 }
 
-func TestTheRightHalfOfAnOutdatedReplicaIsOutdatedToo(t *testing.T) {
+func TestWhatIsSplitOrClonedFromAnOutdatedReplicaIsOutdatedToo(t *testing.T) {
 	identity := newMachines(t).install("a", 0).identity
 	descriptor := region.NewDescriptor(7, 2, model.Range{}, []region.NodeID{identity.Get().Node, 2, 3})
 	d := newRollbackDetector(identity, slog.New(slog.DiscardHandler))
 	d.replicas = func() []replica { return []replica{follower{&descriptor}} }
-	if err := errors.Join(d.splitting(7, 8), d.check(5), d.splitting(7, 9)); err != nil {
+	before, after := region.CloneOf(&descriptor, 2, 8, 5), region.CloneOf(&descriptor, 2, 9, 6) // this node is their second member
+	if err := errors.Join(d.deriving(7, &before), d.check(5), d.deriving(7, &after)); err != nil {
 		t.Fatal(err)
 	}
-	if restarted := newRollbackDetector(identity, d.logger); restarted.isOutdated(8, 1) || !restarted.isOutdated(9, 1) {
+	if restarted := newRollbackDetector(identity, d.logger); restarted.isOutdated(8, 2) || !restarted.isOutdated(9, 2) {
 		t.Errorf("the outdated members are %v", identity.Get().Outdated)
 	}
 }
