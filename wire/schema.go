@@ -23,7 +23,7 @@ func Each[From, To any](list []From, convert func(From) To) []To {
 func FromTable(t model.Table) *Table {
 	return &Table{
 		Name: t.Name, Families: Each(t.Families, fromFamily), Protected: t.Protected, Milliseconds: t.Milliseconds,
-		Renames: uint32(t.Renames), ReadOnly: t.ReadOnly, HeldClock: t.HeldClock,
+		Renames: uint32(t.Renames), ReadOnly: t.ReadOnly, HeldClock: t.HeldClock, HistoryFloor: t.HistoryFloor,
 		Id: t.ID, Version: t.Version, LastFamilyId: t.LastFamilyID, Unfinished: t.Unfinished, HistoryNanos: int64(t.History),
 	}
 }
@@ -35,7 +35,7 @@ func (t *Table) Model() model.Table {
 	}
 	return model.Table{
 		Name: t.Name, Families: Each(t.Families, (*Family).model), Protected: t.Protected, Milliseconds: t.Milliseconds,
-		Renames: uint16(t.Renames), ReadOnly: t.ReadOnly, HeldClock: t.HeldClock,
+		Renames: uint16(t.Renames), ReadOnly: t.ReadOnly, HeldClock: t.HeldClock, HistoryFloor: t.HistoryFloor,
 		ID: t.Id, Version: t.Version, LastFamilyID: t.LastFamilyId, Unfinished: t.Unfinished, History: time.Duration(t.HistoryNanos),
 	}
 }

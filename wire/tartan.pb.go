@@ -80,6 +80,7 @@ type Table struct {
 	ReadOnly      bool                   `protobuf:"varint,21,opt,name=read_only,json=readOnly" json:"read_only,omitempty"`
 	HeldClock     int64                  `protobuf:"varint,22,opt,name=held_clock,json=heldClock" json:"held_clock,omitempty"`
 	HistoryNanos  int64                  `protobuf:"varint,14,opt,name=history_nanos,json=historyNanos" json:"history_nanos,omitempty"`
+	HistoryFloor  int64                  `protobuf:"varint,23,opt,name=history_floor,json=historyFloor" json:"history_floor,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -194,6 +195,13 @@ func (x *Table) GetHeldClock() int64 {
 func (x *Table) GetHistoryNanos() int64 {
 	if x != nil {
 		return x.HistoryNanos
+	}
+	return 0
+}
+
+func (x *Table) GetHistoryFloor() int64 {
+	if x != nil {
+		return x.HistoryFloor
 	}
 	return 0
 }
@@ -3495,7 +3503,7 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\n" +
 	"\x11wire/tartan.proto\x12\ttartan.v1\x1a\x1bgoogle/protobuf/empty.proto\"$\n" +
 	"\fTableRequest\x12\x14\n" +
-	"\x05table\x18\x01 \x01(\tR\x05table\"\xf7\x02\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\"\x9c\x03\n" +
 	"\x05Table\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
 	"\bfamilies\x18\x02 \x03(\v2\x11.tartan.v1.FamilyR\bfamilies\x12\x1c\n" +
@@ -3511,7 +3519,8 @@ const file_wire_tartan_proto_rawDesc = "" +
 	"\tread_only\x18\x15 \x01(\bR\breadOnly\x12\x1d\n" +
 	"\n" +
 	"held_clock\x18\x16 \x01(\x03R\theldClock\x12#\n" +
-	"\rhistory_nanos\x18\x0e \x01(\x03R\fhistoryNanos\"\x98\x04\n" +
+	"\rhistory_nanos\x18\x0e \x01(\x03R\fhistoryNanos\x12#\n" +
+	"\rhistory_floor\x18\x17 \x01(\x03R\fhistoryFloor\"\x98\x04\n" +
 	"\x06Family\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\rR\x02id\x12\x16\n" +
