@@ -96,12 +96,13 @@ func (f *filler) replay(ctx context.Context, log part) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	writer, tick := f.table.NewBulkWriter(ctx, client.OnFailure(func(row client.RowError) { stop(row) })), f.meter.ticker()
+	add := func(write model.Write) error { return writer.Add(write.Key, write.Mutations...) }
 	err := f.readChanges(ctx, log, func(change *model.Change) error {
 		if tick(); change.Timestamp > f.chain.time {
 			return nil
 		}
 		if f.restored.Changes++; change.Kind == model.ChangeRow {
-			return writer.Add(change.Key, change.Mutations...)
+			return inParts(change.Key, change.Mutations, add) // what a write did can be more than a write may be
 		}
 		if err := writer.Flush(); err != nil {
 			return err

@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
@@ -90,21 +91,29 @@ const (
 	partBytes = 1 << 20
 )
 
+// inParts yields the mutations of a row as writes that are well within the limits of one.
+func inParts(key string, mutations []model.Mutation, yield func(model.Write) error) error {
+	start, bytes := 0, 0
+	for i := range mutations {
+		if bytes += mutations[i].Size(); bytes >= partBytes || i+1-start == partCells || i+1 == len(mutations) {
+			if err := yield(model.Write{Key: key, Mutations: mutations[start : i+1]}); err != nil {
+				return err
+			}
+			start, bytes = i+1, 0
+		}
+	}
+	return nil
+}
+
 // asWrites returns a function that turns a row into the writes that store it. Their slices are borrowed.
 func asWrites(yield func(model.Write) error) func(model.Row) error {
 	var sets []model.Mutation
 	return func(row model.Row) error {
-		bytes := 0
+		sets = slices.Grow(sets[:0], len(row.Cells))[:len(row.Cells)]
 		for i := range row.Cells {
-			cell := &row.Cells[i]
-			sets = append(sets, model.Set(cell.Family, cell.Qualifier, cell.Value).At(cell.Timestamp))
-			if bytes += cell.Size(); bytes >= partBytes || len(sets) == partCells || i == len(row.Cells)-1 {
-				if err := yield(model.Write{Key: row.Key, Mutations: sets}); err != nil {
-					return err
-				}
-				sets, bytes = sets[:0], 0
-			}
+			set, cell := &sets[i], &row.Cells[i]
+			set.Kind, set.Family, set.Qualifier, set.Timestamp, set.Value = model.MutationSet, cell.Family, cell.Qualifier, cell.Timestamp, cell.Value
 		}
-		return nil
+		return inParts(row.Key, sets, yield)
 	}
 }

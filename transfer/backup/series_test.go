@@ -194,6 +194,20 @@ func TestAnIncrementBuildsOnlyOnThePastThatTheTableHad(t *testing.T) {
 	}
 }
 
+// Under a limit on versions, each of these deletes is recorded as two.
+func TestAChangeLargerThanAWriteIsReplayed(t *testing.T) {
+	store, dir, ctx := nodetest.Open(t), t.TempDir(), t.Context()
+	must(store.CreateTable(ctx, model.Table{Name: "t", History: time.Hour, Families: []model.Family{{Name: "f", Rule: model.Rule{MaxVersions: 1}}}}, nil))
+	must(Create(ctx, store, dir, nil, nil))
+	deletes := slices.Repeat([]model.Mutation{model.DeleteVersion("f", "gone", 1)}, model.MaxMutations/2+1)
+	apply(t, store, "t", "k", append(deletes, model.Set("f", "q", "v"))...)
+	cut := must(Add(ctx, store, dir, nil, Incremental, nil)).Tables[0].Time
+	must(Restore(ctx, store, dir, RestoreOptions{As: "restored"}))
+	expectCopy(t, store, "t", store, "restored")
+	must(store.CloneTable(ctx, "t", "cloned", model.CloneOptions{At: cut}))
+	expectCopy(t, store, "t", store, "cloned")
+}
+
 func TestPruningKeepsTheLastBackupOfEachTableThatStillExists(t *testing.T) {
 	store, dir := nodetest.Open(t), t.TempDir()
 	for _, name := range []string{"a", "b", "gone"} {
