@@ -38,6 +38,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has under 15% of its disk left for data."
+      - alert: TartanReplicaDamaged
+        expr: tartan_damaged_replicas > 0
+        for: 10m # a cluster rebuilds one by itself
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has a damaged replica that has not been rebuilt. Its log names the file and the keys."
       - alert: TartanCertificateExpiring
         expr: tartan_certificate_expiry_timestamp_seconds - time() < 14 * 86400
         labels: {severity: warning}

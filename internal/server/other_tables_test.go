@@ -272,7 +272,7 @@ func TestEverySQLSourceKeepsATokenToItsTables(t *testing.T) {
 		`SELECT count(*) FROM "TABLE"`,
 		`SELECT * FROM TABLE WHERE _key = 'k'`, // whose plan is kept from the admin's run
 		`SELECT * FROM TABLE WHERE false`,
-		`SELECT salery FROM TABLE`,
+		`SELECT salaryx FROM TABLE`,
 		`EXPLAIN SELECT * FROM TABLE`,
 		`SELECT * FROM cells(TABLE, wages)`,
 		`SELECT * FROM versions(TABLE, wages)`,
@@ -287,7 +287,7 @@ func TestEverySQLSourceKeepsATokenToItsTables(t *testing.T) {
 		`SELECT _key FROM billing UNION SELECT _key FROM TABLE`,
 		`SELECT _key FROM billing EXCEPT SELECT _key FROM TABLE`,
 	} {
-		if reply := query(sql)(adminToken, "payroll"); strings.Contains(reply, `"error"`) != strings.Contains(sql, "salery") {
+		if reply := query(sql)(adminToken, "payroll"); strings.Contains(reply, `"error"`) != strings.Contains(sql, "salaryx") {
 			t.Errorf("%s: the admin got %s", sql, reply)
 		}
 		refused.check(t, sql, query(sql))
