@@ -231,6 +231,10 @@ func meetLargeResults(b *browser, s *server.Server) {
 	b.see("Ctrl+Enter")
 	b.submit("sql", "SELECT a._key, b._key AS other FROM shop a, shop b, shop c, shop d") // 16 million rows
 	b.see("the first 10,000 rows", "Page 1")
+	b.submit("sql", "SELECT "+strings.Repeat("a.price, ", 499)+"b.price FROM shop a, shop b, shop c")
+	b.see("the query was stopped there")
+	b.count("tbody tr", 10) // a wide result has short pages
+	b.expect(`/the first [\d,]+ rows/.test(document.body.innerText) && !document.body.innerText.includes("10,000")`, "true")
 	b.submit("sql", "SELECT 1")
 	b.see("1 row")
 

@@ -7,6 +7,7 @@ export const NUMERIC = ["integer", "decimal", "float", "counter"];
 const TIMES = ["date", "timestamp"];
 const FEW_ROWS = 12; // bars read better than a line
 const FEW_COLUMNS = 3; // stored values in more columns than this are a listing, which needs the width more than a chart does
+const MAX_GROUPING_COLUMNS = 4;
 const MAX_BARS = 200;
 const COLOURS = ["#1f9d80", "#d9822b", "#4f7fd9", "#c94f7c", "#8a67cf", "#8a9a2b", "#2ba3c4", "#a3714f"];
 
@@ -39,7 +40,7 @@ function describeColumns({ columns, types, rows }) {
 function groupingColumns(columns) {
   let labels = columns[0].texts;
   let count = 1;
-  for (; count < columns.length - 1 && new Set(labels).size < labels.length; count++) {
+  for (; count < Math.min(MAX_GROUPING_COLUMNS, columns.length - 1) && new Set(labels).size < labels.length; count++) {
     labels = labels.map((label, row) => `${label}\0${columns[count].texts[row]}`);
   }
   return columns.slice(0, count);

@@ -2,6 +2,7 @@
 import { parseExact } from "./format.js";
 
 const MAX_ROWS = 10_000;
+const MAX_VALUES = 250_000;
 const MAX_BYTES = 16 << 20;
 
 // No string can hold either of these, since their quotes and line breaks would be escaped.
@@ -12,7 +13,7 @@ const FAILURE = '\n{"error":';
 // Returns the reply's object. One that was cut short has `cut` set, and no statistics.
 export async function readResult(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let head = "", rowsBegun = 0, bytes = 0, ending = false;
+  let head = "", rowsBegun = 0, values = 0, bytes = 0, ending = false;
   const pieces = [];
   for (;;) {
     let { value: piece, done } = await reader.read();
@@ -25,8 +26,9 @@ export async function readResult(response) {
     pieces.push(piece);
     bytes += piece.length;
     rowsBegun += piece.split("[").length - 1;
+    values += piece.split(",").length - 1;
     ending ||= piece.includes("{");
-    if (!ending && (rowsBegun > MAX_ROWS || (bytes > MAX_BYTES && rowsBegun > 1))) {
+    if (!ending && (rowsBegun > MAX_ROWS || ((values > MAX_VALUES || bytes > MAX_BYTES) && rowsBegun > 1))) {
       reader.cancel();
       const rows = pieces.join("").split("]", Math.min(MAX_ROWS, rowsBegun - 1));
       return { ...parseExact(`${head}${rows.join("]")}]]}`), cut: true };
