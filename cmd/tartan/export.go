@@ -17,6 +17,7 @@ import (
 	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/internal/localpath"
+	"github.com/tartandb/tartan/internal/server"
 	"github.com/tartandb/tartan/node"
 	"github.com/tartandb/tartan/transfer"
 )
@@ -146,7 +147,7 @@ JSON Lines keeps every byte, version and timestamp. The others have the newest v
 		}
 		return out.chooseFormat()
 	}
-	command.RunE = a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
+	export := a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
 		read, err := rows.read()
 		if err != nil {
 			return err
@@ -155,5 +156,9 @@ JSON Lines keeps every byte, version and timestamp. The others have the newest v
 			return transfer.Export(ctx, db.Store(), args[0], read, file, options)
 		})
 	})
+	command.RunE = func(command *cobra.Command, args []string) error {
+		defer server.TuneRuntime(transferBytes)()
+		return export(command, args)
+	}
 	return command
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/tartandb/tartan/transfer"
 )
 
-// importBytes is about the most memory that an import takes beside a server, unless its records are very large.
-const importBytes = 512 << 20
+// transferBytes is about the most memory that an import or an export takes beside a server, unless its records are very large.
+const transferBytes = 512 << 20
 
 // importer is the import command.
 type importer struct {
@@ -52,7 +52,7 @@ Without --key it is the column _key, as export writes it; failing that, records 
 			if err != nil {
 				return err
 			}
-			defer server.TuneRuntime(importBytes)() // a --data directory then sets its own
+			defer server.TuneRuntime(transferBytes)() // a --data directory then sets its own
 			return a.onAnyDatabase(func(ctx context.Context, db *client.DB, args []string) error {
 				return i.run(ctx, db.Store(), args[0], files)
 			})(command, args)

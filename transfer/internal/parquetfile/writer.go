@@ -7,10 +7,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress/zstd"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/datatype"
-	"github.com/tartandb/tartan/transfer/internal/record"
 	"github.com/tartandb/tartan/transfer/internal/scalar"
 )
 
@@ -46,17 +47,17 @@ func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 // NewWriter starts a file. Each column's profile must have seen all the values that it will be given.
 func NewWriter(out io.Writer, names []string, profiles []scalar.Profile) (*Writer, error) {
 	w, root := &Writer{out: &redirect{out}}, orderedGroup{Group: parquet.Group{}}
-	options := []parquet.WriterOption{parquet.Compression(&parquet.Zstd)}
+	options := []parquet.WriterOption{parquet.Compression(&zstd.Codec{Level: zstd.SpeedFastest})}
 	for i, name := range names {
 		if !utf8.ValidString(name) {
 			return nil, model.ErrInvalid.Errorf("column name %s is not UTF-8 text, which Parquet needs; use JSON Lines", model.Quote(name))
 		}
 		profile := &profiles[i]
 		node, convert := columnFor(profile)
-		if name == record.KeyColumn { // keys never repeat
-			node = parquet.Encoded(node, &parquet.Plain)
-		} else if profile.Type() != datatype.Boolean {
+		if profile.Repeats() && profile.Type() != datatype.Boolean {
 			node = parquet.Encoded(node, &parquet.RLEDictionary)
+		} else if profile.Type() != datatype.Boolean {
+			node = parquet.Encoded(node, &parquet.Plain)
 		}
 		// Readers disagree on where NaN sorts, so some would skip pages that they need.
 		if profile.Longest > maxBoundBytes || (profile.HasNaN && profile.Type() == datatype.Float) {
@@ -77,7 +78,7 @@ func typeKey(column string) string { return scalar.TypeProperty + "." + column }
 
 func columnFor(p *scalar.Profile) (parquet.Node, converter) {
 	integer := func(text string) parquet.Value { return parquet.Int64Value(scalar.Integer(text)) }
-	verbatim := func(text string) parquet.Value { return parquet.ValueOf(text) }
+	verbatim := func(text string) parquet.Value { return parquet.ByteArrayValue(codec.Bytes(text)) }
 	switch p.Type() {
 	case datatype.Integer:
 		return parquet.Int(64), integer

@@ -1,6 +1,7 @@
 package scalar
 
 import (
+	"hash/crc32"
 	"math"
 	"math/big"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/datatype"
 )
 
@@ -19,6 +21,9 @@ const (
 	WideDigits = 38
 	// WideBytes is the length of the result of Unscaled.
 	WideBytes = 16
+
+	// sampledValues of each profile are looked at for repeats. Of so many distinct ones, 3% seem to repeat by their hashes.
+	sampledValues = 512
 )
 
 // TypeProperty names the metadata in which an exported file gives a column's SQL type, where it had to be written as another.
@@ -56,6 +61,9 @@ type Profile struct {
 	digits     int  // the most in a decimal
 	nanos      bool // a timestamp has a part of a microsecond
 	distant    bool // a timestamp is outside the range of 64-bit nanoseconds
+
+	hashes           [128]uint64 // a bit for each value that was sampled
+	sampled, repeats int
 }
 
 // NewProfile returns the profile of a column with no values yet.
@@ -72,7 +80,11 @@ func (p *Profile) Add(value model.Value) {
 		_, fraction, _ := strings.Cut(value.Text, ".")
 		p.seen, p.Scale, p.Local = true, len(fraction), !strings.HasSuffix(value.Text, "Z")
 	}
-	p.Longest = max(p.Longest, len(value.Text))
+	if p.Longest = max(p.Longest, len(value.Text)); p.sampled < sampledValues {
+		hash := crc32.ChecksumIEEE(codec.Bytes(value.Text))
+		word := &p.hashes[hash/64%uint32(len(p.hashes))]
+		p.sampled, p.repeats, *word = p.sampled+1, p.repeats+int(*word>>(hash%64)&1), *word|1<<(hash%64)
+	}
 	for i, candidate := range p.candidates {
 		if p.excluded&(1<<i) == 0 && !p.holds(candidate, value) {
 			p.excluded |= 1 << i
@@ -82,13 +94,13 @@ func (p *Profile) Add(value model.Value) {
 
 // Merge narrows the profile to the types that also hold the values that other has seen.
 func (p *Profile) Merge(other *Profile) {
-	if !p.seen {
-		*p = *other
-	}
 	if !other.seen {
 		return
+	} else if !p.seen {
+		*p = *other
+		return
 	}
-	p.excluded |= other.excluded
+	p.excluded, p.sampled, p.repeats = p.excluded|other.excluded, p.sampled+other.sampled, p.repeats+other.repeats
 	p.Longest, p.digits = max(p.Longest, other.Longest), max(p.digits, other.digits)
 	p.HasNaN, p.nanos, p.distant = p.HasNaN || other.HasNaN, p.nanos || other.nanos, p.distant || other.distant
 	for i, candidate := range p.candidates {
@@ -111,6 +123,9 @@ func (p *Profile) Type() datatype.Type {
 	}
 	return datatype.Bytes
 }
+
+// Repeats reports whether values recur often enough for a dictionary to pay.
+func (p *Profile) Repeats() bool { return p.repeats*10 > p.sampled }
 
 // Precision is the number of digits to give a decimal: NarrowDigits or WideDigits.
 func (p *Profile) Precision() int {
@@ -168,8 +183,16 @@ func (p *Profile) holds(as datatype.Type, value model.Value) bool {
 
 // Integer returns an integer, or the digits of a decimal of NarrowDigits.
 func Integer(text string) int64 {
-	n, _ := datatype.ParseInteger(strings.Replace(text, ".", "", 1))
-	return n
+	var n int64
+	for _, c := range []byte(text) {
+		if c >= '0' {
+			n = n*10 - int64(c-'0') // below zero, where there is room for one more
+		}
+	}
+	if text[0] == '-' {
+		return n
+	}
+	return -n
 }
 
 // Unscaled returns the digits of a decimal in big-endian two's complement.
