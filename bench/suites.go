@@ -34,6 +34,7 @@ var suites = []suite{
 	{"live", analytics.Live},
 	{"tpch", analytics.TPCH},
 	{"clickbench", analytics.ClickBench},
+	{"import", analytics.Import},
 	{"parquet", analytics.Parquet},
 	{"layouts", layouts.Run},
 	{"bigtable", network.Bigtable},

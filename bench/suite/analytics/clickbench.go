@@ -33,10 +33,14 @@ const (
 func ClickBench(ctx context.Context, run *harness.Run) error {
 	rows := run.Scaled(hitsRows)
 	run.Title("SQL, against DuckDB: ClickBench's queries on %s generated rows", figures.Count(rows))
+	return clickBench(rows).run(ctx, run)
+}
+
+func clickBench(rows int) published {
 	return published{name: "clickbench", size: rows, tables: map[string]string{"hits": hitsColumns}, generate: func(tables *csvTables) error {
 		writeHits(tables, rows)
 		return nil
-	}}.run(ctx, run)
+	}}
 }
 
 // dice draws values. Those from one kind and id are always the same, so a user or a page keeps its traits.
