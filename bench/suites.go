@@ -39,6 +39,7 @@ var suites = []suite{
 	{"layouts", layouts.Run},
 	{"bigtable", network.Bigtable},
 	{"rest", network.REST},
+	{"postgres", network.Postgres},
 	{"changes", changes.Run},
 	{"cluster", cluster.Run},
 	{"clones", cluster.Clones},

@@ -5,18 +5,15 @@ package sqltest
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"os/user"
-	"path/filepath"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/tartandb/tartan/internal/pgserver"
 	"github.com/tartandb/tartan/internal/proctest"
 	"github.com/tartandb/tartan/model"
 )
@@ -27,11 +24,9 @@ type Postgres struct{ conn *pgconn.PgConn }
 // StartPostgres starts Debian's PostgreSQL on a Unix socket, and stops it when the test ends. If it is not installed the
 // test is skipped, or fails if SQLTEST_NEED_POSTGRES is set.
 func StartPostgres(t *testing.T) *Postgres {
-	installed, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
-	if installed == nil && os.Getenv("SQLTEST_NEED_POSTGRES") == "" {
-		t.Skip("PostgreSQL is not installed")
-	} else if installed == nil {
-		t.Fatal("PostgreSQL is not installed")
+	server, err := pgserver.Start(t.Context(), "-p", "5432", "--listen_addresses=", "--fsync=off", "--jit=off", "--timezone=UTC", "--statement_timeout=60s")
+	if errors.Is(err, pgserver.ErrNotInstalled) && os.Getenv("SQLTEST_NEED_POSTGRES") == "" {
+		t.Skip(err)
 	}
 	check := func(err error) {
 		t.Helper()
@@ -39,28 +34,11 @@ func StartPostgres(t *testing.T) *Postgres {
 			t.Fatal(err)
 		}
 	}
-	dir, err := os.MkdirTemp("", "postgres") // t.TempDir is too long for a socket, and closed to other users
 	check(err)
-	t.Cleanup(func() { check(os.RemoveAll(dir)) })
-	owner, err := giveAway(dir)
-	check(err)
-	command := func(name string, args ...string) *exec.Cmd {
-		cmd := exec.Command(filepath.Join(filepath.Dir(installed[len(installed)-1]), name), append(args, "-D", filepath.Join(dir, "data"))...)
-		cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: owner}
-		return cmd
-	}
-	if out, err := command("initdb", "--no-sync", "--auth=trust", "--username=test", "--locale=C.UTF-8").CombinedOutput(); err != nil {
-		t.Fatalf("initdb: %v\n%s", err, out)
-	}
-	server := command("postgres", "-k", dir, "-p", "5432", "--listen_addresses=", "--fsync=off", "--jit=off", "--timezone=UTC", "--statement_timeout=60s")
-	check(server.Start())
-	t.Cleanup(func() {
-		check(server.Process.Signal(syscall.SIGINT))
-		check(server.Wait())
-	})
+	t.Cleanup(func() { check(server.Stop()) })
 	p := &Postgres{}
 	proctest.Eventually(t, func() (err error) {
-		p.conn, err = pgconn.Connect(t.Context(), "port=5432 user=test dbname=postgres host="+dir)
+		p.conn, err = pgconn.Connect(t.Context(), "port=5432 user=test dbname=postgres host="+server.Dir)
 		return err
 	})
 	t.Cleanup(func() { check(p.conn.Close(context.Background())) })
@@ -69,20 +47,6 @@ func StartPostgres(t *testing.T) *Postgres {
 		p.exec(t, d.setup)
 	}
 	return p
-}
-
-// giveAway hands a directory to the user nobody if the test runs as root, which PostgreSQL refuses to.
-func giveAway(dir string) (*syscall.Credential, error) {
-	if os.Getuid() != 0 {
-		return nil, nil
-	}
-	nobody, err := user.Lookup("nobody")
-	if err != nil {
-		return nil, err
-	}
-	uid, _ := strconv.Atoi(nobody.Uid)
-	gid, _ := strconv.Atoi(nobody.Gid)
-	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, os.Chown(dir, uid, gid)
 }
 
 func (p *Postgres) exec(t *testing.T, sql string) {
