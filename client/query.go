@@ -59,7 +59,7 @@ func (db *DB) query(ctx context.Context, sql string, params []any, emit func(Rec
 		}
 	}
 	result.Stats, err = db.store.Query(ctx, query, func(batch model.QueryBatch) error {
-		result.Columns, result.Types = batch.Columns, batch.Types
+		result.Columns, result.Types = slices.Clone(batch.Columns), slices.Clone(batch.Types)
 		for _, values := range batch.Rows {
 			if err := emit(Record{Columns: batch.Columns, Types: batch.Types, Values: slices.Clone(values)}); err != nil {
 				return err

@@ -59,6 +59,10 @@ func (q *queryRegions) Learn(ctx context.Context, table *model.Table, news model
 	return q.tables.Learn(ctx, table, news)
 }
 
+func (q *queryRegions) Read(ctx context.Context, table *model.Table, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
+	return q.router.Read(ctx, table, read, yield)
+}
+
 func (q *queryRegions) Spans(_ context.Context, table *model.Table, keys model.Range) ([]model.Range, error) {
 	return q.router.Spans(table.ID, keys), nil
 }

@@ -40,7 +40,7 @@ type Value struct {
 
 // QueryBatch is a run of result rows. A query that succeeds yields at least one batch, which may have no rows.
 type QueryBatch struct {
-	Columns []string        // the same in every batch
+	Columns []string        // the same in every batch; like Types, it is shared and must not be changed
 	Types   []datatype.Type // of each column
 	Rows    [][]Value
 	// ParamTypes is set only in the description of a statement.

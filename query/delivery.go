@@ -95,15 +95,20 @@ func (d *delivery) addRow(f *vector.Frame) error {
 		if v.Failed() {
 			return d.raise(f, o, v)
 		}
-		field := model.Value{Kind: model.KindText, Text: v.Text()}
-		if !o.Array || v.IsNull() {
-			field = o.Type.Export(v)
-		}
+		field := export(o, v)
 		if d.fields, d.bytes = append(d.fields, field), d.bytes+len(field.Text); d.bytes-before > model.MaxRowBytes {
 			return model.ErrTooLarge.Errorf("a row of the result is over the limit of %d bytes", model.MaxRowBytes)
 		}
 	}
 	return f.Err()
+}
+
+// export returns a value that has not failed as a field of the result.
+func export(o *plan.Output, v value.Value) model.Value {
+	if o.Array && !v.IsNull() {
+		return model.Value{Kind: model.KindText, Text: v.Text()}
+	}
+	return o.Type.Export(v)
 }
 
 // raise names a column that came from a * by its own name.

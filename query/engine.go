@@ -6,7 +6,6 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -26,6 +25,8 @@ import (
 type Regions interface {
 	columns.Store
 	exec.Regions
+	// Read is Store.Read, for a read that is known to be valid.
+	Read(ctx context.Context, table *model.Table, read model.Read, yield func(model.Row) error) (model.ReadStats, error)
 }
 
 // Visitor is the work to do on one region.
@@ -124,30 +125,20 @@ func (c *caller) give(batch model.QueryBatch) error {
 
 var errNoPlan = errors.New("the query must be planned")
 
-// lookUp runs a plan that the engine has kept. A fault in the row's values also sends the query to be planned afresh, which
-// may learn new types, and words its errors by the statement's own text.
+// lookUp answers with a get, if the engine has kept a lookup for the statement.
 func (r *request) lookUp(ctx context.Context) error {
 	if r.key == "" {
 		return errNoPlan
 	}
-	kept := r.engine.lookups.place(r.shape).Load()
-	if kept == nil || kept.shape != r.shape {
+	kept := r.engine.lookups.find(r.shape)
+	if kept == nil {
 		return errNoPlan
 	}
-	run := r.engine.NewRun(r.regions, kept.sql)
-	defer run.Close()
-	q, err := kept.planFor(ctx, r.key, r.regions, run)
-	if q == nil {
-		return cmp.Or(err, errNoPlan)
+	batch, err := kept.answer(ctx, r.regions, r.key, &r.stats)
+	if err != nil {
+		return err
 	}
-	d := newDelivery(run, q, r.caller.give)
-	if err = run.Execute(ctx, q.Root, d.add); err == nil {
-		err = d.finish()
-	}
-	if r.stats = run.Stats(); errors.Is(err, model.ErrInvalid) && !r.caller.started {
-		return errNoPlan
-	}
-	return err
+	return r.caller.give(batch)
 }
 
 // errTypesChanged says that a query must start again, since it used a type that has just been found to be out of date.
@@ -209,7 +200,7 @@ func (r *request) attempt(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if r.engine.lookups.keep(r.shape, r.statement, q, r.dependencies); r.statement.Explain {
+	if r.engine.lookups.keep(r.shape, r.statement, q, r.catalog, r.dependencies); r.statement.Explain {
 		return r.explain(ctx, run, q)
 	}
 	return r.execute(ctx, run, q, r.caller.give)

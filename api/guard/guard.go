@@ -109,7 +109,7 @@ func (s *Store) runFrom(ctx context.Context, start time.Time, c *call, work func
 		}
 		defer gate.Leave()
 	}
-	if c.long {
+	if c.long && s.options.Tokens != nil {
 		return untilRevoked(ctx, work)
 	}
 	return work(ctx)

@@ -68,6 +68,9 @@ func (t *Table) Known(family, qualifier string, folding bool) (fields []plan.Fie
 // IsWide reports whether a family's qualifiers are known to be data.
 func (t *Table) IsWide(family string) bool { return t.learned[t.family(family).ID].Wide }
 
+// IsRecorded reports whether a column's type is declared, or is kept in the catalog.
+func (t *Table) IsRecorded(f plan.Field) bool { return t.has(t.family(f.Family), f.Qualifier) }
+
 func (t *Table) has(f *model.Family, qualifier string) bool {
 	return f.Columns[qualifier] != "" || t.learned[f.ID].Columns[qualifier].Type != ""
 }

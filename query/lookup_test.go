@@ -3,6 +3,7 @@ package query_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,6 +28,8 @@ func TestAKeptPlanAnswersAsAFreshOneDoes(t *testing.T) {
 	put("b", model.Set("f", "n", "2"), model.Set("f", "s", "y"))
 	put("c", model.Set("g", "n", "30"))
 	put("d'", model.Set("f", "n", "4"), model.Set("g", "n", "40"))
+	put("e", model.Set("f", "s", "z"))
+	put("m", model.Set("f", "", ""))
 	space, err := spill.NewSpace(vfs.NewMem(), "spill")
 	must(t, err)
 	clock := time.Unix(0, 0)
@@ -41,6 +44,7 @@ func TestAKeptPlanAnswersAsAFreshOneDoes(t *testing.T) {
 	for _, change := range []func(){
 		func() {},
 		func() { put("b", model.Set("f", "n", "20"), model.Set("g", "new", "true")) },
+		func() { put("e", model.Set("g", "s", "elsewhere")) },
 		func() { put("b", model.Set("f", "n", "twenty")) },
 		func() {
 			must(t, n.StateTypes(t.Context(), "t", []model.ColumnType{{Family: "g", Name: "n", Type: datatype.Text}}))
@@ -53,13 +57,15 @@ func TestAKeptPlanAnswersAsAFreshOneDoes(t *testing.T) {
 			"SELECT $1, _key FROM t WHERE _key = $1", "SELECT now() FROM t WHERE _key = $1", "SELECT f['new'], g['new'] FROM t WHERE _key = $1",
 			"SELECT _key FROM t WHERE _key = $1 GROUP BY _key HAVING _key < 'b'", "SELECT k FROM t u(k) WHERE k = $1 AND k < 'b'",
 			"SELECT f.n FROM t WHERE _key = 'a' AND f.s < $1", "SELECT $1 FROM t WHERE _key = 'a'", "SELECT f.n FROM t WHERE _key = $1 OR f.s = 'y'",
-			"SELECT (SELECT count(*) FROM t) FROM t WHERE _key = $1",
+			"SELECT (SELECT count(*) FROM t) FROM t WHERE _key = $1", "SELECT s FROM t WHERE _key = $1", "SELECT 1 FROM t WHERE _key = $1", "SELECT g.* FROM t WHERE _key = $1",
+			"SELECT S, f.n FROM t WHERE _key = $1 AND f.n > 1 ORDER BY _key LIMIT 1", "SELECT f.s FROM t WHERE _key = $1 LIMIT 1 OFFSET 1",
 		} {
-			for _, key := range []string{"a", "a", "b", "c", "d'", "missing", "", "y", "a"} {
+			for _, key := range []string{"a", "a", "b", "c", "d'", "e", "m", "missing", "", "y", "a"} {
 				clock = clock.Add(time.Second)
 				for _, q := range []model.Query{
 					{SQL: sql, Params: []model.Value{{Kind: model.KindText, Text: key}}},
 					{SQL: strings.ReplaceAll(sql, "$1", "'"+strings.ReplaceAll(key, "'", "''")+"'")},
+					{SQL: sql, Params: []model.Value{{Kind: model.KindText, Text: key}}, Session: &model.Session{}},
 				} {
 					if got, want := describe(kept, q), describe(query.NewEngine(options), q); got != want {
 						t.Fatalf("%s with key %q: got %s, want %s", q.SQL, key, got, want)
@@ -70,10 +76,15 @@ func TestAKeptPlanAnswersAsAFreshOneDoes(t *testing.T) {
 	}
 }
 
-// counted counts the visits to regions.
+// counted counts the gets, and the other visits to regions.
 type counted struct {
 	query.Regions
-	visits int
+	gets, visits int
+}
+
+func (c *counted) Read(ctx context.Context, table *model.Table, read model.Read, yield func(model.Row) error) (model.ReadStats, error) {
+	c.gets++
+	return c.Regions.Read(ctx, table, read, yield)
 }
 
 func (c *counted) Visit(ctx context.Context, table *model.Table, span model.Range, visitor query.Visitor) error {
@@ -81,14 +92,24 @@ func (c *counted) Visit(ctx context.Context, table *model.Table, span model.Rang
 	return c.Regions.Visit(ctx, table, span, visitor)
 }
 
-func TestALookupVisitsOnlyItsRegion(t *testing.T) {
-	n := orders(t, model.Family{}, longKey(10), longKey(20), longKey(30))
-	ask(t, n, "SELECT id FROM orders LIMIT 1")
-	regions, engine := &counted{Regions: n.QueryRegions()}, newEngine(1<<20)
-	for i := range 40 {
-		a, err := run(t.Context(), engine, regions, model.Query{SQL: "SELECT id + 0 FROM orders WHERE _key = '" + longKey(i) + "'"})
-		if must(t, err); a.String() != fmt.Sprint(i) || regions.visits != i+1 {
-			t.Fatalf("key %d gave %s, after %d visits in all", i, a, regions.visits)
+func TestALookupIsOneGetWhicheverCellsItsRowHas(t *testing.T) {
+	n := nodetest.Open(t)
+	load(t, n, model.Table{Name: "t", Families: []model.Family{{Name: "f"}, {Name: "g"}}}, 40, func(i int) []model.Mutation {
+		return []model.Mutation{model.Set("f", "id", fmt.Sprint(i)), model.Set("g", fmt.Sprint("x", i%3), "y")}
+	}, longKey(10), longKey(20))
+	ask(t, n, "SELECT id FROM t LIMIT 1")
+	for _, q := range []model.Query{
+		{SQL: "SELECT id, x1 FROM t WHERE _key = $1 ORDER BY _key LIMIT 1"},
+		{SQL: "SELECT * FROM t WHERE _key = $1", Session: &model.Session{}},
+	} {
+		engine := newEngine(1 << 20)
+		for i := range 40 {
+			regions := &counted{Regions: n.QueryRegions()}
+			q.Params = []model.Value{{Kind: model.KindText, Text: longKey(i)}}
+			a, err := run(t.Context(), engine, regions, q)
+			if must(t, err); a.rows[0][slices.Index(a.columns, "id")].Text != fmt.Sprint(i) || (i > 0 && (regions.gets != 1 || regions.visits != 0)) {
+				t.Fatalf("%s gave %s for key %d, with %d gets and %d visits", q.SQL, a, i, regions.gets, regions.visits)
+			}
 		}
 	}
 }

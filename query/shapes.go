@@ -10,19 +10,17 @@ import (
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/query/columns"
+	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/syntax"
 	"github.com/tartandb/tartan/query/value"
 )
 
-// A lookup is a query of one row by its key. Planning one costs more than running it, and programs send the same one with
-// many keys, so the engine keeps its plan, though never its result. These two have the same shape, and share a plan:
+// Planning a query of one row by its key costs more than running it, and programs send the same one with many keys. So the
+// engine keeps its plan as a lookup, though never its result. These two have the same shape, and share one:
 //
 //	SELECT * FROM users WHERE _key = 'ada'
 //	SELECT * FROM users WHERE _key = 'bob'
-//
-// A plan depends on the statement, on the table's record in the catalog, and on which columns the binder found in the row.
-// So it serves again only if the record is the same, and the same searches find the same columns in the new row.
 
 const (
 	keptLookups      = 256
@@ -73,20 +71,6 @@ func (s shape) isKeyOf(statement *syntax.Statement, key string) bool {
 	return operand.Kind == syntax.Param || (operand.Kind == syntax.String && operand.Span == quoted && !s.parameter)
 }
 
-// lookup is the plan of a shape, and what it depends on. It never changes.
-type lookup struct {
-	shape    shape
-	sql      string // the statement that it was made for, into which its spans point
-	query    plan.Query
-	table    *model.Table // the same pointer for as long as the table's record is the same
-	searches []search
-}
-
-type search struct {
-	families, qualifiers []string
-	found                []plan.Field
-}
-
 // lookups holds recent plans. Each shape has one place, and takes it from any other. It is safe for concurrent use.
 type lookups [keptLookups]atomic.Pointer[lookup]
 
@@ -96,28 +80,12 @@ func (l *lookups) place(s shape) *atomic.Pointer[lookup] {
 	return &l[maphash.Comparable(shapeSeed, s)%keptLookups]
 }
 
-// planFor returns the plan for another key, or nil if it cannot be sure that planning afresh would give the same.
-func (l *lookup) planFor(ctx context.Context, key string, store columns.Store, data columns.Data) (*plan.Query, error) {
-	table, _, err := store.Describe(ctx, l.table.Name)
-	if table != l.table || err != nil {
-		return nil, ctx.Err() // planning afresh gives the better message
+// find returns nil if the shape has no lookup.
+func (l *lookups) find(s shape) *lookup {
+	if kept := l.place(s).Load(); kept != nil && kept.shape == s {
+		return kept
 	}
-	keys := []model.Range{model.Only(key)}
-	for _, s := range l.searches {
-		if found, err := data.Search(ctx, table, keys, s.families, s.qualifiers); err != nil || !slices.Equal(found, s.found) {
-			return nil, err
-		}
-	}
-	return &plan.Query{Root: withKeys(l.query.Root, keys), Outputs: l.query.Outputs}, nil
-}
-
-func withKeys(n *plan.Node, keys []model.Range) *plan.Node {
-	if n.Op != plan.Scan {
-		return n.With(withKeys(n.Inputs[0], keys))
-	}
-	scan, source := *n, *n.Source
-	scan.Source, source.Keys = &source, keys
-	return &scan
+	return nil
 }
 
 // dependencies notes what binding one statement asks of the data.
@@ -126,6 +94,16 @@ type dependencies struct {
 	keys     []model.Range // the row that the statement may be a lookup of
 	searches []search
 	others   bool // it has asked for more than the columns of that row
+}
+
+// search is one that the binder made in the row. With no qualifiers, it was for all.
+type search struct {
+	families, qualifiers []string
+	found                []plan.Field
+}
+
+func (s *search) covers(f plan.Field) bool {
+	return slices.Contains(s.families, f.Family) && (len(s.qualifiers) == 0 || slices.Contains(s.qualifiers, f.Qualifier))
 }
 
 func (d *dependencies) Search(ctx context.Context, table *model.Table, keys []model.Range, families, qualifiers []string) ([]plan.Field, error) {
@@ -141,14 +119,23 @@ func (d *dependencies) Totals(ctx context.Context, n *plan.Node) ([]value.Value,
 	return d.Data.Totals(ctx, n)
 }
 
+// passesOneRow reports whether an operator that is given a single row does nothing to it, and cannot fail.
+func passesOneRow(n *plan.Node) bool {
+	return (n.Op == plan.Limit || n.Op == plan.Sort) && n.Offset == 0 && n.Limit > 0 &&
+		!slices.ContainsFunc(n.Order, func(key expr.SortKey) bool { return key.Expr.Op != expr.Input })
+}
+
 // keep holds on to a plan, if it is that of a lookup.
-func (l *lookups) keep(s shape, statement *syntax.Statement, q *plan.Query, d *dependencies) {
+func (l *lookups) keep(s shape, statement *syntax.Statement, q *plan.Query, catalog *columns.Catalog, d *dependencies) {
 	n := q.Root
-	for len(n.Inputs) == 1 {
+	for passesOneRow(n) {
 		n = n.Inputs[0]
 	}
-	if !d.others && n.Op == plan.Scan && slices.Equal(n.Source.Keys, d.keys) && len(q.Outputs) <= maxLookupOutputs &&
-		s.isKeyOf(statement, d.keys[0].Start) && statement.Query.Select.From.Table.Text == n.Source.Table.Name {
-		l.place(s).Store(&lookup{s, statement.SQL, *q, n.Source.Table, d.searches})
+	if d.others || n.Op != plan.Scan || !slices.Equal(n.Source.Keys, d.keys) || len(q.Outputs) > maxLookupOutputs ||
+		!s.isKeyOf(statement, d.keys[0].Start) || statement.Query.Select.From.Table.Text != n.Source.Table.Name {
+		return
+	}
+	if table, err := catalog.Table(n.Source.Table.Name, false); err == nil {
+		l.place(s).Store(newLookup(s, q, n, table, d.searches))
 	}
 }
