@@ -12,8 +12,10 @@ type Query struct {
 }
 
 // Session asks for an answer as a PostgreSQL driver needs it: columns have PostgreSQL's names, * is every column that the
-// table is known to have, a backslash escapes in LIKE, and each value is valid for its type or else an error.
+// table is known to have, a backslash escapes in LIKE, and each value is valid for its type or else an error. A column's type
+// may be one of PostgreSQL's that is narrower than Tartan's, such as pg_catalog.int4.
 type Session struct {
+	ID       uint32            // by which its client can cancel a statement
 	Settings map[string]string // that differ from their defaults, by name in lower case
 	// ParamTypes has the type of each of the first parameters. One that is empty or text takes the type that its place needs.
 	ParamTypes []datatype.Type

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unsafe"
@@ -47,7 +48,7 @@ func headerOf(q *plan.Query) model.QueryBatch {
 			if o.Array {
 				return o.Type.Name().Array()
 			}
-			return o.Type.Name()
+			return cmp.Or(o.Narrow, o.Type.Name())
 		}),
 	}
 }

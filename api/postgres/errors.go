@@ -15,6 +15,7 @@ import (
 // The states of a session's own errors, by PostgreSQL's names.
 const (
 	protocolViolation    syntax.State = "08P01"
+	outOfRange           syntax.State = "22003"
 	invalidCharacter     syntax.State = "22021"
 	invalidParameter     syntax.State = "22023"
 	invalidBinary        syntax.State = "22P03"

@@ -16,6 +16,8 @@ type portal struct {
 	formats  formats // of its columns
 	pages    *pager  // nil unless it is read a page at a time
 	finished bool
+	held     bool // a cursor that COMMIT leaves open
+	kept     bool // and that has outlasted a transaction, so ROLLBACK leaves it too
 }
 
 // result gives its rows to yield, in at least one batch.
@@ -135,6 +137,16 @@ func (o *portals) close(name string) {
 func (o *portals) closeAll() {
 	for len(o.open) > 0 {
 		o.close(o.open[0].name)
+	}
+}
+
+// endTransaction closes all but the cursors that were declared WITH HOLD.
+func (o *portals) endTransaction(commit bool) {
+	for i := len(o.open) - 1; i >= 0; i-- {
+		p := o.open[i]
+		if p.kept = p.kept || (p.held && commit); !p.kept {
+			o.close(p.name)
+		}
 	}
 }
 

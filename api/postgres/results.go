@@ -13,7 +13,7 @@ import (
 
 // query gives a portal's statement to the store.
 func (s *session) query(ctx context.Context, p *portal, describe bool, yield func(model.QueryBatch) error) error {
-	session := &model.Session{Settings: s.transaction.settings.current, ParamTypes: p.paramTypes, Describe: describe}
+	session := &model.Session{ID: s.key.ProcessID, Settings: s.transaction.settings.current, ParamTypes: p.paramTypes, Describe: describe}
 	stats, err := s.store.Query(ctx, model.Query{SQL: p.Query, Params: p.params, Session: session}, yield)
 	for _, message := range stats.Warnings {
 		s.conn.send(warning(message))
@@ -45,7 +45,8 @@ func (s *session) describe(p *portal) (described *columns, err error) {
 		if p.pages != nil && p.pages.batch.Columns != nil {
 			return newColumns(p.pages.batch), nil
 		}
-		err = s.query(s.ctx, p, true, take)
+		// This can take long, since the first query of a column surveys its values.
+		err = s.running.do(s.transaction.timeout(), func(ctx context.Context) error { return s.query(ctx, p, true, take) })
 	}
 	return described, err
 }

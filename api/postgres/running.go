@@ -19,10 +19,10 @@ type running struct {
 	watch   *time.Timer
 	watched chan struct{}
 
-	mu     sync.Mutex
-	ctx    context.Context
-	end    context.CancelCauseFunc
-	active bool
+	mu    sync.Mutex
+	ctx   context.Context
+	end   context.CancelCauseFunc
+	depth int // of calls of do
 }
 
 func newRunning(parent context.Context, c *conn) *running {
@@ -42,40 +42,47 @@ func newRunning(parent context.Context, c *conn) *running {
 func (r *running) cancel(cause error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.active {
+	if r.depth > 0 {
 		r.end(cause)
 	}
 }
 
-func (r *running) setActive(active bool) context.Context {
+// enter adds to the depth of work, and returns the context for it.
+func (r *running) enter(levels int) context.Context {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.active = active; r.ctx.Err() != nil {
+	if r.depth == 0 && r.ctx.Err() != nil {
 		r.ctx, r.end = context.WithCancelCause(r.parent)
 	}
+	r.depth += levels
 	return r.ctx
 }
 
-// do runs a statement, which must not read from the connection. The last message's body is not valid afterwards.
+// do runs a statement, or describes one. The work may call do again.
 func (r *running) do(timeout time.Duration, work func(context.Context) error) error {
-	ctx := r.setActive(true)
-	defer r.setActive(false)
+	ctx := r.enter(1)
+	defer r.enter(-1)
 	if timeout > 0 {
 		defer time.AfterFunc(timeout, func() {
 			r.cancel(model.ErrDeadlineExceeded.Errorf("the statement ran for its limit of %s (statement_timeout)", timeout))
 		}).Stop()
 	}
-	r.conn.readUntil(time.Time{})
-	r.watch.Reset(watchAfter)
-	defer func() {
-		if !r.watch.Stop() {
-			r.conn.readUntil(longAgo)
-			<-r.watched
-		}
-	}()
 	err := work(ctx)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+// watchConnection cancels the statement if the client hangs up. Until stop, nothing may read from the connection, and afterwards
+// the last message's body is not valid.
+func (r *running) watchConnection() (stop func()) {
+	r.conn.readUntil(time.Time{})
+	r.watch.Reset(watchAfter)
+	return func() {
+		if !r.watch.Stop() {
+			r.conn.readUntil(longAgo)
+			<-r.watched
+		}
+	}
 }

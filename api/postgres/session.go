@@ -135,7 +135,7 @@ func (s *session) fail(err error) {
 // ready ends a round of messages and, outside a transaction, its portals.
 func (s *session) ready() error {
 	if s.skipping, s.current = false, nil; s.transaction.status == idle {
-		s.portals.closeAll()
+		s.portals.endTransaction(true)
 		s.transaction.end(true)
 	}
 	s.transaction.report(s.conn)
@@ -176,6 +176,7 @@ func (s *session) execute(p *portal, limit int64, announce bool) error {
 		return err
 	}
 	return s.running.do(s.transaction.timeout(), func(ctx context.Context) error {
+		defer s.running.watchConnection()()
 		if p.Verb == syntax.Copy {
 			return s.copyOut(ctx, p)
 		}
@@ -205,7 +206,7 @@ func (s *session) command(p *portal) (tag string, err error) {
 		s.statements = statements{}
 		s.transaction.reset("", false)
 	case syntax.Commit, syntax.Rollback:
-		s.portals.closeAll()
+		s.portals.endTransaction(p.Verb == syntax.Commit && s.transaction.status != failed)
 		fallthrough
 	default:
 		return s.transaction.command(&p.Command)
@@ -215,12 +216,12 @@ func (s *session) command(p *portal) (tag string, err error) {
 
 // declare makes a cursor, which is a portal that FETCH reads. Its query is checked now, and starts with the first FETCH.
 func (s *session) declare(p *portal) error {
-	if s.transaction.status == idle {
-		return refuse(noActiveTransaction, "a cursor lasts only as long as a transaction, so BEGIN one first")
+	if s.transaction.status == idle && !p.Held {
+		return refuse(noActiveTransaction, "a cursor lasts only as long as a transaction, so BEGIN one first or declare it WITH HOLD")
 	}
 	query := *p.statement
 	query.Verb, query.Tag = syntax.Run, "SELECT"
-	cursor := &portal{statement: &query, name: p.Name, params: p.params}
+	cursor := &portal{statement: &query, name: p.Name, params: p.params, held: p.Held}
 	if _, err := s.describe(cursor); err != nil {
 		return err
 	}

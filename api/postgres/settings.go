@@ -52,12 +52,12 @@ func startingSettings(parameters map[string]string) (map[string]string, error) {
 
 func (s *settings) set(options []syntax.Option, local bool) error {
 	for _, o := range options {
-		known, lower := system.FindSetting(o.Name), strings.ToLower(o.Value)
+		known := system.FindSetting(o.Name)
 		_, validTimeout := parseTimeout(o.Value)
 		switch _, changed := s.current[o.Name]; {
 		case known == nil && !strings.Contains(o.Name, "."): // one with a dot is the client's own
 			return errNoSetting(o.Name)
-		case known != nil && !known.Free && (strings.EqualFold(o.Value, known.Default) || slices.Contains(known.Alike, lower)):
+		case known != nil && !known.Free && known.IsDefault(o.Value):
 			continue
 		case known != nil && !known.Free:
 			return refuse(syntax.FeatureNotSupported, "%s is always %s here, so it cannot be %s%s", known.Name, model.Quote(known.Default), model.Quote(o.Value), reasons[o.Name])

@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -40,13 +42,14 @@ type columns struct {
 type kind struct {
 	value.Type // of the items, in an array
 	array      bool
+	oid        uint32 // of that type, which may be one of the narrower that PostgreSQL has
 }
 
 func newColumns(batch model.QueryBatch) *columns {
 	c := &columns{names: batch.Columns, types: batch.Types, kinds: make([]kind, len(batch.Types))}
 	for i, t := range batch.Types {
 		known, isArray := system.TypeOf(t)
-		c.kinds[i] = kind{value.TypeNamed(known.As), isArray}
+		c.kinds[i] = kind{value.TypeNamed(known.As), isArray, known.OID}
 	}
 	return c
 }
@@ -54,6 +57,10 @@ func newColumns(batch model.QueryBatch) *columns {
 // hold reports whether the rows of a batch can be sent as these columns. Text holds a number, and a decimal an integer.
 func (c *columns) hold(batch model.QueryBatch) bool {
 	return slices.Equal(c.names, batch.Columns) && slices.EqualFunc(c.types, batch.Types, func(told, found datatype.Type) bool {
+		if told == found {
+			return true
+		}
+		told, found = system.Widened(told), system.Widened(found)
 		return told == found || (found != datatype.Bytes && datatype.Common(told, found) == told && told != datatype.Bytes)
 	})
 }
@@ -104,7 +111,13 @@ func (e valueEncoder) appendSized(dst []byte, of kind, inBinary bool, item datat
 func (e valueEncoder) append(dst []byte, of kind, inBinary bool, text string) ([]byte, error) {
 	switch {
 	case of.array:
-		return e.appendArray(dst, of.Type, inBinary, text)
+		return e.appendArray(dst, kind{Type: of.Type, oid: of.oid}, inBinary, text)
+	case of.oid == pgtype.TextOID:
+		return append(dst, text...), nil
+	case of.oid == vectorOID && inBinary:
+		return e.appendArray(dst, kind{Type: value.Integer, oid: pgtype.Int2OID}, true, "[0:]={"+strings.ReplaceAll(text, " ", ",")+"}")
+	case of.oid == pgtype.Int2OID || of.oid == pgtype.Int4OID || of.oid == pgtype.OIDOID:
+		return appendNarrow(dst, of.oid, inBinary, text)
 	case of.Type == value.Bytes && !inBinary:
 		return hex.AppendEncode(append(dst, `\x`...), []byte(text)), nil
 	case of.IsText() || (!inBinary && (of.Type == value.Integer || of.Type == value.Float)):
@@ -116,8 +129,33 @@ func (e valueEncoder) append(dst []byte, of kind, inBinary bool, text string) ([
 		return nil, model.ErrInternal.Errorf("the result has %s as a value of the type %s", model.Quote(text), of.Type)
 	case inBinary:
 		return e.appendBinary(dst, of.Type, v)
+	case of.oid == pgtype.TimestampOID:
+		return appendTime(dst, v.Time(), "2006-01-02 15:04:05.999999"), nil
 	}
 	return appendText(dst, of.Type, v), nil
+}
+
+const vectorOID = 22
+
+// appendNarrow writes an integer of fewer than 64 bits.
+func appendNarrow(dst []byte, oid uint32, inBinary bool, text string) ([]byte, error) {
+	size, least, most := 4, int64(math.MinInt32), int64(math.MaxInt32)
+	switch oid {
+	case pgtype.Int2OID:
+		size, least, most = 2, math.MinInt16, math.MaxInt16
+	case pgtype.OIDOID:
+		least, most = 0, math.MaxUint32
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	switch {
+	case err != nil || n < least || n > most:
+		return nil, refuse(outOfRange, "%s is out of range for an integer of %d bits; CAST it to BIGINT instead", text, 8*size)
+	case !inBinary:
+		return append(dst, text...), nil
+	case size == 2:
+		return binary.BigEndian.AppendUint16(dst, uint16(n)), nil
+	}
+	return binary.BigEndian.AppendUint32(dst, uint32(n)), nil
 }
 
 func appendText(dst []byte, t value.Type, v value.Value) []byte {
@@ -174,31 +212,30 @@ func (e valueEncoder) appendBinary(dst []byte, t value.Type, v value.Value) ([]b
 	return e.types.Encode(pgtype.NumericOID, pgtype.BinaryFormatCode, number, dst)
 }
 
-func (e valueEncoder) appendArray(dst []byte, of value.Type, inBinary bool, text string) (_ []byte, err error) {
+func (e valueEncoder) appendArray(dst []byte, of kind, inBinary bool, text string) (_ []byte, err error) {
 	items, first, _ := datatype.ParseArray(text)
 	if !inBinary {
 		for i := 0; i < len(items) && err == nil; i++ {
 			var printed []byte
 			if !items[i].Null {
-				printed, err = e.append(nil, kind{Type: of}, false, items[i].Text)
+				printed, err = e.append(nil, of, false, items[i].Text)
 				items[i].Text = string(printed)
 			}
 		}
 		return append(dst, datatype.FormatArray(items)...), err
 	}
 	// The header is the dimensions, whether any item is NULL, the items' type, and the size and start of each dimension.
-	oid, _ := system.OIDOf(of.Name())
-	header := []uint32{1, 0, oid, uint32(len(items)), uint32(first)}
+	header := []uint32{1, 0, of.oid, uint32(len(items)), uint32(first)}
 	if slices.ContainsFunc(items, func(item datatype.Item) bool { return item.Null }) {
 		header[1] = 1
 	} else if len(items) == 0 {
-		header = []uint32{0, 0, oid}
+		header = []uint32{0, 0, of.oid}
 	}
 	for _, word := range header {
 		dst = binary.BigEndian.AppendUint32(dst, word)
 	}
 	for i := 0; i < len(items) && err == nil; i++ {
-		dst, err = e.appendSized(dst, kind{Type: of}, true, items[i])
+		dst, err = e.appendSized(dst, of, true, items[i])
 	}
 	return dst, err
 }

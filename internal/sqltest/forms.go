@@ -132,6 +132,8 @@ var common = forms{scalars: `
 	text: ({text} || {integer} + 0)
 	text: {lower|upper|initcap|reverse|md5|trim|btrim|ltrim|rtrim}({text})
 	text: {btrim|ltrim|rtrim}({text}, {text})
+	text: chr({65|233|8364})
+	integer: ascii({text})
 	text: trim({LEADING|TRAILING|BOTH} {'0'|'eL'|' '} FROM {text})
 	text: {substr|substring}({text}, {0|1|2|4}{|, 0|, 1|, 3})
 	text: substring({text} {FROM 2|FOR 2|FROM 2 FOR 3})
@@ -151,6 +153,8 @@ var common = forms{scalars: `
 	text: CAST(NOT {boolean} AS TEXT)
 	text: to_char({date,timestamp}, {'YYYY-MM-DD HH24:MI:SS.MS'|'Mon FMDD, YY'|'Day DY dy Month'|'IYYY-IW-ID'|'Q WW DDD D'|'HH12 am US'|'FMMonth "of" YYYY'})
 	text: ({json} ->> {'a'|'b'|0|1|-1})
+	text: ({json} #>> ARRAY[{'a'|'b'|'0'}, {'b'|'0'|'-1'}])
+	json: ({json} #> ARRAY[{'a'|'1'}])
 	json: ({json} -> {'a'|'b'|0|2|-1})
 
 	date: ({date} {+|-} {small})

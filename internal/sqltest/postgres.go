@@ -49,6 +49,9 @@ func StartPostgres(t *testing.T) *Postgres {
 	return p
 }
 
+// Conn returns the connection.
+func (p *Postgres) Conn() *pgconn.PgConn { return p.conn }
+
 func (p *Postgres) exec(t *testing.T, sql string) {
 	t.Helper()
 	if _, err := p.conn.Exec(t.Context(), sql).ReadAll(); err != nil {

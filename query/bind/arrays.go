@@ -141,6 +141,11 @@ func (b *binder) joinArrays(span value.Span, args []term) term {
 	return arrayOf(element, expr.First(span, b.apply("array followed by", span, texts...).as(value.Text).Expr, texts[0].Expr, texts[1].Expr))
 }
 
+// spaced returns the text of an int2vector.
+func (b *binder) spaced(vector term) term {
+	return b.apply("array joined", vector.Span, vector, literal(" ", vector.Span))
+}
+
 // ofDimension makes a function of an array's first subscript and size. It is NULL for an empty array, or another dimension.
 func ofDimension(compute func(b *binder, span value.Span, start, size term) term) macro {
 	return macro{2, 2, func(b *binder, span value.Span, args []term) term {
@@ -159,6 +164,13 @@ var arrayMacros = map[string]macro{
 	}),
 	"cardinality": {1, 1, func(b *binder, span value.Span, args []term) term {
 		return b.apply("array size", span, b.array(args[0], value.Text))
+	}},
+	"array_position": {2, 2, func(b *binder, span value.Span, args []term) term {
+		array := b.array(args[0], args[1].Type)
+		return b.apply("item place", span, array, b.item(b.checked(args[1].as(array.element))))
+	}},
+	"string_to_array": {2, 2, func(b *binder, span value.Span, args []term) term {
+		return arrayOf(value.Text, b.apply("array split", span, args...).as(value.Text).Expr)
 	}},
 	"array_to_string": {2, 2, func(b *binder, span value.Span, args []term) term {
 		return b.apply("array joined", span, b.array(args[0], value.Text), args[1])

@@ -75,6 +75,7 @@ var foreignFunctions = func() map[string]string {
 		"if iif":                                 "write CASE WHEN condition THEN a ELSE b END",
 		"group_concat listagg":                   "write string_agg(x, ',')",
 		"json_extract json_value":                "write x -> 'name' for JSON, or x ->> 'name' for text",
+		"random rand":                            "for a sample, write ORDER BY md5(_key || 'any seed') with a LIMIT",
 		"rollup cube":                            "join a query for each grouping with UNION ALL",
 	} {
 		for name := range strings.FieldsSeq(names) {

@@ -8,13 +8,14 @@ import (
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/function"
 	"github.com/tartandb/tartan/query/syntax"
+	"github.com/tartandb/tartan/query/system"
 	"github.com/tartandb/tartan/query/value"
 )
 
 var typesByName = func() map[string]value.Type {
 	types := map[string]value.Type{}
 	for t, names := range map[value.Type]string{
-		value.Text: "text varchar string char character bpchar name", value.Bytes: "bytes bytea blob", value.JSON: "json jsonb",
+		value.Text: "text varchar string char character bpchar name uuid", value.Bytes: "bytes bytea blob", value.JSON: "json jsonb",
 		value.Interval: "interval", value.Boolean: "boolean bool", value.Integer: "integer int bigint smallint int2 int4 int8 int64 oid",
 		value.Decimal: "decimal numeric number", value.Float: "float double real float4 float8 float64", value.Date: "date",
 		value.Timestamp: "timestamp timestamptz datetime", value.Counter: "counter",
@@ -26,13 +27,16 @@ var typesByName = func() map[string]value.Type {
 	return types
 }()
 
+// narrowIntegers have 64 bits like the others, but a driver gets them as PostgreSQL would send them.
+var narrowIntegers = map[string]string{"integer": "int4", "int": "int4", "int4": "int4", "smallint": "int2", "int2": "int2", "oid": "oid"}
+
 func (b *binder) cast(n *syntax.Node, args []term) term {
 	operand, modifiers := args[0], args[1:]
 	if object, found := objectTypes[n.Text]; found {
 		return object.cast(b, operand, n.Span)
 	}
-	if n.Text == "regproc" { // the catalogs hold a function as its name
-		return b.apply("replace", n.Span, operand, literal(syntax.SystemSchema+".", n.Span), literal("", n.Span))
+	if operand.narrow == system.Vector && typesByName[n.Text] == value.Text {
+		operand = b.spaced(operand)
 	}
 	name, isArray := strings.CutSuffix(n.Text, "[]")
 	wanted, found := typesByName[name]
@@ -62,7 +66,7 @@ func (b *binder) cast(n *syntax.Node, args []term) term {
 	if n.Kind == syntax.TryCast {
 		t.Expr = expr.Attempt(t.Expr, operand.stored())
 	}
-	return term{Expr: t.Expr, element: t.element, wallClock: t.Type == value.Timestamp && n.Text != "timestamptz"}
+	return term{Expr: t.Expr, element: t.element, narrow: narrowIntegers[n.Text], wallClock: t.Type == value.Timestamp && n.Text != "timestamptz"}
 }
 
 // unescaped reads a literal such as '\x00ff', which is how a driver writes bytes.

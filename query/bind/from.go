@@ -53,21 +53,32 @@ func (k *fromClause) open(s *source, f *syntax.From) {
 		return
 	}
 	if f.Call != nil {
-		function, found := setFunctions[f.Call.Text]
-		if !found {
-			k.failAs(syntax.UndefinedFunction, f.Span, "FROM takes a table, a subquery, cells(table, family), versions(table, family), generate_series or unnest")
-			return
-		}
-		name := f.Call.Text
-		if s.name = name; f.Alias.Name.Given() {
-			name = k.alias(f.Alias.Name)
-		}
-		s.columns = []named{{k.counted(k.setCall(f.Call, function)), name, name}}
-		k.expand()
-		k.attach(s.columns[0].Expr)
+		k.function(s, f)
 	} else if s.table = k.openTable(f); s.table != nil {
 		s.name, k.node, k.ties = s.table.Schema().Name, s.table.scan, s.table.scan.StoredOrder()
 	}
+}
+
+// function binds one that stands in FROM. Any but those that yield rows has one row.
+func (k *fromClause) function(s *source, f *syntax.From) {
+	name := f.Call.Text
+	if s.name = name; f.Alias.Name.Given() {
+		name = k.alias(f.Alias.Name)
+	}
+	var result, ordinal term
+	if function, found := setFunctions[f.Call.Text]; found {
+		result, ordinal = k.counted(k.setCall(f.Call, function)), term{Expr: k.expansion.ordinal}
+	} else {
+		leave := k.enter("FROM")
+		result, ordinal = k.top(f.Call).typed(), integer(1)
+		result.literal = false
+		leave()
+	}
+	if s.columns = []named{{result, name, name}}; f.Ordinality && k.err == nil {
+		s.columns = append(s.columns, named{ordinal, "ordinality", "ordinality"})
+	}
+	k.expand()
+	k.attach(result.Expr)
 }
 
 // bindBeside binds a function in FROM over the rows of the sources before it, whose columns it may read.

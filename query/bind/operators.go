@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -60,6 +61,9 @@ func (k *translator) translate(n *syntax.Node) term {
 		return k.fail(n.Span, "a list in parentheses stands only in a comparison or before IN")
 	case syntax.Number:
 		if t, ok := number(n.Text, n.Span); ok {
+			if t.Type == value.Integer && t.Value.Int() <= math.MaxInt32 {
+				t.narrow = "int4"
+			}
 			return t
 		}
 		return k.fail(n.Span, "%s is not a number of at most %d digits; a name that starts with a digit needs double quotes",

@@ -6,6 +6,7 @@ import (
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/syntax"
+	"github.com/tartandb/tartan/query/system"
 	"github.com/tartandb/tartan/query/value"
 )
 
@@ -17,11 +18,18 @@ func (b *binder) result(c named) plan.Output {
 	case c.object:
 		c.term = term{Expr: c.spelling}
 		o.Type = value.Text
+	case c.narrow == system.Vector:
+		c.term = b.spaced(c.term)
+		c.narrow, o.Expr = system.Vector, c.Expr
 	case c.isArray():
 		o.Type, o.Array = c.element, true
 	}
 	if b.session != nil {
-		o.Name, o.Expr = c.name, c.validated()
+		if o.Name, o.Expr = c.name, c.validated(); c.wallClock && c.Type == value.Timestamp {
+			o.Narrow = system.Narrow("timestamp")
+		} else if c.narrow != "" {
+			o.Narrow = system.Narrow(c.narrow)
+		}
 	}
 	return o
 }

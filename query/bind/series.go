@@ -24,9 +24,16 @@ type setFunction struct {
 
 var setFunctions = map[string]setFunction{
 	"generate_series": {2, 3, func(b *binder, span value.Span, args []term, ordinal term) (count, nth term) {
+		if len(args) == 3 && slices.ContainsFunc(args, func(t term) bool {
+			return t.Type == value.Date || t.Type == value.Timestamp || t.Type == value.Interval
+		}) {
+			nth = b.apply("series item", span, args[0], args[2], ordinal)
+			nth.wallClock = args[0].wallClock
+			return b.apply("series size", span, args...), nth
+		}
 		args = expr.Map(append(args, integer(1))[:3], func(t term) term {
 			if !t.literal && t.Type != value.Integer && t.Type != value.Unknown {
-				t = b.failTypes(t.Span, "generate_series takes integers; add them to a date, or multiply an interval by them")
+				t = b.failTypes(t.Span, "generate_series takes integers, or two times and an interval")
 			}
 			return b.checked(t.as(value.Integer))
 		})

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -55,9 +56,11 @@ func (b *binder) systemRows(t *system.Table, span value.Span) relation {
 	constants := make([]map[datatype.Item]*expr.Expr, len(t.Columns)) // most columns have few values
 	for i, c := range t.Columns {
 		element, isArray := c.Type.Element()
-		column := term{Expr: b.newColumn(value.TypeNamed(c.Type), span)}
+		column := term{Expr: b.newColumn(value.TypeNamed(c.Type), span), narrow: c.Narrow}
 		if isArray {
 			column.element = value.TypeNamed(element)
+		} else if c.Narrow == system.Procedure {
+			column = procedure.named(b, column.Expr, span)
 		}
 		constants[i] = map[datatype.Item]*expr.Expr{{Null: true}: expr.Null(column.Type)}
 		r.node.Defines, r.columns = append(r.node.Defines, column.Expr), append(r.columns, named{column, c.Name, c.Name})
@@ -100,10 +103,13 @@ type objectType struct {
 	missing    syntax.State
 }
 
+var procedure = objectType{(*system.Database).ProcedureIDs, (*system.Database).ProcedureNames, syntax.UndefinedFunction}
+
 var objectTypes = map[string]objectType{
-	"regclass":     {(*system.Database).RelationIDs, (*system.Database).RelationNames, syntax.UndefinedTable},
-	"regtype":      {(*system.Database).TypeIDs, (*system.Database).TypeNames, syntax.UndefinedObject},
-	"regnamespace": {(*system.Database).SchemaIDs, (*system.Database).SchemaNames, syntax.UndefinedObject},
+	system.Procedure: procedure,
+	"regclass":       {(*system.Database).RelationIDs, (*system.Database).RelationNames, syntax.UndefinedTable},
+	"regtype":        {(*system.Database).TypeIDs, (*system.Database).TypeNames, syntax.UndefinedObject},
+	"regnamespace":   {(*system.Database).SchemaIDs, (*system.Database).SchemaNames, syntax.UndefinedObject},
 }
 
 // find converts a name or a number. It is NULL for a name that nothing has.
@@ -115,8 +121,13 @@ func (o objectType) find(b *binder, span value.Span, args []term) term {
 		id := b.coalesce([]term{b.lookUp(o.ids, bare, span), b.lookUp(o.ids, b.apply("lower", span, t), span), t}, span).as(value.Text)
 		t = term{Expr: expr.Attempt(id.as(value.Integer).Expr, id.Expr)}
 	}
-	oid := term{Expr: b.convert(t, value.Integer, span).as(value.Integer).Expr}
-	return term{Expr: oid.Expr, spelling: expr.First(span, b.byOID(o.names, oid, span).as(value.Text).Expr, oid.as(value.Text).Expr), object: true}
+	return o.named(b, b.convert(t, value.Integer, span).as(value.Integer).Expr, span)
+}
+
+// named returns the term for the number of an object.
+func (o objectType) named(b *binder, number *expr.Expr, span value.Span) term {
+	oid := term{Expr: number}
+	return term{Expr: number, spelling: expr.First(span, b.byOID(o.names, oid, span).as(value.Text).Expr, oid.as(value.Text).Expr), object: true}
 }
 
 // cast is find, but a constant must name something.
@@ -143,7 +154,28 @@ var systemMacros = func() map[string]macro {
 		"pg_encoding_to_char": constant(1, 1, text("UTF8")),
 		"pg_client_encoding":  constant(0, 0, text("UTF8")),
 		"pg_get_userbyid":     constant(1, 1, text(system.Owner)),
-		"pg_table_size":       constant(1, 1, term{Expr: expr.Null(value.Integer)}),
+		"pg_my_temp_schema":   constant(0, 0, integer(0)),
+		"statement_timestamp": {0, 0, (*binder).currentTime},
+		"pg_backend_pid": {0, 0, func(b *binder, _ value.Span, _ []term) term {
+			if b.volatile = true; b.session == nil {
+				return term{Expr: expr.Null(value.Integer)}
+			}
+			return term{Expr: expr.Int(int64(b.session.ID)), narrow: "int4"}
+		}},
+		"pg_typeof": {1, 1, func(b *binder, _ value.Span, args []term) term {
+			o := b.result(named{term: args[0].typed()})
+			t, _ := system.TypeOf(cmp.Or(o.Narrow, o.Type.Name()))
+			if o.Array {
+				return text(t.SQLName + "[]")
+			}
+			return text(t.SQLName)
+		}},
+		"set_config": {3, 3, func(b *binder, span value.Span, args []term) term {
+			if setting := system.FindSetting(args[0].Value.Text()); setting != nil && !setting.Free && args[1].literal && setting.IsDefault(args[1].Value.Text()) {
+				return text(setting.Default)
+			}
+			return b.failAs(syntax.FeatureNotSupported, span, "a query changes no setting; write SET")
+		}},
 		"pg_size_pretty": {1, 1, func(b *binder, span value.Span, args []term) term {
 			return b.apply("||", span, args[0].as(value.Text), text(" bytes"))
 		}},
@@ -166,12 +198,12 @@ var systemMacros = func() map[string]macro {
 			}
 			return setting
 		}},
-		"quote_ident": {1, 1, func(b *binder, span value.Span, args []term) term {
-			plain := b.apply("~", span, args[0], text("^[a-z_][a-z0-9_]*$"))
-			reserved := b.apply("~", span, args[0], text("^("+strings.Join(syntax.Keywords(), "|")+")$"))
-			quoted := b.apply("||", span, b.apply("||", span, text(`"`), b.apply("replace", span, args[0], text(`"`), text(`""`))), text(`"`))
-			return b.choice([]*expr.Expr{b.truth(reserved), b.truth(plain)}, []term{quoted, args[0].as(value.Text), quoted}, span)
+		"quote_ident":   {1, 1, func(b *binder, span value.Span, args []term) term { return b.quotedName(args[0], span) }},
+		"quote_literal": {1, 1, func(b *binder, span value.Span, args []term) term { return b.inQuotes(args[0], "'", span) }},
+		"parse_ident": {1, 1, func(b *binder, span value.Span, args []term) term {
+			return arrayOf(value.Text, b.apply("name parts", span, args[0]).as(value.Text).Expr)
 		}},
+		"format":            {1, manyArguments, (*binder).format},
 		"json_build_object": {0, manyArguments, (*binder).jsonObject},
 	}
 	for name, t := range sessionValues {
@@ -181,17 +213,19 @@ var systemMacros = func() map[string]macro {
 		all["to_"+name] = macro{1, 1, t.find}
 	}
 	for name := range strings.FieldsSeq("has_table_privilege has_column_privilege has_any_column_privilege has_schema_privilege has_database_privilege " +
-		"has_type_privilege has_function_privilege") {
+		"has_type_privilege has_function_privilege has_sequence_privilege") {
 		all[name] = macro{2, 4, func(b *binder, span value.Span, args []term) term { // a caller sees only what it may read
 			return b.apply("~*", span, args[len(args)-1], text("select|usage|connect|execute"))
 		}}
 	}
 	for result, names := range map[*expr.Expr]string{
-		expr.Bool(true):  "pg_type_is_visible pg_collation_is_visible pg_function_is_visible",
-		expr.Bool(false): "pg_is_in_recovery pg_relation_is_publishable pg_is_other_temp_schema",
+		expr.Bool(true):          "pg_type_is_visible pg_collation_is_visible pg_function_is_visible",
+		expr.Bool(false):         "pg_is_in_recovery pg_relation_is_publishable pg_is_other_temp_schema",
+		expr.Null(value.Integer): "pg_table_size pg_relation_size pg_total_relation_size pg_indexes_size pg_database_size",
 		// These are about things that Tartan does not have.
 		expr.Null(value.Text): "obj_description col_description shobj_description pg_get_expr pg_get_viewdef pg_get_serial_sequence pg_get_partkeydef " +
-			"pg_get_triggerdef pg_get_statisticsobjdef_columns pg_get_function_result pg_get_function_arguments pg_advisory_unlock_all",
+			"pg_get_triggerdef pg_get_statisticsobjdef_columns pg_get_function_result pg_get_function_arguments pg_advisory_unlock_all " +
+			"pg_get_function_identity_arguments pg_get_functiondef pg_get_ruledef pg_tablespace_location",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			all[name] = constant(0, 3, term{Expr: result})
@@ -202,31 +236,6 @@ var systemMacros = func() map[string]macro {
 
 // sessionValues are the functions that can be written without parentheses, where no column has their name.
 var sessionValues = map[string]string{
-	"current_user": system.Owner, "session_user": system.Owner, "current_role": system.Owner, "current_schema": syntax.PublicSchema,
+	"user": system.Owner, "current_user": system.Owner, "session_user": system.Owner, "current_role": system.Owner, "current_schema": syntax.PublicSchema,
 	"current_catalog": syntax.Catalog, "current_database": syntax.Catalog,
-}
-
-// jsonObject takes names, each followed by its value.
-func (b *binder) jsonObject(span value.Span, args []term) term {
-	if len(args)%2 == 1 {
-		return b.fail(span, "json_build_object takes a value after each name")
-	}
-	parts := []term{literal("{", span)}
-	for i, t := range args {
-		text := term{Expr: expr.Converted(t.typed().Expr, value.Text)}
-		quoted := b.apply("json string", span, text)
-		switch {
-		case t.isArray():
-			return b.failAs(syntax.FeatureNotSupported, t.Span, "json_build_object takes no array")
-		case i%2 == 0 || (t.Type != value.JSON && t.Type != value.Boolean && !t.Type.IsNumeric()):
-			text = quoted
-		case t.Type == value.Float:
-			text = b.choice([]*expr.Expr{b.truth(b.apply("isfinite", span, t))}, []term{text, quoted}, span)
-		}
-		if i > 0 {
-			parts = append(parts, literal([]string{", ", " : "}[i%2], span))
-		}
-		parts = append(parts, b.coalesce([]term{text, literal([]string{`"null"`, "null"}[i%2], span)}, span))
-	}
-	return b.concat(span, append(parts, literal("}", span))).as(value.JSON)
 }

@@ -24,6 +24,7 @@ type term struct {
 	object    bool       // the number of a table or a type, whose spelling is its name
 
 	element  value.Type     // of an array: the type of its items
+	narrow   string         // the type that a driver is told, such as int4, if PostgreSQL would give one that is narrower
 	numbered bool           // an array of an item and its ordinal, which are its fields x and n
 	inferred *datatype.Type // of a parameter that has neither a value nor a type: where the type of its place is noted
 }

@@ -2,6 +2,9 @@ package function
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tartandb/tartan/model"
@@ -47,6 +50,14 @@ func init() {
 		}
 		return tooLong
 	})).mayFail()
+	define("array split", text, text, text).as2(split).mayFail()
+	define("item place", integer, text, text).as(ofArray(func(items []datatype.Item, first int64, wanted, _ value.Value) value.Value {
+		if i := slices.IndexFunc(items, func(item datatype.Item) bool { return item.String() == wanted.Text() }); i >= 0 {
+			return value.Int(first + int64(i))
+		}
+		return value.Null
+	})).mayFail()
+	define("name parts", text, text).as1(nameParts).mayFail()
 	define("item at", text, text, integer).as(ofArray(func(items []datatype.Item, first int64, subscript, _ value.Value) value.Value {
 		return itemAt(items, subscript.Int()-first)
 	})).mayFail()
@@ -80,6 +91,48 @@ func init() {
 		}
 		return Implementation{Apply: func(key, _, _ value.Value) value.Value { return values[key.Text()] }}, nil
 	})
+}
+
+func textArray(texts []string) value.Value {
+	items := make([]datatype.Item, len(texts))
+	for i, text := range texts {
+		items[i].Text = text
+	}
+	if array := datatype.FormatArray(items); len(array) <= model.MaxValueBytes {
+		return value.String(array)
+	}
+	return tooLong
+}
+
+func split(whole, separator value.Value) value.Value {
+	const mostItems = 1 << 20
+	switch {
+	case whole.Text() == "":
+		return textArray(nil)
+	case separator.Text() == "":
+		return textArray([]string{whole.Text()})
+	case strings.Count(whole.Text(), separator.Text()) >= mostItems:
+		return value.Failure(fmt.Sprintf("has more than %d items", mostItems))
+	}
+	return textArray(strings.Split(whole.Text(), separator.Text()))
+}
+
+var namePart = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")+)"|([\pL_][\pL\d_$]*))\s*(\.|$)`)
+
+// nameParts reads a name such as public."Flights" as {public,Flights}.
+func nameParts(name value.Value) value.Value {
+	const mostParts = 16
+	var parts []string
+	for rest := name.Text(); len(parts) < mostParts; {
+		match := namePart.FindStringSubmatch(rest)
+		if match == nil {
+			break
+		}
+		if parts, rest = append(parts, strings.ReplaceAll(match[1], `""`, `"`)+strings.ToLower(match[2])), rest[len(match[0]):]; match[3] == "" {
+			return textArray(parts)
+		}
+	}
+	return value.Failure("is not a name")
 }
 
 func itemAt(items []datatype.Item, i int64) value.Value {

@@ -1,10 +1,12 @@
 package function
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/query/value"
 )
 
@@ -15,6 +17,26 @@ func init() {
 			return scalarText(member(document, step))
 		}).mayFail()
 	}
+	follow := func(document, path value.Value) value.Value {
+		steps, _, ok := datatype.ParseArray(path.Text())
+		if !ok {
+			return notAnArray
+		}
+		for i := 0; i < len(steps) && document.Kind() == value.KindText; i++ {
+			step := value.String(steps[i].Text)
+			if position, err := strconv.ParseInt(steps[i].Text, 10, 32); steps[i].Null {
+				return value.Null
+			} else if err == nil && strings.HasPrefix(strings.TrimSpace(document.Text()), "[") {
+				step = value.Int(position)
+			}
+			document = member(document, step)
+		}
+		return document
+	}
+	define("#>", value.JSON, value.JSON, text).as2(follow).mayFail()
+	define("#>>", text, value.JSON, text).as2(func(document, path value.Value) value.Value {
+		return scalarText(follow(value.String(strings.TrimSpace(document.Text())), path))
+	}).mayFail()
 	define("json string", text, text).as1(func(v value.Value) value.Value {
 		quoted, err := jsontext.AppendQuote(nil, v.Text())
 		if err != nil {
@@ -84,7 +106,7 @@ func scalarText(v value.Value) value.Value {
 		return v
 	case v.Text() == "null":
 		return value.Null
-	case v.Text()[0] != '"':
+	case !strings.HasPrefix(v.Text(), `"`):
 		return v
 	}
 	unquoted, _ := jsontext.AppendUnquote(nil, v.Text()) // the decoder has checked it

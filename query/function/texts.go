@@ -52,6 +52,18 @@ func init() {
 		sum := md5.Sum([]byte(s))
 		return hex.EncodeToString(sum[:])
 	})
+	measure("ascii", func(s string) int {
+		for _, first := range s {
+			return int(first)
+		}
+		return 0
+	})
+	define("chr", text, integer).as1(func(code value.Value) value.Value {
+		if r := rune(clamp(code)); r > 0 && utf8.ValidRune(r) {
+			return value.String(string(r))
+		}
+		return outOfRange
+	}).mayFail()
 	measure("length,char_length,character_length", utf8.RuneCountInString).by(Length)
 	measure("octet_length,strlen", func(s string) int { return len(s) }).by(ByteLength)
 	defineSlices()

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tartandb/tartan/model/datatype"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/value"
 )
@@ -198,6 +199,8 @@ type Output struct {
 	Type value.Type
 	// Array says that Expr is the text of an array, and Type that of its items.
 	Array bool
+	// Narrow, unless it is empty, is what the header gives in place of Type. Only a PostgreSQL driver gets one.
+	Narrow datatype.Type
 }
 
 // Query is a whole plan.

@@ -79,8 +79,10 @@ type From struct {
 	Function string // cells or versions, which reads Family
 	Family   Name
 	Query    *Query
-	Call     *Node // a function that yields rows
-	Alias    Alias
+	Call     *Node // a function
+	// Ordinality gives the function's rows a second column, which numbers them.
+	Ordinality bool
+	Alias      Alias
 
 	Left, Right *From
 	Join        string // inner, left, right or full

@@ -15,7 +15,7 @@ type Verb uint8
 const (
 	Run         Verb = iota // Query
 	Copy                    // Query, Options
-	Declare                 // the cursor Name for Query
+	Declare                 // the cursor Name for Query, perhaps Held
 	Fetch                   // Count rows of the cursor Name
 	CloseCursor             // Name
 	Begin                   // Options are settings
@@ -39,6 +39,7 @@ type Command struct {
 	Name    string
 	Options []Option
 	Local   bool
+	Held    bool // the cursor outlasts its transaction
 	Count   int64
 
 	Query  string // not yet parsed
@@ -216,6 +217,11 @@ func (p *commandParser) set() Command {
 		c.Verb, c.Name = Reset, name
 		return c
 	}
+	if name == "timezone" && p.accept("interval") {
+		c.Options = []Option{{name, p.optionValue()}}
+		p.accept("hour", "to", "minute")
+		return c
+	}
 	c.Options = []Option{{name, strings.Join(list(&p.parser, p.optionValue), ", ")}}
 	return c
 }
@@ -282,8 +288,8 @@ func (p *commandParser) declare() Command {
 	c := Command{Verb: Declare, Tag: "DECLARE CURSOR", Name: p.folded()}
 	p.acceptOne("insensitive", "asensitive")
 	p.accept("no", "scroll")
-	if !p.accept("cursor", "for") && !p.accept("cursor", "without", "hold", "for") {
-		p.fail(FeatureNotSupported, p.Span, "a cursor only goes forward, and ends with its transaction: write DECLARE name CURSOR FOR query")
+	if c.Held = p.accept("cursor", "with", "hold", "for"); !c.Held && !p.accept("cursor", "for") && !p.accept("cursor", "without", "hold", "for") {
+		p.fail(FeatureNotSupported, p.Span, "a cursor only goes forward: write DECLARE name CURSOR [WITH HOLD] FOR query")
 	}
 	return p.skipQuery(c)
 }

@@ -59,6 +59,10 @@ func (p *parser) fail(state State, span Span, message string) {
 // writes are the words that begin a statement which would change something.
 var writes = wordSet("insert update delete merge truncate create drop alter grant revoke comment vacuum analyze reindex cluster refresh")
 
+const writeElsewhere = "; SQL only reads, so write through the row API: `tartan put`, `tartan import`, REST or the Go client"
+
+func (p *parser) refuseWrite(what string) { p.fail(ReadOnly, p.Span, what+writeElsewhere) }
+
 // unexpected reports that the current token does not fit.
 func (p *parser) unexpected() {
 	state, message := SyntaxError, "unexpected "+model.Quote(p.sql[p.Start:p.End])
@@ -71,7 +75,7 @@ func (p *parser) unexpected() {
 	case p.previous.kind == endOfInput && (p.is("show") || p.is("describe")):
 		message += "; `tartan table list` and `tartan table columns TABLE` show what there is"
 	case p.in(writes):
-		state, message = ReadOnly, message+"; SQL only reads, so write through the row API: `tartan put`, `tartan import`, REST or the Go client"
+		state, message = ReadOnly, message+writeElsewhere
 	case p.previous.kind == endOfInput:
 		message += "; SQL only reads, and a query starts with SELECT, WITH, VALUES or EXPLAIN"
 	case p.previous.is(";"):

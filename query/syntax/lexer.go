@@ -58,7 +58,7 @@ func (t *token) in(set map[string]bool) bool {
 }
 
 // longSymbols has each before those that it starts with.
-var longSymbols = []string{"<>", "!=", "<=", ">=", "==", "||", "::", "->>", "->", "!~*", "!~", "~*"}
+var longSymbols = []string{"<>", "!=", "<=", ">=", "==", "||", "::", "->>", "->", "#>>", "#>", "!~*", "!~", "~*"}
 
 // lexer cuts a statement into tokens. A copy of one looks ahead without moving the original.
 type lexer struct {
@@ -161,6 +161,10 @@ func (l *lexer) scan(previous *token) (tokenKind, string) {
 	case c == '$' && isDigit(l.byteAt(1)):
 		l.at++
 		return parameter, l.take(isDigit)
+	case c == '$':
+		if tag, _, closed := strings.Cut(l.sql[l.at+1:], "$"); closed && (tag == "" || IsIdentifier(tag)) {
+			return l.dollarQuoted("$" + tag + "$")
+		}
 	}
 	text := l.sql[l.at : l.at+1]
 	for _, long := range longSymbols {
@@ -189,6 +193,15 @@ func (l *lexer) quoted(kind tokenKind) (tokenKind, string) {
 		text = strings.ReplaceAll(text, quote+quote, quote)
 	}
 	return kind, text
+}
+
+// dollarQuoted reads $$text$$ or $tag$text$tag$, in which nothing is special.
+func (l *lexer) dollarQuoted(quote string) (tokenKind, string) {
+	text, rest, closed := strings.Cut(l.sql[l.at+len(quote):], quote)
+	if l.at = len(l.sql) - len(rest); !closed {
+		return unclosed, "quote"
+	}
+	return stringLiteral, text
 }
 
 // escaped reads E'text', in which a backslash has the meaning that it has in C.

@@ -24,7 +24,7 @@ const (
 
 var operatorLevels = map[string]int{
 	"||": otherLevel, "->": otherLevel, "->>": otherLevel, "~": otherLevel, "~*": otherLevel, "!~": otherLevel, "!~*": otherLevel,
-	"&": otherLevel, "|": otherLevel,
+	"#>": otherLevel, "#>>": otherLevel, "&": otherLevel, "|": otherLevel,
 	"+": sumLevel, "-": sumLevel, "*": productLevel, "/": productLevel, "%": productLevel, "^": powerLevel,
 }
 
@@ -95,6 +95,9 @@ func (p *parser) extend(left *Node, level int) *Node {
 	case level <= isLevel && p.accept("is"):
 		negated := p.accept("not")
 		return p.negatedIf(negated, p.isTest(left))
+	case level <= isLevel && (p.is("isnull") || p.is("notnull")):
+		test := p.next()
+		return p.negatedIf(test.is("notnull"), p.node(IsNull, "", left.Start, left))
 	case level <= zoneLevel && p.accept("at", "time", "zone"):
 		return p.node(Call, "timezone", left.Start, p.operand(signLevel), left)
 	case p.is("collate") && (p.peek().kind == quotedName || p.peek().is(SystemSchema)):

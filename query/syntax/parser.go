@@ -35,7 +35,7 @@ func Parse(sql string) (*Statement, error) {
 	p := newParser(sql)
 	s := &Statement{SQL: sql, Explain: p.accept("explain")}
 	if s.Explain {
-		p.accept("analyze")
+		p.explainOptions()
 	}
 	s.Query = p.query()
 	if p.accept(";"); p.kind != endOfInput {
@@ -44,6 +44,23 @@ func Parse(sql string) (*Statement, error) {
 	s.Params = p.params
 	return s, p.err
 }
+
+// explainOptions reads those of PostgreSQL, which change nothing: EXPLAIN always runs the query, and has one form.
+func (p *parser) explainOptions() {
+	if p.is("(") && p.peek().in(explainOptions) {
+		enclosed(p, func() bool {
+			if p.accept("format") && !p.is("text") {
+				p.fail(FeatureNotSupported, p.Span, "the only format of EXPLAIN is TEXT")
+			}
+			p.next()
+			return p.acceptOne("true", "false", "on", "off") != ""
+		})
+	}
+	p.accept("analyze")
+	p.accept("verbose")
+}
+
+var explainOptions = wordSet("analyze verbose costs buffers timing summary settings format")
 
 // Repeats reports whether two expressions are written alike, apart from blanks, the case of keywords and enclosing parentheses.
 func (s *Statement) Repeats(a, b *Node) bool {
@@ -150,9 +167,9 @@ func (p *parser) expect(texts ...string) {
 // since returns the span from an offset to the end of the last token that was read.
 func (p *parser) since(start int) Span { return Span{Start: start, End: max(start, p.previous.End)} }
 
-func (p *parser) seesName() bool {
-	return p.kind == quotedName || (p.kind == word && (!p.in(reserved) || p.previous.is(".")))
-}
+func (t *token) startsName() bool { return t.kind == quotedName || (t.kind == word && !t.in(reserved)) }
+
+func (p *parser) seesName() bool { return p.startsName() || (p.kind == word && p.previous.is(".")) }
 
 func (p *parser) name() Name {
 	if !p.seesName() {

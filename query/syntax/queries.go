@@ -6,7 +6,7 @@ import (
 
 // These words are not reserved, but without AS they are never an alias.
 var (
-	afterItem  = wordSet("union intersect except window fetch")
+	afterItem  = wordSet("union intersect except window fetch into")
 	afterTable = wordSet("union intersect except window fetch join inner left right full cross natural on using qualify")
 )
 
@@ -66,7 +66,14 @@ func (p *parser) finishQuery(first *Query) *Query {
 	if q.Limit == nil {
 		p.limit(q)
 	}
+	if p.seesLock() {
+		p.refuseWrite("rows cannot be locked")
+	}
 	return q
+}
+
+func (p *parser) seesLock() bool {
+	return p.sees("for", "update") || p.sees("for", "share") || p.sees("for", "no", "key") || p.sees("for", "key", "share")
 }
 
 func (p *parser) limit(q *Query) {
@@ -119,6 +126,9 @@ func (p *parser) selectClauses() *Select {
 		s.Distinct = p.accept("distinct")
 	}
 	s.Items = list(p, func() Item { return Item{Expr: p.expression(), Alias: p.itemAlias()} })
+	if p.is("into") {
+		p.refuseWrite("SELECT INTO makes a table")
+	}
 	if p.accept("from") {
 		s.From = p.tables()
 	}
@@ -145,8 +155,13 @@ func (p *parser) selectClauses() *Select {
 	return s
 }
 
+// itemAlias takes any keyword after AS, but for a FROM that shows the name to have been left out.
 func (p *parser) itemAlias() Name {
-	if p.accept("as") || (p.seesName() && !p.in(afterItem)) {
+	switch named := p.accept("as"); {
+	case named && p.kind == word && (!p.is("from") || !p.peek().startsName()):
+		t := p.next()
+		return Name{Span: t.Span, Text: t.text}
+	case named || (p.seesName() && !p.in(afterItem)):
 		return p.name()
 	}
 	return Name{}
@@ -217,7 +232,7 @@ func (p *parser) table() *From {
 			return from
 		}
 	}
-	if p.accept("as") || (p.seesName() && !p.in(afterTable)) {
+	if p.accept("as") || (p.seesName() && !p.in(afterTable) && !p.seesLock()) {
 		from.Alias = p.tableAlias()
 	}
 	return from
@@ -254,6 +269,7 @@ func (p *parser) namedTable(from *From) {
 	default:
 		p.next()
 		from.Call, from.Table = p.call(function, from.Start), Name{}
+		from.Ordinality = p.accept("with", "ordinality")
 	}
 }
 

@@ -3,6 +3,7 @@ package system
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,6 +47,14 @@ func (r *relation) id() string      { return number(r.oid) }
 func (r *relation) indexID() string { return number(r.oid + 1) }
 func (r *relation) keyID() string   { return number(r.oid + 2) }
 func (r *relation) keyName() string { return r.name + "_pkey" }
+
+// columnCount does not look for columns that are new.
+func (r *relation) columnCount() int {
+	if r.stored != nil {
+		return 1 + len(r.stored.Listed())
+	}
+	return len(r.columns)
+}
 
 func (r *relation) indexDefinition() string {
 	return "CREATE UNIQUE INDEX " + Quoted(r.keyName()) + " ON public." + Quoted(r.name) + " USING btree (_key)"
@@ -114,6 +123,14 @@ func (d *Database) withColumns() []*relation {
 
 // Lookup is a function of the catalog, as keys that are each followed by their value.
 type Lookup []string
+
+func (l Lookup) all() iter.Seq2[string, string] {
+	return func(yield func(key, value string) bool) {
+		for len(l) > 0 && yield(l[0], l[1]) {
+			l = l[2:]
+		}
+	}
+}
 
 // RelationNames maps the number of each table and index to its name.
 func (d *Database) RelationNames() (l Lookup) {

@@ -3,6 +3,8 @@ package system
 import (
 	"slices"
 	"strings"
+
+	"github.com/tartandb/tartan/query/syntax"
 )
 
 // Version is the release of PostgreSQL whose catalogs these are. Tools choose their queries by it.
@@ -44,11 +46,14 @@ var Settings = []Setting{
 	{Name: "IntervalStyle", Default: "postgres", Reported: true},
 	{Name: "is_superuser", Default: "off", Reported: true},
 	{Name: "jit", Default: "off", Alike: onOrOff},
+	{Name: "lc_collate", Default: "C"},
+	{Name: "lc_ctype", Default: "C.UTF-8"},
 	{Name: "lock_timeout", Default: "0", Free: true},
 	{Name: "max_identifier_length", Default: "255"},
 	{Name: "max_index_keys", Default: "32"},
+	{Name: "role", Default: "none"},
 	{Name: "row_security", Default: "on", Free: true},
-	{Name: "search_path", Default: "public", Alike: []string{`"$user", public`, "$user, public", "public, pg_catalog", "pg_catalog, public"}},
+	{Name: "search_path", Default: syntax.PublicSchema},
 	{Name: "server_encoding", Default: "UTF8", Reported: true},
 	{Name: "server_version", Default: Version, Reported: true},
 	{Name: "server_version_num", Default: "150000"},
@@ -56,9 +61,10 @@ var Settings = []Setting{
 	{Name: "standard_conforming_strings", Default: "on", Reported: true, Alike: on},
 	{Name: "statement_timeout", Default: "0", Free: true},
 	{Name: "synchronous_commit", Default: "on", Free: true},
-	{Name: "TimeZone", Default: "UTC", Reported: true, Alike: []string{"etc/utc", "gmt", "etc/gmt", "z", "0", "+00:00"}},
+	{Name: "TimeZone", Default: "UTC", Reported: true, Alike: []string{"etc/utc", "gmt", "etc/gmt", "z", "0", "+00:00", "00:00"}},
 	{Name: "transaction_isolation", Default: isolation[0], Alike: isolation},
 	{Name: "transaction_read_only", Default: "on", Alike: onOrOff},
+	{Name: "work_mem", Default: "4MB", Free: true},
 }
 
 // FindSetting returns a parameter by its name in any letter case, or nil.
@@ -67,6 +73,16 @@ func FindSetting(name string) *Setting {
 		return &Settings[i]
 	}
 	return nil
+}
+
+// IsDefault reports whether a value means the same here as the default.
+func (s *Setting) IsDefault(value string) bool {
+	value = strings.ToLower(value)
+	if s.Name == "search_path" { // as in PostgreSQL, the schemas that do not exist are passed over
+		path := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(`", `, r) })
+		return slices.Contains(path, syntax.PublicSchema) && !slices.Contains(path, syntax.InformationSchema)
+	}
+	return strings.EqualFold(value, s.Default) || slices.Contains(s.Alike, value)
 }
 
 // In returns the parameter's value in a session that has changed some.

@@ -1,8 +1,8 @@
 // Package system holds the tables of pg_catalog and information_schema, from which PostgreSQL's tools learn what a database
 // has. Their rows are made for each query, from the tables that its caller may read.
 //
-// A Tartan table appears as a table in the schema public, whose primary key is _key. Catalogs of things that Tartan does not
-// have, such as sequences and triggers, are there with no rows, so that the tools' queries can join them.
+// A Tartan table appears as a table in the schema public, whose primary key is _key. A catalog has all the columns that it has
+// in PostgreSQL, since every tool reads others.
 package system
 
 import (
@@ -25,6 +25,7 @@ type Table struct {
 type Column struct {
 	Name    string
 	Type    datatype.Type
+	Narrow  string // PostgreSQL's name for its type, if that is one which Tartan reads as Type
 	Default datatype.Item
 }
 
@@ -47,8 +48,13 @@ func define(schema, name string, oid int64, columns string, rows func(d *Databas
 	for column := range strings.SplitSeq(columns, ",") {
 		parts := strings.Fields(column)
 		c := Column{Name: parts[0], Type: datatype.Type(parts[1]), Default: datatype.Item{Null: len(parts) == 2}}
-		if c.Default.Text = strings.Trim(strings.Join(parts[2:], " "), "'"); parts[1] == "oid" || parts[1] == "oid[]" {
-			c.Type = datatype.Integer + c.Type[len("oid"):]
+		switch c.Default.Text = strings.Trim(strings.Join(parts[2:], " "), "'"); parts[1] {
+		case "oid", "int2", "int4", Procedure:
+			c.Type, c.Narrow = datatype.Integer, parts[1]
+		case Vector:
+			c.Type, c.Narrow = datatype.Integer.Array(), parts[1]
+		case "oid[]":
+			c.Type = datatype.Integer.Array()
 		}
 		t.Columns = append(t.Columns, c)
 	}

@@ -2,6 +2,7 @@ package system
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tartandb/tartan/model/datatype"
 )
@@ -15,7 +16,13 @@ type Type struct {
 	As            datatype.Type // that Tartan reads a value of it as
 }
 
-// types starts with those that results have. The others can be those of parameters.
+// Two types that only the catalogs have.
+const (
+	Vector    = "int2vector" // an array that is written with blanks between its items
+	Procedure = "regproc"    // the number of a function, which is written as its name
+)
+
+// types starts with the one that stands for each of Tartan's. The others are narrower.
 var types = []Type{
 	{25, 1009, "text", "text", -1, "S", datatype.Text},
 	{17, 1001, "bytea", "bytea", -1, "U", datatype.Bytes},
@@ -39,6 +46,20 @@ var types = []Type{
 	{18, 1002, "char", `"char"`, 1, "Z", datatype.Text},
 	{19, 1003, "name", "name", 64, "S", datatype.Text},
 	{2950, 2951, "uuid", "uuid", 16, "U", datatype.Text},
+	{22, 1006, Vector, Vector, -1, "A", datatype.Text},
+}
+
+const narrowPrefix = "pg_catalog."
+
+// Narrow returns what a result's header calls a type of PostgreSQL's that Tartan does not tell from a wider one, such as int4.
+func Narrow(name string) datatype.Type { return datatype.Type(narrowPrefix + name) }
+
+// Widened returns the type as which Tartan reads one that may be Narrow.
+func Widened(t datatype.Type) datatype.Type {
+	if known, isArray := TypeOf(t); !isArray {
+		return known.As
+	}
+	return t
 }
 
 // TypeOf returns the type that a column has in PostgreSQL or, if it is an array, that its items have.
@@ -46,7 +67,8 @@ func TypeOf(t datatype.Type) (_ *Type, isArray bool) {
 	if t, isArray = t.Element(); t == datatype.Counter {
 		t = datatype.Integer
 	}
-	return &types[max(slices.IndexFunc(types, func(known Type) bool { return known.As == t }), 0)], isArray
+	name, isNarrow := strings.CutPrefix(string(t), narrowPrefix)
+	return &types[max(slices.IndexFunc(types, func(known Type) bool { return known.As == t || (isNarrow && known.Name == name) }), 0)], isArray
 }
 
 // OIDOf returns the number of a column's type, and the size of its values.
@@ -82,6 +104,39 @@ func (*Database) TypeIDs() (l Lookup) {
 		for _, name := range []string{t.Name, t.SQLName, "pg_catalog." + t.Name} {
 			l = append(l, name, number(t.OID), name+"[]", number(t.ArrayOID))
 		}
+	}
+	return l
+}
+
+const arrayPrefix = "array_"
+
+// procedurePrefix begins the names of the functions with which PostgreSQL reads and writes the type. Some drivers know it by those.
+func (t *Type) procedurePrefix() string {
+	if t.Category == "D" || t.Category == "T" || t.Name == "numeric" || (t.Category == "U" && t.Name != "bytea") {
+		return t.Name + "_"
+	}
+	return t.Name
+}
+
+// ProcedureNames maps a number for each of those functions to its name. None of them can be called.
+func (*Database) ProcedureNames() (l Lookup) {
+	const firstOID = 9000
+	prefixes := []string{arrayPrefix}
+	for _, t := range types {
+		prefixes = append(prefixes, t.procedurePrefix())
+	}
+	for _, prefix := range prefixes {
+		for _, job := range []string{"in", "out", "recv", "send"} {
+			l = append(l, number(firstOID+len(l)/2), prefix+job)
+		}
+	}
+	return l
+}
+
+// ProcedureIDs is the reverse of ProcedureNames.
+func (d *Database) ProcedureIDs() (l Lookup) {
+	for id, name := range d.ProcedureNames().all() {
+		l = append(l, name, id, "pg_catalog."+name, id)
 	}
 	return l
 }
