@@ -21,6 +21,7 @@ spec:
   ports:
     - {name: http, port: 8480}
     - {name: grpc, port: 8086}
+    - {name: postgres, port: 5433}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -77,6 +78,7 @@ spec:
             - --memory=3GiB
             - --http=:8480
             - --grpc=:8086
+            - --postgres=:5433
             - --gossip=:7946
             - --advertise=$(POD).tartan-nodes.$(NAMESPACE).svc:7946
             - --bootstrap-expect=3
@@ -96,6 +98,7 @@ spec:
           ports:
             - {name: http, containerPort: 8480}
             - {name: grpc, containerPort: 8086}
+            - {name: postgres, containerPort: 5433}
             - {name: gossip, containerPort: 7946}
             - {name: gossip-udp, containerPort: 7946, protocol: UDP}
           # A node answers nothing while it replays its log or waits for its peers.

@@ -214,12 +214,14 @@ func (c *conn) secure(settings *tls.Config) error {
 }
 
 // send adds a message to those that wait for flush.
-func (c *conn) send(message pgproto3.BackendMessage) {
-	out, err := message.Encode(c.out)
+func (c *conn) send(message pgproto3.BackendMessage) { c.out = appendMessage(c.out, message) }
+
+func appendMessage(dst []byte, message pgproto3.BackendMessage) []byte {
+	dst, err := message.Encode(dst)
 	if err != nil {
 		panic(err) // the engine's limits keep every message within the protocol's
 	}
-	c.out = out
+	return dst
 }
 
 // flushIfFull keeps a long result, or the answers to a long pipeline, from piling up.

@@ -43,6 +43,9 @@ func TestTheBytesArePostgreSQLs(t *testing.T) {
 			0::numeric
 			(-12345678901234567890.00125)::numeric
 			0.00001::numeric
+			100000000::numeric
+			(-0.5)::numeric
+			1234.5678::numeric
 			1.5e300::float8
 			0.1::float8
 			'NaN'::float8
@@ -81,6 +84,7 @@ func TestTheBytesArePostgreSQLs(t *testing.T) {
 			SELECT parse_ident('Public . "a""B"'), format('%I.%I = %L, %s%% %L', 'a', 'B', 'it''s', 5, NULL), quote_literal('a')
 			SELECT $$a'b$$ AS select, $x$ $$ $x$ AS from, NULL ISNULL, NULL NOTNULL
 			SELECT '{"a": [1, {"b": "c"}]}'::json #>> '{a,-1,b}', '{"0": 1}'::json #> '{0}'
+			SELECT '{A0EEBC999C0B4EF8BB6D6BB9BD380A11}'::uuid::text
 			SELECT pg_typeof(1)::text, pg_typeof(now())::text, pg_typeof(ARRAY['a'])::text, set_config('search_path', 'public', true)
 			SELECT t.oid, typlen, typbyval, typarray, typelem, typreceive::text, p.proname::text FROM pg_type t JOIN pg_proc p ON p.oid = typreceive` +
 			` WHERE t.oid IN (16, 17, 20, 25, 114, 701, 1016, 1082, 1184, 1186, 1700) ORDER BY 1`) {

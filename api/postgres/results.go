@@ -90,7 +90,7 @@ func (s *session) announce(prepared *statement, described *columns, in formats) 
 		return errResultChanged
 	}
 	prepared.columns = described
-	s.conn.send(described.description(in))
+	s.conn.out = append(s.conn.out, described.describe(in)...)
 	return nil
 }
 
@@ -134,6 +134,8 @@ func (s *session) sendRows(ctx context.Context, p *portal, limit int64, announce
 // agreeOnColumns makes sure that the client will read a result's rows as they are sent.
 func (s *session) agreeOnColumns(p *portal, first model.QueryBatch, announce bool) error {
 	switch {
+	case announce && p.columns.are(first):
+		return s.announce(p.statement, p.columns, p.formats)
 	case announce:
 		return s.announce(p.statement, newColumns(first), p.formats)
 	case p.columns == nil:
@@ -163,6 +165,6 @@ func (s *session) sendEach(rows [][]model.Value, kind byte, appendRow func([]byt
 }
 
 func (s *session) complete(tag string, rows int64) {
-	var buffer [32]byte
-	s.conn.send(&pgproto3.CommandComplete{CommandTag: strconv.AppendInt(append(append(buffer[:0], tag...), ' '), rows, 10)})
+	s.completion.CommandTag = strconv.AppendInt(append(append(s.completion.CommandTag[:0], tag...), ' '), rows, 10)
+	s.conn.send(&s.completion)
 }

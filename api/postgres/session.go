@@ -29,6 +29,9 @@ type session struct {
 	// undescribed is a portal whose description is owed. If the next message runs it, the result tells its columns for nothing.
 	undescribed *portal
 	skipping    bool // after an error, messages are dropped until Sync
+
+	inbox      inbox
+	completion pgproto3.CommandComplete
 }
 
 func newSession(ctx context.Context, c *conn, store model.Store, settings map[string]string) *session {
@@ -60,7 +63,7 @@ func (s *session) run() error {
 
 // handle returns an error only if the session cannot go on.
 func (s *session) handle(kind byte, body []byte) error {
-	message := newMessage(kind)
+	message := s.inbox.message(kind)
 	if message == nil || message.Decode(body) != nil {
 		return refuse(protocolViolation, "a message of the kind %q is malformed, or is not one that this server takes", kind)
 	}
@@ -93,7 +96,14 @@ func (s *session) handle(kind byte, body []byte) error {
 	return s.conn.flushIfFull()
 }
 
-func newMessage(kind byte) pgproto3.FrontendMessage {
+// inbox has room for the small messages that run a statement, each of which is used up before the next of its kind.
+type inbox struct {
+	describe pgproto3.Describe
+	execute  pgproto3.Execute
+}
+
+// message returns what a kind of message is decoded into, or nil.
+func (i *inbox) message(kind byte) pgproto3.FrontendMessage {
 	switch kind {
 	case 'Q':
 		return new(pgproto3.Query)
@@ -102,9 +112,9 @@ func newMessage(kind byte) pgproto3.FrontendMessage {
 	case 'B':
 		return new(pgproto3.Bind)
 	case 'D':
-		return new(pgproto3.Describe)
+		return &i.describe
 	case 'E':
-		return new(pgproto3.Execute)
+		return &i.execute
 	case 'C':
 		return new(pgproto3.Close)
 	case 'H':

@@ -21,7 +21,7 @@ func TestSimpleQueries(t *testing.T) {
 			SELECT _key, n, s FROM t WHERE n < 3 => columns _key:25 n:20 s:25; ["a" "1" "x"]; ["b" "2" ""]; SELECT 2; ready I
 			SELECT 1; SELECT nope; SELECT 2 => columns ?column?:23; ["1"]; SELECT 1; ERROR 42703; ready I
 			; -- nothing => EmptyQueryResponse; ready I
-			SELECT count(*)::int, sum(n::int) FROM t => columns count:23 sum:20; ["3" "6"]; SELECT 1; ready I
+			SELECT count(*)::int, sum(n::int) FROM t => columns count:23 sum:1700; ["3" "6"]; SELECT 1; ready I
 			SELECT 1 AS n UNION ALL SELECT 5000000000 ORDER BY 1 => columns n:20; ["1"]; ["5000000000"]; SELECT 2; ready I
 			SELECT 5000000000::int => columns int:23; ERROR 22003; ready I
 			SELECT indkey FROM pg_index => columns indkey:22; ["1"]; SELECT 1; ready I`,
@@ -141,13 +141,13 @@ func TestAResultKeepsTheColumnsThatItWasDescribedWith(t *testing.T) {
 func TestAMisfitIsAnErrorThatNamesItsRow(t *testing.T) {
 	s := serve(t, testOptions(t, time.Minute))
 	put(t, s.options.Store, "na", "n", "NA")
-	put(t, s.options.Store, "latin", "s", "caf\xe9")
+	put(t, s.options.Store, "caf\xe9", "n", "4")
 	put(t, s.options.Store, "zero", "s", "a\x00b")
 	db, err := pgx.Connect(t.Context(), s.url())
 	must(t, err)
 	defer db.Close(t.Context())
 	for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeCacheStatement, pgx.QueryExecModeSimpleProtocol} {
-		for _, key := range []string{"na", "latin", "zero"} {
+		for _, key := range []string{"na", "zero"} {
 			for _, sql := range []string{"SELECT * FROM t WHERE _key = $1", "SELECT n, s FROM t WHERE _key IN ('a', $1)"} {
 				_, err := db.Exec(t.Context(), sql, mode, "a")
 				must(t, err)
@@ -157,8 +157,11 @@ func TestAMisfitIsAnErrorThatNamesItsRow(t *testing.T) {
 			}
 		}
 	}
+	if _, err := db.Exec(t.Context(), "SELECT _key FROM t"); stateOf(err) != "22P02" || !strings.Contains(err.Error(), `row "caf\xe9"`) {
+		t.Errorf("a key that is not UTF-8: got %v", err)
+	}
 	var stored []byte
-	if must(t, db.QueryRow(t.Context(), "SELECT s::bytea FROM t WHERE _key = 'latin'").Scan(&stored)); string(stored) != "caf\xe9" {
+	if must(t, db.QueryRow(t.Context(), "SELECT _key::bytea FROM t WHERE _key LIKE 'caf%'").Scan(&stored)); string(stored) != "caf\xe9" {
 		t.Errorf("the bytes are %q", stored)
 	}
 }

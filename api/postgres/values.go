@@ -36,6 +36,10 @@ type columns struct {
 	names []string
 	types []datatype.Type
 	kinds []kind
+
+	// Most drivers ask for the description with every result.
+	description []byte
+	describedIn formats
 }
 
 // kind is a type, ready for encoding.
@@ -65,7 +69,16 @@ func (c *columns) hold(batch model.QueryBatch) bool {
 	})
 }
 
-func (c *columns) description(in formats) *pgproto3.RowDescription {
+// are reports whether a batch has just these columns.
+func (c *columns) are(batch model.QueryBatch) bool {
+	return c != nil && slices.Equal(c.names, batch.Columns) && slices.Equal(c.types, batch.Types)
+}
+
+// describe returns a RowDescription, encoded.
+func (c *columns) describe(in formats) []byte {
+	if c.description != nil && slices.Equal(in, c.describedIn) {
+		return c.description
+	}
 	d := &pgproto3.RowDescription{Fields: make([]pgproto3.FieldDescription, len(c.names))}
 	for i, name := range c.names {
 		field := &d.Fields[i]
@@ -74,7 +87,8 @@ func (c *columns) description(in formats) *pgproto3.RowDescription {
 			field.Format = pgtype.BinaryFormatCode
 		}
 	}
-	return d
+	c.description, c.describedIn = appendMessage(nil, d), in
+	return c.description
 }
 
 // rowEncoder writes rows as a DataRow and a binary COPY both have them: a count, and each value after its length.
@@ -191,6 +205,10 @@ func (e valueEncoder) appendBinary(dst []byte, t value.Type, v value.Value) ([]b
 	case value.Integer:
 		return binary.BigEndian.AppendUint64(dst, uint64(v.Int())), nil
 	case value.Float:
+		if math.IsNaN(v.Float()) {
+			const quietNaN = 0x7ff8 << 48 // the engine's would trap in some clients
+			return binary.BigEndian.AppendUint64(dst, quietNaN), nil
+		}
 		return binary.BigEndian.AppendUint64(dst, math.Float64bits(v.Float())), nil
 	case value.Date:
 		return binary.BigEndian.AppendUint32(dst, uint32(v.Int()-epoch/datatype.DaySeconds)), nil
@@ -205,11 +223,37 @@ func (e valueEncoder) appendBinary(dst []byte, t value.Type, v value.Value) ([]b
 		return e.types.Encode(pgtype.IntervalOID, pgtype.BinaryFormatCode,
 			pgtype.Interval{Microseconds: microseconds.Int(), Days: d.Days, Months: d.Months, Valid: true}, dst)
 	}
-	var number pgtype.Numeric
-	if err := number.Scan(string(v.AppendNumber(nil))); err != nil {
-		return nil, err
+	return appendNumeric(dst, string(v.AppendNumber(nil))), nil
+}
+
+// appendNumeric writes a decimal as digits of base 10000, after their count, the power of the first, the sign and the scale.
+// So -12345.6 is 3, 1, negative, 1, and the digits 1, 2345 and 6000.
+func appendNumeric(dst []byte, text string) []byte {
+	const width, negative = 4, 0x4000
+	sign := 0
+	if text[0] == '-' {
+		sign, text = negative, text[1:]
 	}
-	return e.types.Encode(pgtype.NumericOID, pgtype.BinaryFormatCode, number, dst)
+	whole, fraction, _ := strings.Cut(text, ".")
+	all := "000"[:-len(whole)&3] + whole + fraction + "000"[:-len(fraction)&3]
+	power := (len(whole)+width-1)/width - 1
+	for ; strings.HasPrefix(all, "0000"); power-- {
+		all = all[width:]
+	}
+	for strings.HasSuffix(all, "0000") {
+		all = all[:len(all)-width]
+	}
+	if all == "" {
+		power = 0
+	}
+	for _, word := range [...]int{len(all) / width, power, sign, len(fraction)} {
+		dst = binary.BigEndian.AppendUint16(dst, uint16(word))
+	}
+	for ; all != ""; all = all[width:] {
+		digit, _ := strconv.Atoi(all[:width])
+		dst = binary.BigEndian.AppendUint16(dst, uint16(digit))
+	}
+	return dst
 }
 
 func (e valueEncoder) appendArray(dst []byte, of kind, inBinary bool, text string) (_ []byte, err error) {

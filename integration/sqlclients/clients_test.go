@@ -1,7 +1,7 @@
 // Package sqlclients runs other people's PostgreSQL clients against the real binary, on the demo's flights.
 //
-// Each program in testdata checks its own answers, which were computed from the demo's CSV file. They need the folder that
-// .ci/install-sql-clients fills, named by SQL_CLIENTS, and are skipped without it.
+// The answers were computed from the demo's CSV file. The programs in testdata need the folder that .ci/install-sql-clients
+// fills, named by SQL_CLIENTS, and are skipped without it.
 package sqlclients
 
 import (
@@ -18,11 +18,8 @@ import (
 	"github.com/tartandb/tartan/internal/proctest"
 )
 
-func TestClients(t *testing.T) {
-	clients := os.Getenv("SQL_CLIENTS")
-	if clients == "" {
-		t.Skip("SQL_CLIENTS does not name the folder of .ci/install-sql-clients")
-	}
+// startDemo returns the address of the port, once the flights are loaded.
+func startDemo(t *testing.T) string {
 	address := proctest.FreeAddr(t)
 	server := proctest.Start(t, "--demo", "--postgres", address)
 	proctest.Eventually(t, func() error {
@@ -31,6 +28,15 @@ func TestClients(t *testing.T) {
 		}
 		return nil
 	})
+	return address
+}
+
+func TestClients(t *testing.T) {
+	clients := os.Getenv("SQL_CLIENTS")
+	if clients == "" {
+		t.Skip("SQL_CLIENTS does not name the folder of .ci/install-sql-clients")
+	}
+	address := startDemo(t)
 	host, port, _ := net.SplitHostPort(address)
 	run := func(t *testing.T, program string, args ...string) string {
 		command := exec.CommandContext(t.Context(), program, args...)
@@ -55,6 +61,6 @@ func TestClients(t *testing.T) {
 	t.Run("python", func(t *testing.T) { run(t, filepath.Join(clients, "python/bin/python"), "testdata/python.py") })
 	t.Run("node", func(t *testing.T) { run(t, "node", "testdata/node.js") })
 	t.Run("jdbc", func(t *testing.T) {
-		run(t, "java", "-cp", filepath.Join(clients, "jdbc/usr/share/java/postgresql.jar"), "testdata/Jdbc.java", "jdbc:postgresql://"+address+"/tartan")
+		run(t, "java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", filepath.Join(clients, "jdbc/usr/share/java/postgresql.jar"), "testdata/Jdbc.java", "jdbc:postgresql://"+address+"/tartan")
 	})
 }

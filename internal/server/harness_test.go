@@ -36,7 +36,7 @@ type running struct {
 
 func testSettings(t *testing.T) config.Config {
 	settings := config.Default()
-	settings.Dir, settings.HTTP, settings.GRPC = t.TempDir(), "127.0.0.1:0", "127.0.0.1:0"
+	settings.Dir, settings.HTTP, settings.GRPC, settings.Postgres = t.TempDir(), "127.0.0.1:0", "127.0.0.1:0", "127.0.0.1:0"
 	return settings
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,6 +24,8 @@ import (
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/shape"
+	"github.com/tartandb/tartan/query/syntax"
+	"github.com/tartandb/tartan/query/system"
 )
 
 // These tests give billingToken every scope, but only for the tables billing*, and try everything on the table payroll.
@@ -261,12 +264,29 @@ func converse(t *testing.T, connection *grpc.ClientConn, method protoreflect.Met
 
 func TestEverySQLSourceKeepsATokenToItsTables(t *testing.T) {
 	r := startWithTwoTables(t)
-	query := func(sql string) func(token, table string) string {
-		return func(token, table string) string {
-			_, reply := r.send(http.MethodPost, "/v1/query", token, fmt.Sprintf(`{"sql":%q}`, strings.ReplaceAll(sql, "TABLE", table)))
+	for api, send := range map[string]func(token, sql string) string{
+		"rest": func(token, sql string) string {
+			_, reply := r.send(http.MethodPost, "/v1/query", token, fmt.Sprintf(`{"sql":%q}`, sql))
 			return reply
-		}
+		},
+		"postgres": r.sendSQL,
+	} {
+		t.Run(api, func(t *testing.T) {
+			trySources(t, func(sql string) func(token, table string) string {
+				return func(token, table string) string { return send(token, strings.ReplaceAll(sql, "TABLE", table)) }
+			})
+		})
 	}
+	for _, sql := range []string{`COPY TABLE TO STDOUT`, `COPY (SELECT * FROM TABLE) TO STDOUT`, `BEGIN; DECLARE c CURSOR FOR SELECT * FROM TABLE`} {
+		refused.check(t, sql, func(token, table string) string { return r.sendSQL(token, strings.ReplaceAll(sql, "TABLE", table)) })
+	}
+	refused.check(t, "describing", func(token, table string) string {
+		described, err := r.connect(token).Prepare(t.Context(), "", "SELECT * FROM "+table+" WHERE _key = $1", nil)
+		return fmt.Sprint(described, err)
+	})
+}
+
+func trySources(t *testing.T, query func(sql string) func(token, table string) string) {
 	for _, sql := range []string{
 		`SELECT * FROM TABLE`,
 		`SELECT count(*) FROM "TABLE"`,
@@ -298,6 +318,24 @@ func TestEverySQLSourceKeepsATokenToItsTables(t *testing.T) {
 		if got := query(sql)(billingToken, ""); secrets.MatchString(got) || !secrets.MatchString(query(sql)(adminToken, "")) {
 			t.Errorf("%s: got %s, and the admin got %s", sql, got, query(sql)(adminToken, ""))
 		}
+	}
+	for _, schema := range []string{syntax.SystemSchema, syntax.InformationSchema} {
+		for _, name := range system.Names(schema) {
+			want := harmless
+			if slices.Contains(strings.Fields("pg_class pg_attribute pg_constraint pg_tables pg_indexes pg_stat_user_tables tables columns "+
+				"pg_statio_all_tables table_constraints key_column_usage constraint_column_usage table_privileges"), name) {
+				want = filtered
+			}
+			want.check(t, name, query("SELECT * FROM "+schema+"."+name))
+		}
+	}
+	const numbers = " FROM generate_series(16384, 16500) n"
+	for _, sql := range []string{"SELECT n::regclass" + numbers, "SELECT pg_get_indexdef(n)" + numbers,
+		"SELECT CASE WHEN to_regclass('TABLE') IS NOT NULL THEN 'TABLE' END AS found"} {
+		filtered.check(t, sql, query(sql))
+	}
+	if got := query(`SELECT count(*) FROM pg_index`)(billingToken, ""); !regexp.MustCompile(`"rows":\[\["?1"?\]\]`).MatchString(got) {
+		t.Errorf("the indexes that the token sees: %s", got)
 	}
 	if got := query(`SELECT n FROM BILLING`)(billingToken, ""); !strings.Contains(got, `"rows":[["1"]]`) {
 		t.Errorf("the token's own table, in capitals: %s", got)

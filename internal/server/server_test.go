@@ -29,12 +29,14 @@ func TestStartSaysWhatIsWrong(t *testing.T) {
 	taken := testSettings(t)
 	other := start(t, taken, nil)
 	for want, adjust := range map[string]func(*config.Config){
-		"--insecure":     func(c *config.Config) { c.HTTP = ":0" },
-		"--http chooses": func(c *config.Config) { c.HTTP = other.HTTPAddr() },
-		"--grpc chooses": func(c *config.Config) { c.GRPC = other.GRPCAddr() },
-		"--tls-cert":     func(c *config.Config) { c.TLSCert, c.TLSKey = "missing", "missing" },
-		"tokens: line 1": func(c *config.Config) { c.Tokens = "root" },
-		taken.Dir:        func(c *config.Config) { c.Dir = taken.Dir },
+		"--insecure":                   func(c *config.Config) { c.HTTP = ":0" },
+		"--http chooses":               func(c *config.Config) { c.HTTP = other.HTTPAddr() },
+		"--grpc chooses":               func(c *config.Config) { c.GRPC = other.GRPCAddr() },
+		"--postgres chooses":           func(c *config.Config) { c.Postgres = other.PostgresAddr() },
+		"--postgres :0 can be reached": func(c *config.Config) { c.Postgres = ":0" },
+		"--tls-cert":                   func(c *config.Config) { c.TLSCert, c.TLSKey = "missing", "missing" },
+		"tokens: line 1":               func(c *config.Config) { c.Tokens = "root" },
+		taken.Dir:                      func(c *config.Config) { c.Dir = taken.Dir },
 	} {
 		settings := testSettings(t)
 		adjust(&settings)

@@ -140,7 +140,7 @@ func (g *Generator) constant(k kind) string {
 	}
 }
 
-var placeholder = regexp.MustCompile(`\{[^{}]*\}|\$\d|[#@]`)
+var placeholder = regexp.MustCompile(`\{[^{}]*\}|\$\d|[#@]>*`)
 
 // expand fills the holes of a form, and puts tail for its # or @.
 func (g *Generator) expand(s scope, f form, depth int, tail string) string {
@@ -152,6 +152,9 @@ func (g *Generator) expand(s scope, f form, depth int, tail string) string {
 		case '{':
 			filled = append(filled, g.hole(s, hole[1:len(hole)-1], depth))
 			return filled[len(filled)-1]
+		}
+		if len(hole) > 1 { // JSON's operators #> and #>>
+			return hole
 		}
 		return tail
 	}

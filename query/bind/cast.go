@@ -15,7 +15,7 @@ import (
 var typesByName = func() map[string]value.Type {
 	types := map[string]value.Type{}
 	for t, names := range map[value.Type]string{
-		value.Text: "text varchar string char character bpchar name uuid", value.Bytes: "bytes bytea blob", value.JSON: "json jsonb",
+		value.Text: "text varchar string char character bpchar name", value.Bytes: "bytes bytea blob", value.JSON: "json jsonb",
 		value.Interval: "interval", value.Boolean: "boolean bool", value.Integer: "integer int bigint smallint int2 int4 int8 int64 oid",
 		value.Decimal: "decimal numeric number", value.Float: "float double real float4 float8 float64", value.Date: "date",
 		value.Timestamp: "timestamp timestamptz datetime", value.Counter: "counter",
@@ -37,6 +37,14 @@ func (b *binder) cast(n *syntax.Node, args []term) term {
 	}
 	if operand.narrow == system.Vector && typesByName[n.Text] == value.Text {
 		operand = b.spaced(operand)
+	}
+	if n.Text == "uuid" {
+		operand = operand.as(value.Text)
+		if t := b.apply("uuid text", n.Span, operand); n.Kind == syntax.Cast {
+			return term{Expr: t.Expr}
+		} else if b.err == nil {
+			return term{Expr: expr.Attempt(t.Expr, operand.Expr)}
+		}
 	}
 	name, isArray := strings.CutSuffix(n.Text, "[]")
 	wanted, found := typesByName[name]

@@ -219,7 +219,7 @@ var systemMacros = func() map[string]macro {
 		}}
 	}
 	for result, names := range map[*expr.Expr]string{
-		expr.Bool(true):          "pg_type_is_visible pg_collation_is_visible pg_function_is_visible",
+		expr.Bool(true):          "pg_type_is_visible pg_collation_is_visible pg_function_is_visible pg_operator_is_visible",
 		expr.Bool(false):         "pg_is_in_recovery pg_relation_is_publishable pg_is_other_temp_schema",
 		expr.Null(value.Integer): "pg_table_size pg_relation_size pg_total_relation_size pg_indexes_size pg_database_size",
 		// These are about things that Tartan does not have.

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"encoding/hex"
 	"errors"
 	"math"
 	"strconv"
@@ -48,6 +49,13 @@ func init() {
 		return daily(func(days int64) value.Value { return value.Int(days) }), nil
 	})
 
+	define("uuid text", text, text).as1(func(v value.Value) value.Value { // there is no such type, but drivers write one
+		digits := strings.ToLower(strings.ReplaceAll(strings.Trim(v.Text(), "{}"), "-", ""))
+		if _, err := hex.DecodeString(digits); err != nil || len(digits) != 32 {
+			return value.Failure("is not a UUID")
+		}
+		return value.String(digits[:8] + "-" + digits[8:12] + "-" + digits[12:16] + "-" + digits[16:20] + "-" + digits[20:])
+	}).mayFail()
 	define("valid text", text, text).as1(func(v value.Value) value.Value {
 		if !utf8.ValidString(v.Text()) || strings.IndexByte(v.Text(), 0) >= 0 {
 			return value.Misfit(text, v.Text())

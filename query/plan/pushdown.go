@@ -100,8 +100,14 @@ func costClass(condition *expr.Expr) int {
 	return 0
 }
 
-// inStoredOrder replaces a Sort by an ordered scan, if the table has that order.
+// inStoredOrder replaces a Sort by an ordered scan, if the table has that order. It drops that of a series, which comes in order.
 func inStoredOrder(n *Node) *Node {
+	if n.Op == Sort && n.Inputs[0].Op == Expand {
+		series := n.Inputs[0]
+		if from := series.Inputs[0]; from.Op == Values && len(from.Rows) == 1 && n.Order[0].Expr.Equal(series.Defines[0]) && !n.Order[0].Descending {
+			return series
+		}
+	}
 	if n.Op != Sort || n.Inputs[0].Op != Scan || n.Inputs[0].Limit != NoLimit {
 		return n
 	}

@@ -85,11 +85,15 @@ func init() {
 		proisstrict boolean true, proretset boolean false, provolatile text i, proparallel text s, pronargs int2 0, pronargdefaults int2 0,
 		prorettype oid 0, proargtypes oid[] {}, proallargtypes oid[], proargmodes text[], proargnames text[], proargdefaults text,
 		protrftypes oid[], prosrc text '', probin text, prosqlbody text, proconfig text[], proacl text[]`, procedureRows)
+	uncounted := eachStored(func(r *relation) Row { return Row{"relid": r.id(), "relname": r.name} })
 	catalog("pg_stat_user_tables", 12008, `relid oid, schemaname text public, relname text, seq_scan integer, seq_tup_read integer,
 		idx_scan integer, idx_tup_fetch integer, n_tup_ins integer, n_tup_upd integer, n_tup_del integer, n_tup_hot_upd integer,
 		n_live_tup integer, n_dead_tup integer, n_mod_since_analyze integer, n_ins_since_vacuum integer, last_vacuum timestamp,
 		last_autovacuum timestamp, last_analyze timestamp, last_autoanalyze timestamp, vacuum_count integer, autovacuum_count integer,
-		analyze_count integer, autoanalyze_count integer`, eachStored(func(r *relation) Row { return Row{"relid": r.id(), "relname": r.name} }))
+		analyze_count integer, autoanalyze_count integer`, uncounted)
+	catalog("pg_statio_all_tables", 12009, `relid oid, schemaname text public, relname text, heap_blks_read integer, heap_blks_hit integer,
+		idx_blks_read integer, idx_blks_hit integer, toast_blks_read integer, toast_blks_hit integer, tidx_blks_read integer,
+		tidx_blks_hit integer`, uncounted)
 }
 
 func eachStored(row func(*relation) Row) func(*Database, func(Row)) {

@@ -105,7 +105,7 @@ func (*Database) TypeIDs() (l Lookup) {
 			l = append(l, name, number(t.OID), name+"[]", number(t.ArrayOID))
 		}
 	}
-	return l
+	return append(l, "record", "2249", "void", "2278", "trigger", "2279") // no value has these, but tools ask for them
 }
 
 const arrayPrefix = "array_"
