@@ -10,8 +10,8 @@ import (
 // Select and the methods that read one row may be used on it. Its statistics do not bound its texts.
 //
 // It keeps the type that most rows have, so that those need no printing or parsing, and makes misfits of the others.
-// Text gets a dictionary if it surely has no more than so many entries.
-func Concat(parts []*Vector, mostEntries int) *Vector {
+// Text gets a dictionary if that is likely to pay, given how many rows will be read.
+func Concat(parts []*Vector, reads int) *Vector {
 	v, lead := &Vector{}, parts[0]
 	votes := map[family]int{}
 	for _, part := range parts {
@@ -36,7 +36,7 @@ func Concat(parts []*Vector, mostEntries int) *Vector {
 	switch {
 	case lead.Type != Text:
 		v.concatSlots(parts, lead)
-	case !v.concatDictionaries(parts, mostEntries):
+	case !v.concatDictionaries(parts, reads):
 		v.concatTexts(parts)
 	}
 	return v
@@ -113,25 +113,28 @@ func (v *Vector) concatSlots(parts []*Vector, lead *Vector) {
 }
 
 // concatDictionaries reports false if there may be too many distinct values to be worth sorting.
-func (v *Vector) concatDictionaries(parts []*Vector, mostEntries int) bool {
-	entries := 0
+func (v *Vector) concatDictionaries(parts []*Vector, reads int) bool {
+	const alwaysWorthIt, readsPerEntry, readsPerValue = 1 << 10, 2, 12 // the entries of dictionaries tend to recur in others
+	cost := 0
 	for _, part := range parts {
 		if part.Dictionary != nil {
-			entries += min(part.Dictionary.Len(), part.Count)
+			cost += readsPerEntry * min(part.Dictionary.Len(), part.Count)
 		} else {
-			entries += part.Count
+			cost += readsPerValue * part.Count
 		}
 	}
-	if entries > mostEntries {
+	if cost > max(readsPerValue*alwaysWorthIt, reads) {
 		return false
 	}
 	// Values are numbered as they come, and then again in sorted order.
 	numbers, slots := map[string]int64{}, make([]int64, v.Rows)
 	number := func(value string) int64 {
-		if _, found := numbers[value]; !found {
-			numbers[value] = int64(len(numbers))
+		n, found := numbers[value]
+		if !found {
+			n = int64(len(numbers))
+			numbers[value] = n
 		}
-		return numbers[value]
+		return n
 	}
 	eachPart(parts, func(part *Vector, first int) {
 		own := slots[first : first+part.Rows]

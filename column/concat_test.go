@@ -13,7 +13,7 @@ func concatenated(parts ...cells) *Vector {
 	for i, part := range parts {
 		vectors[i] = part.build()
 	}
-	return Concat(vectors, 1<<10)
+	return Concat(vectors, 0)
 }
 
 // checkConcatenation checks a vector from Concat, and some rows that are selected from it. Neither has bounds on its texts.

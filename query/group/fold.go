@@ -44,6 +44,11 @@ func newFold(a *plan.Aggregation) fold {
 	case a.Fold == plan.Classify:
 		return &classifier{list{arg: a.Arg}}
 	}
+	if a.Fold == plan.Min {
+		if first := firstRank(a.Arg); first != nil {
+			return &leading{extreme: &extreme{Aggregation: a}, rank: first.Expr, value: a.Arg.Args[1], greatest: first.Descending}
+		}
+	}
 	return &extreme{Aggregation: a}
 }
 

@@ -127,6 +127,12 @@ func (f *Frame) keepNull(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap, d
 
 func (f *Frame) keepNumbers(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap, done bool) {
 	wanted := f.Clone(mask)
+	if e.Op == expr.Compare && e.Args[1].Op != expr.Const && f.isUniform(e.Args[1]) {
+		f.Seek(0)
+		if v := e.Args[1].Eval(f); v.Kind() == value.KindNumber && e.Args[0].Op != expr.Const {
+			e = expr.Comparison(e.Relation, e.Args[0], expr.Constant(e.Args[1].Type, v, e.Span), e.Span)
+		}
+	}
 	s := f.Numbers(e.Args[0], wanted)
 	estimable := e.Op == expr.Compare && e.Args[0].Type == value.Decimal
 	switch {
@@ -144,6 +150,17 @@ func (f *Frame) keepNumbers(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap
 		return f.keepByEstimate(e, mask), true
 	}
 	return odd, done
+}
+
+// isUniform reports whether each column that e reads has one number in all rows, as that of a subquery has.
+func (f *Frame) isUniform(e *expr.Expr) bool {
+	return !e.Contains(func(input *expr.Expr) bool {
+		if input.Op != expr.Input {
+			return false
+		}
+		c := f.Column(input.Index)
+		return input.Type.Kind() != value.KindNumber || !c.Ranked(value.KindNumber) || c.Vector.Present != nil || c.Vector.Min != c.Vector.Max
+	})
 }
 
 func (f *Frame) keepRelated(relation value.Relation, a, b Series, mask column.Bitmap) (odd column.Bitmap, done bool) {

@@ -38,10 +38,9 @@ func (s *Stack) At(position int) Column { return s.columns[position]() }
 func (s *Stack) Of(e *expr.Expr) Column { return s.At(slices.IndexFunc(s.exprs, e.Equal)) }
 
 func concat(batches []*Batch, position int, kind value.Kind, reads int) Column {
-	const readsPerEntry, alwaysWorthIt = 16, 1 << 10 // for sorting a dictionary
 	if slices.ContainsFunc(batches, func(b *Batch) bool { return b.Columns[position].Vector != nil }) {
 		parts := expr.Map(batches, func(b *Batch) *column.Vector { return b.Columns[position].encoded(kind, b.Rows) })
-		return Column{Vector: column.Concat(parts, max(reads/readsPerEntry, alwaysWorthIt))}
+		return Column{Vector: column.Concat(parts, reads)}
 	}
 	var values []value.Value
 	for _, b := range batches {

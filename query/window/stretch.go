@@ -41,9 +41,12 @@ func columnOf(stack *vector.Stack, e *expr.Expr) vector.Column {
 
 // values returns the value that an expression has in each row.
 func (s *stretch) values(e *expr.Expr) []value.Value {
-	c, kind, values := columnOf(s.stack, e), e.Type.Kind(), make([]value.Value, len(s.rows))
-	for i, row := range s.rows {
-		values[i] = c.Value(kind, int(row))
+	kind, values := e.Type.Kind(), make([]value.Value, 0, len(s.rows))
+	for rows := range slices.Chunk(s.rows, vector.WindowRows) { // fetched together, their misses of the cache overlap
+		c := columnOf(s.stack, e).Select(rows, nil)
+		for i := range rows {
+			values = append(values, c.Value(kind, i))
+		}
 	}
 	return values
 }
@@ -174,6 +177,9 @@ func (s *stretch) nth(frame func(row int) span, e *expr.Expr, place int64) resul
 func (s *stretch) continues(row int) bool { return row%256 != 255 || s.goOn() }
 
 func (s *stretch) folded(frame func(row int) span, a *plan.Aggregation) results {
+	if totals := s.runningTotals(frame, a); totals != nil {
+		return totals
+	}
 	values := s.values(a.Arg)
 	over := newFolder(a, values).over
 	if a.Fold == plan.Exact || (a.Fold == plan.Sum && a.Type() == value.Float) {
