@@ -13,6 +13,15 @@ func Numbers(slots []int64, scale int, low, high int64, present Bitmap) *Vector 
 	return v
 }
 
+// Texts returns a Plain vector. The rows that are not present hold empty strings.
+func Texts(texts *Strings, present Bitmap) *Vector {
+	v := &Vector{Stats: Stats{Rows: texts.Len(), Count: present.Count()}, Plain: texts}
+	if v.Count < v.Rows {
+		v.Present = present
+	}
+	return v
+}
+
 // Lasts reports whether a vector owns its memory. One from Numbers or Select may have been lent it.
 func (v *Vector) Lasts() bool { return v.slots.flat == nil }
 

@@ -7,17 +7,16 @@ import (
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/group"
 	"github.com/tartandb/tartan/query/plan"
-	"github.com/tartandb/tartan/query/spill"
 	"github.com/tartandb/tartan/query/vector"
 )
 
 // aggregation is an Aggregate at work. Each core fills groups of its own, and they merge at the end. Groups that outgrow
-// their memory are turned into records and given to evict, which is called with a core, and begun anew.
+// their memory are given to evict, which is called with a core, and begun anew.
 type aggregation struct {
 	run    *Run
 	node   *plan.Node
 	shares shares[*groupShare]
-	evict  func(key, partials []byte) error
+	evict  func(*group.Groups) error
 }
 
 type groupShare struct {
@@ -25,7 +24,7 @@ type groupShare struct {
 	memory holding
 }
 
-func (r *Run) newAggregation(n *plan.Node, evict func(key, partials []byte) error) *aggregation {
+func (r *Run) newAggregation(n *plan.Node, evict func(*group.Groups) error) *aggregation {
 	a := &aggregation{run: r, node: n, evict: evict}
 	a.shares.create = func() *groupShare { return &groupShare{group.New(n), holding{budget: &r.memory}} }
 	return a
@@ -49,10 +48,8 @@ func (a *aggregation) add(fill func(*group.Groups) error) error {
 }
 
 func (a *aggregation) empty(s *groupShare) error {
-	for key, partials := range s.Records() {
-		if err := a.evict(key, partials); err != nil {
-			return err
-		}
+	if err := a.evict(s.Groups); err != nil {
+		return err
 	}
 	s.Release()
 	s.memory.release()
@@ -60,13 +57,10 @@ func (a *aggregation) empty(s *groupShare) error {
 	return nil
 }
 
-func (a *aggregation) emptyAll() error {
-	for _, s := range a.shares.idle {
-		if err := a.run.job.Run(func() error { return a.empty(s) }); err != nil {
-			return err
-		}
-	}
-	return nil
+func (a *aggregation) emptyAll(ctx context.Context) error {
+	return a.run.workers.each(ctx, len(a.shares.idle), a.run.cores, func(_ context.Context, i int) error {
+		return a.run.job.Run(func() error { return a.empty(a.shares.idle[i]) })
+	})
 }
 
 func (a *aggregation) sink() vector.Consumer {
@@ -75,7 +69,7 @@ func (a *aggregation) sink() vector.Consumer {
 	}
 }
 
-// addRecords takes groups from another node.
+// addRecords takes groups from another node, or from disk.
 func (a *aggregation) addRecords(r *codec.Reader) error {
 	return a.add(func(g *group.Groups) error {
 		for r.Len() > 0 {
@@ -108,9 +102,9 @@ func (r *Run) spread(ctx context.Context) group.Spread {
 }
 
 func (r *Run) aggregate(ctx context.Context, n *plan.Node, out sink) error {
-	disk := &overflow{run: r}
+	disk := r.newGroupSpill(n)
 	defer disk.close()
-	a := r.newAggregation(n, func(key, partials []byte) error { return spill.Add(ctx, disk.get(), key, partials) })
+	a := r.newAggregation(n, func(g *group.Groups) error { return disk.add(ctx, g) })
 	defer a.release()
 	var err error
 	if input := n.Inputs[0]; input.Op == plan.Scan && !isSerial(input) {
@@ -118,22 +112,26 @@ func (r *Run) aggregate(ctx context.Context, n *plan.Node, out sink) error {
 	} else {
 		err = r.produce(ctx, input, a.sink)
 	}
-	feeders := feeders(ctx, out)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case disk.sorter == nil:
-		parts, err := a.merge(ctx, true)
-		if err != nil {
-			return err
-		}
-		return r.yieldGroups(ctx, parts, feeders)
 	}
-	if err := a.emptyAll(); err != nil {
+	if !disk.used.Load() {
+		return a.yield(ctx, feeders(ctx, out))
+	}
+	if err := a.emptyAll(ctx); err != nil {
 		return err
 	}
 	r.noteSpill(n)
-	return r.mergeSpilled(ctx, n, disk.sorter.Sorted(ctx), feeders)
+	return disk.yield(ctx, feeders(ctx, out))
+}
+
+// yield passes on the groups, none of which has been evicted.
+func (a *aggregation) yield(ctx context.Context, feeders *shares[*feeder]) error {
+	parts, err := a.merge(ctx, true)
+	if err != nil {
+		return err
+	}
+	return a.run.yieldGroups(ctx, parts, feeders)
 }
 
 func (r *Run) yieldGroups(ctx context.Context, parts group.Parts, feeders *shares[*feeder]) error {
@@ -142,29 +140,4 @@ func (r *Run) yieldGroups(ctx context.Context, parts group.Parts, feeders *share
 		rows, live := stretches[i].Rows()
 		return r.job.Run(func() error { return feeders.use(func(p *feeder) error { return p.feed(stretches[i], rows, live) }) })
 	})
-}
-
-// mergeSpilled builds and yields a few groups at a time.
-func (r *Run) mergeSpilled(ctx context.Context, n *plan.Node, records *spill.Cursor, feeders *shares[*feeder]) error {
-	memory := holding{budget: &r.memory}
-	defer memory.release()
-	for records.Valid() {
-		m := group.NewMerger(n)
-		err := r.job.Run(func() (err error) {
-			for count, full := 0, false; err == nil && records.Valid() && (!full || m.Continues(records.Key())); records.Next() {
-				if err, count = m.Add(records.Key(), records.Value()), count+1; err == nil && (count%256 == 0 || len(records.Value()) > 1<<10) {
-					full = m.Bytes() > r.memory.bufferBytes()
-					err = r.require(ctx, &memory, m.Bytes()-r.memory.bufferBytes(), "one group of a median or a string_agg")
-				}
-			}
-			return err
-		})
-		if err == nil && records.Err() == nil {
-			err = r.yieldGroups(ctx, group.Parts{m.Groups}, feeders)
-		}
-		if m.Release(); err != nil {
-			return err
-		}
-	}
-	return records.Err()
 }

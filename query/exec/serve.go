@@ -10,6 +10,7 @@ import (
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/query/expr"
+	"github.com/tartandb/tartan/query/group"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/vector"
 )
@@ -158,9 +159,13 @@ func (s *server) serveRows(ctx context.Context) error {
 
 // serveGroups sends groups that outgrow their memory at once, since the other node merges whatever it gets.
 func (s *server) serveGroups(ctx context.Context) error {
-	a := s.newAggregation(s.fragment, func(key, partials []byte) error {
-		if part := s.addRecord(key, partials); part != nil {
-			return s.sendPart(part)
+	a := s.newAggregation(s.fragment, func(g *group.Groups) error {
+		for record := range g.Records() {
+			if part := s.addRecord(record.Bytes); part != nil {
+				if err := s.sendPart(part); err != nil {
+					return err
+				}
+			}
 		}
 		return nil
 	})
@@ -171,17 +176,17 @@ func (s *server) serveGroups(ctx context.Context) error {
 	if _, err := a.merge(ctx, false); err != nil {
 		return err
 	}
-	return a.emptyAll()
+	return a.emptyAll(ctx)
 }
 
 // addRecord adds a record to the pending part, and returns that if it is full.
-func (s *server) addRecord(key, partials []byte) (full []byte) {
+func (s *server) addRecord(record []byte) (full []byte) {
 	s.gathering.Lock()
 	defer s.gathering.Unlock()
 	if s.pending == nil {
 		s.pending = []byte{partRecords}
 	}
-	if s.pending = append(append(s.pending, key...), partials...); len(s.pending) >= partBytes {
+	if s.pending = append(s.pending, record...); len(s.pending) >= partBytes {
 		full, s.pending = s.pending, nil
 	}
 	return full

@@ -203,19 +203,21 @@ func offsetOf(s string, characters int64) int {
 }
 
 func splitPart(a, separator, position value.Value) value.Value {
-	n, parts := clamp(position), strings.SplitSeq(a.Text(), separator.Text())
-	count := func() int64 { return int64(strings.Count(a.Text(), separator.Text())) + 1 }
-	if separator.Text() == "" {
-		parts, count = slices.Values([]string{a.Text()}), func() int64 { return 1 }
-	}
+	n, rest := clamp(position), a.Text()
 	if n == 0 {
 		return value.Failure("asks for part 0, but the first is 1 and the last is -1")
 	}
-	if n < 0 {
-		n += count() + 1
+	if separator.Text() == "" {
+		if max(n, -n) == 1 {
+			return a
+		}
+		return value.String("")
 	}
-	for part := range parts {
-		if n--; n == 0 {
+	if n < 0 {
+		n += int64(strings.Count(rest, separator.Text())) + 2
+	}
+	for part, more := "", true; more && n > 0; n-- {
+		if part, rest, more = strings.Cut(rest, separator.Text()); n == 1 {
 			return value.String(part)
 		}
 	}

@@ -17,10 +17,17 @@ import (
 
 var errMalformed = errors.New("malformed groups")
 
-// Records yields the key and the value of each record that is not a repeat. Each is valid until the next.
-func (g *Groups) Records() iter.Seq2[[]byte, []byte] {
-	return func(yield func(key, partials []byte) bool) {
-		var key, partials []byte
+// Record is valid until the next is yielded.
+type Record struct {
+	Bytes []byte
+	// The group's keys end at GroupEnd, and the record's key at KeyEnd.
+	GroupEnd, KeyEnd int
+}
+
+// Records yields each record that is not a repeat.
+func (g *Groups) Records() iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		var r Record
 		width := len(g.node.Exprs)
 		for section, x := range append([]*index{g.index}, g.distinct...) {
 			for number := 0; x != nil && number < x.table.count; number++ {
@@ -28,16 +35,18 @@ func (g *Groups) Records() iter.Seq2[[]byte, []byte] {
 					continue
 				}
 				tuple := x.table.tuple(number)
-				key, partials = key[:0], partials[:0]
+				r.Bytes = r.Bytes[:0]
 				for i, token := range tuple[:width] {
-					key = g.dictionary.valueOf(x.keys[i].Type, token).Append(key)
+					r.Bytes = g.dictionary.appendValue(r.Bytes, x.keys[i].Type, token)
 				}
-				if key = binary.AppendUvarint(key, uint64(section)); section == 0 {
-					partials = g.appendPartials(partials, int32(number))
-				} else {
-					key = g.dictionary.valueOf(x.keys[width].Type, tuple[width]).Append(key)
+				r.GroupEnd = len(r.Bytes)
+				if r.Bytes = binary.AppendUvarint(r.Bytes, uint64(section)); section > 0 {
+					r.Bytes = g.dictionary.appendValue(r.Bytes, x.keys[width].Type, tuple[width])
 				}
-				if !yield(key, partials) {
+				if r.KeyEnd = len(r.Bytes); section == 0 {
+					r.Bytes = g.appendPartials(r.Bytes, int32(number))
+				}
+				if !yield(r) {
 					return
 				}
 			}

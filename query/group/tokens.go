@@ -56,6 +56,14 @@ func (d *dictionary) tokenOf(t value.Type, v value.Value, find finder) int64 {
 	return firstPlace + find(d, text, column.HashText(text))
 }
 
+// appendValue appends the encoding of what valueOf returns.
+func (d *dictionary) appendValue(dst []byte, t value.Type, token int64) []byte {
+	if inDictionary(token) && t.Kind() == value.KindText {
+		return value.String(d.borrow(token - firstPlace)).Append(dst)
+	}
+	return d.valueOf(t, token).Append(dst)
+}
+
 func (d *dictionary) valueOf(t value.Type, token int64) value.Value {
 	switch {
 	case token == nullToken:

@@ -91,7 +91,7 @@ func (s *Sorter) writeRun(level int, each func(add func(key, value string) error
 	}
 	s.levels[level] = append(s.levels[level], path)
 	w := sstable.NewWriter(unsynced{file, bufio.NewWriterSize(file, 4*blockBytes)}, sstable.WriterOptions{
-		BlockSize: blockBytes, TableFormat: sstable.TableFormatPebblev2,
+		BlockSize: blockBytes, TableFormat: sstable.TableFormatPebblev2, Compression: sstable.NoCompression,
 	})
 	var record []byte
 	var count uint64

@@ -35,11 +35,32 @@ func Listed(values []value.Value) Column {
 	return Column{At: func(row int) value.Value { return values[row] }}
 }
 
-// Packed is Listed, but makes a vector of numbers that all fit in slots at one scale.
+// Packed is Listed, but makes a vector of texts that are not long, or of numbers that all fit in slots at one scale.
 func Packed(values []value.Value) Column {
-	if len(values) == 0 {
+	switch first := slices.IndexFunc(values, func(v value.Value) bool { return !v.IsNull() }); {
+	case len(values) == 0:
 		return Listed(nil)
+	case first >= 0 && values[first].Kind() == value.KindText:
+		return packedTexts(values)
 	}
+	return packedNumbers(values)
+}
+
+func packedTexts(values []value.Value) Column {
+	const mostBytes = 16 << 20
+	texts, present, bytes := make([]string, len(values)), column.FullBitmap(len(values)), 0
+	for row, v := range values {
+		if texts[row], bytes = v.Text(), bytes+len(v.Text()); v.IsNull() {
+			present.Clear(row)
+		}
+	}
+	if bytes > mostBytes {
+		return Listed(values)
+	}
+	return Column{Vector: column.Texts(column.NewStrings(texts), present)}
+}
+
+func packedNumbers(values []value.Value) Column {
 	common := 0
 	for _, v := range values {
 		_, scale, ok := small(v)
@@ -163,7 +184,7 @@ func (f *Frame) Compute(e *expr.Expr, mask column.Bitmap) (Column, value.Value) 
 			return Column{}, values[row]
 		}
 	}
-	if f.rows <= fewRows {
+	if f.rows <= fewRows || e.Type.Kind() == value.KindText {
 		return Listed(values), value.Null
 	}
 	return Packed(values), value.Null
