@@ -35,7 +35,7 @@ func startFronts(t *testing.T) *frontCluster {
 	t.Parallel()
 	c := &frontCluster{Store: nodetest.Open(t), thaw: t.Context().Done()}
 	fill(t, newTable(t, client.NewDB(c.Store, nil)), 90, "v")
-	for i, region := range must(c.Store.Regions(t.Context(), "t")) {
+	for i, region := range must(c.Regions(t.Context(), "t")) {
 		c.servers[i] = serve(t, front{c, region.Range})
 		c.nodes = append(c.nodes, model.Node{ID: "front" + strconv.Itoa(i), GRPC: c.servers[i].addr})
 	}
@@ -49,7 +49,7 @@ func (c *frontCluster) Nodes(context.Context) ([]model.Node, error) {
 }
 
 func (c *frontCluster) Leaders(ctx context.Context, table string) ([]model.Region, error) {
-	regions, err := c.Store.Regions(ctx, table)
+	regions, err := c.Regions(ctx, table)
 	for i := range regions {
 		regions[i].Leader = "front" + strconv.Itoa(i)
 	}

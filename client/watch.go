@@ -31,24 +31,32 @@ const (
 	ChangeBackup      = model.ChangeBackup      // a backup began to read the rows in Keys as they were at Timestamp
 )
 
+// WatchOptions are the choices for [Table.Watch].
+//
+//	Keys   Range
+//	Cursor string
+//	Since, Until int64 // in microseconds, or 0
+//	Copy   bool
+type WatchOptions = model.Watch
+
 // A WatchOption says where a stream starts or ends. With none it starts now, and does not end.
-type WatchOption func(*model.Watch)
+type WatchOption func(*WatchOptions)
 
 // From goes on after the change that had this cursor. It overrides Since and WithCopy unless it is empty, so a program can pass
 // whatever it has saved, along with the way to start for the first time.
-func From(cursor string) WatchOption { return func(w *model.Watch) { w.Cursor = cursor } }
+func From(cursor string) WatchOption { return func(w *WatchOptions) { w.Cursor = cursor } }
 
 // Since starts with the changes made at a time, which must be within the table's history. A zero time is no option.
-func Since(at time.Time) WatchOption { return func(w *model.Watch) { w.Since = watchTime(at) } }
+func Since(at time.Time) WatchOption { return func(w *WatchOptions) { w.Since = watchTime(at) } }
 
 // WithCopy starts with every row as it is, and misses no change after that.
-func WithCopy() WatchOption { return func(w *model.Watch) { w.Copy = true } }
+func WithCopy() WatchOption { return func(w *WatchOptions) { w.Copy = true } }
 
 // Until ends the stream once it has every change up to a time. A zero time is no option.
-func Until(at time.Time) WatchOption { return func(w *model.Watch) { w.Until = watchTime(at) } }
+func Until(at time.Time) WatchOption { return func(w *WatchOptions) { w.Until = watchTime(at) } }
 
 // UntilNow ends the stream once it has every write that was acknowledged before it began.
-func UntilNow() WatchOption { return func(w *model.Watch) { w.Until = model.ServerTime } }
+func UntilNow() WatchOption { return func(w *WatchOptions) { w.Until = model.ServerTime } }
 
 func watchTime(at time.Time) int64 {
 	if at.IsZero() {
@@ -63,7 +71,7 @@ func watchTime(at time.Time) int64 {
 // A broken connection is resumed from the last cursor. An error is the last thing yielded, and leaving the loop ends the stream.
 // A start that the history no longer reaches is ErrFailedPrecondition. Treat a change's slices as read-only.
 func (t *Table) Watch(ctx context.Context, keys Range, options ...WatchOption) iter.Seq2[Change, error] {
-	watch := model.Watch{Keys: keys}
+	watch := WatchOptions{Keys: keys}
 	for _, option := range options {
 		option(&watch)
 	}

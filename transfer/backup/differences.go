@@ -101,7 +101,8 @@ func newCellCursor(source rowSource) *cellCursor {
 }
 
 func (c *cellCursor) more() bool {
-	for found := true; len(c.row.Cells) == 0; {
+	for len(c.row.Cells) == 0 {
+		var found bool
 		if c.row, found = c.next(); !found {
 			return false
 		}
