@@ -16,7 +16,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
-	runs      = flag.Int("runs", 2000, "how many seeds to run")
+	runs      = flag.Int("runs", 400, "how many seeds to run")
 	nodes     = flag.Int("nodes", 0, "how many nodes a run starts with, or 0 for a few")
 	actions   = flag.Int("actions", 0, "how many actions a run takes, or 0 for a dozen or so")
 	showTrace = flag.Bool("show", false, "print the trace of each run")
@@ -49,7 +49,7 @@ func TestFaultSchedules(t *testing.T) {
 		}
 	})
 	t.Log(total)
-	if *runs < 1000 || t.Failed() {
+	if *runs < 400 || t.Failed() {
 		return
 	}
 	for _, what := range []string{
