@@ -106,7 +106,7 @@ func New(o Options) *Services {
 	}
 	s.Store.activity = &activity{router: s.Router, members: o.Members, directory: o.Directory, operations: s.Store.operations}
 	s.Store.ingests = &ingests{operations: s.Store.operations, directory: o.Directory, splitBytes: o.SplitBytes}
-	s.Store.operations.schemas = s.Store.Schemas
+	s.Store.schemas = s.Store.Schemas
 	s.upkeep = &upkeep{
 		host: o.Host, directory: o.Directory, tables: s.Tables, schemas: s.Store.Schemas, local: own,
 		electionTimeout: o.ElectionTimeout, logger: o.Logger,

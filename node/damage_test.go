@@ -95,7 +95,7 @@ func salvage(t *testing.T, dir string) (*node.Node, []node.Loss) {
 func awaitDamage(t *testing.T, n *node.Node) {
 	eventually(t, func() error {
 		if err := n.Ready(t.Context()); !errors.Is(err, model.ErrCorrupt) || n.Metrics().Raft.Damaged != 1 {
-			return fmt.Errorf("the node's readiness is %v", err)
+			return errors.Join(errors.New("the damage does not show"), err)
 		}
 		return nil
 	})
@@ -314,7 +314,7 @@ func TestARecoveredNodeListsTheKeysThatItLacks(t *testing.T) {
 	other := nodetest.OpenWith(t, node.Options{Dir: t.TempDir(), Gossip: "127.0.0.1:0", ElectionTimeout: options.ElectionTimeout, Join: []string{survivor.GossipAddr()}})
 	eventually(t, func() error {
 		if nodes, err := survivor.Nodes(t.Context()); err != nil || len(nodes) < 2 || slices.ContainsFunc(nodes, func(n model.Node) bool { return n.State != model.NodeAlive }) {
-			return fmt.Errorf("the nodes are %v, %v", nodes, err)
+			return errors.Join(fmt.Errorf("the nodes are %v", nodes), err)
 		}
 		return nil
 	})

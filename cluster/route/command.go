@@ -54,9 +54,10 @@ func (r *Router) Command(ctx context.Context, table *model.Table, command peer.C
 		return take(reply)
 	}
 	limit := maxParallelRegions
-	if command.Op == peer.OpCheckpoint {
+	switch command.Op {
+	case peer.OpCheckpoint:
 		limit = 1 // a checkpoint is kept only briefly, and its digest takes long
-	} else if command.Op == peer.OpIngest {
+	case peer.OpIngest:
 		limit = 8 // each has its own copy of some blocks
 	}
 	var failure atomic.Pointer[error] // the first

@@ -60,6 +60,9 @@ func (s *simulation) act() {
 	var chosen action
 	total := 0
 	for _, a := range actions { // each replaces the choice so far in proportion to its weight
+		if s.config.Only != "" && a.name != s.config.Only {
+			continue
+		}
 		if total += a.weight; s.random.IntN(total) < a.weight {
 			chosen = a
 		}

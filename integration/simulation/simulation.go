@@ -36,6 +36,8 @@ type Config struct {
 	Replicas int
 	Zones    int
 	Actions  int
+	// Only, if not empty, names the one kind of action that is taken.
+	Only string
 	// MergeAfter is how long regions are idle before they merge by themselves.
 	MergeAfter time.Duration
 	// Trace, if not nil, gets a line for each action, message, request and log record.

@@ -90,9 +90,11 @@ func TestAPlantedBugInMembershipIsFound(t *testing.T) {
 		}
 	}
 	for seed := range uint64(2000) {
-		if _, err := simulation.Run(simulation.Config{Seed: seed, Nodes: 5, Replicas: 3, Tamper: destroyTooSoon}); err != nil {
+		config := simulation.Config{Seed: seed, Nodes: 5, Replicas: 3, Only: "move a region", Tamper: destroyTooSoon}
+		if _, err := simulation.Run(config); err != nil {
 			t.Log(err)
-			if _, err := simulation.Run(simulation.Config{Seed: seed, Nodes: 5, Replicas: 3, Tamper: func(*region.Host) {}}); err != nil {
+			config.Tamper = func(*region.Host) {}
+			if _, err := simulation.Run(config); err != nil {
 				t.Fatalf("it fails without the bug too: %v", err)
 			}
 			return
