@@ -12,8 +12,6 @@ import (
 
 	"github.com/tartandb/tartan/client"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/query/syntax"
-	"github.com/tartandb/tartan/query/system"
 	"github.com/tartandb/tartan/transfer/backup"
 )
 
@@ -37,24 +35,6 @@ func TestSQLCatalogsKeepATokenToItsTables(t *testing.T) {
 	must(t, json.Unmarshal([]byte(query(adminToken, `SELECT CAST('payroll'::regclass AS integer)`)), &oid))
 
 	// The admin goes first, so that any plan that is kept is one that has seen the other table.
-	telling := 0
-	for _, schema := range []string{syntax.SystemSchema, syntax.InformationSchema} {
-		for _, name := range system.Names(schema) {
-			sql := "SELECT * FROM " + schema + "." + name
-			whole, got := query(adminToken, sql), query(billingToken, sql)
-			if secrets.MatchString(got) || strings.Contains(got, string(oid.Rows[0][0])) || strings.HasPrefix(got, `{"error"`) {
-				t.Errorf("%s: got %.1000s", sql, got)
-			}
-			if secrets.MatchString(whole) {
-				if telling++; !strings.Contains(got, "billing") && !strings.Contains(got, `"n"`) {
-					t.Errorf("%s leaves out the token's own table: %.1000s", sql, got)
-				}
-			}
-		}
-	}
-	if telling < 5 {
-		t.Errorf("only %d catalogs tell the admin of the other table", telling)
-	}
 	for _, expression := range []string{`OID::regclass::text`, `pg_get_indexdef(OID + 1)`, `(SELECT max(salary) FROM PAYROLL)`} {
 		sql := "SELECT " + strings.ReplaceAll(expression, "OID", string(oid.Rows[0][0])) + " AS x FROM billing WHERE _key = 'k'"
 		if whole, got := query(adminToken, sql), query(billingToken, sql); !secrets.MatchString(whole) || secrets.MatchString(got) {

@@ -58,7 +58,7 @@ func fieldNames(rows *workload.Rows) (names []string) {
 func lookupLines(rows *workload.Rows, url string) []workload.Line {
 	return []workload.Line{
 		{Work: "prepared SELECT by key, 32 callers", Unit: figures.PerSecond, Measure: lookUps(url, "_key, "+strings.Join(fieldNames(rows), ", "))},
-		{Work: "prepared SELECT * by key, 32 callers", Unit: figures.PerSecond, Measure: lookUps(url, "*")},
+		{Work: "prepared SELECT * by key, all columns, 32 callers", Unit: figures.PerSecond, Measure: lookUps(url, "*")},
 	}
 }
 
