@@ -157,7 +157,7 @@ func (r *reader) chooseFamilies(s *state, read *model.Read) error {
 			r.ranges = append(r.ranges, columns[0].Qualifiers)
 		}
 		ranges := r.ranges[start:]
-		if len(ranges) > 1 || ranges[0].Empty() {
+		if !model.AreMerged(ranges) {
 			ranges = model.MergeRanges(ranges)
 		}
 		if len(ranges) == 0 {

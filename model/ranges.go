@@ -102,6 +102,16 @@ func MergeRanges(ranges []Range) []Range {
 	return merged
 }
 
+// AreMerged reports whether MergeRanges would change nothing.
+func AreMerged(ranges []Range) bool {
+	for i, r := range ranges {
+		if r.Empty() || (i > 0 && (ranges[i-1].End == "" || ranges[i-1].End >= r.Start)) {
+			return false
+		}
+	}
+	return true
+}
+
 // TimeRange is the timestamps from Start up to but not including End. A zero End is no bound.
 type TimeRange struct {
 	Start, End int64

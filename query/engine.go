@@ -67,38 +67,42 @@ func (e *Engine) Columns(ctx context.Context, regions Regions, table string) ([]
 // Run streams the result of a query. It calls yield on the caller's goroutine. An error from yield ends it and is returned
 // as it is, and a panic in yield goes on up. Any other panic becomes an error.
 func (e *Engine) Run(ctx context.Context, regions Regions, q model.Query, yield func(model.QueryBatch) error) (stats model.QueryStats, err error) {
-	r := &request{engine: e, regions: regions, query: q, caller: caller{yield: yield}}
-	r.shape, r.key = shapeOf(q)
+	to := &caller{yield: yield}
 	defer func() {
-		if !r.caller.yielding {
+		if !to.yielding {
 			if cause := recover(); cause != nil {
 				err = exec.Bug(cause)
 			}
 		}
 	}()
-	if err = r.lookUp(ctx); errors.Is(err, errNoPlan) {
+	shape, key := shapeOf(q)
+	batch, err := e.lookups.answer(ctx, regions, shape, key, &stats)
+	if err == nil {
+		err = to.give(batch)
+	} else if errors.Is(err, errNoPlan) {
+		r := &request{engine: e, regions: regions, query: q, shape: shape, key: key, caller: to}
 		err = r.answer(ctx, q.SQL)
+		stats = r.stats
 	}
 	switch {
-	case r.caller.err != nil:
-		err = r.caller.err
+	case to.err != nil:
+		err = to.err
 	case err != nil:
 		err = model.CodeOf(err).Errorf("%w", err)
 	}
-	return r.stats, err
+	return stats, err
 }
 
-// request is a query on the node that it came to.
+// request is a query that is planned afresh, on the node that it came to.
 type request struct {
 	engine  *Engine
 	regions Regions
 	query   model.Query
 	shape   shape
 	key     string // empty if it cannot be a lookup
-	caller  caller
+	caller  *caller
 	stats   model.QueryStats
 
-	// These are set if it is planned afresh.
 	statement    *syntax.Statement
 	catalog      *columns.Catalog
 	dependencies *dependencies
@@ -121,24 +125,6 @@ func (c *caller) give(batch model.QueryBatch) error {
 	c.err = c.yield(batch)
 	c.yielding = false
 	return c.err
-}
-
-var errNoPlan = errors.New("the query must be planned")
-
-// lookUp answers with a get, if the engine has kept a lookup for the statement.
-func (r *request) lookUp(ctx context.Context) error {
-	if r.key == "" {
-		return errNoPlan
-	}
-	kept := r.engine.lookups.find(r.shape)
-	if kept == nil {
-		return errNoPlan
-	}
-	batch, err := kept.answer(ctx, r.regions, r.key, &r.stats)
-	if err != nil {
-		return err
-	}
-	return r.caller.give(batch)
 }
 
 // errTypesChanged says that a query must start again, since it used a type that has just been found to be out of date.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/query/columns"
@@ -111,7 +112,9 @@ func (l *lookup) answer(ctx context.Context, regions Regions, key string, stats 
 	if table, _, err := regions.Describe(ctx, l.table.Name); table != l.table || err != nil {
 		return model.QueryBatch{}, errNoPlan
 	}
-	g := &get{lookup: l, keys: [1]string{key}, values: make(expr.Values, l.width), rest: l.cells}
+	g := gets.Get().(*get)
+	defer g.release()
+	*g = get{lookup: l, keys: []string{key}, values: slices.Grow(g.values, l.width)[:l.width], rest: l.cells}
 	exists, err := g.run(ctx, regions)
 	if errors.Is(err, model.ErrNotFound) { // the table or a family has just gone
 		return model.QueryBatch{}, errNoPlan
@@ -126,13 +129,21 @@ func (l *lookup) answer(ctx context.Context, regions Regions, key string, stats 
 // get is one use of a lookup.
 type get struct {
 	*lookup
-	keys      [1]string
+	keys      []string
 	values    expr.Values
 	rest      []lookupCell // those that may still come
 	seen      int          // cells
 	matched   int          // required cells
 	bytesRead int64
-	rows      [1][]model.Value
+}
+
+var gets = sync.Pool{New: func() any { return new(get) }}
+
+// release returns the get to the pool, holding on to no cell.
+func (g *get) release() {
+	clear(g.values)
+	*g = get{values: g.values[:0]}
+	gets.Put(g)
 }
 
 // probedCells is the widest row that can be shown at little cost to have none of a lookup's cells.
@@ -141,7 +152,7 @@ const probedCells = 64
 // run reports whether the row exists.
 func (g *get) run(ctx context.Context, regions Regions) (exists bool, err error) {
 	read := func(read model.Read, yield func(model.Row) error) error {
-		read.Keys = g.keys[:]
+		read.Keys = g.keys
 		stats, err := regions.Read(ctx, g.table, read, yield)
 		g.bytesRead += stats.BytesRead
 		return err
@@ -204,6 +215,6 @@ func (g *get) result() (model.QueryBatch, error) {
 		}
 		fields[i] = export(&g.outputs[i], v)
 	}
-	g.rows[0], batch.Rows = fields, g.rows[:]
+	batch.Rows = [][]model.Value{fields}
 	return batch, nil
 }

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"errors"
 	"hash/maphash"
 	"slices"
 	"strings"
@@ -80,12 +81,16 @@ func (l *lookups) place(s shape) *atomic.Pointer[lookup] {
 	return &l[maphash.Comparable(shapeSeed, s)%keptLookups]
 }
 
-// find returns nil if the shape has no lookup.
-func (l *lookups) find(s shape) *lookup {
-	if kept := l.place(s).Load(); kept != nil && kept.shape == s {
-		return kept
+var errNoPlan = errors.New("the query must be planned")
+
+// answer returns the whole result of a statement, or errNoPlan.
+func (l *lookups) answer(ctx context.Context, regions Regions, s shape, key string, stats *model.QueryStats) (model.QueryBatch, error) {
+	if key != "" {
+		if kept := l.place(s).Load(); kept != nil && kept.shape == s {
+			return kept.answer(ctx, regions, key, stats)
+		}
 	}
-	return nil
+	return model.QueryBatch{}, errNoPlan
 }
 
 // dependencies notes what binding one statement asks of the data.
