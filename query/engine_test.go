@@ -54,6 +54,17 @@ func TestUnreadBlocks(t *testing.T) {
 			t.Errorf("got %v with %+v", a, a.stats)
 		}
 	})
+	for on, want := range map[string]string{
+		"b._key = a._key": "1", "starts_with(b._key, left(a._key, 7))": "10", "b._key LIKE left(a._key, 7) || '%'": "10",
+		"b._key > a._key AND b._key <= left(a._key, 7) || '5'": "3",
+	} {
+		t.Run("a join reads only related rows: "+on, func(t *testing.T) {
+			a := ask(t, plain, "SELECT count(*) FROM orders a JOIN orders b ON "+on+" WHERE a._key = '00000102'")
+			if a.String() != want || a.stats.RowsScanned > 11 {
+				t.Errorf("got %v with %+v, want %s", a, a.stats, want)
+			}
+		})
+	}
 	for index, sql := range map[string]string{
 		"bitmap":     "SELECT count(*) FROM orders WHERE status IN ('open', 'sent')",
 		"projection": "SELECT _key, total FROM orders WHERE customer = 4242",

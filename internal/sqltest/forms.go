@@ -78,6 +78,7 @@ var common = forms{scalars: `
 	boolean: (NOT {boolean} AND {boolean} OR {integer} + 1 > {integer} IS NULL)
 	boolean: ({boolean} IS {|NOT }{TRUE|FALSE|UNKNOWN})
 	boolean: ({text} {|NOT }{LIKE|ILIKE} {'%e%'|'L__'|'k000%'|'%1'|''|'%'|'_'|'%ü%'|'0%0'|'%a%b%'|'lee'|'note 1%'})
+	boolean: ({text} {|NOT }{LIKE|ILIKE} concat({text}, {'%'|'_'|''}) ESCAPE '')
 	boolean: ({text} LIKE {'a!_b'|'%!%'} ESCAPE '!')
 	boolean: ({text} {~|~*|!~|!~*} {pattern})
 	boolean: regexp_like({text}, {pattern}{|, 'i'})

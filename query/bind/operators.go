@@ -195,20 +195,26 @@ func (b *binder) like(n *syntax.Node, args []term) term {
 		}
 		return t.as(value.Text).Expr
 	})
-	var constants [2]string // the pattern and the escape
+	escape := ""
 	if b.session != nil {
-		constants[1] = `\`
+		escape = `\`
 	}
-	for i, text := range texts[1:] {
-		if text.Op != expr.Const {
-			return b.fail(n.Args[i+1].Span, "the pattern and the escape of LIKE must be constants or parameters; "+
-				"contains, starts_with and ends_with take any text")
+	operand, pattern := texts[0], texts[1]
+	if len(texts) > 2 {
+		if texts[2].Op != expr.Const {
+			return b.fail(n.Args[2].Span, "the escape of LIKE must be a constant or a parameter")
 		}
-		if constants[i] = text.Value.Text(); text.Value.IsNull() {
+		if escape = texts[2].Value.Text(); texts[2].Value.IsNull() {
 			return term{Expr: expr.Null(value.Boolean)}
 		}
 	}
-	e, err := expr.Matching(texts[0], constants[0], constants[1], n.Span)
+	if pattern.Op == expr.Const && pattern.Value.IsNull() {
+		return term{Expr: expr.Null(value.Boolean)}
+	}
+	e, err := expr.Matching(operand, pattern.Value.Text(), escape, n.Span)
+	if err == nil && (pattern.Op != expr.Const || pattern.Failed()) {
+		e = expr.Apply("like pattern", n.Span, expr.Converted(operand, value.Text), expr.Converted(pattern, value.Text), expr.String(escape))
+	}
 	return b.check(e, err, n.Args[1].Span)
 }
 

@@ -50,11 +50,7 @@ func (r *Run) join(ctx context.Context, n *plan.Node, out sink) error {
 			if t.Empty() {
 				return nil
 			}
-			for part, key := range n.Keys[1-n.Build] {
-				if test := t.Test(part); test != nil {
-					input = input.Restrict(key, test)
-				}
-			}
+			input = t.Restrict(input)
 		}
 		return r.produce(ctx, input, out)
 	}

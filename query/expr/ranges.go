@@ -76,6 +76,21 @@ func Intersect(a, b []model.Range) []model.Range {
 	return both
 }
 
+// Within returns a condition that text lies in one of some ranges.
+func Within(text *Expr, ranges []model.Range) *Expr {
+	bound := func(relation value.Relation, to string) *Expr {
+		return Comparison(relation, text, Constant(text.Type, value.String(to), text.Span), text.Span)
+	}
+	return Connect(Any, text.Span, Map(ranges, func(r model.Range) *Expr {
+		if r.End == "" {
+			return bound(value.GreaterOrEqual, r.Start)
+		}
+		return Connect(All, text.Span, bound(value.GreaterOrEqual, r.Start), bound(value.Less, r.End))
+	})...)
+}
+
+func (e *Expr) isText() bool { return e.Op == Const && e.Value.Kind() == value.KindText }
+
 // TextRanges returns sorted, disjoint ranges that hold each text that makes e true as its first operand. Exact means
 // that all of them do. The caller must not change them.
 func (e *Expr) TextRanges() (kept []model.Range, exact bool) {
@@ -85,12 +100,19 @@ func (e *Expr) TextRanges() (kept []model.Range, exact bool) {
 	switch {
 	case e.Op == Like && !e.Negated:
 		return []model.Range{model.Prefix(e.Pattern.Prefix())}, e.Pattern.OnlyPrefix()
+	case e.Op == Call && e.Function.Name == "starts_with" && e.Args[1].isText():
+		return []model.Range{model.Prefix(e.Args[1].Value.Text())}, true
+	case e.Op == Call && e.Function.Name == "like pattern" && e.Args[1].isText() && e.Args[2].isText():
+		if pattern, ok := value.CompilePattern(e.Args[1].Value.Text(), e.Args[2].Value.Text()); ok {
+			return []model.Range{model.Prefix(pattern.Prefix())}, pattern.OnlyPrefix()
+		}
+		return everything, false
 	case e.Op == In && !e.Negated && e.Args[0].Type.IsText():
 		for _, member := range e.Set.Members {
 			kept = append(kept, model.Only(member.Text()))
 		}
 		return kept, true
-	case e.Op != Compare || e.Args[1].Value.Kind() != value.KindText || e.Args[1].Op != Const:
+	case e.Op != Compare || !e.Args[1].isText():
 		return everything, false
 	}
 	text := e.Args[1].Value.Text()

@@ -101,6 +101,13 @@ func defineSearches() {
 	} {
 		define(name, boolean, text, text).as2(func(a, b value.Value) value.Value { return value.Bool(test(a.Text(), b.Text())) })
 	}
+	define("like pattern", boolean, text, text, text).as(func(a, pattern, escape value.Value) value.Value {
+		compiled, ok := value.CompilePattern(pattern.Text(), escape.Text())
+		if !ok {
+			return value.Failure("has a pattern that is too long, or that ends with its escape")
+		}
+		return value.Bool(compiled.Match(a.Text()))
+	}).mayFail()
 	define("strpos", integer, text, text).as2(func(a, b value.Value) value.Value {
 		before, _, found := strings.Cut(a.Text(), b.Text())
 		if !found {

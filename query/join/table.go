@@ -17,7 +17,6 @@ import (
 	"sync/atomic"
 
 	"github.com/tartandb/tartan/column"
-	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/group"
 	"github.com/tartandb/tartan/query/plan"
 	"github.com/tartandb/tartan/query/value"
@@ -148,40 +147,4 @@ func (t *Table) Remainder(yield func(source vector.Source, rows int) error) erro
 		}
 	}
 	return nil
-}
-
-// Test returns a maker of conditions that hold for every value that one part of the table's keys has. It is nil if
-// such a condition would rule out too little to pay for itself.
-func (t *Table) Test(part int) func(key *expr.Expr) *expr.Expr {
-	const fewNumbers, fewTexts, mostBits = 16, 4096, 1 << 27
-	distinct, keyType := t.keys.Len(), t.node.Keys[0][part].Type
-	values := func(yield func(value.Value) bool) {
-		for number := range distinct {
-			if v := t.keys.Value(number, part); !v.IsNull() && !yield(v) {
-				return
-			}
-		}
-	}
-	selective := float64(distinct) < t.node.Domains[part]/2
-	if distinct <= fewNumbers || (distinct <= fewTexts && keyType.IsText() && selective) {
-		return func(key *expr.Expr) *expr.Expr { return expr.InSet(key, slices.Collect(values), key.Span) }
-	}
-	var filter *expr.KeyFilter
-	if keyType.IsWhole() && (selective || len(t.node.Domains) > 1) {
-		low, high := int64(math.MaxInt64), int64(math.MinInt64)
-		for v := range values {
-			low, high = min(low, v.Int()), max(high, v.Int())
-		}
-		if low <= high && uint64(high-low) < min(mostBits, uint64(distinct)*64+1<<23) {
-			filter = expr.NewDenseFilter(values, low, high)
-			selective = float64(filter.Dense.Count()) < t.node.Domains[part]/2
-		}
-	}
-	if !selective {
-		return nil
-	}
-	if filter == nil {
-		filter = expr.NewBloomFilter(values, distinct)
-	}
-	return func(key *expr.Expr) *expr.Expr { return expr.Membership(key, filter) }
 }

@@ -14,6 +14,11 @@ func (n *Node) Restrict(key *expr.Expr, test func(key *expr.Expr) *expr.Expr) *N
 		return n
 	case n.Op == Scan && n.Limit == NoLimit:
 		condition := test(key)
+		if condition.Op != expr.Member && condition.Op != expr.In { // ranges cost too much to try on each row
+			scan := n.narrowed([]*expr.Expr{condition})
+			scan.Where = n.Where
+			return scan
+		}
 		if condition.Op != expr.Member || condition.Filter.Dense != nil {
 			return n.narrowed([]*expr.Expr{condition})
 		}

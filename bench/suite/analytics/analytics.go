@@ -75,9 +75,9 @@ const (
 	meanWork = "geometric mean, each ratio capped at 5x"
 )
 
-func recordMean(run *harness.Run, results []figures.Figure) {
+func recordMean(run *harness.Run, results []figures.Figure, target float64) {
 	run.Record(figures.Figure{
-		Work: meanWork, Unit: figures.Times, Ours: figures.CappedMean(results, ratioCap), Peer: "DuckDB", Target: 2, Rival: true,
+		Work: meanWork, Unit: figures.Times, Ours: figures.CappedMean(results, ratioCap), Peer: "DuckDB", Target: target, Rival: true,
 	})
 }
 
@@ -109,7 +109,7 @@ func (c *comparison) againstDuck(ctx context.Context) error {
 		return nil
 	})
 	if len(results) == len(c.queries) && c.duckDir != "" {
-		recordMean(c.run, results)
+		recordMean(c.run, results, 2)
 	}
 	return err
 }

@@ -36,6 +36,12 @@ func ClickBench(ctx context.Context, run *harness.Run) error {
 	return clickBench(rows).run(ctx, run)
 }
 
+// SmallClickBench is ClickBench with too little memory.
+func SmallClickBench(ctx context.Context, run *harness.Run) error {
+	run.Title("SQL, against DuckDB: ClickBench's queries, with %d MiB each", smallMemoryBytes>>20)
+	return clickBench(run.Scaled(hitsRows)).runSmall(ctx, run)
+}
+
 func clickBench(rows int) published {
 	return published{name: "clickbench", size: rows, tables: map[string]string{"hits": hitsColumns}, generate: func(tables *csvTables) error {
 		writeHits(tables, rows)

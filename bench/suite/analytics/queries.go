@@ -24,7 +24,7 @@ func readQueries(file string) ([]query, error) {
 	var queries []query
 	for _, entry := range strings.Split(string(text), "-- ")[1:] {
 		name, sql, _ := strings.Cut(entry, "\n")
-		queries = append(queries, query{name: name, sql: strings.TrimSpace(sql)})
+		queries = append(queries, query{name: name, sql: strings.TrimSuffix(strings.TrimSpace(sql), ";")})
 	}
 	return queries, err
 }

@@ -20,6 +20,17 @@ const ordersPerFactor = 1_500_000
 func TPCH(ctx context.Context, run *harness.Run) error {
 	orders := run.Scaled(ordersPerFactor)
 	run.Title("SQL, against DuckDB: TPC-H's queries on %s orders", figures.Count(orders))
+	return tpch(run).run(ctx, run)
+}
+
+// SmallTPCH is TPCH with too little memory.
+func SmallTPCH(ctx context.Context, run *harness.Run) error {
+	run.Title("SQL, against DuckDB: TPC-H's queries, with %d MiB each", smallMemoryBytes>>20)
+	return tpch(run).runSmall(ctx, run)
+}
+
+func tpch(run *harness.Run) published {
+	orders := run.Scaled(ordersPerFactor)
 	return published{name: "tpch", size: orders, tables: tpchTables, generate: func(tables *csvTables) error {
 		dbgen.InitDbGen(int64(math.Ceil(run.Scale)))
 		loader := &tpchLoader{tables: tables, ordersLeft: orders}
@@ -32,7 +43,7 @@ func TPCH(ctx context.Context, run *harness.Run) error {
 			return err
 		}
 		return nil
-	}}.run(ctx, run)
+	}}
 }
 
 // tpchColumns declares columns from a list in which each has a sign for its type, and is text if it has none.
