@@ -80,7 +80,7 @@ func TestSlowScansKeepTheirInstantWithoutKeepingTheirMemtables(t *testing.T) {
 				}
 			}
 			h.check(h.Compact(t.Context()))
-			for scans = nil; len(h.files()) > 1 && t.Context().Err() == nil; {
+			for clear(scans); len(h.files()) > 1 && t.Context().Err() == nil; {
 				runtime.GC() // the temporary files go with their last reader
 			}
 		})

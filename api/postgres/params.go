@@ -26,7 +26,7 @@ func decodeParam(types *pgtype.Map, oid uint32, inBinary bool, data []byte) (mod
 	var err error
 	switch known, isArray := system.TypeNumbered(oid); {
 	case known == nil && inBinary:
-		err = fmt.Errorf("Tartan has no type %d; send the value as text", oid)
+		err = fmt.Errorf("there is no type %d here; send the value as text", oid)
 	case known == nil:
 		text = string(data)
 	case isArray && inBinary:

@@ -13,7 +13,7 @@ import (
 
 // query gives a portal's statement to the store.
 func (s *session) query(ctx context.Context, p *portal, describe bool, yield func(model.QueryBatch) error) error {
-	session := &model.Session{ID: s.key.ProcessID, Settings: s.transaction.settings.current, ParamTypes: p.paramTypes, Describe: describe}
+	session := &model.Session{ID: s.key.ProcessID, Settings: s.transaction.current, ParamTypes: p.paramTypes, Describe: describe}
 	stats, err := s.store.Query(ctx, model.Query{SQL: p.Query, Params: p.params, Session: session}, yield)
 	for _, message := range stats.Warnings {
 		s.conn.send(warning(message))

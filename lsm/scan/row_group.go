@@ -60,9 +60,9 @@ func (r *reader) open(p *rowGroup) (*openGroup, error) {
 		o.rows, o.oldest, o.newest = m.keys.Len(), m.oldest, m.newest
 	}
 	if p.family.masked {
-		p.masks.once.Do(func() { p.masks.err = o.findMasks(r.view.Clock()) })
+		p.once.Do(func() { p.err = o.findMasks(r.view.Clock()) })
 	}
-	return o, p.masks.err
+	return o, p.err
 }
 
 // loadContents must precede chunk, count and vector.

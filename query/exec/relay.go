@@ -109,12 +109,15 @@ func (s *relaying) work(ctx context.Context, columns []*expr.Expr, do job) {
 	}
 }
 
+func (s *relaying) mayReadAhead() bool {
+	return s.run.memory.plentiful() && (s.pending < s.width || (s.copied == 0 && s.pending < mostEmptyJobs))
+}
+
 // begin waits until the next job may start. It returns nil if there is none.
 func (s *relaying) begin() (i int, o *output) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.next < s.count && s.pending > 0 &&
-		!(s.run.memory.plentiful() && (s.pending < s.width || (s.copied == 0 && s.pending < mostEmptyJobs))) {
+	for s.next < s.count && s.pending > 0 && !s.mayReadAhead() {
 		s.room.Wait()
 	}
 	if s.next == s.count {
