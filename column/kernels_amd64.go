@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
+
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 // maxLaneWidth is the widest code that a 32-bit lane holds at every bit offset.
@@ -158,5 +160,29 @@ func multiplyAddWide(dst, x, y, z []int64) (done int) {
 	yFirst, yStride := operand(y, &yRoom)
 	zFirst, zStride := operand(z, &zRoom)
 	multiplyAddAVX2(dst[:done], &x[:done][0], yFirst, zFirst, yStride, zStride)
+	return done
+}
+
+//go:noescape
+func combineFloatsAVX2(dst []int64, src *int64, op FloatOp, nan int64)
+
+// combineFloatsWide does as much of CombineFloats as vector instructions can, and returns how many floats that was.
+func combineFloatsWide(op FloatOp, dst, src []int64) (done int) {
+	if done = len(dst) &^ 3; !cpu.X86.HasAVX2 || done == 0 {
+		return 0
+	}
+	combineFloatsAVX2(dst[:done], &src[:done][0], op, datatype.FloatKey(math.NaN()))
+	return done
+}
+
+//go:noescape
+func divideToFloatsAVX2(values []int64, unit, carrier float64)
+
+// divideToFloatsWide is the same for DivideToFloats.
+func divideToFloatsWide(values []int64, unit float64, bound int64) (done int) {
+	if done = len(values) &^ 3; !cpu.X86.HasAVX2 || done == 0 || bound >= 1<<51 {
+		return 0
+	}
+	divideToFloatsAVX2(values[:done], unit, 1<<52+1<<51)
 	return done
 }

@@ -309,3 +309,90 @@ loop:
 	JNZ     loop
 	VZEROUPPER
 	RET
+
+// These turn the keys of floats in a register into floats, and back. They need zeros in Y15 and each lane's top bit in Y14, and
+// use Y2.
+#define TO_FLOATS(R) \
+	VPCMPGTQ R, Y15, Y2 \
+	VPXOR    Y2, R, R   \
+	VPSUBQ   Y2, R, R   \
+	VPAND    Y14, Y2, Y2 \
+	VPOR     Y2, R, R
+
+#define TO_KEYS(R) \
+	VPCMPGTQ R, Y15, Y2 \
+	VPANDN   R, Y14, R  \
+	VPXOR    Y2, R, R   \
+	VPSUBQ   Y2, R, R
+
+#define FLOAT_CONSTANTS \
+	VPXOR    Y15, Y15, Y15 \
+	VPCMPEQQ Y14, Y14, Y14 \
+	VPSLLQ   $63, Y14, Y14
+
+// func combineFloatsAVX2(dst []int64, src *int64, op FloatOp, nan int64)
+TEXT ·combineFloatsAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst_base+0(FP), DI
+	MOVQ         dst_len+8(FP), CX
+	MOVQ         src+24(FP), SI
+	MOVQ         op+32(FP), AX
+	VPBROADCASTQ nan+40(FP), Y13
+	FLOAT_CONSTANTS
+
+loop:
+	VMOVDQU (DI), Y0
+	VMOVDQU (SI), Y1
+	TO_FLOATS(Y0)
+	TO_FLOATS(Y1)
+	CMPQ    AX, $2
+	JGT     divide
+	JEQ     multiply
+	TESTQ   AX, AX
+	JNZ     subtract
+	VADDPD  Y1, Y0, Y0
+	JMP     store
+
+subtract:
+	VSUBPD Y1, Y0, Y0
+	JMP    store
+
+divide:
+	VDIVPD Y1, Y0, Y0
+	JMP    store
+
+multiply:
+	VMULPD Y1, Y0, Y0
+
+store:
+	VCMPPD    $3, Y0, Y0, Y1 // the lanes that are NaN
+	TO_KEYS(Y0)
+	VBLENDVPD Y1, Y13, Y0, Y0
+	VMOVDQU   Y0, (DI)
+	ADDQ      $32, SI
+	ADDQ      $32, DI
+	SUBQ      $4, CX
+	JNZ       loop
+	VZEROUPPER
+	RET
+
+// func divideToFloatsAVX2(values []int64, unit, carrier float64)
+//
+// Adding a small integer to the bits of the carrier adds it to the carrier.
+TEXT ·divideToFloatsAVX2(SB), NOSPLIT, $0-40
+	MOVQ         values_base+0(FP), DI
+	MOVQ         values_len+8(FP), CX
+	VBROADCASTSD unit+24(FP), Y12
+	VBROADCASTSD carrier+32(FP), Y13
+	FLOAT_CONSTANTS
+
+loop:
+	VPADDQ  (DI), Y13, Y0
+	VSUBPD  Y13, Y0, Y0
+	VDIVPD  Y12, Y0, Y0
+	TO_KEYS(Y0)
+	VMOVDQU Y0, (DI)
+	ADDQ    $32, DI
+	SUBQ    $4, CX
+	JNZ     loop
+	VZEROUPPER
+	RET

@@ -13,3 +13,7 @@ func skipMismatches(_, _ string) int { return 0 }
 func (p *packed) keepMembersWide(Bitmap, Members) (done int) { return 0 }
 
 func multiplyAddWide(_, _, _, _ []int64) (done int) { return 0 }
+
+func combineFloatsWide(FloatOp, []int64, []int64) (done int) { return 0 }
+
+func divideToFloatsWide([]int64, float64, int64) (done int) { return 0 }

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 func TestArithmeticIsThatOfGo(t *testing.T) {
@@ -74,6 +76,34 @@ func TestUnfoldedVectorsReadAndFilterAlike(t *testing.T) {
 		}
 		if mask.Count() != kept {
 			t.Fatalf("seed %d: the filter added rows", seed)
+		}
+	}
+}
+
+func TestFloatArithmeticIsThatOfGo(t *testing.T) {
+	floats := []float64{0, 1, -1, 0.1, -2.5, 1e308, -1e308, 5e-324, -5e-324, math.Inf(1), math.Inf(-1), math.NaN(), 1 << 53}
+	for op, apply := range map[FloatOp]func(a, b float64) float64{
+		FloatAdd: func(a, b float64) float64 { return a + b }, FloatSubtract: func(a, b float64) float64 { return a - b },
+		FloatMultiply: func(a, b float64) float64 { return a * b }, FloatDivide: func(a, b float64) float64 { return a / b },
+	} {
+		var dst, src, want []int64
+		for _, a := range floats {
+			for _, b := range floats {
+				dst, src, want = append(dst, datatype.FloatKey(a)), append(src, datatype.FloatKey(b)), append(want, datatype.FloatKey(apply(a, b)))
+			}
+		}
+		if CombineFloats(op, dst, src); !slices.Equal(dst, want) {
+			t.Errorf("operator %d gives %x, want %x", op, dst, want)
+		}
+	}
+	for _, bound := range []int64{7, 1<<51 - 1, 1 << 51, math.MaxInt64} {
+		integers := []int64{0, 1, -1, bound, -bound, bound / 3, -bound / 3, 5, -5}
+		got := slices.Clone(integers)
+		DivideToFloats(got, 100, bound)
+		for i, n := range integers {
+			if want := float64(n) / 100; got[i] != datatype.FloatKey(want) {
+				t.Errorf("%d / 100 is %v, want %v", n, datatype.KeyFloat(got[i]), want)
+			}
 		}
 	}
 }

@@ -192,7 +192,7 @@ func (r *reader) finish() {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.Scan.lookup.add(r.lookup)
+	r.add(r.lookup)
 	r.stats.BytesRead += r.counts.BytesRead + r.access.BytesRead
 	r.stats.BlocksRead += r.access.CacheHits + r.access.CacheMisses
 	r.stats.BlocksSkipped += r.counts.BlocksSkipped

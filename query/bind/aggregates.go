@@ -217,6 +217,10 @@ func (c *aggregation) byRank(greatest bool) term {
 
 func (c *aggregation) percentile(continuous bool, fraction term) term {
 	t, name := c.args[0], "discrete percentile as "
+	if t.Kernel() == function.Divide && t.Args[1].Op == expr.Const && t.Args[1].Value.Kind() == value.KindNumber && t.Args[1].Value.Int() > 0 && !c.distinct {
+		c.args[0] = term{Expr: t.Args[0]} // dividing keeps the order, so only the result need be divided
+		return c.apply("/", c.span, c.percentile(continuous, fraction), term{Expr: t.Args[1]})
+	}
 	if continuous {
 		if t, name = c.amount(t), "continuous percentile as "; t.Type == value.Integer {
 			t = t.as(value.Decimal)

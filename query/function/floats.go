@@ -158,7 +158,7 @@ func defineMathematics() {
 	ofFloat("log2", math.Log2).within(positive)
 	ofFloats("log", func(base, x float64) float64 { return log10(x) / log10(base) }).
 		within(func(base, x float64) bool { return base > 0 && base != 1 && x > 0 })
-	ofFloats("^,power,pow", math.Pow).within(func(x, y float64) bool { return (x != 0 || y >= 0) && (x >= 0 || y == math.Floor(y)) }).bounded()
+	ofFloats("^,power,pow", power).within(func(x, y float64) bool { return (x != 0 || y >= 0) && (x >= 0 || y == math.Floor(y)) }).bounded()
 	ofFloat("sin", math.Sin).within(finite)
 	ofFloat("cos", math.Cos).within(finite)
 	ofFloat("tan", math.Tan).within(finite)
@@ -168,6 +168,13 @@ func defineMathematics() {
 	ofFloats("atan2", math.Atan2)
 	ofFloat("degrees", func(f float64) float64 { return f / (math.Pi / 180) })
 	ofFloat("radians", func(f float64) float64 { return f * (math.Pi / 180) })
+}
+
+func power(x, y float64) float64 {
+	if y == 2 { // by far the commonest, for which math.Pow takes ten times as long
+		return x * x
+	}
+	return math.Pow(x, y)
 }
 
 // log10 is exact for powers of ten, where math.Log10 can fall short and so spoil floor(log(x)).

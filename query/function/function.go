@@ -45,7 +45,7 @@ type Function struct {
 // Kernel names the loop over vectors that computes the same as a function.
 type Kernel uint8
 
-// The kernels. Those before ToFloat work on exact numbers.
+// The kernels. Those before ToFloat work on exact numbers, and Abs, Greater and Lesser on any.
 const (
 	NoKernel Kernel = iota
 	Identity
@@ -59,10 +59,12 @@ const (
 	Floor
 	Ceil
 	Trunc
+	Greater
+	Lesser
 	WholeDivide
 	DaysToSeconds
 	ToFloat
-	FloatAdd
+	FloatAdd // this and the next three are in the order of column.FloatOp
 	FloatSubtract
 	FloatMultiply
 	FloatDivide

@@ -23,7 +23,7 @@ func init() {
 					return b
 				}
 				return a
-			})
+			}).by(map[int]Kernel{1: Greater, -1: Lesser}[sign])
 		}
 		define("sort key", text, t, boolean).as2(func(v, descending value.Value) value.Value {
 			key := t.AppendKey([]byte{1}, v)

@@ -40,8 +40,8 @@ func init() {
 		}
 		return value.String(a.Text() + b.Text())
 	}).mayFail()
-	ofText("lower", func(s string) string { return mapCharacters(s, unicode.ToLower) }).by(Lower)
-	ofText("upper", func(s string) string { return mapCharacters(s, unicode.ToUpper) }).by(Upper)
+	ofText("lower", recasing(strings.ToLower, unicode.ToLower)).by(Lower)
+	ofText("upper", recasing(strings.ToUpper, unicode.ToUpper)).by(Upper)
 	ofText("initcap", initcap)
 	ofText("reverse", func(s string) string {
 		characters := strings.Split(s, "")
@@ -170,6 +170,16 @@ func mapCharacters(s string, change func(rune) rune) string {
 		s = s[size:]
 	}
 	return changed.String()
+}
+
+// recasing takes two forms of one change. The first is quicker, but would replace stray bytes.
+func recasing(whole func(string) string, each func(rune) rune) func(string) string {
+	return func(s string) string {
+		if utf8.ValidString(s) {
+			return whole(s)
+		}
+		return mapCharacters(s, each)
+	}
 }
 
 func initcap(s string) string {

@@ -53,13 +53,15 @@ func (r *Records) Sort() {
 	}
 	unsorted := slices.Clone(r.List)
 	keys := &digits{text: func(row int) string { return unsorted[row].Key() }}
-	rows, _ := radixSort(len(unsorted), []radixKey{{digits: func() *digits { return keys }}}, func(count int, job func(int)) error {
-		for i := range count {
-			job(i)
-		}
-		return nil
-	})
+	rows, _ := radixSort(len(unsorted), []radixKey{{digits: func() *digits { return keys }}}, inTurn)
 	for i, row := range rows {
 		r.List[i] = unsorted[row]
 	}
+}
+
+func inTurn(count int, job func(i int)) error {
+	for i := range count {
+		job(i)
+	}
+	return nil
 }

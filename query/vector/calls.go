@@ -97,40 +97,15 @@ func (f *Frame) called(e *expr.Expr, wanted column.Bitmap) (Series, bool) {
 			c.args[at] = value.Number(n*factor, s.Scale)
 			return c.apply()
 		}
-		switch span, rows := uint64(s.High-s.Low), uint64(plain.Count()); {
-		case span <= rows/8 && c.tabulate(f, s, apply):
+		switch {
+		case c.tabulate(f, s, plain.Count(), apply):
 			return c.result, true
 		case e.Implementation().Quick == nil:
-			compute = remembering(s, span < 4*rows, apply)
+			compute = remembering(s, uint64(s.High-s.Low) < 4*uint64(plain.Count()), apply)
 		}
 	}
 	c.store(f, plain, compute)
 	return c.result, true
-}
-
-// tabulate makes the result a look-up among those of all the integers within a series' bounds, unless one is unsure.
-func (c *call) tabulate(f *Frame, s Series, apply func(int64) int64) bool {
-	results := make([]int64, s.High-s.Low+1)
-	for i := range results {
-		if results[i] = apply(s.Low + int64(i)); results[i] == function.Unsure || (i%256 == 255 && !f.Check()) {
-			return false
-		}
-	}
-	if c.result.Low, c.result.High = slices.Min(results), slices.Max(results); c.result.Low < c.result.High {
-		c.result.fill = lookUp(s, results)
-	}
-	return true
-}
-
-// lookUp fills in the results of a series' integers, which a table has from the series' lowest on.
-func lookUp(s Series, results []int64) func(*Window, []int64) {
-	return func(w *Window, dst []int64) {
-		s.Fill(w, dst)
-		low := s.Low
-		for i, n := range dst {
-			dst[i] = results[n-low]
-		}
-	}
 }
 
 // remembering applies a function once for each run of equal integers or, if they are dense, for each distinct one.

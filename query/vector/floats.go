@@ -19,12 +19,12 @@ func toFloat(s Series, nearest bool) Series {
 	if floats.Scale = 0; !nearest {
 		floats.Low, floats.High = floats.Low-2, floats.High+2
 	}
-	if scale == 0 || s.Magnitude() <= value.MaxExactFloat || !nearest { // one division of exact floats rounds correctly
+	if s.fill == nil && nearest {
+		floats.fill = nil
+	} else if scale == 0 || s.Magnitude() <= value.MaxExactFloat || !nearest { // one division of exact floats rounds correctly
 		floats.fill = func(w *Window, dst []int64) {
 			s.Fill(w, dst)
-			for i, n := range dst {
-				dst[i] = datatype.FloatKey(float64(n) / unit)
-			}
+			column.DivideToFloats(dst, unit, s.Magnitude())
 		}
 	}
 	return floats
@@ -35,27 +35,6 @@ func (f *Frame) floatArithmetic(kernel function.Kernel, a, b Series, wanted colu
 	if kernel == function.FloatDivide {
 		result.Null = f.either(result.Null, f.zeros(&b, wanted))
 	}
-	result.fill = pairwise(a, b, func(dst, src []int64) { combineFloats(kernel, dst, src[:len(dst)]) })
+	result.fill = pairwise(a, b, func(dst, src []int64) { column.CombineFloats(column.FloatOp(kernel-function.FloatAdd), dst, src) })
 	return result
-}
-
-func combineFloats(kernel function.Kernel, dst, src []int64) {
-	switch kernel {
-	case function.FloatAdd:
-		for i, key := range src {
-			dst[i] = datatype.FloatKey(datatype.KeyFloat(dst[i]) + datatype.KeyFloat(key))
-		}
-	case function.FloatSubtract:
-		for i, key := range src {
-			dst[i] = datatype.FloatKey(datatype.KeyFloat(dst[i]) - datatype.KeyFloat(key))
-		}
-	case function.FloatMultiply:
-		for i, key := range src {
-			dst[i] = datatype.FloatKey(datatype.KeyFloat(dst[i]) * datatype.KeyFloat(key))
-		}
-	default:
-		for i, key := range src {
-			dst[i] = datatype.FloatKey(datatype.KeyFloat(dst[i]) / datatype.KeyFloat(key))
-		}
-	}
 }

@@ -27,6 +27,7 @@ type Frame struct {
 	seeks    uint
 	err      error
 	tables   map[*expr.Expr]*table
+	calls    map[*expr.Expr]*callTable
 	window   Window
 	words    slab[uint64] // the memory of the batch's sets
 	integers slab[int64]  // and of what is computed for all its rows at once

@@ -88,6 +88,8 @@ func (f *Frame) kernel(e *expr.Expr, wanted column.Bitmap) (Series, bool) {
 		return f.sum(operand(0), operand(1), -1)
 	case function.Multiply:
 		return f.product(operand(0), operand(1))
+	case function.Greater, function.Lesser:
+		return f.extreme(operand(0), operand(1), kernel == function.Greater)
 	case function.DaysToSeconds:
 		return affine(operand(0), datatype.DaySeconds, 0)
 	case function.Abs:

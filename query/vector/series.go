@@ -137,6 +137,21 @@ func (f *Frame) product(a, b Series) (result Series, ok bool) {
 	return f.strict(result, a, b, a.Scale+b.Scale), ok && a.Scale+b.Scale <= value.SmallDigits
 }
 
+// extreme returns the greater or the lesser of two series.
+func (f *Frame) extreme(a, b Series, greater bool) (Series, bool) {
+	scale := max(a.Scale, b.Scale)
+	x, xFits := rescaled(a, scale, 1)
+	y, yFits := rescaled(b, scale, 1)
+	return f.strict(Series{Low: min(x.Low, y.Low), High: max(x.High, y.High), fill: pairwise(x, y, func(dst, src []int64) {
+		for i, n := range src[:len(dst)] {
+			high, low := max(dst[i], n), min(dst[i], n)
+			if dst[i] = low; greater {
+				dst[i] = high
+			}
+		}
+	})}, a, b, scale), xFits && yFits
+}
+
 // strict marks s as the result of an operator that is NULL if either operand is.
 func (f *Frame) strict(s, a, b Series, scale int) Series {
 	s.Scale, s.Odd, s.Null, s.Slots = scale, f.either(a.Odd, b.Odd), f.either(a.Null, b.Null), nil
