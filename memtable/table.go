@@ -9,7 +9,6 @@
 package memtable
 
 import (
-	"slices"
 	"sort"
 	"strings"
 	"unsafe"
@@ -34,6 +33,7 @@ type Table struct {
 	// Live reads the table as it is now. A change invalidates its cursors.
 	Live    Snapshot
 	pivot   chunk
+	sorter  cellSorter
 	lastRow string // the highest that was ever put
 	churn   int64
 }
@@ -63,7 +63,7 @@ func (t *Table) Put(row string, cells []Cell) (bytes int64) {
 	if t.Live.chunks.Load() == nil {
 		t.Live.chunks.Store(btree.NewG(degree, lessItem))
 	}
-	cells = sortCells(cells)
+	cells = t.sorter.sort(cells)
 	for i := range cells {
 		cell := &cells[i]
 		t.Live.qualifiers.Add(cell.Qualifier)
@@ -92,24 +92,6 @@ func (t *Table) putAmongOthers(row string, cells []Cell) {
 		t.addToChunk(target, cells[:n])
 		cells = cells[n:]
 	}
-}
-
-func sortCells(cells []Cell) []Cell {
-	ascending := true
-	for i := 1; i < len(cells) && ascending; i++ {
-		ascending = cells[i-1].Qualifier < cells[i].Qualifier
-	}
-	if ascending {
-		return cells
-	}
-	slices.SortStableFunc(cells, compareCells)
-	kept := cells[:0]
-	for i := range cells {
-		if i+1 == len(cells) || compareCells(cells[i], cells[i+1]) != 0 {
-			kept = append(kept, cells[i])
-		}
-	}
-	return kept
 }
 
 // addToChunk replaces a chunk by one or more that have the added cells too.
