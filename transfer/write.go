@@ -78,7 +78,16 @@ func (j *importJob) submitSorted(ctx context.Context, submit submitRows) error {
 			return readyRows{entries: full}, nil
 		})
 	}
+	// Each region unpacks the whole of a block that reaches into it, so blocks end where regions do. That only saves time.
+	regions, _ := j.store.Regions(ctx, j.target())
 	err := j.eachKept(ctx, func(entry *spool.Entry) error {
+		for ; len(regions) > 1 && entry.Key >= regions[1].Range.Start; regions = regions[1:] {
+			if len(entries) > 0 {
+				if err := flush(); err != nil {
+					return err
+				}
+			}
+		}
 		if entry.Key != lastKey {
 			lastKey = entry.Key
 			j.result.Rows++
