@@ -213,9 +213,11 @@ func (s *sum) coefficients(dst []int64, known column.Bitmap, first int, rows []i
 	return s.scales[0].scale, true
 }
 
-// addStats takes a whole batch from its stored sum, if it can.
+// addStats takes a batch from its stored sum, if it can. It reads only the rows that are masked out, such as deleted ones, so
+// those must be few.
 func (s *sum) addStats(b *batch) bool {
-	if s.terms.arg.Sole < 0 || !b.whole() || b.groups != nil {
+	const mostMasked = 4 // one row in so many
+	if s.terms.arg.Sole < 0 || (b.Rows()-b.count)*mostMasked > b.Rows() || b.groups != nil {
 		return false
 	}
 	stats := b.Stats(s.terms.arg.Sole)
@@ -225,8 +227,26 @@ func (s *sum) addStats(b *batch) bool {
 	if m, ok := vector.MeaningOf(s.terms.arg, stats); !ok || !m.Direct() {
 		return false
 	}
-	s.add(0, value.Number(stats.Sum, stats.Scale))
-	s.terms.addNulls(0, int64(stats.Rows-stats.Count))
+	total, nulls := stats.Sum, stats.Rows-stats.Count
+	if !b.whole() {
+		masked := b.NewSet()
+		masked.SetRange(0, b.Rows())
+		masked.AndNot(b.mask)
+		series := b.Numbers(s.terms.arg, masked)
+		plain, null, odd := b.Split(&series, masked)
+		if !odd.Empty() || series.Scale != stats.Scale || series.Magnitude() >= math.MaxInt64/int64(b.Rows()) {
+			return false
+		}
+		for w := range b.Windows(plain) {
+			values := series.Values(w)
+			w.Plug(values, 0)
+			total -= vector.Total(values)
+		}
+		nulls -= null.Count()
+	}
+	if s.terms.addNulls(0, int64(nulls)); nulls < b.count {
+		s.add(0, value.Number(total, stats.Scale))
+	}
 	return true
 }
 
