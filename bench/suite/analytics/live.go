@@ -28,11 +28,13 @@ func Live(ctx context.Context, run *harness.Run) error {
 	run.Failed("changed rows", afterChanges(ctx, run, data))
 	run.Failed("beside other work", besideOtherWork(ctx, run, data))
 	run.Failed("a queue", firstOfQueue(ctx, run))
-	run.Failed("many regions", loadManyRegions(ctx, run, data))
+	run.Failed("the auto layout", autoAgainstRow(ctx, run))
+	run.Failed("an idle disk", idleDisk(ctx, run, func() { run.Failed("many regions", loadManyRegions(ctx, run, data)) }))
 	return nil
 }
 
-// repeatYears returns the flights as if they were flown again in each of some years, the last of them perhaps in part.
+// repeatYears returns the flights as if they had been flown in each of some years up to their own, the earliest perhaps in part.
+// Going back keeps the share of rows that a query's last date lets through.
 func repeatYears(flights *dataset, years float64) (data *dataset, rows int) {
 	for range flights.records {
 		rows++
@@ -40,12 +42,12 @@ func repeatYears(flights *dataset, years float64) (data *dataset, rows int) {
 	rows = max(1, int(float64(rows)*years))
 	year, hour := flights.position("year"), flights.position("time_hour")
 	data = new(*flights)
-	data.id = fmt.Sprint("live-flights-", rows)
+	data.id = fmt.Sprint("flights-to-2013-", rows)
 	data.records = func(yield func([]string) bool) {
-		for left, later := rows, 0; ; later++ {
+		for left, earlier := rows, 0; ; earlier++ {
 			for record := range flights.records {
 				number, _ := strconv.Atoi(record[hour][:4]) // a misreading would fail DuckDB's load
-				record[year], record[hour] = strconv.Itoa(2013+later), strconv.Itoa(number+later)+record[hour][4:]
+				record[year], record[hour] = strconv.Itoa(2013-earlier), strconv.Itoa(number-earlier)+record[hour][4:]
 				if left--; !yield(record) || left == 0 {
 					return
 				}

@@ -23,7 +23,7 @@ const (
 		GROUP BY tailnum, time_hour ORDER BY n DESC, late DESC LIMIT 10`
 
 	// besideRounds is how long requests are timed beside each kind of work.
-	besideRounds = 4
+	besideRounds = 3
 	// thinkTime is the pause before each request, so that the requests are too few to take the cores themselves.
 	thinkTime = time.Millisecond
 )
@@ -32,6 +32,11 @@ const (
 type server struct {
 	columnStore
 	node *process.Node
+}
+
+func (s server) importFlights(ctx context.Context, table, path string) error {
+	_, err := process.Output(ctx, s.node.Program, "import", "--server", s.node.GRPC, "--key", "carrier,flight,time_hour", table, path)
+	return err
 }
 
 // neighbours times requests to one server while other work runs. As a control the same work goes to a second server, so that
@@ -160,9 +165,7 @@ func (n *neighbours) besideQuery(ctx context.Context, name string) error {
 func (n *neighbours) besideImport(ctx context.Context, name string) error {
 	_, err := n.getsAndPuts(ctx, name, func(ctx context.Context, s server) error {
 		n.loads++
-		_, err := process.Output(ctx, s.node.Program, "import", "--server", s.node.GRPC, "--key", "carrier,flight,time_hour",
-			fmt.Sprint("load", n.loads), n.run.Flights)
-		return err
+		return s.importFlights(ctx, fmt.Sprint("load", n.loads), n.run.Flights)
 	})
 	return err
 }

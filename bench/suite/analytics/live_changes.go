@@ -20,7 +20,7 @@ var liveQueries = []string{"sum of one column", "count with an equality filter",
 
 const (
 	// laterRounds is how long the queries go on, with a pause after each pass, before they are timed again.
-	laterRounds = 11
+	laterRounds = 2
 	laterPause  = 100 * time.Millisecond
 )
 

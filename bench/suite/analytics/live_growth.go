@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -77,13 +78,12 @@ func firstOfQueue(ctx context.Context, run *harness.Run) error {
 	})
 }
 
-// loadManyRegions compares the server's processor time for one load, with its flushes and compactions, into many regions and one.
+// loadManyRegions compares the server's processor time for a load, with its flushes and compactions, into many regions and one.
+// An import sorts the rows first. Batches come in the order of the file, so each has two or three rows for most of the regions.
 func loadManyRegions(ctx context.Context, run *harness.Run, data *dataset) error {
 	regions := run.Scaled(1000)
-	figure := figures.Figure{
-		Work: fmt.Sprintf("processor time to load into %d regions", regions), Unit: figures.Seconds, Peer: "one region", Target: 1 / 1.5,
-	}
-	if !run.Wants(figure.Work) {
+	imported, batches := fmt.Sprintf("processor time to import into %d regions", regions), fmt.Sprintf("processor time to write batches into %d regions", regions)
+	if !run.Wants(imported, batches) {
 		return nil
 	}
 	var keys, splits []string
@@ -94,32 +94,48 @@ func loadManyRegions(ctx context.Context, run *harness.Run, data *dataset) error
 	for i := 1; i < regions; i++ {
 		splits = append(splits, keys[i*len(keys)/regions])
 	}
-	load := func(name string, splits []string) (used float64, err error) {
-		err = withServer(ctx, run, func(s server) error {
-			if err := s.create(ctx, data, model.Rule{}, slices.Compact(splits)); err != nil {
-				return err
-			}
-			_, err := process.Settled(ctx, s.node.PID())
-			before, unread := process.CPUSeconds(s.node.PID())
-			if err := errors.Join(err, unread); err != nil {
-				return err
-			}
-			used, err = run.Profiled(ctx, name, func() (float64, error) {
-				err := errors.Join(s.write(ctx, data, oneFamily, data.records), s.Flush(ctx, data.table))
-				_, unsettled := process.Settled(ctx, s.node.PID())
-				after, unread := process.CPUSeconds(s.node.PID())
-				return after - before, errors.Join(err, unsettled, unread)
-			})
+	compare := func(name string, load work) (err error) {
+		if !run.Wants(name) {
+			return nil
+		}
+		figure := figures.Figure{Work: name, Unit: figures.Seconds, Peer: "one region", Target: 1 / 1.5}
+		if figure.Theirs, err = timeLoad(ctx, run, name+" or one", data, nil, load); err != nil {
 			return err
-		})
-		return used, err
-	}
-	var err error
-	if figure.Theirs, err = load("one region", nil); err != nil {
+		}
+		if figure.Ours, err = timeLoad(ctx, run, name, data, slices.Compact(slices.Clone(splits)), load); err == nil {
+			run.Record(figure)
+		}
 		return err
 	}
-	if figure.Ours, err = load("many regions", splits); err == nil {
-		run.Record(figure)
-	}
-	return err
+	return errors.Join(
+		compare(imported, func(ctx context.Context, s server) error {
+			dir, err := run.Prepared("csv-"+data.id, func(dir string) error { return data.writeCSV(filepath.Join(dir, "flights.csv")) })
+			if err != nil {
+				return err
+			}
+			return s.importFlights(ctx, data.table, filepath.Join(dir, "flights.csv"))
+		}),
+		compare(batches, func(ctx context.Context, s server) error { return s.write(ctx, data, oneFamily, data.records) }))
+}
+
+// timeLoad returns the processor time of a new server, from a table's first write until it has settled.
+func timeLoad(ctx context.Context, run *harness.Run, name string, data *dataset, splits []string, load work) (used float64, err error) {
+	err = withServer(ctx, run, func(s server) error {
+		if err := s.create(ctx, data, model.Rule{}, splits); err != nil {
+			return err
+		}
+		_, err := process.Settled(ctx, s.node.PID())
+		before, unread := process.CPUSeconds(s.node.PID())
+		if err := errors.Join(err, unread); err != nil {
+			return err
+		}
+		used, err = run.Profiled(ctx, name, func() (float64, error) {
+			err := errors.Join(load(ctx, s), s.Flush(ctx, data.table))
+			_, unsettled := process.Settled(ctx, s.node.PID())
+			after, unread := process.CPUSeconds(s.node.PID())
+			return after - before, errors.Join(err, unsettled, unread)
+		})
+		return err
+	})
+	return used, err
 }
