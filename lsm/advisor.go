@@ -16,7 +16,7 @@ import (
 const (
 	// flushLoss is what reads may lose to the memtables before those are flushed for them. A small flush costs a fifth of it.
 	flushLoss = 10 * time.Millisecond
-	// flushInterval spaces out such flushes, and with flushRuns runs in some family they wait for compaction.
+	// flushInterval spaces out such flushes. Each adds a run, so every run from flushRuns on doubles the loss that it takes.
 	flushInterval = 250 * time.Millisecond
 	flushRuns     = compaction.BacklogRuns / 2
 
@@ -108,7 +108,7 @@ func (a *advisor) noteLoss(stack *family.Stack, memtables, runs time.Duration, i
 	}
 	a.mu.Lock()
 	a.memtableLoss.Add(memtables, now)
-	due := a.memtableLoss.Excess() >= flushLoss && now.Sub(a.lastFlush) >= flushInterval && len(stored) < flushRuns
+	due := a.memtableLoss.Excess()>>max(len(stored)-flushRuns+1, 0) >= flushLoss && now.Sub(a.lastFlush) >= flushInterval
 	if due {
 		a.memtableLoss, a.lastFlush = family.ReadOverhead{}, now
 	}
