@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/internal/version"
 	"github.com/tartandb/tartan/memtable"
 	"github.com/tartandb/tartan/model"
@@ -40,6 +41,9 @@ func (a *applier) apply(engine *Engine, d *draft, at Position, writes []model.Wr
 	a.version1, a.caughtUp = at.Version < version.V2, time.Time{}
 	var largest, small int // bytes of one write, and of all those that memtables copy whole
 	for i := range writes {
+		if i%64 == 63 {
+			sched.GiveWay()
+		}
 		w := &writes[i]
 		size := w.Size()
 		if largest = max(largest, size); size < memtable.SharedValueBytes {

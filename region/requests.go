@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
 )
@@ -21,11 +22,21 @@ func (r *Replica) Read(ctx context.Context, read model.Read, yield func(model.Ro
 		}
 	}
 	r.load.recordRead(&read)
+	if len(read.Ranges) == 0 || read.Limit > 0 {
+		r.noteShortRequest(max(len(read.Keys), int(read.Limit)))
+	}
 	stats, err := r.tree.Read(ctx, read, yield)
 	if err != nil && r.damaged.Load() && errors.Is(err, model.ErrCorrupt) {
 		err = r.retryElsewhere(err)
 	}
 	return stats, r.refuseIfMoved(err)
+}
+
+// noteShortRequest has long work give way for a while, if a user's request is for few rows.
+func (r *Replica) noteShortRequest(rows int) {
+	if rows <= 100 && r.Descriptor().Table != CatalogTable {
+		sched.NoteRequest()
+	}
 }
 
 // View pins the rows in keys, which the region must cover, at an instant between its call and its return.
@@ -133,6 +144,7 @@ func (r *Replica) writeEntry(ctx context.Context, writes []model.Write, results 
 	if err := r.waitForMemory(ctx); err != nil {
 		return err
 	}
+	r.noteShortRequest(len(writes))
 	applied, err := r.driver.proposeWrites(ctx, writes)
 	for i := range applied {
 		r.load.record(writes[i].Key, true)

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/model"
 )
 
@@ -176,7 +177,9 @@ func (w *groupsWriter) finishGroup() {
 	var contents Contents
 	w.times = w.times[:0]
 	for row := range keys {
-		w.distribute(g, &contents, row)
+		if w.distribute(g, &contents, row); row%256 == 0 {
+			sched.GiveWay()
+		}
 	}
 	if w.writeChunks(g, &contents); len(contents.Chunks) > 0 {
 		contents.keys.at = w.chunks.write(column.NewStrings(keys))
@@ -256,6 +259,7 @@ func (w *groupsWriter) writeChunks(g *Group, contents *Contents) {
 		if c.rawBytes == 0 {
 			continue
 		}
+		sched.GiveWay()
 		c.values.Format1 = w.chunks.builder.Format1
 		v := c.values.Build(g.Rows)
 		chunk := w.chunks.writeVector(c.qualifier, v)

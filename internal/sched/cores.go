@@ -131,6 +131,7 @@ func (q *queue) enqueue(j *Job) {
 	}
 	q.mu.Unlock()
 	<-start
+	GiveWay()
 	if shared {
 		runtime.Gosched() // requests have no threads of their own, so any that wait go first
 	}

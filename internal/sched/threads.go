@@ -22,11 +22,14 @@ const (
 	mostSparePerCore = 3
 )
 
-// AddThreads lets long work raise GOMAXPROCS, until the returned function is called. It is for a process that is Tartan's own.
+// AddThreads lets long work raise GOMAXPROCS and GiveWay, until the returned function is called. It is for a process that is
+// Tartan's own.
 func AddThreads() (restore func()) {
 	process.changeSpare(func(s *spareThreads) { s.enabled = true })
+	offers.enable(true)
 	watching := task.NewGroup(context.Background())
 	watching.Every(spareLife, func(context.Context) {
+		offers.endPeriod()
 		process.changeSpare(func(s *spareThreads) {
 			s.set(min(s.added, max(s.needed, process.running)))
 			s.needed = 0
@@ -34,6 +37,7 @@ func AddThreads() (restore func()) {
 	})
 	return func() {
 		watching.Close()
+		offers.enable(false)
 		process.changeSpare(func(s *spareThreads) {
 			s.enabled = false
 			s.set(0)

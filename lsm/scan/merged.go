@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
 )
@@ -83,7 +84,9 @@ func (m *merger) add(key string, cells []model.Cell) error {
 				return err
 			}
 		}
-		m.batch.rowKeys = append(m.batch.rowKeys, key)
+		if m.batch.rowKeys = append(m.batch.rowKeys, key); len(m.batch.rowKeys)%firstMergedRows == 0 {
+			sched.GiveWay()
+		}
 		m.batch.bytes += len(key)
 	}
 	b := m.batch

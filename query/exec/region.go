@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/lsm/scan"
 	"github.com/tartandb/tartan/model"
@@ -29,6 +30,9 @@ func (r *Run) readRegion(ctx context.Context, n *plan.Node, view *lsm.View, pin 
 	return r.pins.use(pin, view, func(view *lsm.View) error {
 		if n.Source.Family == "" && (len(keys) > maxGets || !areSingle(keys)) {
 			return r.readVectors(ctx, n, view, keys, feeders)
+		}
+		if len(keys) == 1 && keys[0].Single() {
+			sched.NoteRequest()
 		}
 		return r.job.Run(func() error {
 			return feeders.use(func(p *feeder) error { return r.newRowReader(n, p).read(ctx, view, keys) })

@@ -8,6 +8,7 @@ import (
 	"iter"
 
 	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/query/expr"
 	"github.com/tartandb/tartan/query/value"
 )
@@ -102,7 +103,7 @@ func (f *Frame) Row() int { return f.row }
 
 // Check reports whether to go on.
 func (f *Frame) Check() bool {
-	if f.err == nil && f.Canceled != nil {
+	if sched.GiveWay(); f.err == nil && f.Canceled != nil {
 		f.err = f.Canceled()
 	}
 	return f.err == nil

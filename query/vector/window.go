@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/internal/sched"
 )
 
 // WindowRows is the most entries in a Window. A few arrays of this length stay in the fastest cache.
@@ -41,7 +42,7 @@ func (f *Frame) windows(mask column.Bitmap, sparse int) iter.Seq[*Window] {
 				w.picked = mask.AppendRows(w.picked[:0], w.from, w.from+w.Len)
 				w.rows, w.Len = w.picked, count
 			}
-			if !yield(w) {
+			if sched.GiveWay(); !yield(w) {
 				return
 			}
 		}
