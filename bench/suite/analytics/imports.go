@@ -59,9 +59,11 @@ func (i imports) grow(ctx context.Context) error {
 	if !i.run.Wants(took.Work, memory.Work) {
 		return nil
 	}
-	dir, err := i.run.Scratch()
+	dir, dirErr := i.run.Scratch()
+	file, err := filepath.Abs(i.file)
+	err = errors.Join(err, dirErr)
 	for part := 0; part < importGrowth && err == nil; part++ {
-		err = os.Symlink(i.file, filepath.Join(dir, fmt.Sprint(part, parquetFiles)))
+		err = os.Symlink(file, filepath.Join(dir, fmt.Sprint(part, parquetFiles)))
 	}
 	if err == nil {
 		took.Ours, err = i.timeOurs(ctx, "import", "large", dir)
