@@ -186,10 +186,10 @@ func TestMemoryLimitFollowsTheSetting(t *testing.T) {
 	before := debug.SetMemoryLimit(-1)
 	restore := limitMemory(8 << 30)
 	during := debug.SetMemoryLimit(-1)
-	if restore(); during != 8<<30-programBytes || debug.SetMemoryLimit(-1) != before {
+	if restore(); during != 8<<30-programBytes-overshootBytes || debug.SetMemoryLimit(-1) != before {
 		t.Errorf("the limit was %d, and is now %d", during, debug.SetMemoryLimit(-1))
 	}
-	if half, full := softLimit(1<<30, 1<<29, 0), softLimit(1<<30, 1<<30, 0); half != 1<<30-programBytes || full <= 1<<30 {
+	if half, full := softLimit(1<<30, 1<<29, 0), softLimit(1<<30, 1<<30, 0); half != 1<<30-programBytes-overshootBytes || full <= 1<<30 {
 		t.Errorf("the limit is %d when half is live and %d when all is", half, full)
 	}
 }
