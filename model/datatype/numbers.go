@@ -91,7 +91,9 @@ func ParseFloat(text string) (float64, bool) {
 
 func isNonFinite(text string) bool {
 	unsigned := text
-	if text != "" && (text[0] == '-' || text[0] == '+') {
+	if len(text) > len("-infinity") {
+		return false
+	} else if text != "" && (text[0] == '-' || text[0] == '+') {
 		unsigned = text[1:]
 	}
 	return strings.EqualFold(text, "nan") || strings.EqualFold(unsigned, "inf") || strings.EqualFold(unsigned, "infinity")

@@ -44,7 +44,7 @@ func Classify(value string) Class {
 		return ClassBytes
 	case isNonFinite(value):
 		return ClassFloat
-	case strings.EqualFold(value, "true") || strings.EqualFold(value, "false"):
+	case len(value) <= len("false") && (strings.EqualFold(value, "true") || strings.EqualFold(value, "false")):
 		return ClassBoolean
 	case (value[0] == '{' || value[0] == '[') && JSON.Fits(value):
 		return ClassJSON

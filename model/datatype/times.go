@@ -158,8 +158,14 @@ var dateLike = regexp.MustCompile(`(?i)^((mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )
 
 // startsLikeDate reports whether text begins with a digit, a month or a day of the week, as every spelling of a date does.
 func startsLikeDate(text string) bool {
-	const words = " jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun"
-	return len(text) > 2 && (text[0]-'0' <= 9 || strings.Contains(words, string([]byte{' ', text[0] | 0x20, text[1] | 0x20, text[2] | 0x20})))
+	if len(text) < 3 {
+		return false
+	}
+	switch string([]byte{text[0] | 0x20, text[1] | 0x20, text[2] | 0x20}) {
+	case "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec", "mon", "tue", "wed", "thu", "fri", "sat", "sun":
+		return true
+	}
+	return text[0]-'0' <= 9
 }
 
 // LooksLikeDate reports whether text has the form of a date, perhaps with a time, in one of the spellings that

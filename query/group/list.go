@@ -110,7 +110,7 @@ func (c *classifier) addBatch(b *batch) column.Bitmap {
 		slots := b.Slots(c.arg, b.mask)
 		var plain column.Bitmap
 		plain, _, rows = b.Split(&slots, b.mask)
-		tallySlots(&tally, b, v, plain)
+		tallySlots(&tally, v, plain)
 	}
 	for range b.Each(rows) {
 		if stored := c.arg.Eval(b.Frame); !stored.IsNull() {
@@ -128,7 +128,7 @@ func allShortFractions(v *column.Vector) bool {
 }
 
 // tallySlots classifies each entry of a dictionary once. In any other vector that it is given, all slots have one class.
-func tallySlots(tally *datatype.Tally, b *batch, v *column.Vector, rows column.Bitmap) {
+func tallySlots(tally *datatype.Tally, v *column.Vector, rows column.Bitmap) {
 	if v.Dictionary == nil {
 		for row := range rows.All() {
 			tally.Add(v.Value(row), int64(rows.Count()))
@@ -136,9 +136,10 @@ func tallySlots(tally *datatype.Tally, b *batch, v *column.Vector, rows column.B
 		}
 		return
 	}
-	copies := make([]int64, v.Dictionary.Len())
-	for row := range b.Each(rows) {
-		copies[v.Slot(row)]++
+	copies, slots := make([]int64, v.Dictionary.Len()), make([]int64, v.Rows)
+	v.Slots(slots, 0)
+	for row := range rows.All() {
+		copies[slots[row]]++
 	}
 	for entry, count := range copies {
 		if count > 0 {
