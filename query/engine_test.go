@@ -126,6 +126,20 @@ func TestRunning(t *testing.T) {
 		}
 	})
 
+	t.Run("the cores share the partitions of a window", func(t *testing.T) {
+		for _, parts := range []string{"1", "7", "5000"} { // in a part, the ids rise by the number of parts
+			got, err := run(t.Context(), newEngine(1<<30), regions, model.Query{SQL: strings.ReplaceAll(`
+				SELECT count(*) FROM (
+					SELECT id, row_number() OVER w AS place, lag(id, 1, id - N) OVER w AS before, first_value(id) OVER w AS least,
+						sum(id) OVER w AS exact, sum(id::float) OVER w AS rounded
+					FROM orders WINDOW w AS (PARTITION BY (id % N)::text ORDER BY id)) t
+				WHERE place = div(id, N) + 1 AND before = id - N AND least = id % N AND 2 * exact = place * (id + least) AND rounded = exact`, " N", " "+parts)})
+			if must(t, err); got.String() != fmt.Sprint(orderRows) {
+				t.Errorf("in %s parts, %v of the rows are right", parts, got)
+			}
+		}
+	})
+
 	t.Run("a query that is crowded out still succeeds", func(t *testing.T) {
 		engine, q := newEngine(12<<20), model.Query{SQL: "SELECT id FROM orders ORDER BY total"}
 		enough := errors.New("enough")
