@@ -23,7 +23,7 @@ func (r *Replica) Read(ctx context.Context, read model.Read, yield func(model.Ro
 	}
 	r.load.recordRead(&read)
 	if len(read.Ranges) == 0 || read.Limit > 0 {
-		r.noteShortRequest(max(len(read.Keys), int(read.Limit)))
+		r.noteShortRequest(max(len(read.Keys), read.Limit))
 	}
 	stats, err := r.tree.Read(ctx, read, yield)
 	if err != nil && r.damaged.Load() && errors.Is(err, model.ErrCorrupt) {
