@@ -35,6 +35,7 @@ func parseOptions(args []string) (options, error) {
 	flags.StringVar(&o.Flights, "flights", "", "`path` of flights.csv.gz from nycflights13")
 	flags.StringVar(&o.Pages, "pages", "", "`directory` of HTML pages, such as /usr/share/doc/python3.11/html")
 	flags.StringVar(&o.Queries, "queries", "", "`directory` whose folders tpch and clickbench hold those benchmarks' queries")
+	flags.StringVar(&o.RocksDB, "rocksdb", "", "`directory` whose folders include and lib hold RocksDB")
 	flags.StringVar(&o.Programs.TartanPath, "tartan", "", "`path` of the tartan binary (default: build it)")
 	flags.StringVar(&o.Programs.EtcdPath, "etcd", "", "`path` of the etcd binary (default: build it)")
 	flags.StringVar(&o.saveFile, "save", "", "put the figures in this JSON `file`, in place of the same suites' older ones")

@@ -24,8 +24,11 @@ type suite struct {
 }
 
 var suites = []suite{
-	{"embedded", embedded.Small},
-	{"embedded-large", embedded.Large},
+	{"embedded", embedded.Table{Rows: 200_000, MemoryBytes: embedded.MemoryBytes}.Compare},
+	{"embedded-large", embedded.Table{Rows: 1_000_000, MemoryBytes: embedded.MemoryBytes}.Compare},
+	{"embedded-skewed", embedded.Table{Rows: 1_000_000, MemoryBytes: embedded.MemoryBytes, Skewed: true}.Compare},
+	{"embedded-tenfold", embedded.Table{Rows: 1_000_000, MemoryBytes: embedded.MemoryBytes / 4}.Compare},
+	{"wide-row", embedded.WideRow},
 	{"memory", embedded.Memory},
 	{"memory-bound", bound.Run},
 	{"sql", analytics.Lineitem},

@@ -124,7 +124,7 @@ func (t bigtableTable) Read(ctx context.Context, read *model.Read, tally *Tally)
 		tally.StartRow(row.Key())
 		for family, items := range row {
 			for i := range items {
-				tally.AddCell(strings.TrimPrefix(items[i].Column, family)[1:], textOf(items[i].Value))
+				tally.AddCell(strings.TrimPrefix(items[i].Column, family)[1:], TextOf(items[i].Value))
 			}
 		}
 		return true

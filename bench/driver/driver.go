@@ -48,9 +48,11 @@ var errUnmatched = errors.New("the condition did not hold")
 
 func unsupported(what string) error { return fmt.Errorf("%w: %s", errors.ErrUnsupported, what) }
 
-// bytesOf and textOf convert without a copy, so that no store is charged for the types of this package's interface.
+// bytesOf converts without a copy, so that no store is charged for the types of this package's interface.
 func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
-func textOf(data []byte) string  { return unsafe.String(unsafe.SliceData(data), len(data)) }
+
+// TextOf is the reverse of bytesOf.
+func TextOf(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 // firstRange is the range of a read that has at most one.
 func firstRange(read *model.Read) model.Range {

@@ -10,8 +10,8 @@ import (
 // Engine is a Store that runs in this process.
 type Engine interface {
 	Store
-	// Flush writes a table's recent writes to its SSTables.
-	Flush(ctx context.Context, table string) error
+	// Compact merges all of a table's writes into one run of SSTables.
+	Compact(ctx context.Context, table string) error
 }
 
 // Opener opens an Engine on a directory, within a budget of memory.

@@ -71,8 +71,10 @@ func (p *Pebble) CreateTable(context.Context, model.Table) error { return nil }
 // Table returns the one table, whatever the name.
 func (p *Pebble) Table(string) Table { return p }
 
-// Flush writes the memtables to SSTables.
-func (p *Pebble) Flush(context.Context, string) error { return p.db.Flush() }
+// Compact merges everything into one level.
+func (p *Pebble) Compact(ctx context.Context, _ string) error {
+	return p.db.Compact(ctx, []byte{0}, []byte{0xff}, true)
+}
 
 // Close closes the database.
 func (p *Pebble) Close() error { return p.db.Close() }
@@ -150,7 +152,7 @@ func (keyPerCell) get(db *pebble.DB, key string, read *model.Read, tally *Tally)
 		tally.StartRow(key)
 	}
 	for columns := 1; found; columns++ {
-		tally.AddCell(textOf(iter.Key()[len(key)+1:]), textOf(iter.Value()))
+		tally.AddCell(TextOf(iter.Key()[len(key)+1:]), TextOf(iter.Value()))
 		found = columns != read.ColumnLimit && iter.Next()
 	}
 	return iter.Close()
@@ -167,9 +169,9 @@ func (keyPerCell) scan(iter *pebble.Iterator, limit int, tally *Tally) {
 			}
 			row = append(row[:0], key[:rowKeyLength(key)+1]...)
 			rows++
-			tally.StartRow(textOf(row[:len(row)-1]))
+			tally.StartRow(TextOf(row[:len(row)-1]))
 		}
-		tally.AddCell(textOf(key[len(row):]), textOf(iter.Value()))
+		tally.AddCell(TextOf(key[len(row):]), TextOf(iter.Value()))
 	}
 }
 
@@ -200,14 +202,14 @@ func (l keyPerRow) get(db *pebble.DB, key string, _ *model.Read, tally *Tally) e
 	if err != nil {
 		return err
 	}
-	l.add(key, textOf(value), tally)
+	l.add(key, TextOf(value), tally)
 	return closer.Close()
 }
 
 func (l keyPerRow) scan(iter *pebble.Iterator, limit int, tally *Tally) {
 	found := iter.First()
 	for rows := 1; found; rows++ {
-		l.add(textOf(iter.Key()), textOf(iter.Value()), tally)
+		l.add(TextOf(iter.Key()), TextOf(iter.Value()), tally)
 		found = rows != limit && iter.Next()
 	}
 }

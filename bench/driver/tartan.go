@@ -45,6 +45,11 @@ func (t Tartan) Table(name string) Table { return tartanTable{t.DB.Table(name)} 
 // Flush writes a table's memtables to SSTables.
 func (t Tartan) Flush(ctx context.Context, table string) error { return t.DB.Store().Flush(ctx, table) }
 
+// Compact merges a table's memtables and SSTables.
+func (t Tartan) Compact(ctx context.Context, table string) error {
+	return t.DB.Store().Compact(ctx, table)
+}
+
 // DiskBytes is the size of a table's SSTables.
 func (t Tartan) DiskBytes(ctx context.Context, table string) (total float64, err error) {
 	families, err := t.DB.Store().Usage(ctx, table)

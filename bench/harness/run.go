@@ -24,6 +24,7 @@ type Settings struct {
 	Flights    string // the path of nycflights13's flights.csv.gz; may be empty
 	Pages      string // a directory of HTML pages; may be empty
 	Queries    string // a directory with the queries of TPC-H and ClickBench; may be empty
+	RocksDB    string // a directory with RocksDB's include and lib; may be empty
 	Programs   *process.Programs
 }
 

@@ -22,10 +22,15 @@ func (r *Run) Rate(ctx context.Context, callers int, newCall func(caller int) Ca
 	for caller := range calls {
 		calls[caller] = newCall(caller)
 	}
-	if _, err := r.round(ctx, calls); err != nil {
+	return WarmMedian(func() (float64, error) { return r.round(ctx, calls) })
+}
+
+// WarmMedian returns the median of three measurements, after one to warm up.
+func WarmMedian(measure func() (float64, error)) (float64, error) {
+	if _, err := measure(); err != nil {
 		return 0, err
 	}
-	return MedianOfRounds(func() (float64, error) { return r.round(ctx, calls) })
+	return MedianOfRounds(measure)
 }
 
 func (r *Run) round(ctx context.Context, calls []Call) (float64, error) {

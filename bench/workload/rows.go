@@ -30,6 +30,7 @@ type Shape struct {
 	Fields     int
 	FieldBytes int
 	Text       bool // letters and digits, which JSON carries as they are; otherwise any bytes
+	Words      bool // words of a small language, which compress to about half
 	Scattered  bool // no two rows share a qualifier
 }
 
@@ -44,8 +45,8 @@ var (
 type Rows struct {
 	Shape
 	Count      int
+	Noise      string // every value is a slice of it
 	keys       string
-	noise      string
 	qualifiers []string
 }
 
@@ -67,16 +68,29 @@ func NewRows(count int, shape Shape) *Rows {
 			noise[i] = alphabet[int(noise[i])%len(alphabet)]
 		}
 	}
+	if shape.Words {
+		noise = words(rand.New(source), len(noise))
+	}
 	keys := make([]byte, 0, count*keyBytes)
 	stride := math.MaxUint64 / uint64(count)
 	for i := range uint64(count) {
 		keys = hex.AppendEncode(append(keys, KeyPrefix...), binary.BigEndian.AppendUint64(nil, i*stride+source.Uint64()%stride))
 	}
-	rows := &Rows{Shape: shape, Count: count, keys: string(keys), noise: string(noise)}
+	rows := &Rows{Shape: shape, Count: count, keys: string(keys), Noise: string(noise)}
 	for field := range shape.Fields {
 		rows.qualifiers = append(rows.qualifiers, fmt.Sprint("field", field))
 	}
 	return rows
+}
+
+// words returns text in which a few words are common and many are rare.
+func words(random *rand.Rand, size int) (text []byte) {
+	zipf := rand.NewZipf(random, 1.5, 2, 50_000)
+	for len(text) < size {
+		word := (zipf.Uint64() + 1) * 0x9E3779B97F4A7C15
+		text = append(strconv.AppendUint(text, word>>(8+word%32), 36), ' ')
+	}
+	return text[:size]
 }
 
 // Key returns the key of row i.
@@ -92,12 +106,14 @@ func (r *Rows) Value(i, field int) string {
 	var source rand.PCG
 	source.Seed(uint64(i), uint64(field))
 	start := int(source.Uint64() % noiseBytes)
-	return r.noise[start : start+r.FieldBytes]
+	return r.Noise[start : start+r.FieldBytes]
 }
 
 // Fill makes write store row i, reusing its slice.
-func (r *Rows) Fill(write *model.Write, i int) {
-	write.Key, write.Mutations = r.Key(i), write.Mutations[:0]
+func (r *Rows) Fill(write *model.Write, i int) { r.fill(write, r.Key(i), i) }
+
+func (r *Rows) fill(write *model.Write, key string, i int) {
+	write.Key, write.Mutations = key, write.Mutations[:0]
 	for field, qualifier := range r.qualifiers {
 		if r.Scattered {
 			qualifier += write.Key

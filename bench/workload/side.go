@@ -13,6 +13,12 @@ type Line struct {
 	Measure Measure
 }
 
+// By returns the line as one side measures it.
+func (l Line) By(measure Measure) Line {
+	l.Measure = measure
+	return l
+}
+
 // Side is one of the stores that a suite compares, and what it has measured.
 type Side struct {
 	Name string

@@ -1,165 +1,183 @@
-// Package embedded compares Tartan, opened in this process, with Pebble.
+// Package embedded compares Tartan, opened in this process, with RocksDB and Pebble.
 package embedded
 
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/tartandb/tartan/bench/driver"
 	"github.com/tartandb/tartan/bench/figures"
 	"github.com/tartandb/tartan/bench/harness"
+	"github.com/tartandb/tartan/bench/peer/rocks"
 	"github.com/tartandb/tartan/bench/process"
 	"github.com/tartandb/tartan/bench/workload"
+	"github.com/tartandb/tartan/model"
 )
 
-// MemoryBytes is each side's whole budget: for Pebble, 256 MiB of blocks beside two memtables of 64 MiB.
-const MemoryBytes = 384 << 20
-
-var (
-	bulkLoad   = workload.Line{Work: "bulk load until settled", Unit: figures.RowsPerSecond} // each side binds its Measure
-	shortScans = workload.Line{Work: "100-row scans, 1 caller", Unit: figures.PerSecond, Measure: workload.Scans(1)}
-
-	reads = []workload.Line{workload.OneGetter, workload.ManyGetters, shortScans, workload.WholeTable}
-	puts  = []workload.Line{workload.OnePutter, workload.ManyPutters} // the light load first, as it leaves less to compact
-)
-
-// Small runs on a table that fits in the memory budget, and on a row of a million columns.
-func Small(ctx context.Context, run *harness.Run) error {
-	return compare(ctx, run, run.Scaled(200_000), run.Scaled(1_000_000))
+// Table is a suite's data, and how it is read.
+type Table struct {
+	Rows        int
+	MemoryBytes int64
+	// Skewed makes the values compressible, and the reads favour some rows.
+	Skewed bool
 }
 
-// Large runs on a table of nearly three times the memory budget.
-func Large(ctx context.Context, run *harness.Run) error {
-	return compare(ctx, run, run.Scaled(1_000_000), 0)
+var bulkLoad = workload.Line{Work: "load until acknowledged", Unit: figures.RowsPerSecond}
+
+// scripted is a line that a script defines.
+type scripted struct {
+	workload.Line
+	script  workload.Script
+	perCall int // what a call counts for
 }
 
-func compare(ctx context.Context, run *harness.Run, rowCount, wideColumns int) error {
-	run.Title("Embedded, against Pebble: %s rows", figures.Count(rowCount))
-	ours := side{workload.NewSide("Tartan", true), driver.OpenTartan, run}
-	cells := side{workload.NewSide("Pebble, key per cell", false), driver.OpenPebbleCells, run}
-	whole := side{workload.NewSide("Pebble, key per row", false), driver.OpenPebbleRows, run}
-
-	var plan, toWholeRows workload.Plan
-	add := func(line workload.Line, target float64) {
-		plan = append(plan, workload.Comparison{Line: line, Ours: ours.Side, Peer: cells.Side, Target: target, Rival: true})
-		toWholeRows = append(toWholeRows, workload.Comparison{Line: line, Suffix: ", to a key per row", Ours: ours.Side, Peer: whole.Side, Rival: true})
+// Compare is the suite.
+func (t Table) Compare(ctx context.Context, run *harness.Run) error {
+	if run.RocksDB == "" && !run.SkipPeers {
+		return rocks.ErrMissing
 	}
-	add(bulkLoad, 2)
-	add(workload.OneGetter, 2)
-	add(workload.ManyGetters, 2)
-	add(shortScans, 3)
-	add(workload.WholeTable, 3)
-	add(workload.ManyPutters, 2)
-	add(workload.OnePutter, 0.8)
-	if wideColumns > 0 {
-		plan = append(plan, workload.Comparison{Line: workload.WideSlice, Ours: ours.Side, Peer: cells.Side, Target: 1, Rival: true})
+	shape, kind := workload.Usual, "random"
+	if shape.Words = t.Skewed; t.Skewed {
+		kind = "compressible and skewed"
 	}
-	plan = append(plan, toWholeRows...)
-	plan.Assign(run)
+	c := &comparison{Table: t, run: run, rows: workload.NewRows(max(run.Scaled(t.Rows), 2*workload.ScanRows), shape)}
+	run.Title("Embedded: %s rows, %s, in %s", figures.Count(c.rows.Count), kind, figures.Bytes.Format(float64(t.MemoryBytes)))
+	c.write()
 
-	rows := workload.NewRows(rowCount, workload.Usual)
-	for _, side := range []side{ours, cells, whole} {
-		run.Failed(side.Name, side.measureTable(ctx, rows))
-		if side.Wants(workload.WideSlice) {
-			run.Failed(side.Name, side.measureWideRow(ctx, wideColumns))
+	ours, rival, reference := workload.NewSide("Tartan", true), workload.NewSide(rocks.Name, false), workload.NewSide("Pebble, key per row", false)
+	var plan, toPebble workload.Plan
+	for _, line := range slices.Concat([]scripted{{Line: bulkLoad}}, c.reads, c.puts) {
+		target := 2.0
+		if line.Work == workload.OnePutter.Work {
+			target = 0.8 // both wait for one sync
 		}
+		plan = append(plan, workload.Comparison{Line: line.Line, Ours: ours, Peer: rival, Target: target, Rival: true})
+		toPebble = append(toPebble, workload.Comparison{Line: line.Line, Suffix: ", to Pebble", Ours: ours, Peer: reference})
 	}
+	if !t.Skewed {
+		plan = append(plan, toPebble...)
+	}
+	plan.Assign(run)
+	run.Failed(ours.Name, c.measure(ctx, ours, InProcess(driver.OpenTartan)))
+	run.Failed(rival.Name, c.measure(ctx, rival, RocksDB))
+	run.Failed(reference.Name, c.measure(ctx, reference, InProcess(driver.OpenPebbleRows)))
 	plan.Record(run)
 	return nil
 }
 
-type side struct {
-	workload.Side
-	open driver.Opener
-	run  *harness.Run
+// comparison is the work that every side does.
+type comparison struct {
+	Table
+	run         *harness.Run
+	rows        *workload.Rows
+	load        workload.Script
+	reads, puts []scripted
 }
 
-func (s side) dirName(kind string, size int) string {
-	return strings.NewReplacer(",", "", " ", "-").Replace(strings.ToLower(fmt.Sprint(s.Name, " ", kind, " ", size)))
+// write makes the scripts. Each has far more steps than a cache or a memtable has rows.
+func (c *comparison) write() {
+	rows, order := c.rows, c.rows.Shuffled()
+	draw := func(line workload.Line, callers int, step func(random *rand.Rand, row int) workload.Step) scripted {
+		return scripted{line, workload.Draw(callers, c.run.Scaled(1_000_000), func(random *rand.Rand) func() workload.Step {
+			if zipf := rand.NewZipf(random, 1.01, 1, uint64(rows.Count-1)); c.Skewed {
+				return func() workload.Step { return step(random, order[zipf.Uint64()]) }
+			}
+			return func() workload.Step { return step(random, random.IntN(rows.Count)) }
+		}), 1}
+	}
+	get := func(_ *rand.Rand, row int) workload.Step {
+		return workload.Step{Action: workload.Get, Key: rows.Key(row)}
+	}
+	put := func(random *rand.Rand, row int) workload.Step {
+		return workload.Step{Action: workload.Put, N: row, Key: rows.NewKey(random)}
+	}
+	scan := func(_ *rand.Rand, row int) workload.Step {
+		row %= rows.Count - workload.ScanRows
+		return workload.Step{Action: workload.Scan, N: workload.ScanRows, Key: rows.Key(row), End: rows.Key(row + workload.ScanRows)}
+	}
+	whole := make(workload.Script, 1)
+	whole.Append(0, workload.Step{Action: workload.Scan, N: rows.Count, End: model.Prefix(workload.KeyPrefix).End})
+
+	c.load = rows.Loading(order)
+	c.reads = []scripted{
+		draw(workload.OneGetter, 1, get),
+		draw(workload.ManyGetters, workload.Callers, get),
+		draw(workload.Line{Work: "100-row scans, 1 caller", Unit: figures.PerSecond}, 1, scan),
+		{workload.WholeTable, whole, rows.Count},
+	}
+	// The light load is first, as it leaves less to compact.
+	c.puts = []scripted{draw(workload.OnePutter, 1, put), draw(workload.ManyPutters, workload.Callers, put)}
 }
 
-func (s side) measureTable(ctx context.Context, rows *workload.Rows) error {
-	name, order := s.dirName("rows", rows.Count), rows.Shuffled()
-	var seconds float64
-	fill := func(dir string) (err error) {
-		seconds, err = loadUntilSettled(ctx, s.open, dir, func(table driver.Table) error { return rows.Load(ctx, table, order) })
-		return err
+func (c *comparison) measure(ctx context.Context, side workload.Side, open Opener) error {
+	name := strings.NewReplacer(",", "", " ", "-").Replace(strings.ToLower(fmt.Sprintln(side.Name, c.rows.Count, c.Skewed)))
+	name = strings.TrimSpace(name)
+	fill := func(dir string) error {
+		return open(ctx, c.run, dir, c.rows, c.MemoryBytes, func(store Store) (err error) {
+			load := func(workload.Timer, context.Context) (seconds float64, _ error) {
+				seconds, err = store.Once(ctx, c.load)
+				return float64(c.rows.Count) / seconds, err
+			}
+			if side.Wants(bulkLoad) {
+				side.Measure(ctx, workload.Timer{Run: c.run}, bulkLoad.By(load))
+			} else {
+				_, _ = load(workload.Timer{}, ctx) // it sets err
+			}
+			if err != nil {
+				return err
+			}
+			return store.Compact(ctx)
+		})
 	}
-	timedLoad := bulkLoad
-	timedLoad.Measure = func(workload.Timer, context.Context) (float64, error) {
-		_, err := s.run.Refilled(name, fill)
-		return float64(rows.Count) / seconds, err
-	}
-	s.Measure(ctx, workload.Timer{Run: s.run}, timedLoad)
-	if !s.Wants(reads...) && !s.Wants(puts...) {
+	prepare := c.run.Prepared
+	if side.Wants(bulkLoad) {
+		prepare = c.run.Refilled
+	} else if !side.Busy() {
 		return nil
 	}
-
-	dir, err := s.run.Prepared(name, fill)
-	if err != nil {
+	dir, err := prepare(name, fill)
+	if err == nil {
+		err = c.play(ctx, side, open, dir, c.reads)
+	}
+	if err != nil || !wantsAny(side, c.puts) {
 		return err
 	}
-	if err := s.measureOn(ctx, dir, rows, reads...); err != nil || !s.Wants(puts...) {
+	if dir, err = c.run.Copy(dir); err != nil {
 		return err
 	}
-	if dir, err = s.run.Copy(dir); err != nil {
-		return err
-	}
-	return s.measureOn(ctx, dir, rows, puts...)
+	return c.play(ctx, side, open, dir, c.puts)
 }
 
-func (s side) measureWideRow(ctx context.Context, columns int) error {
-	rows := workload.NewRows(columns, workload.Shape{Fields: 1, FieldBytes: 20})
-	dir, err := s.run.Prepared(s.dirName("columns", columns), func(dir string) error {
-		_, err := loadUntilSettled(ctx, s.open, dir, func(table driver.Table) error { return rows.LoadWide(ctx, table) })
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return s.measureOn(ctx, dir, rows, workload.WideSlice)
+func wantsAny(side workload.Side, lines []scripted) bool {
+	return slices.ContainsFunc(lines, func(line scripted) bool { return side.Wants(line.Line) })
 }
 
-func (s side) measureOn(ctx context.Context, dir string, rows *workload.Rows, lines ...workload.Line) error {
-	if !s.Wants(lines...) {
+// play opens a loaded table, warms its cache, and measures some lines.
+func (c *comparison) play(ctx context.Context, side workload.Side, open Opener, dir string, lines []scripted) error {
+	if !wantsAny(side, lines) {
 		return nil
 	}
-	return s.open.With(dir, MemoryBytes, func(engine driver.Engine) error {
-		if _, err := process.Settled(ctx, process.Self); err != nil {
-			return err
-		}
-		timer := workload.Timer{Run: s.run, Rows: rows, Table: engine.Table(workload.TableName)}
-		if rows.Shape == workload.Usual { // the wide row is small enough for a round to warm
-			if err := timer.Warm(ctx, process.Self); err != nil {
+	return open(ctx, c.run, dir, c.rows, c.MemoryBytes, func(store Store) error {
+		if inGo, ok := store.(goStore); ok {
+			if err := workload.Expect(ctx, inGo.Table, model.Read{}, c.rows.Hashed(0, c.rows.Count)); err != nil {
 				return err
 			}
 		}
-		s.Measure(ctx, timer, lines...)
+		if _, err := store.Once(ctx, c.reads[1].script); err != nil {
+			return err
+		}
+		if _, err := process.Settled(ctx, store.PID()); err != nil {
+			return err
+		}
+		for _, line := range lines {
+			side.Measure(ctx, workload.Timer{Run: c.run}, line.By(func(workload.Timer, context.Context) (float64, error) {
+				rate, err := store.Rate(ctx, line.script)
+				return rate * float64(line.perCall), err
+			}))
+		}
 		return nil
 	})
-}
-
-// loadUntilSettled creates the table in dir and fills it. It returns the seconds from the first write until the data
-// is flushed and the engine has stopped compacting.
-func loadUntilSettled(ctx context.Context, open driver.Opener, dir string, fill func(driver.Table) error) (float64, error) {
-	var elapsed time.Duration
-	err := open.With(dir, MemoryBytes, func(engine driver.Engine) error {
-		table, err := driver.Create(ctx, engine, workload.Schema(workload.TableName))
-		if err != nil {
-			return err
-		}
-		start := time.Now()
-		if err := fill(table); err != nil {
-			return err
-		}
-		if err := engine.Flush(ctx, workload.TableName); err != nil {
-			return err
-		}
-		end, err := process.Settled(ctx, process.Self)
-		elapsed = end.Sub(start)
-		return err
-	})
-	return elapsed.Seconds(), err
 }

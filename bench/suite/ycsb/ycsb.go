@@ -3,19 +3,15 @@ package ycsb
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"strings"
 
 	"github.com/magiconair/properties"
 	"github.com/pingcap/go-ycsb/pkg/measurement"
-	_ "github.com/pingcap/go-ycsb/pkg/workload" // registers the core workload
-	"github.com/pingcap/go-ycsb/pkg/ycsb"
 
 	"github.com/tartandb/tartan/bench/driver"
 	"github.com/tartandb/tartan/bench/figures"
 	"github.com/tartandb/tartan/bench/harness"
 	"github.com/tartandb/tartan/bench/peer"
+	"github.com/tartandb/tartan/bench/peer/rocks"
 	"github.com/tartandb/tartan/bench/process"
 	"github.com/tartandb/tartan/bench/suite/embedded"
 	"github.com/tartandb/tartan/bench/workload"
@@ -33,25 +29,30 @@ var mixes = []struct{ name, settings string }{
 
 type side struct {
 	workload.Side
-	endpoint peer.Endpoint
+	// with makes an empty table, in the process with this id, for the length of use.
+	with func(use func(player workload.Player, pid int) error) error
 }
 
-// Run compares embedded Tartan with Pebble, and a Tartan server with the emulator, at 32 callers.
+// Run compares embedded Tartan with RocksDB, and a Tartan server with the emulator, at 32 callers.
 func Run(ctx context.Context, run *harness.Run) error {
-	records := run.Scaled(200_000)
-	run.Title("YCSB, zipfian, 32 callers: %s records", figures.Count(records))
-	measurement.InitMeasure(properties.NewProperties())
-	measurement.EnableWarmUp(true) // so that the generator keeps no histograms under a shared lock
+	rows := workload.NewRows(run.Scaled(200_000), workload.Usual) // for their values
+	run.Title("YCSB, zipfian, 32 callers: %s records", figures.Count(rows.Count))
+	measurement.InitMeasure(properties.NewProperties()) // which the generator reports to
 
-	local := side{workload.NewSide("Tartan, embedded", true), inProcess(driver.OpenTartan)}
-	pebble := side{workload.NewSide("Pebble, key per cell", false), inProcess(driver.OpenPebbleCells)}
-	official := side{workload.NewSide("Tartan, official client", true), peer.TartanOfficial()}
-	native := side{workload.NewSide("Tartan, Go client", true), peer.TartanNative()}
-	emulator := side{workload.NewSide("emulator", false), peer.Official(peer.Emulator)}
+	local := embed(ctx, run, rows, workload.NewSide("Tartan, embedded", true), embedded.InProcess(driver.OpenTartan))
+	rival := embed(ctx, run, rows, workload.NewSide(rocks.Name, false), embedded.RocksDB)
+	official := serve(ctx, run, rows, workload.NewSide("Tartan, official client", true), peer.TartanOfficial())
+	native := serve(ctx, run, rows, workload.NewSide("Tartan, Go client", true), peer.TartanNative())
+	emulator := serve(ctx, run, rows, workload.NewSide("emulator", false), peer.Official(peer.Emulator))
 
-	var lines []workload.Line
-	for _, mix := range mixes {
-		lines = append(lines, workload.Line{Work: mix.name, Unit: figures.PerSecond, Measure: transact(records, mix.settings)})
+	load, err := recordLoad(ctx, rows.Count)
+	lines, scripts := make([]workload.Line, len(mixes)), make([]workload.Script, len(mixes))
+	for i := 0; i < len(mixes) && err == nil; i++ {
+		lines[i] = workload.Line{Work: mixes[i].name, Unit: figures.PerSecond}
+		scripts[i], err = recordMix(ctx, rows.Count, run.Scaled(1_000_000), mixes[i].settings)
+	}
+	if err != nil {
+		return err
 	}
 	var plan workload.Plan
 	add := func(suffix string, ours, theirs side) {
@@ -59,24 +60,29 @@ func Run(ctx context.Context, run *harness.Run) error {
 			plan = append(plan, workload.Comparison{Line: line, Suffix: suffix, Ours: ours.Side, Peer: theirs.Side, Target: 1, Rival: true})
 		}
 	}
-	add(", embedded", local, pebble)
+	if run.RocksDB != "" || run.SkipPeers {
+		add(", embedded", local, rival)
+	}
 	add(", official client", official, emulator)
 	add(", Go client", native, emulator)
 	plan.Assign(run)
 
-	for _, side := range []side{local, pebble, official, native, emulator} {
+	for _, side := range []side{local, rival, official, native, emulator} {
 		if !side.Busy() {
 			continue
 		}
-		run.Failed(side.Name, side.endpoint(ctx, run, func(store driver.Store, pid int) error {
-			table, err := load(ctx, store, records)
-			if err != nil {
+		run.Failed(side.Name, side.with(func(player workload.Player, pid int) error {
+			if _, err := player.Once(ctx, load); err != nil {
 				return err
 			}
 			if _, err := process.Settled(ctx, pid); err != nil {
 				return err
 			}
-			side.Measure(ctx, workload.Timer{Run: run, Table: table}, lines...)
+			for i, line := range lines {
+				side.Measure(ctx, workload.Timer{Run: run}, line.By(func(workload.Timer, context.Context) (float64, error) {
+					return player.Rate(ctx, scripts[i])
+				}))
+			}
 			return nil
 		}))
 	}
@@ -84,61 +90,24 @@ func Run(ctx context.Context, run *harness.Run) error {
 	return nil
 }
 
-func inProcess(open driver.Opener) peer.Endpoint {
-	return func(_ context.Context, run *harness.Run, use func(driver.Store, int) error) error {
+func embed(ctx context.Context, run *harness.Run, rows *workload.Rows, named workload.Side, open embedded.Opener) side {
+	return side{named, func(use func(workload.Player, int) error) error {
 		dir, err := run.Scratch()
 		if err != nil {
 			return err
 		}
-		return open.With(dir, embedded.MemoryBytes, func(engine driver.Engine) error { return use(engine, process.Self) })
-	}
+		return open(ctx, run, dir, rows, embedded.MemoryBytes, func(store embedded.Store) error { return use(store, store.PID()) })
+	}}
 }
 
-func newGenerator(records int, settings string) (ycsb.Workload, error) {
-	// The zipfian range includes insertcount itself, which must be a record that exists.
-	loaded, err := properties.LoadString(fmt.Sprintf(`recordcount=%d
-		insertcount=%d
-		requestdistribution=zipfian
-		readproportion=0
-		updateproportion=0
-		%s`, records, records-1, strings.ReplaceAll(settings, " ", "\n")))
-	if err != nil {
-		return nil, err
-	}
-	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
-	os.Stdout = nil // Create prints a line, which would land among the figures
-	return ycsb.GetWorkloadCreator("core").Create(loaded)
-}
-
-func load(ctx context.Context, store driver.Store, records int) (driver.Table, error) {
-	table, err := driver.Create(ctx, store, workload.Schema(workload.TableName))
-	if err != nil {
-		return nil, err
-	}
-	generator, err := newGenerator(records, "")
-	if err != nil {
-		return nil, err
-	}
-	thread := generator.InitThread(ctx, 0, 1)
-	db := &binding{table: table, batchRows: 1000}
-	for range records {
-		if err := generator.DoInsert(thread, db); err != nil {
-			return nil, err
-		}
-	}
-	return table, db.send(ctx)
-}
-
-func transact(records int, settings string) workload.Measure {
-	return func(t workload.Timer, ctx context.Context) (float64, error) {
-		generator, err := newGenerator(records, settings)
-		if err != nil {
-			return 0, err
-		}
-		return t.Run.Rate(ctx, workload.Callers, func(caller int) harness.Call {
-			thread := generator.InitThread(context.WithoutCancel(ctx), caller, workload.Callers)
-			db := &binding{table: t.Table, batchRows: 1}
-			return func(context.Context) error { return generator.DoTransaction(thread, db) }
+func serve(ctx context.Context, run *harness.Run, rows *workload.Rows, named workload.Side, endpoint peer.Endpoint) side {
+	return side{named, func(use func(workload.Player, int) error) error {
+		return endpoint(ctx, run, func(store driver.Store, pid int) error {
+			table, err := driver.Create(ctx, store, workload.Schema(workload.TableName))
+			if err != nil {
+				return err
+			}
+			return use(workload.Timer{Run: run, Rows: rows, Table: table}, pid)
 		})
-	}
+	}}
 }
