@@ -94,11 +94,16 @@ func TestReadsHaveTheTombstonesInTheirWayClearedAway(t *testing.T) {
 	h.fill(0, 3000)
 	h.flushAndWait()
 	for row := range 200 {
-		h.write(rowKey(15*row), model.DeleteRow())
+		h.write(rowKey(2*row), model.DeleteRow())
 	}
+	// A loss counts only while it is over a share of a core, so the reads must be dense with tombstones even on a slow machine.
+	front := model.Read{Ranges: []model.Range{{End: rowKey(400)}}}
 	h.eventually("the deleted rows left the files", func() bool {
-		h.wantRows(h.Tree, 2800)
+		for range 20 {
+			must(h.Read(t.Context(), front, func(model.Row) error { return nil }))
+		}
 		layers := h.published.Load().Families[0].Layers
 		return len(layers) == 1 && layers[0].Files[0].Rows == 2800
 	})
+	h.wantRows(h.Tree, 2800)
 }
