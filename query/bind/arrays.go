@@ -119,7 +119,7 @@ func (b *binder) anyItem(relation value.Relation, operand, array term, span valu
 	}
 	common := max(b.common([]term{operand, {Expr: expr.Null(array.element)}}, span), value.Text)
 	if common == value.Interval {
-		return b.failAs(syntax.FeatureNotSupported, span, "ANY and ALL take only a constant array of intervals").Expr
+		return b.failAs(syntax.FeatureNotSupported, span, "ANY and ALL take intervals only from a constant or from ARRAY[...]").Expr
 	}
 	some := expr.Apply("some item", span, array.Expr, b.checked(operand.as(common)).as(common).Expr, expr.Int(int64(relation)))
 	return expr.Choice(span, expr.Comparison(value.Equal, array.Expr, expr.String("{}"), span), expr.Bool(false), some)

@@ -103,6 +103,10 @@ func (k *translator) test(n *syntax.Node) *expr.Expr {
 		return k.compareRows(n.Relation, k.row(n.Args[0]), k.row(n.Args[1]), n.Span)
 	case syntax.In:
 		return k.related(value.Equal, k.row(n.Args[0]), expr.Map(n.Args[1:], k.row), n.Span)
+	case syntax.Any:
+		if list := n.Args[1]; list.Kind == syntax.Array && len(list.Args) > 0 { // there is no need to spell the array out
+			return k.related(n.Relation, k.row(n.Args[0]), expr.Map(list.Args, k.row), n.Span)
+		}
 	}
 	args := k.bindAll(n.Args)
 	switch n.Kind {

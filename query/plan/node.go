@@ -152,7 +152,10 @@ func (n *Node) MapExprs(change func(*expr.Expr) *expr.Expr) *Node {
 	}
 	all := func(exprs []*expr.Expr) []*expr.Expr { return expr.Map(exprs, change) }
 	aggregation := func(a Aggregation) Aggregation {
-		a.Arg, a.Meaning = optional(a.Arg), optional(a.Meaning)
+		// A Meaning must stay a Read, so it follows its Arg. A change could put a group's key in place of the whole of it.
+		if a.Arg = optional(a.Arg); a.Meaning != nil && a.Meaning.Op == expr.Read && a.Arg != a.Meaning.Args[0] {
+			a.Meaning = expr.Reading(a.Arg, a.Meaning.As, a.Meaning.Strict, a.Meaning.Span)
+		}
 		return a
 	}
 	m := *n
