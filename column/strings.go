@@ -66,11 +66,16 @@ func (s *Strings) Len() int { return len(s.offsets) - 1 }
 func (s *Strings) At(i int) string { return s.data[s.offsets[i]:s.offsets[i+1]] }
 
 // ASCII reports whether every byte of the strings is below 0x80.
-func (s *Strings) ASCII() bool {
+func (s *Strings) ASCII() bool { return IsASCII(s.data) }
+
+// IsASCII reports whether every byte is below 0x80.
+func IsASCII(rest string) bool {
 	var seen uint64
-	rest := s.data
 	for ; len(rest) >= 32; rest = rest[32:] {
 		seen |= load64(rest, 0) | load64(rest, 8) | load64(rest, 16) | load64(rest, 24)
+	}
+	for ; len(rest) >= 8; rest = rest[8:] {
+		seen |= load64(rest, 0)
 	}
 	for i := range len(rest) {
 		seen |= uint64(rest[i])

@@ -2,7 +2,6 @@ package function
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/tartandb/tartan/model"
@@ -30,22 +29,24 @@ func init() {
 	})
 }
 
-func compile(pattern, flags string) (*regexp.Regexp, error) {
-	if len(pattern) > value.MaxPatternBytes {
+func compile(source, flags string) (*pattern, error) {
+	if len(source) > value.MaxPatternBytes {
 		return nil, fmt.Errorf("a pattern has at most %d bytes", value.MaxPatternBytes)
 	}
 	if strings.Trim(flags, "gic") != "" {
 		return nil, fmt.Errorf("the flags %s are not among g, i and c", model.Quote(flags))
 	}
 	if strings.LastIndex(flags, "i") > strings.LastIndex(flags, "c") {
-		pattern = "(?i)" + pattern
+		source = "(?i)" + source
 	}
-	return regexp.Compile("(?s)" + pattern) // as in PostgreSQL, a dot matches a line break
+	return newPattern("(?s)" + source) // as in PostgreSQL, a dot matches a line break
 }
 
-func matcher(pattern, flags string, negated bool) (Implementation, error) {
-	re, err := compile(pattern, flags)
-	return Implementation{Apply: func(a, _, _ value.Value) value.Value { return value.Bool(re.MatchString(a.Text()) != negated) }}, err
+func matcher(source, flags string, negated bool) (Implementation, error) {
+	re, err := compile(source, flags)
+	return Implementation{Apply: func(a, _, _ value.Value) value.Value {
+		return value.Bool((re.first(a.Text(), new([mostBounds]int)) != nil) != negated)
+	}}, err
 }
 
 // extractor returns a group of the first match, or its last if it has fewer.
@@ -54,7 +55,7 @@ func extractor(group int, otherwise value.Value) func(args []value.Value) (Imple
 		re, err := compile(args[1].Text(), "")
 		return Implementation{Apply: func(a, _, _ value.Value) value.Value {
 			at := 2 * min(group, re.NumSubexp())
-			if match := re.FindStringSubmatchIndex(a.Text()); match != nil && match[at] >= 0 {
+			if match := re.first(a.Text(), new([mostBounds]int)); match != nil && match[at] >= 0 {
 				return value.String(a.Text()[match[at]:match[at+1]])
 			}
 			return otherwise
@@ -62,30 +63,75 @@ func extractor(group int, otherwise value.Value) func(args []value.Value) (Imple
 	}
 }
 
-// templateSyntax turns PostgreSQL's \1 and \& into the references that regexp expands.
-var templateSyntax = strings.NewReplacer("$", "$$", `\\`, `\`, `\&`, "${0}", `\1`, "${1}", `\2`, "${2}", `\3`, "${3}", `\4`, "${4}",
-	`\5`, "${5}", `\6`, "${6}", `\7`, "${7}", `\8`, "${8}", `\9`, "${9}")
+// replacement is what replaces a match: texts, each followed by a group of the match or, if that is negative, by nothing.
+type replacement []replacementPart
+
+type replacementPart struct {
+	text  string
+	group int
+}
+
+// parseReplacement reads PostgreSQL's references: \& for the whole match, \1 to \9 for its groups, and \\ for a backslash.
+func parseReplacement(source string) (t replacement) {
+	for source != "" {
+		text, rest, _ := strings.Cut(source, `\`)
+		group := -1
+		if rest != "" {
+			group = strings.IndexByte("&123456789", rest[0])
+		}
+		switch {
+		case group >= 0:
+			rest = rest[1:]
+		case len(text) < len(source):
+			text, rest = source[:len(text)+1], strings.TrimPrefix(rest, `\`)
+		}
+		t, source = append(t, replacementPart{text, group}), rest
+	}
+	return t
+}
+
+// expand appends the pieces that replace a match in s.
+func (t replacement) expand(pieces []string, s string, match []int) []string {
+	for _, part := range t {
+		if part.text != "" {
+			pieces = append(pieces, part.text)
+		}
+		if at := 2 * part.group; at >= 0 && at < len(match) && match[at] >= 0 {
+			pieces = append(pieces, s[match[at]:match[at+1]])
+		}
+	}
+	return pieces
+}
 
 func replacer(args []value.Value) (Implementation, error) {
-	flags, template := "", templateSyntax.Replace(args[2].Text())
+	flags, replacement := "", parseReplacement(args[2].Text())
 	if len(args) > 3 {
 		flags = args[3].Text()
 	}
 	re, err := compile(args[1].Text(), flags)
-	global, references := strings.Contains(flags, "g"), strings.Count(template, "${")
+	global := strings.Contains(flags, "g")
 	return Implementation{Apply: func(a, _, _ value.Value) value.Value {
-		s, most := a.Text(), 1
-		if global {
-			most = -1
+		s := a.Text()
+		matches := [][]int{re.first(s, new([mostBounds]int))}
+		if matches[0] == nil {
+			return a
+		} else if global {
+			matches = re.FindAllStringSubmatchIndex(s, -1)
 		}
-		var replaced []byte
-		done := 0
-		for _, match := range re.FindAllStringSubmatchIndex(s, most) {
-			if len(replaced)+len(s)-done+len(template)+references*(match[1]-match[0]) > model.MaxValueBytes {
-				return tooLong
+		var replaced strings.Builder
+		pieces, done := make([]string, 0, 8), 0
+		for i, match := range matches {
+			pieces, done = replacement.expand(append(pieces[:0], s[done:match[0]]), s, match), match[1]
+			if i == len(matches)-1 {
+				pieces = append(pieces, s[done:])
 			}
-			replaced, done = re.ExpandString(append(replaced, s[done:match[0]]...), template, s, match), match[1]
+			for _, piece := range pieces {
+				if replaced.Len()+len(piece) > model.MaxValueBytes {
+					return tooLong
+				}
+				replaced.WriteString(piece)
+			}
 		}
-		return value.String(string(replaced) + s[done:])
+		return value.String(replaced.String())
 	}}, err
 }
