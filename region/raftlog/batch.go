@@ -16,10 +16,11 @@ type HardState struct {
 type Batch struct {
 	store   *Store
 	records []placedRecord
+	written chan error
 }
 
 // NewBatch returns an empty batch.
-func (s *Store) NewBatch() *Batch { return &Batch{store: s} }
+func (s *Store) NewBatch() *Batch { return &Batch{store: s, written: make(chan error, 1)} }
 
 func (b *Batch) add(k key, data []byte, numbers ...uint64) {
 	r := record{key: k, data: data}
@@ -70,7 +71,11 @@ func (b *Batch) Empty() bool { return len(b.records) == 0 }
 
 // Commit makes the batch durable, and leaves it empty for another use. An error is final: see Failed.
 func (b *Batch) Commit() error {
-	err := b.store.change(func() error { return b.store.append(b.records) })
+	s := b.store
+	if b.Empty() {
+		return s.Err()
+	}
+	err := s.commits.commit(b, func(records []placedRecord) error { return s.change(func() error { return s.append(records) }) })
 	clear(b.records)
 	b.records = b.records[:0]
 	return err

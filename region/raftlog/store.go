@@ -39,6 +39,8 @@ type Store struct {
 	// reading is read-locked while a segment is being read, and locked to retire one. It is taken before commitMu.
 	reading sync.RWMutex
 
+	commits commitQueue
+
 	commitMu sync.Mutex // guards these, and is held for every change to contents
 	folder   *folder
 	appender appender
@@ -53,7 +55,7 @@ type Store struct {
 // ErrCorrupt, and changes nothing.
 func Open(options Options) (_ *Store, err error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	s := &Store{options: options, failed: make(chan struct{})}
+	s := &Store{options: options, commits: commitQueue{turn: make(chan struct{}, 1)}, failed: make(chan struct{})}
 	s.contents.values, s.contents.logs = map[key]placedRecord{}, map[uint64]*entryList{}
 	if s.folder, err = listFolder(options.FS, options.Dir); errors.Is(err, fs.ErrNotExist) {
 		return nil, s.corrupt("%w", err)
