@@ -24,8 +24,9 @@ type Options struct {
 const DefaultFileBytes = 64 << 20
 
 const (
-	// Go gives each allocation of a little more than this a span of its own, which its collector takes longer over.
-	defaultBlockBytes = 6912
+	// Go gives a block of about this size a page of its own, which any use can have once the block is evicted. Smaller blocks
+	// share pages, and a cache that shrinks then frees little.
+	defaultBlockBytes = 8 << 10
 	// highBlockBytes lets similar large values share a block, which still unpacks in a few milliseconds.
 	highBlockBytes = 3 << 20
 )

@@ -20,6 +20,7 @@ type Opener func(dir string, memoryBytes int64) (Engine, error)
 // With opens the engine for the length of use, on a heap that holds nothing of an earlier one. The budget also
 // limits the heap's growth, or an engine that caches there would have as much again for its garbage.
 func (open Opener) With(dir string, memoryBytes int64, use func(Engine) error) error {
+	runtime.GC() // what a sync.Pool holds takes two collections
 	debug.FreeOSMemory()
 	var before runtime.MemStats
 	runtime.ReadMemStats(&before)
