@@ -41,7 +41,7 @@ type Scanner struct {
 
 // Reset points the scanner at a stack, as it is seen at the time now.
 func (s *Scanner) Reset(stack *Stack, now int64, selection Selection) {
-	s.access = layer.Access{Family: stack.Family.Name, Qualifiers: selection.Qualifiers}
+	s.access = layer.Access{Family: stack.Family.Name, Qualifiers: selection.Qualifiers, Runs: len(stack.Runs())}
 	s.merge.Reset(stack.Layers, &s.access)
 	s.versions.Reset(Retention{Rule: &stack.Family.Rule, Now: now}, selection.Times, selection.Versions)
 	s.reverse, s.head = selection.Reverse, nil

@@ -146,7 +146,7 @@ func (f *blockFetcher) read(r *Reader, page *pageIndex, i int, access *layer.Acc
 
 // widen returns block i together with the uncached ones that the cursor is likely to want next.
 func (f *blockFetcher) widen(page *pageIndex, i int, access *layer.Access) handle {
-	stretch, wanted, step := page.entries[i].at, min(f.sequentialBytes/2, maxReadAheadBytes), 1
+	stretch, wanted, step := page.entries[i].at, min(f.sequentialBytes/2, maxReadAheadBytes/int64(max(access.Runs, 1))), 1
 	if f.backwards {
 		step = -1
 	} else if access.Until != "" && len(access.Qualifiers) == 0 {

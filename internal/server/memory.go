@@ -17,7 +17,7 @@ const (
 	// programBytes is about how much of the executable is resident. It counts against the setting, but not the runtime's limit.
 	programBytes = 32 << 20
 	// overshootBytes is about how far the buffers of a bulk load carry the heap past the runtime's limit during a collection.
-	overshootBytes = 24 << 20
+	overshootBytes = 32 << 20
 	// runtimeBytes is about what the runtime counts against its limit beside the heap and the stacks.
 	runtimeBytes      = 12 << 20
 	memoryCheckPeriod = 250 * time.Millisecond
@@ -64,5 +64,5 @@ func followLiveHeap(bytes int64) func(context.Context) {
 // softLimit gives way while what is live nearly fills the setting, as during one very large request. Holding to it
 // then would free nothing, and spend half of the processor on trying.
 func softLimit(setting, live, stacks int64) int64 {
-	return max(setting-programBytes-min(setting/16, overshootBytes), live+live/5+stacks+runtimeBytes)
+	return max(setting-programBytes-min(setting/8, overshootBytes), live+live/5+stacks+runtimeBytes)
 }

@@ -52,6 +52,8 @@ type Access struct {
 	Until string
 	// Once says that the blocks will not be wanted again, as in a compaction, so they should not be cached.
 	Once bool
+	// Runs is how many sorted runs the read merges. Their cursors share the room for reading ahead.
+	Runs int
 
 	Cost
 }
