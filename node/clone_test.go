@@ -204,6 +204,8 @@ func TestEveryReplicaOfACloneSharesItsSourcesFiles(t *testing.T) {
 	must(t, c.node(leader).CheckReplicas(t.Context(), "t")) // so that every follower has the rows to flush
 	must(t, c.node(leader).Flush(t.Context(), "t"))
 	before := []int{files(0), files(1), files(2)}
+	// This follower hears from the clone's leader before it has applied the cut.
+	c.members[(leader+1)%3].onWrite.Store(new(func() { time.Sleep(20 * time.Millisecond) }))
 	clone(t, c.node(leader), "t", "copy")
 	eventually(t, func() error { return c.node(leader).CheckReplicas(t.Context(), "copy") })
 	if after := []int{files(0), files(1), files(2)}; !slices.Equal(before, after) {

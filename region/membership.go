@@ -12,6 +12,9 @@ import (
 	"github.com/tartandb/tartan/region/raftlog"
 )
 
+// cutPatience is how many election timeouts a clone's member has to apply the cut, before it is sent a snapshot.
+const cutPatience = 2
+
 // membership changes who holds a region and who leads it, and deals with members that say they are missing or lost.
 //
 // Moving a region on nodes A, B and C, at generation 4, from A to D takes four steps:
@@ -29,6 +32,7 @@ type membership struct {
 	tree      *lsm.Tree
 	snapshots *snapshotSender
 	announcer *announcer
+	opened    time.Time
 
 	// Under the driver's lock.
 	lastChange   uint64         // the index of the last change that was applied
@@ -123,8 +127,8 @@ func (m *membership) missing(member uint64) {
 	m.absences[member]++
 	overdue, answered := m.absences[member] > 2*electionTicks, c.group.progress(member).Match > 0
 	// A clone's member that has yet to apply the cut will share its source's files, where a snapshot would copy them.
-	cloning := m.Descriptor().Generation == 1 && c.group.leads() && m.tree.Size() > 0
-	if !answered && (overdue || !cloning) {
+	cloning := m.Descriptor().Generation == 1 && m.tree.Size() > 0 && m.driver.scheduler.Now().Sub(m.opened) < cutPatience*m.host.options.ElectionTimeout
+	if !answered && !cloning {
 		delete(m.absences, member)
 		m.snapshots.start(member)
 	} else if answered && overdue {

@@ -63,7 +63,8 @@ func (h *Host) newReplica(stored storedReplica) (*Replica, error) {
 	r.load = &loadMeter{now: h.scheduler.Now, window: loadWindowTimeouts * o.ElectionTimeout}
 	r.announcer = &announcer{status: s, group: group, tree: tree, load: r.load, tell: o.Announce}
 	r.members = &membership{
-		status: s, host: h, driver: d, tree: tree, snapshots: snapshots, announcer: r.announcer, absences: map[uint64]int{},
+		status: s, host: h, driver: d, tree: tree, snapshots: snapshots, announcer: r.announcer, opened: h.scheduler.Now(),
+		absences: map[uint64]int{},
 	}
 	applier := &applier{driver: d, salvage: o.Salvage, retention: &log.retention, waitForMemory: r.waitForMemory, machine: &stateMachine{
 		status: s, tree: tree, checkpoints: r.checkpoints, changeMembers: r.members.apply, clone: h.startCloning,
