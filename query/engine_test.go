@@ -65,6 +65,21 @@ func TestUnreadBlocks(t *testing.T) {
 			}
 		})
 	}
+	t.Run("a grouping in WITH is computed once, unless its uses differ", func(t *testing.T) {
+		const with = "WITH g AS (SELECT customer % 10 AS k, count(*) AS n, max(id) AS last FROM orders GROUP BY k) "
+		for sql, want := range map[string]struct {
+			answer string
+			scans  int64
+		}{
+			"SELECT count(*) FROM g WHERE last = (SELECT max(last) FROM g)":                                 {"1", 1},
+			"SELECT count(a.n), count(b.last), count(c.k) FROM g a, g b, g c WHERE a.k = b.k AND b.k < c.k": {"45 45 45", 1},
+			"SELECT count(*) FROM g a, g b WHERE a.k < 2 AND b.k < 3":                                       {"6", 2},
+		} {
+			if a := ask(t, plain, with+sql); a.String() != want.answer || a.stats.RowsScanned != want.scans*orderRows {
+				t.Errorf("%s: got %v with %+v, want %v", sql, a, a.stats, want)
+			}
+		}
+	})
 	for index, sql := range map[string]string{
 		"bitmap":     "SELECT count(*) FROM orders WHERE status IN ('open', 'sent')",
 		"projection": "SELECT _key, total FROM orders WHERE customer = 4242",

@@ -55,6 +55,9 @@ func (r *request) describe(run *exec.Run, n *plan.Node, indent string) []string 
 	if profile.Spilled {
 		costs += ", spilled to disk"
 	}
+	if profile.Reused {
+		return []string{fmt.Sprintf("%s%s (%s, computed once for all its uses)", indent, n.Describe(r.statement.SQL), costs)}
+	}
 	lines := []string{fmt.Sprintf("%s%s (%s)", indent, n.Describe(r.statement.SQL), costs)}
 	for _, input := range n.Inputs {
 		lines = append(lines, r.describe(run, input, indent+"| ")...)

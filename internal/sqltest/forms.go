@@ -294,6 +294,10 @@ const traps = `
 	integer: SELECT n FROM small {UNION|EXCEPT|UNION ALL} SELECT id FROM medium {INTERSECT|EXCEPT|UNION} SELECT Qty FROM large
 	integer: SELECT {NULL|'1'|2} UNION SELECT n FROM small
 	integer: WITH small AS (SELECT n + 1 AS n FROM small), x (m) AS (SELECT n FROM small) SELECT m FROM x, small WHERE m = n
+	integer integer decimal: WITH g AS (SELECT {n|id % 7|id} AS k, count(*) AS c, sum(price) AS s FROM {table} GROUP BY 1) SELECT a.k, a.c, b.s FROM g a {|LEFT|FULL} JOIN g b ON a.k = b.k {|+ 1} {|WHERE a.k > 2|WHERE b.k < 5|WHERE a.k > 2 AND b.k > 2|WHERE a.k > 2 AND b.k > 3|WHERE a.c > 1}
+	text integer: WITH g AS (SELECT code, count(DISTINCT n) AS c FROM {table} GROUP BY code) SELECT code, c FROM g WHERE c {relation} (SELECT {max|min}(c) FROM g {|WHERE code > 'b'}) {|OR EXISTS (SELECT 1 FROM g LIMIT 1)|UNION ALL SELECT * FROM g}
+	integer integer: WITH g AS (SELECT n, max(id) AS m FROM {table} GROUP BY n) SELECT x.id, x.m FROM (SELECT s.id, m FROM small s JOIN g ON g.n = s.id AND s.id < 3) x {UNION ALL SELECT n, m FROM g|WHERE x.m <= (SELECT sum(m) FROM g)}
+	integer: SELECT (WITH g AS (SELECT count(*) AS c FROM medium b WHERE b.n {=|<} a.n) SELECT x.c + y.c FROM g x, g y) FROM small a
 	integer: WITH x AS (SELECT n FROM small), {x|y} AS (SELECT n FROM medium) SELECT n FROM x
 	integer: SELECT {count(*)|1|count(NULL)|count(n)} FROM {table} {WHERE FALSE|WHERE NULL|} {HAVING count(*) = 0|GROUP BY n|ORDER BY count(*)|}
 	integer: SELECT n FROM {table} GROUP BY n {ORDER BY count(*) DESC, n LIMIT 2|HAVING id > 1|ORDER BY id|HAVING n > (SELECT min(b.n) FROM small b WHERE b.id > a.n)}

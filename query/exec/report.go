@@ -29,6 +29,7 @@ type Profile struct {
 	Rows    int64         // that it yielded on this node
 	Time    time.Duration // from its start to its end, which includes its inputs and what it fed
 	Spilled bool
+	Reused  bool // its rows were a twin's, so its inputs did not run
 }
 
 type scannedRows struct {

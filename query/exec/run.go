@@ -24,6 +24,8 @@ type Run struct {
 	regions Regions
 	sql     string
 	pinner  pinner
+
+	recordings recordings
 }
 
 // NewRun returns a run of a statement, which its errors quote.
@@ -34,8 +36,11 @@ func (e *Executor) NewRun(regions Regions, sql string) *Run {
 // SQL returns the statement.
 func (r *Run) SQL() string { return r.sql }
 
-// Close lets go of the views that the run has pinned.
-func (r *Run) Close() { r.pinner.close() }
+// Close lets go of the views that the run has pinned, and the groups that it has kept.
+func (r *Run) Close() {
+	r.pinner.close()
+	r.recordings.close()
+}
 
 // Optimize returns the plan for a tree that the binder made, of which some expressions are wanted.
 func (r *Run) Optimize(ctx context.Context, n *plan.Node, outputs []*expr.Expr) (*plan.Node, error) {
@@ -76,6 +81,9 @@ func (r *Run) produce(ctx context.Context, n *plan.Node, out sink) error {
 	case plan.Scan:
 		return r.scan(ctx, n, out)
 	case plan.Aggregate:
+		if n.Twins != nil {
+			return r.twin(ctx, n, out)
+		}
 		return r.aggregate(ctx, n, out)
 	case plan.Sort:
 		return r.sort(ctx, n, out)

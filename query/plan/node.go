@@ -80,6 +80,7 @@ type Node struct {
 	Carries  []*expr.Expr // the columns that the operators above read, in ascending order
 	Identity []*expr.Expr // the key, and perhaps the qualifier, that an error about one of its rows names
 	Estimate float64      // rows; zero in a plan with no join
+	Twins    *Twins       // nil unless it is an Aggregate that has some
 	Origin   *Node        // the operator that this one is a restricted copy of, or else itself
 }
 

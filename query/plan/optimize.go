@@ -10,6 +10,7 @@ import (
 // there is a join.
 func Optimize(n *Node, outputs []*expr.Expr, estimate Estimator) (*Node, error) {
 	n = pushDown(n, nil)
+	twinFinder{}.mark(n)
 	if n.hasJoin() {
 		o := joinOrderer{root: n, estimate: estimate, domains: map[int]float64{}}
 		if n = o.order(n); o.err != nil {
@@ -70,6 +71,9 @@ func (n *Node) withOnly(needed expr.Columns) *Node {
 			m.Rows[i] = kept(row, n.Defines, needed)
 		}
 	case Aggregate:
+		if n.Twins != nil { // another may need what this one does not
+			return n
+		}
 		keys := len(n.Exprs)
 		m.Aggregates = kept(n.Aggregates, n.Defines[keys:], needed)
 		needed = needed.Union(expr.Inputs(n.Defines[:keys]...))
