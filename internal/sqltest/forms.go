@@ -298,6 +298,8 @@ const traps = `
 	text integer: WITH g AS (SELECT code, count(DISTINCT n) AS c FROM {table} GROUP BY code) SELECT code, c FROM g WHERE c {relation} (SELECT {max|min}(c) FROM g {|WHERE code > 'b'}) {|OR EXISTS (SELECT 1 FROM g LIMIT 1)|UNION ALL SELECT * FROM g}
 	integer integer: WITH g AS (SELECT n, max(id) AS m FROM {table} GROUP BY n) SELECT x.id, x.m FROM (SELECT s.id, m FROM small s JOIN g ON g.n = s.id AND s.id < 3) x {UNION ALL SELECT n, m FROM g|WHERE x.m <= (SELECT sum(m) FROM g)}
 	integer: SELECT (WITH g AS (SELECT count(*) AS c FROM medium b WHERE b.n {=|<} a.n) SELECT x.c + y.c FROM g x, g y) FROM small a
+	integer integer decimal integer: SELECT {n|id|Qty|id % 50|big} AS k, count(*), sum(price), count(DISTINCT code) FROM {large|medium} GROUP BY k {|, code} ORDER BY k {|DESC} {NULLS FIRST|NULLS LAST}, 2, 3, 4 LIMIT {1|3|20} {|OFFSET 2}
+	float integer: SELECT ratio, max(id) FROM large GROUP BY ratio ORDER BY ratio {|DESC} {NULLS FIRST|NULLS LAST} LIMIT {1|5}
 	integer: WITH x AS (SELECT n FROM small), {x|y} AS (SELECT n FROM medium) SELECT n FROM x
 	integer: SELECT {count(*)|1|count(NULL)|count(n)} FROM {table} {WHERE FALSE|WHERE NULL|} {HAVING count(*) = 0|GROUP BY n|ORDER BY count(*)|}
 	integer: SELECT n FROM {table} GROUP BY n {ORDER BY count(*) DESC, n LIMIT 2|HAVING id > 1|ORDER BY id|HAVING n > (SELECT min(b.n) FROM small b WHERE b.id > a.n)}

@@ -176,6 +176,9 @@ func (x *extreme) addBatch(b *batch) column.Bitmap {
 	case plain.Empty():
 		return x.contenders(b, odd)
 	case b.groups == nil && s.Slots != nil:
+		if x.Fold != plan.Spelling && !x.Prefers(value.String(vector.SlotText(s.Slots, x.bound(s.Slots))), x.result(0, 0)) {
+			return odd // as when every block has the least date
+		}
 		if row, found := x.findBound(s.Slots, b.Clone(plain)); found {
 			rows := b.NewSet()
 			rows.Or(odd)
@@ -252,13 +255,17 @@ func (x *extreme) outranks(b *batch) bool {
 	return reaches != nil && !vector.MayMatch(reaches, b.Stats(x.Arg.Sole))
 }
 
+// bound returns the best slot that a vector can have.
+func (x *extreme) bound(v *column.Vector) int64 {
+	if x.Fold == plan.Max {
+		return v.Max
+	}
+	return v.Min
+}
+
 // findBound looks for a row that holds the vector's own minimum or maximum. It narrows rows.
 func (x *extreme) findBound(v *column.Vector, rows column.Bitmap) (row int, found bool) {
-	bound := v.Min
-	if x.Fold == plan.Max {
-		bound = v.Max
-	}
-	v.KeepRange(rows, bound, bound)
+	v.KeepRange(rows, x.bound(v), x.bound(v))
 	for row := range rows.All() {
 		return row, true
 	}

@@ -24,11 +24,12 @@ type Groups struct {
 	distinct []*index
 	covered  [][]int64 // by aggregate with DISTINCT, and group: the arguments that its fold has
 	batch    *batch
+	cutoff   *cutoff
 }
 
 // New returns no groups, or one if the operator has no keys.
 func New(p *plan.Node) *Groups {
-	g := &Groups{node: p, distinct: make([]*index, len(p.Aggregates)), covered: make([][]int64, len(p.Aggregates))}
+	g := &Groups{node: p, cutoff: newCutoff(p), distinct: make([]*index, len(p.Aggregates)), covered: make([][]int64, len(p.Aggregates))}
 	g.index = newIndex(p.Exprs, &g.dictionary)
 	for i, a := range p.Aggregates {
 		g.counting = g.counting || (a.Fold == plan.Count && !a.Distinct)
@@ -71,6 +72,9 @@ func (g *Groups) grow() {
 
 // AddBatch adds the rows of mask, which is not empty. If it returns a failure, the frame stands on the row that failed.
 func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
+	if mask = g.cutoff.narrow(f, mask); mask.Empty() {
+		return value.Null
+	}
 	if g.batch == nil {
 		g.batch = batches.Get().(*batch)
 	}
@@ -81,6 +85,7 @@ func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 		if failure := g.index.findAll(f, mask, b.groups); failure.Failed() || f.Err() != nil {
 			return failure
 		}
+		g.cutoff.note(g.index, known)
 		if g.grow(); g.Len() <= fewGroups {
 			b.few = g.Len()
 		}

@@ -46,7 +46,7 @@ func (n *Node) Describe(sql string) string {
 	if add("order by", texts(expr.Exprs(n.Order))...); n.Offset > 0 {
 		add("skip", fmt.Sprint(n.Offset))
 	}
-	if (n.Op == Sort || n.Op == Limit) && n.Limit != NoLimit {
+	if (n.Op == Limit || (n.Op != Window && len(n.Order) > 0)) && n.Limit != NoLimit {
 		add("keep", fmt.Sprint(n.Limit))
 	}
 	if add("where", texts(n.Where)...); len(parts) == 0 {

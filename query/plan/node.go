@@ -23,7 +23,7 @@ type Op uint8
 // adds those that it Defines.
 const (
 	Scan      Op = iota // the rows of Source that pass Where; if it is Ordered, Limit of them are enough
-	Aggregate           // a row for each value of Exprs, with only those and then the Aggregates
+	Aggregate           // a row for each value of Exprs, with only those and then the Aggregates; if it has an Order, only the first Limit need be right
 	Sort                // the first Limit rows by Order, less the first Offset
 	Values              // Rows, which are constants
 	Filter              // the rows that pass Where

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tartandb/tartan/query/expr"
+	"github.com/tartandb/tartan/query/value"
 )
 
 // Optimize returns a tree with the same rows as n, and the columns that some expressions read. It calls estimate only if
@@ -45,6 +46,9 @@ func prune(n *Node, needed expr.Columns, mayFail bool) *Node {
 	if n.Op == Aggregate && n.Inputs[0].Op == Scan && n.ignoresEmptyRows() {
 		n.Inputs[0].Source.SkipEmptyRows = true
 	}
+	if n.Op == Sort && n.Inputs[0].Op == Aggregate {
+		n.Inputs[0].keepLeading(n.Order, n.Limit)
+	}
 	available := slices.Clone(n.Defines)
 	for _, input := range n.passedInputs() {
 		available = append(available, input.Carries...)
@@ -55,6 +59,17 @@ func prune(n *Node, needed expr.Columns, mayFail bool) *Node {
 	n.Carries, n.Origin = needed.Union(expr.Inputs(n.Identity...)).Among(available), n
 	slices.SortFunc(n.Carries, func(a, b *expr.Expr) int { return a.Index - b.Index })
 	return n
+}
+
+// keepLeading tells an Aggregate that only its first groups in some order are wanted, if they are few and a number among its keys
+// decides which. The others may then be wrong, so they must not be able to fail the sort.
+func (n *Node) keepLeading(order []expr.SortKey, limit int64) {
+	const mostGroups = 128 // each new one may move all the others along
+	at := slices.IndexFunc(n.Defines[:len(n.Exprs)], order[0].Expr.Equal)
+	if at >= 0 && n.Exprs[at].Type.Kind() == value.KindNumber && limit <= mostGroups && n.Twins == nil && !anyFallible(expr.Exprs(order)) {
+		n.Order, n.Limit = []expr.SortKey{order[0]}, limit
+		n.Order[0].Expr = n.Exprs[at]
+	}
 }
 
 // withOnly returns n without the columns that it computes for nothing.
