@@ -237,8 +237,22 @@ func (o *joinOrderer) pair(g *joinGraph, a, b joinPart) *Node {
 	if len(join.Domains) > 1 { // the parts of a key are seldom independent
 		values = max(min(values, a.largest, b.largest), slices.Max(join.Domains))
 	}
-	if join.Estimate = max(a.Estimate*b.Estimate/values*share, 1); b.Estimate <= a.Estimate {
+	pairs := a.Estimate * b.Estimate / values
+	for side, input := range join.Inputs {
+		if input.isGroupedBy(join.Keys[side]) {
+			pairs = min(pairs, join.Inputs[1-side].Estimate)
+		}
+	}
+	if join.Estimate = max(pairs*share, 1); b.Estimate <= a.Estimate {
 		join.Build = 1
 	}
 	return join
+}
+
+// isGroupedBy reports whether n is a grouping with at most one row for each value of some keys.
+func (n *Node) isGroupedBy(keys []*expr.Expr) bool {
+	if n.Op == Filter {
+		return n.Inputs[0].isGroupedBy(keys)
+	}
+	return n.Op == Aggregate && len(expr.Inputs(keys...).Among(n.Defines[:len(n.Exprs)])) == len(n.Exprs)
 }
