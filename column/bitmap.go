@@ -64,6 +64,9 @@ func (b Bitmap) fill(from, to int, pattern uint64) {
 // Count returns the number of rows in the set.
 func (b Bitmap) Count() int {
 	count := 0
+	for ; len(b) >= 8 && b[0]&b[1]&b[2]&b[3]&b[4]&b[5]&b[6]&b[7] == ^uint64(0); b = b[8:] { // most sets have every row
+		count += 8 * wordRows
+	}
 	for _, word := range b {
 		count += bits.OnesCount64(word)
 	}

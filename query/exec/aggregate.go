@@ -137,7 +137,9 @@ func (a *aggregation) yield(ctx context.Context, feeders *shares[*feeder]) error
 func (r *Run) yieldGroups(ctx context.Context, parts group.Parts, feeders *shares[*feeder]) error {
 	stretches := parts.Stretches()
 	return r.workers.each(ctx, len(stretches), r.cores, func(_ context.Context, i int) error {
-		rows, live := stretches[i].Rows()
-		return r.job.Run(func() error { return feeders.use(func(p *feeder) error { return p.feed(stretches[i], rows, live) }) })
+		stretch := &stretches[i]
+		defer stretch.Release()
+		rows, live := stretch.Rows()
+		return r.job.Run(func() error { return feeders.use(func(p *feeder) error { return p.feed(stretch, rows, live) }) })
 	})
 }

@@ -13,6 +13,7 @@ import (
 type Stretch struct {
 	groups *Groups
 	span
+	lent [][]int64 // to its columns
 }
 
 const maxStretch = 4096
@@ -22,7 +23,7 @@ func (p Parts) Stretches() (all []Stretch) {
 	for _, g := range p {
 		for _, some := range spans(g.Len(), maxStretch) {
 			if some.end-some.first > g.index.repeatsIn(some).Count() {
-				all = append(all, Stretch{g, some})
+				all = append(all, Stretch{groups: g, span: some})
 			}
 		}
 	}
@@ -30,17 +31,31 @@ func (p Parts) Stretches() (all []Stretch) {
 }
 
 // Rows returns the number of rows, and those that count. The others repeat a group that another stretch has.
-func (s Stretch) Rows() (rows int, live column.Bitmap) {
+func (s *Stretch) Rows() (rows int, live column.Bitmap) {
 	live = column.FullBitmap(s.end - s.first)
 	live.AndNot(s.groups.index.repeatsIn(s.span))
 	return s.end - s.first, live
 }
 
+// lend returns a zero for each row.
+func (s *Stretch) lend() (numbers []int64) {
+	int64s.extend(&numbers, s.end-s.first)
+	s.lent = append(s.lent, numbers)
+	return numbers
+}
+
+// Release takes back the memory of the columns.
+func (s *Stretch) Release() {
+	for i := range s.lent {
+		int64s.release(&s.lent[i])
+	}
+}
+
 // Stats implements vector.Source.
-func (Stretch) Stats(int) *column.Stats { return nil }
+func (*Stretch) Stats(int) *column.Stats { return nil }
 
 // Column implements vector.Source. It gives a vector where the groups hold plain integers.
-func (s Stretch) Column(index int) (vector.Column, error) {
+func (s *Stretch) Column(index int) (vector.Column, error) {
 	g := s.groups
 	position := g.node.Position(index)
 	if position < 0 {
@@ -50,14 +65,14 @@ func (s Stretch) Column(index int) (vector.Column, error) {
 		return s.key(position), nil
 	}
 	f, rows := g.folds[position-len(g.node.Exprs)], g.rowsOf(position-len(g.node.Exprs))
-	numbers, present := make([]int64, s.end-s.first), column.FullBitmap(s.end-s.first)
+	numbers, present := s.lend(), column.FullBitmap(s.end-s.first)
 	if scale, ok := f.coefficients(numbers, present, s.first, rows); ok {
 		return vector.Column{Vector: column.Numbers(numbers, scale, slices.Min(numbers), slices.Max(numbers), present)}, nil
 	}
 	return vector.Column{At: func(row int) value.Value { return f.result(int32(s.first+row), rows[s.first+row]) }}, nil
 }
 
-func (s Stretch) key(position int) vector.Column {
+func (s *Stretch) key(position int) vector.Column {
 	g := s.groups
 	t, width := g.node.Exprs[position].Type, g.index.table.width
 	tokens := g.index.table.tuples[s.first*width+position:]
@@ -65,7 +80,7 @@ func (s Stretch) key(position int) vector.Column {
 	if t.Kind() == value.KindText {
 		return each
 	}
-	numbers, present := make([]int64, s.end-s.first), column.FullBitmap(s.end-s.first)
+	numbers, present := s.lend(), column.FullBitmap(s.end-s.first)
 	low, high := int64(math.MaxInt64), int64(math.MinInt64)
 	for row := range numbers {
 		switch token := tokens[row*width]; {
