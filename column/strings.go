@@ -183,7 +183,7 @@ func (s *Strings) restorePrefixes(r *codec.Reader) error {
 	if err != nil {
 		return err
 	}
-	whole, suffixes := make([]byte, s.offsets[s.Len()]), s.data
+	whole, suffixes := codec.Allocate(int(s.offsets[s.Len()])), s.data
 	var block [wordRows]int64
 	var previous []byte
 	for w := 0; w*wordRows < s.Len(); w++ {

@@ -140,7 +140,7 @@ func (l *loader) build(ctx context.Context, blocks []model.Block) (body []string
 		header.Timestamp = 0
 	}
 	for _, file := range files {
-		header.Files, body = append(header.Files, ingestedFile{file.Family, file.Info, shapes[file.Family]}), append(body, file.Data)
+		header.Files, body = append(header.Files, ingestedFile{file.Family, file.Info, shapes[file.Family]}), append(body, file.Parts...)
 	}
 	encoded, err := json.Marshal(header)
 	body[0] = string(append(binary.AppendUvarint(nil, uint64(len(encoded))), encoded...))

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 )
 
 // Ingest stores the rows of some blocks that lie in keys, which the region must cover. After an error, even a Refusal, some
@@ -31,7 +32,7 @@ func (l loadLog) Ingest(ctx context.Context, body []string) error {
 	for _, part := range body {
 		size += len(part)
 	}
-	d := &draft{data: appendEntryHeader(make([]byte, 0, size), 0, 0)}
+	d := &draft{data: appendEntryHeader(codec.Allocate(size)[:0], 0, 0)}
 	for _, part := range body {
 		d.data = append(d.data, part...)
 	}

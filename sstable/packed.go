@@ -112,6 +112,9 @@ func (w *Writer) AddGroup(keys *Keys, from, to int, columns []Column, timestamp 
 		panic(fmt.Sprintf("sstable: row %s is out of order", model.Quote(first)))
 	}
 	w.last = layer.Key{Row: last, Qualifier: columns[len(columns)-1].Qualifier, Timestamp: timestamp}
+	if len(w.rowHashes)+len(keys.hashes) > cap(w.rowHashes) {
+		w.rowHashes = slices.Grow(w.rowHashes, len(w.rowHashes)+len(keys.hashes)) // append would add only a quarter
+	}
 	w.rowHashes = append(w.rowHashes, keys.hashes...)
 	info := &w.info
 	info.Rows, info.RawBytes = info.Rows+int64(keys.Len()), info.RawBytes+keys.bytes

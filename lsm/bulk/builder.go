@@ -1,14 +1,12 @@
 package bulk
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/sstable"
 )
 
@@ -24,15 +22,20 @@ type Builder struct {
 }
 
 type output struct {
-	data   bytes.Buffer
+	parts  []string // as they were written, since one growing buffer would be copied several times over
 	writer *sstable.Writer
+}
+
+func (o *output) Write(data []byte) (int, error) {
+	o.parts = append(o.parts, string(data))
+	return len(data), nil
 }
 
 // File is a finished SSTable.
 type File struct {
 	Family uint32
 	Info   sstable.Info
-	Data   string
+	Parts  []string
 }
 
 // NewBuilder returns a builder that gives the timestamp to each cell that asks for the server's time.
@@ -44,7 +47,7 @@ func (b *Builder) writer(family *model.Family) *sstable.Writer {
 	out := b.outputs[family.ID]
 	if out == nil {
 		out = &output{}
-		out.writer, b.outputs[family.ID] = sstable.NewWriter(&out.data, b.options(family)), out
+		out.writer, b.outputs[family.ID] = sstable.NewWriter(out, b.options(family)), out
 	}
 	return out.writer
 }
@@ -136,7 +139,7 @@ func (b *Builder) Finish() (files []File, stamped bool, err error) {
 			return nil, false, err
 		}
 		if info.Cells > 0 {
-			files = append(files, File{Family: id, Info: info, Data: codec.String(out.data.Bytes())})
+			files = append(files, File{Family: id, Info: info, Parts: out.parts})
 		}
 	}
 	return files, b.stamped, nil
