@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tartandb/tartan/internal/nodetest"
@@ -276,6 +277,43 @@ func BenchmarkRowByKey(b *testing.B) {
 					must(b, err)
 				}
 			})
+		}
+	}
+}
+
+// interrupted does something just before one of a query's visits to the data.
+type interrupted struct {
+	query.Regions
+	visitsLeft atomic.Int32
+	interrupt  func()
+}
+
+func (i *interrupted) Visit(ctx context.Context, table *model.Table, span model.Range, visitor query.Visitor) error {
+	if i.visitsLeft.Add(-1) == -1 {
+		i.interrupt()
+	}
+	return i.Regions.Visit(ctx, table, span, visitor)
+}
+
+func TestAWriteWhileAQueryIsPlannedShowsWholeOrNotAtAll(t *testing.T) {
+	n := nodetest.Open(t)
+	for visit, reached := int32(0), true; reached; visit++ {
+		table := fmt.Sprint("t", visit)
+		load(t, n, model.Table{Name: table, Families: []model.Family{{Name: "f"}}}, 1, func(int) []model.Mutation {
+			return []model.Mutation{model.Set("f", "old", "1")}
+		})
+		regions := &interrupted{Regions: n.QueryRegions(), interrupt: func() {
+			write(t, n, table, model.Write{Key: longKey(0), Mutations: []model.Mutation{model.Set("f", "old", "2"), model.Set("f", "new", "2")}})
+		}}
+		regions.visitsLeft.Store(visit)
+		got, err := run(t.Context(), newEngine(1<<30), regions, model.Query{SQL: "SELECT old + 0, f['new'] + 0 FROM " + table})
+		must(t, err)
+		want := "1 NULL"
+		if reached = regions.visitsLeft.Load() < 0; reached {
+			want = "2 2"
+		}
+		if got.String() != want {
+			t.Errorf("with a write before visit %d, got %v, want %s", visit, got, want)
 		}
 	}
 }

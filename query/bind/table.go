@@ -198,11 +198,14 @@ func (t *table) search(family, qualifier string) {
 	}
 }
 
+// cell returns a column that perhaps no row has. Such a one is still read, as text or as its family's counters: were it taken
+// for NULL, a write that came before the scan would show only in part.
 func (t *table) cell(family, qualifier string, span value.Span) term {
-	if len(t.Known(family, qualifier, false)) == 0 && !t.Discover(t.coveredKeys(), family, qualifier) {
-		return null()
+	f := plan.Field{Family: family, Qualifier: qualifier}
+	if len(t.Known(family, qualifier, false)) == 0 && !t.Discover(t.coveredKeys(), family, qualifier) && !t.HoldsCounters(family) {
+		return t.stored(f, columns.Type{Type: value.Text}, span)
 	}
-	return t.column(plan.Field{Family: family, Qualifier: qualifier}, span).term
+	return t.column(f, span).term
 }
 
 // names lists what the table is known to have, for a suggestion.

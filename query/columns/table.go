@@ -122,17 +122,22 @@ func (t *Table) Type(column plan.Field) Type {
 		return Type{value.TypeNamed(declared), true}
 	}
 	learned := t.learned[f.ID].Columns[column.Qualifier]
-	if learned.Type == "" || f.Aggregate != model.AggregateNone {
+	if learned.Type == "" || t.HoldsCounters(f.Name) {
 		return t.ValuesType(f.Name)
 	}
 	t.use(column)
 	return Type{Type: value.TypeNamed(learned.Type)}
 }
 
+// HoldsCounters reports whether a family aggregates, so that all its values are counters.
+func (t *Table) HoldsCounters(family string) bool {
+	return t.family(family).Aggregate != model.AggregateNone
+}
+
 // ValuesType returns the type of all a family's values taken together.
 func (t *Table) ValuesType(family string) Type {
 	f, values := t.family(family), plan.Field{Part: plan.CellValue, Family: family}
-	if f.Aggregate != model.AggregateNone {
+	if t.HoldsCounters(family) {
 		return Type{value.Counter, true}
 	}
 	if t.learned[f.ID].Values.Type == "" {
