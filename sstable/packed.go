@@ -25,14 +25,16 @@ const MaxGroupRows = column.MaxRows / 2
 type Packer struct {
 	frames  frameWriter
 	payload []byte
+	packed  []byte
 }
 
-// Pack returns a vector as a packed column.
+// Pack returns a vector as a packed column, which is valid until the next call.
 func (p *Packer) Pack(v *column.Vector) string {
 	p.payload = v.AppendTo(p.payload[:0])
 	payload, how := p.frames.packChunk(p.payload, model.CompressionFast, packsQuickly(v))
-	head := append(v.Stats.AppendTo(binary.AppendUvarint(nil, uint64(v.Rows))), byte(how))
-	return codec.String(slices.Concat(head, payload))
+	p.packed = append(v.Stats.AppendTo(binary.AppendUvarint(p.packed[:0], uint64(v.Rows))), byte(how))
+	p.packed = append(p.packed, payload...)
+	return codec.Borrow(p.packed)
 }
 
 // Column is a qualifier's values in some rows.

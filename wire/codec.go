@@ -12,8 +12,8 @@ import (
 // LargeBytes is the size from which Codec does not copy a message's payload.
 const LargeBytes = 1 << 20
 
-// Codec is gRPC's codec for protobuf, with the same bytes on the wire, but it makes no copy of a large field called body, data
-// or rows. Otherwise a value of 100 MB would take twice that again at each end of each hop.
+// Codec is gRPC's codec for protobuf, with the same bytes on the wire, but it makes no copy of a large field called body, data,
+// rows or writes. Otherwise a value of 100 MB would take twice that again at each end of each hop.
 var Codec encoding.CodecV2 = sparingCodec{encoding.GetCodecV2(grpcproto.Name)}
 
 type sparingCodec struct{ encoding.CodecV2 }
@@ -27,6 +27,8 @@ func payloadOf(message any) (protoreflect.Name, []byte) {
 		return "data", m.GetData()
 	case interface{ GetRows() []byte }:
 		return "rows", m.GetRows()
+	case interface{ GetWrites() []byte }:
+		return "writes", m.GetWrites()
 	}
 	return "", nil
 }

@@ -58,7 +58,7 @@ func (c *connection) open(ctx context.Context, log io.Writer) (*client.DB, error
 		return nil, fmt.Errorf("there is no database in %s; name a data directory with --data DIR, or a server with --server ADDR", c.dir)
 	}
 	memory := int64(config.Default().Memory)
-	server.TuneRuntime(memory) // for the rest of the process
+	server.LimitMemory(memory) // for the rest of the process
 	logger := slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	db, err := tartan.Open(c.dir, tartan.WithLogger(logger), tartan.WithMemory(memory))
 	if errors.Is(err, model.ErrFailedPrecondition) {

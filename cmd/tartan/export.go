@@ -157,7 +157,7 @@ JSON Lines keeps every byte, version and timestamp. The others have the newest v
 		})
 	})
 	command.RunE = func(command *cobra.Command, args []string) error {
-		defer server.TuneRuntime(transferBytes)()
+		defer server.LimitMemory(transferBytes)()
 		return export(command, args)
 	}
 	return command

@@ -52,7 +52,7 @@ Without --key it is the column _key, as export writes it; failing that, records 
 			if err != nil {
 				return err
 			}
-			defer server.TuneRuntime(transferBytes)() // a --data directory then sets its own
+			defer server.LimitMemory(transferBytes)() // a --data directory then sets its own
 			return a.onAnyDatabase(func(ctx context.Context, db *client.DB, args []string) error {
 				return i.run(ctx, db.Store(), args[0], files)
 			})(command, args)

@@ -23,18 +23,18 @@ const (
 	memoryCheckPeriod = 250 * time.Millisecond
 )
 
-// TuneRuntime fits the Go runtime to a process that runs only Tartan, until the returned function is called.
-func TuneRuntime(memoryBytes int64) (restore func()) {
-	restoreMemory, restoreThreads := limitMemory(memoryBytes), sched.AddThreads()
+// tuneRuntime fits the Go runtime to a server, until the returned function is called.
+func tuneRuntime(memoryBytes int64) (restore func()) {
+	restoreMemory, restoreThreads := LimitMemory(memoryBytes), sched.AddThreads()
 	return func() {
 		restoreThreads()
 		restoreMemory()
 	}
 }
 
-// limitMemory makes the garbage collector keep the process near a size, until the returned function is called. The
+// LimitMemory makes the garbage collector keep the process near a size, until the returned function is called. The
 // variables GOMEMLIMIT and GOGC overrule it.
-func limitMemory(bytes int64) (restore func()) {
+func LimitMemory(bytes int64) (restore func()) {
 	if os.Getenv("GOMEMLIMIT") != "" || os.Getenv("GOGC") != "" {
 		return func() {}
 	}

@@ -74,7 +74,7 @@ func StartContext(ctx context.Context, settings config.Config, logger *slog.Logg
 	if s.listeners, err = listen(settings); err != nil {
 		return nil, err
 	}
-	s.restoreRuntime = TuneRuntime(int64(settings.Memory))
+	s.restoreRuntime = tuneRuntime(int64(settings.Memory))
 	if s.node, err = node.OpenContext(ctx, s.nodeOptions()); err != nil {
 		s.listeners.close()
 		s.restoreRuntime()

@@ -184,7 +184,7 @@ func TestMemoryLimitFollowsTheSetting(t *testing.T) {
 	t.Setenv("GOMEMLIMIT", "")
 	t.Setenv("GOGC", "")
 	before := debug.SetMemoryLimit(-1)
-	restore := limitMemory(8 << 30)
+	restore := LimitMemory(8 << 30)
 	during := debug.SetMemoryLimit(-1)
 	if restore(); during != 8<<30-programBytes-overshootBytes || debug.SetMemoryLimit(-1) != before {
 		t.Errorf("the limit was %d, and is now %d", during, debug.SetMemoryLimit(-1))

@@ -133,23 +133,15 @@ func turnedAway(err error) bool {
 	return wire.Answered(err) && (code == model.ErrUnauthenticated || code == model.ErrPermissionDenied || code == model.ErrBusy)
 }
 
-var uploadBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
 // write encodes a batch, and sends it in the way that suits its size. It returns what pipelines.call does.
 func (e *endpoint) write(ctx context.Context, table string, writes []model.Write) (_ *wire.Reply, sent bool, err error) {
 	size := 32
 	for i := range writes {
 		size += writes[i].Size() + 4
 	}
-	if size > wire.PipelineBodyBytes { // a pipeline's body cannot be reused: it may be sent after its caller has left
-		buffer := uploadBuffers.Get().(*[]byte)
-		defer uploadBuffers.Put(buffer)
-		*buffer = codec.AppendWrites(slices.Grow((*buffer)[:0], size), writes)
-		return e.upload(ctx, wire.TartanClient.Write, table, *buffer)
-	}
-	body := codec.AppendWrites(make([]byte, 0, size), writes)
+	body := codec.AppendWrites(codec.Allocate(size)[:0], writes) // never reused, since it may be sent after its caller has left
 	if len(body) > wire.PipelineBodyBytes {
-		return e.upload(ctx, wire.TartanClient.Write, table, body) // the estimate leaves out conditions
+		return e.upload(ctx, wire.TartanClient.Write, table, body)
 	}
 	return e.writes.call(ctx, table, body)
 }
