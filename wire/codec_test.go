@@ -17,6 +17,7 @@ func TestTheCodecAgreesWithProtobufAtAnySize(t *testing.T) {
 		for _, message := range []proto.Message{
 			&peerpb.Request{Table: 3, Body: payload, End: []byte("z")},
 			&peerpb.Request{Start: payload},
+			&wire.WriteRequest{Table: "t", Writes: payload},
 			&peerpb.Rows{Data: payload, RowsSeen: 9},
 			&wire.ReadResponse{Rows: payload, Stats: &wire.ReadStats{RowsSeen: 1}},
 		} {

@@ -198,12 +198,12 @@ func (t *table) search(family, qualifier string) {
 	}
 }
 
-// cell returns a column that perhaps no row has. Such a one is still read, as text or as its family's counters: were it taken
-// for NULL, a write that came before the scan would show only in part.
+// cell returns a column that perhaps no row has. Such a one is still read: were it taken for NULL, a write that came before
+// the scan would show only in part.
 func (t *table) cell(family, qualifier string, span value.Span) term {
 	f := plan.Field{Family: family, Qualifier: qualifier}
-	if len(t.Known(family, qualifier, false)) == 0 && !t.Discover(t.coveredKeys(), family, qualifier) && !t.HoldsCounters(family) {
-		return t.stored(f, columns.Type{Type: value.Text}, span)
+	if len(t.Known(family, qualifier, false)) == 0 && !t.Discover(t.coveredKeys(), family, qualifier) {
+		return t.stored(f, t.AbsentType(family), span)
 	}
 	return t.column(f, span).term
 }

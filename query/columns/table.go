@@ -122,22 +122,25 @@ func (t *Table) Type(column plan.Field) Type {
 		return Type{value.TypeNamed(declared), true}
 	}
 	learned := t.learned[f.ID].Columns[column.Qualifier]
-	if learned.Type == "" || t.HoldsCounters(f.Name) {
+	if learned.Type == "" || f.Aggregate != model.AggregateNone {
 		return t.ValuesType(f.Name)
 	}
 	t.use(column)
 	return Type{Type: value.TypeNamed(learned.Type)}
 }
 
-// HoldsCounters reports whether a family aggregates, so that all its values are counters.
-func (t *Table) HoldsCounters(family string) bool {
-	return t.family(family).Aggregate != model.AggregateNone
+// AbsentType returns the type as which to read a column that no row has yet, so that any value which arrives will fit.
+func (t *Table) AbsentType(family string) Type {
+	if t.family(family).Aggregate != model.AggregateNone {
+		return t.ValuesType(family)
+	}
+	return Type{Type: value.Text}
 }
 
 // ValuesType returns the type of all a family's values taken together.
 func (t *Table) ValuesType(family string) Type {
 	f, values := t.family(family), plan.Field{Part: plan.CellValue, Family: family}
-	if t.HoldsCounters(family) {
+	if f.Aggregate != model.AggregateNone {
 		return Type{value.Counter, true}
 	}
 	if t.learned[f.ID].Values.Type == "" {
