@@ -55,7 +55,7 @@ func drawEntries(t *rapid.T, value string) []entry {
 func inMemory(t *rapid.T, entries []entry) *memtable.Table {
 	table := &memtable.Table{}
 	for _, e := range rapid.Permutation(entries).Draw(t, "order") {
-		table.Put(e.Row, []memtable.Cell{{Qualifier: e.Qualifier, Timestamp: e.Timestamp, Value: e.value}})
+		table.Put(e.Row, []memtable.Cell{{Qualifier: e.Qualifier, Timestamp: e.Timestamp, Value: e.value}}, &model.Rule{})
 	}
 	return table
 }

@@ -73,7 +73,7 @@ func (s *Scanner) seek(row string) {
 	s.head = s.merge.Seek(start)
 }
 
-// SeekOnly is SeekRows for a read of just this row, whose sstable.HashRow is hash.
+// SeekOnly is SeekRows for a read of just this row, whose layer.HashRow is hash.
 func (s *Scanner) SeekOnly(row string, hash uint64) {
 	s.access.Row, s.access.RowHash, s.access.Until = row, hash, ""
 	s.seek(row)

@@ -139,7 +139,7 @@ func (a *applier) write(one []model.Write) (result model.WriteResult, err error)
 	if w.Token != "" {
 		value := receipt{result, hash}.encode()
 		cell := memtable.Cell{Qualifier: w.Token, Timestamp: a.draft.clock, Value: codec.String(value)}
-		a.bytes += a.draft.tables[tokens].Put(w.Key, []memtable.Cell{cell})
+		a.bytes += a.draft.tables[tokens].Put(w.Key, []memtable.Cell{cell}, &tokenFamily.Rule)
 	}
 	return result, nil
 }

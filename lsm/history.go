@@ -194,7 +194,7 @@ func (d *draft) storeRecords() (records []record, bytes int64) {
 			r.cells = append(r.cells, memtable.Cell{Qualifier: next.key, Timestamp: int64(next.kind)<<pieceBits + int64(following), Value: piece})
 		}
 		if i+1 == len(records) || records[i+1].time != next.time {
-			bytes += d.tables[d.historyStack()].Put(historyRow(next.time), r.cells)
+			bytes += d.tables[d.historyStack()].Put(historyRow(next.time), r.cells, &historyFamily.Rule)
 			clear(r.cells)
 			r.cells, d.history.Oldest, d.history.Newest = r.cells[:0], cmp.Or(d.history.Oldest, next.time), next.time
 		}

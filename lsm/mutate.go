@@ -159,7 +159,7 @@ func (c *rowChange) store() {
 	}
 	c.willChange()
 	c.draft.markChanged(c.stack)
-	c.applier.bytes += c.draft.tables[c.stack].Put(c.key, c.pending)
+	c.applier.bytes += c.draft.tables[c.stack].Put(c.key, c.pending, &c.draft.schema.Families[c.stack].Rule)
 	clear(c.pending)
 	c.pending, c.newestPending = c.pending[:0], 0
 }

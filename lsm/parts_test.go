@@ -43,7 +43,7 @@ func newBackground(t *testing.T) background {
 }
 
 func (d *draft) putCell(row string) {
-	d.tables[0].Put(row, []memtable.Cell{{Qualifier: "q", Timestamp: d.clock, Value: "v"}})
+	d.tables[0].Put(row, []memtable.Cell{{Qualifier: "q", Timestamp: d.clock, Value: "v"}}, &model.Rule{})
 	d.markChanged(0)
 }
 

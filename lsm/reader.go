@@ -12,7 +12,6 @@ import (
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/filter"
 	"github.com/tartandb/tartan/model/layer"
-	"github.com/tartandb/tartan/sstable"
 )
 
 // reader runs one model.Read: it walks the chosen rows with a scanner for each chosen family. Readers are pooled, so that
@@ -199,7 +198,7 @@ func (r *reader) check(s *rowScanner) error {
 }
 
 func (r *reader) readKey(key string) error {
-	hash := sstable.HashRow(key)
+	hash := layer.HashRow(key)
 	for _, s := range r.scanners {
 		if s.SeekOnly(key, hash); r.check(s) != nil {
 			return r.failure
@@ -309,7 +308,7 @@ func (r *reader) lastOfColumn(stack *family.Stack, now int64, row, qualifier str
 ) {
 	r.ranges = append(r.ranges, model.Only(qualifier))
 	s := r.addScanner(stack, now, family.Selection{Qualifiers: r.ranges, Times: times, Versions: versions})
-	s.SeekOnly(row, sstable.HashRow(row))
+	s.SeekOnly(row, layer.HashRow(row))
 	for more := s.StartRow(row); more; r.cells = r.cells[:0] {
 		if r.cells, more = s.Take(r.cells, r.pieceCells); len(r.cells) > 0 {
 			last, found = r.cells[len(r.cells)-1], true

@@ -15,8 +15,8 @@ const (
 	chunkBytes = 4 << 10
 	// slotBytes is a cell's timestamp, and the offsets of its qualifier and its value.
 	slotBytes = 8 + 2 + 2
-	// chunkOverhead is the heap that a chunk takes beside its bytes, with the slack in the tree's nodes.
-	chunkOverhead = int64(unsafe.Sizeof(chunk{})+2*unsafe.Sizeof(item{})) + 16
+	// chunkOverhead is the heap that a chunk takes beside its bytes, with the slack in the tree's nodes and the rowFilter.
+	chunkOverhead = int64(unsafe.Sizeof(chunk{})+2*unsafe.Sizeof(item{})) + 20
 )
 
 // Cell is one version of a column.

@@ -39,11 +39,19 @@ func (c *Cursor) Err() error { return c.err }
 // Seek implements layer.Cursor.
 func (c *Cursor) Seek(key layer.Key) *layer.Key {
 	if c.at >= len(c.buffer) || key.Less(&c.head) || !key.Less(&c.buffer[c.at].end) {
-		if !c.fill(key, 2) {
+		if !c.fillAt(key) {
 			return nil
 		}
 	}
 	return c.moveTo(c.buffer[c.at].countBefore(&key))
+}
+
+// fillAt gathers the first chunks for a seek. A read of one row mostly needs one, or none.
+func (c *Cursor) fillAt(key layer.Key) bool {
+	if c.access.Row == "" || layer.Differ(key.Row, c.access.Row) {
+		return c.fill(key, 2)
+	}
+	return c.snapshot.rows.mayHold(c.access.RowHash) && c.fill(key, 1)
 }
 
 // fill gathers the chunks that end after key.
@@ -55,9 +63,7 @@ func (c *Cursor) fill(key layer.Key, wanted int) bool {
 	}
 	bytes := 0
 	c.err = c.snapshot.ascend(&c.pivot, key, func(it item) bool {
-		if c.buffer = append(c.buffer, it.chunk); wanted > 2 { // a get need not touch the chunk after its own
-			bytes += len(it.large)
-		}
+		c.buffer, bytes = append(c.buffer, it.chunk), bytes+len(it.large)
 		c.more = len(c.buffer) == wanted || bytes > maxBufferedBytes
 		return !c.more
 	})
@@ -67,8 +73,11 @@ func (c *Cursor) fill(key layer.Key, wanted int) bool {
 // moveTo goes to a cell of the current chunk or, just past its last, to the next chunk.
 func (c *Cursor) moveTo(cell int) *layer.Key {
 	if current := c.buffer[c.at]; cell == current.len() {
-		cell = 0
-		if c.at++; c.at == len(c.buffer) && (!c.more || !c.fill(current.end, min(4*c.at, maxBufferedChunks))) {
+		if c.at++; current.end.Row == c.access.Row && current.end.EndsRow() {
+			c.at = len(c.buffer)
+			return nil
+		}
+		if cell = 0; c.at == len(c.buffer) && (!c.more || !c.fill(current.end, min(4*c.at, maxBufferedChunks))) {
 			return nil
 		}
 	}

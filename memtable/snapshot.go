@@ -22,6 +22,7 @@ type summary struct {
 	// Generation is for the table's owner to number its tables by.
 	Generation int64
 
+	rows       rowFilter
 	qualifiers layer.QualifierSet
 	newest     int64 // the highest timestamp that was ever put
 	count      int   // of chunks
@@ -51,7 +52,7 @@ func (s *Snapshot) Bytes() int64 {
 
 // MayHoldAfter reports false if the row has no cell that is later than a timestamp. The snapshot must not be spilled.
 func (s *Snapshot) MayHoldAfter(row string, timestamp int64) bool {
-	if s.newest <= timestamp {
+	if s.newest <= timestamp || !s.rows.mayHold(layer.HashRow(row)) {
 		return false
 	}
 	first := s.chunkInRow(&chunk{}, layer.RowStart(row))

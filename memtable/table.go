@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/btree"
 
+	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
 )
 
@@ -34,7 +35,6 @@ type Table struct {
 	Live    Snapshot
 	pivot   chunk
 	sorter  cellSorter
-	lastRow string // the highest that was ever put
 	churn   int64
 }
 
@@ -59,7 +59,10 @@ func (t *Table) Restore(s *Snapshot) {
 
 // Put stores cells of one row, where a later one replaces an earlier one at the same key. It changes the slice but does
 // not keep it. It returns the memory that it took.
-func (t *Table) Put(row string, cells []Cell) (bytes int64) {
+//
+// It drops the versions beside the new cells that the rule hides by their rank, as a flush would, so that a row which is
+// written again and again stays small.
+func (t *Table) Put(row string, cells []Cell, rule *model.Rule) (bytes int64) {
 	if t.Live.chunks.Load() == nil {
 		t.Live.chunks.Store(btree.NewG(degree, lessItem))
 	}
@@ -73,15 +76,28 @@ func (t *Table) Put(row string, cells []Cell) (bytes int64) {
 		}
 	}
 	before := t.Live.bytes
-	if row > t.lastRow { // as in a sorted load
-		t.lastRow = t.store(layer.RowEnd(row), cells, chunkCells).end.Row
+	if hash := layer.HashRow(row); t.Live.rows.mayHold(hash) {
+		t.putAmongOthers(row, cells, rule)
 	} else {
-		t.putAmongOthers(row, cells)
+		t.addToFilter(hash)
+		t.store(layer.RowEnd(row), cells, chunkCells)
 	}
 	return max(t.Live.bytes-before, 0)
 }
 
-func (t *Table) putAmongOthers(row string, cells []Cell) {
+func (t *Table) addToFilter(hash uint64) {
+	if t.Live.count >= rowsPerWord*len(t.Live.rows) {
+		larger := make(rowFilter, filterGrowth*(t.Live.count/rowsPerWord+1))
+		t.Live.chunks.Load().Ascend(func(it item) bool {
+			larger.add(layer.HashRow(it.end.Row))
+			return true
+		})
+		t.Live.rows = larger
+	}
+	t.Live.rows.add(hash)
+}
+
+func (t *Table) putAmongOthers(row string, cells []Cell, rule *model.Rule) {
 	for len(cells) > 0 {
 		target := t.Live.chunkInRow(&t.pivot, layer.Key{Row: row, Qualifier: cells[0].Qualifier, Timestamp: cells[0].Timestamp})
 		if target == nil {
@@ -89,13 +105,13 @@ func (t *Table) putAmongOthers(row string, cells []Cell) {
 			return
 		}
 		n := sort.Search(len(cells), func(i int) bool { return target.end.CompareInRow(cells[i].Qualifier, cells[i].Timestamp) <= 0 })
-		t.addToChunk(target, cells[:n])
+		t.addToChunk(target, cells[:n], rule)
 		cells = cells[n:]
 	}
 }
 
 // addToChunk replaces a chunk by one or more that have the added cells too.
-func (t *Table) addToChunk(target *chunk, added []Cell) {
+func (t *Table) addToChunk(target *chunk, added []Cell, rule *model.Rule) {
 	var room [chunkCells + 8]Cell
 	merged, next, count := room[:0], 0, target.len()
 	most := chunkCells // cells that come at the end are likely to be followed by more, so chunks are left full
@@ -107,29 +123,41 @@ func (t *Table) addToChunk(target *chunk, added []Cell) {
 			next++
 		}
 	}
-	if next < count {
-		merged = target.appendCells(merged, next, count)
+	if merged = withoutOutranked(target.appendCells(merged, next, count), rule); next < count {
 		pieces := (len(merged) + chunkCells - 1) / chunkCells
 		most = (len(merged) + pieces - 1) / pieces
 	}
 	t.store(target.end, merged, most)
 }
 
-// store inserts cells as chunks of at most a given count. It returns the last, which ends at end.
-func (t *Table) store(end layer.Key, cells []Cell, most int) (last *chunk) {
+// withoutOutranked filters sorted cells in place. It keeps the first of each column.
+func withoutOutranked(cells []Cell, rule *model.Rule) []Cell {
+	kept, newer := cells[:1], 0
+	for _, cell := range cells[1:] {
+		if newer++; layer.Differ(cell.Qualifier, kept[len(kept)-1].Qualifier) {
+			newer = 0
+		}
+		if newer == 0 || !rule.Hides(newer, cell.Timestamp, 0) {
+			kept = append(kept, cell)
+		}
+	}
+	return kept
+}
+
+// store inserts cells as chunks of at most a given count, of which the last ends at end.
+func (t *Table) store(end layer.Key, cells []Cell, most int) {
 	for chunks := t.Live.chunks.Load(); len(cells) > 0; {
 		n, pieceEnd := pieceOf(cells, most), end
 		if n < len(cells) {
 			pieceEnd = layer.Key{Row: end.Row, Qualifier: cells[n-1].Qualifier, Timestamp: cells[n-1].Timestamp}.Next()
 		}
-		last, cells = newChunk(pieceEnd, cells[:n]), cells[n:]
-		if old, replaced := chunks.ReplaceOrInsert(itemOf(last)); replaced {
+		added := newChunk(pieceEnd, cells[:n])
+		if old, replaced := chunks.ReplaceOrInsert(itemOf(added)); replaced {
 			t.discard(old.chunk)
 		}
-		t.Live.bytes += last.bytes()
-		t.Live.count = chunks.Len()
+		t.Live.bytes += added.bytes()
+		t.Live.count, cells = chunks.Len(), cells[n:]
 	}
-	return last
 }
 
 func (t *Table) discard(c *chunk) {

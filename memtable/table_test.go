@@ -49,7 +49,7 @@ func TestSnapshotsNeverChange(t *testing.T) {
 					cells = append(cells, Cell{Qualifier: column(i), Value: value})
 					current[layer.Key{Row: row, Qualifier: column(i)}] = value
 				}
-				table.Put(row, cells)
+				table.Put(row, cells, &model.Rule{})
 			}
 			if rapid.IntRange(0, 4).Draw(t, "undo") == 4 {
 				table.Restore(before)

@@ -1,7 +1,6 @@
 package sstable
 
 import (
-	"github.com/cespare/xxhash/v2"
 	"github.com/parquet-go/parquet-go/bloom"
 
 	"github.com/tartandb/tartan/model"
@@ -16,9 +15,6 @@ const (
 	bloomBitsPerRow       = 12 // 0.5% false positives
 	bloomRowsPerPartition = 16 << 10
 )
-
-// HashRow returns the hash by which every file's Bloom filter knows a row.
-func HashRow(row string) uint64 { return xxhash.Sum64String(row) }
 
 // bloomPartition goes by bits that play no part in a filter's own choice of a block, which is by the highest.
 func bloomPartition(hash uint64, partitions int) int { return int(uint16(hash>>32)) * partitions >> 16 }

@@ -120,7 +120,7 @@ func (c *Chunk) MayHold(values []string, access *layer.Access) (bool, error) {
 		if c.bloom == nil {
 			return true, nil
 		}
-		if may, err := c.reader.bloomHolds(c.bloom, HashRow(value), access); may || err != nil {
+		if may, err := c.reader.bloomHolds(c.bloom, layer.HashRow(value), access); may || err != nil {
 			return may, err
 		}
 	}
@@ -165,7 +165,7 @@ func (w *chunkWriter) addBloom(c *Chunk, v *column.Vector) {
 	hashes := make([]uint64, 0, v.Count)
 	for row := range v.Rows {
 		if v.Has(row) {
-			hashes = append(hashes, HashRow(v.Value(row)))
+			hashes = append(hashes, layer.HashRow(v.Value(row)))
 		}
 	}
 	c.bloom, _ = decodeBloomRoot(writeBloom(w.frames, hashes)) // it was only just encoded

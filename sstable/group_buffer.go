@@ -134,7 +134,7 @@ func (b *groupBuffer) sample() (tallies map[string]qualifierTally, sampled, colu
 	stride := min(1+b.rows()/64, 32)
 	for first := 0; first < b.rows(); first += stride {
 		// The choice is by hash, since a fixed stride could fall in step with the data.
-		cells := b.row(first + int(HashRow(b.keys[first])%uint64(min(stride, b.rows()-first))))
+		cells := b.row(first + int(layer.HashRow(b.keys[first])%uint64(min(stride, b.rows()-first))))
 		for i, cell := range cells {
 			if i == 0 || cell.qualifier != cells[i-1].qualifier {
 				tally := tallies[cell.qualifier]

@@ -11,6 +11,7 @@ import (
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
 )
 
 // This file turns sorted cells into groups. Rows are buffered until a group ends, and then each cell goes to the chunk of its
@@ -97,7 +98,7 @@ func newGroupsWriter(rows *rowsWriter, options Options) *groupsWriter {
 // families that have the same rows soon cut at the same keys, wherever their files began, and a query need not join them.
 func (w *groupsWriter) endsBefore(row string) bool {
 	rows, half := w.buffer.rows(), (w.groupRows+1)/2
-	return rows == 0 || rows >= 2*w.groupRows || w.buffer.bytes >= maxGroupBytes || (rows >= half && HashRow(row)%uint64(half) == 0)
+	return rows == 0 || rows >= 2*w.groupRows || w.buffer.bytes >= maxGroupBytes || (rows >= half && layer.HashRow(row)%uint64(half) == 0)
 }
 
 // pendingBytes guesses what the file will gain from the rows that are still in memory.

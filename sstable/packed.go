@@ -90,7 +90,7 @@ func ReadKeys(stored string) (*Keys, error) {
 	k := &Keys{Strings: keys, digest: digestKeys(codec.Bytes(stored)), hashes: make([]uint64, keys.Len())}
 	k.payload, k.how = new(frameWriter).packChunk(codec.Bytes(stored), model.CompressionFast, true)
 	for row := range k.hashes {
-		k.hashes[row], k.bytes = HashRow(keys.At(row)), k.bytes+int64(len(keys.At(row)))
+		k.hashes[row], k.bytes = layer.HashRow(keys.At(row)), k.bytes+int64(len(keys.At(row)))
 	}
 	return k, nil
 }

@@ -65,7 +65,7 @@ func describeFile(stored []byte, cache *Cache, access *layer.Access) (string, er
 		fmt.Fprint(&text, span)
 		key = span.End
 	}
-	held, err := reader.MayHoldRow(&layer.Access{Row: rowKey(0), RowHash: HashRow(rowKey(0))})
+	held, err := reader.MayHoldRow(&layer.Access{Row: rowKey(0), RowHash: layer.HashRow(rowKey(0))})
 	return fmt.Sprint(text.String(), held), err
 }
 
@@ -114,7 +114,7 @@ func TestRowBloomFilter(t *testing.T) {
 	reader := must(Open(bytes.NewReader(stored), "the-file", int64(len(stored)), NewCache(1<<20)))
 	falsePositives := 0
 	for i := range 2 * rows {
-		held := must(reader.MayHoldRow(&layer.Access{Row: rowKey(i), RowHash: HashRow(rowKey(i))}))
+		held := must(reader.MayHoldRow(&layer.Access{Row: rowKey(i), RowHash: layer.HashRow(rowKey(i))}))
 		if i < rows && !held {
 			t.Fatalf("row %d is denied", i)
 		} else if i >= rows && held {

@@ -85,7 +85,7 @@ func (w *Writer) Add(row string, cells []model.Cell) error {
 		w.first = layer.Key{Row: row, Qualifier: cells[0].Qualifier, Timestamp: cells[0].Timestamp}.Clone()
 	}
 	if info.Cells == 0 || row != w.last.Row {
-		w.rowHashes = append(w.rowHashes, HashRow(row))
+		w.rowHashes = append(w.rowHashes, layer.HashRow(row))
 		info.Rows++
 		info.RawBytes += int64(len(row))
 	}

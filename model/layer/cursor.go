@@ -1,6 +1,10 @@
 package layer
 
-import "github.com/tartandb/tartan/model"
+import (
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/tartandb/tartan/model"
+)
 
 // Cursor reads a layer's cells in order, a stretch of one row at a time. One goroutine uses it.
 //
@@ -45,7 +49,7 @@ type Access struct {
 	Family string // put in each cell
 	// Qualifiers, if not empty, are the sorted, disjoint ranges that the read wants. A cursor may leave out the rest.
 	Qualifiers []model.Range
-	// Row, if not empty, is the only row that the read wants, and RowHash its sstable.HashRow. A cursor may leave out the rest.
+	// Row, if not empty, is the only row that the read wants, and RowHash its HashRow. A cursor may leave out the rest.
 	Row     string
 	RowHash uint64
 	// Until, if not empty, is the row up to which the read means to go on, so that a cursor may fetch that much at once.
@@ -57,6 +61,9 @@ type Access struct {
 
 	Cost
 }
+
+// HashRow returns the hash by which every Bloom filter knows a row. It is part of the SSTable format.
+func HashRow(row string) uint64 { return xxhash.Sum64String(row) }
 
 // Cost counts the blocks that a read used.
 type Cost struct {
