@@ -67,9 +67,9 @@ func (f *VersionFilter) Take(merge *Merge, row string, cells []model.Cell, limit
 		cells = cells[:start+f.choose(taken)]
 	}
 	if head != nil && f.started && !layer.Differ(head.Qualifier, f.qualifier) && head.Row == row {
-		if f.exhausted {
+		if f.exhausted && f.retention.Rule.MaxVersions != 1 { // or else a layer has just the one, and reading it is quicker
 			head = merge.Skip(layer.ColumnEnd(row, f.qualifier))
-		} else if !f.ranks && f.times.End != 0 && head.Timestamp >= f.times.End {
+		} else if !f.exhausted && !f.ranks && f.times.End != 0 && head.Timestamp >= f.times.End {
 			head = merge.Skip(layer.Key{Row: row, Qualifier: f.qualifier, Timestamp: f.times.End - 1})
 		}
 	}

@@ -3,8 +3,10 @@ package memtable
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -63,4 +65,50 @@ func TestSnapshotsNeverChange(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestARowThatIsWrittenAgainKeepsOnlyTheVersionsThatItsRuleCan(t *testing.T) {
+	byRank, byAge := model.Rule{MaxVersions: 2}, model.Rule{TTL: time.Microsecond}
+	for name, test := range map[string]struct {
+		rule model.Rule
+		want []int64
+	}{
+		"a count":         {byRank, []int64{4, 3}},
+		"a count or age":  {model.Rule{AnyOf: []model.Rule{byRank, byAge}}, []int64{4, 3}},
+		"a count and age": {model.Rule{AllOf: []model.Rule{byRank, byAge}}, []int64{4, 3, 2, 1}},
+		"no rule":         {model.Rule{}, []int64{4, 3, 2, 1}},
+	} {
+		var table Table
+		for _, timestamp := range []int64{2, 4, 1, 3} {
+			table.Put("row", []Cell{{"a", 0, "kept"}, {"b", timestamp, "v"}}, &test.rule)
+		}
+		var got []int64
+		for _, cell := range table.Live.chunkInRow(&chunk{}, layer.RowStart("row")).cells()[1:] {
+			got = append(got, cell.Timestamp)
+		}
+		if !slices.Equal(got, test.want) {
+			t.Errorf("with %s, got the versions %v, want %v", name, got, test.want)
+		}
+	}
+}
+
+func (c *chunk) cells() []Cell { return c.appendCells(nil, 0, c.len()) }
+
+func TestEverySnapshotFindsItsRowsAsTheFilterGrows(t *testing.T) {
+	var table Table
+	var snapshots []*Snapshot
+	for i := range 500 {
+		table.Put(fmt.Sprint(i), []Cell{{Qualifier: "q"}}, &model.Rule{})
+		snapshots = append(snapshots, table.Snapshot())
+	}
+	var cursor Cursor
+	for last, snapshot := range snapshots {
+		for i := range snapshots {
+			row := fmt.Sprint(i)
+			cursor.Reset(snapshot, &layer.Access{Row: row, RowHash: layer.HashRow(row)})
+			if head := cursor.Seek(layer.RowStart(row)); (head != nil && head.Row == row) != (i <= last) {
+				t.Fatalf("after row %d, a seek to row %d gave %v", last, i, head)
+			}
+		}
+	}
 }
