@@ -16,6 +16,8 @@ const (
 	rewriteByteTime = 2 * time.Nanosecond
 	// idleWaste is the part of an idle family that may be dead, which leaves it at most 1.25 times its live size.
 	idleWaste = 0.2
+	// leastLossAtRest keeps a short pause in the writes from counting as their end.
+	leastLossAtRest = 50 * time.Millisecond
 )
 
 // RewriteTime estimates how long it takes to compact all the runs among layers.
@@ -36,6 +38,30 @@ func Repaid(layers []family.Layer, idle bool) bool {
 	}
 	lost, cost := layers[len(layers)-1].Run.Waste.Excess(), max(RewriteTime(layers), time.Millisecond)
 	return lost > 2*cost || (idle && len(layers) > 1 && lost > cost/8)
+}
+
+// ClaimAtRest makes the merge of all a family's runs due, and reports true, if reads have lost an eighth of its cost with no write
+// between. Enough of the rows must have changed too, or one busy row could have the family rewritten after each of its writes.
+func ClaimAtRest(stack *family.Stack, lost time.Duration) bool {
+	const leastChangedShare = 16
+	runs := stack.Runs()
+	if len(runs) == 0 || lost < leastLossAtRest {
+		return false
+	}
+	var changed int64
+	for _, l := range stack.Layers[:len(stack.Layers)-1] {
+		if l.Memtable != nil {
+			changed += int64(l.Memtable.Chunks())
+		} else if l.Run != nil {
+			changed += l.Run.Rows()
+		}
+	}
+	oldest, cost := runs[len(runs)-1].Run, RewriteTime(runs)
+	due := lost > cost/8 && changed*leastChangedShare > oldest.Rows()
+	if due {
+		oldest.Waste.Add(lost+8*cost, time.Now()) // Repaid even once the memtables are among the runs
+	}
+	return due
 }
 
 // forWaste returns the merge of all the runs, if it is due.

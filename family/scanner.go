@@ -30,6 +30,7 @@ type Scanner struct {
 	access   layer.Access
 	reverse  bool
 	head     *layer.Key
+	layered  int // rows that were in several layers, since Reset
 
 	row   string
 	limit layer.Key
@@ -44,7 +45,7 @@ func (s *Scanner) Reset(stack *Stack, now int64, selection Selection) {
 	s.access = layer.Access{Family: stack.Family.Name, Qualifiers: selection.Qualifiers, Runs: len(stack.Runs())}
 	s.merge.Reset(stack.Layers, &s.access)
 	s.versions.Reset(Retention{Rule: &stack.Family.Rule, Now: now}, selection.Times, selection.Versions)
-	s.reverse, s.head = selection.Reverse, nil
+	s.reverse, s.head, s.layered = selection.Reverse, nil, 0
 }
 
 // Release lets go of the stack.
@@ -55,6 +56,9 @@ func (s *Scanner) Cost() layer.Cost { return s.access.Cost }
 
 // Crossed returns how many tombstones the scanner has had to step over since Reset.
 func (s *Scanner) Crossed() int { return s.merge.crossed }
+
+// Layered returns how many rows the scanner has had to put together from several layers since Reset.
+func (s *Scanner) Layered() int { return s.layered }
 
 // Err returns the first failure. After one, the scanner acts as if the family had ended.
 func (s *Scanner) Err() error { return s.merge.Err() }
@@ -100,6 +104,9 @@ func (s *Scanner) StartRow(row string) bool {
 		return false
 	}
 	s.row, s.batch = row, firstBatchCells
+	if second := s.merge.second; second != nil && !layer.Differ(second.Row, row) {
+		s.layered++
+	}
 	s.versions.StartRow()
 	if s.reverse {
 		s.upper, s.inColumn = layer.RowEnd(row), false

@@ -42,6 +42,10 @@ type advice struct {
 	choice compaction.Choice // if its layout is auto
 	demand compaction.Demand
 	wanted map[string]*model.Suggestion // by the column that is looked up
+
+	// lostAtRest is what reads have lost to rows in several layers since the last write, which was at the time restingSince.
+	lostAtRest   time.Duration
+	restingSince int64
 }
 
 // of needs a.mu.
@@ -114,6 +118,27 @@ func (a *advisor) noteLoss(stack *family.Stack, memtables, runs time.Duration, i
 	}
 	if a.mu.Unlock(); due {
 		a.flush()
+	}
+}
+
+// noteLayeredRows has a family that is read but no longer written merged into one run. Under writes that would not last.
+func (a *advisor) noteLayeredRows(stack *family.Stack, lastWrite int64, lost time.Duration) {
+	a.mu.Lock()
+	known := a.of(stack.Family)
+	if known.restingSince != lastWrite {
+		known.restingSince, known.lostAtRest = lastWrite, 0
+	}
+	known.lostAtRest += lost
+	due := compaction.ClaimAtRest(stack, known.lostAtRest)
+	if due {
+		known.lostAtRest = 0
+	}
+	switch a.mu.Unlock(); {
+	case !due:
+	case stack.Layers[0].Run == nil:
+		a.flush() // which starts the merge when it ends
+	default:
+		a.compact()
 	}
 }
 

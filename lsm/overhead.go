@@ -18,8 +18,9 @@ const (
 	rowOverhead   = 25 * time.Nanosecond  // the merge of each row
 )
 
-// About what a read loses by rebuilding rows from columns, and to a tombstone in its way.
+// About what a read loses by rebuilding rows from columns or from several layers, and to a tombstone in its way.
 const (
+	layeredRowLoss  = 2 * time.Microsecond
 	rebuildSeekLoss = time.Microsecond
 	rebuildRowLoss  = 200 * time.Nanosecond
 	rebuildMissLoss = 100 * time.Microsecond // for each chunk that is not cached
@@ -57,6 +58,9 @@ func (t *Tree) charge(r *reader, keys, ranges int, wholeRows bool) {
 		}
 		if wholeRows && r.stats.RowsSeen < leastUnsampled { // a long scan, such as an export, is about as quick from columns
 			t.advisor.noteReads(r, scanner, weight, keys+ranges)
+		}
+		if rows := scanner.Layered(); rows > 0 && wholeRows {
+			t.advisor.noteLayeredRows(scanner.stack, t.Clock(), weight*time.Duration(rows)*layeredRowLoss)
 		}
 		if runs := scanner.stack.Runs(); len(runs) > 1 {
 			seek := rangeOverhead

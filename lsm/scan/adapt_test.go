@@ -77,6 +77,34 @@ func TestQueriesHaveWhatSlowsThemFlushedAndMerged(t *testing.T) {
 		func() bool { return orders.usage().RawBytes < before.RawBytes })
 }
 
+func TestGetsHaveAFamilyMergedOnceItsWritesStop(t *testing.T) {
+	orders := openTable(t, lsm.Tuning{IdleDelay: time.Hour}, model.Family{Name: "f", Layout: "row", Rule: model.Rule{MaxVersions: 1}})
+	defer orders.close()
+	orders.putOrders(0, 1, "customer", "status", "total")
+	orders.check(orders.tree.Flush(ctx))
+	get := func(times int) {
+		for range times {
+			must(orders.tree.Read(ctx, model.Read{Keys: []string{"order000000"}}, func(model.Row) error { return nil }))
+		}
+	}
+	unflushed := func() bool {
+		view := must(orders.tree.View(model.Range{}))
+		defer view.Close()
+		return must(view.Family("f")).Layers[0].Memtable != nil
+	}
+	orders.putOrders(0, orderRows, "total")
+	if get(100_000); !unflushed() {
+		t.Fatal("one changed row was worth a flush")
+	}
+	for range 20 {
+		orders.putOrders(0, 10, "total")
+		if get(5000); !unflushed() {
+			t.Fatal("it was flushed between writes")
+		}
+	}
+	orders.repeatUntil("one run was left", func() { get(1000) }, func() bool { return !unflushed() && orders.usage().Files == 1 })
+}
+
 func TestDeletedAndExpiredRowsAreOnlyMasked(t *testing.T) {
 	rule := model.Rule{TTL: time.Second}
 	orders := openTable(t, lsm.Tuning{GroupRows: 1000}, model.Family{Name: "f", Layout: "column", Rule: rule}, model.Family{Name: "g", Layout: "column", Rule: rule})
