@@ -52,7 +52,7 @@ type Option struct{ Name, Value string }
 
 // ParseCommands reads statements that have semicolons between them.
 func ParseCommands(sql string) (commands []Command, err error) {
-	p := commandParser{newParser(sql)}
+	p := commandParser{parser{tokenStream: newTokenStream(sql)}}
 	for p.kind != endOfInput {
 		if p.accept(";") {
 			continue

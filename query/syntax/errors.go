@@ -49,11 +49,11 @@ func ErrorAt(state State, sql string, span Span, message string) error {
 	return &Error{state, span.Start, message, code.Errorf("line %d, column %d: %s", strings.Count(before, "\n")+1, column, message)}
 }
 
-func (p *parser) fail(state State, span Span, message string) {
-	if p.err == nil {
-		p.err = ErrorAt(state, p.sql, span, message)
+func (s *tokenStream) fail(state State, span Span, message string) {
+	if s.err == nil {
+		s.err = ErrorAt(state, s.sql, span, message)
 	}
-	p.at, p.kind, p.text = len(p.sql), endOfInput, ""
+	s.at, s.kind, s.text = len(s.sql), endOfInput, ""
 }
 
 // writes are the words that begin a statement which would change something.
@@ -61,41 +61,41 @@ var writes = wordSet("insert update delete merge truncate create drop alter gran
 
 const writeElsewhere = "; SQL only reads, so write through the row API: `tartan put`, `tartan import`, REST or the Go client"
 
-func (p *parser) refuseWrite(what string) { p.fail(ReadOnly, p.Span, what+writeElsewhere) }
+func (s *tokenStream) refuseWrite(what string) { s.fail(ReadOnly, s.Span, what+writeElsewhere) }
 
 // unexpected reports that the current token does not fit.
-func (p *parser) unexpected() {
-	state, message := SyntaxError, "unexpected "+model.Quote(p.sql[p.Start:p.End])
-	afterName := p.previous.kind == word && !p.previous.in(reserved)
+func (s *tokenStream) unexpected() {
+	state, message := SyntaxError, "unexpected "+model.Quote(s.sql[s.Start:s.End])
+	afterName := s.previous.kind == word && !s.previous.in(reserved)
 	switch {
-	case p.kind == endOfInput:
+	case s.kind == endOfInput:
 		message = "the query ends too soon"
-	case p.kind == unclosed:
-		message = "this " + p.text + " is never closed"
-	case p.previous.kind == endOfInput && (p.is("show") || p.is("describe")):
+	case s.kind == unclosed:
+		message = "this " + s.text + " is never closed"
+	case s.previous.kind == endOfInput && (s.is("show") || s.is("describe")):
 		message += "; `tartan table list` and `tartan table columns TABLE` show what there is"
-	case p.in(writes):
+	case s.in(writes):
 		state, message = ReadOnly, message+writeElsewhere
-	case p.previous.kind == endOfInput:
+	case s.previous.kind == endOfInput:
 		message += "; SQL only reads, and a query starts with SELECT, WITH, VALUES or EXPLAIN"
-	case p.previous.is(";"):
+	case s.previous.is(";"):
 		message += "; send one statement at a time"
-	case p.is("qualify"):
+	case s.is("qualify"):
 		message += "; put the query in a subquery to filter by a window function"
-	case p.previous.is(",") && p.in(reserved):
+	case s.previous.is(",") && s.in(reserved):
 		message += " after a comma; drop the comma, or put this keyword in double quotes if it is a name"
-	case p.previous.is("top") && p.kind != word:
+	case s.previous.is("top") && s.kind != word:
 		message += "; end the query with LIMIT instead of TOP"
-	case p.sql[p.Start] == '`':
+	case s.sql[s.Start] == '`':
 		message += "; names go in double quotes"
-	case p.in(reserved):
+	case s.in(reserved):
 		message += "; as a name, this keyword needs double quotes"
-	case afterName && (p.is("-") || p.is(":") || p.is("/")):
+	case afterName && (s.is("-") || s.is(":") || s.is("/")):
 		message += "; a column is family.qualifier, and other names with punctuation need double quotes"
-	case afterName && p.kind == word:
+	case afterName && s.kind == word:
 		message += "; a name with spaces needs double quotes"
 	}
-	p.fail(state, p.Span, message)
+	s.fail(state, s.Span, message)
 }
 
 func (p *parser) tooDeep(span Span) {

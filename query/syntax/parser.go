@@ -3,36 +3,23 @@ package syntax
 import (
 	"slices"
 	"strings"
-
-	"github.com/tartandb/tartan/model"
 )
 
 // MaxDepth is the deepest that expressions and queries nest. A chain of ANDs or of ORs is one level.
 const MaxDepth = 500
 
-// parser reads by recursive descent. It keeps the first error, after which the input seems to end, so its methods return
-// something well formed and their callers need not check.
+// parser reads by recursive descent. After an error the input seems to end, so its methods return something well formed
+// and their callers need not check.
 type parser struct {
-	lexer
-	previous token
+	tokenStream
 	depth    int
 	params   int
 	numbered bool // the parameters are written $1, not ?
-	err      error
-}
-
-func newParser(sql string) parser {
-	if len(sql) > model.MaxSQLBytes {
-		return parser{err: model.ErrTooLarge.Errorf("the query has %d bytes, over the limit of %d", len(sql), model.MaxSQLBytes)}
-	}
-	p := parser{lexer: lexer{sql: sql}}
-	p.advance()
-	return p
 }
 
 // Parse reads one statement. Its errors give the line and column.
 func Parse(sql string) (*Statement, error) {
-	p := newParser(sql)
+	p := parser{tokenStream: newTokenStream(sql)}
 	s := &Statement{SQL: sql, Explain: p.accept("explain")}
 	if s.Explain {
 		p.explainOptions()
@@ -106,119 +93,6 @@ func (p *parser) descend() {
 }
 
 func (p *parser) ascend() { p.depth-- }
-
-// next returns the current token and moves on.
-func (p *parser) next() token {
-	p.previous = p.token
-	p.advance()
-	return p.previous
-}
-
-// peek returns the token after the current one.
-func (p *parser) peek() *token {
-	ahead := p.lexer
-	ahead.advance()
-	return &ahead.token
-}
-
-// sees reports whether some words or symbols come next.
-func (p *parser) sees(texts ...string) bool {
-	if !p.is(texts[0]) {
-		return false
-	}
-	ahead := p.lexer
-	for _, text := range texts[1:] {
-		if ahead.advance(); !ahead.is(text) {
-			return false
-		}
-	}
-	return true
-}
-
-// accept moves past some words or symbols, if they all come next.
-func (p *parser) accept(texts ...string) bool {
-	if !p.sees(texts...) {
-		return false
-	}
-	for range texts {
-		p.next()
-	}
-	return true
-}
-
-// acceptOne moves past one of some words or symbols, and returns it, or "".
-func (p *parser) acceptOne(texts ...string) string {
-	for _, text := range texts {
-		if p.accept(text) {
-			return text
-		}
-	}
-	return ""
-}
-
-func (p *parser) expect(texts ...string) {
-	for _, text := range texts {
-		if !p.accept(text) {
-			p.unexpected()
-		}
-	}
-}
-
-// since returns the span from an offset to the end of the last token that was read.
-func (p *parser) since(start int) Span { return Span{Start: start, End: max(start, p.previous.End)} }
-
-func (t *token) startsName() bool { return t.kind == quotedName || (t.kind == word && !t.in(reserved)) }
-
-func (p *parser) seesName() bool { return p.startsName() || (p.kind == word && p.previous.is(".")) }
-
-func (p *parser) name() Name {
-	if !p.seesName() {
-		p.unexpected()
-	}
-	t := p.next()
-	return Name{Span: t.Span, Text: t.text, Quoted: t.kind == quotedName}
-}
-
-// Catalog and the schemas are the names that can stand before a table's.
-const (
-	Catalog           = "tartan"
-	PublicSchema      = "public"
-	SystemSchema      = "pg_catalog"
-	InformationSchema = "information_schema"
-)
-
-// schema reads the name of a schema and its dot, if the name is one's and at least so many more names follow.
-func (p *parser) schema(following int) string {
-	ahead := p.lexer
-	names := func(name string) bool { return ahead.is(name) || (ahead.kind == quotedName && ahead.text == name) }
-	skip := func() bool {
-		ahead.advance()
-		defer ahead.advance()
-		return ahead.is(".")
-	}
-	if names(Catalog) && !skip() {
-		return ""
-	}
-	for _, schema := range [...]string{PublicSchema, SystemSchema, InformationSchema} {
-		if !names(schema) {
-			continue
-		}
-		if !skip() {
-			return ""
-		}
-		after := ahead
-		for ; following > 1; following-- {
-			if !skip() {
-				return ""
-			}
-		}
-		for p.Start < after.Start && p.kind != endOfInput {
-			p.next()
-		}
-		return schema
-	}
-	return ""
-}
 
 // list reads items with commas between them.
 func list[T any](p *parser, item func() T) []T {
