@@ -106,8 +106,7 @@ func (k *fromClause) rename(s *source, names []syntax.Name) {
 var joinKinds = map[string]plan.JoinKind{"inner": plan.Inner, "left": plan.Left, "right": plan.Left, "full": plan.Full}
 
 func (k *fromClause) join(f *syntax.From) {
-	k.joins++
-	k.limit(k.joins, maxJoins, "joins and subqueries")
+	k.countJoin()
 	var sides [2]*fromClause
 	lateral := f.Join == "inner" && f.Right.Call.Contains(func(n *syntax.Node) bool { return n.Path != nil })
 	for i, from := range []*syntax.From{f.Left, f.Right} {

@@ -155,7 +155,7 @@ func (k *namespace) resolve(n *syntax.Node) (c named, own bool) {
 }
 
 func (k *namespace) choose(n *syntax.Node, found []named) named {
-	c, text := found[0], k.statement.SQL[n.Start:n.End]
+	c, text := found[0], k.sql[n.Start:n.End]
 	if len(found) > 1 {
 		spellings := expr.Map(found[:2], func(c named) string { return c.label })
 		if spellings[0] == spellings[1] {

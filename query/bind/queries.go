@@ -56,10 +56,7 @@ func (r relation) asSource() []named {
 }
 
 func (b *binder) query(q *syntax.Query, env environment) relation {
-	if b.selects++; b.err == nil {
-		b.limit(b.selects, maxSelects, "SELECTs, counting an entry of WITH each time that it is used")
-	}
-	if b.err != nil {
+	if b.countSelect(); b.err != nil {
 		return relation{node: oneRow()}
 	}
 	names := map[string]bool{}

@@ -105,7 +105,7 @@ func (k *block) selectList(items []syntax.Item) {
 	}
 	for _, item := range items {
 		n := item.Expr
-		c := named{label: k.statement.SQL[n.Start:n.End]}
+		c := named{label: k.sql[n.Start:n.End]}
 		switch {
 		case k.err != nil:
 			return

@@ -34,8 +34,7 @@ func (k *translator) subquery(n *syntax.Node) term {
 	if n.Kind == syntax.Any {
 		operand = k.row(n.Args[0])
 	}
-	k.joins++
-	k.limit(k.joins, maxJoins, "joins and subqueries")
+	k.countJoin()
 	r := k.query(n.Query, environment{outer: &k.namespace, tables: k.tables, existence: n.Kind == syntax.Exists})
 	kind := n.Kind
 	if kind == syntax.Array && k.err == nil {
