@@ -106,7 +106,7 @@ func takeSample(ctx context.Context, n *plan.Node, view *lsm.View) (s sample, er
 	if err != nil {
 		return s, err
 	}
-	frame, enough, count := vector.Frame{Canceled: ctx.Err}, errEnough(), min(morsels.Morsels(), estimatedMorsels)
+	frame, enough, count := vector.NewFrame(ctx.Err), errEnough(), min(morsels.Morsels(), estimatedMorsels)
 	for i := 0; i < count && err == nil; i++ {
 		err = unless(enough, morsels.Read(ctx, (2*i+1)*morsels.Morsels()/(2*count), func(b *scan.Batch) error {
 			thin(b.Live, estimatedRows)

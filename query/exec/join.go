@@ -147,7 +147,7 @@ func (j *joining) hold(ctx context.Context, b *vector.Batch) error {
 }
 
 func (j *joining) fill(ctx context.Context, t *join.Table) error {
-	f := &vector.Frame{Canceled: ctx.Err}
+	f := new(vector.NewFrame(ctx.Err))
 	for _, b := range j.batches {
 		failure := t.Add(f, b)
 		f.Check()

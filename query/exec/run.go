@@ -151,7 +151,7 @@ type feeder struct {
 }
 
 func newFeeder(ctx context.Context, consume vector.Consumer) *feeder {
-	return &feeder{frame: vector.Frame{Canceled: ctx.Err}, consume: consume}
+	return &feeder{frame: vector.NewFrame(ctx.Err), consume: consume}
 }
 
 // feed gives the consumer the rows of a mask, or all of them if it is nil. The caller holds a core.

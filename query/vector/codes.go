@@ -68,8 +68,8 @@ func (f *Frame) evaluated(e *expr.Expr, wanted column.Bitmap) Series {
 }
 
 // positions returns the codes of texts that have no better ones than their rows' numbers.
-func (f *Frame) positions(texts func(row int) string, null column.Bitmap) Series {
-	return Series{High: int64(f.rows), Null: null, Texts: texts, fill: func(w *Window, dst []int64) {
+func (c *calculator) positions(texts func(row int) string, null column.Bitmap) Series {
+	return Series{High: int64(c.size), Null: null, Texts: texts, fill: func(w *Window, dst []int64) {
 		for entry := range dst {
 			dst[entry] = int64(w.Row(entry))
 		}

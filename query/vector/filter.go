@@ -163,9 +163,9 @@ func (f *Frame) isUniform(e *expr.Expr) bool {
 	})
 }
 
-func (f *Frame) keepRelated(relation value.Relation, a, b Series, mask column.Bitmap) (odd column.Bitmap, done bool) {
-	if difference, fits := f.sum(a, b, -1); fits {
-		return f.keepWithin(&difference, mask, interval{difference.Low, difference.High}.related(relation, 0, 0)), true
+func (c *calculator) keepRelated(relation value.Relation, a, b Series, mask column.Bitmap) (odd column.Bitmap, done bool) {
+	if difference, fits := c.sum(a, b, -1); fits {
+		return c.keepWithin(&difference, mask, interval{difference.Low, difference.High}.related(relation, 0, 0)), true
 	}
 	scale := max(a.Scale, b.Scale)
 	x, xFits := rescaled(a, scale, 1)
@@ -173,8 +173,8 @@ func (f *Frame) keepRelated(relation value.Relation, a, b Series, mask column.Bi
 	if !xFits || !yFits {
 		return nil, false
 	}
-	signs := f.strict(Series{Low: -1, High: 1, fill: pairwise(x, y, compare)}, a, b, 0)
-	return f.keepWithin(&signs, mask, interval{-1, 1}.related(relation, 0, 0)), true
+	signs := c.strict(Series{Low: -1, High: 1, fill: pairwise(x, y, compare)}, a, b, 0)
+	return c.keepWithin(&signs, mask, interval{-1, 1}.related(relation, 0, 0)), true
 }
 
 func (f *Frame) keepMembers(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap, done bool) {
@@ -190,11 +190,11 @@ func (f *Frame) keepMembers(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap
 }
 
 // keepInSet narrows a mask that has no odd or NULL rows.
-func (f *Frame) keepInSet(s *Series, mask column.Bitmap, set column.Members) {
-	if s.Slots != nil && mask.Count()*sparseFilter >= f.rows && s.Slots.KeepMembers(mask, set) {
+func (c *calculator) keepInSet(s *Series, mask column.Bitmap, set column.Members) {
+	if s.Slots != nil && mask.Count()*sparseFilter >= c.size && s.Slots.KeepMembers(mask, set) {
 		return
 	}
-	for w := range f.Windows(mask) {
+	for w := range c.Windows(mask) {
 		values := s.Values(w)
 		set.LookUp(values)
 		w.keep(values, 1, 1)
@@ -220,7 +220,7 @@ func (f *Frame) keepStored(e *expr.Expr, mask column.Bitmap) (odd column.Bitmap,
 
 // keepByEntries compares two columns of text by where each entry of one's dictionary falls in the other's: at 2i + 1 if it
 // is entry i, and at 2i if it comes just before that.
-func (f *Frame) keepByEntries(relation value.Relation, a, b *column.Vector, mask column.Bitmap) (odd column.Bitmap, done bool) {
+func (c *calculator) keepByEntries(relation value.Relation, a, b *column.Vector, mask column.Bitmap) (odd column.Bitmap, done bool) {
 	if a.Dictionary == nil || b.Dictionary == nil || a.Dictionary.Len()+b.Dictionary.Len() > mask.Count() {
 		return nil, false
 	}
@@ -234,9 +234,9 @@ func (f *Frame) keepByEntries(relation value.Relation, a, b *column.Vector, mask
 			places[entry]++
 		}
 	}
-	left := Series{High: places[len(places)-1], Null: f.absent(a), fill: lookUp(f.slotsOf(a), places[a.Min:])}
-	right, _ := affine(f.slotsOf(b), 2, 1)
-	return f.keepRelated(relation, left, right, mask)
+	left := Series{High: places[len(places)-1], Null: c.absent(a), fill: lookUp(c.slotsOf(a), places[a.Min:])}
+	right, _ := affine(c.slotsOf(b), 2, 1)
+	return c.keepRelated(relation, left, right, mask)
 }
 
 // keepEntries tests the entries of a large dictionary all together, as Plain text, unless the rows are fewer.
@@ -249,7 +249,7 @@ func (f *Frame) keepEntries(e *expr.Expr, v *column.Vector, mask column.Bitmap) 
 		return false
 	}
 	entries := column.Sorted(v.Dictionary)
-	inner := Frame{Canceled: f.Canceled}
+	inner := NewFrame(f.Canceled)
 	inner.Reset(lone{entries}, entries.Rows)
 	kept, wanted := inner.fullSet(), make([]bool, entries.Rows)
 	inner.keepPlain(e, entries, kept)

@@ -30,10 +30,10 @@ func toFloat(s Series, nearest bool) Series {
 	return floats
 }
 
-func (f *Frame) floatArithmetic(kernel function.Kernel, a, b Series, wanted column.Bitmap) Series {
-	result := f.strict(Series{Low: datatype.FloatKey(math.Inf(-1)), High: datatype.FloatKey(math.NaN())}, a, b, 0)
+func (c *calculator) floatArithmetic(kernel function.Kernel, a, b Series, wanted column.Bitmap) Series {
+	result := c.strict(Series{Low: datatype.FloatKey(math.Inf(-1)), High: datatype.FloatKey(math.NaN())}, a, b, 0)
 	if kernel == function.FloatDivide {
-		result.Null = f.either(result.Null, f.zeros(&b, wanted))
+		result.Null = c.either(result.Null, c.zeros(&b, wanted))
 	}
 	result.fill = pairwise(a, b, func(dst, src []int64) { column.CombineFloats(column.FloatOp(kernel-function.FloatAdd), dst, src) })
 	return result

@@ -131,23 +131,23 @@ func slotsEqual(v *column.Vector, texts []value.Value, negated bool) (kept []int
 }
 
 // keepWithin narrows mask to the rows whose integer lies in one of the intervals, and returns its odd rows.
-func (f *Frame) keepWithin(s *Series, mask column.Bitmap, intervals []interval) (odd column.Bitmap) {
+func (c *calculator) keepWithin(s *Series, mask column.Bitmap, intervals []interval) (odd column.Bitmap) {
 	const mostPasses = 6
-	odd = f.Take(mask, s.Odd)
+	odd = c.Take(mask, s.Odd)
 	mask.AndNot(s.Null)
 	switch {
 	case len(intervals) == 1:
-		f.keepBetween(s, mask, intervals[0])
+		c.keepBetween(s, mask, intervals[0])
 	case len(intervals) == 0 || (s.Slots != nil && len(intervals) <= mostPasses):
-		before, part := f.Clone(mask), f.NewSet()
+		before, part := c.Clone(mask), c.NewSet()
 		clear(mask)
 		for _, one := range intervals {
 			copy(part, before)
-			f.keepBetween(s, part, one)
+			c.keepBetween(s, part, one)
 			mask.Or(part)
 		}
-	case uint64(intervals[len(intervals)-1].high-intervals[0].low) < uint64(f.rows)*256:
-		f.keepInSet(s, mask, membersOf(intervals))
+	case uint64(intervals[len(intervals)-1].high-intervals[0].low) < uint64(c.size)*256:
+		c.keepInSet(s, mask, membersOf(intervals))
 	default:
 		membership := mapped(*s, 0, 1, func(n int64) int64 {
 			i := sort.Search(len(intervals), func(i int) bool { return intervals[i].high >= n })
@@ -156,7 +156,7 @@ func (f *Frame) keepWithin(s *Series, mask column.Bitmap, intervals []interval) 
 			}
 			return 0
 		})
-		f.keepBetween(&membership, mask, interval{1, 1})
+		c.keepBetween(&membership, mask, interval{1, 1})
 	}
 	return odd
 }
@@ -183,13 +183,13 @@ func (s *Series) sparseness() int {
 }
 
 // keepBetween narrows a mask that has no odd or NULL rows.
-func (f *Frame) keepBetween(s *Series, mask column.Bitmap, wanted interval) {
+func (c *calculator) keepBetween(s *Series, mask column.Bitmap, wanted interval) {
 	switch {
 	case wanted.low <= s.Low && wanted.high >= s.High:
 	case s.Slots != nil:
 		s.Slots.KeepRange(mask, wanted.low, wanted.high)
 	default:
-		for w := range f.windows(mask, s.sparseness()) {
+		for w := range c.windows(mask, s.sparseness()) {
 			w.keep(s.Values(w), wanted.low, wanted.high)
 		}
 	}

@@ -130,13 +130,13 @@ func small(v value.Value) (coefficient int64, scale int, ok bool) {
 	return coefficient, scale, ok && scale <= value.SmallDigits
 }
 
-func (f *Frame) byConstant(kernel function.Kernel, s Series, constant value.Value) (Series, bool) {
+func (c *calculator) byConstant(kernel function.Kernel, s Series, constant value.Value) (Series, bool) {
 	coefficient, scale, ok := small(constant)
 	switch {
 	case !ok || coefficient == 0:
 		return s, false
 	case kernel == function.Divide:
-		return f.quotient(s, constant)
+		return c.quotient(s, constant)
 	}
 	divisor, divisorFits := rescaled(Series{Scale: scale, Low: coefficient, High: coefficient}, max(scale, s.Scale), 1)
 	s, ok = rescaled(s, divisor.Scale, 1)
@@ -152,13 +152,13 @@ func (f *Frame) byConstant(kernel function.Kernel, s Series, constant value.Valu
 }
 
 // quotient multiplies by the divisor's reciprocal, if that is exact and no result has enough digits to be rounded.
-func (f *Frame) quotient(s Series, divisor value.Value) (Series, bool) {
+func (c *calculator) quotient(s Series, divisor value.Value) (Series, bool) {
 	reciprocal := value.Divide(value.Int(1), divisor).Normalized()
 	coefficient, scale, ok := small(reciprocal)
 	if !ok || value.Multiply(reciprocal, divisor).Normalized() != value.Int(1) {
 		return s, false
 	}
-	s, ok = f.product(s, Series{Scale: scale, Low: coefficient, High: coefficient})
+	s, ok = c.product(s, Series{Scale: scale, Low: coefficient, High: coefficient})
 	return s, ok && s.Magnitude() < value.Pow10[value.QuotientDigits]
 }
 
@@ -182,10 +182,10 @@ func (f *Frame) branches(e *expr.Expr, wanted column.Bitmap, result func(place i
 }
 
 // lengths counts the bytes of a vector's texts, which are Plain or its dictionary.
-func (f *Frame) lengths(v *column.Vector, texts *column.Strings) Series {
-	places := f.positions(nil, f.absent(v))
+func (c *calculator) lengths(v *column.Vector, texts *column.Strings) Series {
+	places := c.positions(nil, c.absent(v))
 	if v.HasSlots() {
-		places = f.slotsOf(v)
+		places = c.slotsOf(v)
 	}
 	s := Series{Null: places.Null, fill: func(w *Window, dst []int64) {
 		places.Fill(w, dst)

@@ -89,7 +89,7 @@ func Spellings(e *expr.Expr, stats *column.Stats) (texts []string) {
 
 // Narrow clears from mask the rows of v that the condition rules out, and reports whether it holds for all the rest.
 func Narrow(ctx context.Context, e *expr.Expr, v *column.Vector, mask column.Bitmap) (exact bool) {
-	f := Frame{Canceled: ctx.Err}
+	f := NewFrame(ctx.Err)
 	f.Reset(lone{v}, v.Rows)
 	kept := f.Clone(mask)
 	failed := f.Filter(e, kept)

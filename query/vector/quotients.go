@@ -77,13 +77,13 @@ func (f *Frame) roundedTo(e *expr.Expr, places int, rounding value.Rounding, wan
 }
 
 // zeros returns the wanted rows in which a series is zero, or nil.
-func (f *Frame) zeros(s *Series, wanted column.Bitmap) column.Bitmap {
+func (c *calculator) zeros(s *Series, wanted column.Bitmap) column.Bitmap {
 	if s.Low > 0 || s.High < 0 {
 		return nil
 	}
-	zeros := f.Clone(wanted)
-	f.keepWithin(s, zeros, []interval{{0, 0}})
-	return f.both(zeros, wanted)
+	zeros := c.Clone(wanted)
+	c.keepWithin(s, zeros, []interval{{0, 0}})
+	return c.both(zeros, wanted)
 }
 
 // estimate returns floats that are within a few parts in 10^15 of the values of an exact expression.

@@ -40,14 +40,20 @@ func (s *Series) Fill(w *Window, dst []int64) {
 	}
 }
 
+// calculator combines the series of one batch, and narrows masks by them. It sees no expression and loads no column.
+type calculator struct {
+	rowSets
+	window Window // the one that every walk of a mask yields
+}
+
 // Split narrows a copy of mask to the rows that have an integer, and returns the others by their kind.
-func (f *Frame) Split(s *Series, mask column.Bitmap) (plain, null, odd column.Bitmap) {
+func (c *calculator) Split(s *Series, mask column.Bitmap) (plain, null, odd column.Bitmap) {
 	if s.Odd == nil && s.Null == nil {
 		return mask, nil, nil
 	}
-	plain = f.Clone(mask)
-	odd = f.Take(plain, s.Odd)
-	return plain, f.Take(plain, s.Null), odd
+	plain = c.Clone(mask)
+	odd = c.Take(plain, s.Odd)
+	return plain, c.Take(plain, s.Null), odd
 }
 
 // Magnitude bounds the absolute value of every integer.
@@ -55,8 +61,8 @@ func (s *Series) Magnitude() int64 { return max(magnitude(s.Low), magnitude(s.Hi
 
 func magnitude(n int64) int64 { return max(n, -max(n, -math.MaxInt64)) }
 
-func (f *Frame) slotsOf(v *column.Vector) Series {
-	return Series{Scale: v.Scale, Low: v.Min, High: v.Max, Odd: v.Misfits, Null: f.absent(v), Slots: v, linear: true,
+func (c *calculator) slotsOf(v *column.Vector) Series {
+	return Series{Scale: v.Scale, Low: v.Min, High: v.Max, Odd: v.Misfits, Null: c.absent(v), Slots: v, linear: true,
 		fill: func(w *Window, dst []int64) { w.unpack(dst, v) }}
 }
 
@@ -99,7 +105,7 @@ func rescaled(s Series, scale int, sign int64) (Series, bool) {
 }
 
 // sum returns a + sign * b.
-func (f *Frame) sum(a, b Series, sign int64) (Series, bool) {
+func (c *calculator) sum(a, b Series, sign int64) (Series, bool) {
 	scale := max(a.Scale, b.Scale)
 	x, xFits := rescaled(a, scale, 1)
 	y, yFits := rescaled(b, scale, sign)
@@ -117,10 +123,10 @@ func (f *Frame) sum(a, b Series, sign int64) (Series, bool) {
 		result.linear = a.linear && b.linear
 		result.fill = pairwise(x, b, func(dst, src []int64) { column.AddMultiple(dst, src, factor, bound) })
 	}
-	return f.strict(result, a, b, scale), ok
+	return c.strict(result, a, b, scale), ok
 }
 
-func (f *Frame) product(a, b Series) (result Series, ok bool) {
+func (c *calculator) product(a, b Series) (result Series, ok bool) {
 	switch {
 	case a.fill == nil:
 		result, ok = affine(b, a.Low, 0)
@@ -134,15 +140,15 @@ func (f *Frame) product(a, b Series) (result Series, ok bool) {
 		multiply := func(dst, src []int64) { column.Multiply(dst, src, bound) }
 		result = Series{Low: slices.Min(corners), High: slices.Max(corners), fill: pairwise(a, b, multiply)}
 	}
-	return f.strict(result, a, b, a.Scale+b.Scale), ok && a.Scale+b.Scale <= value.SmallDigits
+	return c.strict(result, a, b, a.Scale+b.Scale), ok && a.Scale+b.Scale <= value.SmallDigits
 }
 
 // extreme returns the greater or the lesser of two series.
-func (f *Frame) extreme(a, b Series, greater bool) (Series, bool) {
+func (c *calculator) extreme(a, b Series, greater bool) (Series, bool) {
 	scale := max(a.Scale, b.Scale)
 	x, xFits := rescaled(a, scale, 1)
 	y, yFits := rescaled(b, scale, 1)
-	return f.strict(Series{Low: min(x.Low, y.Low), High: max(x.High, y.High), fill: pairwise(x, y, func(dst, src []int64) {
+	return c.strict(Series{Low: min(x.Low, y.Low), High: max(x.High, y.High), fill: pairwise(x, y, func(dst, src []int64) {
 		for i, n := range src[:len(dst)] {
 			high, low := max(dst[i], n), min(dst[i], n)
 			if dst[i] = low; greater {
@@ -153,8 +159,8 @@ func (f *Frame) extreme(a, b Series, greater bool) (Series, bool) {
 }
 
 // strict marks s as the result of an operator that is NULL if either operand is.
-func (f *Frame) strict(s, a, b Series, scale int) Series {
-	s.Scale, s.Odd, s.Null, s.Slots = scale, f.either(a.Odd, b.Odd), f.either(a.Null, b.Null), nil
+func (c *calculator) strict(s, a, b Series, scale int) Series {
+	s.Scale, s.Odd, s.Null, s.Slots = scale, c.either(a.Odd, b.Odd), c.either(a.Null, b.Null), nil
 	return s
 }
 
@@ -183,7 +189,7 @@ type branch struct {
 }
 
 // merged joins branches whose rows do not overlap. There is at least one.
-func (f *Frame) merged(branches []branch, odd column.Bitmap) (Series, bool) {
+func (c *calculator) merged(branches []branch, odd column.Bitmap) (Series, bool) {
 	result := Series{Low: math.MaxInt64, High: math.MinInt64, Odd: odd}
 	for _, b := range branches {
 		result.Scale = max(result.Scale, b.series.Scale)
@@ -195,7 +201,7 @@ func (f *Frame) merged(branches []branch, odd column.Bitmap) (Series, bool) {
 		}
 		branches[i].series = s
 		result.Low, result.High = min(result.Low, s.Low), max(result.High, s.High)
-		result.Odd, result.Null = f.either(result.Odd, f.both(s.Odd, branches[i].rows)), f.either(result.Null, f.both(s.Null, branches[i].rows))
+		result.Odd, result.Null = c.either(result.Odd, c.both(s.Odd, branches[i].rows)), c.either(result.Null, c.both(s.Null, branches[i].rows))
 	}
 	slices.SortFunc(branches, func(a, b branch) int { return b.rows.Count() - a.rows.Count() })
 	result.fill = func(w *Window, dst []int64) {

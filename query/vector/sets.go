@@ -16,42 +16,50 @@ func (s *slab[T]) take(count int) []T {
 	return (*s)[start : start+count : start+count]
 }
 
-// NewSet returns an empty set of the batch's rows. Like every set that a frame makes, it lasts until Reset.
-func (f *Frame) NewSet() column.Bitmap {
-	set := f.room()
+// rowSets makes sets of a batch's rows. Each lasts until the frame's next Reset.
+type rowSets struct {
+	size  int // the rows in the batch
+	words slab[uint64]
+}
+
+func (r *rowSets) resetSets(rows int) { r.size, r.words = rows, r.words[:0] }
+
+// NewSet returns an empty set of the batch's rows.
+func (r *rowSets) NewSet() column.Bitmap {
+	set := r.room()
 	clear(set)
 	return set
 }
 
 // Clone copies a set of the batch's rows.
-func (f *Frame) Clone(set column.Bitmap) column.Bitmap {
-	clone := f.room()
+func (r *rowSets) Clone(set column.Bitmap) column.Bitmap {
+	clone := r.room()
 	copy(clone, set)
 	return clone
 }
 
-func (f *Frame) room() column.Bitmap { return f.words.take((f.rows + 63) / 64) }
+func (r *rowSets) room() column.Bitmap { return r.words.take((r.size + 63) / 64) }
 
-func (f *Frame) fullSet() column.Bitmap {
-	set := f.room()
+func (r *rowSets) fullSet() column.Bitmap {
+	set := r.room()
 	set[len(set)-1] = 0
-	set.SetRange(0, f.rows)
+	set.SetRange(0, r.size)
 	return set
 }
 
 // Take removes from mask the rows of other, which may be nil, and returns them, or nil if there are none.
-func (f *Frame) Take(mask, other column.Bitmap) column.Bitmap {
-	taken := f.both(mask, other)
+func (r *rowSets) Take(mask, other column.Bitmap) column.Bitmap {
+	taken := r.both(mask, other)
 	mask.AndNot(taken)
 	return taken
 }
 
 // both returns the rows that two sets share, or nil if there are none.
-func (f *Frame) both(a, b column.Bitmap) column.Bitmap {
+func (r *rowSets) both(a, b column.Bitmap) column.Bitmap {
 	if a == nil || b == nil {
 		return nil
 	}
-	shared := f.Clone(a)
+	shared := r.Clone(a)
 	if shared.And(b); shared.Empty() {
 		return nil
 	}
@@ -59,22 +67,22 @@ func (f *Frame) both(a, b column.Bitmap) column.Bitmap {
 }
 
 // either returns the union of two sets, each of which may be nil. It changes neither, but may return one.
-func (f *Frame) either(a, b column.Bitmap) column.Bitmap {
+func (r *rowSets) either(a, b column.Bitmap) column.Bitmap {
 	if a == nil {
 		return b
 	}
 	if b != nil {
-		a = f.Clone(a)
+		a = r.Clone(a)
 		a.Or(b)
 	}
 	return a
 }
 
-func (f *Frame) absent(v *column.Vector) column.Bitmap {
+func (r *rowSets) absent(v *column.Vector) column.Bitmap {
 	if v.Present == nil {
 		return nil
 	}
-	rows := f.fullSet()
+	rows := r.fullSet()
 	rows.AndNot(v.Present)
 	return rows
 }

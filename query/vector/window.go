@@ -25,14 +25,14 @@ type Window struct {
 }
 
 // Windows covers the rows of a mask. The loop may change the mask in the window that it was given.
-func (f *Frame) Windows(mask column.Bitmap) iter.Seq[*Window] { return f.windows(mask, 2) }
+func (c *calculator) Windows(mask column.Bitmap) iter.Seq[*Window] { return c.windows(mask, 2) }
 
 // windows picks the rows where the mask has fewer than one in so many.
-func (f *Frame) windows(mask column.Bitmap, sparse int) iter.Seq[*Window] {
+func (c *calculator) windows(mask column.Bitmap, sparse int) iter.Seq[*Window] {
 	return func(yield func(*Window) bool) {
-		w := &f.window
-		for w.from = 0; w.from < f.rows; w.from += WindowRows {
-			w.Len, w.rows, w.used = min(WindowRows, f.rows-w.from), nil, 0
+		w := &c.window
+		for w.from = 0; w.from < c.size; w.from += WindowRows {
+			w.Len, w.rows, w.used = min(WindowRows, c.size-w.from), nil, 0
 			w.mask = w.words(mask, w.Len)
 			count := w.mask.Count()
 			if count == 0 {
