@@ -2,6 +2,8 @@ package remote
 
 import (
 	"context"
+	"errors"
+	"io"
 	"net"
 	"slices"
 	"sync/atomic"
@@ -98,6 +100,34 @@ func (e *endpoint) reportedDead() {
 func (e *endpoint) distrust() {
 	e.verified.Store(false)
 	e.cluster.avoid(e)
+}
+
+// outcome returns the error of a call, or else the one in its reply.
+func (e *endpoint) outcome(ctx context.Context, reply *wire.Reply, err error) error {
+	if err != nil {
+		return e.failed(ctx, err)
+	}
+	if err := reply.Err(); err != nil {
+		return e.refused(err)
+	}
+	return nil
+}
+
+// receiveAll gives take each response of a stream, unless err says that it did not open. An error from take is returned as it is.
+func receiveAll[T any](ctx context.Context, e *endpoint, stream grpc.ServerStreamingClient[T], err error, take func(*T) error) error {
+	for err == nil {
+		var response *T
+		if response, err = stream.Recv(); err != nil {
+			break
+		}
+		if err := take(response); err != nil {
+			return err
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return e.failed(ctx, err)
 }
 
 // failed turns the error of a gRPC call into one with a model.Code, and steers later calls away if the node is to blame.

@@ -2,8 +2,6 @@ package remote
 
 import (
 	"context"
-	"errors"
-	"io"
 	"slices"
 
 	"github.com/tartandb/tartan/model"
@@ -44,19 +42,7 @@ func (q *queryResult) stream(ctx context.Context, e *endpoint, request *wire.Que
 	streamCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := e.rpc.Query(streamCtx, request)
-	for err == nil {
-		var response *wire.QueryResponse
-		if response, err = stream.Recv(); err != nil {
-			break
-		}
-		if err := q.take(response); err != nil {
-			return err
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return e.failed(ctx, err)
+	return receiveAll(ctx, e, stream, err, q.take)
 }
 
 func (q *queryResult) take(response *wire.QueryResponse) error {

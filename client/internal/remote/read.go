@@ -65,13 +65,8 @@ func (s *Store) get(ctx context.Context, table string, read *model.Read) (reply 
 	}
 	err = s.retry(ctx, func() error {
 		e := s.cluster.node(s.cluster.leaders(table).at(resume.Start(read)).leader)
-		if reply, _, err = e.reads.call(ctx, table, body); err != nil {
-			return e.failed(ctx, err)
-		}
-		if err := reply.Err(); err != nil {
-			return e.refused(err)
-		}
-		return nil
+		reply, _, err = e.reads.call(ctx, table, body)
+		return e.outcome(ctx, reply, err)
 	})
 	return reply, err
 }

@@ -2,8 +2,6 @@ package remote
 
 import (
 	"context"
-	"errors"
-	"io"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
@@ -49,20 +47,10 @@ func (c *scan) stream(ctx context.Context, span leaderSpan) error {
 	defer cancel()
 	e := c.store.cluster.node(span.leader)
 	stream, err := e.rpc.Read(streamCtx, &wire.ReadRequest{Table: c.table, Read: codec.AppendRead(nil, &read)})
-	for err == nil {
-		var response *wire.ReadResponse
-		if response, err = stream.Recv(); err != nil {
-			break
-		}
+	return receiveAll(ctx, e, stream, err, func(response *wire.ReadResponse) error {
 		if response.Stats != nil {
 			c.stats.Add(response.Stats.Model())
 		}
-		if err := c.decoder.Decode(codec.String(response.Rows), c.rest.Take); err != nil {
-			return err
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return e.failed(ctx, err)
+		return c.decoder.Decode(codec.String(response.Rows), c.rest.Take)
+	})
 }

@@ -155,13 +155,7 @@ func (s *Store) Ingest(ctx context.Context, table string, blocks []model.Block) 
 	return s.retry(ctx, func() error {
 		e := s.cluster.node(s.cluster.leaders(table).holding(blocks[0].First).leader)
 		reply, _, err := e.upload(ctx, wire.TartanClient.Ingest, table, body)
-		if err != nil {
-			return e.failed(ctx, err)
-		}
-		if err := reply.Err(); err != nil {
-			return e.refused(err)
-		}
-		return nil
+		return e.outcome(ctx, reply, err)
 	})
 }
 
