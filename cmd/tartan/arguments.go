@@ -1,13 +1,10 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -185,21 +182,4 @@ func (b *bounds) span(s spelling) (model.Range, error) {
 
 func completeFlag(command *cobra.Command, flag string, choices ...string) {
 	cobra.CheckErr(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
-}
-
-// completeTable offers the names of tables for the first argument, and files for the others.
-func (a *app) completeTable(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	if len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveDefault
-	}
-	ctx, cancel := context.WithTimeout(command.Context(), 2*time.Second)
-	defer cancel()
-	if db, err := a.connection.open(ctx, io.Discard); err == nil {
-		defer db.Close()
-		tables, _ := db.Store().ListTables(ctx) // completion has nowhere to show a failure
-		for _, table := range tables {
-			names = append(names, table.Name)
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -3,13 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tartandb/tartan/client"
-	"github.com/tartandb/tartan/internal/localpath"
 	"github.com/tartandb/tartan/model/shape"
 	"github.com/tartandb/tartan/node"
 	"github.com/tartandb/tartan/transfer/backup"
@@ -37,7 +35,7 @@ S3 takes its settings from AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION,
 		if bar.clear(); err != nil {
 			return err
 		}
-		return a.printBackups(ctx, made)
+		return a.console.printBackups(ctx, made)
 	})
 	return command
 }
@@ -71,7 +69,7 @@ they have all proved whole. A table that exists is an error unless --replace is 
 		if bar.clear(); err != nil && len(restored) == 0 {
 			return err
 		}
-		return errors.Join(err, a.printRestored(ctx, restored, options.At))
+		return errors.Join(err, a.console.printRestored(ctx, restored, options.At))
 	})
 	return command
 }
@@ -85,7 +83,7 @@ func optionalTime(text string) (time.Time, error) {
 	return time.UnixMicro(micros), err
 }
 
-func (a *app) printRestored(ctx context.Context, restored []backup.Restored, asked time.Time) error {
+func (out *console) printRestored(ctx context.Context, restored []backup.Restored, asked time.Time) error {
 	type summary struct {
 		Name    string    `json:"name"`
 		Rows    int64     `json:"rows"`
@@ -98,17 +96,17 @@ func (a *app) printRestored(ctx context.Context, restored []backup.Restored, ask
 	for _, table := range restored {
 		name, instant := table.Schema.Name, table.Time.Format(time.RFC3339Nano)
 		summaries = append(summaries, summary{name, table.Rows, table.Cells, table.Bytes, table.Changes, table.Time})
-		rows.add(text(name), number(table.Rows), number(table.Cells), a.size(table.Bytes), number(table.Changes), text(instant))
+		rows.add(text(name), number(table.Rows), number(table.Cells), out.size(table.Bytes), number(table.Changes), text(instant))
 		if table.Expired > 0 {
-			defer a.say("Of the cells of table %s, %d have passed their ttl since the backup, and did not come back. "+
+			defer out.say("Of the cells of table %s, %d have passed their ttl since the backup, and did not come back. "+
 				"A restore with --no-ttl keeps them.", name, table.Expired)
 		}
 		if table.Time.Before(asked) {
-			defer a.say("Table %s is as it was at %s, which is %s earlier than you asked: the backups have nothing in between.",
+			defer out.say("Table %s is as it was at %s, which is %s earlier than you asked: the backups have nothing in between.",
 				name, instant, asked.Sub(table.Time).Round(time.Millisecond))
 		}
 	}
-	return report(ctx, a, map[string][]summary{"tables": summaries}, rows)
+	return report(ctx, out, map[string][]summary{"tables": summaries}, rows)
 }
 
 func (a *app) backupsCommand() *cobra.Command {
@@ -119,7 +117,7 @@ func (a *app) backupsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printBackups(ctx, backups...)
+			return a.console.printBackups(ctx, backups...)
 		}),
 	}
 }
@@ -152,10 +150,10 @@ builds on stays, so add one with "backup --full" now and then.`,
 			rows.add(text(b.Name))
 		}
 		if len(pruning.Needed) > 0 {
-			defer a.say("Kept %s more, on which later ones build. After a backup with --full, a later prune can remove them.",
+			defer a.console.say("Kept %s more, on which later ones build. After a backup with --full, a later prune can remove them.",
 				count(int64(len(pruning.Needed)), "backup"))
 		}
-		return report(ctx, a, map[string][]string{rows.Columns[0]: removed}, rows)
+		return report(ctx, a.console, map[string][]string{rows.Columns[0]: removed}, rows)
 	})
 	return command
 }
@@ -175,7 +173,7 @@ func (a *app) verifyCommand() *cobra.Command {
 				if err := node.Verify(ctx, dir); err != nil {
 					return err
 				}
-				a.say("The data directory %s is whole.", dir)
+				a.console.say("The data directory %s is whole.", dir)
 				return nil
 			})(command, args)
 		},
@@ -194,43 +192,12 @@ func (a *app) verifyBackups(ctx context.Context, location string) error {
 			started = b.Started
 		}
 	}
-	defer a.say("The backup in %s, started at %s, is whole, with any before it.", location, started.Format("2006-01-02 15:04:05 MST"))
-	return a.printBackups(ctx, backups...)
-}
-
-// onLocation runs work on the one argument, with no database.
-func (a *app) onLocation(work func(ctx context.Context, location string) error) func(*cobra.Command, []string) error {
-	return func(command *cobra.Command, args []string) error {
-		if err := a.checkFormat(); err != nil {
-			return err
-		}
-		ctx, stop := interruptible(command.Context())
-		defer stop()
-		return explainInterrupt(ctx, work(ctx, args[0]))
-	}
-}
-
-// onDirectory runs work on an existing directory, which is the one argument or else --data.
-func (a *app) onDirectory(work func(ctx context.Context, dir string) error) func(*cobra.Command, []string) error {
-	return func(command *cobra.Command, args []string) error {
-		if a.connection.dir != "" {
-			args = append(args, a.connection.dir)
-		}
-		if len(args) != 1 || a.connection.server != "" {
-			return errors.New("name one directory on this machine, as an argument or with --data")
-		}
-		if err := localpath.Check(args[0]); err != nil {
-			return err
-		}
-		if _, err := os.ReadDir(args[0]); err != nil {
-			return err
-		}
-		return a.onLocation(work)(command, args)
-	}
+	defer a.console.say("The backup in %s, started at %s, is whole, with any before it.", location, started.Format("2006-01-02 15:04:05 MST"))
+	return a.console.printBackups(ctx, backups...)
 }
 
 // printBackups lists each table of each backup, and says which backups cannot be used.
-func (a *app) printBackups(ctx context.Context, backups ...*backup.Backup) error {
+func (out *console) printBackups(ctx context.Context, backups ...*backup.Backup) error {
 	type summary struct {
 		Name   string      `json:"name"`
 		Rows   int64       `json:"rows"`
@@ -244,14 +211,14 @@ func (a *app) printBackups(ctx context.Context, backups ...*backup.Backup) error
 	summaries, rows := []summary{}, newListing("table", "rows", "cells", "bytes", "kind", "time", "backup")
 	for _, b := range backups {
 		if damage = errors.Join(damage, b.Damaged); b.Incomplete {
-			defer a.say("Backup %q is incomplete: it was interrupted or is still running. It cannot be restored.", b.Name)
+			defer out.say("Backup %q is incomplete: it was interrupted or is still running. It cannot be restored.", b.Name)
 		}
 		for _, table := range b.Tables {
 			s := summary{Name: table.Schema.Name, Kind: table.Kind(), Time: time.UnixMicro(table.Time).UTC(), Backup: b.Name}
 			s.Rows, s.Cells, s.Bytes = table.Totals()
 			summaries = append(summaries, s)
-			rows.add(text(s.Name), number(s.Rows), number(s.Cells), a.size(s.Bytes), text(string(s.Kind)), text(s.Time.Format(time.RFC3339Nano)), text(b.Name))
+			rows.add(text(s.Name), number(s.Rows), number(s.Cells), out.size(s.Bytes), text(string(s.Kind)), text(s.Time.Format(time.RFC3339Nano)), text(b.Name))
 		}
 	}
-	return errors.Join(report(ctx, a, map[string][]summary{"tables": summaries}, rows), damage)
+	return errors.Join(report(ctx, out, map[string][]summary{"tables": summaries}, rows), damage)
 }

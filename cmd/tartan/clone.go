@@ -19,7 +19,7 @@ func (a *app) cloneCommand() *cobra.Command {
 
 With --at, the clone is the table as it was at an instant within its history, with the families that it had then. A time is
 like 2026-03-01T12:00:00Z, or a duration ago like 90m.`,
-		Example: "  tartan table clone users users_before --at 90m", Args: takes(2, 2), ValidArgsFunction: a.completeTable,
+		Example: "  tartan table clone users users_before --at 90m", Args: takes(2, 2), ValidArgsFunction: a.connection.completeTable,
 		RunE: a.onDatabase(func(ctx context.Context, db *client.DB, args []string) (err error) {
 			var options model.CloneOptions
 			if at != "" {
@@ -32,10 +32,10 @@ like 2026-03-01T12:00:00Z, or a duration ago like 90m.`,
 				return err
 			}
 			document := shape.NewClone(clone)
-			if a.format == formatJSON {
-				return report(ctx, a, document)
+			if a.console.format == formatJSON {
+				return report(ctx, a.console, document)
 			}
-			a.say("Cloned table %s to %s, as of %s.", args[0], args[1], document.ClonedAt.Format(time.RFC3339Nano))
+			a.console.say("Cloned table %s to %s, as of %s.", args[0], args[1], document.ClonedAt.Format(time.RFC3339Nano))
 			return nil
 		}),
 	}
@@ -46,12 +46,12 @@ like 2026-03-01T12:00:00Z, or a duration ago like 90m.`,
 
 func (a *app) renameCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "rename TABLE NEW", Short: "Give a table another name", Args: takes(2, 2), ValidArgsFunction: a.completeTable,
+		Use: "rename TABLE NEW", Short: "Give a table another name", Args: takes(2, 2), ValidArgsFunction: a.connection.completeTable,
 		RunE: a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
 			if _, err := db.Store().RenameTable(ctx, args[0], args[1]); err != nil {
 				return err
 			}
-			a.say("Renamed table %s to %s.", args[0], args[1])
+			a.console.say("Renamed table %s to %s.", args[0], args[1])
 			return nil
 		}),
 	}
@@ -67,7 +67,7 @@ func (a *app) dropCommand() *cobra.Command {
 		err := a.operate(model.Store.DropTable, "Dropped")(ctx, store, name)
 		if err == nil && table.KeptWhenDropped() {
 			// By the time that this advice is taken, the plain name may be that of a new table.
-			a.say("It stays on disk for %s. \"tartan table undrop %s\" brings it back, and \"tartan table drop %s --purge\" frees its space.",
+			a.console.say("It stays on disk for %s. \"tartan table undrop %s\" brings it back, and \"tartan table drop %s --purge\" frees its space.",
 				shape.Duration(table.History), name, table.DroppedName())
 		}
 		return err
@@ -88,16 +88,16 @@ func (a *app) listCommand() *cobra.Command {
 		Use: "list", Short: "List the tables", Args: takes(0, 0),
 		RunE: a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
 			if dropped {
-				return a.listDropped(ctx, db.Store())
+				return a.console.listDropped(ctx, db.Store())
 			}
-			return a.listTables(ctx, db, args)
+			return a.console.listTables(ctx, db, args)
 		}),
 	}
 	command.Flags().BoolVar(&dropped, "dropped", false, "list those that can be undropped instead")
 	return command
 }
 
-func (a *app) listDropped(ctx context.Context, store model.Store) error {
+func (out *console) listDropped(ctx context.Context, store model.Store) error {
 	tables, err := store.DroppedTables(ctx)
 	if err != nil {
 		return err
@@ -106,5 +106,5 @@ func (a *app) listDropped(ctx context.Context, store model.Store) error {
 	for _, table := range document.Tables {
 		rows.add(text(table.Name), text(table.KeptAs), text(table.DroppedAt.Format(time.RFC3339)), text(table.KeptUntil.Format(time.RFC3339)))
 	}
-	return report(ctx, a, document, rows)
+	return report(ctx, out, document, rows)
 }

@@ -15,40 +15,40 @@ import (
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	return &cobra.Command{Use: "status", Short: "Show the nodes and what they hold", Args: takes(0, 0), RunE: a.onDatabase(a.showStatus)}
+	return &cobra.Command{Use: "status", Short: "Show the nodes and what they hold", Args: takes(0, 0), RunE: a.onDatabase(a.console.showStatus)}
 }
 
-func (a *app) showStatus(ctx context.Context, db *client.DB, _ []string) error {
+func (out *console) showStatus(ctx context.Context, db *client.DB, _ []string) error {
 	nodes, err := db.Store().Nodes(ctx)
 	if err != nil {
 		return err
 	}
 	rows := newListing("id", "state", "regions", "leaders", "bytes", "http", "grpc", "gossip", "version", "zone")
 	for _, n := range nodes {
-		rows.add(text(n.ID), text(string(n.State)), number(n.Regions), number(n.Leaders), a.size(n.Bytes),
+		rows.add(text(n.ID), text(string(n.State)), number(n.Regions), number(n.Leaders), out.size(n.Bytes),
 			optional(n.HTTP), optional(n.GRPC), optional(n.Gossip), number(n.Version), optional(n.Zone))
 	}
-	if err := report(ctx, a, shape.NewCluster(nodes), rows); err != nil {
+	if err := report(ctx, out, shape.NewCluster(nodes), rows); err != nil {
 		return err
 	}
 	health, err := db.Store().Health(ctx)
 	if err == nil {
-		a.sayTroubles(health)
+		out.sayTroubles(health)
 	}
 	return err
 }
 
 // sayTroubles names what is not healthy, and says nothing if all is well.
-func (a *app) sayTroubles(health model.Health) {
+func (out *console) sayTroubles(health model.Health) {
 	switch health.Catalog {
 	case model.RegionUnavailable:
-		a.say("The catalog has lost its majority, so SQL and changes of schema fail.")
+		out.say("The catalog has lost its majority, so SQL and changes of schema fail.")
 	case model.RegionUnderReplicated:
-		a.say("The catalog is under-replicated.")
+		out.say("The catalog is under-replicated.")
 	}
 	for _, table := range health.Tables {
 		if table.State() != model.RegionHealthy {
-			a.say("Table %s: %s unavailable, %d under-replicated, %d healthy.",
+			out.say("Table %s: %s unavailable, %d under-replicated, %d healthy.",
 				table.Name, count(int64(table.Unavailable), "region"), table.UnderReplicated, table.Healthy)
 		}
 	}
@@ -62,7 +62,7 @@ func (a *app) clusterCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printCluster(ctx, cluster)
+			return a.console.printCluster(ctx, cluster)
 		}),
 	}, &cobra.Command{
 		Use: "set NAME=VALUE...", Short: "Change replicas or dead-after for the whole cluster",
@@ -77,7 +77,7 @@ func (a *app) clusterCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printCluster(ctx, cluster)
+			return a.console.printCluster(ctx, cluster)
 		}),
 	})
 }
@@ -101,10 +101,10 @@ func parseClusterSettings(args []string) (model.ClusterSettings, error) {
 	return given.Model()
 }
 
-func (a *app) printCluster(ctx context.Context, c model.Cluster) error {
+func (out *console) printCluster(ctx context.Context, c model.Cluster) error {
 	rows := newListing("id", "version", "replicas", "dead-after")
 	rows.add(text(c.ID), number(c.Version), number(c.Replicas), text(shape.Duration(c.DeadAfter).String()))
-	return report(ctx, a, shape.NewClusterDescription(c), rows)
+	return report(ctx, out, shape.NewClusterDescription(c), rows)
 }
 
 func (a *app) nodeCommand() *cobra.Command {
@@ -116,7 +116,7 @@ func (a *app) nodeCommand() *cobra.Command {
 			if err := db.Store().RemoveNode(ctx, args[0]); err != nil {
 				return err
 			}
-			a.say("Node %s holds nothing now, and can be shut down.", args[0])
+			a.console.say("Node %s holds nothing now, and can be shut down.", args[0])
 			return nil
 		}),
 	}, a.recoverCommand(), &cobra.Command{
@@ -128,7 +128,7 @@ If too few other nodes are left for that, this lets it vote with the data that i
 			if err := node.Trust(dir); err != nil {
 				return err
 			}
-			a.say("The replicas in %s will vote again. Start the node.", dir)
+			a.console.say("The replicas in %s will vote again. Start the node.", dir)
 			return nil
 		}),
 	})
@@ -151,8 +151,8 @@ members again. It is refused while one of them is running.`,
 			if err := secede(dir); err != nil {
 				return err
 			}
-			a.say("The node in %s is now the only voter of what it holds. Start it, then join new, empty nodes to it.", dir)
-			a.say("Once it runs, `tartan table regions TABLE` lists any keys that it lacks as unavailable.")
+			a.console.say("The node in %s is now the only voter of what it holds. Start it, then join new, empty nodes to it.", dir)
+			a.console.say("Once it runs, `tartan table regions TABLE` lists any keys that it lacks as unavailable.")
 			return nil
 		}),
 	}

@@ -51,7 +51,7 @@ func declareInNew(families []model.Family, specs []string) error {
 	return err
 }
 
-func (a *app) showColumns(ctx context.Context, store model.Store, table string) error {
+func (out *console) showColumns(ctx context.Context, store model.Store, table string) error {
 	columns, err := store.Columns(ctx, table)
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func (a *app) showColumns(ctx context.Context, store model.Store, table string) 
 	for _, column := range columns {
 		rows.add(text(column.Family+":"+column.Name), text(string(column.Type)), truth(column.Declared))
 	}
-	return report(ctx, a, shape.ColumnTypes{Columns: columns}, rows)
+	return report(ctx, out, shape.ColumnTypes{Columns: columns}, rows)
 }
 
 func truth(value bool) model.Value {
@@ -68,7 +68,7 @@ func truth(value bool) model.Value {
 }
 
 // addColumns lists each column of a family that has a type or a size. Its declared types need not be among types.
-func (a *app) addColumns(rows *listing, family model.Family, types []model.ColumnType, sizes []model.ColumnUsage) {
+func (out *console) addColumns(rows *listing, family model.Family, types []model.ColumnType, sizes []model.ColumnUsage) {
 	type facts struct {
 		model.ColumnType
 		size *model.ColumnUsage
@@ -89,7 +89,7 @@ func (a *app) addColumns(rows *listing, family model.Family, types []model.Colum
 		column := columns[name]
 		var diskBytes, rawBytes, encodings model.Value
 		if size := column.size; size != nil {
-			diskBytes, rawBytes, encodings = a.size(size.DiskBytes), a.size(size.RawBytes), optional(strings.Join(size.Encodings, ","))
+			diskBytes, rawBytes, encodings = out.size(size.DiskBytes), out.size(size.RawBytes), optional(strings.Join(size.Encodings, ","))
 		}
 		rows.add(text(family.Name+":"+name), optional(string(column.Type)), truth(column.Declared), diskBytes, rawBytes, encodings)
 	}

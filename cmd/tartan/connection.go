@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/tartandb/tartan"
@@ -129,4 +130,21 @@ func (c *connection) dialOptions() (options []client.DialOption, err error) {
 		options = append(options, client.WithTLS(nil))
 	}
 	return options, nil
+}
+
+// completeTable offers the names of tables for the first argument, and files for the others.
+func (c *connection) completeTable(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	ctx, cancel := context.WithTimeout(command.Context(), 2*time.Second)
+	defer cancel()
+	if db, err := c.open(ctx, io.Discard); err == nil {
+		defer db.Close()
+		tables, _ := db.Store().ListTables(ctx) // completion has nowhere to show a failure
+		for _, table := range tables {
+			names = append(names, table.Name)
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -26,7 +26,7 @@ var fileFormats = []string{"csv", "tsv", "jsonl", "parquet", "avro"}
 
 // destination is a file that rows or results are exported to.
 type destination struct {
-	app      *app
+	console  *console
 	path     string // "-" is stdout
 	gzip     bool
 	compress transfer.Compressor // or nil
@@ -47,11 +47,11 @@ func (d *destination) chooseFormat() (err error) {
 		return err
 	}
 	d.options.Format = transfer.FormatOf(d.path)
-	if d.app.format != "" {
-		if d.options.Format, err = transfer.ParseFormat(d.app.format); err != nil {
+	if d.console.format != "" {
+		if d.options.Format, err = transfer.ParseFormat(d.console.format); err != nil {
 			return err
 		}
-		d.app.format = ""
+		d.console.format = ""
 	}
 	if d.path == "-" {
 		d.options.Format = cmp.Or(d.options.Format, transfer.CSV)
@@ -88,12 +88,12 @@ func (d *destination) write(export func(io.Writer, transfer.ExportOptions) (int6
 		return packer.Close()
 	}
 	if d.path == "-" {
-		return fill(d.app.stdout)
+		return fill(d.console.stdout)
 	}
 	if err := replaceFile(d.path, fill); err != nil {
 		return err
 	}
-	d.app.say("Exported %s to %s.", count(rows, "row"), d.path)
+	d.console.say("Exported %s to %s.", count(rows, "row"), d.path)
 	return nil
 }
 
@@ -136,9 +136,9 @@ A name that ends in .gz, .zst or .xz compresses it. With no FILE, or "-", it goe
 
 JSON Lines keeps every byte, version and timestamp. The others have the newest values, and the key in a column _key.`,
 		Example: "  tartan export flights out.parquet\n  tartan export flights --prefix UA# --format jsonl | head",
-		Args:    takes(1, 2), ValidArgsFunction: a.completeTable,
+		Args:    takes(1, 2), ValidArgsFunction: a.connection.completeTable,
 	}
-	rows, out := newSelection(command.Flags(), "rows"), &destination{app: a, path: "-"}
+	rows, out := newSelection(command.Flags(), "rows"), &destination{console: a.console, path: "-"}
 	out.bind(command.Flags())
 	command.Flags().BoolVar(&out.options.Qualified, "qualified", false, "name every column family:qualifier, so that an import restores the families")
 	command.PreRunE = func(_ *cobra.Command, args []string) error {

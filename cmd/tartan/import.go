@@ -24,7 +24,7 @@ const transferBytes = 512 << 20
 
 // importer is the import command.
 type importer struct {
-	app     *app
+	console *console
 	options transfer.ImportOptions
 
 	keys, columnKeys, families, header []string
@@ -32,7 +32,7 @@ type importer struct {
 }
 
 func (a *app) importCommand() *cobra.Command {
-	i := &importer{app: a}
+	i := &importer{console: a.console}
 	command := &cobra.Command{
 		Use: "import TABLE FILE...", Short: "Load CSV, TSV, JSON Lines, Parquet or Avro files",
 		Long: `Load CSV, TSV, JSON Lines, Parquet or Avro files, creating the table if needed. They may be compressed with gzip, zstd,
@@ -43,7 +43,7 @@ Without --key it is the column _key, as export writes it; failing that, records 
 		Example: `  tartan import flights flights.csv.gz --key carrier,flight,time_hour --family delay=dep_delay,arr_delay
   tartan import sales warehouse/sales/ --key id
   tartan import planes flights.csv.gz --key tailnum --column-key time_hour,carrier,flight --family flights --skip-empty-keys`,
-		Args: takes(2, unlimited), ValidArgsFunction: a.completeTable,
+		Args: takes(2, unlimited), ValidArgsFunction: a.connection.completeTable,
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := i.prepare(); err != nil {
 				return err
@@ -135,8 +135,8 @@ func (i *importer) prepare() (err error) {
 		return errors.New("--header-line counts from 1")
 	}
 	// A --format that no output has can only be meant for the file.
-	if _, unknown := transfer.ParseFormat(i.app.format); unknown == nil && i.app.checkFormat() != nil {
-		i.inputFormat, i.app.format = cmp.Or(i.inputFormat, i.app.format), ""
+	if _, unknown := transfer.ParseFormat(i.console.format); unknown == nil && i.console.checkFormat() != nil {
+		i.inputFormat, i.console.format = cmp.Or(i.inputFormat, i.console.format), ""
 	}
 	if i.inputFormat != "" {
 		options.Format, err = transfer.ParseFormat(i.inputFormat)
@@ -146,7 +146,7 @@ func (i *importer) prepare() (err error) {
 
 func (i *importer) findFiles(paths []string) ([]transfer.File, error) {
 	if len(paths) > 1 || paths[0] != "-" {
-		return transfer.FindFiles(paths, func(message string) { i.app.say("Note: %s.", message) })
+		return transfer.FindFiles(paths, func(message string) { i.console.say("Note: %s.", message) })
 	}
 	stdin := transfer.File{Open: func() (io.ReadCloser, error) { return os.Stdin, nil }}
 	if info, err := os.Stdin.Stat(); err == nil && info.Mode().IsRegular() {
@@ -176,12 +176,12 @@ func endingWith(ctx context.Context, file transfer.File) transfer.File {
 }
 
 func (i *importer) run(ctx context.Context, store model.Store, table string, files []transfer.File) error {
-	a, started, bar := i.app, time.Now(), newProgressBar("checking", "storing")
+	started, bar := time.Now(), newProgressBar("checking", "storing")
 	bar.readsBytes = true
 	i.options.Progress = bar.progress()
 	i.options.Notify = func(message string) {
 		bar.clear()
-		a.say("Note: %s.", message)
+		i.console.say("Note: %s.", message)
 	}
 	for n := range files {
 		files[n] = endingWith(ctx, files[n])
@@ -192,25 +192,25 @@ func (i *importer) run(ctx context.Context, store model.Store, table string, fil
 	}
 	// The rows are durable already. A flush spares the next start their replay.
 	if err := store.Flush(ctx, table); err != nil && !errors.Is(err, model.ErrPermissionDenied) {
-		a.say("Note: the rows are stored, but flushing the table failed: %v", err)
+		i.console.say("Note: the rows are stored, but flushing the table failed: %v", err)
 	}
 	// This learns the types that the files did not give, which the first query would otherwise wait for.
 	if _, err := store.Columns(ctx, table); err != nil {
-		a.say("Note: the rows are stored, but learning the types of their columns failed: %v", err)
+		i.console.say("Note: the rows are stored, but learning the types of their columns failed: %v", err)
 	}
-	if a.format != formatTable {
+	if i.console.format != formatTable {
 		rows := newListing("records", "rows", "skipped_empty_keys", "skipped_duplicates", "skipped_without_values")
 		rows.add(number(result.Records), number(result.Rows), number(result.EmptyKeys), number(result.Duplicates), number(result.Cellless))
-		return report(ctx, a, result, rows)
+		return report(ctx, i.console, result, rows)
 	}
-	fmt.Fprintf(a.stdout, "Imported %s as %s of table %s in %.1f s.\n",
+	fmt.Fprintf(i.console.stdout, "Imported %s as %s of table %s in %.1f s.\n",
 		count(result.Records, "record"), count(result.Rows, "row"), table, time.Since(started).Seconds())
 	for _, skipped := range []struct {
 		records int64
 		reason  string
 	}{{result.EmptyKeys, "an empty key"}, {result.Duplicates, "a repeated key"}, {result.Cellless, "no value to store"}} {
 		if skipped.records > 0 {
-			fmt.Fprintf(a.stdout, "Skipped %s with %s.\n", count(skipped.records, "record"), skipped.reason)
+			fmt.Fprintf(i.console.stdout, "Skipped %s with %s.\n", count(skipped.records, "record"), skipped.reason)
 		}
 	}
 	return nil

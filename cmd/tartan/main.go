@@ -7,33 +7,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tartandb/tartan/client"
+	"github.com/tartandb/tartan/internal/localpath"
 )
 
 func main() {
 	stdout := bufio.NewWriterSize(guardTerminal(os.Stdout), 64<<10)
-	a := &app{stdout: stdout, stderr: guardTerminal(os.Stderr)}
+	a := &app{console: &console{stdout: stdout, stderr: guardTerminal(os.Stderr)}}
 	err := a.rootCommand().Execute()
 	if err = cmp.Or(err, stdout.Flush()); err != nil {
-		a.complain(err)
+		a.console.complain(err)
 		os.Exit(1)
 	}
 }
 
-// app is what the commands share: the global flags and the output streams.
+// app builds the commands, and gives each the connection and the console that the global flags set up.
 type app struct {
 	connection connection
-	format     string
-	stdout     *bufio.Writer
-	stderr     io.Writer
+	console    *console
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -47,12 +44,12 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetErr(a.stderr)
+	root.SetErr(a.console.stderr)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see \"%s --help\"", err, command.CommandPath())
 	})
 	a.connection.bind(root.PersistentFlags())
-	root.PersistentFlags().StringVar(&a.format, "format", "", "output `format`: table (the default), json or csv")
+	root.PersistentFlags().StringVar(&a.console.format, "format", "", "output `format`: table (the default), json or csv")
 	completeFlag(root, "format", formatTable, formatJSON, formatCSV)
 	for _, group := range []struct {
 		title    string
@@ -95,10 +92,10 @@ func (a *app) onDatabase(do action) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		ctx, stop := interruptible(command.Context())
 		defer stop()
-		if err := a.checkFormat(); err != nil {
+		if err := a.console.checkFormat(); err != nil {
 			return err
 		}
-		db, err := a.connection.open(ctx, a.stderr)
+		db, err := a.connection.open(ctx, a.console.stderr)
 		if err != nil {
 			return err
 		}
@@ -111,6 +108,37 @@ func (a *app) onAnyDatabase(do action) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		a.connection.mayCreate = true
 		return a.onDatabase(do)(command, args)
+	}
+}
+
+// onLocation runs work on the one argument, with no database.
+func (a *app) onLocation(work func(ctx context.Context, location string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		if err := a.console.checkFormat(); err != nil {
+			return err
+		}
+		ctx, stop := interruptible(command.Context())
+		defer stop()
+		return explainInterrupt(ctx, work(ctx, args[0]))
+	}
+}
+
+// onDirectory runs work on an existing directory, which is the one argument or else --data.
+func (a *app) onDirectory(work func(ctx context.Context, dir string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		if a.connection.dir != "" {
+			args = append(args, a.connection.dir)
+		}
+		if len(args) != 1 || a.connection.server != "" {
+			return errors.New("name one directory on this machine, as an argument or with --data")
+		}
+		if err := localpath.Check(args[0]); err != nil {
+			return err
+		}
+		if _, err := os.ReadDir(args[0]); err != nil {
+			return err
+		}
+		return a.onLocation(work)(command, args)
 	}
 }
 
@@ -127,11 +155,3 @@ func explainInterrupt(ctx context.Context, err error) error {
 	}
 	return err
 }
-
-// say tells the user something that is not a result.
-func (a *app) say(format string, args ...any) {
-	a.stdout.Flush() // a failure is kept for the last flush
-	fmt.Fprintf(a.stderr, format+"\n", args...)
-}
-
-func (a *app) complain(err error) { a.say("tartan: %s", strings.TrimSpace(err.Error())) }

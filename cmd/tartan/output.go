@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -25,9 +26,24 @@ const (
 	formatCSV   = "csv"
 )
 
-func (a *app) checkFormat() error {
-	if a.format = cmp.Or(a.format, formatTable); a.format != formatTable && a.format != formatJSON && a.format != formatCSV {
-		return fmt.Errorf("--format %s is not table, json or csv", model.Quote(a.format))
+// console prints results to stdout in the chosen format, and everything else to stderr.
+type console struct {
+	format string
+	stdout *bufio.Writer
+	stderr io.Writer
+}
+
+// say tells the user something that is not a result.
+func (out *console) say(format string, args ...any) {
+	out.stdout.Flush() // a failure is kept for the last flush
+	fmt.Fprintf(out.stderr, format+"\n", args...)
+}
+
+func (out *console) complain(err error) { out.say("tartan: %s", strings.TrimSpace(err.Error())) }
+
+func (out *console) checkFormat() error {
+	if out.format = cmp.Or(out.format, formatTable); out.format != formatTable && out.format != formatJSON && out.format != formatCSV {
+		return fmt.Errorf("--format %s is not table, json or csv", model.Quote(out.format))
 	}
 	return nil
 }
@@ -47,8 +63,8 @@ func optional(value string) model.Value {
 }
 
 // size is a number of bytes: rounded for people, exact for programs.
-func (a *app) size(bytes int64) model.Value {
-	if a.format == formatTable {
+func (out *console) size(bytes int64) model.Value {
+	if out.format == formatTable {
 		return model.Value{Kind: model.KindNumber, Text: humanize.IBytes(uint64(bytes))}
 	}
 	return number(bytes)
@@ -70,18 +86,18 @@ func newListing(columns ...string) *listing { return &listing{Columns: columns} 
 func (l *listing) add(values ...model.Value) { l.Rows = append(l.Rows, values) }
 
 // report writes a result as one line of JSON, or else as listings. CSV has room only for the first of those.
-func report[T any](ctx context.Context, a *app, document T, listings ...*listing) error {
-	if a.format == formatJSON {
-		_, err := a.stdout.Write(append(shape.Append(nil, document), '\n'))
+func report[T any](ctx context.Context, out *console, document T, listings ...*listing) error {
+	if out.format == formatJSON {
+		_, err := out.stdout.Write(append(shape.Append(nil, document), '\n'))
 		return err
 	}
 	for i, l := range listings {
-		if i > 0 && (a.format == formatCSV || len(l.Rows) == 0) {
+		if i > 0 && (out.format == formatCSV || len(l.Rows) == 0) {
 			continue
 		} else if i > 0 {
-			fmt.Fprintln(a.stdout)
+			fmt.Fprintln(out.stdout)
 		}
-		if _, err := a.printResults(ctx, "-", func(yield func(model.QueryBatch) error) error { return yield(model.QueryBatch(*l)) }); err != nil {
+		if _, err := out.printResults(ctx, "-", func(yield func(model.QueryBatch) error) error { return yield(model.QueryBatch(*l)) }); err != nil {
 			return err
 		}
 	}
@@ -89,11 +105,11 @@ func report[T any](ctx context.Context, a *app, document T, listings ...*listing
 }
 
 // printResults streams rows of values as CSV or as aligned columns, in which null stands for NULL.
-func (a *app) printResults(ctx context.Context, null string, results transfer.Results) (rows int64, err error) {
-	if a.format == formatCSV {
-		return transfer.ExportResults(ctx, results, a.stdout, transfer.ExportOptions{Format: transfer.CSV})
+func (out *console) printResults(ctx context.Context, null string, results transfer.Results) (rows int64, err error) {
+	if out.format == formatCSV {
+		return transfer.ExportResults(ctx, results, out.stdout, transfer.ExportOptions{Format: transfer.CSV})
 	}
-	grid := grid{out: a.stdout, null: null}
+	grid := grid{out: out.stdout, null: null}
 	err = results(func(batch model.QueryBatch) error {
 		rows += int64(len(batch.Rows))
 		return grid.add(batch)

@@ -75,7 +75,7 @@ func (q *querier) converse(ctx context.Context, store model.Data) error {
 	readLine := scriptLines()
 	if interactive {
 		readLine, q.stats = typedLines(), true
-		q.app.say(`End a statement with ";". Ctrl-C stops a query, and Ctrl-D leaves.`)
+		q.console.say(`End a statement with ";". Ctrl-C stops a query, and Ctrl-D leaves.`)
 	}
 	var input statements
 	for more := true; more; {
@@ -99,7 +99,7 @@ func (q *querier) converse(ctx context.Context, store model.Data) error {
 			if stop(); err != nil && !interactive {
 				return err
 			} else if err != nil {
-				q.app.complain(err)
+				q.console.complain(err)
 			}
 		}
 	}

@@ -18,7 +18,7 @@ func (a *app) queriesCommand() *cobra.Command {
 		Long: `List the SQL queries that are running on any node, the oldest first.
 
 An admin token with no limit on its tables sees them all. Any other sees those of the tokens with its own name.`,
-		Args: cobra.NoArgs, RunE: a.onDatabase(a.listQueries),
+		Args: cobra.NoArgs, RunE: a.onDatabase(a.console.listQueries),
 	}
 	command.AddCommand(&cobra.Command{
 		Use: "kill ID", Short: "Make a running query fail", Args: takes(1, 1), ValidArgsFunction: cobra.NoFileCompletions,
@@ -29,19 +29,19 @@ An admin token with no limit on its tables sees them all. Any other sees those o
 	return command
 }
 
-func (a *app) listQueries(ctx context.Context, db *client.DB, _ []string) error {
+func (out *console) listQueries(ctx context.Context, db *client.DB, _ []string) error {
 	queries, err := db.Store().Queries(ctx)
 	if err != nil {
 		return err
 	}
 	rows := newListing("id", "seconds", "rows", "node", "token", "from", "api", "sql")
 	for _, q := range queries {
-		if a.format == formatTable {
+		if out.format == formatTable {
 			q.SQL = strings.Join(strings.Fields(q.SQL), " ")
 		}
 		rows.add(text(q.ID), tenths(q.Elapsed.Seconds()), number(q.Rows), text(q.Node), optional(q.Token), optional(q.Address), optional(q.API), text(q.SQL))
 	}
-	return report(ctx, a, shape.NewRunningQueries(queries), rows)
+	return report(ctx, out, shape.NewRunningQueries(queries), rows)
 }
 
 func tenths(value float64) model.Value {

@@ -19,14 +19,15 @@ import (
 
 // querier is the query command.
 type querier struct {
-	app    *app
-	params []string
-	stats  bool
-	output destination
+	connection *connection
+	console    *console
+	params     []string
+	stats      bool
+	output     destination
 }
 
 func (a *app) queryCommand() *cobra.Command {
-	q := &querier{app: a, output: destination{app: a}}
+	q := &querier{connection: &a.connection, console: a.console, output: destination{console: a.console}}
 	command := &cobra.Command{
 		Use: "query [SQL]", Short: "Run SQL",
 		Long: `Run a SQL statement. With none, read statements that end in ";" from stdin, with a prompt on a terminal.`,
@@ -55,7 +56,7 @@ func (a *app) queryCommand() *cobra.Command {
 
 // chooseOutput makes an export of every format but the two that a query prints itself.
 func (q *querier) chooseOutput() error {
-	if format := q.app.format; q.output.path == "" && (q.output.gzip || (format != "" && format != formatTable && format != formatJSON)) {
+	if format := q.console.format; q.output.path == "" && (q.output.gzip || (format != "" && format != formatTable && format != formatJSON)) {
 		q.output.path = "-"
 	}
 	if q.output.path == "" {
@@ -99,21 +100,21 @@ func (q *querier) run(ctx context.Context, store model.Data, sql string) (err er
 		err = q.output.write(func(file io.Writer, options transfer.ExportOptions) (int64, error) {
 			return transfer.ExportResults(ctx, results, file, options)
 		})
-	case q.app.format == formatJSON:
+	case q.console.format == formatJSON:
 		err = q.printJSON(results, &stats)
 	default:
-		_, err = q.app.printResults(ctx, "NULL", results)
+		_, err = q.console.printResults(ctx, "NULL", results)
 	}
 	if err != nil {
 		return err
 	}
 	for _, warning := range stats.Warnings {
-		q.app.say("Warning: %s", warning)
+		q.console.say("Warning: %s", warning)
 	}
 	if q.stats {
-		q.app.say("%s in %s: %s", count(rows, "row"), time.Since(started).Round(100*time.Microsecond), describeStats(stats))
+		q.console.say("%s in %s: %s", count(rows, "row"), time.Since(started).Round(100*time.Microsecond), describeStats(stats))
 	}
-	return q.app.stdout.Flush()
+	return q.console.stdout.Flush()
 }
 
 // printJSON prints the results, which fill in stats as they end.
@@ -122,11 +123,11 @@ func (q *querier) printJSON(results transfer.Results, stats *model.QueryStats) e
 	var part []byte
 	err := results(func(batch model.QueryBatch) (err error) {
 		part = encoder.Append(part[:0], batch)
-		_, err = q.app.stdout.Write(part)
+		_, err = q.console.stdout.Write(part)
 		return err
 	})
 	if err == nil {
-		_, err = q.app.stdout.Write(append(encoder.Finish(nil, *stats), '\n'))
+		_, err = q.console.stdout.Write(append(encoder.Finish(nil, *stats), '\n'))
 	}
 	return err
 }
@@ -148,10 +149,10 @@ func (q *querier) runInput(ctx context.Context) error {
 	if err := q.chooseOutput(); err != nil {
 		return err
 	}
-	if err := q.app.checkFormat(); err != nil {
+	if err := q.console.checkFormat(); err != nil {
 		return err
 	}
-	db, err := q.app.connection.open(ctx, q.app.stderr)
+	db, err := q.connection.open(ctx, q.console.stderr)
 	if err != nil {
 		return err
 	}

@@ -74,20 +74,20 @@ type rowReader struct {
 }
 
 func (a *app) newRowReader(command *cobra.Command, things string) *rowReader {
-	r := &rowReader{selection: newSelection(command.Flags(), things), printer: rowPrinter{app: a}}
+	r := &rowReader{selection: newSelection(command.Flags(), things), printer: rowPrinter{console: a.console}}
 	r.flags.StringVar(&r.versions, "versions", "", "show `N|all` versions of each column, with their timestamps")
 	r.flags.BoolVar(&r.stats, "stats", false, "print the engine's counters to stderr")
 	r.flags.BoolVar(&r.printer.base64, "base64", false, "in JSON, put every key, qualifier and value in base64")
-	command.ValidArgsFunction = a.completeTable
+	command.ValidArgsFunction = a.connection.completeTable
 	return r
 }
 
-// onTable makes the body of a command whose first argument is the table to print from.
-func (r *rowReader) onTable(run func(context.Context, *client.DB, []string) error) func(*cobra.Command, []string) error {
-	return r.printer.app.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
+// withSchema gives the printer the schema of the table that is an action's first argument.
+func (r *rowReader) withSchema(do action) action {
+	return func(ctx context.Context, db *client.DB, args []string) error {
 		r.printer.schema = sync.OnceValues(func() (model.Table, error) { return db.Table(args[0]).Schema(ctx) })
-		return run(ctx, db, args)
-	})
+		return do(ctx, db, args)
+	}
 }
 
 // print runs a read and prints its rows. It fails with ifNone, if that is set, when there are none.
@@ -106,7 +106,7 @@ func (r *rowReader) print(ctx context.Context, store model.Data, table string, r
 		return cmp.Or(err, ifNone)
 	})
 	if err == nil && r.stats {
-		r.printer.app.say("rows_seen=%d cells_seen=%d bytes_read=%d", stats.RowsSeen, stats.CellsSeen, stats.BytesRead)
+		r.printer.console.say("rows_seen=%d cells_seen=%d bytes_read=%d", stats.RowsSeen, stats.CellsSeen, stats.BytesRead)
 	}
 	return err
 }
@@ -121,13 +121,13 @@ func (a *app) scanCommand() *cobra.Command {
 	}
 	r := a.newRowReader(command, "rows")
 	r.printer.keys = true
-	command.RunE = r.onTable(func(ctx context.Context, db *client.DB, args []string) error {
+	command.RunE = a.onDatabase(r.withSchema(func(ctx context.Context, db *client.DB, args []string) error {
 		read, err := r.read()
 		if err != nil {
 			return err
 		}
 		return r.print(ctx, db.Store(), args[0], read, nil)
-	})
+	}))
 	return command
 }
 
@@ -144,7 +144,7 @@ columns: 100 unless --limit says otherwise. The cursor of the next page goes to 
 	}
 	r := a.newRowReader(command, "columns")
 	cursor := r.flags.String("cursor", "", "go on from the page that gave this cursor")
-	command.RunE = r.onTable(func(ctx context.Context, db *client.DB, args []string) error {
+	command.RunE = a.onDatabase(r.withSchema(func(ctx context.Context, db *client.DB, args []string) error {
 		read, err := r.read()
 		key, keyErr := r.bytes(args[1])
 		if err = errors.Join(err, keyErr); err != nil {
@@ -169,7 +169,7 @@ columns: 100 unless --limit says otherwise. The cursor of the next page goes to 
 			return err
 		}
 		return r.printPage(ctx, key, page)
-	})
+	}))
 	return command
 }
 
@@ -194,11 +194,11 @@ func familyToPage(ctx context.Context, store model.Schema, args []string, column
 }
 
 func (r *rowReader) printPage(ctx context.Context, key string, page client.Page[model.Cell]) (err error) {
-	a := r.printer.app
-	if a.format != formatJSON {
+	out := r.printer.console
+	if out.format != formatJSON {
 		err = r.printer.print(ctx, func(yield func(model.Row) error) error { return yield(model.Row{Cells: page.Items}) })
 		if err == nil && page.Next != "" {
-			a.say("More columns follow: add --cursor %s", page.Next)
+			out.say("More columns follow: add --cursor %s", page.Next)
 		}
 		return err
 	}
@@ -214,6 +214,6 @@ func (r *rowReader) printPage(ctx context.Context, key string, page client.Page[
 	if line = append(line, ']'); page.Next != "" {
 		line = shape.AppendText(append(line, `,"next":`...), page.Next)
 	}
-	_, err = a.stdout.Write(append(line, '}', '\n'))
+	_, err = out.stdout.Write(append(line, '}', '\n'))
 	return err
 }

@@ -13,7 +13,7 @@ import (
 
 // rowPrinter streams rows: as a line of JSON each, or with a line for each cell. It never holds a whole wide row.
 type rowPrinter struct {
-	app        *app
+	console    *console
 	keys       bool // JSON always has them
 	timestamps bool
 	base64     bool
@@ -28,10 +28,10 @@ func (p rowPrinter) encoding() shape.Encoding {
 }
 
 func (p rowPrinter) print(ctx context.Context, rows func(yield func(model.Row) error) error) error {
-	if p.app.format == formatJSON {
+	if p.console.format == formatJSON {
 		return p.printJSON(rows)
 	}
-	_, err := p.app.printResults(ctx, "", func(yield func(model.QueryBatch) error) error {
+	_, err := p.console.printResults(ctx, "", func(yield func(model.QueryBatch) error) error {
 		batch := model.QueryBatch{Columns: pick(p, nil, "key", "column", "timestamp", "value")}
 		var values []model.Value
 		err := rows(func(row model.Row) error {
@@ -56,7 +56,7 @@ func (p rowPrinter) print(ctx context.Context, rows func(yield func(model.Row) e
 
 // shown returns a cell's value, but for a counter in a table for people, which it returns as a number.
 func (p rowPrinter) shown(cell *model.Cell) (string, error) {
-	if p.app.format != formatTable || p.schema == nil || !datatype.Counter.Fits(cell.Value) {
+	if p.console.format != formatTable || p.schema == nil || !datatype.Counter.Fits(cell.Value) {
 		return cell.Value, nil
 	}
 	table, err := p.schema()
@@ -92,7 +92,7 @@ func (p rowPrinter) printJSON(rows func(yield func(model.Row) error) error) erro
 		if !row.Partial {
 			line = append(line, '\n')
 		}
-		_, err = p.app.stdout.Write(line)
+		_, err = p.console.stdout.Write(line)
 		return err
 	})
 }

@@ -31,7 +31,7 @@ DIR is not changed. The exit status is 0 once the copy is made, even if it lists
 			if err != nil {
 				return fmt.Errorf("the salvage did not finish: %w", err)
 			}
-			return a.printSalvaged(ctx, salvaged, to)
+			return a.console.printSalvaged(ctx, salvaged, to)
 		}),
 	}
 	command.Flags().StringVar(&to, "to", "", "new `directory` for the copy")
@@ -56,11 +56,11 @@ type salvageLoss struct {
 	Reason string      `json:"reason"`
 }
 
-func (a *app) printSalvaged(ctx context.Context, salvaged node.Salvaged, to string) error {
+func (out *console) printSalvaged(ctx context.Context, salvaged node.Salvaged, to string) error {
 	var document salvageReport
 	for _, table := range salvaged.Tables {
 		document.Tables = append(document.Tables, salvagedTable(table))
-		a.say("Copied %d cells of %s.", table.Cells, table.Name)
+		out.say("Copied %d cells of %s.", table.Cells, table.Name)
 	}
 	rows := newListing("table", "family", "start", "end", "reason")
 	for _, loss := range salvaged.Losses {
@@ -69,9 +69,9 @@ func (a *app) printSalvaged(ctx context.Context, salvaged node.Salvaged, to stri
 		rows.add(optional(loss.Table), optional(loss.Family), optional(loss.Keys.Start), optional(loss.Keys.End), text(loss.Reason))
 	}
 	if len(salvaged.Losses) == 0 {
-		a.say("Nothing was lost. The new database is in %s.", to)
+		out.say("Nothing was lost. The new database is in %s.", to)
 	} else {
-		a.say("The new database is in %s. It lacks these:", to)
+		out.say("The new database is in %s. It lacks these:", to)
 	}
-	return report(ctx, a, document, rows)
+	return report(ctx, out, document, rows)
 }

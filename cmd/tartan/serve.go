@@ -52,7 +52,7 @@ Each flag can also be set by a variable, such as TARTAN_HTTP, or by a key in the
 					return err
 				}
 				defer os.RemoveAll(settings.Dir)
-				a.say("The demo's data is temporary and goes when the server stops. To keep it, add --data DIR.")
+				a.console.say("The demo's data is temporary and goes when the server stops. To keep it, add --data DIR.")
 			}
 			if withDemo && settings.Postgres == "" && !command.Flags().Changed("postgres") {
 				settings.Postgres = demoPostgresAddr()
@@ -108,7 +108,7 @@ func (a *app) loadDemo(ctx context.Context, running *server.Server) error {
 		return fmt.Errorf("loading the demo: %w", err)
 	}
 	if len(existing) > 0 {
-		a.say("These tables exist and are left as they are: %s", strings.Join(existing, ", "))
+		a.console.say("These tables exist and are left as they are: %s", strings.Join(existing, ", "))
 	}
 	cli := "tartan"
 	if running.GRPCAddr() != client.DefaultAddr {
@@ -118,7 +118,7 @@ func (a *app) loadDemo(ctx context.Context, running *server.Server) error {
 	if running.PostgresAddr() != "" {
 		psql = "  psql postgres://" + running.PostgresAddr() + "/tartan -c '\\d flights'\n"
 	}
-	fmt.Fprintf(a.stdout, `
+	fmt.Fprintf(a.console.stdout, `
 Serving a week of flights from New York. Try:
 
   curl '%[1]s/v1/tables/flights/rows?limit=2'
@@ -130,5 +130,5 @@ The console is at %[1]s/
 Data: %[4]s.
 
 `, running.URL(), "SELECT dest, count(*) AS n FROM flights GROUP BY dest ORDER BY n DESC LIMIT 5", cli, demo.Credit, psql)
-	return a.stdout.Flush()
+	return a.console.stdout.Flush()
 }

@@ -23,9 +23,9 @@ func (a *app) tableCommand() *cobra.Command {
 		a.atKeys("split", "Start a new region at each key", model.Store.Split),
 		a.atKeys("merge", "Join the region that starts at each key to the one before", model.Store.Merge),
 		a.listCommand(), a.cloneCommand(), a.renameCommand(), a.dropCommand(),
-		a.onTable("show", "Show a table's families, with the type, size and encoding of each column", a.showTable),
-		a.onTable("columns", "List a table's columns with their SQL types", a.showColumns),
-		a.onTable("regions", "Show where a table's key ranges live", a.showRegions),
+		a.onTable("show", "Show a table's families, with the type, size and encoding of each column", a.console.showTable),
+		a.onTable("columns", "List a table's columns with their SQL types", a.console.showColumns),
+		a.onTable("regions", "Show where a table's key ranges live", a.console.showRegions),
 		a.onTable("undrop", "Bring back a dropped table, within its history", a.operate(undropTable, "Brought back")),
 		a.onTable("flush", "Write a table's recent changes to SSTables", a.operate(model.Store.Flush, "Flushed")),
 		a.onTable("compact", "Rewrite a table's SSTables under its current options", a.operate(model.Store.Compact, "Compacted")),
@@ -37,7 +37,7 @@ func (a *app) tableCommand() *cobra.Command {
 // onTable makes a command whose one argument is a table.
 func (a *app) onTable(name, short string, do func(ctx context.Context, store model.Store, table string) error) *cobra.Command {
 	return &cobra.Command{
-		Use: name + " TABLE", Short: short, Args: takes(1, 1), ValidArgsFunction: a.completeTable,
+		Use: name + " TABLE", Short: short, Args: takes(1, 1), ValidArgsFunction: a.connection.completeTable,
 		RunE: a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error { return do(ctx, db.Store(), args[0]) }),
 	}
 }
@@ -47,7 +47,7 @@ func (a *app) operate(operation func(model.Store, context.Context, string) error
 		if err := operation(store, ctx, table); err != nil {
 			return err
 		}
-		a.say("%s table %s.", done, table)
+		a.console.say("%s table %s.", done, table)
 		return nil
 	}
 }
@@ -83,7 +83,7 @@ func (a *app) createCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printTable(ctx, table, nil, nil)
+			return a.console.printTable(ctx, table, nil, nil)
 		}),
 	}
 	flags := command.Flags()
@@ -119,7 +119,7 @@ func (a *app) alterCommand() *cobra.Command {
 		Use: "alter TABLE", Short: "Add, change or drop families, and declare types",
 		Long:    "Add, change or drop families, all or none. A change keeps the options that it leaves out.\n\n" + familyHelp + "\n\n" + columnHelp,
 		Example: "  tartan table alter flights --family data:layout=both,bitmap_indexes=carrier+origin --drop-family old",
-		Args:    takes(1, 1), ValidArgsFunction: a.completeTable,
+		Args:    takes(1, 1), ValidArgsFunction: a.connection.completeTable,
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&families, "family", nil, "a `family` to add or change; repeat for each")
@@ -162,9 +162,9 @@ func (a *app) alterCommand() *cobra.Command {
 			return err
 		}
 		for _, name := range after.FamiliesAddedSince(before) { // a misspelt name makes one
-			defer a.say("Created the new, empty family %s.", name)
+			defer a.console.say("Created the new, empty family %s.", name)
 		}
-		return a.showWithSizes(ctx, db.Store(), after, nil)
+		return a.console.showWithSizes(ctx, db.Store(), after, nil)
 	})
 	return command
 }
@@ -173,7 +173,7 @@ func (a *app) alterCommand() *cobra.Command {
 func (a *app) atKeys(name, short string, change func(store model.Store, ctx context.Context, table, key string) error) *cobra.Command {
 	var spelling spelling
 	command := &cobra.Command{
-		Use: name + " TABLE KEY ...", Short: short, Args: takes(2, unlimited), ValidArgsFunction: a.completeTable,
+		Use: name + " TABLE KEY ...", Short: short, Args: takes(2, unlimited), ValidArgsFunction: a.connection.completeTable,
 		RunE: a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
 			for _, argument := range args[1:] {
 				key, err := spelling.bytes(argument)
@@ -184,14 +184,14 @@ func (a *app) atKeys(name, short string, change func(store model.Store, ctx cont
 					return err
 				}
 			}
-			return a.showRegions(ctx, db.Store(), args[0])
+			return a.console.showRegions(ctx, db.Store(), args[0])
 		}),
 	}
 	spelling.bind(command.Flags())
 	return command
 }
 
-func (a *app) listTables(ctx context.Context, db *client.DB, _ []string) error {
+func (out *console) listTables(ctx context.Context, db *client.DB, _ []string) error {
 	tables, err := db.Store().ListTables(ctx)
 	if err != nil {
 		return err
@@ -211,34 +211,34 @@ func (a *app) listTables(ctx context.Context, db *client.DB, _ []string) error {
 				names = append(names, family.Name)
 			}
 		}
-		defer a.noteUnfinished(table)
+		defer out.noteUnfinished(table)
 		document.Tables = append(document.Tables, shape.NewTable(table, usage))
-		rows.add(text(table.Name), a.size(bytes), optional(strings.Join(names, ",")))
+		rows.add(text(table.Name), out.size(bytes), optional(strings.Join(names, ",")))
 	}
-	return report(ctx, a, document, rows)
+	return report(ctx, out, document, rows)
 }
 
-func (a *app) showTable(ctx context.Context, store model.Store, name string) error {
+func (out *console) showTable(ctx context.Context, store model.Store, name string) error {
 	table, err := store.DescribeTable(ctx, name)
 	if err != nil {
 		return err
 	}
 	var types []model.ColumnType
-	if a.format == formatTable && table.CheckFinished(table.Name) == nil { // no other format has room for them
+	if out.format == formatTable && table.CheckFinished(table.Name) == nil { // no other format has room for them
 		types, err = store.Columns(ctx, name)
 	}
-	return cmp.Or(a.showWithSizes(ctx, store, table, types), err) // the rest is of use even if the rows cannot be read
+	return cmp.Or(out.showWithSizes(ctx, store, table, types), err) // the rest is of use even if the rows cannot be read
 }
 
-func (a *app) showWithSizes(ctx context.Context, store model.Store, table model.Table, types []model.ColumnType) error {
+func (out *console) showWithSizes(ctx context.Context, store model.Store, table model.Table, types []model.ColumnType) error {
 	usage, err := store.Usage(ctx, table.Name)
 	if err != nil {
 		return err
 	}
-	return a.printTable(ctx, table, usage, types)
+	return out.printTable(ctx, table, usage, types)
 }
 
-func (a *app) printTable(ctx context.Context, table model.Table, usage []model.FamilyUsage, types []model.ColumnType) error {
+func (out *console) printTable(ctx context.Context, table model.Table, usage []model.FamilyUsage, types []model.ColumnType) error {
 	families := newListing("family", "layout", "compression", "disk_bytes", "raw_bytes", "files", "options")
 	columns := newListing("column", "type", "declared", "disk_bytes", "raw_bytes", "encodings")
 	var advice []string
@@ -248,36 +248,36 @@ func (a *app) printTable(ctx context.Context, table model.Table, usage []model.F
 			used = usage[i]
 		}
 		families.add(text(family.Name), text(string(family.Layout)), text(string(family.Compression)),
-			a.size(used.DiskBytes), a.size(used.RawBytes), number(used.Files), optional(describeOptions(family)))
-		a.addColumns(columns, family, types, used.Columns)
+			out.size(used.DiskBytes), out.size(used.RawBytes), number(used.Files), optional(describeOptions(family)))
+		out.addColumns(columns, family, types, used.Columns)
 		advice = append(advice, describeAdvice(table.Name, family, used)...)
 	}
-	if len(advice) > 0 && a.format == formatTable {
-		defer a.say("%s", strings.Join(advice, "\n"))
+	if len(advice) > 0 && out.format == formatTable {
+		defer out.say("%s", strings.Join(advice, "\n"))
 	}
-	if table.Protected && a.format == formatTable {
-		defer a.say("The table is protected against deletion.")
+	if table.Protected && out.format == formatTable {
+		defer out.say("The table is protected against deletion.")
 	}
-	defer a.noteHistory(table, usage)
-	defer a.noteUnfinished(table)
-	return report(ctx, a, shape.NewTable(table, usage), families, columns)
+	defer out.noteHistory(table, usage)
+	defer out.noteUnfinished(table)
+	return report(ctx, out, shape.NewTable(table, usage), families, columns)
 }
 
-func (a *app) noteUnfinished(table model.Table) {
+func (out *console) noteUnfinished(table model.Table) {
 	if err := table.CheckFinished(table.Name); err != nil {
-		a.say("Note that %s", err)
+		out.say("Note that %s", err)
 	}
 }
 
-func (a *app) showRegions(ctx context.Context, store model.Store, table string) error {
+func (out *console) showRegions(ctx context.Context, store model.Store, table string) error {
 	regions, err := store.Regions(ctx, table)
 	if err != nil {
 		return err
 	}
 	rows := newListing("id", "start", "end", "bytes", "leader", "replicas", "state")
 	for _, region := range regions {
-		rows.add(number(region.ID), optional(region.Range.Start), optional(region.Range.End), a.size(region.Bytes),
+		rows.add(number(region.ID), optional(region.Range.Start), optional(region.Range.End), out.size(region.Bytes),
 			optional(region.Leader), optional(strings.Join(region.Replicas, ",")), text(string(region.State)))
 	}
-	return report(ctx, a, shape.NewRegions(regions, shape.Text), rows)
+	return report(ctx, out, shape.NewRegions(regions, shape.Text), rows)
 }

@@ -28,16 +28,16 @@ func (a *app) topCommand() *cobra.Command {
 
 The figures are estimated from a sample of the last five to ten seconds. Each key of a get counts as one read, and so does
 each scan or query of a region.`,
-		Args: takes(0, 1), ValidArgsFunction: a.completeTable,
+		Args: takes(0, 1), ValidArgsFunction: a.connection.completeTable,
 		RunE: a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
 			if limit < 1 {
 				return errors.New("--limit must be at least 1")
 			}
 			for {
-				if err := a.showTop(ctx, db.Store(), args, limit); err != nil || !watch {
+				if err := a.console.showTop(ctx, db.Store(), args, limit); err != nil || !watch {
 					return err
 				}
-				if a.say(""); task.Sleep(ctx, topPeriod) != nil {
+				if a.console.say(""); task.Sleep(ctx, topPeriod) != nil {
 					return nil
 				}
 			}
@@ -119,7 +119,7 @@ func surveyTables(ctx context.Context, store model.Store, named []string) (t top
 	return t, nil
 }
 
-func (a *app) showTop(ctx context.Context, store model.Store, named []string, limit int) error {
+func (out *console) showTop(ctx context.Context, store model.Store, named []string, limit int) error {
 	t, err := surveyTables(ctx, store, named)
 	if err != nil {
 		return err
@@ -130,7 +130,7 @@ func (a *app) showTop(ctx context.Context, store model.Store, named []string, li
 
 	tables := newListing("table", "reads/s", "writes/s", "regions", "bytes")
 	for _, table := range t.Tables {
-		tables.add(text(table.Table), tenths(table.Reads), tenths(table.Writes), number(table.Regions), a.size(table.Bytes))
+		tables.add(text(table.Table), tenths(table.Reads), tenths(table.Writes), number(table.Regions), out.size(table.Bytes))
 	}
 	regions := newListing("table", "region", "reads/s", "writes/s", "leader", "start", "end")
 	for _, r := range t.Regions {
@@ -140,5 +140,5 @@ func (a *app) showTop(ctx context.Context, store model.Store, named []string, li
 	for _, key := range t.Keys {
 		keys.add(text(key.Table), tenths(key.Rate), text(key.key))
 	}
-	return report(ctx, a, t, tables, regions, keys)
+	return report(ctx, out, t, tables, regions, keys)
 }

@@ -30,16 +30,16 @@ func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version of this binary", Args: takes(0, 0),
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := a.checkFormat(); err != nil {
+			if err := a.console.checkFormat(); err != nil {
 				return err
 			}
 			build, rows := buildVersion(), newListing("version", "go", "platform")
-			if a.format == formatTable {
-				_, err := fmt.Fprintln(a.stdout, "tartan", build.Version, build.Go, build.Platform)
+			if a.console.format == formatTable {
+				_, err := fmt.Fprintln(a.console.stdout, "tartan", build.Version, build.Go, build.Platform)
 				return err
 			}
 			rows.add(text(build.Version), text(build.Go), text(build.Platform))
-			return report(command.Context(), a, build, rows)
+			return report(command.Context(), a.console, build, rows)
 		},
 	}
 }

@@ -45,7 +45,7 @@ func (a *app) watchCommand() *cobra.Command {
 
 The stream starts now, unless it is given --cursor, --since or --copy. With --format json it also has a line of progress every second.
 A time is like 2026-03-01T12:00:00Z, or a duration ago like 90m.`,
-		Example: "  tartan watch users --prefix a --since 10m", Args: takes(1, 1), ValidArgsFunction: a.completeTable,
+		Example: "  tartan watch users --prefix a --since 10m", Args: takes(1, 1), ValidArgsFunction: a.connection.completeTable,
 	}
 	flags := command.Flags()
 	spelling.bind(flags)
@@ -57,7 +57,7 @@ A time is like 2026-03-01T12:00:00Z, or a duration ago like 90m.`,
 	flags.BoolVar(&printer.base64, "base64", false, "put every key, qualifier and value in base64")
 	checkFlags(flags, notEmpty, "cursor", "since", "until")
 	command.RunE = a.onDatabase(func(ctx context.Context, db *client.DB, args []string) error {
-		if a.format == formatCSV {
+		if a.console.format == formatCSV {
 			return errors.New("changes are printed as JSON, and have no CSV form")
 		}
 		watch, err := shape.ParseWatch(since, until, time.Now())
@@ -68,29 +68,29 @@ A time is like 2026-03-01T12:00:00Z, or a duration ago like 90m.`,
 		if watch.Keys, err = bounds.span(spelling); err != nil {
 			return err
 		}
-		return a.printChanges(ctx, db.Store(), args[0], watch, printer.encoding())
+		return a.console.printChanges(ctx, db.Store(), args[0], watch, printer.encoding())
 	})
 	return command
 }
 
-func (a *app) printChanges(ctx context.Context, store model.Changes, table string, watch model.Watch, encoding shape.Encoding) error {
+func (out *console) printChanges(ctx context.Context, store model.Changes, table string, watch model.Watch, encoding shape.Encoding) error {
 	var line []byte
 	var cursor string
 	err := store.Watch(ctx, table, watch, func(changes []model.Change) error {
-		if cursor == "" && watch.Until == 0 && a.format == formatTable {
-			a.say("Watching table %s; press Ctrl-C to stop.", table)
+		if cursor == "" && watch.Until == 0 && out.format == formatTable {
+			out.say("Watching table %s; press Ctrl-C to stop.", table)
 		}
 		for i := range changes {
 			c := &changes[i]
-			if cursor = c.Cursor; a.format == formatJSON || (c.Kind != model.ChangeProgress && !c.Inert()) {
+			if cursor = c.Cursor; out.format == formatJSON || (c.Kind != model.ChangeProgress && !c.Inert()) {
 				line = append(encoding.AppendChange(line[:0], c), '\n')
-				_, _ = a.stdout.Write(line) // a failure is kept for the flush
+				_, _ = out.stdout.Write(line) // a failure is kept for the flush
 			}
 		}
-		return a.stdout.Flush()
+		return out.stdout.Flush()
 	})
-	if cursor != "" && a.format == formatTable {
-		a.say("To go on from here, give --cursor %s", cursor)
+	if cursor != "" && out.format == formatTable {
+		out.say("To go on from here, give --cursor %s", cursor)
 	}
 	if ctx.Err() != nil && watch.Until == 0 {
 		return nil
@@ -99,8 +99,8 @@ func (a *app) printChanges(ctx context.Context, store model.Changes, table strin
 }
 
 // noteHistory says what a table's history costs.
-func (a *app) noteHistory(table model.Table, usage []model.FamilyUsage) {
-	if table.History != 0 && a.format == formatTable {
-		a.say("The table keeps its changes for %s. With the old files that go with them, they take %s on disk.", shape.Duration(table.History), a.size(*shape.NewTable(table, usage).HistoryBytes).Text)
+func (out *console) noteHistory(table model.Table, usage []model.FamilyUsage) {
+	if table.History != 0 && out.format == formatTable {
+		out.say("The table keeps its changes for %s. With the old files that go with them, they take %s on disk.", shape.Duration(table.History), out.size(*shape.NewTable(table, usage).HistoryBytes).Text)
 	}
 }

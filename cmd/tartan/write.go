@@ -17,19 +17,19 @@ import (
 
 // rowWriter is the flags and the steps that every change to one row shares.
 type rowWriter struct {
-	app   *app
-	flags *pflag.FlagSet
+	console *console
+	flags   *pflag.FlagSet
 	spelling
 	ifs, ifExists, ifMissing []string
 }
 
 func (a *app) newRowWriter(command *cobra.Command) *rowWriter {
-	w := &rowWriter{app: a, flags: command.Flags()}
+	w := &rowWriter{console: a.console, flags: command.Flags()}
 	w.bind(w.flags)
 	w.flags.StringArrayVar(&w.ifs, "if", nil, "fail unless this `condition` holds, "+conditionHelp)
 	w.flags.StringArrayVar(&w.ifExists, "if-exists", nil, "fail unless this `column` has a value")
 	w.flags.StringArrayVar(&w.ifMissing, "if-missing", nil, "fail if this `column` has one")
-	command.ValidArgsFunction = a.completeTable
+	command.ValidArgsFunction = a.connection.completeTable
 	return w
 }
 
@@ -78,14 +78,14 @@ func (w *rowWriter) apply(ctx context.Context, store model.Data, table, key stri
 		return errors.New("the condition does not hold, so nothing was changed")
 	case len(results[0].Cells) == 0:
 		return nil
-	case w.app.format == formatJSON:
+	case w.console.format == formatJSON:
 		line, err := new(shape.RowEncoder).AppendCells([]byte(`{"matched":true,"cells":`), results[0].Cells)
 		if err == nil {
-			_, err = w.app.stdout.Write(append(line, '}', '\n'))
+			_, err = w.console.stdout.Write(append(line, '}', '\n'))
 		}
 		return err
 	}
-	return rowPrinter{app: w.app}.print(ctx, func(yield func(model.Row) error) error { return yield(model.Row{Cells: results[0].Cells}) })
+	return rowPrinter{console: w.console}.print(ctx, func(yield func(model.Row) error) error { return yield(model.Row{Cells: results[0].Cells}) })
 }
 
 func (w *rowWriter) checkTimestamp(timestamp int64) error {
