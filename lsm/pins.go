@@ -112,35 +112,33 @@ type pinned struct {
 // measure returns a bound on that memory, and its snapshots from old to new.
 //
 // The snapshots of one table share their chunks, but for those that were replaced between one and the next. So a flushed table
-// costs its largest snapshot, and each state costs besides the churn from it to the next, as far as it has that much to lose.
+// costs its largest snapshot, and each snapshot costs besides its table's churn from it to the next, as far as it has that much to
+// lose. One whose table has had no churn costs nothing, and must not be spilled, since new reads may share it.
 func (p *pins) measure() (bytes int64, all []pinned) {
 	type table struct {
 		generation int64
 		family     uint32
 	}
-	largest := map[table]int64{}
+	largest, counted := map[table]int64{}, map[table]int64{} // counted is the churn since the next snapshot
 	states := slices.SortedFunc(maps.Keys(p.held), func(a, b *state) int {
 		return cmp.Or(cmp.Compare(a.seals, b.seals), cmp.Compare(a.churn, b.churn))
 	})
-	for i, s := range states {
-		churn := max(p.now.churn-s.churn, 0)
-		if i+1 < len(states) {
-			churn = states[i+1].churn - s.churn
-		}
+	for _, s := range slices.Backward(states) {
 		for _, stack := range s.stacks {
 			for _, l := range stack.Layers {
 				m := l.Memtable
 				if m == nil || m.Bytes() == 0 {
 					continue
 				}
-				flushed, changed := m.Generation < p.now.flushes, m.Generation == s.seals && s.churn < p.now.churn
-				if id := (table{m.Generation, stack.Family.ID}); flushed && m.Bytes() > largest[id] {
+				id, churn := table{m.Generation, stack.Family.ID}, m.Churn()
+				flushed, changed := m.Generation < p.now.flushes, churn > 0 && s.churn < p.now.churn
+				if flushed && m.Bytes() > largest[id] {
 					bytes += m.Bytes() - largest[id]
 					largest[id] = m.Bytes()
 				}
 				if changed {
-					lost := min(m.Bytes(), churn)
-					bytes, churn = bytes+lost, churn-lost
+					bytes += min(m.Bytes(), churn-counted[id])
+					counted[id] = churn
 				}
 				if flushed || changed {
 					all = append(all, pinned{m, s.keys})
@@ -148,6 +146,7 @@ func (p *pins) measure() (bytes int64, all []pinned) {
 			}
 		}
 	}
+	slices.Reverse(all)
 	return bytes, all
 }
 

@@ -87,14 +87,19 @@ func TestSlowScansKeepTheirInstantWithoutKeepingTheirMemtables(t *testing.T) {
 	}
 }
 
-func TestASlowScanFailsIfItsMemtableCannotBeSpilled(t *testing.T) {
-	var full atomic.Bool
-	fs := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+// fillableFS returns a file system that creates no file while full is set.
+func fillableFS() (_ vfs.FS, full *atomic.Bool) {
+	full = new(atomic.Bool)
+	return errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if full.Load() && op.Kind == errorfs.OpCreate {
 			return syscall.ENOSPC
 		}
 		return nil
-	}))
+	})), full
+}
+
+func TestASlowScanFailsIfItsMemtableCannotBeSpilled(t *testing.T) {
+	fs, full := fillableFS()
 	h := newHarness(t, lsm.Options{FS: fs, MemtableBytes: pinnedBudget, CacheBytes: 1 << 20})
 	full.Store(true)
 	h.overwrite(0)
@@ -105,4 +110,25 @@ func TestASlowScanFailsIfItsMemtableCannotBeSpilled(t *testing.T) {
 		t.Errorf("the scan read %d rows, with the error %v", rows, err)
 	}
 	h.wantRows(h.Tree, pinnedRows-1)
+}
+
+func TestAFailedSpillSparesAFamilyThatHasNotChanged(t *testing.T) {
+	fs, full := fillableFS()
+	h := newHarness(t, lsm.Options{FS: fs, MemtableBytes: pinnedBudget, CacheBytes: 1 << 20})
+	full.Store(true)
+	overwriteB := func() {
+		for i := range pinnedRows {
+			h.write(rowKey(i), model.Set("b", "q", strings.Repeat("v", 2000)).At(1000))
+		}
+	}
+	h.write("quiet", model.Set("a", "q", "v"))
+	overwriteB()
+	view := must(h.View(model.Range{}))
+	defer view.Close()
+	overwriteB()
+	h.idle()
+	if _, err := view.Read(t.Context(), model.Read{}, func(model.Row) error { return nil }); !errors.Is(err, model.ErrUnavailable) {
+		t.Errorf("the slow read got %v", err)
+	}
+	h.wantRows(h.Tree, pinnedRows+1)
 }

@@ -15,6 +15,9 @@ type Snapshot struct {
 	chunks     atomic.Pointer[btree.BTreeG[item]]
 	tombstones atomic.Pointer[btree.BTreeG[*layer.Span]] // disjoint
 	spilled    atomic.Pointer[Spilled]
+
+	tableChurn  *atomic.Int64 // nil in a table's Live
+	churnBefore int64         // tableChurn when the snapshot was taken
 }
 
 // summary is the part of a snapshot that stays in memory.
@@ -48,6 +51,15 @@ func (s *Snapshot) Bytes() int64 {
 		return 0
 	}
 	return s.bytes
+}
+
+// Churn returns the memory of the chunks that its table has replaced or erased since, as of the last TakeChurn. While that is
+// zero, the table holds every chunk of the snapshot.
+func (s *Snapshot) Churn() int64 {
+	if s.tableChurn == nil {
+		return 0
+	}
+	return s.tableChurn.Load() - s.churnBefore
 }
 
 // MayHoldAfter reports false if the row has no cell that is later than a timestamp. The snapshot must not be spilled.

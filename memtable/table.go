@@ -11,6 +11,7 @@ package memtable
 import (
 	"sort"
 	"strings"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/google/btree"
@@ -32,15 +33,20 @@ func lessTombstone(a, b *layer.Span) bool { return a.End.Less(&b.End) }
 // Table is a memtable under change. One goroutine uses it. The zero Table is empty.
 type Table struct {
 	// Live reads the table as it is now. A change invalidates its cursors.
-	Live    Snapshot
-	pivot   chunk
-	sorter  cellSorter
-	churn   int64
+	Live   Snapshot
+	pivot  chunk
+	sorter cellSorter
+
+	churn      int64         // since TakeChurn
+	takenChurn *atomic.Int64 // since the first snapshot; apart from the table, which snapshots must not keep alive
 }
 
 // Snapshot returns the present contents, which later changes leave alone. It takes constant time.
 func (t *Table) Snapshot() *Snapshot {
-	s := &Snapshot{summary: t.Live.summary}
+	if t.takenChurn == nil {
+		t.takenChurn = new(atomic.Int64)
+	}
+	s := &Snapshot{summary: t.Live.summary, tableChurn: t.takenChurn, churnBefore: t.takenChurn.Load()}
 	if chunks := t.Live.chunks.Load(); chunks != nil {
 		s.chunks.Store(chunks.Clone())
 	}
@@ -167,7 +173,9 @@ func (t *Table) discard(c *chunk) {
 
 // TakeChurn returns the memory of the chunks that were replaced or erased since the last call. Only snapshots still hold it.
 func (t *Table) TakeChurn() (bytes int64) {
-	bytes, t.churn = t.churn, 0
+	if bytes, t.churn = t.churn, 0; bytes > 0 && t.takenChurn != nil {
+		t.takenChurn.Add(bytes)
+	}
 	return bytes
 }
 
