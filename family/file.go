@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -12,7 +14,6 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
 	"github.com/tartandb/tartan/sstable"
 )
@@ -36,13 +37,52 @@ type File struct {
 }
 
 // InMemory returns a file that is in no directory, and needs no references. It has a cache of its own, since a block in the
-// node's would keep all the data alive.
-func InMemory(meta FileMeta, data string) (*File, error) {
-	stored := &storedFile{path: "an ingested file", handle: vfs.NewMemFile(codec.Bytes(data))}
-	reader, err := sstable.Open(stored, stored.path, meta.Bytes, sstable.NewCache(meta.Bytes))
+// node's would keep all the data alive. The generation is that of the memtables that it is flushed with.
+func InMemory(meta FileMeta, data string, generation int64) (*File, error) {
+	memory := &memoryFile{generation: generation, cache: sstable.NewCache(meta.Bytes)}
+	memory.data.Store(new(io.ReaderAt(strings.NewReader(data))))
+	stored := &storedFile{path: "an ingested file", memory: memory}
+	reader, err := sstable.Open(stored, stored.path, meta.Bytes, memory.cache)
 	stored.reader.Store(reader)
 	return &File{meta, stored}, err
 }
+
+// memoryFile is the contents of an InMemory file.
+type memoryFile struct {
+	generation int64
+	cache      *sstable.Cache
+	data       atomic.Pointer[io.ReaderAt]
+	spilled    atomic.Bool
+}
+
+// Memory returns the most that an InMemory file and its cache take, and its generation. Any other file takes none, and nor does
+// one that was spilled.
+func (f *File) Memory() (bytes, generation int64) {
+	if memory := f.stored.memory; memory != nil && !memory.spilled.Load() {
+		return 2 * f.Bytes, memory.generation
+	}
+	return 0, 0
+}
+
+// Spill lets go of the memory of an InMemory file. Its readers go on in a copy in the directory, which is deleted once none is
+// left. If the copy cannot be written, they get what explain makes of that error.
+func (f *File) Spill(d *Directory, explain func(error) error) {
+	var data io.ReaderAt
+	if copied, err := d.Store(f.FileMeta, f.CopyTo); err != nil {
+		data = unreadable{explain(err)}
+	} else {
+		data = copied.stored
+		runtime.AddCleanup(f.stored, d.Release, []*File{copied})
+	}
+	memory := f.stored.memory
+	memory.data.Store(&data)
+	memory.cache.Resize(0)
+	memory.spilled.Store(true)
+}
+
+type unreadable struct{ err error }
+
+func (u unreadable) ReadAt([]byte, int64) (int, error) { return 0, u.err }
 
 // Own scales one of the whole file's counts to the part that lies in the region.
 func (f *File) Own(count int64) int64 {
@@ -97,8 +137,9 @@ func (f *File) Offsets(span layer.Span) (start, end int64, err error) {
 	return start, max(start, end), err
 }
 
-// storedFile is an SSTable on disk. It is open only while the pool lets it be.
+// storedFile is an SSTable on disk, unless it has memory. It is open only while the pool lets it be.
 type storedFile struct {
+	memory     *memoryFile
 	directory  *Directory
 	number     uint64
 	path       string
@@ -112,6 +153,10 @@ type storedFile struct {
 }
 
 func (s *storedFile) ReadAt(buffer []byte, offset int64) (int, error) {
+	if s.memory != nil {
+		defer runtime.KeepAlive(s) // and with it the copy that was spilled
+		return (*s.memory.data.Load()).ReadAt(buffer, offset)
+	}
 	for {
 		s.mu.RLock()
 		if s.handle != nil {

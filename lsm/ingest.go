@@ -19,6 +19,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tartandb/tartan/family"
 	"github.com/tartandb/tartan/internal/sched"
@@ -179,7 +180,11 @@ func (t *Tree) Ingest(at Position, body string) (refusal, err error) {
 			if int64(len(data)) < f.Info.Bytes {
 				return noFlush, model.ErrCorrupt.Errorf("it ends within a file")
 			}
-			file, err := family.InMemory(family.FileMeta{Info: f.Info, OwnBytes: f.Info.Bytes, Shape: f.Shape}, data[:f.Info.Bytes])
+			own := data[:f.Info.Bytes]
+			if len(header.Files) > 1 {
+				own = strings.Clone(own) // or spilling one file would free nothing
+			}
+			file, err := family.InMemory(family.FileMeta{Info: f.Info, OwnBytes: f.Info.Bytes, Shape: f.Shape}, own, d.seals)
 			if err != nil {
 				return noFlush, err
 			}

@@ -20,6 +20,7 @@ import (
 // flushed. The scan cannot move to that file, which has later writes too, so its 30 MB are counted as pinned, and the block
 // cache gives them up. If the node's pins pass half of the memtables' budget, the scan's own snapshot is written to a file that
 // no manifest names, and the scan goes on in that. Rows that are overwritten under a read count too, even before a flush.
+// The files of a bulk load are in memory until their flush, and are then counted and spilled in the same way.
 type pins struct {
 	background
 
@@ -29,8 +30,8 @@ type pins struct {
 	bytes  int64          // that the budget has been told of
 	closed bool
 
-	spilling  *memtable.Snapshot
-	stopSpill context.CancelFunc
+	spilling  family.Layer
+	stopSpill context.CancelFunc // nil unless a spill is under way
 }
 
 func newPins(shared background) *pins { return &pins{background: shared, held: map[*state]int{}} }
@@ -103,13 +104,13 @@ func (p *pins) close() {
 	p.review()
 }
 
-// pinned is a snapshot that takes memory which no budget has counted.
+// pinned is a snapshot or an ingested run that takes memory which no budget has counted.
 type pinned struct {
-	snapshot *memtable.Snapshot
-	keys     model.Range
+	layer family.Layer
+	keys  model.Range
 }
 
-// measure returns a bound on that memory, and its snapshots from old to new.
+// measure returns a bound on that memory, and its layers from old to new.
 //
 // The snapshots of one table share their chunks, but for those that were replaced between one and the next. So a flushed table
 // costs its largest snapshot, and each snapshot costs besides its table's churn from it to the next, as far as it has that much to
@@ -120,12 +121,18 @@ func (p *pins) measure() (bytes int64, all []pinned) {
 		family     uint32
 	}
 	largest, counted := map[table]int64{}, map[table]int64{} // counted is the churn since the next snapshot
+	ingested := map[*family.Run]bool{}
 	states := slices.SortedFunc(maps.Keys(p.held), func(a, b *state) int {
 		return cmp.Or(cmp.Compare(a.seals, b.seals), cmp.Compare(a.churn, b.churn))
 	})
 	for _, s := range slices.Backward(states) {
 		for _, stack := range s.stacks {
 			for _, l := range stack.Layers {
+				if l.Run != nil && !ingested[l.Run] {
+					if held, generation := l.Run.Files[0].Memory(); held > 0 && generation < p.now.flushes {
+						bytes, all, ingested[l.Run] = bytes+held, append(all, pinned{l, s.keys}), true
+					}
+				}
 				m := l.Memtable
 				if m == nil || m.Bytes() == 0 {
 					continue
@@ -141,7 +148,7 @@ func (p *pins) measure() (bytes int64, all []pinned) {
 					counted[id] = churn
 				}
 				if flushed || changed {
-					all = append(all, pinned{m, s.keys})
+					all = append(all, pinned{l, s.keys})
 				}
 			}
 		}
@@ -159,35 +166,38 @@ func (p *pins) review() {
 	tooMany := p.engine.budget.pin(bytes - p.bytes)
 	p.bytes = bytes
 	switch {
-	case p.spilling != nil && !slices.ContainsFunc(all, func(other pinned) bool { return other.snapshot == p.spilling }):
+	case p.stopSpill != nil && !slices.ContainsFunc(all, func(other pinned) bool { return other.layer == p.spilling }):
 		p.stopSpill()
-	case p.spilling == nil && tooMany && len(all) > 0:
+	case p.stopSpill == nil && tooMany && len(all) > 0:
 		ctx, stop := context.WithCancel(p.work.Context())
-		p.spilling, p.stopSpill = all[0].snapshot, stop
+		p.spilling, p.stopSpill = all[0].layer, stop
 		p.work.Go(func() {
 			defer stop()
-			p.spill(ctx, all[0].snapshot, all[0].keys)
+			p.spill(ctx, all[0].layer, all[0].keys)
 			p.mu.Lock()
 			defer p.mu.Unlock()
-			if p.spilling = nil; !p.work.Stopped() {
+			if p.spilling, p.stopSpill = (family.Layer{}), nil; !p.work.Stopped() {
 				p.review()
 			}
 		})
 	}
 }
 
-// spill moves a snapshot to disk. If that fails the memory is freed all the same, and the reads fail, or resume if they can.
-func (p *pins) spill(ctx context.Context, snapshot *memtable.Snapshot, keys model.Range) {
+// spill moves a layer to disk. If that fails the memory is freed all the same, and the reads fail, or resume if they can.
+func (p *pins) spill(ctx context.Context, l family.Layer, keys model.Range) {
+	if l.Run != nil {
+		l.Run.Files[0].Spill(p.engine.directory, tooSlow)
+		return
+	}
 	// With no rule every version is kept, and with a memtable beneath it, every tombstone.
 	header, everything := Manifest{Range: keys}, model.Family{Layout: model.LayoutRow}
-	input := p.input(&header, &everything, []family.Layer{{Memtable: snapshot}})
-	result, err := input.Flush(ctx, p.engine.directory, snapshot)
+	input := p.input(&header, &everything, []family.Layer{l})
+	result, err := input.Flush(ctx, p.engine.directory, l.Memtable)
 	if err != nil && ctx.Err() != nil {
 		return
 	}
 	if err != nil {
-		err = model.ErrUnavailable.Errorf("the read was too slow to keep its rows in memory, and they could not be written out: %s",
-			diskError(err).Error())
+		err = tooSlow(err)
 	}
 	run := &family.Run{Files: result.Files}
 	spilled := &memtable.Spilled{Open: func() (layer.Cursor, layer.Tombstones, error) {
@@ -196,5 +206,11 @@ func (p *pins) spill(ctx context.Context, snapshot *memtable.Snapshot, keys mode
 		return source.Cursor, source.Tombstones, err
 	}}
 	runtime.AddCleanup(spilled, p.engine.directory.Release, result.Written)
-	snapshot.Spill(spilled)
+	l.Memtable.Spill(spilled)
+}
+
+// tooSlow returns the error for the reads of a layer whose spill failed.
+func tooSlow(cause error) error {
+	return model.ErrUnavailable.Errorf("the read was too slow to keep its rows in memory, and they could not be written out: %s",
+		diskError(cause).Error())
 }
