@@ -67,6 +67,13 @@ func (d *Directory) pathOf(number uint64) string {
 	return d.fs.PathJoin(d.path, fmt.Sprintf("%08d%s", number, fileSuffix))
 }
 
+// Reserve keeps Create from using a number that a manifest names, though its file may be missing.
+func (d *Directory) Reserve(number uint64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.lastNumber = max(d.lastNumber, number)
+}
+
 // Acquire returns a file with a reference, for the caller to Release. It does not touch the disk.
 func (d *Directory) Acquire(meta FileMeta) *File {
 	d.mu.Lock()

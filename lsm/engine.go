@@ -97,6 +97,18 @@ func OpenEngine(options Options) (*Engine, error) {
 	return e, nil
 }
 
+// Reserve keeps new files from taking the numbers that a manifest names. Call it at start for every manifest, before any tree
+// is open and may compact. Otherwise a new file could take the place of a missing one, and be read as another tree's rows.
+func (e *Engine) Reserve(m Manifest) {
+	for _, f := range m.Families {
+		for _, l := range f.Layers {
+			for _, file := range l.Files {
+				e.directory.Reserve(file.Number)
+			}
+		}
+	}
+}
+
 // RemoveUnreferenced deletes the files that no tree names. Call it once at start, after every tree is open.
 func (e *Engine) RemoveUnreferenced() error { return e.directory.RemoveUnreferenced() }
 

@@ -89,13 +89,31 @@ func Open(options Options) (*Host, error) {
 	}
 	h.peers = newPeers(options.Node, options.Now, h.scheduler)
 	h.writer = startLogWriter(ctx, options.Store, &h.counters, h.proposeWaiting)
-	for _, id := range slices.Sorted(slices.Values(options.Store.Regions())) {
-		if _, err := h.load(id); err != nil {
-			h.Close()
-			return nil, err
-		}
+	if err := h.loadAll(); err != nil {
+		h.Close()
+		return nil, err
 	}
 	return h, nil
+}
+
+func (h *Host) loadAll() error {
+	var all []storedReplica
+	for _, id := range slices.Sorted(slices.Values(h.options.Store.Regions())) {
+		stored, err := parseManifest(h.options.Store.Manifest(id))
+		if err != nil {
+			return err
+		}
+		h.options.Engine.Reserve(stored.Manifest)
+		all = append(all, stored)
+	}
+	for _, stored := range all {
+		replica, err := h.newReplica(stored)
+		if err != nil {
+			return err
+		}
+		h.replicas.put(replica)
+	}
+	return nil
 }
 
 // Start begins elections and background work.
