@@ -34,6 +34,8 @@ type Options struct {
 	Logger        *slog.Logger
 	Version       *version.Gate // the newest format that every node can read
 	Tuning        Tuning
+	// Salvage applies a bulk load that cannot be checked against a damaged file, since it may have been acknowledged.
+	Salvage bool
 }
 
 // Tuning holds what only tests should change. Zero means the default.
@@ -61,6 +63,7 @@ type Engine struct {
 	logger    *slog.Logger
 	tuning    Tuning
 	version   *version.Gate
+	salvage   bool
 
 	// A tree whose writers wait for compaction takes a backlog slot, so as not to queue behind others' long merges.
 	flushSlots, compactionSlots, backlogSlots *semaphore.Weighted
@@ -86,6 +89,7 @@ func OpenEngine(options Options) (*Engine, error) {
 		logger:          cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		tuning:          tuning,
 		version:         options.Version,
+		salvage:         options.Salvage,
 		flushSlots:      semaphore.NewWeighted(max(2, cores/2)),
 		compactionSlots: semaphore.NewWeighted(max(2, cores/2)),
 		backlogSlots:    semaphore.NewWeighted(max(1, cores/4)),

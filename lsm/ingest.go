@@ -163,7 +163,9 @@ func (l *loader) write(ctx context.Context, blocks []model.Block) error {
 }
 
 // Ingest applies an entry that Load made, and keeps its body until the next flush. The refusal is ErrMoved or ErrOvertaken.
+// As in Apply, a damaged file that the entry needs is a refusal too if the entry is Alone, and otherwise an error.
 func (t *Tree) Ingest(at Position, body string) (refusal, err error) {
+	var damage error
 	err = t.buffer.apply(at, func(d *draft) (flushNeed, error) {
 		var header ingestHeader
 		fields := codec.NewReader(body)
@@ -171,7 +173,12 @@ func (t *Tree) Ingest(at Position, body string) (refusal, err error) {
 			return noFlush, model.ErrCorrupt.Errorf("%w", err)
 		}
 		var err error
-		if refusal, err = header.check(t.engine, d); refusal != nil || err != nil {
+		if refusal, err = header.check(t.engine, d); at.Alone && errors.Is(err, model.ErrCorrupt) {
+			if refusal, damage, err = err, err, nil; t.engine.salvage {
+				refusal = nil // or rows far from the damage would be lost, with no report
+			}
+		}
+		if refusal != nil || err != nil {
 			return noFlush, err
 		}
 		d.ingested = stacks{}
@@ -194,7 +201,12 @@ func (t *Tree) Ingest(at Position, body string) (refusal, err error) {
 		t.account.charge(int64(len(body)))
 		return sealNow, nil
 	})
-	return refusal, t.hooks.report(err)
+	if err != nil || damage == nil {
+		return refusal, t.hooks.report(err)
+	}
+	_ = t.hooks.report(damage)
+	// Without a flush, a replay after the file is put back would apply a load that was reported to have failed.
+	return refusal, t.Flush(t.work.Context())
 }
 
 // check decides from the draft's schema, range and visible cells alone, so every replica agrees.

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
@@ -45,6 +46,40 @@ func (h *harness) loadEntry() string {
 	block := model.Block{First: rowKey(0), Last: rowKey(pinnedRows - 1), Data: string(codec.AppendWrites(nil, writes))}
 	h.check(h.Load(h.t.Context(), entry, model.Range{}, []model.Block{block}))
 	return entry.body
+}
+
+func TestALoadThatNeedsADamagedFile(t *testing.T) {
+	for name, test := range map[string]struct {
+		alone, salvage bool
+		refusal, err   error
+	}{
+		"stops a replica that has peers": {err: model.ErrCorrupt},
+		"fails alone on a lone replica":  {alone: true, refusal: model.ErrCorrupt},
+		"is kept by a salvage":           {alone: true, salvage: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHarness(t, lsm.Options{Salvage: test.salvage, FS: errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+				if op.Kind == errorfs.OpOpen {
+					return model.ErrCorrupt
+				}
+				return nil
+			}))})
+			h.write(rowKey(7), model.Set("a", "q", "future").At(h.now+5000))
+			h.flushAndWait()
+			at := h.next()
+			at.Alone = test.alone
+			refusal, err := h.Ingest(at, h.loadEntry())
+			if !errors.Is(err, test.err) || (err == nil && !errors.Is(refusal, test.refusal)) || h.damage.Load() == 0 {
+				t.Fatalf("got the refusal %v and the error %v, with %d reports of damage", refusal, err, h.damage.Load())
+			}
+			if test.refusal != nil && h.published.Load().Index != at.Index {
+				t.Error("a replay could apply the load that was refused")
+			}
+			if loaded := len(h.published.Load().Families) == 2; loaded != test.salvage {
+				t.Errorf("the load was stored: %v", loaded)
+			}
+		})
+	}
 }
 
 // scanALoad starts a slow scan between a load and its flush, which it then awaits. It calls flushed once the files are written.
