@@ -47,22 +47,37 @@ type Column struct {
 	how     packing
 }
 
+func splitPacked(packed string) (stats column.Stats, how packing, payload []byte, err error) {
+	r := codec.NewReader(packed)
+	stats, err = column.ReadStats(r, int(min(r.Uvarint(), column.MaxRows+1)))
+	if how = packing(r.Byte()); err == nil && how != packingNone && how != packingZstd {
+		err = errMalformed
+	}
+	return stats, how, codec.Bytes(r.Rest()), err
+}
+
+// UnpackedBytes returns the size of a packed column's payload once it is unpacked, without allocating that.
+func UnpackedBytes(packed string) (int, error) {
+	_, how, payload, err := splitPacked(packed)
+	if err != nil || how == packingNone {
+		return len(payload), err
+	}
+	size, _, err := zstdSize(payload)
+	return size, err
+}
+
 // Unpack reads a packed column, which need not be trusted.
 func Unpack(qualifier, packed string) (c Column, err error) {
-	r := codec.NewReader(packed)
-	stats, err := column.ReadStats(r, int(min(r.Uvarint(), column.MaxRows+1)))
+	stats, how, plain, err := splitPacked(packed)
 	if err != nil {
 		return c, err
 	}
-	c = Column{Qualifier: qualifier, how: packing(r.Byte())}
-	c.payload = codec.Bytes(r.Rest())
-	plain := c.payload
-	if c.how != packingNone {
-		if plain, err = unpackZstd(c.payload); err != nil || c.how != packingZstd {
+	if c = (Column{Qualifier: qualifier, how: how, payload: plain}); how == packingZstd {
+		if plain, err = unpackZstd(c.payload); err != nil {
 			return c, errMalformed
 		}
 	}
-	r = codec.NewReader(codec.String(plain))
+	r := codec.NewReader(codec.String(plain))
 	if c.Vector, c.ValueBytes, err = column.ReadUntrusted(r, stats); err != nil {
 		return c, err
 	}

@@ -52,16 +52,29 @@ func packZstd(dst, payload []byte, compression model.Compression, quick bool) []
 	return fastEncoder().EncodeAll(payload, dst)
 }
 
+// zstdSize returns the length that packZstd recorded, and the frame after it.
+func zstdSize(packed []byte) (size int, frame []byte, err error) {
+	declared, n := binary.Uvarint(packed)
+	if n <= 0 || declared > maxPayloadBytes {
+		return 0, nil, errMalformed
+	}
+	return int(declared), packed[n:], nil
+}
+
 func unpackZstd(packed []byte) ([]byte, error) {
 	// The decoder copies in whole words, and takes its fast path only with room to spare.
 	const spareBytes = 16
-	size, n := binary.Uvarint(packed)
-	if n <= 0 || size > maxPayloadBytes {
-		return nil, errMalformed
+	size, frame, err := zstdSize(packed)
+	if err != nil {
+		return nil, err
 	}
 	decoder, err := zstdDecoder()
 	if err != nil {
 		return nil, err
 	}
-	return decoder.DecodeAll(packed[n:], codec.Allocate(int(size) + spareBytes)[:0])
+	payload, err := decoder.DecodeAll(frame, codec.Allocate(size + spareBytes)[:0])
+	if err == nil && len(payload) != size {
+		return nil, errMalformed
+	}
+	return payload, err
 }

@@ -59,7 +59,10 @@ type familyColumns struct {
 	columns []sstable.Column
 }
 
-var errOrder = errors.New("its keys are out of order, or are not those that it names")
+var (
+	errOrder    = errors.New("its keys are out of order, or are not those that it names")
+	errTooLarge = model.ErrTooLarge.Errorf("a block of columns is over the limit of %d bytes", MaxColumnarBytes)
+)
 
 // Decode replaces the rows by those of a block that are in keys, and reuses their memory. It calls yield between pieces of the work.
 func (r *Rows) Decode(block model.Block, table *model.Table, keys model.Range, yield func()) error {
@@ -113,10 +116,17 @@ func (r *Rows) decodeColumns(block model.Block, table *model.Table, keys model.R
 		r.to = r.keys.Search(keys.End)
 	}
 	var previous PackedColumn
-	for size := int64(0); fields.Len() > 0; yield() {
+	for size, unpacked := int64(0), 0; fields.Len() > 0; yield() {
 		packed := PackedColumn{fields.Text(), fields.Text(), fields.Text()}
 		if fields.Err() != nil || compareColumns(previous, packed) >= 0 {
 			return errors.New("its columns are out of order")
+		}
+		declared, err := sstable.UnpackedBytes(packed.Packed)
+		if err != nil {
+			return err
+		}
+		if unpacked += declared; unpacked > MaxColumnarBytes {
+			return errTooLarge
 		}
 		c, err := r.addColumn(packed, table)
 		if err != nil {
@@ -124,7 +134,7 @@ func (r *Rows) decodeColumns(block model.Block, table *model.Table, keys model.R
 		}
 		// A row layout stores the qualifier and the timestamp of every cell, however well they packed.
 		if size += max(int64(c.Size()), c.ValueBytes+int64(c.Count*(1+len(c.Qualifier)/64))); size > MaxColumnarBytes {
-			return model.ErrTooLarge.Errorf("a block of columns is over the limit of %d bytes", MaxColumnarBytes)
+			return errTooLarge
 		}
 		previous = packed
 	}
