@@ -244,7 +244,7 @@ func (s *Ints) KeepRange(mask Bitmap, low, high int64) {
 		s.keepRuns(mask, low, high)
 	default:
 		var block [wordRows]int64
-		ascending := s.values.base >= 0 // then a word's integers lie between its mark and the next
+		ascending := s.claimsToAscend() // then a word's integers lie between its mark and the next
 		for w := range mask {
 			if ascending && (s.marks.at(w) > high || (w+1 < len(mask) && s.marks.at(w+1) < low)) {
 				mask[w] = 0
@@ -255,6 +255,9 @@ func (s *Ints) KeepRange(mask Bitmap, low, high int64) {
 		}
 	}
 }
+
+// claimsToAscend reports whether the sequence is of differences, none of them negative.
+func (s *Ints) claimsToAscend() bool { return s.encoding == encodingDelta && s.values.base >= 0 }
 
 func (s *Ints) constant() bool { return s.encoding == encodingPacked && s.values.width == 0 }
 

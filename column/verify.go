@@ -37,10 +37,24 @@ func ReadUntrusted(r *codec.Reader, stats Stats) (v *Vector, printedBytes int64,
 			printedBytes, ok = v.verifySlots(slots, fitting)
 		}
 	}
-	if !ok {
+	if !ok || !v.slots.ascendsIfClaimed() || !v.places.ascendsIfClaimed() {
 		return nil, 0, errInconsistent
 	}
 	return v, printedBytes, nil
+}
+
+// ascendsIfClaimed checks what KeepRange takes on trust. A mark could step back, or a sum wrap around.
+func (s *Ints) ascendsIfClaimed() bool {
+	if s.encoding == encodingDictionary {
+		return s.dictionary.codes.ascendsIfClaimed()
+	}
+	if !s.claimsToAscend() {
+		return true
+	}
+	room := gatherRoom.Get().(*[MaxRows]int64)
+	defer gatherRoom.Put(room)
+	s.Unpack(room[:s.count], 0)
+	return slices.IsSorted(room[:s.count])
 }
 
 func (v *Vector) verifyPlain() (bytes int64, ok bool) {
