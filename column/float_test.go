@@ -3,11 +3,14 @@ package column
 import (
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"math/rand/v2"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/tartandb/tartan/model/datatype"
 )
 
 // Each list is the same floats, as one program prints them.
@@ -30,6 +33,38 @@ func TestEachProgramsFloatsFitOneSpelling(t *testing.T) {
 	}
 	if v := roundTrip(t, listed(all...)); v.Type != Float || v.MisfitCount > 0 || v.Canonical() {
 		t.Errorf("mixed: %+v, canonical %v", v.Stats, v.Canonical())
+	}
+}
+
+// A file holds only a float's bits, so its digits are part of the format. strconv does not promise which of several equally
+// short strings it gives. If a release of Go fails this test, shortestOf must go on making the choice that is pinned here.
+func TestStoredFloatsKeepTheirDigits(t *testing.T) {
+	const alwaysAnExponent = 7
+	printed := func(f float64) []byte { return appendFloat(nil, datatype.FloatKey(f), alwaysAnExponent) }
+	for f, want := range map[float64]string{
+		1<<50 + 0.25:                "1.1258999068426242e+15",
+		1<<50 + 0.75:                "1.1258999068426248e+15",
+		1<<49 + 0.25:                "5.629499534213122e+14",
+		1<<49 + 0.75:                "5.629499534213128e+14",
+		0x1.3333333333334p-2:        "3.0000000000000004e-01",
+		0x1.0000000000001p0:         "1.0000000000000002e+00",
+		0x1p-44:                     "5.684341886080802e-14",
+		0x1p-1022:                   "2.2250738585072014e-308",
+		1e23:                        "1e+23",
+		math.SmallestNonzeroFloat64: "5e-324",
+	} {
+		if got := printed(f); string(got) != want {
+			t.Errorf("%x prints as %s, want %s", f, got, want)
+		}
+	}
+	var sum uint32
+	for i := uint64(1); i <= 20000; i++ {
+		exponent := int(30 + i%21) // these have few bits after the point, so some lie halfway between two strings
+		sum = crc32.Update(sum, crc32.IEEETable, printed(math.Float64frombits(i*0x9e3779b97f4a7c15>>2)))
+		sum = crc32.Update(sum, crc32.IEEETable, printed(math.Ldexp(float64(1<<52+i), exponent-52)))
+	}
+	if sum != 0x16579e3e {
+		t.Errorf("the digits of many floats have the checksum %#x", sum)
 	}
 }
 
