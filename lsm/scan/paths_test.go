@@ -1,6 +1,7 @@
 package scan_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -11,7 +12,9 @@ import (
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/lsm/scan"
+	"github.com/tartandb/tartan/memtable"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/layer"
 )
 
 const orderRows = 20_000
@@ -151,5 +154,26 @@ func TestMorselsRunTogether(t *testing.T) {
 	}
 	if orders.check(workers.Wait()); sum.Load() != orderRows-1 {
 		t.Errorf("the statuses add up to %d", sum.Load())
+	}
+}
+
+func TestAProjectionIsNotTrustedOverAMemtableThatCannotBeRead(t *testing.T) {
+	orders := openTable(t, lsm.Tuning{GroupRows: 1000}, model.Family{
+		Name: "f", Layout: "column", Projections: []model.Projection{{OrderBy: []string{"customer"}, Columns: []string{"total"}}},
+	})
+	defer orders.close()
+	orders.putOrders(0, 1, "customer", "total")
+	orders.check(orders.tree.Flush(ctx))
+	orders.putOrders(0, 1000, "total")
+	view := must(orders.tree.View(model.Range{}))
+	defer view.Close()
+	must(view.Family("f")).Layers[0].Memtable.Spill(&memtable.Spilled{Open: func() (layer.Cursor, layer.Tombstones, error) {
+		return nil, nil, model.ErrUnavailable
+	}})
+	customer := equals(0, "2500")
+	customer.MayMatch = func(s *column.Stats) bool { return s.Min <= 2500 && s.Max >= 2500 }
+	request := scan.Request{Columns: []scan.Column{{"f", "customer"}, {"f", "total"}}, Conditions: []scan.Condition{customer}}
+	if _, err := scan.New(view, request); !errors.Is(err, model.ErrUnavailable) {
+		t.Errorf("planning gave %v", err)
 	}
 }

@@ -46,7 +46,11 @@ func (p *planner) useProjection(f *familyPlan, s *store) error {
 	if best == nil {
 		return err
 	}
-	return p.addPages(f, &projectedFile{store: s, isolated: p.markIsolated(f, s) && p.wantsAll(s)}, best, pages)
+	isolated, err := p.markIsolated(f, s)
+	if err != nil {
+		return err
+	}
+	return p.addPages(f, &projectedFile{store: s, isolated: isolated && p.wantsAll(s)}, best, pages)
 }
 
 // projectWhole plans to read a file through a covering projection alone, and reports whether it could. That spares
@@ -112,24 +116,26 @@ func (s *Scan) covers(projection *sstable.Projection) bool {
 }
 
 // markIsolated finds the row groups of a file on which no rule or other layer bears, and reports whether that is all of them.
-func (p *planner) markIsolated(f *familyPlan, s *store) bool {
+func (p *planner) markIsolated(f *familyPlan, s *store) (bool, error) {
 	for _, rg := range s.rowGroups {
 		rg.projected, rg.isolated = true, !f.hides(s.age, rg.stored.Oldest, p.view.Clock())
 	}
 	for _, other := range f.stores {
 		if other != s && other.bounds.Overlaps(s.bounds) {
-			p.markOverlapped(s.rowGroups, other)
+			if err := p.markOverlapped(s.rowGroups, other); err != nil {
+				return false, err
+			}
 		}
 	}
-	return !slices.ContainsFunc(s.rowGroups, func(rg *rowGroup) bool { return !rg.isolated })
+	return !slices.ContainsFunc(s.rowGroups, func(rg *rowGroup) bool { return !rg.isolated }), nil
 }
 
-func (p *planner) markOverlapped(rowGroups []*rowGroup, by *store) {
+func (p *planner) markOverlapped(rowGroups []*rowGroup, by *store) error {
 	if by.file != nil || by.hasTombstones {
 		for _, rg := range rowGroups {
 			rg.isolated = rg.isolated && !rg.stored.Meets(by.bounds)
 		}
-		return
+		return nil
 	}
 	cursor := by.cursor(&p.access)
 	head := cursor.Seek(layer.RowStart(rowGroups[0].first))
@@ -139,6 +145,7 @@ func (p *planner) markOverlapped(rowGroups []*rowGroup, by *store) {
 		}
 		rg.isolated = rg.isolated && (head == nil || head.Row > rg.last)
 	}
+	return cursor.Err()
 }
 
 func (p *planner) wantsAll(s *store) bool {
