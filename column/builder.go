@@ -241,19 +241,13 @@ func (b *Builder) spread(v *Vector, numbers []int64) []int64 {
 		return numbers
 	}
 	b.byRow = resized(b.byRow, v.Rows)
-	clear(b.byRow)
-	for i := len(b.rows) - 1; i >= 0; i-- {
-		if row := int(b.rows[i]); !v.isMisfit(row) {
-			end := row + 1
-			for end < v.Rows && (!v.Has(end) || v.isMisfit(end)) {
-				end++
-			}
-			fill(b.byRow[row:end], numbers[i])
-		}
+	fitting := NewBitmap(v.Rows)
+	for i, row := range b.rows {
+		b.byRow[row] = numbers[i]
+		fitting.Set(int(row))
 	}
-	if first := slices.IndexFunc(b.rows, func(row int32) bool { return !v.isMisfit(int(row)) }); first >= 0 {
-		fill(b.byRow[:b.rows[first]], numbers[first])
-	}
+	fitting.AndNot(v.Misfits)
+	fillGaps(b.byRow, fitting)
 	return b.byRow
 }
 
