@@ -28,10 +28,7 @@ func newFiller(s *series, store model.Store, c chain, options RestoreOptions, me
 	f := &filler{series: s, store: store, chain: c, meter: meter, restored: Restored{Schema: c.schema, Time: time.UnixMicro(c.time).UTC()}}
 	schema := &f.restored.Schema
 	if schema.Name = cmp.Or(options.As, schema.Name); options.NoTTL {
-		schema.Families = slices.Clone(schema.Families)
-		for i, family := range schema.Families {
-			schema.Families[i] = model.FamilyChange{Name: family.Name, TTL: new(time.Duration)}.Applied(family)
-		}
+		schema.Families, _ = withoutTTL(schema.Families)
 	}
 	for i, layer := range c.layers {
 		for _, file := range layer.Files {
@@ -46,9 +43,25 @@ func newFiller(s *series, store model.Store, c chain, options RestoreOptions, me
 	return f
 }
 
+// withoutTTL returns families whose rules hide nothing by its age, and the changes that put the rules back.
+func withoutTTL(families []model.Family) (_ []model.Family, rules []model.FamilyChange) {
+	families = slices.Clone(families)
+	for i, family := range families {
+		if family.Rule.Expires() {
+			rules = append(rules, model.FamilyChange{Name: family.Name, Action: model.FamilyUpdate, Rule: &family.Rule})
+			families[i] = model.FamilyChange{Name: family.Name, TTL: new(time.Duration)}.Applied(family)
+		}
+	}
+	return families, rules
+}
+
 // fill leaves out the protection, or the table could not be cleared away, and the history, which is to begin with the restored rows.
 func (f *filler) fill(ctx context.Context, name string) error {
 	schema, declarations := undeclared(f.restored.Schema)
+	var rules []model.FamilyChange
+	if len(f.chain.logs) > 0 { // or a replayed delete would erase versions that are hidden by now, where the real one uncovered them
+		schema.Families, rules = withoutTTL(schema.Families)
+	}
 	files := f.chain.layers[0].Files
 	hidden := model.Table{Name: name, Families: schema.Families, Milliseconds: schema.Milliseconds}
 	if _, err := f.store.CreateTable(ctx, hidden, splitsOf(files)); err != nil {
@@ -58,6 +71,9 @@ func (f *filler) fill(ctx context.Context, name string) error {
 	err := f.eachFile(ctx, files, loadingBytes, func(ctx context.Context, file *File) error { return f.load(ctx, file.Range) })
 	for i := 0; i < len(f.chain.logs) && err == nil; i++ {
 		err = f.replay(ctx, f.chain.logs[i])
+	}
+	if err == nil && len(rules) > 0 { // before the declarations, which an expired cell need not fit
+		err = f.table.Alter(ctx, rules...)
 	}
 	if err == nil {
 		err = f.store.StateTypes(ctx, name, f.chain.stated)
