@@ -61,14 +61,25 @@ func Add(ctx context.Context, store model.Store, location string, names []string
 	if err := s.markIncomplete(ctx, c.backup); err != nil {
 		return nil, err
 	}
+	if err := c.copyTables(ctx, schemas); err != nil {
+		// A prune may have taken the mark, and what was written since would then pass for a finished backup.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), dropTimeout)
+		defer cancel()
+		_ = s.keepIncomplete(ctx, c.backup) // err says more
+		return nil, fmt.Errorf("%w\nThe backup in %s is incomplete", err, s.objects.Path(c.backup.folder()))
+	}
+	return c.backup, nil
+}
+
+func (c *copier) copyTables(ctx context.Context, schemas []model.Table) error {
 	for _, schema := range schemas {
 		table, err := c.copyTable(ctx, schema)
 		if err != nil {
-			return nil, fmt.Errorf("table %q: %w\nThe backup in %s is incomplete", schema.Name, err, s.objects.Path(c.backup.folder()))
+			return fmt.Errorf("table %q: %w", schema.Name, err)
 		}
 		c.backup.Tables = append(c.backup.Tables, table)
 	}
-	return c.backup, s.finish(ctx, c.backup)
+	return c.finish(ctx, c.backup)
 }
 
 // plan names the backup and chooses its tables. The first may lie in the location itself only if names there can be claimed.
@@ -113,6 +124,15 @@ func (s *series) markIncomplete(ctx context.Context, b *Backup) error {
 	return s.writeSmall(ctx, b.folder()+incompleteName, []byte("This backup was interrupted or is still running. It cannot be restored.\n"))
 }
 
+// keepIncomplete marks a backup that may be marked already.
+func (s *series) keepIncomplete(ctx context.Context, b *Backup) error {
+	present, err := s.filesOf(ctx, b)
+	if err != nil || slices.Contains(present, incompleteName) {
+		return err
+	}
+	return s.markIncomplete(ctx, b)
+}
+
 func (s *series) writeSmall(ctx context.Context, name string, content []byte) error {
 	return s.objects.Write(ctx, name, func(out io.Writer) error {
 		_, err := out.Write(content)
@@ -126,9 +146,20 @@ func (s *series) finish(ctx context.Context, b *Backup) error {
 	if err != nil {
 		return err
 	}
+	if err := s.checkUnpruned(ctx, b); err != nil { // without the mark, a manifest alone would make it look whole
+		return err
+	}
 	if err := s.writeSmall(ctx, b.folder()+manifestName, seal(formatVersion, text)); err != nil {
 		return err
 	}
+	if err := s.checkUnpruned(ctx, b); err != nil {
+		return err
+	}
+	return s.objects.Remove(ctx, b.folder(), incompleteName)
+}
+
+// checkUnpruned is an error unless a running backup has its mark and its files, and those that it builds on are still finished.
+func (s *series) checkUnpruned(ctx context.Context, b *Backup) error {
 	needed := map[*Backup][]string{b: {incompleteName}}
 	for _, table := range b.Tables {
 		for _, file := range table.allFiles() {
@@ -142,15 +173,17 @@ func (s *series) finish(ctx context.Context, b *Backup) error {
 		}
 	}
 	for backup, names := range needed {
-		present, err := s.objects.List(ctx, backup.folder())
+		present, err := s.filesOf(ctx, backup)
 		if err != nil {
 			return err
 		}
-		if slices.Sort(present); slices.ContainsFunc(names, func(name string) bool { _, found := slices.BinarySearch(present, name); return !found }) {
-			return model.ErrFailedPrecondition.Errorf("files were removed from %s during the backup, so it is incomplete", s.objects.Path(backup.folder()))
+		slices.Sort(present)
+		absent := func(name string) bool { _, found := slices.BinarySearch(present, name); return !found }
+		if slices.ContainsFunc(names, absent) || (backup != b && !absent(incompleteName)) {
+			return model.ErrFailedPrecondition.Errorf("files were removed from %s during the backup", s.objects.Path(backup.folder()))
 		}
 	}
-	return s.objects.Remove(ctx, b.folder(), incompleteName)
+	return nil
 }
 
 func (t Table) allFiles() []File {

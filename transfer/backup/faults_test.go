@@ -1,6 +1,10 @@
 package backup
 
 import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -33,5 +37,69 @@ func TestAReplayedDeleteUncoversWhatTheRealOneDid(t *testing.T) {
 	}
 	if got := must(target.DescribeTable(ctx, "t")); !got.Equal(schema) {
 		t.Errorf("got the schema %+v, want %+v", got, schema)
+	}
+}
+
+// cloneHook calls a function before each clone, and fails if that does.
+type cloneHook struct {
+	model.Store
+	before func(source string) error
+}
+
+func (s cloneHook) CloneTable(ctx context.Context, source, target string, options model.CloneOptions) (model.Clone, error) {
+	if err := s.before(source); err != nil {
+		return model.Clone{}, err
+	}
+	return s.Store.CloneTable(ctx, source, target, options)
+}
+
+func TestABackupThatIsPrunedWhileItRunsStaysIncomplete(t *testing.T) {
+	store := nodetest.Open(t)
+	for _, name := range []string{"a", "b", "c"} {
+		fillRandomly(t, store, name, 1, 1, 1)
+	}
+	for _, interrupted := range []bool{false, true} {
+		dir := t.TempDir()
+		must(Add(t.Context(), store, dir, nil, First, nil))
+		ctx, cancel := context.WithCancel(t.Context())
+		slow := cloneHook{store, func(source string) error {
+			if source == "b" {
+				must(Add(ctx, store, dir, nil, Incremental, nil))
+				must(Prune(ctx, dir, Retention{Last: 1}, false))
+			} else if source == "c" && interrupted {
+				cancel()
+			}
+			return ctx.Err()
+		}}
+		_, err := Add(ctx, slow, dir, nil, Full, nil)
+		if cancel(); err == nil {
+			t.Error("the backup succeeded")
+		}
+		if b := must(List(t.Context(), dir))[1]; b.number != 2 || !b.Incomplete {
+			t.Errorf("interrupted %t: backup %d is listed as finished, with the damage %v", interrupted, b.number, b.Damaged)
+		}
+	}
+}
+
+func TestAPruneRemovesAllOfABackupThatFinishedAfterItsPlan(t *testing.T) {
+	store, dir, ctx := nodetest.Open(t), t.TempDir(), t.Context()
+	fillRandomly(t, store, "a", 1, 1, 1)
+	fillRandomly(t, store, "b", 1, 1, 1)
+	must(Add(ctx, store, dir, nil, First, nil))
+	var planned *series
+	must(Add(ctx, cloneHook{store, func(string) (err error) { planned, err = openSeries(ctx, dir); return err }}, dir, nil, Full, nil))
+	must(0, planned.remove(ctx, planned.backups[1]))
+	if backups := must(List(ctx, dir)); len(backups) != 1 {
+		t.Errorf("the files %v are left", backups[1].files)
+	}
+}
+
+func TestAnIncrementFailsIfAPruneHasBegunOnItsBase(t *testing.T) {
+	store, dir := nodetest.Open(t), t.TempDir()
+	createWithHistory(t, store, model.Rule{})
+	must(Add(t.Context(), store, dir, nil, First, nil))
+	pruning := cloneHook{store, func(string) error { return os.WriteFile(filepath.Join(dir, incompleteName), nil, 0o600) }}
+	if _, err := Add(t.Context(), pruning, dir, nil, Incremental, nil); !errors.Is(err, model.ErrFailedPrecondition) {
+		t.Errorf("got %v", err)
 	}
 }

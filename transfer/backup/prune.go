@@ -98,17 +98,22 @@ func (s *series) wanted(keep Retention) map[*Backup]bool {
 	return wanted
 }
 
-// remove marks a backup as incomplete first, so that what an interruption leaves is not taken for damage.
-func (s *series) remove(ctx context.Context, b *Backup) (err error) {
-	if b.Incomplete {
-		err = s.objects.Abandon(ctx, b.folder())
-	} else {
-		err = s.markIncomplete(ctx, b)
+// remove marks a backup as incomplete first, so that what an interruption leaves is not taken for damage. One that was running may
+// have written more since the series was opened, or even have finished.
+func (s *series) remove(ctx context.Context, b *Backup) error {
+	if err := s.keepIncomplete(ctx, b); err != nil {
+		return err
 	}
+	if b.Incomplete {
+		if err := s.objects.Abandon(ctx, b.folder()); err != nil {
+			return err
+		}
+	}
+	files, err := s.filesOf(ctx, b)
 	if err != nil {
 		return err
 	}
-	if files := slices.DeleteFunc(slices.Clone(b.files), func(name string) bool { return name == incompleteName }); len(files) > 0 {
+	if files = slices.DeleteFunc(files, func(name string) bool { return name == incompleteName }); len(files) > 0 {
 		if err := s.objects.Remove(ctx, b.folder(), files...); err != nil {
 			return err
 		}

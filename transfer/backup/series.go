@@ -101,12 +101,10 @@ func openSeries(ctx context.Context, location string) (*series, error) {
 }
 
 // load fails only if the location cannot be read. What is wrong with the backup itself, it leaves in b.
-func (s *series) load(ctx context.Context, b *Backup) error {
-	names, err := s.objects.List(ctx, b.folder())
-	if err != nil {
+func (s *series) load(ctx context.Context, b *Backup) (err error) {
+	if b.files, err = s.filesOf(ctx, b); err != nil {
 		return err
 	}
-	b.files = slices.DeleteFunc(names, func(name string) bool { return !isBackupFile(name) })
 	if b.Incomplete = len(b.files) == 0 || slices.Contains(b.files, incompleteName); b.Incomplete {
 		return nil
 	}
@@ -129,6 +127,12 @@ func (s *series) load(ctx context.Context, b *Backup) error {
 	}
 	b.sha256 = checksum(data)
 	return nil
+}
+
+// filesOf lists the files that a backup has now.
+func (s *series) filesOf(ctx context.Context, b *Backup) ([]string, error) {
+	names, err := s.objects.List(ctx, b.folder())
+	return slices.DeleteFunc(names, func(name string) bool { return !isBackupFile(name) }), err
 }
 
 // openFinished is openSeries for a location that must have a backup which is not incomplete.
