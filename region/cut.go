@@ -54,6 +54,9 @@ func (h *Host) Pause(clone uint64, regions []Descriptor, limit time.Duration) (u
 	if err != nil {
 		return 0, err
 	}
+	if len(regions) > 0 && !h.peers.clockTrusted() { // its time would become that of the other leaders' regions too
+		return 0, &Refusal{Region: regions[0].ID, Reason: reasonClock}
+	}
 	resume := func() {
 		for _, r := range replicas {
 			r.driver.locked(func() { r.driver.resumeLocked(clone) })
