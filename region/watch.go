@@ -133,8 +133,13 @@ func (r *Replica) streamChanges(ctx context.Context, request *WatchRequest, send
 		if err := r.moveClockPast(ctx, due); err != nil {
 			return err
 		}
+		// A frozen region's neighbour may be taking writes to its keys. The check comes second, so the time is from before any freeze.
+		settled := r.settled()
+		if r.Descriptor().Frozen() {
+			return r.refuse(reasonMerging)
+		}
 		interval, cancel := task.WithTimeout(ctx, wait)
-		done, err := sendChanges(interval, subscription, request.Until, r.settled(), send)
+		done, err := sendChanges(interval, subscription, request.Until, settled, send)
 		if cancel(); done || err != nil {
 			return err
 		}
