@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -100,6 +101,59 @@ func TestAnIncrementFailsIfAPruneHasBegunOnItsBase(t *testing.T) {
 	must(Add(t.Context(), store, dir, nil, First, nil))
 	pruning := cloneHook{store, func(string) error { return os.WriteFile(filepath.Join(dir, incompleteName), nil, 0o600) }}
 	if _, err := Add(t.Context(), pruning, dir, nil, Incremental, nil); !errors.Is(err, model.ErrFailedPrecondition) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// shakyNames passes the first drop of the table "t", and the first rename after it, through functions that may fail them.
+type shakyNames struct {
+	model.Store
+	drop, rename func(call func() error) error
+	dropped      bool
+}
+
+func (s *shakyNames) DropTable(ctx context.Context, table string) error {
+	call := func() error { return s.Store.DropTable(ctx, table) }
+	if table != "t" || s.dropped {
+		return call()
+	}
+	s.dropped = true
+	return s.drop(call)
+}
+
+func (s *shakyNames) RenameTable(ctx context.Context, table, to string) (renamed model.Table, err error) {
+	call := func() (err error) { renamed, err = s.Store.RenameTable(ctx, table, to); return err }
+	if fault := s.rename; s.dropped && fault != nil {
+		s.rename = nil
+		err = fault(call)
+	} else {
+		err = call()
+	}
+	return renamed, err
+}
+
+func TestAReplacementOutlastsAFailureAfterTheDrop(t *testing.T) {
+	works := func(call func() error) error { return call() }
+	refused := func(func() error) error { return model.ErrUnavailable }
+	unanswered := func(call func() error) error { must(0, call()); return model.ErrOutcomeUnknown }
+	source, dir, ctx := nodetest.Open(t), t.TempDir(), t.Context()
+	fillRandomly(t, source, "t", 1, 1, 1)
+	must(Add(ctx, source, dir, nil, First, nil))
+	replace := func(store *shakyNames) error {
+		store.Store = nodetest.Open(t)
+		must(store.CreateTable(ctx, model.Table{Name: "t"}, nil))
+		_, err := Restore(ctx, store, dir, RestoreOptions{Replace: true})
+		return err
+	}
+	for i, store := range []*shakyNames{{drop: works, rename: refused}, {drop: works, rename: unanswered}, {drop: unanswered}} {
+		if err := replace(store); err != nil {
+			t.Errorf("fault %d: %v", i, err)
+			continue
+		}
+		expectCopy(t, source, "t", store, "t")
+	}
+	lasting := &shakyNames{drop: works, rename: func(func() error) error { return model.ErrDiskFull }}
+	if err := replace(lasting); !errors.Is(err, model.ErrDiskFull) || !strings.Contains(err.Error(), "may have been dropped") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -3,7 +3,6 @@ package backup
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +18,7 @@ type filler struct {
 	chain chain
 	meter *meter
 	table *client.Table // the hidden one
+	id    uint64        // of that table
 
 	mu       sync.Mutex
 	restored Restored
@@ -64,11 +64,12 @@ func (f *filler) fill(ctx context.Context, name string) error {
 	}
 	files := f.chain.layers[0].Files
 	hidden := model.Table{Name: name, Families: schema.Families, Milliseconds: schema.Milliseconds}
-	if _, err := f.store.CreateTable(ctx, hidden, splitsOf(files)); err != nil {
+	created, err := f.store.CreateTable(ctx, hidden, splitsOf(files))
+	if err != nil {
 		return err
 	}
-	f.table = client.NewDB(f.store, nil).Table(name)
-	err := f.eachFile(ctx, files, loadingBytes, func(ctx context.Context, file *File) error { return f.load(ctx, file.Range) })
+	f.table, f.id = client.NewDB(f.store, nil).Table(name), created.ID
+	err = f.eachFile(ctx, files, loadingBytes, func(ctx context.Context, file *File) error { return f.load(ctx, file.Range) })
 	for i := 0; i < len(f.chain.logs) && err == nil; i++ {
 		err = f.replay(ctx, f.chain.logs[i])
 	}
@@ -129,27 +130,6 @@ func (f *filler) replay(ctx context.Context, log part) error {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	return nil
-}
-
-// maxDrops allows for a program that creates the table again the moment that it is gone.
-const maxDrops = 3
-
-// publish is not to be interrupted, since the name may stand empty in between.
-func (f *filler) publish(ctx context.Context, replace bool) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	ctx, schema := context.WithoutCancel(ctx), &f.restored.Schema
-	_, err := f.store.RenameTable(ctx, f.table.Name(), schema.Name)
-	for drops := 0; replace && errors.Is(err, model.ErrAlreadyExists) && drops < maxDrops; drops++ {
-		if err = f.store.DropTable(ctx, schema.Name); err == nil || errors.Is(err, model.ErrNotFound) {
-			_, err = f.store.RenameTable(ctx, f.table.Name(), schema.Name)
-		}
-	}
-	if err == nil && (schema.Protected || schema.History != 0) {
-		_, err = f.store.AlterTable(ctx, schema.Name, model.Alteration{Protected: &schema.Protected, History: &schema.History})
-	}
-	return err
 }
 
 // expiryCounter counts the cells that a table's rules hide by now.
