@@ -37,6 +37,7 @@ const (
 //	Cursor string
 //	Since, Until int64 // in microseconds, or 0
 //	Copy   bool
+//	Once   bool // with Since: fails when its connection breaks, since going on may repeat changes
 type WatchOptions = model.Watch
 
 // A WatchOption says where a stream starts or ends. With none it starts now, and does not end.

@@ -8,8 +8,9 @@ import (
 // Changes streams what happens to the rows of a table that has a History.
 type Changes interface {
 	// Watch calls yield, on the caller's goroutine, with the changes that watch asks for. The first is a ChangeProgress, which
-	// says that the stream has begun. A call delivers each change once, and in order for each row. It returns nil only on
-	// reaching Watch.Until. An error from yield ends it and is returned as it is. The slice is reused after yield returns.
+	// says that the stream has begun. A call delivers each change once, and in order for each row, except that a remote
+	// store goes on from a cursor when its connection breaks, which may repeat some. It returns nil only on reaching
+	// Watch.Until. An error from yield ends it and is returned as it is. The slice is reused after yield returns.
 	//
 	// A table with no history, or whose history does not reach back to the start, is ErrFailedPrecondition.
 	Watch(ctx context.Context, table string, watch Watch, yield func([]Change) error) error
@@ -27,6 +28,8 @@ type Watch struct {
 	// Until, if not 0, ends the stream once it has every change up to this timestamp, and none after. ServerTime picks one that
 	// covers every write acknowledged before the call. The stream's last ChangeProgress has that timestamp.
 	Until int64
+	// Once makes a broken connection ErrUnavailable, so that no change is ever repeated. It needs Since, to start again from.
+	Once bool
 }
 
 // Validate checks all but the cursor's text.
@@ -36,6 +39,8 @@ func (w *Watch) Validate() error {
 		return ErrInvalid.Errorf("a stream cannot start or end before 1970")
 	case w.Cursor != "" && w.Since != 0, w.Copy && (w.Cursor != "" || w.Since != 0):
 		return ErrInvalid.Errorf("a stream starts from a cursor, a time or a copy; give only one of them")
+	case w.Once && w.Since == 0:
+		return ErrInvalid.Errorf("a stream that is not to be resumed must start from a time")
 	case w.Copy && w.Until > 0:
 		return ErrInvalid.Errorf("a copy is of the present, so it cannot end at a chosen time")
 	case w.Until > 0 && w.Since > w.Until:

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// readAttempts is how often a file is started when its region's leader keeps changing or failing under the read.
+	// readAttempts is how often a file is started when leaders keep changing, or nodes failing, under the read.
 	readAttempts = 5
 	// maxDifferences bounds the layers over a full backup, since all of a range's are open at once when it is read.
 	maxDifferences = 32
@@ -115,12 +115,26 @@ func (c *copier) copyChanges(ctx context.Context, table *Table, earlier chain) (
 	if table.Schema.History == 0 || last.Schema.History == 0 || last.Schema.ID != table.Schema.ID || last.Time >= table.Time {
 		return nil, nil
 	}
-	log := &Changes{Since: last.backup.link(), From: last.Time, Through: table.Time, File: File{Name: c.nextName(changesSuffix)}}
+	name := c.nextName(changesSuffix)
+	log, err := c.recordChanges(ctx, table, last, name)
+	for attempt := 1; attempt < readAttempts && transient(err); attempt++ {
+		log, err = c.recordChanges(ctx, table, last, name)
+	}
+	if err == nil && log != nil { // the name must have meant this table all along
+		_, err = c.describeAgain(ctx, table.Schema)
+	}
+	return log, err
+}
+
+// recordChanges is one attempt of copyChanges. A stream that breaks is not resumed, since that may repeat changes, and a replay of
+// a repeated set could push out a version that the table kept.
+func (c *copier) recordChanges(ctx context.Context, table *Table, last part, name string) (*Changes, error) {
+	log := &Changes{Since: last.backup.link(), From: last.Time, Through: table.Time, File: File{Name: name}}
 	var unreachable bool
 	err := c.writeBatches(ctx, c.backup, &log.File, func(emit func([]byte) error) error {
 		recorder := changeRecorder{log: log, schema: &last.Schema, emit: emit}
-		tick := c.meter.ticker()
-		err := c.store.Watch(ctx, table.Schema.Name, model.Watch{Since: last.Time, Until: table.Time}, func(changes []model.Change) error {
+		watch, tick := model.Watch{Since: last.Time, Until: table.Time, Once: true}, c.meter.ticker()
+		err := c.store.Watch(ctx, table.Schema.Name, watch, func(changes []model.Change) error {
 			for range changes {
 				tick()
 			}
@@ -136,9 +150,6 @@ func (c *copier) copyChanges(ctx context.Context, table *Table, earlier chain) (
 	})
 	if unreachable {
 		return nil, nil
-	}
-	if err == nil { // the name must have meant this table all along
-		_, err = c.describeAgain(ctx, table.Schema)
 	}
 	return log, err
 }
@@ -210,7 +221,7 @@ func (c *copier) writeFiles(ctx context.Context, files []File,
 				return nil
 			} else if errors.Is(err, errNoDifferences) {
 				return nil
-			} else if attempt == readAttempts || (!errors.Is(err, model.ErrUnavailable) && !errors.Is(err, model.ErrBusy)) {
+			} else if attempt == readAttempts || !transient(err) {
 				return err
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -156,4 +157,35 @@ func TestAReplacementOutlastsAFailureAfterTheDrop(t *testing.T) {
 	if err := replace(lasting); !errors.Is(err, model.ErrDiskFull) || !strings.Contains(err.Error(), "may have been dropped") {
 		t.Errorf("got %v", err)
 	}
+}
+
+// brokenStream is a remote store whose first stream breaks at its end, where its cursor is one that repeats every change.
+type brokenStream struct {
+	model.Store
+	first *sync.Once
+}
+
+func (s brokenStream) Watch(ctx context.Context, table string, watch model.Watch, yield func([]model.Change) error) error {
+	err := s.Store.Watch(ctx, table, watch, yield)
+	s.first.Do(func() {
+		if err = model.ErrUnavailable; !watch.Once {
+			err = s.Store.Watch(ctx, table, watch, yield)
+		}
+	})
+	return err
+}
+
+func TestABrokenStreamLeavesNoRepeatsInAnIncrement(t *testing.T) {
+	store, dir, ctx := nodetest.Open(t), t.TempDir(), t.Context()
+	createWithHistory(t, store, model.Rule{MaxVersions: 2})
+	apply(t, store, "t", "k", model.Set("f", "q", "3").At(3))
+	must(Add(ctx, store, dir, nil, First, nil))
+	for _, m := range []model.Mutation{model.Set("f", "q", "4").At(4), model.DeleteVersion("f", "q", 4), model.Set("f", "q", "5").At(5)} {
+		apply(t, store, "t", "k", m)
+	}
+	if kind := must(Add(ctx, brokenStream{store, new(sync.Once)}, dir, nil, Incremental, nil)).Tables[0].Kind(); kind != KindChanges {
+		t.Errorf("the increment is of %s", kind)
+	}
+	must(Restore(ctx, store, dir, RestoreOptions{As: "copy"}))
+	expectCopy(t, store, "t", store, "copy")
 }

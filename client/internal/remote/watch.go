@@ -10,7 +10,7 @@ import (
 	"github.com/tartandb/tartan/wire"
 )
 
-// Watch goes on from its last cursor, at any node, when a stream breaks.
+// Watch goes on from its last cursor, at any node, when a stream breaks, unless watch.Once forbids that.
 func (s *Store) Watch(ctx context.Context, table string, watch model.Watch, yield func([]model.Change) error) error {
 	request := &wire.WatchRequest{
 		Table: table, Start: watch.Keys.Start, End: watch.Keys.End, Cursor: watch.Cursor, Since: watch.Since, Copy: watch.Copy,
@@ -29,6 +29,9 @@ func (s *Store) Watch(ctx context.Context, table string, watch model.Watch, yiel
 		})
 		if err == nil || yieldErr != nil {
 			return yieldErr
+		}
+		if watch.Once && batches > 0 {
+			return err
 		}
 		if batches > 1 { // the stream was working, so this failure is a new one
 			pace = s.newBackoff(ctx)
