@@ -65,15 +65,13 @@ func (h *History) check(table *model.Table, after, rewound int64) error {
 		return table.CheckHistory()
 	case h.Rewound > rewound:
 		return model.ErrFailedPrecondition.Errorf("the clock of table %q was set back at %s, which ended its history; start again from a copy",
-			table.Name, formatTime(h.Rewound))
+			table.Name, model.FormatTime(h.Rewound))
 	case after < h.Floor:
 		return model.ErrFailedPrecondition.Errorf("the stream's position, %s, is too old: table %q has only the changes after %s; start again from a copy",
-			formatTime(after), table.Name, formatTime(h.Floor))
+			model.FormatTime(after), table.Name, model.FormatTime(h.Floor))
 	}
 	return nil
 }
-
-func formatTime(micros int64) string { return time.UnixMicro(micros).UTC().Format(time.RFC3339Nano) }
 
 // MergedHistory returns the History of a tree that has the records of two, the layers of one above those of the other.
 func MergedHistory(a, b *Manifest) History {

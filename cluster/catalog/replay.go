@@ -13,13 +13,9 @@ import (
 const (
 	// replayBatchBytes is how much of a replay goes to the clone's regions at once.
 	replayBatchBytes = 4 << 20
-	// maxAhead is how far an instant may lie ahead of this node's clock, since it may come from another's.
-	maxAhead = 5 * time.Second
 	// maxRounding is the most that a clone may be earlier than it was asked to be. See cutAt.
 	maxRounding = time.Minute
 )
-
-func formatTime(micros int64) string { return time.UnixMicro(micros).UTC().Format(time.RFC3339Nano) }
 
 // cutAt makes the clone's regions as the source was at an instant, and returns the instant that they have.
 //
@@ -33,7 +29,7 @@ func (b *build) cutAt(ctx context.Context, source *Record, asked int64) (int64, 
 	b.heldClock = base.Stamp
 	for at := asked; ; {
 		if _, _, err := b.cut(ctx, base.Schema.Name); errors.Is(err, model.ErrNotFound) {
-			return 0, model.ErrFailedPrecondition.Errorf("%s has just left the history of table %q", formatTime(at), source.Schema.Name)
+			return 0, model.ErrFailedPrecondition.Errorf("%s has just left the history of table %q", model.FormatTime(at), source.Schema.Name)
 		} else if err != nil || at == base.Stamp {
 			return at, err
 		}
@@ -48,7 +44,7 @@ func (b *build) cutAt(ctx context.Context, source *Record, asked int64) (int64, 
 			return at, r.flush(ctx)
 		case asked-r.altered > maxRounding.Microseconds():
 			return 0, model.ErrFailedPrecondition.Errorf("table %q was altered at %s, and no copy of it could be taken between then and %s; "+
-				"give an earlier or a later time", source.Schema.Name, formatTime(r.altered), formatTime(asked))
+				"give an earlier or a later time", source.Schema.Name, model.FormatTime(r.altered), model.FormatTime(asked))
 		}
 		at = r.altered - 1
 	}
@@ -60,8 +56,8 @@ func (s *Schemas) baseFor(ctx context.Context, table *model.Table, at int64) (*R
 		return nil, err
 	}
 	now := s.options.Now().UnixMicro()
-	if at > now+maxAhead.Microseconds() {
-		return nil, model.ErrInvalid.Errorf("%s is in the future; it is now %s", formatTime(at), formatTime(now))
+	if at > now+model.MaxClockSkew.Microseconds() { // it may come from another node's clock
+		return nil, model.ErrInvalid.Errorf("%s is in the future; it is now %s", model.FormatTime(at), model.FormatTime(now))
 	}
 	bases, err := s.tables.bases(ctx, table.ID)
 	if err != nil {
@@ -73,7 +69,7 @@ func (s *Schemas) baseFor(ctx context.Context, table *model.Table, at int64) (*R
 	}
 	if bases = slices.DeleteFunc(bases, func(base *Record) bool { return base.Stamp > at }); len(bases) == 0 || at < earliest {
 		return nil, model.ErrFailedPrecondition.Errorf("the history of table %q reaches back only to %s, and not to %s",
-			table.Name, formatTime(earliest), formatTime(at))
+			table.Name, model.FormatTime(earliest), model.FormatTime(at))
 	}
 	return bases[len(bases)-1], nil
 }

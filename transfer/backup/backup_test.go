@@ -88,7 +88,7 @@ func expectCopy(t *testing.T, source model.Store, name string, target model.Stor
 
 func TestRestoreGivesBackEverything(t *testing.T) {
 	source, fresh, golden := typedStore(t), t.TempDir(), filepath.Join("testdata", fmt.Sprint("format", formatVersion))
-	must(Create(t.Context(), source, fresh, nil, nil))
+	must(Add(t.Context(), source, fresh, nil, First, nil))
 	for _, dir := range []string{fresh, golden} {
 		if dir == golden {
 			addIncrements(t, source, golden)
@@ -143,7 +143,7 @@ func TestABackupOfFormat1IsRestored(t *testing.T) {
 
 func TestRestoreOverwritesOnlyWhenAsked(t *testing.T) {
 	store, dir := sampleStore(t), t.TempDir()
-	must(Create(t.Context(), store, dir, []string{"users"}, nil))
+	must(Add(t.Context(), store, dir, []string{"users"}, First, nil))
 	other := must(store.CreateTable(t.Context(), model.Table{Name: "other"}, nil))
 	for _, options := range []RestoreOptions{{}, {Replace: true}, {As: "other"}} { // users is protected
 		if _, err := Restore(t.Context(), store, dir, options); !errors.Is(err, model.ErrAlreadyExists) {
@@ -155,7 +155,7 @@ func TestRestoreOverwritesOnlyWhenAsked(t *testing.T) {
 	}
 	must(Restore(t.Context(), store, dir, RestoreOptions{As: "other", Replace: true}))
 	expectCopy(t, store, "users", store, "other")
-	if _, err := Create(t.Context(), store, dir, nil, nil); !errors.Is(err, model.ErrAlreadyExists) {
+	if _, err := Add(t.Context(), store, dir, nil, First, nil); !errors.Is(err, model.ErrAlreadyExists) {
 		t.Errorf("a backup over a backup: %v", err)
 	}
 }
@@ -215,14 +215,14 @@ func TestARegionIsCopiedAgainAfterAFailover(t *testing.T) {
 		failures <- model.ErrUnavailable
 	}
 	close(failures)
-	must(Create(t.Context(), faultyStore{store, func() error { return <-failures }}, dir, []string{"users"}, nil))
+	must(Add(t.Context(), faultyStore{store, func() error { return <-failures }}, dir, []string{"users"}, First, nil))
 	must(Restore(t.Context(), store, dir, RestoreOptions{As: "copy"}))
 	expectCopy(t, store, "users", store, "copy")
 }
 
 func TestAnInterruptedBackupSaysSoAndCanBeMadeAgain(t *testing.T) {
 	store, dir := sampleStore(t), t.TempDir()
-	if _, err := Create(t.Context(), faultyStore{store, func() error { return context.Canceled }}, dir, nil, nil); err == nil {
+	if _, err := Add(t.Context(), faultyStore{store, func() error { return context.Canceled }}, dir, nil, First, nil); err == nil {
 		t.Error("the backup succeeded")
 	}
 	if _, err := Verify(t.Context(), dir, nil); err == nil || !strings.Contains(err.Error(), "is incomplete") {
@@ -232,7 +232,7 @@ func TestAnInterruptedBackupSaysSoAndCanBeMadeAgain(t *testing.T) {
 		_, err := store.AlterTable(t.Context(), "users", model.Alteration{Families: []model.FamilyChange{{Name: "new"}}})
 		return err
 	}}
-	if made := must(Create(t.Context(), altering, dir, []string{"users"}, nil)); len(made.Tables[0].Schema.Families) != 3 {
+	if made := must(Add(t.Context(), altering, dir, []string{"users"}, First, nil)); len(made.Tables[0].Schema.Families) != 3 {
 		t.Errorf("the schema is not that of the cut: %+v", made.Tables[0].Schema)
 	}
 	must(Prune(t.Context(), dir, Retention{Last: 1}, false))
@@ -243,7 +243,7 @@ func TestAnInterruptedBackupSaysSoAndCanBeMadeAgain(t *testing.T) {
 
 func TestAFailedRestoreLeavesTheTableThatItWasToReplace(t *testing.T) {
 	store, dir := sampleStore(t), t.TempDir()
-	must(Create(t.Context(), store, dir, []string{"users"}, nil))
+	must(Add(t.Context(), store, dir, []string{"users"}, First, nil))
 	kept := must(store.CreateTable(t.Context(), model.Table{Name: "copy"}, nil))
 	options := RestoreOptions{As: "copy", Replace: true}
 	if _, err := Restore(t.Context(), faultyStore{Store: store}, dir, options); !errors.Is(err, model.ErrDiskFull) {
@@ -265,12 +265,12 @@ func TestAFullDiskIsBackedUpUnlessItsTableChanges(t *testing.T) {
 	must(0, roomy.Close())
 	options.ReserveBytes = 1 << 60
 	full, target, dir := nodetest.OpenWith(t, options), nodetest.Open(t), t.TempDir()
-	must(Create(t.Context(), full, dir, nil, nil))
+	must(Add(t.Context(), full, dir, nil, First, nil))
 	must(Restore(t.Context(), target, dir, RestoreOptions{}))
 	expectCopy(t, full, "t", target, "t")
 
 	changing := faultyStore{cloneless{target}, func() error { apply(t, target, "t", "k", model.Increment("f", "n", 1)); return nil }}
-	if _, err := Create(t.Context(), changing, t.TempDir(), nil, nil); err == nil || !strings.Contains(err.Error(), "changed during") {
+	if _, err := Add(t.Context(), changing, t.TempDir(), nil, First, nil); err == nil || !strings.Contains(err.Error(), "changed during") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -299,7 +299,7 @@ func TestADamagedBlockFailsTheBackupWithItsKeys(t *testing.T) {
 	must(0, os.WriteFile(path, data, 0o600))
 
 	store, dir := nodetest.OpenWith(t, options), t.TempDir()
-	_, err := Create(t.Context(), store, dir, nil, nil)
+	_, err := Add(t.Context(), store, dir, nil, First, nil)
 	damage, found := errors.AsType[*UnreadableError](err)
 	if !found || !errors.Is(err, model.ErrCorrupt) || !strings.Contains(err.Error(), damage.Keys.String()) {
 		t.Fatalf("got %v", err)
@@ -338,7 +338,7 @@ func TestExpiredCellsAreCountedAndCanBeKept(t *testing.T) {
 	must(source.Write(t.Context(), "t", []model.Write{{Key: "k", Mutations: []model.Mutation{
 		model.Set("f", "a", "1").At(then - 2), model.Set("f", "a", "2").At(then - 1), model.Set("f", "a", "3").At(then), model.Set("f", "b", "1").At(then),
 	}}}))
-	must(Create(t.Context(), source, dir, nil, nil))
+	must(Add(t.Context(), source, dir, nil, First, nil))
 	for noTTL, expired := range map[bool]int{false: 2, true: 0} {
 		restored := must(Restore(t.Context(), target, dir, RestoreOptions{Replace: true, NoTTL: noTTL}))
 		rows := must(reference.Collect(t.Context(), target, "t", model.Read{Versions: model.AllVersions}))

@@ -3,7 +3,6 @@ package backup
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tartandb/tartan/model"
 )
@@ -98,7 +97,7 @@ func (s *series) chainAt(name string, at int64) (chain, error) {
 				return c.replaying(part{b, table}, at), err
 			}
 		}
-		missing = model.ErrNotFound.Errorf("the oldest backup of table %q is of %s, which is after %s", name, formatTime(table.Time), formatTime(at))
+		missing = model.ErrNotFound.Errorf("the oldest backup of table %q is of %s, which is after %s", name, model.FormatTime(table.Time), model.FormatTime(at))
 	}
 	return chain{}, missing
 }
@@ -114,5 +113,3 @@ func (c chain) replaying(log part, at int64) chain {
 	}
 	return c
 }
-
-func formatTime(micros int64) string { return time.UnixMicro(micros).UTC().Format(time.RFC3339Nano) }

@@ -42,10 +42,7 @@ func (c *copier) copyWithoutClone(ctx context.Context, schema model.Table, refus
 	return table, err
 }
 
-// hasExpired reports whether age alone can explain that a version is gone.
+// hasExpired reports whether age alone can explain that a version is gone. A node's clock may be ahead of this machine's.
 func hasExpired(rule *model.Rule, timestamp int64) bool {
-	return rule.Expires() && rule.Hides(math.MaxInt, timestamp, time.Now().Add(clockSkew).UnixMicro())
+	return rule.Expires() && rule.Hides(math.MaxInt, timestamp, time.Now().Add(model.MaxClockSkew).UnixMicro())
 }
-
-// clockSkew is how far a node's clock may be ahead of this machine's.
-const clockSkew = 5 * time.Second

@@ -112,7 +112,7 @@ func (s *series) chooseNames(options RestoreOptions) ([]string, error) {
 		return !slices.ContainsFunc(b.Tables, func(t Table) bool { return t.Time <= at })
 	})
 	if len(backups) == 0 {
-		return nil, errors.Join(model.ErrNotFound.Errorf("there is no backup from before %s", formatTime(at)), s.damage())
+		return nil, errors.Join(model.ErrNotFound.Errorf("there is no backup from before %s", model.FormatTime(at)), s.damage())
 	}
 	return currentTables(backups), nil
 }
@@ -122,7 +122,7 @@ func (s *series) checkReaches(name string, at int64) error {
 	newest, err := s.newestChain(name)
 	if err == nil && newest.time < at {
 		return model.ErrFailedPrecondition.Errorf("the newest backup of table %q is of %s, so the table was not replaced with it. "+
-			"Take an incremental backup first, or restore under another name with --as", name, formatTime(newest.time))
+			"Take an incremental backup first, or restore under another name with --as", name, model.FormatTime(newest.time))
 	}
 	return nil
 }

@@ -175,7 +175,7 @@ func TestAnIncrementBuildsOnlyOnThePastThatTheTableHad(t *testing.T) {
 		options.FS = disk.CrashClone(vfs.CrashCloneCfg{})
 		ahead.Store(int64(30 * time.Second))
 		apply(t, store, "t", "before", model.Set("f", "q", "v"))
-		must(Create(ctx, store, dir, nil, nil))
+		must(Add(ctx, store, dir, nil, First, nil))
 
 		if ahead.Store(0); strings.Contains(slip, "clock") {
 			must(0, store.RewindClock(ctx, "t"))
@@ -198,7 +198,7 @@ func TestAnIncrementBuildsOnlyOnThePastThatTheTableHad(t *testing.T) {
 func TestAChangeLargerThanAWriteIsReplayed(t *testing.T) {
 	store, dir, ctx := nodetest.Open(t), t.TempDir(), t.Context()
 	must(store.CreateTable(ctx, model.Table{Name: "t", History: time.Hour, Families: []model.Family{{Name: "f", Rule: model.Rule{MaxVersions: 1}}}}, nil))
-	must(Create(ctx, store, dir, nil, nil))
+	must(Add(ctx, store, dir, nil, First, nil))
 	deletes := slices.Repeat([]model.Mutation{model.DeleteVersion("f", "gone", 1)}, model.MaxMutations/2+1)
 	apply(t, store, "t", "k", append(deletes, model.Set("f", "q", "v"))...)
 	cut := must(Add(ctx, store, dir, nil, Incremental, nil)).Tables[0].Time
@@ -213,7 +213,7 @@ func TestPruningKeepsTheLastBackupOfEachTableThatStillExists(t *testing.T) {
 	for _, name := range []string{"a", "b", "gone"} {
 		fillRandomly(t, store, name, 1, 1, 1)
 	}
-	must(Create(t.Context(), store, dir, nil, nil))
+	must(Add(t.Context(), store, dir, nil, First, nil))
 	must(0, store.DropTable(t.Context(), "gone"))
 	for _, names := range [][]string{nil, {"a"}, {"a"}} {
 		must(Add(t.Context(), store, dir, names, Full, nil))
