@@ -7,10 +7,8 @@ import (
 
 	"github.com/tartandb/tartan/internal/disk"
 	"github.com/tartandb/tartan/internal/task"
+	"github.com/tartandb/tartan/model"
 )
-
-// maxClockSkew is how far two clocks may differ and still agree. It bounds how early a leader can expire data.
-const maxClockSkew = 5 * time.Second
 
 // Peers tracks which nodes have been heard from lately, their clocks, and whether their disks are full. One beat between each
 // pair of nodes stands in for the heartbeats of all their idle regions.
@@ -141,7 +139,7 @@ func (p *Peers) clockTrusted() bool {
 	}
 	support, now, monotonic := 1, p.now(), p.scheduler.Now()
 	for _, known := range p.nodes {
-		if known.clock.Add(monotonic.Sub(known.heard)).Sub(now).Abs() <= maxClockSkew {
+		if known.clock.Add(monotonic.Sub(known.heard)).Sub(now).Abs() <= model.MaxClockSkew {
 			support++
 		} else if known.up {
 			support--

@@ -84,7 +84,7 @@ func (r *Replica) clockAheadOf(now time.Time) time.Duration {
 // ClockAhead reports whether the region's clock is further ahead of this node's than the clocks of two nodes can be.
 func (r *Replica) ClockAhead() bool {
 	now, _ := r.host.clock.now()
-	return r.clockAheadOf(now) > 2*maxClockSkew
+	return r.clockAheadOf(now) > 2*model.MaxClockSkew
 }
 
 // CheckClock is ErrFailedPrecondition if the region's clock is ahead, so that it hides cells which RewindClock may bring back.

@@ -179,7 +179,7 @@ func (r *Replica) settled() (settled int64) {
 	now, voters := r.now(), r.Descriptor().Voters()
 	margin := ProgressInterval // the log writer reads the clock a moment before it proposes
 	if len(voters) > 1 {
-		margin = 2 * maxClockSkew // another node may lead already, with a clock that is behind
+		margin = 2 * model.MaxClockSkew // another node may lead already, with a clock that is behind
 	}
 	if _, reached := r.host.peers.Majority(voters); !reached {
 		return 0

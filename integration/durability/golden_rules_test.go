@@ -66,7 +66,7 @@ func writeTyped(t *testing.T, n *node.Node, backupDir string) {
 		must(t, write(t.Context(), n, "typed", w))
 	}
 	must(t, n.Flush(t.Context(), "typed"))
-	_, err = backup.Create(t.Context(), n, backupDir, []string{"typed"}, func(transfer.Phase, int64, int64) {})
+	_, err = backup.Add(t.Context(), n, backupDir, []string{"typed"}, backup.First, func(transfer.Phase, int64, int64) {})
 	must(t, err)
 }
 

@@ -125,7 +125,7 @@ func writeArchive(t *testing.T, name string) {
 	_, err := n.CreateTable(t.Context(), goldenTable, []string{rowKey(300)})
 	must(t, err)
 	goldenHistory(t, n, func() { must(t, n.Flush(t.Context(), "golden")) })
-	_, err = backup.Create(t.Context(), n, filepath.Join(image, "backup"), nil, func(transfer.Phase, int64, int64) {})
+	_, err = backup.Add(t.Context(), n, filepath.Join(image, "backup"), nil, backup.First, func(transfer.Phase, int64, int64) {})
 	must(t, err)
 	usage, err := n.Usage(t.Context(), "golden")
 	must(t, err)

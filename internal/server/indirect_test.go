@@ -112,12 +112,12 @@ func TestBackupsKeepATokenToItsTables(t *testing.T) {
 	r, ctx, dir := startWithTwoTables(t), t.Context(), t.TempDir()
 	admin, billing := r.dial(adminToken), r.dial(billingToken)
 	whole, own := filepath.Join(dir, "whole"), filepath.Join(dir, "own")
-	_, err := backup.Create(ctx, admin, whole, nil, nil)
+	_, err := backup.Add(ctx, admin, whole, nil, backup.First, nil)
 	must(t, err)
-	if _, err := backup.Create(ctx, billing, filepath.Join(dir, "other"), []string{"payroll"}, nil); !errors.Is(err, model.ErrPermissionDenied) {
+	if _, err := backup.Add(ctx, billing, filepath.Join(dir, "other"), []string{"payroll"}, backup.First, nil); !errors.Is(err, model.ErrPermissionDenied) {
 		t.Errorf("backing up the other table: got %v, want a refusal", err)
 	}
-	_, err = backup.Create(ctx, billing, own, nil, nil)
+	_, err = backup.Add(ctx, billing, own, nil, backup.First, nil)
 	must(t, err)
 	if restored, err := backup.Restore(ctx, billing, own, backup.RestoreOptions{Replace: true}); err != nil || len(restored) != 1 || restored[0].Rows != 1 {
 		t.Errorf("the token's backup of everything holds %+v, want billing alone: %v", restored, err)

@@ -36,11 +36,6 @@ func ModeOf(incremental, full bool) Mode {
 	return First
 }
 
-// Create makes the first backup at a location, as Add does.
-func Create(ctx context.Context, store model.Store, location string, names []string, progress transfer.Progress) (*Backup, error) {
-	return Add(ctx, store, location, names, First, progress)
-}
-
 // Add backs up the named tables, or all if names is nil, to a folder or to s3://BUCKET/PATH. Each table is one cut.
 func Add(ctx context.Context, store model.Store, location string, names []string, mode Mode, progress transfer.Progress) (*Backup, error) {
 	s, err := openSeries(ctx, location)

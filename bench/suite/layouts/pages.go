@@ -16,7 +16,7 @@ import (
 
 // pages stores each HTML file under its path with compression=high.
 func pages(ctx context.Context, run *harness.Run) error {
-	size := figures.Figure{Work: "web pages on disk, compression=high", Unit: figures.Bytes, Peer: "the files", Target: 12}
+	size := figures.Figure{Work: "web pages on disk, compression=high", Unit: figures.Bytes, Peer: "the files", Target: 15}
 	get := figures.Figure{Work: "get of a web page, not cached", Unit: figures.Seconds, Peer: "the limit", Theirs: 0.005, Target: 1}
 	if run.Pages == "" || !run.Wants(size.Work, get.Work) {
 		return nil

@@ -2,8 +2,6 @@ package remote
 
 import (
 	"context"
-	"errors"
-	"io"
 
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
@@ -46,21 +44,11 @@ func streamChanges(ctx context.Context, e *endpoint, request *wire.WatchRequest,
 	streamCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := e.rpc.Watch(streamCtx, request)
-	for err == nil {
-		var response *wire.WatchResponse
-		if response, err = stream.Recv(); err != nil {
-			break
-		}
+	return receiveAll(ctx, e, stream, err, func(response *wire.WatchResponse) error {
 		changes, err := codec.DecodeChanges(codec.String(response.Changes))
-		if err == nil && len(changes) > 0 {
-			err = take(changes)
-		}
-		if err != nil {
+		if err != nil || len(changes) == 0 {
 			return err
 		}
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return e.failed(ctx, err)
+		return take(changes)
+	})
 }
