@@ -24,6 +24,7 @@ const (
 	Emulator     Kind = "emulator"
 	NoOpBigtable Kind = "no-op-bigtable"
 	NoOpREST     Kind = "no-op-rest"
+	NoOpPostgres Kind = "no-op-postgres"
 )
 
 // Command is the first argument of a process that is to call Serve.
@@ -77,6 +78,8 @@ func Serve(kind Kind, addr string) error {
 		return serveNoOpBigtable(listener)
 	case NoOpREST:
 		return serveNoOpREST(listener)
+	case NoOpPostgres:
+		return serveNoOpPostgres(listener)
 	}
 	return fmt.Errorf("no server is called %q", kind)
 }

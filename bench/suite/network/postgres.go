@@ -13,13 +13,15 @@ import (
 	"github.com/tartandb/tartan/bench/driver"
 	"github.com/tartandb/tartan/bench/figures"
 	"github.com/tartandb/tartan/bench/harness"
+	"github.com/tartandb/tartan/bench/peer"
 	"github.com/tartandb/tartan/bench/process"
 	"github.com/tartandb/tartan/bench/workload"
 	"github.com/tartandb/tartan/internal/pgserver"
 )
 
 // Postgres compares prepared look-ups with PostgreSQL's. Both sides get the same rows, and the same statements from pgx over
-// TCP, with a connection for each caller. PostgreSQL has buffers for the whole table.
+// TCP, with a connection for each caller. PostgreSQL has buffers for the whole table. A server that does nothing shows the
+// best ratio that the client and the kernel leave room for.
 func Postgres(ctx context.Context, run *harness.Run) error {
 	rows := workload.NewRows(run.Scaled(200_000), workload.UsualText)
 	run.Title("PostgreSQL's protocol, against PostgreSQL: %s rows", figures.Count(rows.Count))
@@ -28,6 +30,8 @@ func Postgres(ctx context.Context, run *harness.Run) error {
 	for _, line := range lookupLines(rows, "") {
 		plan = append(plan, workload.Comparison{Line: line, Ours: ours, Peer: theirs, Target: 1.5, Rival: true})
 	}
+	noOp := workload.NewSide("no-op server", false)
+	plan = append(plan, workload.Comparison{Line: plan[0].Line, Suffix: ", to a no-op", Ours: ours, Peer: noOp})
 	plan.Assign(run)
 	addrs, err := process.FreeAddrs(2)
 	if err != nil {
@@ -44,9 +48,19 @@ func Postgres(ctx context.Context, run *harness.Run) error {
 	if ours.Busy() {
 		run.Failed(ours.Name, measureTartanPostgres(ctx, ours, timer, addrs[1]))
 	}
+	if noOp.Busy() {
+		server, err := peer.Start(ctx, run, peer.NoOpPostgres)
+		if err != nil {
+			return err
+		}
+		defer server.Kill()
+		noOp.Measure(ctx, workload.Timer{Run: run, Rows: rows, Canned: true}, lookupLines(rows, tartanURL(server.Addr))...)
+	}
 	plan.Record(run)
 	return nil
 }
+
+func tartanURL(addr string) string { return "postgres://test@" + addr + "/tartan?sslmode=disable" }
 
 func fieldNames(rows *workload.Rows) (names []string) {
 	for field := range rows.Fields {
@@ -62,7 +76,7 @@ func lookupLines(rows *workload.Rows, url string) []workload.Line {
 	}
 }
 
-// lookUps times a statement that selects the key and every field. Each answer is checked byte for byte.
+// lookUps times a statement that selects the key and every field. Each answer of a real server is checked byte for byte.
 func lookUps(url, columns string) workload.Measure {
 	sql := "SELECT " + columns + " FROM " + workload.TableName + " WHERE _key = $1"
 	return func(t workload.Timer, ctx context.Context) (_ float64, err error) {
@@ -81,8 +95,8 @@ func lookUps(url, columns string) workload.Measure {
 				result, err := conns[caller].Query(context.Background(), sql, t.Rows.Key(i))
 				for err == nil && result.Next() {
 					values := result.RawValues()
-					right = len(values) == 1+t.Rows.Fields && string(values[0]) == t.Rows.Key(i)
-					for field := 0; field < t.Rows.Fields && right; field++ {
+					right = len(values) == 1+t.Rows.Fields && (t.Canned || string(values[0]) == t.Rows.Key(i))
+					for field := 0; field < t.Rows.Fields && right && !t.Canned; field++ {
 						right = string(values[1+field]) == t.Rows.Value(i, field)
 					}
 				}
@@ -118,7 +132,7 @@ func measureTartanPostgres(ctx context.Context, side workload.Side, timer worklo
 	if err := timer.Warm(ctx, nodes[0].PID()); err != nil {
 		return err
 	}
-	side.Measure(ctx, timer, lookupLines(timer.Rows, "postgres://test@"+addr+"/tartan?sslmode=disable")...)
+	side.Measure(ctx, timer, lookupLines(timer.Rows, tartanURL(addr))...)
 	return nil
 }
 
