@@ -54,7 +54,7 @@ func (f footer) finish(frames *frameWriter, version uint32) {
 
 func (r *Reader) readFooter() (footer, error) {
 	at := handle{r.size - trailerBytes, trailerBytes}
-	trailer, err := r.readStored(at)
+	trailer, err := r.readStored(at, nil)
 	if err != nil {
 		return nil, err
 	}

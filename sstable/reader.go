@@ -103,13 +103,15 @@ func Copy(dst io.Writer, file io.Reader, name string, info Info) error {
 	return nil
 }
 
-// readStored returns bytes of the file, unchecked, in a new buffer.
-func (r *Reader) readStored(at handle) ([]byte, error) {
+// readStored returns bytes of the file, unchecked, in room if they fit there and otherwise in a new buffer.
+func (r *Reader) readStored(at handle, room []byte) ([]byte, error) {
 	if at.offset < 0 || at.size < 0 || at.size > r.size-at.offset {
 		return nil, r.damaged(at, errMalformed)
 	}
-	stored := codec.Allocate(int(at.size))
-	return stored, r.readInto(stored, at)
+	if int64(cap(room)) < at.size {
+		room = codec.Allocate(int(at.size))
+	}
+	return room[:at.size], r.readInto(room[:at.size], at)
 }
 
 func (r *Reader) readInto(stored []byte, at handle) error {
@@ -125,7 +127,7 @@ func (r *Reader) readInto(stored []byte, at handle) error {
 
 // readFrame returns a frame's payload in a new buffer, whose capacity is the memory that it takes.
 func (r *Reader) readFrame(at handle) ([]byte, error) {
-	frame, err := r.readStored(at)
+	frame, err := r.readStored(at, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -25,10 +25,17 @@ type blockFetcher struct {
 
 	ahead       []byte // stored bytes that were read early
 	aheadOffset int64
+	aheadLent   bool           // cells point into ahead, so it cannot be read into again
+	slab        []byte         // room to unpack the blocks of a scan that are not cached, which the allocator is slow to give one by one
 	starts      []segmentStart // of the last block, unless that is cached
 }
 
-func (f *blockFetcher) reset() { *f = blockFetcher{starts: f.starts} }
+func (f *blockFetcher) reset() {
+	if f.aheadLent || cap(f.ahead) > scratchBytes {
+		f.ahead = nil
+	}
+	*f = blockFetcher{starts: f.starts, ahead: f.ahead[:0]}
+}
 
 // follow notes a fetch. A step of two blocks still counts as a sequence, as when a reverse scan meets a row in both.
 func (f *blockFetcher) follow(page *pageIndex, i int) {
@@ -62,14 +69,11 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, row string, acce
 		return excerpt, row, err
 	}
 
-	frame, shared, err := f.read(r, page, i, access)
+	frame, err := f.read(r, page, i, access)
 	if err != nil {
 		return block{}, "", err
 	}
-	payload, packed, err := unframe(frame, at.offset, nil)
-	if keep && shared && !packed {
-		payload = append([]byte(nil), payload...) // or it would hold all that was read with it
-	}
+	payload, err := f.unpack(frame, at, keep)
 	var fetched block
 	if err == nil {
 		fetched, err = f.decode(codec.String(payload))
@@ -82,6 +86,27 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, row string, acce
 		slot.Put(r, new(fetched), int64(cap(payload)+beside))
 	}
 	return fetched, "", nil
+}
+
+// unpack returns the payload of a frame in f.ahead. One that is to be kept in the cache gets memory of its own.
+func (f *blockFetcher) unpack(frame []byte, at handle, keep bool) ([]byte, error) {
+	var room []byte
+	if !keep {
+		room = f.slab
+	}
+	payload, packed, err := unframe(frame, at.offset, room)
+	switch {
+	case !packed && keep && cap(f.ahead) > len(frame)+len(frame)/4:
+		return append([]byte(nil), payload...), err
+	case !packed:
+		f.aheadLent = true
+	case !keep:
+		f.slab = room[min(len(payload), len(room)):]
+		if len(f.slab) < len(payload)+len(payload)/4 && len(payload) < scratchBytes && f.sequentialBytes > scanBytes {
+			f.slab = codec.Allocate(maxReadAheadBytes)
+		}
+	}
+	return payload, err
 }
 
 func (f *blockFetcher) decode(payload string) (block, error) {
@@ -130,18 +155,21 @@ func (f *blockFetcher) prefetch(b *block, page *pageIndex, i int) {
 	f.prefetched += sum
 }
 
-// read returns the frame of block i, and whether it shares its buffer with others.
-func (f *blockFetcher) read(r *Reader, page *pageIndex, i int, access *layer.Access) (frame []byte, shared bool, err error) {
+// read returns the frame of block i, which is part of f.ahead.
+func (f *blockFetcher) read(r *Reader, page *pageIndex, i int, access *layer.Access) (frame []byte, err error) {
 	at := page.entries[i].at
 	if at.offset < f.aheadOffset || at.end() > f.aheadOffset+int64(len(f.ahead)) {
-		stretch := f.widen(page, i, access)
-		stored, err := r.readStored(stretch)
-		if err != nil || stretch == at {
-			return stored, false, err
+		if f.aheadLent {
+			f.ahead = nil
 		}
-		f.ahead, f.aheadOffset = stored, stretch.offset
+		stretch := f.widen(page, i, access)
+		f.aheadOffset, f.aheadLent = stretch.offset, false
+		if f.ahead, err = r.readStored(stretch, f.ahead); err != nil {
+			f.ahead = nil
+			return nil, err
+		}
 	}
-	return f.ahead[at.offset-f.aheadOffset:][:at.size], true, nil
+	return f.ahead[at.offset-f.aheadOffset:][:at.size], nil
 }
 
 // widen returns block i together with the uncached ones that the cursor is likely to want next.

@@ -256,3 +256,29 @@ func TestNarrowRowsTakeFewBytes(t *testing.T) {
 		t.Errorf("a row takes %.1f bytes", float64(size)/rows)
 	}
 }
+
+// The fetcher reads into the same buffer again, and unpacks many blocks into one.
+func TestCellsOutliveTheRestOfAnUncachedScan(t *testing.T) {
+	var want []string
+	stored, _ := rowFile(12_000, 0, func() string {
+		value := strings.Repeat(randomValue(), 2)
+		switch n := len(want); {
+		case n%5000 < 300:
+			value = randomValue()
+		case n%701 == 0:
+			value = strings.Repeat(value, 1+n%400)
+		}
+		want = append(want, value)
+		return value
+	})
+	for _, capacity := range []int64{0, 1 << 20} {
+		cursor := must(Open(bytes.NewReader(stored), "the-file", int64(len(stored)), NewCache(capacity))).Cursor(&Scratch{}, &layer.Access{})
+		var cells []model.Cell
+		for head := cursor.Seek(layer.RowStart("")); head != nil; {
+			cells, head = cursor.Take(cells, nil, 100)
+		}
+		if !slices.EqualFunc(cells, want, func(cell model.Cell, value string) bool { return cell.Value == value }) {
+			t.Errorf("with a cache of %d bytes, some of the %d cells have changed: %v", capacity, len(cells), cursor.Err())
+		}
+	}
+}

@@ -24,7 +24,7 @@ func REST(ctx context.Context, run *harness.Run) error {
 	ours, noOp := workload.NewSide("Tartan", true), workload.NewSide("no-op handler", false)
 	plan := workload.Plan{
 		{Line: workload.ManyGetters, Ours: ours, Peer: noOp, Target: 0.7},
-		{Line: workload.ManyPutters, Ours: ours, Peer: noOp, Target: 0.5},
+		{Line: workload.ManyPutters, Ours: ours, Peer: noOp, Target: 0.65},
 	}
 	plan.Assign(run)
 	if ours.Busy() {
