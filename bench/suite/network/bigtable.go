@@ -70,7 +70,7 @@ func Bigtable(ctx context.Context, run *harness.Run) error {
 	addNoOp(workload.ManyPutters, 0)
 	addNoOp(bulkLoad, 0)
 	addNoOp(wideWrite, 0.5)
-	addClient(native, ", Go client", 2, 1.5, 2, 8)
+	addClient(native, ", Go client", 2, 2, 2, 8)
 	plan.Assign(run)
 
 	for _, side := range []side{official, native, emulator, noOp} {
