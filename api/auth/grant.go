@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // MinTokenBytes keeps a token from being guessed.
@@ -95,7 +96,7 @@ func (g *grant) parse(fields []string) (token string, err error) {
 }
 
 var (
-	validName    = regexp.MustCompile(`^[\pL\pN_.@-]{1,64}$`)
+	validName    = regexp.MustCompile(`^[\pL\pN_.@-]+$`) // a count here would add milliseconds to the start of every command
 	validPattern = regexp.MustCompile(`^[\w./*:-]+$`)
 )
 
@@ -106,7 +107,7 @@ func (g *grant) parseOptions(options []string) error {
 		switch {
 		case given[key]:
 			return fmt.Errorf("%s= is given twice", key)
-		case key == "name" && validName.MatchString(value):
+		case key == "name" && validName.MatchString(value) && utf8.RuneCountInString(value) <= 64:
 			g.name = value
 		case key == "name":
 			return errors.New("a name has up to 64 letters, digits and the marks _ . @ -")
