@@ -12,10 +12,8 @@ package sched
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -43,8 +41,6 @@ const (
 type Job struct {
 	queue  *queue
 	weight Weight
-	// owedUntil is the time since epoch before which its turns do not let other goroutines go first.
-	owedUntil atomic.Int64
 
 	// These are under queue.mu.
 	running int           // turns
@@ -136,21 +132,9 @@ func (q *queue) enqueue(j *Job) {
 	<-start
 	GiveWay()
 	if shared {
-		j.letRequestsRun()
+		guest.letRequestsRun()
 	}
 }
-
-// letRequestsRun is for a process in which requests have no threads of their own. Goroutines that never block would each take a
-// time slice of 10 ms, and leave a flush next to nothing, so a job that had to wait long runs on for a part of that time.
-func (j *Job) letRequestsRun() {
-	if before := time.Since(epoch); before >= time.Duration(j.owedUntil.Load()) {
-		runtime.Gosched()
-		after := time.Since(epoch)
-		j.owedUntil.Store(int64(after + (after-before)/offerShare))
-	}
-}
-
-var epoch = time.Now()
 
 func (q *queue) admit() {
 	for len(q.waiting) > 0 && q.running < q.spare.cores() {

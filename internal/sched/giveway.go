@@ -34,7 +34,10 @@ type offerer struct {
 }
 
 // NoteRequest is called for each short read or write.
-func NoteRequest() { offers.noteRequest() }
+func NoteRequest() {
+	offers.noteRequest()
+	guest.noteRequest()
+}
 
 // GiveWay lets any thread that is waiting have this core for a moment. Long work should call it every 100 µs or sooner.
 func GiveWay() { offers.offer() }
