@@ -121,7 +121,7 @@ func Expand(stored []byte, limit int) ([]byte, error) {
 		return nil, errMalformed
 	}
 	// Each phrase is copied at its full width, and the next one overwrites the excess.
-	text, at := make([]byte, size+maxPhraseBytes), 0
+	text, at := codec.Allocate(int(size)+maxPhraseBytes), 0
 	for i := 0; i < len(codes); i++ {
 		if at >= int(size) {
 			return nil, errMalformed
