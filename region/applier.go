@@ -74,7 +74,7 @@ func (a *applier) applyAndAnswer(entry *raftpb.Entry) bool {
 			d.fail(err)
 		}
 		if p != nil {
-			p.finish(outcomeUnknown(err))
+			d.locked(func() { p.finish(c.proposals.unanswered(err)) })
 		}
 		return false
 	}

@@ -154,6 +154,9 @@ func (h *Host) absorb(r *Replica, at lsm.Position, merged, frozen *Descriptor) e
 	if right == nil {
 		return model.ErrCorrupt.Errorf("region %d, which it merges with, is not on this node", frozen.ID)
 	}
+	if right.Descriptor().Generation == frozen.Generation { // writes that are still in flight follow the freeze
+		right.driver.locked(func() { right.driver.consensus.proposals.void = right.driver.consensus.refuse(reasonMerging) })
+	}
 	right.close()
 	stored, err := parseManifest(h.options.Store.Manifest(frozen.ID))
 	if err == nil && stored.descriptor.Generation != frozen.Generation {

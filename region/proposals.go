@@ -2,6 +2,7 @@ package region
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"sync"
 
@@ -94,6 +95,9 @@ type proposalQueue struct {
 	waiting       []*proposal // for the logWriter's next round
 	inFlight      []*proposal
 	orphanedTicks int // since this replica stopped leading with proposals in flight
+
+	// void, if not nil, refuses what is in flight when the replica stops. It is set once no later entry can change the region.
+	void error
 }
 
 func (q *proposalQueue) empty() bool { return len(q.waiting)+len(q.inFlight) == 0 }
@@ -194,7 +198,10 @@ func (q *proposalQueue) tickOrphaned() bool {
 // abandon gives up on learning the fate of the proposals in flight.
 func (q *proposalQueue) abandon(cause error) {
 	for _, p := range q.inFlight {
-		p.finish(outcomeUnknown(cause))
+		p.finish(q.unanswered(cause))
 	}
 	q.inFlight = nil
 }
+
+// unanswered returns the error for a proposal that this replica will not apply.
+func (q *proposalQueue) unanswered(cause error) error { return cmp.Or(q.void, outcomeUnknown(cause)) }

@@ -2,6 +2,8 @@ package region
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"testing"
 
 	"github.com/tartandb/tartan/model"
@@ -53,5 +55,16 @@ func TestOnlyALaterTermOrAnotherEntryRefusesAProposal(t *testing.T) {
 	}
 	if q.claim(at(6, 3), refusal) != nil || second.err == nil || third.err == nil || !q.empty() {
 		t.Fatal("proposals that cannot commit are still waiting")
+	}
+}
+
+func TestProposalsInFlightAreRefusedOnlyIfTheyCannotTakeEffect(t *testing.T) {
+	for void, want := range map[error]error{nil: model.ErrOutcomeUnknown, model.ErrUnavailable: model.ErrUnavailable} {
+		q := proposalQueue{void: void}
+		p, _ := q.addWrites(draftWrites(put("a")), 1)
+		q.launch()
+		if q.abandon(context.Canceled); !errors.Is(p.err, want) {
+			t.Errorf("got %v, want %v", p.err, want)
+		}
 	}
 }
