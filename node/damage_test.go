@@ -206,7 +206,8 @@ func TestSalvagePassesOverAMissingFileAndAFrameThatStopsTheNode(t *testing.T) {
 	copied, losses := salvage(t, options.Dir)
 	wantKeys(t, copied, "t", model.Read{}, slices.Concat(keys[:100], keys[200:]))
 	wantKeys(t, copied, "other", model.Read{}, []string{"b"})
-	if len(losses) != 3 || !strings.HasPrefix(losses[0].Reason, "1 writes") || losses[1].Table != "other" || !strings.Contains(losses[2].Reason, "missing") {
+	if len(losses) != 3 || !strings.HasPrefix(losses[0].Reason, "1 writes") || losses[1].Table != "other" ||
+		!strings.Contains(losses[2].Reason, "missing") || !strings.Contains(losses[2].Reason, filepath.Join(options.Dir, "sstables")) {
 		t.Errorf("the losses are %+v", losses)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tartandb/tartan/cluster/membership"
@@ -83,7 +84,11 @@ func Salvage(ctx context.Context, dir, to string) (result Salvaged, err error) {
 	}
 	defer func() { err = errors.Join(err, target.Close()) }()
 	s := salvager{from: scratch, to: target, lostEntries: lostEntries, Salvaged: &result}
-	return result, s.run(ctx)
+	err = s.run(ctx)
+	for i := range result.Losses { // the damaged files were read through links, which are about to go
+		result.Losses[i].Reason = strings.ReplaceAll(result.Losses[i].Reason, filepath.Join(options.Dir, sstableDir), filepath.Join(dir, sstableDir))
+	}
+	return result, err
 }
 
 func buildScratch(options *Options, remains *raftlog.Remains, sstables string) (lostEntries map[uint64]int, err error) {

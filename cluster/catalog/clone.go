@@ -23,7 +23,7 @@ const firstPauseLimit = 50 * time.Millisecond
 
 // CloneTable implements model.Store.
 func (s *Schemas) CloneTable(ctx context.Context, source, target string, options model.CloneOptions) (model.Clone, error) {
-	if err := cmp.Or(model.ValidateTableName(target), s.checkUpgraded("cloned")); err != nil {
+	if err := cmp.Or(model.ValidateTableName(target), s.checkUpgraded("cloned or backed up")); err != nil {
 		return model.Clone{}, err
 	}
 	if options.ReadOnly && (!model.Temporary(target) || model.Owner(target) != model.Owner(source)) {
