@@ -1,6 +1,7 @@
 package region
 
 import (
+	"bytes"
 	"log/slog"
 	"testing"
 	"time"
@@ -50,5 +51,28 @@ func TestTheNumberOfAMissingFileIsNotUsedAgain(t *testing.T) {
 	must(t, err)
 	if host.Close(); written <= missing {
 		t.Errorf("the new file has the number %d", written)
+	}
+}
+
+func TestASnapshotThatTheLogHasOvertakenLeavesTheReplicaOpen(t *testing.T) {
+	schema := testSchema(t)
+	host, err := Open(Options{
+		Node: 1, Store: openStore(t), Engine: openEngine(t), Transport: struct{ Transport }{}, ElectionTimeout: time.Hour, Now: time.Now,
+		Logger: discard, Announce: func(Hint) {},
+	})
+	must(t, err)
+	defer host.Close()
+	must(t, host.Bootstrap(schema, []Descriptor{NewDescriptor(3, schema.ID, model.Range{}, []NodeID{1})}))
+	replica := host.replicas.get(3)
+	export, err := replica.tree.Export()
+	must(t, err)
+	defer export.Close()
+	var files bytes.Buffer
+	_, err = export.WriteTo(&files)
+	must(t, err)
+
+	must(t, host.ReceiveSnapshot(mustJSON(snapshotHeader{Manifest: mustJSON(export.Manifest), Term: origin.Term}), &files))
+	if host.replicas.get(3) != replica {
+		t.Error("the replica was closed and opened again")
 	}
 }

@@ -118,6 +118,12 @@ func (h *Host) checkRoomFor(d *Descriptor) error {
 // advance replaces a replica's data with a snapshot that is ahead of it. It keeps the replica's vote, and any of its log
 // that follows the snapshot, since a leader may have counted on both.
 func (h *Host) advance(old *Replica, d *Descriptor, manifest lsm.Manifest, term uint64) error {
+	// The log may have brought it this far during the transfer. It may even lead, and closing it would fail the writes in flight.
+	var overtaken bool
+	old.driver.locked(func() { overtaken = old.driver.stopped == nil && manifest.Index <= old.driver.consensus.group.state.Commit })
+	if overtaken {
+		return nil
+	}
 	old.close()
 	log, state, err := h.options.Store.Load(old.region)
 	if err != nil {
