@@ -120,7 +120,9 @@ func (h *Host) checkRoomFor(d *Descriptor) error {
 func (h *Host) advance(old *Replica, d *Descriptor, manifest lsm.Manifest, term uint64) error {
 	// The log may have brought it this far during the transfer. It may even lead, and closing it would fail the writes in flight.
 	var overtaken bool
-	old.driver.locked(func() { overtaken = old.driver.stopped == nil && manifest.Index <= old.driver.consensus.group.state.Commit })
+	old.driver.locked(func() {
+		overtaken = old.driver.stopped == nil && manifest.Index <= old.driver.consensus.group.state.Commit
+	})
 	if overtaken {
 		return nil
 	}

@@ -60,8 +60,16 @@ func decodeTextArray(t *system.Type, text string) (_ string, err error) {
 	return datatype.FormatArray(items), err
 }
 
-// maxNumericBytes has room for every digit that a decimal can have.
-const maxNumericBytes = 8 + value.MaxDigits + 4
+// isLongNumeric reports whether a numeric has more digits than any decimal, counting the zeros that its header implies. Ten
+// bytes can stand for 131,000 digits, which are slow to print.
+func isLongNumeric(data []byte) bool {
+	const headerBytes, groupDigits, mostZeros = 8, 4, 1000
+	if len(data) < headerBytes {
+		return false
+	}
+	weight, scale := int(int16(binary.BigEndian.Uint16(data[2:]))), int(binary.BigEndian.Uint16(data[6:]))
+	return len(data) > headerBytes+value.MaxDigits+groupDigits || max(weight*groupDigits, -weight*groupDigits, scale) > value.MaxDigits+mostZeros
+}
 
 func decodeBinary(types *pgtype.Map, t *system.Type, data []byte) (string, error) {
 	switch {
@@ -69,7 +77,7 @@ func decodeBinary(types *pgtype.Map, t *system.Type, data []byte) (string, error
 		return string(data[1:]), nil
 	case t.As == datatype.Bytes || t.As == datatype.JSON || (t.As == datatype.Text && t.OID != pgtype.UUIDOID):
 		return string(data), nil
-	case t.As == datatype.Decimal && len(data) > maxNumericBytes:
+	case t.As == datatype.Decimal && isLongNumeric(data):
 		return "", errors.New("the number has too many digits")
 	}
 	codec, _ := types.TypeForOID(t.OID)
