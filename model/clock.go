@@ -2,7 +2,7 @@ package model
 
 import "time"
 
-// MaxClockSkew is how far the clocks of two machines may differ and still agree.
+// MaxClockSkew is how far the clocks of two machines may differ and still agree. It bounds how early a leader can expire data.
 const MaxClockSkew = 5 * time.Second
 
 // FormatTime writes a time in microseconds for a message, in a form that the commands take back.
