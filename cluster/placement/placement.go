@@ -74,7 +74,9 @@ func (s *site) crowding() int {
 // listed counts as leaving.
 func NewCluster(nodes []Node, regions []region.Hint, replicas int) *Cluster {
 	c := &Cluster{byID: map[region.NodeID]*site{}, regions: regions, replicas: replicas, held: newTally(len(nodes)), led: newTally(len(nodes))}
+	usual := meanDisk(nodes)
 	for i, node := range nodes {
+		node.Disk = cmp.Or(node.Disk, usual)
 		s := &site{Node: node, index: i, zone: slices.IndexFunc(nodes, func(other Node) bool { return other.Zone == node.Zone })}
 		c.nodes, c.byID[node.ID] = append(c.nodes, s), s
 	}
@@ -82,6 +84,18 @@ func NewCluster(nodes []Node, regions []region.Hint, replicas int) *Cluster {
 		c.count(&regions[i])
 	}
 	return c
+}
+
+// meanDisk stands for the disk of a node that has not reported yet. If that counted as empty, a node that has just joined a
+// crowded cluster would get every region of a new table.
+func meanDisk(nodes []Node) disk.Space {
+	var total, free, known int64
+	for _, node := range nodes {
+		if node.Disk.Total > 0 {
+			total, free, known = total+node.Disk.Total, free+node.Disk.Free, known+1
+		}
+	}
+	return disk.Space{Total: total / max(1, known), Free: free / max(1, known)}
 }
 
 func (c *Cluster) site(id region.NodeID) *site {

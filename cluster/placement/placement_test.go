@@ -211,6 +211,15 @@ func TestASmallDiskIsRelievedAndNotFilledAgain(t *testing.T) {
 	}
 }
 
+func TestANodeWhoseDiskIsNotYetKnownGetsOnlyItsShare(t *testing.T) {
+	nodes := upNodes(2)
+	nodes[0].Disk = disk.Space{Total: 100 * gib, Free: 20 * gib}
+	picture := NewCluster(nodes, nil, 1)
+	if first, second := picture.Place(2), picture.Place(2); slices.Equal(first, second) {
+		t.Errorf("both regions go to %v", first)
+	}
+}
+
 func TestBusyRegionsGetLeadersOfTheirOwn(t *testing.T) {
 	for _, replicas := range []int{1, 3} {
 		nodes, regions := upNodes(3), make([]region.Hint, 9)
