@@ -148,6 +148,7 @@ func TestSalvageListsEveryRowThatARandomByteCosts(t *testing.T) {
 			data[at] ^= 1 << random.IntN(8)
 			must(t, os.WriteFile(path, data, 0o600))
 			copied, losses := salvage(t, options.Dir)
+			losses = slices.DeleteFunc(losses, func(l node.Loss) bool { return strings.Contains(l.Reason, "no readable catalog") }) // which excuses no row
 			for table, values := range want {
 				rows, _ := reference.Collect(t.Context(), copied, table, model.Read{}) // the table itself may be lost
 				missing := maps.Clone(values)
@@ -319,19 +320,33 @@ func TestARecoveredNodeListsTheKeysThatItLacks(t *testing.T) {
 		}
 		return nil
 	})
-	createTable(t, survivor, "t", "m")
-	before, err := survivor.Regions(t.Context(), "t")
-	lost := before[slices.IndexFunc(before, func(r model.Region) bool { return r.Leader == other.ID() })].Range
-	must(t, errors.Join(err, other.Close(), survivor.Close(), node.ForceRecover(options.Dir)))
+	// Each node gets half of "halved", and at least one of the other tables.
+	createTable(t, survivor, "halved", "m")
+	tables := []string{"halved", "x", "y", "z"}
+	for _, table := range tables[1:] {
+		createTable(t, survivor, table)
+	}
+	must(t, errors.Join(other.Close(), survivor.Close(), node.ForceRecover(options.Dir)))
 
 	alone := nodetest.OpenWith(t, node.Options{Dir: options.Dir, ElectionTimeout: options.ElectionTimeout})
-	regions, err := alone.Regions(t.Context(), "t")
-	must(t, err)
-	if len(regions) != 2 || slices.ContainsFunc(regions, func(r model.Region) bool { return (r.State == model.RegionUnavailable) != (r.Range == lost) }) {
-		t.Errorf("without %s, the regions are %+v", lost, regions)
+	var unavailable []node.Loss
+	for _, table := range tables {
+		regions, err := alone.Regions(t.Context(), table)
+		must(t, err)
+		for _, r := range regions {
+			if r.State == model.RegionUnavailable {
+				unavailable = append(unavailable, node.Loss{Table: table, Keys: r.Range})
+			} else {
+				putRows(t, alone, table, []string{r.Range.Start + "a"}, "v")
+			}
+		}
 	}
 	must(t, alone.Close())
-	if _, losses := salvage(t, options.Dir); len(losses) != 1 || losses[0].Keys != lost {
-		t.Errorf("without %s, the losses are %+v", lost, losses)
+	if len(unavailable) < 2 {
+		t.Errorf("the unavailable keys are %+v", unavailable)
+	}
+	_, losses := salvage(t, options.Dir)
+	if !slices.EqualFunc(losses, unavailable, func(a, b node.Loss) bool { return a.Table == b.Table && a.Keys == b.Keys }) {
+		t.Errorf("without %+v, the losses are %+v", unavailable, losses)
 	}
 }

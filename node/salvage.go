@@ -19,6 +19,12 @@ import (
 	"github.com/tartandb/tartan/region/raftlog"
 )
 
+const (
+	notHeld = "this node has no replica of these keys"
+	// catalogPatience bounds a question to the catalog, which may be damaged or on other nodes.
+	catalogPatience = time.Second
+)
+
 // Loss is something that Salvage could not copy.
 type Loss struct {
 	Table  string // empty if it is not known
@@ -140,7 +146,23 @@ func (s *salvager) run(ctx context.Context) error {
 		}
 	}
 	slices.SortFunc(s.Tables, func(a, b SalvagedTable) int { return cmp.Compare(a.Name, b.Name) })
+	s.loseAbsentTables(ctx)
 	return nil
+}
+
+// loseAbsentTables lists the tables of which only the catalog tells.
+func (s *salvager) loseAbsentTables(ctx context.Context) {
+	asking, cancel := context.WithTimeout(ctx, catalogPatience)
+	defer cancel()
+	tables, err := s.from.ListTables(asking)
+	if err != nil {
+		s.Losses = append(s.Losses, Loss{Reason: "this node has no readable catalog, so a table of which it has no replica is not listed here"})
+	}
+	for _, table := range tables {
+		if len(s.from.host.TableReplicas(table.ID)) == 0 {
+			s.Losses = append(s.Losses, Loss{Table: table.Name, Reason: notHeld})
+		}
+	}
 }
 
 // copyTable takes a table's replicas in key order.
@@ -168,7 +190,6 @@ func (s *salvager) copyTable(ctx context.Context, replicas []*region.Replica, fa
 	lose := func(keys model.Range, reason string) {
 		c.losses = append(c.losses, Loss{Table: name, Keys: keys, Reason: reason})
 	}
-	const notHeld = "this node has no replica of these keys"
 	for i, replica := range replicas {
 		keys := replica.Tree().Range()
 		if keys.Start > next {
@@ -195,7 +216,7 @@ func (s *salvager) copyTable(ctx context.Context, replicas []*region.Replica, fa
 }
 
 func (s *salvager) finishTable(ctx context.Context, schema *model.Table) error {
-	asking, cancel := context.WithTimeout(ctx, time.Second)
+	asking, cancel := context.WithTimeout(ctx, catalogPatience)
 	defer cancel()
 	if types, err := s.from.StatedTypes(asking, schema.Name); err == nil && len(types) > 0 { // or else they are learned again
 		if err := s.to.StateTypes(ctx, schema.Name, types); err != nil {
