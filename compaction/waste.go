@@ -56,8 +56,12 @@ func ClaimAtRest(stack *family.Stack, lost time.Duration) bool {
 			changed += l.Run.Rows()
 		}
 	}
-	oldest, cost := runs[len(runs)-1].Run, RewriteTime(runs)
-	due := lost > cost/8 && changed*leastChangedShare > oldest.Rows()
+	oldest := runs[len(runs)-1].Run
+	if changed*leastChangedShare <= oldest.Rows() {
+		return false
+	}
+	cost := RewriteTime(runs)
+	due := lost > cost/8
 	if due {
 		oldest.Waste.Add(lost+8*cost, time.Now()) // Repaid even once the memtables are among the runs
 	}

@@ -107,11 +107,9 @@ func (h *Host) loadAll() error {
 		all = append(all, stored)
 	}
 	for _, stored := range all {
-		replica, err := h.newReplica(stored)
-		if err != nil {
+		if _, err := h.open(stored); err != nil {
 			return err
 		}
-		h.replicas.put(replica)
 	}
 	return nil
 }

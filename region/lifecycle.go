@@ -104,6 +104,11 @@ func (h *Host) load(region uint64) (*Replica, error) {
 	if err != nil {
 		return nil, err
 	}
+	return h.open(stored)
+}
+
+// open makes a stored replica one of the host's, without starting it.
+func (h *Host) open(stored storedReplica) (*Replica, error) {
 	replica, err := h.newReplica(stored)
 	if err != nil {
 		return nil, err
