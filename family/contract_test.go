@@ -182,12 +182,13 @@ func TestCursorContract(t *testing.T) {
 
 func checkBefore(t *rapid.T, cursor layer.Cursor, entries []entry, key layer.Key) {
 	earlier, _ := slices.BinarySearchFunc(entries, key, compareEntry)
-	before, found := cursor.Before(key)
+	skip := rapid.SampledFrom([]int{0, 0, 1, 5}).Draw(t, "skip")
+	before, found := cursor.Before(key, skip)
 	if found && !before.Less(&key) {
-		t.Fatalf("Before(%.20v) = %.20v", key, before)
+		t.Fatalf("Before(%.20v, %d) = %.20v", key, skip, before)
 	}
-	if earlier > 0 && (!found || before.Less(&entries[earlier-1].Key)) {
-		t.Fatalf("Before(%.20v) = %.20v, %t, which passes over %v", key, before, found, entries[earlier-1])
+	if earlier > 0 && (!found || (skip == 0 && before.Less(&entries[earlier-1].Key))) {
+		t.Fatalf("Before(%.20v, %d) = %.20v, %t, which passes over %v", key, skip, before, found, entries[earlier-1])
 	}
 }
 
@@ -234,7 +235,7 @@ func TestBeforeInARowThatSpansColumnFiles(t *testing.T) {
 	}
 	files := []*File{writeFile(directory, options, []entry{{first, "1"}}), writeFile(directory, options, rest)}
 	files[1].Bounds.Start = first.Next() // as a tombstone would make it
-	if before, found := sourceOf(RunOf(files)[0]).Before(layer.ColumnStart("a", "q")); !found || before.Less(&first) {
+	if before, found := sourceOf(RunOf(files)[0]).Before(layer.ColumnStart("a", "q"), 0); !found || before.Less(&first) {
 		t.Errorf("got %v, %t", before, found)
 	}
 }

@@ -24,7 +24,9 @@ func (c *frozenCursor) reset(frozen *Frozen, older []Layer, access *layer.Access
 
 func (c *frozenCursor) Err() error { return c.merge.Err() }
 
-func (c *frozenCursor) Before(key layer.Key) (layer.Key, bool) { return c.merge.Before(key) }
+func (c *frozenCursor) Before(key layer.Key, skip int) (layer.Key, bool) {
+	return c.merge.Before(key, skip)
+}
 
 func (c *frozenCursor) Seek(key layer.Key) *layer.Key {
 	c.from = key

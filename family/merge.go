@@ -209,14 +209,17 @@ func (m *Merge) maskAfter(in *input, key *layer.Key) *layer.Span {
 }
 
 // Before implements layer.Cursor. It passes one tombstone for each layer, so the key may be that of a masked cell.
-func (m *Merge) Before(key layer.Key) (last layer.Key, found bool) {
+func (m *Merge) Before(key layer.Key, skip int) (last layer.Key, found bool) {
 	for i, in := range m.inputs {
-		before, has := in.cursor.Before(key)
+		before, has := in.cursor.Before(key, skip)
 		for _, newer := range m.inputs[:i] {
 			if has && newer.source.masks {
 				if mask := m.maskAfter(newer, &before); mask != nil && !before.Less(&mask.Start) {
-					before, has = in.cursor.Before(mask.Start)
 					m.crossed++
+					// The rows that were skipped may be live, so then there is a key even if no cell comes before the mask.
+					if before = mask.Start; skip == 0 {
+						before, has = in.cursor.Before(before, 0)
+					}
 				}
 			}
 		}

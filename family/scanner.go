@@ -91,10 +91,10 @@ func (s *Scanner) NextRow() (row string, found bool) {
 	return s.head.Row, true
 }
 
-// RowBefore offers the last row before key. To read it, call SeekRows.
-func (s *Scanner) RowBefore(key layer.Key) (row string, found bool) {
+// RowBefore offers the last row before key, or one that is up to skip rows earlier in each layer. To read it, call SeekRows.
+func (s *Scanner) RowBefore(key layer.Key, skip int) (row string, found bool) {
 	s.access.Row, s.head = "", nil
-	before, found := s.merge.Before(key)
+	before, found := s.merge.Before(key, skip)
 	return before.Row, found
 }
 
@@ -162,7 +162,7 @@ func (s *Scanner) mostOfColumn(most int) int {
 
 func (s *Scanner) takeReversed(cells []model.Cell, most int) (_ []model.Cell, more bool) {
 	if !s.inColumn {
-		before, found := s.merge.Before(s.upper)
+		before, found := s.merge.Before(s.upper, 0)
 		if !found || before.Row != s.row {
 			return cells, false
 		}

@@ -75,14 +75,14 @@ func (c *runCursor) Take(cells []model.Cell, limit *layer.Key, most int) ([]mode
 	return cells, head
 }
 
-func (c *runCursor) Before(key layer.Key) (layer.Key, bool) {
+func (c *runCursor) Before(key layer.Key, skip int) (layer.Key, bool) {
 	for file := min(c.run.endingAfter(&key), len(c.run.Files)-1); file >= 0 && c.err == nil; file-- {
 		bounds := &c.run.Files[file].Bounds
 		if c.access.Row != "" && bounds.End.Row < c.access.Row {
 			break
 		}
 		if bounds.Start.Less(&key) && c.open(file) {
-			if before, found := c.cells.Before(key); found {
+			if before, found := c.cells.Before(key, skip); found {
 				if before.Less(&bounds.Start) { // it would pass over the part of a wide row that is in earlier files
 					before = bounds.Start
 				}

@@ -27,6 +27,7 @@ type reader struct {
 	failure  error         // of storage, as opposed to the filter's or yield's
 	where    *rowTest      // the read's condition, if it has one
 	scope    testScope
+	window   window
 
 	assembler
 }
@@ -34,9 +35,6 @@ type reader struct {
 type rowScanner struct {
 	family.Scanner
 	stack *family.Stack
-	// In a reverse read, the family's next row.
-	previous    string
-	hasPrevious bool
 }
 
 var (
@@ -66,6 +64,7 @@ func (r *reader) release() {
 		s.Release()
 	}
 	r.engine, r.scanners, r.ranges = nil, r.scanners[:0], r.ranges[:0]
+	r.window.empty()
 	r.clearAssembler()
 	readers.Put(r)
 }
@@ -185,7 +184,7 @@ func (r *reader) readRows(read *model.Read) (err error) {
 		case read.Reverse:
 			err = r.readDescending(read.Ranges[i])
 		default:
-			err = r.readAscending(read.Ranges[i])
+			err = r.eachRow(read.Ranges[i], r.readRow)
 		}
 	}
 	return err
@@ -207,7 +206,8 @@ func (r *reader) readKey(key string) error {
 	return r.readRow(key)
 }
 
-func (r *reader) readAscending(keys model.Range) error {
+// eachRow calls visit for each row that a scanner offers in a range, in ascending order.
+func (r *reader) eachRow(keys model.Range, visit func(row string) error) error {
 	until := keys.End
 	if r.rowsLeft > 0 || r.columnLimit > 0 {
 		until = ""
@@ -230,7 +230,7 @@ func (r *reader) readAscending(keys model.Range) error {
 		if !found || (keys.End != "" && row >= keys.End) {
 			return nil
 		}
-		if err := r.readRow(row); err != nil {
+		if err := visit(row); err != nil {
 			return err
 		}
 		for _, s := range r.scanners {
@@ -239,53 +239,22 @@ func (r *reader) readAscending(keys model.Range) error {
 	}
 }
 
-func (r *reader) readDescending(keys model.Range) error {
-	end := layer.Rows(keys).End
-	for _, s := range r.scanners {
-		s.previous, s.hasPrevious = s.RowBefore(end)
+// wants starts a row in the assembler, and reports false if the filter or the condition turns it down unread.
+func (r *reader) wants(key string) (wanted bool, err error) {
+	if wanted = r.startRow(key); wanted && r.where != nil {
+		if wanted, err = r.where.holds(&r.scope, key); err != nil {
+			r.failure = r.scope.failure
+		}
+		r.seen = !wanted
 	}
-	for {
-		var row string
-		var found bool
-		for _, s := range r.scanners {
-			if r.check(s) != nil {
-				return r.failure
-			}
-			if s.hasPrevious && (!found || s.previous > row) {
-				row, found = s.previous, true
-			}
-		}
-		if !found || row < keys.Start {
-			return nil
-		}
-		for _, s := range r.scanners {
-			if s.hasPrevious && s.previous == row {
-				if s.SeekRows(row, ""); r.check(s) != nil {
-					return r.failure
-				}
-			}
-		}
-		if err := r.readRow(row); err != nil {
-			return err
-		}
-		for _, s := range r.scanners {
-			if s.hasPrevious && s.previous == row {
-				s.previous, s.hasPrevious = s.RowBefore(layer.RowStart(row))
-			}
-		}
-	}
+	return wanted, err
 }
 
 // readRow gives the assembler the cells of a row from each scanner that offers it.
 func (r *reader) readRow(key string) error {
-	wanted := r.startRow(key)
-	if wanted && r.where != nil {
-		var err error
-		if wanted, err = r.where.holds(&r.scope, key); err != nil {
-			r.failure = r.scope.failure
-			return err
-		}
-		r.seen = !wanted
+	wanted, err := r.wants(key)
+	if err != nil {
+		return err
 	}
 	for _, s := range r.scanners {
 		for more := wanted && s.StartRow(key); more && wanted; {
@@ -293,7 +262,6 @@ func (r *reader) readRow(key string) error {
 			if r.cells, more = s.Take(r.cells, r.mostCells()); !more && r.check(s) != nil {
 				return r.failure
 			}
-			var err error
 			if wanted, err = r.took(start); err != nil {
 				return err
 			}

@@ -103,7 +103,7 @@ func (c *Cursor) Take(cells []model.Cell, limit *layer.Key, most int) ([]model.C
 }
 
 // Before implements layer.Cursor.
-func (c *Cursor) Before(key layer.Key) (before layer.Key, found bool) {
+func (c *Cursor) Before(key layer.Key, skip int) (before layer.Key, found bool) {
 	chunks := c.snapshot.chunks.Load()
 	if chunks == nil {
 		if spilled := c.snapshot.spilled.Load(); spilled != nil && c.err == nil {
@@ -118,8 +118,8 @@ func (c *Cursor) Before(key layer.Key) (before layer.Key, found bool) {
 	}
 	c.pivot.end = key
 	chunks.DescendLessOrEqual(itemOf(&c.pivot), func(it item) bool {
-		before, found = it.key(it.len()-1), true
-		return false
+		before, found, skip = it.key(it.len()-1), true, skip-1
+		return skip >= 0
 	})
 	return before, found
 }

@@ -55,7 +55,7 @@ func (s *Spilled) before(key layer.Key) (layer.Key, bool, error) {
 	if err != nil {
 		return layer.Key{}, false, err
 	}
-	before, found := cursor.Before(key)
+	before, found := cursor.Before(key, 0)
 	return before, found, cursor.Err()
 }
 

@@ -126,19 +126,19 @@ func countBefore(cells []model.Cell, key *layer.Key) int {
 	return sort.Search(len(cells), func(i int) bool { return key.CompareInRow(cells[i].Qualifier, cells[i].Timestamp) <= 0 })
 }
 
-func (c *groupsCursor) Before(key layer.Key) (layer.Key, bool) {
+func (c *groupsCursor) Before(key layer.Key, skip int) (layer.Key, bool) {
 	groups, atRowStart := c.reader.groups, key == layer.RowStart(key.Row)
 	for number := min(c.reader.groupAt(key.Row), len(groups)-1); number >= 0 && c.err == nil; number-- {
 		switch g := groups[number]; {
 		case key.Row < g.First || (key.Row == g.First && atRowStart):
 		case !g.Loose():
-			return c.beforeInGroup(g, &key, atRowStart)
+			return c.beforeInGroup(g, &key, atRowStart, skip)
 		default:
 			from := key
 			if key.Row > g.Last {
 				from = layer.RowEnd(g.Last)
 			}
-			before, found := c.loose.Before(from)
+			before, found := c.loose.Before(from, 0) // a skip could leave the group
 			if c.err = c.loose.err; found && before.Row >= g.First {
 				return before, true
 			}
@@ -148,13 +148,16 @@ func (c *groupsCursor) Before(key layer.Key) (layer.Key, bool) {
 }
 
 // beforeInGroup needs a key that is after the start of the group's first row.
-func (c *groupsCursor) beforeInGroup(g *Group, key *layer.Key, atRowStart bool) (layer.Key, bool) {
+func (c *groupsCursor) beforeInGroup(g *Group, key *layer.Key, atRowStart bool, skip int) (layer.Key, bool) {
 	var row int
 	if row, c.err = c.rows.find(g, min(key.Row, g.Last)); c.err != nil {
 		return layer.Key{}, false
 	}
 	if found := c.rows.keys.At(row); found > key.Row || (found == key.Row && atRowStart) {
 		row--
+	}
+	if skip > 0 {
+		return layer.RowStart(c.rows.keys.At(max(row-skip, 0))), true
 	}
 	var cells []model.Cell
 	if c.err = c.rows.open(g); c.err == nil {

@@ -32,7 +32,7 @@ func readEveryPart(stored []byte) error {
 	access := &layer.Access{Row: "row00002"}
 	cursor := r.Cursor(new(Scratch), &layer.Access{})
 	readCells(cursor, layer.RowStart(""), nil, 3)
-	cursor.Before(layer.RowStart("row00007"))
+	cursor.Before(layer.RowStart("row00007"), 0)
 	_, bloomErr := r.MayHoldRow(access)
 	_, offsetErr := r.Offset(layer.RowStart("row00007"))
 	_, _, rowErr := r.RowAt(r.size / 2)

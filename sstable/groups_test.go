@@ -124,7 +124,7 @@ func TestGroupsGiveBackTheirCells(t *testing.T) {
 			if !slices.Equal(got, want[before(from):max(before(from), before(limit))]) {
 				t.Fatalf("from %.40v to %.40v: got %v", from, limit, got)
 			}
-			earlier, found := cursor.Before(from)
+			earlier, found := cursor.Before(from, 0)
 			if (!found && before(from) > 0) || (found && (!earlier.Less(&from) || before(earlier.Next()) < before(from))) {
 				t.Fatalf("before %.40v: got %.40v, %v", from, earlier, found)
 			}

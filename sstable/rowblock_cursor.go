@@ -106,9 +106,10 @@ func (c *blockCursor) walk(key *layer.Key) bool {
 	return true
 }
 
-// before returns the key of the last cell before key. The block's first cell must be before key.
-func (c *blockCursor) before(key *layer.Key) layer.Key {
-	segment := max(c.findNear(key), 0)
+// before returns the key of the last cell before key, in the segment that is skip before the one with that cell. The block's first
+// cell must be before key.
+func (c *blockCursor) before(key *layer.Key, skip int) layer.Key {
+	segment := max(c.findNear(key)-skip, 0)
 	if c.enter(segment) && !c.key.Less(key) && segment > 0 {
 		c.enter(segment - 1)
 	}

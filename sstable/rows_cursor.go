@@ -78,7 +78,7 @@ func (c *rowsCursor) Take(cells []model.Cell, limit *layer.Key, most int) ([]mod
 	return cells, c.moved(more)
 }
 
-func (c *rowsCursor) Before(key layer.Key) (layer.Key, bool) {
+func (c *rowsCursor) Before(key layer.Key, skip int) (layer.Key, bool) {
 	if c.root == nil || c.err != nil {
 		return layer.Key{}, false
 	}
@@ -92,7 +92,7 @@ func (c *rowsCursor) Before(key layer.Key) (layer.Key, bool) {
 			return layer.Key{}, false
 		}
 	}
-	last := c.cells.before(&key)
+	last := c.cells.before(&key, skip)
 	if c.cells.broken || !last.Less(&key) {
 		c.err = c.reader.damaged(c.held.at, errMalformed)
 	}

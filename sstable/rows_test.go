@@ -217,7 +217,7 @@ func FuzzRowBlock(f *testing.F) {
 			return
 		}
 		key, cursor := layer.ColumnStart(row, qualifier), blockCursor{block: decoded}
-		if cursor.before(&key); qualifier == "" {
+		if cursor.before(&key, 0); qualifier == "" {
 			cursor.block = decoded.excerpt(row)
 		}
 		if cursor.enter(0) {

@@ -19,8 +19,9 @@ type Cursor interface {
 	// always gets on. The cells' strings stay valid for ever.
 	Take(cells []model.Cell, limit *Key, most int) (_ []model.Cell, head *Key)
 	// Before returns an earlier key such that no cell lies between the two, or false if no cell is before key. It is how
-	// a reverse read finds its next row or column. Call Seek before the next Take.
-	Before(key Key) (Key, bool)
+	// a reverse read finds its next row or column. It may pass over up to skip rows of each layer first, as far as that is
+	// cheap. Call Seek before the next Take.
+	Before(key Key, skip int) (Key, bool)
 	// Err returns the first failure.
 	Err() error
 }
