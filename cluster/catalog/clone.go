@@ -66,7 +66,7 @@ type build struct {
 }
 
 func (s *Schemas) startBuild(name string) *build {
-	return &build{Schemas: s, name: name, claim: s.startClaim()}
+	return &build{Schemas: s, name: name, claim: s.claims.start()}
 }
 
 // close deletes a clone that was not published.
@@ -76,7 +76,7 @@ func (b *build) close(ctx context.Context) {
 		defer cancel()
 		_ = b.discard(ctx, b.record) // upkeep tries again
 	}
-	b.claims.Delete(b.claim)
+	b.claims.end(b.claim)
 }
 
 // clone makes the clone's regions, gives them their lasting schema, and returns the instant that they have.

@@ -61,8 +61,8 @@ func (s *Schemas) declare(ctx context.Context, name string, alteration model.Alt
 		return model.Table{}, err
 	}
 
-	own := s.startClaim()
-	defer s.claims.Delete(own)
+	own := s.claims.start()
+	defer s.claims.end(own)
 	table, err := s.declareAs(ctx, own, name, alteration)
 	if err != nil {
 		ctx, cancel := task.WithTimeout(context.WithoutCancel(ctx), 5*s.options.ElectionTimeout)

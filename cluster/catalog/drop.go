@@ -134,7 +134,7 @@ func (s *Schemas) freeName(ctx context.Context, name string) error {
 		err = s.awaitDrop(ctx, record)
 	case record.Leaving != "":
 		err = s.finishLeaving(ctx, record)
-	case s.abandoned(record.Building, true):
+	case s.claims.abandoned(record.Building, true):
 		err = s.discard(ctx, record)
 	case !record.Exists():
 		return model.ErrAlreadyExists.Errorf("table %q is being made as a clone", name)

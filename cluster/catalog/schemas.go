@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/tartandb/tartan/cluster/peer"
@@ -61,13 +60,13 @@ type Schemas struct {
 	tables  *Tables
 	options SchemaOptions
 
-	claims sync.Map // its keys are those that this node is running
+	claims claims
 	leases leases
 }
 
 // NewSchemas returns a Schemas.
 func NewSchemas(tables *Tables, options SchemaOptions) *Schemas {
-	return &Schemas{tables: tables, options: options}
+	return &Schemas{tables: tables, options: options, claims: claims{nodes: options.Nodes}}
 }
 
 // Finish carries out what is left of a change that some node recorded. It does nothing for a table that is up to date.
