@@ -80,6 +80,7 @@ func New(o Options) *Services {
 	own := &local{
 		self: o.Members.Self(), host: o.Host, directory: o.Directory, queries: o.Queries, admit: s.disk.admit,
 		forgetSchema: func(table uint64) { s.Tables.Forget(table) }, refreshMembers: s.refreshMembers,
+		newRegionID: func(ctx context.Context) (uint64, error) { return s.Catalog.Allocate(ctx, 1) },
 	}
 	own.running = &runningQueries{queries: map[*runningQuery]struct{}{}}
 	s.Local = own
@@ -99,7 +100,7 @@ func New(o Options) *Services {
 		data:       &data{version: o.Members.Gate(), tables: s.Tables, router: s.Router},
 		Streams:    streams,
 		queries:    &queries{engine: o.Queries, regions: &queryRegions{tables: s.Tables, router: s.Router}, running: own.running},
-		operations: &operations{store: s.Catalog, tables: s.Tables, router: s.Router, members: o.Members},
+		operations: &operations{tables: s.Tables, router: s.Router, members: o.Members},
 		admin: &admin{
 			clusterID: o.ClusterID, store: s.Catalog, tables: s.Tables, router: s.Router, members: o.Members, directory: o.Directory, removals: s.removals,
 		},

@@ -31,6 +31,8 @@ type local struct {
 	forgetSchema func(table uint64)
 	// refreshMembers reads again what the catalog says of the nodes.
 	refreshMembers func(context.Context) error
+	// newRegionID takes an id from the catalog.
+	newRegionID func(context.Context) (uint64, error)
 	// merge makes one attempt to remove a boundary between regions.
 	merge func(ctx context.Context, table *model.Table, key string) error
 }
@@ -152,7 +154,7 @@ func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply,
 	case peer.OpCheckClock:
 		err = replica.CheckClock(ctx)
 	case peer.OpSplit:
-		err = replica.Split(ctx, command.Range.Start, command.NewRegion)
+		err = replica.Split(ctx, command.Range.Start, l.newRegionID)
 	case peer.OpMerge:
 		if err = replica.Sync(ctx); err == nil {
 			err = l.merge(ctx, &command.Schema, command.Seek.Key)

@@ -17,7 +17,6 @@ import (
 
 // operations are an operator's calls on a table.
 type operations struct {
-	store   *catalog.Store
 	tables  *catalog.Tables
 	schemas *catalog.Schemas
 	router  *route.Router
@@ -59,12 +58,7 @@ func (o *operations) Split(ctx context.Context, name, key string) error {
 }
 
 func (o *operations) split(ctx context.Context, table *model.Table, key string) error {
-	id, err := o.store.Allocate(ctx, 1)
-	if err != nil {
-		return err
-	}
-	// The id can be used only once: after the split, the key starts a region and a repeat does nothing.
-	if err := o.router.Command(ctx, table, peer.Command{Op: peer.OpSplit, Range: model.Only(key), NewRegion: id}, nil); err != nil {
+	if err := o.router.Command(ctx, table, peer.Command{Op: peer.OpSplit, Range: model.Only(key)}, nil); err != nil {
 		return err
 	}
 	return o.router.Command(ctx, table, peer.Command{Op: peer.OpSync, Range: model.Only(key)}, nil)

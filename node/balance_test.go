@@ -34,6 +34,19 @@ func TestIdleRegionsMergeByThemselves(t *testing.T) {
 	wantKeys(t, n, "t", model.Read{}, keys)
 }
 
+func TestASplitThatIsRepeatedAfterAMergeLosesNoRow(t *testing.T) {
+	t.Parallel()
+	n, keys := nodetest.OpenWith(t, node.Options{Dir: t.TempDir()}), rowKeys(0, 100, 1)
+	createTable(t, n, "t")
+	putRows(t, n, "t", keys, "v")
+	split := n.SplitSender("t", keys[50])
+	must(t, split(t.Context()))
+	must(t, n.Merge(t.Context(), "t", keys[50]))
+	must(t, split(t.Context()))
+	awaitRegions(t, n, "t", func(regions []model.Region) bool { return len(regions) == 2 })
+	wantKeys(t, n, "t", model.Read{}, keys)
+}
+
 func TestABusyRegionSplitsAndItsHalvesGetLeadersOfTheirOwn(t *testing.T) {
 	c, _ := threeNodes(t, node.Options{ElectionTimeout: 150 * time.Millisecond})
 	ctx, stop := context.WithCancel(t.Context())

@@ -63,6 +63,12 @@ func (n *Node) BootstrapLate(table string) func() error {
 	return func() error { return n.host.Bootstrap(schema, []region.Descriptor{unheardOf}) }
 }
 
+// SplitSender returns a call that sends one and the same command to split a table, as a retry after a lost reply does.
+func (n *Node) SplitSender(table, key string) func(context.Context) error {
+	schema, command := n.cachedSchema(table), peer.Command{Op: peer.OpSplit, Range: model.Only(key)}
+	return func(ctx context.Context) error { return n.services.Router.Command(ctx, schema, command, nil) }
+}
+
 // StoredProgress returns the progress of a node, this one or another, as this one has stored it.
 func (n *Node) StoredProgress(of *Node) uint64 {
 	if of == n {

@@ -170,15 +170,22 @@ func (r *Replica) SetSchema(ctx context.Context, schema model.Table) error {
 }
 
 // Split gives the keys from key on to a new region with the same members.
-func (r *Replica) Split(ctx context.Context, key string, right uint64) error {
+//
+// Each call takes an id of its own from newID, so that it is safe to repeat. An earlier call may have made a region that has since
+// been merged away, and no node would ever create a replica with that id again.
+func (r *Replica) Split(ctx context.Context, key string, newID func(context.Context) (uint64, error)) error {
 	if err := r.Sync(ctx); err != nil || key == r.Descriptor().Range.Start {
+		return err
+	}
+	right, err := newID(ctx)
+	if err != nil {
 		return err
 	}
 	// Applying a split flushes while writes wait, so leave it little to do.
 	if err := r.tree.Flush(ctx); err != nil {
 		return r.refuseIfMoved(err)
 	}
-	_, err := r.driver.proposeCommand(ctx, command{Split: &splitCommand{Key: []byte(key), Right: right}})
+	_, err = r.driver.proposeCommand(ctx, command{Split: &splitCommand{Key: []byte(key), Right: right}})
 	return err
 }
 

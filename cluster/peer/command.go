@@ -21,7 +21,7 @@ const (
 	OpDeleteRange   = peerpb.Op_OP_DELETE_RANGE
 	OpIngest        = peerpb.Op_OP_INGEST         // Blocks
 	OpSetSchema     = peerpb.Op_OP_SET_SCHEMA     // Schema
-	OpSplit         = peerpb.Op_OP_SPLIT          // NewRegion, for the keys from the start of the Range
+	OpSplit         = peerpb.Op_OP_SPLIT          // at the start of the Range
 	OpChangeMembers = peerpb.Op_OP_CHANGE_MEMBERS // Change
 	OpTransferLead  = peerpb.Op_OP_TRANSFER_LEAD  // Change.Node
 	OpCheckpoint    = peerpb.Op_OP_CHECKPOINT     // replies with Index
