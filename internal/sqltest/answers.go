@@ -38,9 +38,12 @@ func (q Query) Ask(ctx context.Context, run Runner) (a Answer) {
 	return a
 }
 
-// sameOutcome checks that both answers are errors or that neither is. Only a query that was made to fail may.
+// sameOutcome checks that both answers are errors or that neither is. Only a query that was made to fail may, or
+// one that both sides find ungrouped: a key of (a OR b) is lost in ((a OR b) OR c), which is read as one list of three.
 func (q Query) sameOutcome(want, got Answer) error {
-	if (want.Err == nil && got.Err == nil) || (q.mayFail && want.Err != nil && errors.Is(got.Err, model.ErrInvalid)) {
+	ungrouped := func(err error) bool { return strings.Contains(err.Error(), "GROUP BY") }
+	refused := want.Err != nil && errors.Is(got.Err, model.ErrInvalid)
+	if (want.Err == nil && got.Err == nil) || (refused && (q.mayFail || (ungrouped(want.Err) && ungrouped(got.Err)))) {
 		return nil
 	}
 	return fmt.Errorf("got the error %v, want %v", fmt.Sprint(got.Err), fmt.Sprint(want.Err))

@@ -20,7 +20,7 @@ var differences = []difference{
 	{rule: "Text sorts by its bytes (the server's locale is C.UTF-8)"},
 	{rule: "A stored value comes back as it was spelled, and that is its text (each column has a twin that holds the spelling)"},
 	{rule: "A timestamp is an instant, to the nanosecond, and the session's zone is UTC (the columns are timestamptz)"},
-	{rule: "Patterns are those of RE2, which finds no empty match right after another match (those in the forms mean the same in both)"},
+	{rule: `Patterns are those of RE2, whose \w is ASCII, and which finds no empty match right after another (the forms allow for both)`},
 	{rule: "Floats have one zero, and arithmetic on them overflows to an infinity (the values are too small for that)"},
 	{
 		rule: "A quotient of exact numbers is a decimal with 16 digits or 6 places, and dividing by zero gives NULL",

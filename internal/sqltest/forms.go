@@ -146,7 +146,7 @@ var common = forms{scalars: `
 	text: concat({text}, {integer} + 0, {text})
 	text: concat_ws({text}, {text}, {text}, {integer} + 0)
 	text: regexp_replace({text}, {pattern}, {'-'|''|'<\&>'|'$1'}{|, 'g'|, 'gi'})
-	text: regexp_replace({text}, '(\w)(\d)', '\2\1')
+	text: regexp_replace({text}, '(\w)(\d)', '\2\1') => regexp_replace($1, '([0-9A-Za-z_])(\d)', '\2\1')
 	text: regexp_substr({text}, {pattern})
 	text: regexp_extract({text}, {pattern}) => coalesce(regexp_substr($1, $2), left($1, 0))
 	text: regexp_extract({text}, '(\d)(\d)', {1|2}) => coalesce((regexp_match($1, '(\d)(\d)'))[$2], left($1, 0))
