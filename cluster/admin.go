@@ -63,19 +63,31 @@ func (a *admin) RemoveNode(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	if err := a.setNodeState(ctx, node, catalog.Draining); err != nil {
+	if err := a.store.SetNodeState(ctx, node, catalog.Draining); err != nil {
 		return err
+	}
+	// A leader that has not heard could still give the node a replica, after it was seen to have none.
+	pause := min(a.removals.electionTimeout, time.Second) / 2
+	for a.tellNodes(ctx) != nil {
+		if err := task.Sleep(ctx, pause); err != nil {
+			return err
+		}
 	}
 	for {
 		if held, err := a.holdsReplicas(ctx, node); err != nil {
 			return err
 		} else if !held {
-			return a.setNodeState(ctx, node, catalog.Removed)
+			break
 		}
-		if err := task.Sleep(ctx, min(a.removals.electionTimeout, time.Second)/2); err != nil {
+		if err := task.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
+	if err := a.store.SetNodeState(ctx, node, catalog.Removed); err != nil {
+		return err
+	}
+	_ = a.tellNodes(ctx) // those that miss it will read the catalog
+	return nil
 }
 
 // checkRemoval finds a member by its id, provided that enough others could take its replicas.
@@ -96,16 +108,9 @@ func checkRemoval(members []placement.Node, id string, replicas int) (region.Nod
 	return node, nil
 }
 
-func (a *admin) setNodeState(ctx context.Context, node region.NodeID, state catalog.NodeState) error {
-	if err := a.store.SetNodeState(ctx, node, state); err != nil {
-		return err
-	}
-	a.tellNodes(ctx)
-	return nil
-}
-
-func (a *admin) tellNodes(ctx context.Context) {
-	_ = a.router.Broadcast(ctx, peer.Command{Op: peer.OpRefreshMembers}) // each node also reads the catalog now and then
+// tellNodes has the nodes that are up read the catalog's members now, as each also does now and then.
+func (a *admin) tellNodes(ctx context.Context) error {
+	return a.router.Broadcast(ctx, peer.Command{Op: peer.OpRefreshMembers})
 }
 
 // DescribeCluster implements model.Store.
@@ -129,34 +134,43 @@ func (a *admin) AlterCluster(ctx context.Context, settings model.ClusterSettings
 	if err != nil {
 		return model.Cluster{}, err
 	}
-	a.tellNodes(ctx)
+	_ = a.tellNodes(ctx) // those that miss it will read the catalog
 	return a.DescribeCluster(ctx)
 }
 
-// holdsReplicas asks the nodes themselves, since gossip may be behind.
+// holdsReplicas looks at every table, and then at any that were made meanwhile, since a clone starts on its source's nodes.
 func (a *admin) holdsReplicas(ctx context.Context, node region.NodeID) (bool, error) {
+	for seen := map[uint64]bool{}; ; {
+		records, err := a.tables.All(ctx)
+		if err != nil {
+			return false, err
+		}
+		records = append(records, &catalog.Record{Schema: catalog.Schema})
+		if records = slices.DeleteFunc(records, func(r *catalog.Record) bool { return r.Dropping || seen[r.Schema.ID] }); len(records) == 0 {
+			return false, nil
+		}
+		for _, record := range records {
+			if held, err := a.holdsPartOf(ctx, node, &record.Schema); held || err != nil {
+				return held, err
+			}
+			seen[record.Schema.ID] = true
+		}
+	}
+}
+
+// holdsPartOf asks the nodes themselves, since gossip may be behind.
+func (a *admin) holdsPartOf(ctx context.Context, node region.NodeID, table *model.Table) (bool, error) {
 	onNode := func(hint region.Hint) bool {
 		_, found := hint.Member(node)
 		return found
 	}
-	records, err := a.tables.All(ctx)
-	if err != nil {
+	hints, err := a.router.Regions(ctx, table)
+	if err != nil && model.CodeOf(err) != model.ErrNotFound {
 		return false, err
 	}
-	for _, record := range append(records, &catalog.Record{Schema: catalog.Schema}) {
-		if record.Dropping {
-			continue
-		}
-		hints, err := a.router.Regions(ctx, &record.Schema)
-		if err != nil && model.CodeOf(err) != model.ErrNotFound {
-			return false, err
-		}
-		if slices.ContainsFunc(hints, onNode) {
-			return true, nil
-		}
-		if counting, err := a.removals.regionsCountingOn(ctx, record.Schema.ID, model.Range{}, a.members.UpNodes(), node); err != nil || len(counting) > 0 {
-			return true, ctx.Err() // a node that did not answer is asked again
-		}
+	if slices.ContainsFunc(hints, onNode) {
+		return true, nil
 	}
-	return false, nil
+	counting, err := a.removals.regionsCountingOn(ctx, table.ID, model.Range{}, a.members.UpNodes(), node)
+	return err != nil || len(counting) > 0, ctx.Err() // a node that did not answer is asked again
 }

@@ -79,7 +79,7 @@ func New(o Options) *Services {
 	s.disk = &diskWatch{self: o.Members.Self(), peers: o.Host.Peers(), hasRoomFor: o.Admit, measure: o.Disk, recovery: 5 * o.ElectionTimeout, logger: o.Logger}
 	own := &local{
 		self: o.Members.Self(), host: o.Host, directory: o.Directory, queries: o.Queries, admit: s.disk.admit,
-		forgetSchema: func(table uint64) { s.Tables.Forget(table) }, refreshMembers: s.refreshMembers,
+		forgetSchema: func(table uint64) { s.Tables.Forget(table) }, refreshMembers: s.refreshMembers, leaving: o.Members.Leaving,
 		newRegionID: func(ctx context.Context) (uint64, error) { return s.Catalog.Allocate(ctx, 1) },
 	}
 	own.running = &runningQueries{queries: map[*runningQuery]struct{}{}}

@@ -31,6 +31,8 @@ type local struct {
 	forgetSchema func(table uint64)
 	// refreshMembers reads again what the catalog says of the nodes.
 	refreshMembers func(context.Context) error
+	// leaving reports whether a node's removal has begun.
+	leaving func(region.NodeID) bool
 	// newRegionID takes an id from the catalog.
 	newRegionID func(context.Context) (uint64, error)
 	// merge makes one attempt to remove a boundary between regions.
@@ -162,7 +164,7 @@ func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply,
 	case peer.OpMergeStep:
 		err = replica.TakeMergeStep(ctx, command.MergeStep, command.Regions[0])
 	case peer.OpChangeMembers:
-		err = replica.ChangeMembers(ctx, command.Change)
+		err = l.changeMembers(ctx, replica, command.Change)
 	case peer.OpTransferLead:
 		err = replica.TransferLead(ctx, command.Change.Node)
 	case peer.OpCheckpoint:
@@ -185,6 +187,14 @@ func (l *local) Do(ctx context.Context, command peer.Command) (reply peer.Reply,
 	}
 	reply.Hints = hintsOf(replica)
 	return reply, err
+}
+
+// changeMembers gives nothing to a node that is being removed, though the step may have been planned before that began.
+func (l *local) changeMembers(ctx context.Context, replica *region.Replica, change region.Change) error {
+	if change.Kind != region.Remove && l.leaving(change.Node) {
+		return model.ErrFailedPrecondition.Errorf("node %s is being removed, and takes no replica", change.Node)
+	}
+	return replica.ChangeMembers(ctx, change)
 }
 
 func (l *local) doOnNode(ctx context.Context, command peer.Command) (reply peer.Reply, err error) {

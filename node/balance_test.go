@@ -2,8 +2,10 @@ package node_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -45,6 +47,29 @@ func TestASplitThatIsRepeatedAfterAMergeLosesNoRow(t *testing.T) {
 	must(t, split(t.Context()))
 	awaitRegions(t, n, "t", func(regions []model.Region) bool { return len(regions) == 2 })
 	wantKeys(t, n, "t", model.Read{}, keys)
+}
+
+func TestALateMoveGivesNothingToANodeThatIsBeingRemoved(t *testing.T) {
+	t.Parallel()
+	c := newTestCluster(t, 3, node.Options{Replicas: 1})
+	c.formed()
+	defer node.PauseBalancers(c.live())() // so the node keeps a region, and goes on draining
+	createTable(t, c.node(0), "t", "g", "n")
+	regions, err := c.node(0).Regions(t.Context(), "t")
+	must(t, err)
+	leaver := c.index(regions[2].Leader)
+
+	ctx, stop := context.WithCancel(t.Context())
+	var removal sync.WaitGroup
+	defer removal.Wait()
+	defer stop()
+	removal.Go(func() { _ = c.node(0).RemoveNode(ctx, c.members[leaver].id) }) // it ends with ctx
+	eventually(t, func() error {
+		if err := c.node(0).SendAddLearner(t.Context(), "t", c.node(leaver)); err == nil || !strings.Contains(err.Error(), "is being removed") {
+			return errors.Join(errors.New("the step is not refused for the removal"), err)
+		}
+		return nil
+	})
 }
 
 func TestABusyRegionSplitsAndItsHalvesGetLeadersOfTheirOwn(t *testing.T) {

@@ -47,6 +47,13 @@ func (n *Node) ChangeMembers(ctx context.Context, table string, kind region.Chan
 	return replica.ChangeMembers(ctx, region.Change{Kind: kind, Node: other.members.Self(), Generation: replica.Descriptor().Generation})
 }
 
+// SendAddLearner sends the first step of a move of a table's first region to its leader.
+func (n *Node) SendAddLearner(ctx context.Context, table string, to *Node) error {
+	step := region.Change{Kind: region.AddLearner, Node: to.members.Self(), Generation: 1}
+	_, err := n.services.Router.CommandAt(ctx, n.cachedSchema(table), region.SeekKey{}, peer.Command{Op: peer.OpChangeMembers, Change: step})
+	return err
+}
+
 // DestroyRemovedReplicas runs that chore now, with another node's news of a table.
 func (n *Node) DestroyRemovedReplicas(ctx context.Context, table string, informant *Node) error {
 	list := peer.Command{Op: peer.OpList, Table: informant.cachedSchema(table).ID}

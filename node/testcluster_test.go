@@ -1,6 +1,7 @@
 package node_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -284,7 +285,7 @@ func (c *testCluster) formed() {
 			}
 			catalogs = max(catalogs, n.CatalogVoters())
 		}
-		if want := min(3, len(c.live())-1+len(c.live())%2); catalogs != want {
+		if want := min(cmp.Or(c.options.Replicas, 3), len(c.live())-1+len(c.live())%2); catalogs != want {
 			return fmt.Errorf("the catalog has %d voters", catalogs)
 		}
 		return nil
