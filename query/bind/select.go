@@ -111,6 +111,7 @@ func (k *block) selectList(items []syntax.Item) {
 			return
 		case n.Kind == syntax.Star && item.Alias.Given():
 			k.fail(item.Alias.Span, "* cannot have an alias")
+			return
 		case n.Kind == syntax.Star && k.existence && len(items) == 1:
 			add(named{term: integer(1)})
 			continue

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -55,7 +56,14 @@ func (r *Run) Search(ctx context.Context, table *model.Table, keys []model.Range
 			Task:  s.encode,
 			Remote: func(part []byte) error {
 				reply := codec.NewReader(codec.String(part))
-				return add(expr.ReadList(reply, plan.ReadField), finish(reply))
+				fields := expr.ReadList(reply, plan.ReadField)
+				if slices.ContainsFunc(fields, func(f plan.Field) bool { return !slices.Contains(families, f.Family) }) {
+					reply.Fail(errors.New("it names a family that was not asked for"))
+				}
+				if err := finish(reply); err != nil {
+					return err
+				}
+				return add(fields, nil)
 			},
 		})
 	})
