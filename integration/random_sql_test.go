@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/tartandb/tartan/internal/nodetest"
@@ -41,7 +42,11 @@ func TestThreeNodesAnswerAsOne(t *testing.T) {
 			queries = append(queries, g.Query())
 		}
 		for i, q := range queries {
-			if err := q.Identical(q.Ask(t.Context(), single.Query), q.Ask(t.Context(), nodes[i%len(nodes)].Query)); err != nil {
+			got := q.Ask(t.Context(), nodes[i%len(nodes)].Query)
+			for tries := 1; tries < 5 && errors.Is(got.Err, model.ErrFailedPrecondition); tries++ { // the balancer has moved a lead
+				got = q.Ask(t.Context(), nodes[i%len(nodes)].Query)
+			}
+			if err := q.Identical(q.Ask(t.Context(), single.Query), got); err != nil {
 				t.Errorf("%v\n%v", q, err)
 			}
 		}

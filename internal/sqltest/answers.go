@@ -39,11 +39,14 @@ func (q Query) Ask(ctx context.Context, run Runner) (a Answer) {
 }
 
 // sameOutcome checks that both answers are errors or that neither is. Only a query that was made to fail may, or
-// one that both sides find ungrouped: a key of (a OR b) is lost in ((a OR b) OR c), which is read as one list of three.
+// one with a slip of the generator that both sides name: a pattern over the limit, or a key of (a OR b) that is lost in
+// ((a OR b) OR c), which is read as one list of three.
 func (q Query) sameOutcome(want, got Answer) error {
-	ungrouped := func(err error) bool { return strings.Contains(err.Error(), "GROUP BY") }
+	bothSay := func(text string) bool {
+		return strings.Contains(want.Err.Error(), text) && strings.Contains(got.Err.Error(), text)
+	}
 	refused := want.Err != nil && errors.Is(got.Err, model.ErrInvalid)
-	if (want.Err == nil && got.Err == nil) || (refused && (q.mayFail || (ungrouped(want.Err) && ungrouped(got.Err)))) {
+	if (want.Err == nil && got.Err == nil) || (refused && (q.mayFail || bothSay("GROUP BY") || bothSay("a pattern that is too long"))) {
 		return nil
 	}
 	return fmt.Errorf("got the error %v, want %v", fmt.Sprint(got.Err), fmt.Sprint(want.Err))
