@@ -45,6 +45,9 @@ func (r *Reader) inGroup(at handle, err error) error {
 func loadInts(p *cachedFrame[column.Ints], r *Reader, access *layer.Access, count int, most int64) (*column.Ints, error) {
 	return p.load(r, access, func(fields *codec.Reader) (*column.Ints, int, error) {
 		numbers, err := column.ReadInts(fields, count, 0, most)
-		return &numbers, numbers.Size(), err
+		if err != nil {
+			return nil, 0, err
+		}
+		return &numbers, numbers.Size(), nil
 	})
 }

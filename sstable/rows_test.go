@@ -218,7 +218,7 @@ func FuzzRowBlock(f *testing.F) {
 		}
 		key, cursor := layer.ColumnStart(row, qualifier), blockCursor{block: decoded}
 		if cursor.before(&key, 0); qualifier == "" {
-			cursor.block = decoded.excerpt(row)
+			cursor = blockCursor{block: decoded.excerpt(row)}
 		}
 		if cursor.enter(0) {
 			cursor.advance(&key)
