@@ -62,8 +62,8 @@ func followLiveHeap(bytes int64) func(context.Context) {
 }
 
 // softLimit gives way while what is live nearly fills the setting, as during one very large request. Holding to it
-// then would free nothing, and spend half of the processor on trying. It leaves a tenth for garbage, since with a fifth many
-// large groupings at once took the process past 1.25 times the setting.
+// then would free nothing, and spend half of the processor on trying. It leaves only a tenth for garbage, so that many
+// large groupings at once stay within 1.25 times the setting.
 func softLimit(setting, live, stacks int64) int64 {
 	return max(setting-programBytes-min(setting/8, overshootBytes), live+live/10+stacks+runtimeBytes)
 }
