@@ -117,6 +117,16 @@ func (b Bitmap) All() iter.Seq[int] {
 	}
 }
 
+// last returns the greatest row below end. There must be one.
+func (b Bitmap) last(end int) int {
+	w := (end - 1) >> 6
+	word := b[w] & (^uint64(0) >> (-end & 63))
+	for ; word == 0; word = b[w] {
+		w--
+	}
+	return w<<6 + bits.Len64(word) - 1
+}
+
 // Rows lists the set's rows.
 func (b Bitmap) Rows() []int32 {
 	return b.AppendRows(make([]int32, 0, b.Count()+8), 0, len(b)*wordRows)

@@ -90,6 +90,30 @@ func (p *packed) unpackWide(dst []int64, from int) (done int) {
 	return done
 }
 
+//go:noescape
+func fillAVX2(dst []int64, value int64)
+
+// fillWide is unpackWide for one integer, so many times.
+func fillWide(dst []int64, value int64) (done int) {
+	if !cpu.X86.HasAVX2 || len(dst) < 16 {
+		return 0
+	}
+	fillAVX2(dst, value)
+	return len(dst)
+}
+
+//go:noescape
+func keepRunsBMI2(mask []uint64, starts *uint64, before *uint16, choices *uint64)
+
+// keepWide does as much of keep as the instruction that deposits bits can, and returns how many words that was.
+func (x *runIndex) keepWide(mask Bitmap, choices []uint64) (done int) {
+	if !cpu.X86.HasBMI2 {
+		return 0
+	}
+	keepRunsBMI2(mask[:len(x.starts)], &x.starts[0], &x.before[0], &choices[0])
+	return len(x.starts)
+}
+
 // keepWide filters whole words of rows by their codes with vector instructions, and returns how many words it did.
 func (p *packed) keepWide(mask Bitmap, first, last uint64) (done int) {
 	if !cpu.X86.HasAVX2 || len(mask) == 0 {

@@ -79,6 +79,64 @@ loop:
 	VZEROUPPER
 	RET
 
+// func fillAVX2(dst []int64, value int64)
+//
+// There are at least 16 integers. The last 16 are stored first, so the loop may stop short of the end.
+TEXT ·fillAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst_base+0(FP), DI
+	MOVQ         dst_len+8(FP), CX
+	VPBROADCASTQ value+24(FP), Y0
+	LEAQ         -128(DI)(CX*8), SI
+	VMOVDQU      Y0, (SI)
+	VMOVDQU      Y0, 32(SI)
+	VMOVDQU      Y0, 64(SI)
+	VMOVDQU      Y0, 96(SI)
+
+loop:
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y0, 32(DI)
+	VMOVDQU Y0, 64(DI)
+	VMOVDQU Y0, 96(DI)
+	ADDQ    $128, DI
+	CMPQ    DI, SI
+	JCS     loop
+	VZEROUPPER
+	RET
+
+// CHOICES puts in R the 64 bits of R10 from bit CX on, deposited at the set bits of R11.
+#define CHOICES(R) \
+	MOVQ  CX, DX;           \
+	SHRQ  $6, DX;           \
+	MOVQ  (R10)(DX*8), R;   \
+	MOVQ  8(R10)(DX*8), DX; \
+	SHRQ  CX, DX, R;        \
+	MOVQ  R, DX;            \
+	PDEPQ R11, R, R
+
+// func keepRunsBMI2(mask []uint64, starts *uint64, before *uint16, choices *uint64)
+TEXT ·keepRunsBMI2(SB), NOSPLIT, $0-48
+	MOVQ mask_base+0(FP), DI
+	MOVQ starts+24(FP), SI
+	MOVQ before+32(FP), R9
+	MOVQ choices+40(FP), R10
+	XORQ R8, R8
+
+loop:
+	MOVQ    (SI)(R8*8), R11
+	MOVWQZX (R9)(R8*2), CX
+	ADDQ    $63, CX
+	CHOICES(AX)
+	ANDQ    $1, DX
+	SUBQ    DX, AX
+	INCQ    CX
+	CHOICES(BX)
+	SUBQ    BX, AX
+	ANDQ    AX, (DI)(R8*8)
+	INCQ    R8
+	CMPQ    R8, mask_len+8(FP)
+	JLT     loop
+	RET
+
 // func keepAVX2(out []uint64, codes string, l *lanes, first, last uint64)
 TEXT ·keepAVX2(SB), NOSPLIT, $0-64
 	MOVQ         first+48(FP), BX

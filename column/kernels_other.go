@@ -4,6 +4,10 @@ package column
 
 func (p *packed) unpackWide([]int64, int) (done int) { return 0 }
 
+func fillWide([]int64, int64) (done int) { return 0 }
+
+func (x *runIndex) keepWide(Bitmap, []uint64) (done int) { return 0 }
+
 func (p *packed) keepWide(Bitmap, uint64, uint64) (done int) { return 0 }
 
 func keepBetweenWide(Bitmap, []int64, int64, int64) (done int) { return 0 }

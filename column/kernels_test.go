@@ -107,3 +107,47 @@ func TestFloatArithmeticIsThatOfGo(t *testing.T) {
 		}
 	}
 }
+
+func TestRunsAreFilteredAndTalliedAsTheirRowsAre(t *testing.T) {
+	inRuns := 0
+	for seed := range uint64(400) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		values, mean := make([]int64, 1+random.IntN(6000)), 2<<random.IntN(9)
+		mask := FullBitmap(len(values))
+		for i := range values {
+			if values[i] = random.Int64N(300) - 100; i%3000 >= 130 && random.IntN(mean) > 0 { // some words are all starts
+				values[i] = values[i-1]
+			}
+			if random.IntN(4) < int(seed%4) {
+				mask.Clear(i)
+			}
+		}
+		v := roundTrip(t, generated(len(values), func(row int) string { return fmt.Sprint(values[row]) }))
+		if !v.InRuns() {
+			continue
+		}
+		inRuns++
+		low, high := random.Int64N(150)-100, 50+random.Int64N(150)
+		wantKept, wantCounts := slices.Clone(mask), make([]int32, v.Max-v.Min+1)
+		for row := range mask.All() {
+			if wantCounts[values[row]-v.Min]++; values[row] < low || values[row] > high {
+				wantKept.Clear(row)
+			}
+		}
+		counts, samples := make([]int32, len(wantCounts)), make([]int32, len(wantCounts))
+		if v.TallyRuns(mask, counts, samples); !slices.Equal(counts, wantCounts) {
+			t.Fatalf("seed %d: the counts are %v, not %v", seed, counts, wantCounts)
+		}
+		for slot, row := range samples {
+			if counts[slot] > 0 && (!mask.Has(int(row)) || values[row] != v.Min+int64(slot)) {
+				t.Fatalf("seed %d: row %d cannot stand for slot %d", seed, row, slot)
+			}
+		}
+		if v.KeepRange(mask, low, high); !slices.Equal(mask, wantKept) {
+			t.Fatalf("seed %d: the filter kept the wrong rows", seed)
+		}
+	}
+	if inRuns < 100 {
+		t.Fatalf("only %d vectors were in runs", inRuns)
+	}
+}

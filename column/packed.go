@@ -128,6 +128,7 @@ func (p *packed) sum(first, last int) (sum int64) {
 }
 
 func fill(dst []int64, value int64) {
+	dst = dst[fillWide(dst, value):]
 	for i := range dst {
 		dst[i] = value
 	}

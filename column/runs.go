@@ -135,7 +135,9 @@ func (s *Ints) gatherRuns(dst []int64, rows []int32) {
 
 // keepRuns tests all the runs at once.
 func (s *Ints) keepRuns(mask Bitmap, low, high int64) {
-	chosen := FullBitmap(s.runs)
+	choices := NewBitmap(s.runs + 3*wordRows) // with room on both sides, for runIndex.keep
+	chosen := choices[1 : len(choices)-2]
+	chosen.SetRange(0, s.runs)
 	s.values.keepRange(chosen, s.runs, low, high)
 	passing := chosen.Count()
 	if passing == 0 {
@@ -145,7 +147,7 @@ func (s *Ints) keepRuns(mask Bitmap, low, high int64) {
 		return
 	}
 	if s.index != nil {
-		s.index.keep(mask, chosen)
+		s.index.keep(mask, choices)
 		return
 	}
 	for run, start := 0, 0; run < s.runs; run++ {
@@ -157,28 +159,58 @@ func (s *Ints) keepRuns(mask Bitmap, low, high int64) {
 	}
 }
 
-// keep clears from mask the rows of the runs that are not chosen. In each word it marks the starts at which the choice changes,
-// and the parity of the marks up to a row is then the row's own choice.
-func (x *runIndex) keep(mask, chosen Bitmap) {
-	for w, starts := range x.starts {
-		if mask[w] == 0 {
-			continue
+// keep clears from mask the rows of the runs that are not chosen. The choices have a word of zeros before them, and two after.
+// In each word, with the first row lowest, the rows of a run are the bit after its end less the bit at its start.
+//
+//	starts   1 0 0 1 0 1 1 0
+//	chosen   1     0   1 0
+//	opens    1 0 0 0 0 1 0 0
+//	closes   0 0 0 1 0 0 1 0
+//	kept     1 1 1 0 0 1 0 0
+func (x *runIndex) keep(mask Bitmap, choices []uint64) {
+	from := func(bit int) uint64 { return choices[bit>>6]>>(bit&63) | choices[bit>>6+1]<<1<<(^bit&63) }
+	for w := x.keepWide(mask, choices); w < len(x.starts); w++ {
+		if first := wordRows + int(x.before[w]); mask[w] != 0 {
+			previous := from(first - 1) // its lowest bit is for the run that reaches into this word
+			mask[w] &= deposit(previous, x.starts[w]) - deposit(from(first), x.starts[w]) - previous&1
 		}
-		run := int(x.before[w])
-		choices, previous := chosen[min(run>>6, len(chosen)-1)]>>(run&63), uint64(0)
-		if run>>6+1 < len(chosen) {
-			choices |= chosen[run>>6+1] << 1 << (^run & 63)
+	}
+}
+
+// deposit moves the lowest bits of a word, in order, to the set bits of places.
+func deposit(word, places uint64) (moved uint64) {
+	for ; places != 0; word, places = word>>1, places&(places-1) {
+		moved |= places & -places & -(word & 1)
+	}
+	return moved
+}
+
+// InRuns reports whether the vector's slots are stored as runs of equal ones.
+func (v *Vector) InRuns() bool { return v.slots.encoding == encodingRuns }
+
+// TallyRuns counts the rows of mask by slot, in a vector that is InRuns, and gives one of those rows for each slot that has any.
+// Both lists have an element for each slot from Min to Max, and the counts start at zero.
+func (v *Vector) TallyRuns(mask Bitmap, counts, samples []int32) {
+	s := &v.slots
+	var room [MaxRows/wordRows + 1]int32
+	before := room[:len(mask)+1] // by word: the rows of mask in the words before it
+	for w, word := range mask {
+		before[w+1] = before[w] + int32(bits.OnesCount64(word))
+	}
+	var ends, slots [4 * wordRows]int64
+	var passed int32
+	for first := 0; first < s.runs; first += len(ends) {
+		some := ends[:min(len(ends), s.runs-first)]
+		s.marks.unpack(some, first)
+		s.values.unpack(slots[:len(some)], first)
+		for i, end := range some {
+			w := int(end-1) >> 6
+			upToEnd := mask[w] << (-end & 63)
+			rank, slot := before[w]+int32(bits.OnesCount64(upToEnd)), slots[i]-v.Min
+			if counts[slot] == 0 && rank > passed {
+				samples[slot] = int32(mask.last(int(end)))
+			}
+			counts[slot], passed = counts[slot]+rank-passed, rank
 		}
-		if run > 0 {
-			previous = chosen[(run-1)>>6] >> ((run - 1) & 63) & 1
-		}
-		marks := previous
-		for changes := choices ^ (choices<<1 | previous); starts != 0; starts, changes = starts&(starts-1), changes>>1 {
-			marks ^= starts & -starts & -(changes & 1)
-		}
-		for shift := 1; shift < wordRows; shift *= 2 {
-			marks ^= marks << shift
-		}
-		mask[w] &= marks
 	}
 }

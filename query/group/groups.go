@@ -25,11 +25,15 @@ type Groups struct {
 	covered  [][]int64 // by aggregate with DISTINCT, and group: the arguments that its fold has
 	batch    *batch
 	cutoff   *cutoff
+	tally    *tally
 }
 
 // New returns no groups, or one if the operator has no keys.
 func New(p *plan.Node) *Groups {
-	g := &Groups{node: p, cutoff: newCutoff(p), distinct: make([]*index, len(p.Aggregates)), covered: make([][]int64, len(p.Aggregates))}
+	g := &Groups{
+		node: p, cutoff: newCutoff(p), tally: newTally(p),
+		distinct: make([]*index, len(p.Aggregates)), covered: make([][]int64, len(p.Aggregates)),
+	}
 	g.index = newIndex(p.Exprs, &g.dictionary)
 	for i, a := range p.Aggregates {
 		g.counting = g.counting || (a.Fold == plan.Count && !a.Distinct)
@@ -72,7 +76,7 @@ func (g *Groups) grow() {
 
 // AddBatch adds the rows of mask, which is not empty. If it returns a failure, the frame stands on the row that failed.
 func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
-	if mask = g.cutoff.narrow(f, mask); mask.Empty() {
+	if mask = g.tally.thin(f, g.cutoff.narrow(f, mask)); mask.Empty() {
 		return value.Null
 	}
 	if g.batch == nil {
@@ -118,6 +122,7 @@ func (g *Groups) AddBatch(f *vector.Frame, mask column.Bitmap) value.Value {
 func (g *Groups) countRows(b *batch, known int) {
 	if g.counting || b.groups == nil || slices.ContainsFunc(g.folds, hasNulls) {
 		b.countRows(g.rows)
+		g.tally.addOthers(b, g.rows)
 		return
 	}
 	for group := known; group < len(g.rows); group++ {

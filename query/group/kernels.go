@@ -22,15 +22,19 @@ func shiftIn(combined, next []int64, radix int64) {
 //
 //go:noinline
 func lookUp(groups []int32, cells []int64, byCell []int32, origin int64) int {
-	groups = groups[:len(cells)]
-	for i, cell := range cells {
-		group := byCell[cell-origin]
-		if group < 0 {
-			return i
+	done := 0
+	for ; done+4 <= len(cells); done += 4 {
+		from, to := (*[4]int64)(cells[done:done+4]), (*[4]int32)(groups[done:done+4])
+		a, b, c, d := byCell[from[0]-origin], byCell[from[1]-origin], byCell[from[2]-origin], byCell[from[3]-origin]
+		if a|b|c|d < 0 {
+			break
 		}
-		groups[i] = group
+		to[0], to[1], to[2], to[3] = a, b, c, d
 	}
-	return len(cells)
+	for ; done < len(cells) && byCell[cells[done]-origin] >= 0; done++ {
+		groups[done] = byCell[cells[done]-origin]
+	}
+	return done
 }
 
 //go:noinline
