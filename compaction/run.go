@@ -108,6 +108,7 @@ func (in *Input) newJob(directory *family.Directory, inputs, older []family.Laye
 		drops:  in.Drops,
 		output: output{directory: directory, options: in.Options, shape: in.Shape(), older: older},
 	}
+	j.cells.WholeRows = true
 	j.cells.Reset(inputs, &j.access)
 	if len(older) > 0 {
 		j.tombstones.Reset(inputs, &j.access)

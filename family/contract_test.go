@@ -132,7 +132,7 @@ func stacked(t *rapid.T) (layer.Cursor, []entry) {
 			visible = slices.CompactFunc(visible, func(a, b entry) bool { return a.Row == b.Row && a.Qualifier == b.Qualifier })
 		}
 	}
-	merge := &Merge{}
+	merge := &Merge{WholeRows: rapid.Bool().Draw(t, "whole rows")}
 	merge.Reset(layers, &layer.Access{})
 	return merge, visible
 }

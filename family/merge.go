@@ -17,6 +17,10 @@ import (
 // The older layer yields a and stops at the newer one's head. Both then stand at b, so the newer yields and the older skips.
 // At c the older one is under the tombstone, and seeks to e. The result is a, b=new, e.
 type Merge struct {
+	// WholeRows says that the caller wants every cell. A narrow row that is in several layers is then merged at one go.
+	WholeRows bool
+	rows      rowMerger
+
 	inputs  []*input // from new to old; the spare capacity holds more for reuse
 	order   []*input // by head; the newest first among equals, and those that have ended last
 	second  *layer.Key
@@ -140,6 +144,9 @@ func (m *Merge) sortFrom(place int) *layer.Key {
 // Take implements layer.Cursor.
 func (m *Merge) Take(cells []model.Cell, limit *layer.Key, most int) ([]model.Cell, *layer.Key) {
 	in := m.order[0]
+	if m.WholeRows && m.mayTakeRow(limit) {
+		return m.rows.take(m, cells, most), m.pick()
+	}
 	for i, newer := range m.inputs[:in.age] {
 		if !newer.source.masks {
 			continue
@@ -165,6 +172,22 @@ func (m *Merge) Take(cells []model.Cell, limit *layer.Key, most int) ([]model.Ce
 	}
 	m.moved(in, head)
 	return cells, m.sortFrom(0)
+}
+
+// mayTakeRow reports whether the head's row is in several layers, and has no limit or tombstone in it.
+func (m *Merge) mayTakeRow(limit *layer.Key) bool {
+	head := m.order[0].head
+	if m.second == nil || layer.Differ(m.second.Row, head.Row) || m.rows.gaveUp(head.Row) || (limit != nil && limit.Row == head.Row) {
+		return false
+	}
+	for _, in := range m.inputs {
+		if in.source.masks {
+			if mask := m.maskAfter(in, head); mask != nil && mask.Start.Row <= head.Row {
+				return false
+			}
+		}
+	}
+	return m.err == nil
 }
 
 // takeNewest handles a key at which several layers have their heads.

@@ -11,25 +11,29 @@ const maxListedBytes = 16 << 10
 // QualifierSet gathers a layer's qualifiers while they are few. A copy is not changed by later additions.
 type QualifierSet struct {
 	sorted []string
-	next   int // most rows have the same qualifiers, so the next one is usually the one after the last
+	last   int // most rows have the same qualifiers, so the next one is usually the one after this, or a further version
 	bytes  int
 }
 
 // Add records a qualifier.
 func (s *QualifierSet) Add(qualifier string) {
-	if s.next >= len(s.sorted) {
-		s.next = 0
+	next := s.last + 1
+	if next >= len(s.sorted) {
+		next = 0
 	}
-	if s.bytes <= maxListedBytes && (len(s.sorted) == 0 || s.sorted[s.next] != qualifier) {
+	switch {
+	case s.bytes > maxListedBytes:
+	case len(s.sorted) > 0 && !Differ(s.sorted[next], qualifier):
+		s.last = next
+	case len(s.sorted) == 0 || Differ(s.sorted[s.last], qualifier):
 		s.find(qualifier)
 	}
-	s.next++
 }
 
 func (s *QualifierSet) find(qualifier string) {
 	var found bool
-	if s.next, found = slices.BinarySearch(s.sorted, qualifier); !found {
-		s.sorted = slices.Insert(slices.Clip(s.sorted), s.next, strings.Clone(qualifier))
+	if s.last, found = slices.BinarySearch(s.sorted, qualifier); !found {
+		s.sorted = slices.Insert(slices.Clip(s.sorted), s.last, strings.Clone(qualifier))
 		s.bytes += len(qualifier) + 16
 	}
 }
