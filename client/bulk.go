@@ -12,11 +12,8 @@ import (
 )
 
 const (
-	bulkBatchBytes     = 900 << 10 // once encoded, a batch fits gRPC's pooled buffers of 1 MiB
-	bulkBatchMutations = 20_000
-	bulkBatchesAtOnce  = 4
-	bulkLinger         = 100 * time.Millisecond // the longest that a row waits for its batch to fill
-	bulkKeptFailures   = 1000
+	bulkBatchesAtOnce = 4
+	bulkKeptFailures  = 1000
 )
 
 // RowError is a row that a BulkWriter could not write.
@@ -61,7 +58,8 @@ type BulkOption func(*BulkWriter)
 func OnFailure(report func(RowError)) BulkOption { return func(w *BulkWriter) { w.report = report } }
 
 // BulkWriter loads rows as fast as the database takes them, in batches of which several are under way at once. Writes to
-// one row apply in the order in which they were added. It holds a few megabytes at most: Add waits when it is ahead.
+// one row apply in the order in which they were added. Add waits when it is ahead, so the writer holds a few megabytes, or up to
+// about 100 for a table of a thousand regions or more.
 //
 // A row that fails does not stop the others. Flush and Close return a *BulkError that lists the failures; once it lists
 // a thousand, Add returns it too and takes no more. It is safe for concurrent use.
@@ -74,9 +72,9 @@ type BulkWriter struct {
 	stopped atomic.Bool // too many failures to keep
 
 	mu       sync.Mutex
-	filling  *bulkBuffer // nil when it would be empty
-	linger   *time.Timer
+	lanes    bulkLanes
 	added    int64
+	filled   int          // batches
 	underWay []*bulkBatch // oldest first; may include finished ones
 	closed   bool
 
@@ -84,23 +82,9 @@ type BulkWriter struct {
 	failures   BulkError
 }
 
-// bulkBuffer is the reusable memory of a batch.
-type bulkBuffer struct {
-	writes    []Write
-	mutations []Mutation
-	size      int
-}
-
-// bulkBatch is what later batches need to know of one that is under way.
-type bulkBatch struct {
-	keys     []string
-	min, max string
-	done     chan struct{}
-}
-
 // NewBulkWriter returns a writer whose calls all use ctx. The caller must Close it, and check the error.
 func (t *Table) NewBulkWriter(ctx context.Context, options ...BulkOption) *BulkWriter {
-	w := &BulkWriter{ctx: ctx, table: t, spare: make(chan *bulkBuffer, bulkBatchesAtOnce+1)}
+	w := &BulkWriter{ctx: ctx, table: t, spare: make(chan *bulkBuffer, bulkBatchesAtOnce), lanes: newBulkLanes(nil)}
 	for range cap(w.spare) {
 		w.spare <- new(bulkBuffer)
 	}
@@ -128,41 +112,38 @@ func (w *BulkWriter) AddWrite(write Write) error {
 	case w.stopped.Load():
 		return w.failure()
 	}
-	// A write that is over a limit gets a batch to itself, so that it alone is refused.
-	if b := w.filling; b != nil &&
-		(b.size+size > bulkBatchBytes || len(b.mutations)+len(write.Mutations)+len(write.Else) > bulkBatchMutations || len(b.writes) == bulkBatchMutations) {
-		w.send()
+	lane := w.lanes.of(write.Key)
+	if !lane.filling.fits(&write, size) {
+		w.send(lane)
+		if w.filled++; w.filled%bulkSurveyBatches == 1 {
+			w.survey()
+			lane = w.lanes.of(write.Key)
+		}
 	}
-	if w.filling == nil {
-		w.filling = <-w.spare
-		w.linger = time.AfterFunc(bulkLinger, func() {
+	if len(lane.filling.writes) == 0 {
+		lane.linger = time.AfterFunc(w.lanes.linger(), func() {
 			w.mu.Lock()
 			defer w.mu.Unlock()
-			w.send()
+			w.send(lane)
 		})
 	}
-	b := w.filling
-	b.writes = append(b.writes, Write{
-		Key: write.Key, Mutations: b.keep(write.Mutations), Else: b.keep(write.Else), Token: write.Token,
-	})
-	if write.If != nil {
-		b.writes[len(b.writes)-1].If = new(*write.If)
-	}
-	b.size += size
+	lane.filling.add(&write, size, w.added)
 	w.added++
 	return nil
 }
 
-func (b *bulkBuffer) keep(mutations []Mutation) []Mutation {
-	start := len(b.mutations)
-	b.mutations = append(b.mutations, mutations...)
-	return slices.Clip(b.mutations[start:])
+// survey fits the lanes to the table's regions. It needs w.mu.
+func (w *BulkWriter) survey() {
+	if regions, err := w.table.store.Leaders(w.ctx, w.table.name); err == nil { // any lanes give the same rows
+		w.sendAll()
+		w.lanes = newBulkLanes(regions)
+	}
 }
 
 // Flush waits for every row that has been added. It returns a *BulkError if any row has failed since the writer began.
 func (w *BulkWriter) Flush() error {
 	w.mu.Lock()
-	w.send()
+	w.sendAll()
 	batches := slices.Clone(w.underWay)
 	w.mu.Unlock()
 	for _, batch := range batches {
@@ -182,72 +163,43 @@ func (w *BulkWriter) Close() error {
 // Written is the number of writes that are durable so far.
 func (w *BulkWriter) Written() int64 { return w.written.Load() }
 
-// send starts the batch that is being filled, if there is one. It needs w.mu.
-func (w *BulkWriter) send() {
-	buffer := w.filling
-	if buffer == nil {
+func (w *BulkWriter) sendAll() {
+	for _, lane := range w.lanes {
+		w.send(lane)
+	}
+}
+
+// send starts the batch that a lane is filling, if it has a row, once few enough are under way. It needs w.mu.
+func (w *BulkWriter) send(lane *bulkLane) {
+	buffer := lane.filling
+	if len(buffer.writes) == 0 {
 		return
 	}
-	w.filling = nil
-	w.linger.Stop()
-	batch := &bulkBatch{keys: make([]string, len(buffer.writes)), done: make(chan struct{})}
-	for i := range buffer.writes {
-		batch.keys[i] = buffer.writes[i].Key
-	}
-	batch.min, batch.max = slices.Min(batch.keys), slices.Max(batch.keys)
+	lane.linger.Stop()
+	lane.filling = <-w.spare
 	w.underWay = slices.DeleteFunc(w.underWay, (*bulkBatch).finished)
-	earlier, firstIndex := slices.Clone(w.underWay), w.added-int64(len(batch.keys))
+	batch, earlier := newBulkBatch(buffer.writes), slices.Clone(w.underWay)
 	w.underWay = append(w.underWay, batch)
 	go func() {
 		batch.awaitSharedRows(earlier)
-		w.write(buffer.writes, firstIndex)
-		clear(buffer.writes)
-		clear(buffer.mutations)
-		*buffer = bulkBuffer{writes: buffer.writes[:0], mutations: buffer.mutations[:0]}
+		w.write(buffer)
+		buffer.reset()
 		close(batch.done)
 		w.spare <- buffer
 	}()
 }
 
-func (b *bulkBatch) finished() bool {
-	select {
-	case <-b.done:
-		return true
-	default:
-		return false
-	}
-}
-
-// awaitSharedRows waits for each earlier batch that writes one of this batch's rows.
-func (b *bulkBatch) awaitSharedRows(earlier []*bulkBatch) {
-	var own map[string]bool
-	for _, other := range earlier {
-		if other.max < b.min || b.max < other.min || other.finished() {
-			continue
-		}
-		if own == nil {
-			own = make(map[string]bool, len(b.keys))
-			for _, key := range b.keys {
-				own[key] = true
-			}
-		}
-		if slices.ContainsFunc(other.keys, func(key string) bool { return own[key] }) {
-			<-other.done
-		}
-	}
-}
-
-func (w *BulkWriter) write(writes []Write, firstIndex int64) {
-	results, refusal := w.table.WriteBatch(w.ctx, writes)
-	written := len(writes)
-	for i := range writes {
+func (w *BulkWriter) write(b *bulkBuffer) {
+	results, refusal := w.table.WriteBatch(w.ctx, b.writes)
+	written := len(b.writes)
+	for i := range b.writes {
 		err := refusal
 		if err == nil {
 			err = results[i].Err
 		}
 		if err != nil {
 			written--
-			w.fail(RowError{Index: firstIndex + int64(i), Key: writes[i].Key, Err: err})
+			w.fail(RowError{Index: b.indexes[i], Key: b.writes[i].Key, Err: err})
 		}
 	}
 	w.written.Add(int64(written))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -61,15 +62,66 @@ func TestBulkWriterStopsWhenEverythingFails(t *testing.T) {
 	})
 }
 
-// writeFunc is a store that has only Write, for tests that run in a bubble with a fake clock.
+// writeFunc is a store that has only Write and Leaders, for tests that run in a bubble with a fake clock. Its region i starts at
+// key(i), and it refuses a write that has no mutation.
 type writeFunc struct {
 	model.Store
-	write func([]model.Write)
+	write   func([]model.Write)
+	regions int
+}
+
+func (s writeFunc) Leaders(context.Context, string) (regions []model.Region, _ error) {
+	for i := range s.regions {
+		regions = append(regions, model.Region{Range: model.Range{Start: key(i)}})
+	}
+	return regions, nil
 }
 
 func (s writeFunc) Write(_ context.Context, _ string, writes []model.Write) ([]model.WriteResult, error) {
 	s.write(writes)
-	return make([]model.WriteResult, len(writes)), nil
+	results := make([]model.WriteResult, len(writes))
+	for i := range writes {
+		if len(writes[i].Mutations) == 0 {
+			results[i].Err = model.ErrInvalid
+		}
+	}
+	return results, nil
+}
+
+func TestBulkWriterGivesEachBatchFewOfManyRegions(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const regions, rows, refused = 1000, 60_000, 54_321
+		var mu sync.Mutex
+		visits, last := 0, map[string]int64{}
+		w := client.NewDB(writeFunc{regions: regions, write: func(writes []model.Write) {
+			time.Sleep(time.Duration(len(writes)%7) * time.Millisecond)
+			mu.Lock()
+			defer mu.Unlock()
+			touched := map[string]bool{}
+			for _, write := range writes {
+				if touched[write.Key] = true; len(write.Mutations) > 0 {
+					if write.Mutations[0].Timestamp < last[write.Key] {
+						t.Errorf("row %s was written out of order", write.Key)
+					}
+					last[write.Key] = write.Mutations[0].Timestamp
+				}
+			}
+			visits += len(touched)
+		}}, nil).Table("t").NewBulkWriter(t.Context())
+		set := client.Set("f", "q", strings.Repeat("v", 1000))
+		for i := range rows {
+			if set.Timestamp = int64(i); i == refused {
+				check(t, w.Add(key(i%regions)))
+			} else {
+				check(t, w.Add(key(i*7919%regions), set))
+			}
+		}
+		failure, _ := errors.AsType[*client.BulkError](w.Close())
+		equal(t, []int64{failure.Failed, failure.Rows[0].Index, w.Written()}, []int64{1, refused, rows - 1})
+		if visits > rows/10 {
+			t.Errorf("%d rows took %d visits to a region", rows, visits)
+		}
+	})
 }
 
 func TestBulkWriterKeepsARowsOrderThoughBatchesRace(t *testing.T) {

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -28,8 +29,8 @@ func (r *Router) Write(ctx context.Context, table *model.Table, writes []model.W
 			pending = append(pending, i)
 		}
 	}
-	// A stable sort keeps the writes to one row together and in order.
-	slices.SortStableFunc(pending, func(a, b int) int { return strings.Compare(writes[a].Key, writes[b].Key) })
+	// The writes to one row stay in order.
+	slices.SortFunc(pending, func(a, b int) int { return cmp.Or(strings.Compare(writes[a].Key, writes[b].Key), a-b) })
 	var backoff retry.Backoff
 	for len(pending) > 0 {
 		r.scatter(ctx, table, writes, results, pending)

@@ -79,11 +79,13 @@ func firstOfQueue(ctx context.Context, run *harness.Run) error {
 }
 
 // loadManyRegions compares the server's processor time for a load, with its flushes and compactions, into many regions and one.
-// An import sorts the rows first. Batches come in the order of the file, so each has two or three rows for most of the regions.
+// An import sorts the rows first. The others take them in the order of the file, so each call of WriteBatch has two or three rows for
+// most of the regions, and each of those is an entry in a Raft log. That line is for reference.
 func loadManyRegions(ctx context.Context, run *harness.Run, data *dataset) error {
 	regions := run.Scaled(1000)
-	imported, batches := fmt.Sprintf("processor time to import into %d regions", regions), fmt.Sprintf("processor time to write batches into %d regions", regions)
-	if !run.Wants(imported, batches) {
+	line := func(work string) string { return fmt.Sprintf("processor time to %s into %d regions", work, regions) }
+	imported, bulk, batches := line("import"), line("load with a BulkWriter"), line("write scattered batches")
+	if !run.Wants(imported, bulk, batches) {
 		return nil
 	}
 	var keys, splits []string
@@ -94,11 +96,11 @@ func loadManyRegions(ctx context.Context, run *harness.Run, data *dataset) error
 	for i := 1; i < regions; i++ {
 		splits = append(splits, keys[i*len(keys)/regions])
 	}
-	compare := func(name string, load work) (err error) {
+	compare := func(name string, target float64, load work) (err error) {
 		if !run.Wants(name) {
 			return nil
 		}
-		figure := figures.Figure{Work: name, Unit: figures.Seconds, Peer: "one region", Target: 1 / 1.5}
+		figure := figures.Figure{Work: name, Unit: figures.Seconds, Peer: "one region", Target: target}
 		if figure.Theirs, err = timeLoad(ctx, run, name+" or one", data, nil, load); err != nil {
 			return err
 		}
@@ -108,14 +110,25 @@ func loadManyRegions(ctx context.Context, run *harness.Run, data *dataset) error
 		return err
 	}
 	return errors.Join(
-		compare(imported, func(ctx context.Context, s server) error {
+		compare(imported, 1/1.5, func(ctx context.Context, s server) error {
 			dir, err := run.Prepared("csv-"+data.id, func(dir string) error { return data.writeCSV(filepath.Join(dir, "flights.csv")) })
 			if err != nil {
 				return err
 			}
 			return s.importFlights(ctx, data.table, filepath.Join(dir, "flights.csv"))
 		}),
-		compare(batches, func(ctx context.Context, s server) error { return s.write(ctx, data, oneFamily, data.records) }))
+		compare(bulk, 1/1.5, func(ctx context.Context, s server) error { return s.bulkWrite(ctx, data) }),
+		compare(batches, 0, func(ctx context.Context, s server) error { return s.write(ctx, data, oneFamily, data.records) }))
+}
+
+func (s server) bulkWrite(ctx context.Context, data *dataset) error {
+	writer := s.DB.Table(data.table).NewBulkWriter(ctx)
+	var cells []model.Mutation
+	for record := range data.records {
+		cells = data.appendCells(cells[:0], oneFamily, record)
+		_ = writer.Add(data.key(record), cells...) // Close reports any failure
+	}
+	return writer.Close()
 }
 
 // timeLoad returns the processor time of a new server, from a table's first write until it has settled.
