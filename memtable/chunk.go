@@ -129,6 +129,19 @@ func (c *chunk) countBefore(key *layer.Key) int {
 	return sort.Search(c.len(), func(i int) bool { return key.CompareInRow(c.qualifier(i), c.timestamp(i)) <= 0 })
 }
 
+// newest returns a column's first cell, whose timestamp is Absent if there is none, and its place. It tries a guess first, since
+// most rows have the same columns.
+func (c *chunk) newest(qualifier string, guess int) (_ Cell, place int) {
+	count := c.len()
+	if place = guess; guess >= count || c.qualifier(guess) != qualifier || (guess > 0 && !layer.Differ(c.qualifier(guess-1), qualifier)) {
+		place = sort.Search(count, func(i int) bool { return c.qualifier(i) >= qualifier })
+		if place == count || c.qualifier(place) != qualifier {
+			return Cell{Timestamp: Absent}, guess
+		}
+	}
+	return Cell{qualifier, c.timestamp(place), c.value(place)}, place
+}
+
 // bytes returns the memory that the chunk takes.
 func (c *chunk) bytes() int64 {
 	return chunkOverhead + int64(len(c.end.Row)+len(c.packed)+len(c.packed)/16+len(c.large)) // the allocator rounds up

@@ -11,6 +11,9 @@ const (
 	maxBufferedBytes  = 256 << 10 // of large values
 )
 
+// touchedChunks is how many chunks a cursor that has read on for a while fetches from memory together.
+const touchedChunks = 16
+
 // Cursor is the layer.Cursor and layer.Tombstones of a Snapshot. The tree can only call back, so the cursor gathers
 // chunks in batches, which grow while it reads on.
 type Cursor struct {
@@ -22,6 +25,7 @@ type Cursor struct {
 	at        int  // in buffer
 	cell      int  // in buffer[at]
 	head      layer.Key
+	places    []int // where Pick found each qualifier last
 	pivot     chunk
 	spanPivot layer.Span
 	err       error
@@ -80,9 +84,52 @@ func (c *Cursor) moveTo(cell int) *layer.Key {
 		if cell = 0; c.at == len(c.buffer) && (!c.more || !c.fill(current.end, min(4*c.at, maxBufferedChunks))) {
 			return nil
 		}
+		if c.at%touchedChunks == 0 && len(c.buffer) >= 2*touchedChunks {
+			touch(c.buffer[c.at:min(c.at+touchedChunks, len(c.buffer))])
+		}
 	}
 	c.cell, c.head = cell, c.buffer[c.at].key(cell)
 	return &c.head
+}
+
+// touch brings the start of some chunks into the processor's cache. They lie all over the heap, and it does so little that the
+// misses overlap.
+//
+//go:noinline
+func touch(chunks []*chunk) (sum byte) {
+	const lineBytes, mostBytes = 64, 1024
+	for _, c := range chunks {
+		for at, text := 0, c.packed[:min(len(c.packed), mostBytes)]; at < len(text); at += lineBytes {
+			sum += text[at]
+		}
+		sum += c.packed[len(c.packed)-1] // the row's key follows
+	}
+	return sum
+}
+
+// Absent is the timestamp that Pick gives a column that a row lacks.
+const Absent = -1
+
+// Pick sets each of cells to the newest version of one of some sorted qualifiers in the head's row, and moves to the next row.
+// The head must be the row's first cell.
+func (c *Cursor) Pick(qualifiers []string, cells []Cell) *layer.Key {
+	if len(c.places) != len(qualifiers) {
+		c.places = make([]int, len(qualifiers))
+	}
+	row := c.head.Row
+	if whole := c.buffer[c.at]; whole.end.EndsRow() {
+		for i, qualifier := range qualifiers {
+			cells[i], c.places[i] = whole.newest(qualifier, c.places[i])
+		}
+		return c.moveTo(whole.len())
+	}
+	for i, qualifier := range qualifiers {
+		cells[i].Timestamp = Absent
+		if head := c.Seek(layer.ColumnStart(row, qualifier)); head != nil && head.Row == row && head.Qualifier == qualifier {
+			cells[i] = Cell{qualifier, head.Timestamp, c.buffer[c.at].value(c.cell)}
+		}
+	}
+	return c.Seek(layer.RowEnd(row))
 }
 
 // Take implements layer.Cursor.

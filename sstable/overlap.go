@@ -2,6 +2,7 @@ package sstable
 
 import (
 	"encoding/binary"
+	"iter"
 	"math/bits"
 	"slices"
 	"strings"
@@ -43,6 +44,7 @@ type overlapCache struct {
 	serial  uint64
 	shared  slotMap[Shared]
 	touched slotMap[Touched]
+	held    slotMap[column.Bitmap]
 	aligned slotMap[column.Vector]
 }
 
@@ -94,6 +96,10 @@ func (g *Group) Shares(other *Group, access *layer.Access) (Shared, error) {
 	}
 	home, key := g.pair(other.reader, other.number)
 	shared, err := home.overlaps.shared.slot(key).Load(home, access, func() (*Shared, int64, error) {
+		if g.SameRows(other) {
+			all := column.FullBitmap(g.Rows)
+			return &Shared{all, all}, 8 * int64(len(all)), nil
+		}
 		own, err := g.Keys(access)
 		if err != nil {
 			return nil, 0, err
@@ -111,25 +117,36 @@ func (g *Group) Shares(other *Group, access *layer.Access) (Shared, error) {
 	return *shared, nil
 }
 
-// Pairs yields each shared row's position in the one group and in the other.
-func (s *Shared) Pairs(yield func(own, other int) bool) {
-	word, left := -1, uint64(0)
-	for own := range s.Own.All() {
-		for left == 0 {
-			word++
-			left = s.Other[word]
+// PairsAmong yields the position in the one group and in the other of each shared row that is in a set of the one's rows.
+func (s *Shared) PairsAmong(rows column.Bitmap) iter.Seq2[int, int] {
+	return func(yield func(own, other int) bool) {
+		word, left := -1, uint64(0) // of Other, and its rows that are still to come
+		behind := 0                 // so many of those belong to rows of Own that were passed over
+		for w, shared := range s.Own {
+			for wanted := shared & rows[w]; wanted != 0; wanted &= wanted - 1 {
+				upTo := wanted ^ (wanted - 1)
+				behind, shared = behind+bits.OnesCount64(shared&upTo)-1, shared&^upTo
+				for behind >= bits.OnesCount64(left) {
+					behind, word = behind-bits.OnesCount64(left), word+1
+					left = s.Other[word]
+				}
+				for ; behind > 0; behind-- {
+					left &= left - 1
+				}
+				if !yield(w*64+bits.TrailingZeros64(wanted), word*64+bits.TrailingZeros64(left)) {
+					return
+				}
+				left &= left - 1
+			}
+			behind += bits.OnesCount64(shared)
 		}
-		if !yield(own, word*64+bits.TrailingZeros64(left)) {
-			return
-		}
-		left &= left - 1
 	}
 }
 
 // Align moves a vector of the other group to the positions of the one, which has this many rows.
 func (s *Shared) Align(v *column.Vector, rows int) *column.Vector {
 	positions := slices.Repeat([]int32{-1}, rows)
-	for own, other := range s.Pairs {
+	for own, other := range s.PairsAmong(s.Own) {
 		positions[own] = int32(other)
 	}
 	return v.Gather(positions)
@@ -154,14 +171,63 @@ func (g *Group) Aligned(other *Group, chunk *Chunk, access *layer.Access) (*colu
 	})
 }
 
-// Filled returns what fill makes of a column of g and of some older groups, which must depend on nothing else.
-func (g *Group) Filled(qualifier string, older []*Group, access *layer.Access, fill func() (*column.Vector, error)) (*column.Vector, error) {
-	name := codec.AppendText(make([]byte, 0, 256), qualifier)
-	for _, other := range older {
-		name = binary.AppendUvarint(binary.AppendUvarint(name, other.reader.overlaps.serial), uint64(other.number))
+// among is pair for g and several files.
+func (g *Group) among(files []*Reader, qualifier string) (home *Reader, key pairKey) {
+	home, name := g.reader, codec.AppendText(make([]byte, 0, 256), qualifier)
+	for _, file := range files {
+		if name = binary.AppendUvarint(name, file.overlaps.serial); home.overlaps.serial < file.overlaps.serial {
+			home = file
+		}
 	}
-	slot := g.reader.overlaps.aligned.slot(pairKey{group: g.number, qualifier: string(name)})
-	return slot.Load(g.reader, access, func() (*column.Vector, int64, error) {
+	return home, pairKey{serial: g.reader.overlaps.serial, group: g.number, qualifier: string(name)}
+}
+
+// Overlaps calls visit with each group of some other files that has chunks and rows of g, in the order of the files, until that
+// reports false.
+func (g *Group) Overlaps(files []*Reader, access *layer.Access, visit func(*Group, Shared) (more bool, err error)) error {
+	for _, file := range files {
+		for _, other := range file.Groups(g.Range()) {
+			if other.Loose() {
+				continue
+			}
+			shared, err := g.Shares(other, access)
+			more := err == nil
+			if more && shared.Own != nil {
+				more, err = visit(other, shared)
+			}
+			if !more || err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// HeldBy returns the rows of g that some other files have in groups with chunks, or nil if they have none.
+func (g *Group) HeldBy(files []*Reader, access *layer.Access) (column.Bitmap, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	home, key := g.among(files, "")
+	held, err := home.overlaps.held.slot(key).Load(home, access, func() (*column.Bitmap, int64, error) {
+		held := column.NewBitmap(g.Rows)
+		err := g.Overlaps(files, access, func(_ *Group, shared Shared) (bool, error) {
+			held.Or(shared.Own)
+			return held.Count() < g.Rows, nil
+		})
+		held = held.OrNil()
+		return &held, 8 * int64(len(held)), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return *held, nil
+}
+
+// Filled returns what fill makes of a column of g and of some older files, which must depend on nothing else.
+func (g *Group) Filled(qualifier string, older []*Reader, access *layer.Access, fill func() (*column.Vector, error)) (*column.Vector, error) {
+	home, key := g.among(older, qualifier)
+	return home.overlaps.aligned.slot(key).Load(home, access, func() (*column.Vector, int64, error) {
 		v, err := fill()
 		if err != nil {
 			return nil, 0, err

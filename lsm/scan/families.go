@@ -3,6 +3,7 @@ package scan
 import (
 	"cmp"
 	"iter"
+	"math"
 	"slices"
 	"sort"
 	"sync/atomic"
@@ -37,6 +38,38 @@ type store struct {
 	loose         []model.Range // where it may have cells that are in no row group
 	hasTombstones bool
 	lacking       bool // its layer has none of the wanted qualifiers
+
+	// The family's other files, by rank. Those below have a wanted qualifier. A row may span two files of one layer.
+	above, below   []*sstable.Reader
+	oldest, newest int64 // bound its timestamps; a memtable with rows may have any
+	// newestBelow bounds those of the layers below that have a wanted qualifier. It is math.MaxInt64 unless each of the files
+	// below has only later ones than the layers under it.
+	newestBelow int64
+}
+
+// relateFiles tells each store what ranks above and below it.
+func (f *familyPlan) relateFiles() {
+	files, wanted := make([]*sstable.Reader, 0, len(f.stores)), 0
+	for _, s := range f.stores {
+		if s.above = files; s.file != nil {
+			files = append(files, s.file)
+		}
+		if !s.lacking {
+			wanted = len(files)
+		}
+	}
+	var newest, newestBelow int64
+	for i, s := range slices.Backward(f.stores) {
+		if i+1 < len(f.stores) && s.age != f.stores[i+1].age {
+			newestBelow = newest
+		}
+		if !s.lacking {
+			s.below, s.newestBelow, newest = files[min(len(s.above)+1, wanted):wanted], newestBelow, max(newest, s.newest)
+			if s.oldest < newestBelow {
+				newest, newestBelow = math.MaxInt64, math.MaxInt64
+			}
+		}
+	}
 }
 
 // cursor reads the store's loose cells.

@@ -14,8 +14,6 @@ import (
 const (
 	// memtableGroupRows is about how many rows of a memtable make a row group.
 	memtableGroupRows = 2048
-	// narrowRowCells is how many cells of a row are read in order. Past that, each wanted column is sought.
-	narrowRowCells = 128
 	// trialRows is how many rows show that a row group is likely to be full, and what its columns will need.
 	trialRows = 64
 )
@@ -47,6 +45,7 @@ type memtableRows struct {
 	keys           *column.Strings  // nil if there is no row
 	columns        []memtableColumn // for each of the family's wanted qualifiers
 	times          []int64          // for each row, the oldest of the cells that were read
+	partial        column.Bitmap    // the rows that lack one of the qualifiers
 	oldest, newest int64
 	err            error // of a memtable that was spilled
 
@@ -63,19 +62,27 @@ func (m *memtableRows) load(snapshot *memtable.Snapshot, qualifiers []string) {
 	m.columns, m.oldest = make([]memtableColumn, len(qualifiers)), math.MaxInt64
 	cursor := memtableCursor(snapshot, &layer.Access{})
 	var keys []string
-	var cells []model.Cell
+	var partial []int32
+	cells := make([]memtable.Cell, len(qualifiers))
 	for _, within := range m.ranges {
 		for head := cursor.Seek(layer.RowStart(within.Start)); head != nil && within.Contains(head.Row); {
+			row, oldest := len(keys), head.Timestamp // of the cell that shows that the row exists
 			keys = append(keys, head.Row)
-			cells, head = takeRow(cursor, head, qualifiers, cells[:0])
-			if m.addRow(len(keys)-1, qualifiers, cells); len(keys) == trialRows {
+			head = cursor.Pick(qualifiers, cells)
+			if !m.addRow(row, oldest, cells) {
+				partial = append(partial, int32(row))
+			}
+			if len(keys) == trialRows {
 				keys = slices.Grow(keys, memtableGroupRows)
 				m.reserve(memtableGroupRows / trialRows)
 			}
 		}
 	}
 	if m.err = cursor.Err(); len(keys) > 0 {
-		m.keys = column.NewStrings(keys)
+		m.keys, m.partial = column.NewStrings(keys), column.NewBitmap(len(keys))
+	}
+	for _, row := range partial {
+		m.partial.Set(int(row))
 	}
 }
 
@@ -87,37 +94,19 @@ func (m *memtableRows) reserve(times int) {
 	}
 }
 
-// takeRow returns the first cell of the head's row and the newest of each of the qualifiers, perhaps among others, and
-// moves to the next row.
-func takeRow(cursor layer.Cursor, head *layer.Key, qualifiers []string, cells []model.Cell) ([]model.Cell, *layer.Key) {
-	row := head.Row
-	for len(cells) < narrowRowCells {
-		if cells, head = cursor.Take(cells, nil, narrowRowCells); head == nil || head.Row != row {
-			return cells, head
-		}
-	}
-	cells = cells[:1]
-	for _, qualifier := range qualifiers {
-		if head := cursor.Seek(layer.ColumnStart(row, qualifier)); head != nil && head.Row == row && head.Qualifier == qualifier {
-			cells, _ = cursor.Take(cells, nil, 1)
-		}
-	}
-	return cells, cursor.Seek(layer.RowEnd(row))
-}
-
-func (m *memtableRows) addRow(row int, qualifiers []string, cells []model.Cell) {
-	oldest := cells[0].Timestamp // of the cell that shows that the row exists
-	for i, qualifier := range qualifiers {
-		for at := range cells {
-			if cell := &cells[at]; cell.Qualifier == qualifier {
-				m.columns[i].add(row, cell.Value)
-				oldest, m.newest = min(oldest, cell.Timestamp), max(m.newest, cell.Timestamp)
-				cells = cells[at+1:]
-				break
-			}
+// addRow takes what memtable.Cursor.Pick found, and reports whether that is every column.
+func (m *memtableRows) addRow(row int, oldest int64, cells []memtable.Cell) (complete bool) {
+	complete = true
+	for i := range cells {
+		if cell := &cells[i]; cell.Timestamp == memtable.Absent {
+			complete = false
+		} else {
+			m.columns[i].add(row, cell.Value)
+			oldest, m.newest = min(oldest, cell.Timestamp), max(m.newest, cell.Timestamp)
 		}
 	}
 	m.oldest, m.times = min(m.oldest, oldest), append(m.times, oldest)
+	return complete
 }
 
 func (m *memtableRows) vector(i int) *column.Vector {

@@ -38,6 +38,11 @@ type mergePlan struct {
 	// mayDiffer marks the rows whose values in the owner's family may differ from the owner's.
 	mayDiffer column.Bitmap
 	overlaps  [][]overlap // for each family, from new to old
+	unlisted  bool        // those of the owner's family lack its older files, until listOlder is called
+
+	// While a family's overlaps are added: the owner's rows to which those before the last give every wanted column, and those
+	// to which they may give just some.
+	complete, partial column.Bitmap
 }
 
 // planMerge returns nil if the row group owns no row within the ranges.
@@ -54,7 +59,12 @@ func (r *reader) planMerge(owner *openGroup, ranges []model.Range) (*mergePlan, 
 		if f != owner.family && len(f.qualifiers) == 0 {
 			continue
 		}
-		if err := r.findOverlaps(c, f); err != nil {
+		if f == owner.family && owner.amongPlainFiles() && owner.oldest >= owner.store.newestBelow {
+			err = c.fillFromOlder()
+		} else {
+			err = r.findOverlaps(c, f)
+		}
+		if err != nil {
 			return nil, err
 		}
 		if err := c.findLoose(f); err != nil {
@@ -93,11 +103,24 @@ func (r *reader) ownedRows(owner *openGroup, ranges []model.Range) (column.Bitma
 		return nil, err
 	}
 	owned.AndNot(owner.gone)
+	if owner.amongPlainFiles() {
+		held, err := owner.stored.HeldBy(owner.store.above, owner.access)
+		if err != nil {
+			return nil, err
+		}
+		owned.AndNot(held)
+	}
 	first, last := owner.bounds()
 	for _, f := range r.families[:owner.family.number+1] {
 		for earlier := range f.rowGroupsBetween(first, last) {
-			if earlier.rank >= owner.rank || owned.Empty() {
+			if earlier.rank >= owner.rank {
 				break
+			}
+			if r.lose(f, overlapCost); owned.Empty() {
+				return owned, nil
+			}
+			if f == owner.family && earlier.stored != nil && owner.amongPlainFiles() {
+				continue
 			}
 			other, err := r.open(earlier)
 			if err != nil {
@@ -108,15 +131,42 @@ func (r *reader) ownedRows(owner *openGroup, ranges []model.Range) (column.Bitma
 				return nil, err
 			}
 			h.subtractFrom(owned)
-			r.lose(f, overlapCost)
 		}
 	}
 	return owned, nil
 }
 
+// amongPlainFiles reports whether a row group is in a file of a family that nothing masks. What it shares with all the other
+// files is then the same for every scan, and is cached as one set.
+func (o *openGroup) amongPlainFiles() bool { return o.stored != nil && !o.family.masked }
+
+// fillFromOlder is findOverlaps for the family of an owner that is amongPlainFiles, with only earlier timestamps below it.
+func (c *mergePlan) fillFromOlder() error {
+	owner := c.owner
+	c.overlaps[owner.family.number] = []overlap{{openGroup: owner, aligned: true}}
+	if err := owner.loadContents(); err != nil || owner.allCounts(owner.rows) {
+		return err
+	}
+	held, err := owner.stored.HeldBy(owner.store.below, owner.access)
+	include(&c.filled, held)
+	c.unlisted = held != nil
+	return err
+}
+
+// listOlder finds the overlaps that fillFromOlder did without.
+func (r *reader) listOlder(c *mergePlan) error {
+	if !c.unlisted {
+		return nil
+	}
+	listed := mergePlan{owner: c.owner, direct: c.direct, overlaps: c.overlaps}
+	c.overlaps[c.owner.family.number], c.unlisted = nil, false
+	return r.findOverlaps(&listed, c.owner.family)
+}
+
 // findOverlaps finds the row groups of a family that matter to the owner's rows.
 func (r *reader) findOverlaps(c *mergePlan, f *familyPlan) error {
 	first, last := c.owner.bounds()
+	c.complete, c.partial = nil, nil
 	for p := range f.rowGroupsBetween(first, last) {
 		if p.rank < c.owner.rank || (p != c.owner.rowGroup && len(f.qualifiers) == 0) {
 			continue
@@ -163,25 +213,20 @@ func (c *mergePlan) addOverlap(f *familyPlan, h overlap) error {
 	if f == c.owner.family && c.owner.stored != nil && h.stored != nil { // an ingested file may lie above a memtable
 		mixed = &c.filled
 	}
-	for i := range c.overlaps[f.number] {
-		newer := &c.overlaps[f.number][i]
-		if newer.store == h.store || (!newer.aligned && !h.aligned && !newer.Own.Meets(h.Own)) {
-			continue
+	if newer := c.overlaps[f.number]; len(newer) > 0 {
+		c.noteColumns(&newer[len(newer)-1])
+		if c.partial != nil {
+			include(mixed, h.intersect(c.partial))
 		}
-		shared := h.intersect(newer.intersect(c.direct))
-		if newer.oldest < h.newest {
-			early, err := newer.olderThan(h.newest)
-			if err != nil {
+		if gone != nil {
+			gone.AndNot(c.complete)
+		}
+	}
+	for i := range c.overlaps[f.number] {
+		if newer := &c.overlaps[f.number][i]; newer.oldest < h.newest && newer.store != h.store {
+			if err := c.mergeIfEarlier(newer, &h); err != nil {
 				return err
 			}
-			early = newer.inOwner(early)
-			early.And(shared)
-			include(&c.merged, early)
-		}
-		if !newer.allCounts(newer.rows) {
-			include(mixed, shared)
-		} else if gone != nil {
-			gone.AndNot(shared)
 		}
 	}
 	c.overlaps[f.number] = append(c.overlaps[f.number], h)
@@ -190,6 +235,33 @@ func (c *mergePlan) addOverlap(f *familyPlan, h overlap) error {
 	}
 	include(&c.merged, h.inOwner(h.partly))
 	return nil
+}
+
+// noteColumns adds an overlap's rows to complete and partial.
+func (c *mergePlan) noteColumns(h *overlap) {
+	switch held := h.intersect(c.direct); {
+	case h.allCounts(h.rows):
+		include(&c.complete, held)
+	case h.cells == nil:
+		include(&c.partial, held)
+	default:
+		partial := h.inOwner(h.cells.partial)
+		held.AndNot(partial)
+		include(&c.complete, held)
+		include(&c.partial, partial)
+	}
+}
+
+// mergeIfEarlier marks the rows of two overlaps in which the newer layer may have the earlier timestamp.
+func (c *mergePlan) mergeIfEarlier(newer, older *overlap) error {
+	if !newer.aligned && !older.aligned && !newer.Own.Meets(older.Own) {
+		return nil
+	}
+	early, err := newer.olderThan(older.newest)
+	if early = newer.inOwner(early); early != nil {
+		include(&c.merged, older.intersect(early))
+	}
+	return err
 }
 
 // findLoose marks the rows for which a family has loose cells that may be wanted.

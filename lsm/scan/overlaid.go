@@ -23,6 +23,9 @@ func (r *reader) readOverlaid(c *mergePlan) error {
 	if c.overlaid.Empty() {
 		return nil
 	}
+	if err := r.listOlder(c); err != nil {
+		return r.failed(err)
+	}
 	rows := c.overlaid.AppendRows(nil, 0, c.owner.rows)
 	r.counts.RowsScanned += int64(len(rows))
 	return r.emit(r.newBatch(len(rows), column.FullBitmap(len(rows)), &overlaidSource{r, c, rows, map[*overlap][]place{}}))
@@ -39,13 +42,11 @@ func (s *overlaidSource) placesIn(h *overlap) []place {
 		}
 	default:
 		row := 0
-		for own, other := range h.pairs {
-			if s.mergePlan.overlaid.Has(own) {
-				for int(s.rows[row]) < own {
-					row++
-				}
-				places = append(places, place{int32(row), int32(other)})
+		for own, other := range h.PairsAmong(s.mergePlan.overlaid) {
+			for int(s.rows[row]) < own {
+				row++
 			}
+			places = append(places, place{int32(row), int32(other)})
 		}
 	}
 	if h.gone != nil {
@@ -87,34 +88,39 @@ func (s *overlaidSource) stats(int) *column.Stats { return nil }
 // filledVector returns a column of an owner in a file, in which each row that lacks a value has the newest of the older files'.
 // It takes no notice of masks or timestamps, so it is right only for the rows that the merge plan calls filled.
 func (c *mergePlan) filledVector(qualifier string) (*column.Vector, error) {
-	var older []*overlap
-	var groups []*sstable.Group
-	for i, overlaps := 1, c.overlaps[c.owner.family.number]; i < len(overlaps); i++ {
-		if h := &overlaps[i]; h.stored != nil && h.count(qualifier) != 0 {
-			older, groups = append(older, h), append(groups, h.stored)
+	owner := c.owner
+	return owner.stored.Filled(qualifier, owner.store.below, owner.access, func() (*column.Vector, error) {
+		own, err := owner.vector(qualifier)
+		if err != nil || own.Present == nil {
+			return own, err
 		}
-	}
-	return c.owner.stored.Filled(qualifier, groups, c.owner.access, func() (*column.Vector, error) {
-		own, err := c.owner.vector(qualifier)
+		picked, missing := newPickedValues(owner.rows), column.FullBitmap(owner.rows)
+		missing.AndNot(own.Present)
+		err = owner.stored.Overlaps(owner.store.below, owner.access, func(older *sstable.Group, shared sstable.Shared) (bool, error) {
+			if !missing.Meets(shared.Own) {
+				return true, nil
+			}
+			contents, err := older.Contents(owner.access)
+			if err != nil {
+				return false, err
+			}
+			v, err := contents.Vector(qualifier, owner.access)
+			if err != nil {
+				return false, err
+			}
+			for row, position := range shared.PairsAmong(missing) {
+				picked.offer(row, v, position)
+			}
+			missing.AndNot(picked.present)
+			return !missing.Empty(), nil
+		})
 		if err != nil {
 			return nil, err
-		}
-		picked := newPickedValues(c.owner.rows)
-		for _, h := range older {
-			v, err := h.vector(qualifier)
-			if err != nil {
-				return nil, err
-			}
-			for row, position := range h.pairs {
-				if !own.Has(row) {
-					picked.offer(row, v, position)
-				}
-			}
 		}
 		if picked.count == 0 {
 			return own, nil
 		}
-		for row := range c.owner.rows {
+		for row := range owner.rows {
 			picked.offer(row, own, row)
 		}
 		return picked.build(), nil

@@ -46,7 +46,7 @@ func (h *overlap) inOwner(rows column.Bitmap) column.Bitmap {
 		return nil
 	}
 	moved := make(column.Bitmap, len(h.Own))
-	for own, other := range h.Pairs {
+	for own, other := range h.PairsAmong(h.Own) {
 		if rows.Has(other) {
 			moved.Set(own)
 		}
@@ -83,17 +83,4 @@ func (m *memtableRows) sharedWith(other *openGroup) (sstable.Shared, error) {
 	shared := sstable.Intersect(m.keys, keys)
 	m.shares.Store(other.rowGroup, shared)
 	return shared, nil
-}
-
-// pairs yields each shared row's position in the owner and in the overlap.
-func (h *overlap) pairs(yield func(own, other int) bool) {
-	if !h.aligned {
-		h.Pairs(yield)
-		return
-	}
-	for row := range h.rows {
-		if !yield(row, row) {
-			return
-		}
-	}
 }

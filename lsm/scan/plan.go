@@ -2,6 +2,7 @@ package scan
 
 import (
 	"iter"
+	"math"
 	"slices"
 	"sort"
 
@@ -85,6 +86,7 @@ func (p *planner) addFamily(f *familyPlan) error {
 		}
 	}
 	f.masked = f.masked || slices.ContainsFunc(f.stores, func(s *store) bool { return s.hasTombstones })
+	f.relateFiles()
 	return nil
 }
 
@@ -156,6 +158,7 @@ func (p *planner) addStore(f *familyPlan, s *store) bool {
 
 func (p *planner) addFile(f *familyPlan, s *store, file *family.File) (err error) {
 	s.bounds, s.hasTombstones = file.Bounds.RowRange().Intersect(p.hull), file.Tombstones > 0
+	s.oldest, s.newest = file.Oldest, file.Newest
 	if s.file, err = file.Reader(); err != nil || !p.addStore(f, s) {
 		return err
 	}
@@ -196,6 +199,7 @@ func (p *planner) addMemtable(f *familyPlan, s *store) error {
 	if !p.addStore(f, s) || s.memtable.Chunks() == 0 {
 		return nil
 	}
+	s.newest = math.MaxInt64
 	cuts := p.memtableCuts(s.memtable)
 	if inRows, err := p.storedInRows(f.stack); inRows || err != nil {
 		s.loose, p.cuts = []model.Range{p.hull}, append(p.cuts, cuts...)
