@@ -39,6 +39,9 @@ func (s *Spilled) ascend(key layer.Key, visit func(item) bool) error {
 		for rest := cells; len(rest) > 0; {
 			n := pieceOf(rest, chunkCells)
 			end := layer.Key{Row: row, Qualifier: rest[n-1].Qualifier, Timestamp: rest[n-1].Timestamp}.Next()
+			if n == len(rest) && (head == nil || head.Row != row) {
+				end = layer.RowEnd(row)
+			}
 			if !visit(itemOf(newChunk(end, rest[:n]))) {
 				return nil
 			}
