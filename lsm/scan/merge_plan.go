@@ -96,20 +96,22 @@ func include(set *column.Bitmap, rows column.Bitmap) {
 	}
 }
 
-// ownedRows returns the rows within the ranges that no earlier row group has.
+// ownedRows returns the rows within the ranges that no earlier row group has. It may return nil for none.
 func (r *reader) ownedRows(owner *openGroup, ranges []model.Range) (column.Bitmap, error) {
+	var held column.Bitmap
+	if owner.amongPlainFiles() {
+		var err error
+		if held, err = owner.stored.HeldBy(owner.store.above, owner.access); err != nil || held.Count() == owner.rows {
+			r.lose(owner.family, overlapCost)
+			return nil, err
+		}
+	}
 	owned, err := owner.within(ranges, r.scratch)
 	if err != nil {
 		return nil, err
 	}
 	owned.AndNot(owner.gone)
-	if owner.amongPlainFiles() {
-		held, err := owner.stored.HeldBy(owner.store.above, owner.access)
-		if err != nil {
-			return nil, err
-		}
-		owned.AndNot(held)
-	}
+	owned.AndNot(held)
 	first, last := owner.bounds()
 	for _, f := range r.families[:owner.family.number+1] {
 		for earlier := range f.rowGroupsBetween(first, last) {

@@ -20,8 +20,8 @@ var liveQueries = []string{"sum of one column", "count with an equality filter",
 
 const (
 	// laterRounds is how long the queries go on, with a pause after each pass, before they are timed again.
-	laterRounds = 2
-	laterPause  = 100 * time.Millisecond
+	laterRounds = 25
+	laterPause  = 20 * time.Millisecond
 )
 
 // liveTable is the same rows in Tartan and in DuckDB, which are given the same changes. Nothing is flushed or compacted by hand.
@@ -266,10 +266,10 @@ func (t *liveTable) askTheirs(ctx context.Context, sql string) error {
 	return err
 }
 
-// sample runs the queries in turn, for so many rounds or else once, and returns the times of each.
+// sample runs the queries in turn, once and then for so many rounds more, and returns the times of each.
 func (t *liveTable) sample(ctx context.Context, ask func(context.Context, string) error, rounds time.Duration) ([]latencies, error) {
 	times := make([]latencies, len(t.queries))
-	for start := time.Now(); len(times[0]) == 0 || time.Since(start) < rounds*t.run.Round; {
+	for end := (time.Time{}); end.IsZero() || time.Now().Before(end); {
 		for i, query := range t.queries {
 			seconds, err := harness.Timed(ctx, func(ctx context.Context) error { return ask(ctx, query.sql) })
 			if err != nil {
@@ -277,12 +277,15 @@ func (t *liveTable) sample(ctx context.Context, ask func(context.Context, string
 			}
 			times[i] = append(times[i], seconds)
 		}
+		if end.IsZero() {
+			end = time.Now().Add(rounds * t.run.Round)
+		}
 	}
 	return times, nil
 }
 
-// time records each query's median, and the percentiles of all together, which take in the first and slowest runs. If beside is
-// not nil, it runs meanwhile for each side.
+// time records each query's median. For reference it records the first run of all five, and the percentiles of all runs. If beside
+// is not nil, it runs meanwhile for each side.
 func (t *liveTable) time(ctx context.Context, when string, target float64, rounds time.Duration, beside func(ours bool) error) error {
 	sample := func(ours bool, ask func(context.Context, string) error) ([]latencies, error) {
 		ended := make(chan error, 1)
@@ -308,13 +311,18 @@ func (t *liveTable) time(ctx context.Context, when string, target float64, round
 	if err != nil {
 		return err
 	}
+	first := figures.Figure{Work: name + ": all five, the first time", Unit: figures.Seconds, Peer: "DuckDB"}
 	for i, query := range t.queries {
+		if first.Ours += ours[i][0]; theirs != nil {
+			first.Theirs += theirs[i][0]
+		}
 		figure := figures.Figure{Work: name + ": " + query.name, Unit: figures.Seconds, Peer: "DuckDB", Target: target, Rival: true}
 		if figure.Ours = ours[i].percentile(50); theirs != nil {
 			figure.Theirs = theirs[i].percentile(50)
 		}
 		t.run.Record(figure)
 	}
+	t.run.Record(first)
 	recordPercentiles(t.run, figures.Figure{Work: name + ": all five", Peer: "DuckDB"}, slices.Concat(ours...), slices.Concat(theirs...))
 	return nil
 }
