@@ -111,6 +111,21 @@ func (m *memtableRows) addRow(row int, oldest int64, cells []memtable.Cell) (com
 
 func (m *memtableRows) vector(i int) *column.Vector {
 	c := &m.columns[i]
-	c.once.Do(func() { c.vector = c.build(m.keys.Len()) })
+	c.once.Do(func() {
+		touch(c.values)
+		c.vector = c.build(m.keys.Len())
+	})
 	return c.vector
+}
+
+// touch brings the start of values that lie all over the heap into the processor's cache, where parsing them would wait for each.
+//
+//go:noinline
+func touch(values []string) (sum byte) {
+	for _, value := range values {
+		if value != "" {
+			sum += value[0]
+		}
+	}
+	return sum
 }

@@ -241,13 +241,15 @@ func (c *mergePlan) addOverlap(f *familyPlan, h overlap) error {
 
 // noteColumns adds an overlap's rows to complete and partial.
 func (c *mergePlan) noteColumns(h *overlap) {
-	switch held := h.intersect(c.direct); {
+	held := h.intersect(c.direct)
+	switch held.AndNot(c.complete); {
 	case h.allCounts(h.rows):
 		include(&c.complete, held)
 	case h.cells == nil:
 		include(&c.partial, held)
 	default:
 		partial := h.inOwner(h.cells.partial)
+		partial.And(held)
 		held.AndNot(partial)
 		include(&c.complete, held)
 		include(&c.partial, partial)
