@@ -99,6 +99,7 @@ type job struct {
 const (
 	batchCells = 1024
 	turnSteps  = 256 // each of up to batchCells, but mostly one row
+	offerSteps = 32
 )
 
 func (in *Input) newJob(directory *family.Directory, inputs, older []family.Layer, omitsNewer bool) *job {
@@ -136,6 +137,9 @@ func (j *job) copyLive(ctx context.Context, span layer.Span) error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
+		}
+		if steps%offerSteps == 0 {
+			sched.GiveWay()
 		}
 		if head.Row != row {
 			row = head.Row

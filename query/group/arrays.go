@@ -2,7 +2,10 @@ package group
 
 import (
 	"math/bits"
+	"slices"
 	"sync"
+
+	"github.com/tartandb/tartan/internal/sched"
 )
 
 // grown makes room for more elements. It doubles where append would add a quarter, since these arrays grow large.
@@ -32,8 +35,10 @@ var (
 	uint64s arrayPool[uint64]
 )
 
-// minPooled is the least capacity that is worth keeping.
-const minPooled = 256
+const (
+	minPooled   = 256      // the least capacity that is worth keeping
+	pieceLength = 32 << 10 // how many elements are copied or cleared before requests get their turn
+)
 
 // grow makes room for more elements, which hold anything.
 func (p *arrayPool[T]) grow(list *[]T, more int) {
@@ -52,7 +57,10 @@ func (p *arrayPool[T]) move(list *[]T, size int) {
 	if larger == nil {
 		larger = make([]T, 0, 1<<size)
 	}
-	larger = append(larger, *list...)
+	for piece := range slices.Chunk(*list, pieceLength) {
+		larger = append(larger, piece...)
+		sched.GiveWay()
+	}
 	p.release(list)
 	*list = larger
 }
@@ -62,7 +70,10 @@ func (p *arrayPool[T]) extend(list *[]T, length int) {
 	if old := len(*list); length > old {
 		p.grow(list, length-old)
 		*list = (*list)[:length]
-		clear((*list)[old:])
+		for piece := range slices.Chunk((*list)[old:], pieceLength) {
+			clear(piece)
+			sched.GiveWay()
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package group
 
 import (
 	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/query/plan"
 )
 
@@ -102,6 +103,7 @@ func (g *Groups) foldDistinct(aggregate int) {
 		return
 	}
 	for _, some := range spans(pairs.table.count, maxSpan) {
+		sched.GiveWay()
 		m := newMatcher(pairs, some)
 		groups := m.groupsIn(g.index)
 		g.grow()

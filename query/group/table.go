@@ -5,6 +5,8 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/tartandb/tartan/internal/sched"
 )
 
 // table numbers distinct tuples of tokens, from zero, in the order in which they first come.
@@ -250,6 +252,7 @@ func (t *table) rebuild() {
 	slots, mask := t.slots, uint32(len(t.slots)-1)
 	var room [touchedTogether]int64
 	for first := 0; first < t.count; first += len(room) {
+		sched.GiveWay()
 		hashes := room[:min(len(room), t.count-first)]
 		for i := range hashes {
 			hashes[i] = int64(t.hash(t.tuple(first + i)))
