@@ -58,8 +58,8 @@ type BulkOption func(*BulkWriter)
 func OnFailure(report func(RowError)) BulkOption { return func(w *BulkWriter) { w.report = report } }
 
 // BulkWriter loads rows as fast as the database takes them, in batches of which several are under way at once. Writes to
-// one row apply in the order in which they were added. Add waits when it is ahead, so the writer holds a few megabytes, or up to
-// about 100 for a table of a thousand regions or more.
+// one row apply in the order in which they were added. Add waits when it is ahead, so the writer holds up to about 30 MB, or
+// 130 MB for a table of a thousand regions or more.
 //
 // A row that fails does not stop the others. Flush and Close return a *BulkError that lists the failures; once it lists
 // a thousand, Add returns it too and takes no more. It is safe for concurrent use.
@@ -113,7 +113,7 @@ func (w *BulkWriter) AddWrite(write Write) error {
 		return w.failure()
 	}
 	lane := w.lanes.of(write.Key)
-	if !lane.filling.fits(&write, size) {
+	if !lane.filling.fits(&write, size, w.lanes.mostRows()) {
 		w.send(lane)
 		if w.filled++; w.filled%bulkSurveyBatches == 1 {
 			w.survey()

@@ -15,6 +15,7 @@ const (
 
 	bulkLaneRegions   = 32
 	bulkMostLanes     = 32
+	bulkLaneRows      = 2048 // in a batch, when there are several lanes to keep in memory
 	bulkSurveyBatches = 1024 // between looks at the regions, which split as a load goes on
 )
 
@@ -34,6 +35,7 @@ func newBulkLanes(regions []model.Region) bulkLanes {
 	for i := range lanes {
 		if lanes[i] = (&bulkLane{filling: new(bulkBuffer)}); i > 0 {
 			lanes[i].start = regions[i*len(regions)/len(lanes)].Range.Start
+			lanes[i].filling.mutations = make([]Mutation, 0, bulkBatchMutations) // the writes would keep each outgrown array alive
 		}
 	}
 	return lanes
@@ -41,6 +43,13 @@ func newBulkLanes(regions []model.Region) bulkLanes {
 
 func (l bulkLanes) of(key string) *bulkLane {
 	return l[sort.Search(len(l)-1, func(i int) bool { return key < l[i+1].start })]
+}
+
+func (l bulkLanes) mostRows() int {
+	if len(l) > 1 {
+		return bulkLaneRows
+	}
+	return bulkBatchMutations
 }
 
 // linger is longer with more lanes, since each fills more slowly.
@@ -55,8 +64,8 @@ type bulkBuffer struct {
 }
 
 // fits gives a write that is over a limit a batch to itself, so that it alone is refused.
-func (b *bulkBuffer) fits(write *Write, size int) bool {
-	return len(b.writes) == 0 || (len(b.writes) < bulkBatchMutations && b.size+size <= bulkBatchBytes &&
+func (b *bulkBuffer) fits(write *Write, size, mostRows int) bool {
+	return len(b.writes) == 0 || (len(b.writes) < mostRows && b.size+size <= bulkBatchBytes &&
 		len(b.mutations)+len(write.Mutations)+len(write.Else) <= bulkBatchMutations)
 }
 

@@ -36,8 +36,9 @@ func Repaid(layers []family.Layer, idle bool) bool {
 	if len(layers) == 0 || layers[len(layers)-1].Run == nil {
 		return false
 	}
-	lost, cost := layers[len(layers)-1].Run.Waste.Excess(), max(RewriteTime(layers), time.Millisecond)
-	return lost > 2*cost || (idle && len(layers) > 1 && lost > cost/8)
+	oldest := layers[len(layers)-1].Run
+	lost, cost := oldest.Waste.Excess(), max(RewriteTime(layers), time.Millisecond)
+	return oldest.Claimed.Load() || lost > 2*cost || (idle && len(layers) > 1 && lost > cost/8)
 }
 
 // ClaimAtRest makes the merge of all a family's runs due, and reports true, if reads have lost an eighth of its cost with no write
@@ -60,10 +61,9 @@ func ClaimAtRest(stack *family.Stack, lost time.Duration) bool {
 	if changed*leastChangedShare <= oldest.Rows() {
 		return false
 	}
-	cost := RewriteTime(runs)
-	due := lost > cost/8
+	due := lost > RewriteTime(runs)/8
 	if due {
-		oldest.Waste.Add(lost+8*cost, time.Now()) // Repaid even once the memtables are among the runs
+		oldest.Claimed.Store(true)
 	}
 	return due
 }

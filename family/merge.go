@@ -8,8 +8,8 @@ import (
 // Merge is the layer.Cursor of adjacent layers as one. It leaves out the cells that a newer layer masks or replaces, and
 // those that a Frozen rule hides. It is ready after Reset, and must not be copied.
 //
-// Each Take lets the layer with the first head run on until it meets another layer's head or a newer tombstone, so a row
-// that lives in one layer costs one call, and a tombstone costs one seek however much it covers. In one row:
+// Unless it takes one of WholeRows, a Take lets the layer with the first head run on until it meets another layer's head or a newer
+// tombstone. So a row that lives in one layer costs one call, and a tombstone costs one seek however much it covers. In one row:
 //
 //	newer layer   b=new   tombstone over [c, e)
 //	older layer   a  b=old  c  d  e

@@ -23,8 +23,8 @@ type rowPart struct{ from, to int }
 
 func (r *rowMerger) gaveUp(row string) bool { return row == r.wide }
 
-// take appends the rest of the row at the merge's head, and moves the inputs past it. If that has more than most cells, it appends
-// none and leaves the inputs where they were.
+// take appends the rest of the row at the merge's head, and moves the inputs past it. If that has more than most cells or
+// mostRowBytes, it appends none and leaves the inputs where they were.
 func (r *rowMerger) take(m *Merge, cells []model.Cell, most int) []model.Cell {
 	start, bytes := *m.order[0].head, 0
 	r.cells, r.parts = r.cells[:0], r.parts[:0]

@@ -5,6 +5,7 @@ package family
 import (
 	"slices"
 	"sort"
+	"sync/atomic"
 
 	"github.com/tartandb/tartan/memtable"
 	"github.com/tartandb/tartan/model"
@@ -47,7 +48,10 @@ type Run struct {
 	// ReadOverhead is what reads lost while this was their family's newest run.
 	ReadOverhead ReadOverhead
 	// Waste is what they lost to deleted, overwritten and expired cells while this was the oldest.
-	Waste  ReadOverhead
+	Waste ReadOverhead
+	// Claimed says that reads at rest have paid for merging it with all that is newer.
+	Claimed atomic.Bool
+
 	masks  bool  // some file has a tombstone
 	newest int64 // the highest timestamp in the files
 }

@@ -32,7 +32,9 @@ func (s *Spilled) ascend(key layer.Key, visit func(item) bool) error {
 	var cells []Cell
 	for head := cursor.Seek(key); head != nil; {
 		row := head.Row
-		taken, head = cursor.Take(taken[:0], nil, chunkCells)
+		if taken, head = cursor.Take(taken[:0], nil, chunkCells); head == nil && cursor.Err() != nil {
+			break // and not pass the cells off as the end of their row
+		}
 		for _, cell := range taken {
 			cells = append(cells, Cell{cell.Qualifier, cell.Timestamp, cell.Value})
 		}

@@ -112,3 +112,38 @@ func TestEverySnapshotFindsItsRowsAsTheFilterGrows(t *testing.T) {
 		}
 	}
 }
+
+// brokenCopy gives a row's first cell, and fails in the same call.
+type brokenCopy struct {
+	layer.Cursor
+	err error
+}
+
+func (c *brokenCopy) Err() error { return c.err }
+
+func (c *brokenCopy) Seek(key layer.Key) *layer.Key {
+	if first := (&layer.Key{Row: "r", Qualifier: "a", Timestamp: 1}); !first.Less(&key) {
+		return first
+	}
+	return nil
+}
+
+func (c *brokenCopy) Take(cells []model.Cell, _ *layer.Key, _ int) ([]model.Cell, *layer.Key) {
+	c.err = model.ErrCorrupt
+	return append(cells, model.Cell{Qualifier: "a", Timestamp: 1}), nil
+}
+
+func TestAFailureInASpilledRowIsNotItsEnd(t *testing.T) {
+	var table Table
+	table.Put("r", []Cell{{"a", 1, ""}, {"b", 1, ""}}, &model.Rule{})
+	snapshot := table.Snapshot()
+	snapshot.Spill(&Spilled{Open: func() (layer.Cursor, layer.Tombstones, error) { return &brokenCopy{}, nil, nil }})
+	var cursor Cursor
+	cursor.Reset(snapshot, &layer.Access{Row: "r", RowHash: layer.HashRow("r")})
+	for head := cursor.Seek(layer.RowStart("r")); head != nil; {
+		_, head = cursor.Take(nil, nil, 100)
+	}
+	if cursor.Err() == nil {
+		t.Error("half of the row was read with no error")
+	}
+}

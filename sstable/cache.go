@@ -56,6 +56,21 @@ func (c *Cache) hasRoom(bytes int64) bool {
 	return c.bytes.Load()+bytes+cacheEntryBytes <= c.capacity.Load()
 }
 
+// add takes a part of owner's file, unless it would crowd out too much else. It calls enter to make the part findable, which
+// reports false if another goroutine has been quicker.
+func (c *Cache) add(owner *Reader, part evictable, bytes int64, enter func() bool) {
+	if bytes += cacheEntryBytes; bytes > c.capacity.Load()/4 {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if enter() {
+		c.makeRoom(bytes)
+		c.queue = append(c.queue, cacheEntry{part, owner.overlaps.serial, bytes})
+		c.bytes.Add(bytes)
+	}
+}
+
 // makeRoom needs c.mu.
 func (c *Cache) makeRoom(bytes int64) {
 	for chances := len(c.queue); len(c.queue) > 0 && c.bytes.Load()+bytes > c.capacity.Load(); chances-- {
@@ -112,18 +127,7 @@ func (s *Slot[T]) admits(cache *Cache, bytes int64) bool {
 
 // Put caches a part of owner's file that takes this much memory, unless it would crowd out too much else.
 func (s *Slot[T]) Put(owner *Reader, value *T, bytes int64) {
-	cache := owner.cache
-	if bytes += cacheEntryBytes; bytes > cache.capacity.Load()/4 {
-		return
-	}
-	cache.mu.Lock()
-	defer cache.mu.Unlock()
-	if s.value.Load() == nil {
-		cache.makeRoom(bytes)
-		cache.queue = append(cache.queue, cacheEntry{s, owner.overlaps.serial, bytes})
-		cache.bytes.Add(bytes)
-		s.value.Store(value)
-	}
+	owner.cache.add(owner, s, bytes, func() bool { return s.value.CompareAndSwap(nil, value) })
 }
 
 // Load returns the value, calling read on a miss for it and the memory that it takes.

@@ -1,17 +1,13 @@
 package sstable
 
 import (
-	"encoding/binary"
 	"iter"
 	"math/bits"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/tartandb/tartan/column"
 	"github.com/tartandb/tartan/model"
-	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
 )
 
@@ -38,51 +34,6 @@ type Deleted struct {
 	Covered column.Bitmap // it covers all
 }
 
-// overlapCache keeps what has been found out about a pair of files, which never change. It is kept with the one that
-// was opened later, since that is likely to be compacted away sooner.
-type overlapCache struct {
-	serial  uint64
-	shared  slotMap[Shared]
-	touched slotMap[Touched]
-	held    slotMap[column.Bitmap]
-	aligned slotMap[column.Vector]
-}
-
-var lastSerial atomic.Uint64
-
-type pairKey struct {
-	serial, otherSerial uint64
-	group, otherGroup   int
-	qualifier           string
-}
-
-// pair returns the file that keeps what is known about g and a group of another file, and the key that it is under.
-func (g *Group) pair(other *Reader, otherGroup int) (home *Reader, key pairKey) {
-	if home = g.reader; home.overlaps.serial < other.overlaps.serial {
-		home = other
-	}
-	return home, pairKey{serial: g.reader.overlaps.serial, otherSerial: other.overlaps.serial, group: g.number, otherGroup: otherGroup}
-}
-
-type slotMap[T any] struct {
-	mu    sync.Mutex
-	slots map[pairKey]*Slot[T]
-}
-
-func (m *slotMap[T]) slot(key pairKey) *Slot[T] {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	slot := m.slots[key]
-	if slot == nil {
-		if m.slots == nil {
-			m.slots = map[pairKey]*Slot[T]{}
-		}
-		slot = new(Slot[T])
-		m.slots[key] = slot
-	}
-	return slot
-}
-
 // SameRows reports whether two groups have the very same row keys. It reads nothing.
 func (g *Group) SameRows(other *Group) bool {
 	return g.keysDigest == other.keysDigest && g.Rows == other.Rows
@@ -95,7 +46,7 @@ func (g *Group) Shares(other *Group, access *layer.Access) (Shared, error) {
 		return Shared{Own: shared.Other, Other: shared.Own}, err
 	}
 	home, key := g.pair(other.reader, other.number)
-	shared, err := home.overlaps.shared.slot(key).Load(home, access, func() (*Shared, int64, error) {
+	shared, err := home.overlaps.shared.load(key, home, access, func() (*Shared, int64, error) {
 		if g.SameRows(other) {
 			all := column.FullBitmap(g.Rows)
 			return &Shared{all, all}, 8 * int64(len(all)), nil
@@ -155,9 +106,9 @@ func (s *Shared) Align(v *column.Vector, rows int) *column.Vector {
 // Aligned returns a chunk of a group in another file, moved to the positions of g's rows.
 func (g *Group) Aligned(other *Group, chunk *Chunk, access *layer.Access) (*column.Vector, error) {
 	home, key := g.pair(other.reader, other.number)
-	key.qualifier = strings.Clone(chunk.Qualifier)
+	key.name = strings.Clone(chunk.Qualifier)
 	access.BytesRead += chunk.values.at.size
-	return home.overlaps.aligned.slot(key).Load(home, access, func() (*column.Vector, int64, error) {
+	return home.overlaps.aligned.load(key, home, access, func() (*column.Vector, int64, error) {
 		shared, err := g.Shares(other, access)
 		if err != nil {
 			return nil, 0, err
@@ -169,17 +120,6 @@ func (g *Group) Aligned(other *Group, chunk *Chunk, access *layer.Access) (*colu
 		v = shared.Align(v, g.Rows)
 		return v, int64(v.Size()), nil
 	})
-}
-
-// among is pair for g and several files.
-func (g *Group) among(files []*Reader, qualifier string) (home *Reader, key pairKey) {
-	home, name := g.reader, codec.AppendText(make([]byte, 0, 256), qualifier)
-	for _, file := range files {
-		if name = binary.AppendUvarint(name, file.overlaps.serial); home.overlaps.serial < file.overlaps.serial {
-			home = file
-		}
-	}
-	return home, pairKey{serial: g.reader.overlaps.serial, group: g.number, qualifier: string(name)}
 }
 
 // Overlaps calls visit with each group of some other files that has chunks and rows of g, in the order of the files, until that
@@ -205,11 +145,11 @@ func (g *Group) Overlaps(files []*Reader, access *layer.Access, visit func(*Grou
 
 // HeldBy returns the rows of g that some other files have in groups with chunks, or nil if they have none.
 func (g *Group) HeldBy(files []*Reader, access *layer.Access) (column.Bitmap, error) {
-	if len(files) == 0 {
+	home, key, met := g.among(files, "")
+	if !met {
 		return nil, nil
 	}
-	home, key := g.among(files, "")
-	held, err := home.overlaps.held.slot(key).Load(home, access, func() (*column.Bitmap, int64, error) {
+	held, err := home.overlaps.held.load(key, home, access, func() (*column.Bitmap, int64, error) {
 		held := column.NewBitmap(g.Rows)
 		err := g.Overlaps(files, access, func(_ *Group, shared Shared) (bool, error) {
 			held.Or(shared.Own)
@@ -226,8 +166,8 @@ func (g *Group) HeldBy(files []*Reader, access *layer.Access) (column.Bitmap, er
 
 // Filled returns what fill makes of a column of g and of some older files, which must depend on nothing else.
 func (g *Group) Filled(qualifier string, older []*Reader, access *layer.Access, fill func() (*column.Vector, error)) (*column.Vector, error) {
-	home, key := g.among(older, qualifier)
-	return home.overlaps.aligned.slot(key).Load(home, access, func() (*column.Vector, int64, error) {
+	home, key, _ := g.among(older, qualifier)
+	return home.overlaps.aligned.load(key, home, access, func() (*column.Vector, int64, error) {
 		v, err := fill()
 		if err != nil {
 			return nil, 0, err
@@ -287,7 +227,7 @@ func (g *Group) TouchedBy(other *Reader, access *layer.Access) (Touched, error) 
 		return Touched{}, nil
 	}
 	home, key := g.pair(other, 0)
-	touched, err := home.overlaps.touched.slot(key).Load(home, access, func() (*Touched, int64, error) {
+	touched, err := home.overlaps.touched.load(key, home, access, func() (*Touched, int64, error) {
 		keys, err := g.Keys(access)
 		if err != nil {
 			return nil, 0, err

@@ -39,7 +39,8 @@ type store struct {
 	hasTombstones bool
 	lacking       bool // its layer has none of the wanted qualifiers
 
-	// The family's other files, by rank. Those below have a wanted qualifier. A row may span two files of one layer.
+	// For a file, the family's others within the scan's ranges, by rank. Those below are of layers that have a wanted qualifier.
+	// A row may span two files of one layer.
 	above, below   []*sstable.Reader
 	oldest, newest int64 // bound its timestamps; a memtable with rows may have any
 	// newestBelow bounds those of the layers below that have a wanted qualifier. It is math.MaxInt64 unless each of the files

@@ -138,8 +138,8 @@ func (r *reader) ownedRows(owner *openGroup, ranges []model.Range) (column.Bitma
 	return owned, nil
 }
 
-// amongPlainFiles reports whether a row group is in a file of a family that nothing masks. What it shares with all the other
-// files is then the same for every scan, and is cached as one set.
+// amongPlainFiles reports whether a row group is in a file of a family that nothing masks. What it shares with the files above
+// or below it then depends on those files alone, and is cached as one set.
 func (o *openGroup) amongPlainFiles() bool { return o.stored != nil && !o.family.masked }
 
 // fillFromOlder is findOverlaps for the family of an owner that is amongPlainFiles, with only earlier timestamps below it.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -176,4 +177,33 @@ func TestAProjectionIsNotTrustedOverAMemtableThatCannotBeRead(t *testing.T) {
 	if _, err := scan.New(view, request); !errors.Is(err, model.ErrUnavailable) {
 		t.Errorf("planning gave %v", err)
 	}
+}
+
+func TestAProjectionDoesNotServeTheEndOfARowThatBeganInAnotherFile(t *testing.T) {
+	table := openTable(t, lsm.Tuning{FileBytes: 600}, model.Family{
+		Name: "f", Layout: "column", Compression: model.CompressionNone, Projections: []model.Projection{{OrderBy: []string{"a"}}},
+	})
+	defer table.close()
+	version := func(value string, at int64) model.Mutation { return model.Set("f", "a", value).At(at) }
+	table.write([]model.Write{
+		{Key: "r", Mutations: []model.Mutation{version(strings.Repeat("x", 2<<20), 3), version("y", 2), version("1", 1)}},
+		{Key: "s", Mutations: []model.Mutation{version("1", 1)}},
+	})
+	table.check(table.tree.Flush(ctx))
+	table.scan(scan.Request{Columns: []scan.Column{{"f", "a"}}, Conditions: []scan.Condition{equals(0, "1")}})
+}
+
+// The newest layer lacks a column that two older ones have, and the oldest of them has it at the later timestamp.
+func TestAMissingColumnIsFilledByTimestampAndNotByLayer(t *testing.T) {
+	table := openTable(t, lsm.Tuning{}, model.Family{Name: "f", Layout: "column"})
+	defer table.close()
+	for _, cell := range []model.Mutation{model.Set("f", "a", "later").At(20), model.Set("f", "a", "earlier").At(10), model.Set("f", "b", "1").At(30)} {
+		var writes []model.Write
+		for n := range 100 {
+			writes = append(writes, model.Write{Key: key(n), Mutations: []model.Mutation{cell}})
+		}
+		table.write(writes)
+		table.check(table.tree.Flush(ctx))
+	}
+	table.scan(scan.Request{Columns: []scan.Column{{"f", "a"}, {"f", "b"}}})
 }

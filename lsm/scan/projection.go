@@ -60,6 +60,9 @@ func (p *planner) projectWhole(f *familyPlan, s *store, groups int) (bool, error
 		len(f.stack.Layers) > 1 || f.stack.Family.Rule.Expires() || !p.wantsAll(s) {
 		return false, nil
 	}
+	if sharing := f.stack.Layers[0].Run.Overlapping(layer.Rows(s.bounds)); len(sharing) > 1 { // a wide row goes on in the next file
+		return false, nil
+	}
 	best, pages, err := p.bestProjection(f, s, groups)
 	if best == nil || !p.covers(best) {
 		return false, err

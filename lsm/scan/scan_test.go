@@ -237,7 +237,7 @@ func (h *history) load(commit func([]model.Write)) {
 }
 
 func (h *history) step() {
-	switch h.IntN(13) {
+	switch h.IntN(15) {
 	case 0:
 		h.check(h.tree.DeleteRange(h.next(), h.keyRange()))
 	case 1, 2:
@@ -267,6 +267,13 @@ func (h *history) step() {
 			}
 			h.compareScans()
 		}()
+	case 6: // a row that may be cut between files
+		w, family := model.Write{Key: key(h.IntN(200))}, h.pick(familyNames)
+		for age := range h.Int64N(60) + 1 {
+			value := h.value() + strings.Repeat("x", h.IntN(2)*h.IntN(600))
+			w.Mutations = append(w.Mutations, model.Set(family, h.pick(qualifiers), value).At(h.Now()-age*h.Int64N(100)))
+		}
+		h.write([]model.Write{w})
 	default:
 		h.load(h.write)
 	}
