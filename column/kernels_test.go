@@ -151,3 +151,19 @@ func TestRunsAreFilteredAndTalliedAsTheirRowsAre(t *testing.T) {
 		t.Fatalf("only %d vectors were in runs", inRuns)
 	}
 }
+
+func TestADirectoryFindsEachStringAndNoOther(t *testing.T) {
+	for _, count := range []int{1, 2, 3, 1000, MaxRows} {
+		values := make([]string, count)
+		for i := range values {
+			values[i] = fmt.Sprint(2 * i)
+		}
+		listed := NewStrings(values)
+		directory := NewDirectory(listed)
+		for n := range 2*count + 9 {
+			if position, found := directory.Find(listed, fmt.Sprint(n)); found != (n%2 == 0 && n < 2*count) || (found && position != n/2) {
+				t.Fatalf("among %d, %d is at %d, %t", count, n, position, found)
+			}
+		}
+	}
+}

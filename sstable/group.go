@@ -92,6 +92,7 @@ type Contents struct {
 	keys      cachedFrame[column.Strings]
 	times     cachedFrame[column.Ints] // for each row, the oldest among its columns' newest timestamps
 	latest    Slot[column.Ints]
+	directory Slot[column.Directory] // of the keys
 	remainder column.Bitmap // the rows that have cells outside the chunks; nil if none has
 	hasRare   bool          // some qualifier has no chunk
 }

@@ -51,21 +51,54 @@ func (g *Group) Shares(other *Group, access *layer.Access) (Shared, error) {
 			all := column.FullBitmap(g.Rows)
 			return &Shared{all, all}, 8 * int64(len(all)), nil
 		}
-		own, err := g.Keys(access)
+		keys, err := g.Keys(access)
 		if err != nil {
 			return nil, 0, err
 		}
-		theirs, err := other.Keys(access)
-		if err != nil {
-			return nil, 0, err
-		}
-		shared := Intersect(own, theirs)
-		return &shared, 8 * int64(len(shared.Own)+len(shared.Other)), nil
+		shared, err := other.SharedBy(keys, access)
+		return &shared, 8 * int64(len(shared.Own)+len(shared.Other)), err
 	})
 	if err != nil {
 		return Shared{}, err
 	}
 	return *shared, nil
+}
+
+// SharedBy is Intersect for some sorted keys, as the Own, and those of g. Where they are few, it looks each up by its hash.
+func (g *Group) SharedBy(keys *column.Strings, access *layer.Access) (Shared, error) {
+	const leastRowsPerKey = 16
+	listed, err := g.Keys(access)
+	if err != nil {
+		return Shared{}, err
+	}
+	from := keys.Search(g.First)
+	to := keys.SearchFrom(model.After(g.Last), from)
+	if from == to || (to-from)*leastRowsPerKey > g.Rows {
+		return Intersect(keys, listed), nil
+	}
+	contents, err := g.Contents(access)
+	if err != nil {
+		return Shared{}, err
+	}
+	directory, _ := contents.directory.Load(g.reader, access, func() (*column.Directory, int64, error) {
+		directory := column.NewDirectory(listed)
+		return directory, int64(directory.Size()), nil
+	})
+	shared := Shared{column.NewBitmap(keys.Len()), column.NewBitmap(g.Rows)}
+	for i := from; i < to; i++ {
+		if position, found := directory.Find(listed, keys.At(i)); found {
+			shared.Own.Set(i)
+			shared.Other.Set(position)
+		}
+	}
+	return shared.orNone(), nil
+}
+
+func (s Shared) orNone() Shared {
+	if s.Own.Empty() {
+		return Shared{}
+	}
+	return s
 }
 
 // PairsAmong yields the position in the one group and in the other of each shared row that is in a set of the one's rows.
@@ -194,10 +227,7 @@ func Intersect(own, other *column.Strings) Shared {
 			j, otherGap = found, found-j-1
 		}
 	}
-	if shared.Own.Empty() {
-		return Shared{}
-	}
-	return shared
+	return shared.orNone()
 }
 
 // LooseRanges returns the parts of keys in which the file may have cells that are in no group with chunks.

@@ -72,15 +72,15 @@ func (o *openGroup) overlapWith(other *openGroup) (h overlap, err error) {
 	return h, err
 }
 
-func (m *memtableRows) sharedWith(other *openGroup) (sstable.Shared, error) {
-	if shared, known := m.shares.Load(other.rowGroup); known {
-		return shared.(sstable.Shared), nil
+func (m *memtableRows) sharedWith(other *openGroup) (shared sstable.Shared, err error) {
+	if known, found := m.shares.Load(other.rowGroup); found {
+		return known.(sstable.Shared), nil
 	}
-	keys, err := other.keys()
-	if err != nil {
-		return sstable.Shared{}, err
+	if other.stored == nil {
+		shared = sstable.Intersect(m.keys, other.cells.keys)
+	} else if shared, err = other.stored.SharedBy(m.keys, other.access); err != nil {
+		return shared, err
 	}
-	shared := sstable.Intersect(m.keys, keys)
 	m.shares.Store(other.rowGroup, shared)
 	return shared, nil
 }
