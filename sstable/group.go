@@ -93,8 +93,8 @@ type Contents struct {
 	times     cachedFrame[column.Ints] // for each row, the oldest among its columns' newest timestamps
 	latest    Slot[column.Ints]
 	directory Slot[column.Directory] // of the keys
-	remainder column.Bitmap // the rows that have cells outside the chunks; nil if none has
-	hasRare   bool          // some qualifier has no chunk
+	remainder column.Bitmap          // the rows that have cells outside the chunks; nil if none has
+	hasRare   bool                   // some qualifier has no chunk
 }
 
 func (c *Contents) appendTo(dst []byte) []byte {

@@ -24,6 +24,8 @@ const (
 
 	// besideRounds is how long requests are timed beside each kind of work.
 	besideRounds = 3
+	// besideTurns is how often the work moves between the two servers, so that a change in the machine's speed falls on both.
+	besideTurns = 3
 	// thinkTime is the pause before each request, so that the requests are too few to take the cores themselves.
 	thinkTime = time.Millisecond
 )
@@ -177,7 +179,7 @@ func (n *neighbours) writeBatches(ctx context.Context, s server) error {
 	return s.load(ctx, &data, model.Rule{})
 }
 
-// getsAndPuts records their times beside some work, and returns how often the work was done in a second.
+// getsAndPuts records their times beside some work, and returns how often the work was done in a second of the last turn.
 func (n *neighbours) getsAndPuts(ctx context.Context, name string, background work) (rate float64, err error) {
 	table := n.main.DB.Table(n.data.table)
 	get := func(ctx context.Context) error {
@@ -190,17 +192,21 @@ func (n *neighbours) getsAndPuts(ctx context.Context, name string, background wo
 	if err := n.warm(ctx, get); err != nil {
 		return 0, err
 	}
-	control, _, err := n.sampleBeside(ctx, n.other, background, get, put)
-	if err != nil {
-		return 0, err
-	}
-	var ours []latencies
-	rate, err = n.run.Profiled(ctx, "beside "+name, func() (rate float64, err error) {
-		ours, rate, err = n.sampleBeside(ctx, n.main, background, get, put)
+	var control, ours [2]latencies
+	turn := func(s server, all *[2]latencies) (float64, error) {
+		times, rate, err := n.sampleBeside(ctx, s, background, get, put)
+		for i := range times {
+			all[i] = append(all[i], times[i]...)
+		}
 		return rate, err
-	})
-	if err != nil {
-		return 0, err
+	}
+	for range besideTurns {
+		if _, err := turn(n.other, &control); err != nil {
+			return 0, err
+		}
+		if rate, err = n.run.Profiled(ctx, "beside "+name, func() (float64, error) { return turn(n.main, &ours) }); err != nil {
+			return 0, err
+		}
 	}
 	for i, request := range []string{"get", "put"} {
 		figure := figures.Figure{Work: fmt.Sprintf("beside %s: %s", name, request), Peer: "the work in another process", Target: 1 / 1.5}
