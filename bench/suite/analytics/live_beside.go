@@ -42,12 +42,13 @@ func (s server) importFlights(ctx context.Context, table, path string) error {
 }
 
 // neighbours times requests to one server while other work runs. As a control the same work goes to a second server, so that
-// it shares the cores with the requests but not the process.
+// it shares the cores with the requests but not the process. Either way it has a connection of its own.
 type neighbours struct {
 	run         *harness.Run
 	data        *dataset
 	keys        []string
 	main, other server
+	requester   columnStore // a further client of main
 	loads       int // tables that have been loaded
 }
 
@@ -74,6 +75,10 @@ func besideOtherWork(ctx context.Context, run *harness.Run, data *dataset) error
 		defer s.node.Kill()
 		defer s.Close()
 	}
+	if n.requester.Tartan, err = driver.DialTartan(ctx, process.Nodes{n.main.node}.GRPC()); err != nil {
+		return err
+	}
+	defer n.requester.Close()
 	run.ProfileServer(n.main.node)
 	defer run.ProfileServer(nil)
 
@@ -126,7 +131,7 @@ func statement(sql string) work {
 func (n *neighbours) queryByKey(ctx context.Context, name string) error {
 	byKey := func(ctx context.Context) error {
 		key := model.Value{Kind: model.KindText, Text: n.keys[rand.N(len(n.keys))]}
-		rows, _, err := n.main.query(ctx, "SELECT dest, distance FROM flights WHERE _key = ?", key)
+		rows, _, err := n.requester.query(ctx, "SELECT dest, distance FROM flights WHERE _key = ?", key)
 		if err == nil && len(rows) != 1 {
 			err = fmt.Errorf("wrong answer: %d rows for one key", len(rows))
 		}
@@ -181,7 +186,7 @@ func (n *neighbours) writeBatches(ctx context.Context, s server) error {
 
 // getsAndPuts records their times beside some work, and returns how often the work was done in a second of the last turn.
 func (n *neighbours) getsAndPuts(ctx context.Context, name string, background work) (rate float64, err error) {
-	table := n.main.DB.Table(n.data.table)
+	table := n.requester.DB.Table(n.data.table)
 	get := func(ctx context.Context) error {
 		_, err := table.Get(ctx, n.keys[rand.N(len(n.keys))])
 		return err
