@@ -2,6 +2,7 @@ package sstable
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,45 +26,81 @@ type bufferedCell struct {
 }
 
 // groupBuffer holds the rows of a group until it is known which qualifiers are common among them.
+//
+// Older versions never go in a chunk, so they wait in a packed form that takes a fraction of the memory. Otherwise a table with
+// many versions would get small groups, each of which a query pays for.
 type groupBuffer struct {
 	keys   []string
-	starts []int // of each row in cells
-	cells  []bufferedCell
+	starts []int          // of each row in cells
+	cells  []bufferedCell // the newest version of each column
+	older  []string       // for each row that has ended
 	bytes  int
 	copies []byte // only ever appended to, since cells point into it
 
-	lastRowBytes int
+	// Of the last row. Each older version is its column's place in the row, its age against the version before, and its value.
+	lastOlder                  []byte
+	lastTimestamp              int64
+	lastRowBytes, lastRowCells int
+
+	unpacked []bufferedCell
 }
 
 func (b *groupBuffer) rows() int { return len(b.keys) }
 
-func (b *groupBuffer) row(i int) []bufferedCell {
+// newest returns a row's cells without the older versions.
+func (b *groupBuffer) newest(i int) []bufferedCell {
 	if i+1 == len(b.starts) {
 		return b.cells[b.starts[i]:]
 	}
 	return b.cells[b.starts[i]:b.starts[i+1]]
 }
 
+// row returns all of a row's cells, which are good until the next call. No more may then be added to it.
+func (b *groupBuffer) row(i int) []bufferedCell {
+	if b.endRow(); b.older[i] == "" {
+		return b.newest(i)
+	}
+	newest, cells, taken := b.newest(i), b.unpacked[:0], 0
+	for older := codec.NewReader(b.older[i]); older.Len() > 0; {
+		through := int(older.Uvarint()) + 1
+		cells, taken = append(cells, newest[taken:through]...), through
+		newer := &cells[len(cells)-1]
+		cells = append(cells, bufferedCell{qualifier: newer.qualifier, timestamp: newer.timestamp - int64(older.Uvarint()), value: older.Text()})
+	}
+	b.unpacked = append(cells, newest[taken:]...)
+	return b.unpacked
+}
+
+func (b *groupBuffer) endRow() {
+	if len(b.older) < b.rows() {
+		b.older, b.lastOlder = append(b.older, string(b.lastOlder)), b.lastOlder[:0]
+	}
+}
+
 func (b *groupBuffer) startRow(key string) {
+	b.endRow()
 	b.keys, b.starts = append(b.keys, key), append(b.starts, len(b.cells))
-	b.bytes, b.lastRowBytes = b.bytes+len(key), 0
+	b.bytes, b.lastRowBytes, b.lastRowCells = b.bytes+len(key), 0, 0
 }
 
 // add appends cells to the last row. It panics unless they sort after the row's others.
 func (b *groupBuffer) add(cells []model.Cell) {
-	size, start := 0, b.starts[len(b.starts)-1]
+	start, packed := b.starts[len(b.starts)-1], len(b.lastOlder)
 	for i := range cells {
-		cell := &cells[i]
-		if len(b.cells) > start {
-			if last := &b.cells[len(b.cells)-1]; last.qualifier >= cell.Qualifier &&
-				(last.qualifier != cell.Qualifier || last.timestamp <= cell.Timestamp) {
-				panic(fmt.Sprintf("sstable: column %s is out of order", model.Quote(cell.Qualifier)))
-			}
+		cell, last := &cells[i], len(b.cells)-1
+		size := len(cell.Value) + cellOverheadBytes
+		switch {
+		case last < start || b.cells[last].qualifier < cell.Qualifier:
+			b.cells, b.bytes = append(b.cells, bufferedCell{cell.Qualifier, b.compactCopy(cell.Value), cell.Timestamp}), b.bytes+size
+		case b.cells[last].qualifier == cell.Qualifier && cell.Timestamp < b.lastTimestamp:
+			b.lastOlder = binary.AppendUvarint(b.lastOlder, uint64(last-start))
+			b.lastOlder = codec.AppendText(binary.AppendUvarint(b.lastOlder, uint64(b.lastTimestamp-cell.Timestamp)), cell.Value)
+		default:
+			panic(fmt.Sprintf("sstable: column %s is out of order", model.Quote(cell.Qualifier)))
 		}
-		b.cells = append(b.cells, bufferedCell{cell.Qualifier, b.compactCopy(cell.Value), cell.Timestamp})
-		size += len(cell.Value) + cellOverheadBytes
+		b.lastTimestamp, b.lastRowBytes = cell.Timestamp, b.lastRowBytes+size
 	}
-	b.bytes, b.lastRowBytes = b.bytes+size, b.lastRowBytes+size
+	b.bytes, b.lastRowCells = b.bytes+(len(b.lastOlder)-packed)/2, b.lastRowCells+len(cells)
 }
 
 // compactCopy copies a short value to lie beside the others. Each column's pass over values that were scattered about the
@@ -83,7 +120,7 @@ func (b *groupBuffer) compactCopy(value string) string {
 func (b *groupBuffer) takeLastRow() []model.Cell {
 	last := b.rows() - 1
 	cells := appendCells(nil, b.row(last)...)
-	b.keys, b.cells, b.starts = b.keys[:last], b.cells[:b.starts[last]], b.starts[:last]
+	b.keys, b.cells, b.starts, b.older = b.keys[:last], b.cells[:b.starts[last]], b.starts[:last], b.older[:last]
 	return cells
 }
 
@@ -95,7 +132,8 @@ func appendCells(cells []model.Cell, buffered ...bufferedCell) []model.Cell {
 }
 
 func (b *groupBuffer) reset() {
-	*b = groupBuffer{keys: b.keys[:0], starts: b.starts[:0], cells: b.cells[:0], copies: b.copies}
+	clear(b.older)
+	*b = groupBuffer{keys: b.keys[:0], starts: b.starts[:0], cells: b.cells[:0], older: b.older[:0], copies: b.copies}
 }
 
 type qualifierTally struct{ rows, bytes int }
@@ -134,13 +172,10 @@ func (b *groupBuffer) sample() (tallies map[string]qualifierTally, sampled, colu
 	stride := min(1+b.rows()/64, 32)
 	for first := 0; first < b.rows(); first += stride {
 		// The choice is by hash, since a fixed stride could fall in step with the data.
-		cells := b.row(first + int(layer.HashRow(b.keys[first])%uint64(min(stride, b.rows()-first))))
-		for i, cell := range cells {
-			if i == 0 || cell.qualifier != cells[i-1].qualifier {
-				tally := tallies[cell.qualifier]
-				tallies[cell.qualifier] = qualifierTally{tally.rows + 1, tally.bytes + len(cell.value)}
-				columns++
-			}
+		for _, cell := range b.newest(first + int(layer.HashRow(b.keys[first])%uint64(min(stride, b.rows()-first)))) {
+			tally := tallies[cell.qualifier]
+			tallies[cell.qualifier] = qualifierTally{tally.rows + 1, tally.bytes + len(cell.value)}
+			columns++
 		}
 		sampled++
 	}

@@ -326,3 +326,21 @@ func BenchmarkColumns(b *testing.B) {
 		}
 	})
 }
+
+func TestOlderVersionsDoNotMakeGroupsSmall(t *testing.T) {
+	const versions = 8
+	rows := generatedRows(9000, 10, func(row, i int) (string, string) { return fmt.Sprint("q", i), fmt.Sprint(100_000 + row) })
+	for i := range rows {
+		var cells []model.Cell
+		for _, cell := range rows[i].Cells {
+			for age := range int64(versions) {
+				cell.Timestamp = versions - age
+				cells = append(cells, cell)
+			}
+		}
+		rows[i].Cells = cells
+	}
+	if first := openStored(t, storeRows(t, inLayout(model.LayoutColumn), rows)).groups[0]; first.Rows < defaultGroupRows/2 {
+		t.Errorf("the first group has %d rows", first.Rows)
+	}
+}

@@ -26,7 +26,7 @@ import (
 
 const (
 	defaultGroupRows = 16 << 10
-	// maxGroupBytes bounds the writer's memory, and what a get that misses the cache must unpack.
+	// maxGroupBytes bounds the writer's memory, and what a get that misses the cache must unpack. Older versions count half.
 	maxGroupBytes = 8 << 20
 	// A row past either of these is wide. It streams to row blocks, where a read costs only what it touches.
 	maxRowCells = 2048
@@ -119,7 +119,7 @@ func (w *groupsWriter) add(row string, cells []model.Cell) {
 		return
 	}
 	w.buffer.add(cells)
-	if len(w.buffer.row(w.buffer.rows()-1)) > maxRowCells || w.buffer.lastRowBytes > maxRowBytes {
+	if w.buffer.lastRowCells > maxRowCells || w.buffer.lastRowBytes > maxRowBytes {
 		cells = w.buffer.takeLastRow()
 		w.finishGroup()
 		w.addLoose(row, row, 1)
@@ -204,13 +204,9 @@ func (w *groupsWriter) chooseColumns() {
 
 // distribute gives each of a row's cells to its column or to the row blocks.
 func (w *groupsWriter) distribute(g *Group, contents *Contents, row int) {
-	cells := w.buffer.row(row)
-	rowTime := cells[0].timestamp
-	for i := range cells {
-		g.Newest = max(g.Newest, cells[i].timestamp)
-		if cells[i].timestamp < rowTime && cells[i].qualifier != cells[i-1].qualifier {
-			rowTime = cells[i].timestamp
-		}
+	cells, rowTime := w.buffer.row(row), int64(math.MaxInt64)
+	for _, cell := range w.buffer.newest(row) {
+		g.Newest, rowTime = max(g.Newest, cell.timestamp), min(rowTime, cell.timestamp)
 	}
 	g.Oldest, w.times = min(g.Oldest, rowTime), append(w.times, rowTime)
 
