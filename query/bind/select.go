@@ -51,9 +51,14 @@ func (k *block) selectClauses(s *syntax.Select, orderBy []syntax.Ordering) relat
 		return relation{node: oneRow()}
 	}
 	if k.mayGroup || len(k.groups.aggregates) > 0 {
-		lift := k.group(keys)
+		intervals, lift := k.intervalOutputs(order), k.group(keys)
 		if order, distinctOn = mapKeys(order, lift), expr.Map(distinctOn, lift); having != nil {
 			k.filter(lift(having))
+		}
+		for i, output := range intervals {
+			if output >= 0 && s.Distinct { // which keeps the interval, but not the length by which it was grouped
+				order[i].Expr = k.outputs[output].key()
+			}
 		}
 	}
 	for _, w := range k.windows.nodes {
@@ -75,6 +80,13 @@ func (k *block) selectClauses(s *syntax.Select, orderBy []syntax.Ordering) relat
 		r.node = overWindow(r.node, w.window, r.order).Filtered([]*expr.Expr{first})
 	}
 	return r
+}
+
+// intervalOutputs returns, for each sort key, the place of the output that is an interval of that length, or -1.
+func (k *block) intervalOutputs(order []expr.SortKey) []int {
+	return expr.Map(order, func(key expr.SortKey) int {
+		return slices.IndexFunc(k.outputs, func(c named) bool { return c.Type == value.Interval && c.key().Equal(key.Expr) })
+	})
 }
 
 // beforeExpansion returns the expressions that can name an output, and are computed before its rows are expanded.
