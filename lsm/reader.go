@@ -107,6 +107,9 @@ func (r *reader) read(ctx context.Context, s *state, read *model.Read, yield fun
 func (r *reader) prepare(ctx context.Context, s *state, read *model.Read, yield func(model.Row) error) (*model.Read, error) {
 	var program *filter.Program
 	if read.Filter.Kind != model.FilterPassAll {
+		if s.empty() { // as many regions of a new table are, and a large filter takes long to compile
+			return nil, nil
+		}
 		narrowed, possible := filter.PushDown(s.schema, *read)
 		if !possible {
 			return nil, nil

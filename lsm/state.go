@@ -34,6 +34,10 @@ func (s *state) stack(name string) (*family.Stack, error) {
 	return &s.stacks[familyIndex(s.schema, name)], nil
 }
 
+func (s *state) empty() bool {
+	return !slices.ContainsFunc(s.stacks, func(stack family.Stack) bool { return len(stack.Layers) > 0 })
+}
+
 func (s *state) covers(read *model.Read) bool {
 	if n := len(read.Keys); n > 0 {
 		return s.keys.Contains(read.Keys[0]) && s.keys.Contains(read.Keys[n-1])
