@@ -49,7 +49,7 @@ type neighbours struct {
 	keys        []string
 	main, other server
 	requester   columnStore // a further client of main
-	loads       int // tables that have been loaded
+	loads       int         // tables that have been loaded
 }
 
 // work is one piece of work for a server, which is done again and again.
