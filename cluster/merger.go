@@ -134,9 +134,10 @@ func (m *merger) neighbours(ctx context.Context, table *model.Table, key string)
 	return left, right, nil
 }
 
-// colocate moves the smaller of two regions to the nodes of the other.
+// colocate moves the smaller of two regions to the nodes of the other. It goes by whole mebibytes, so that the timing of a small
+// flush decides nothing.
 func (m *merger) colocate(ctx context.Context, table *model.Table, stays, goes region.Hint) error {
-	if goes.Bytes > stays.Bytes {
+	if goes.Bytes>>20 > stays.Bytes>>20 {
 		stays, goes = goes, stays
 	}
 	for {
