@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/tartandb/tartan/family"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/layer"
 	"github.com/tartandb/tartan/sstable"
@@ -33,6 +34,7 @@ func (q *tombstoneQueue) advance() error {
 
 // output cuts a stream of cells and tombstones into files whose bounds are disjoint.
 type output struct {
+	turns     *sched.Job // its methods are called in one
 	directory *family.Directory
 	options   sstable.Options
 	shape     uint32
@@ -124,7 +126,7 @@ func (o *output) endFile() error {
 	info, err := o.writer.Finish()
 	o.file.Info, o.file.OwnBytes, o.file.Shape = info, info.Bytes, o.shape
 	o.writer = nil
-	return cmp.Or(err, o.handle.Close())
+	return cmp.Or(err, o.turns.Wait(o.handle.Close))
 }
 
 // finish ends the run or, if writing it failed, deletes its files.

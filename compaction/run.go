@@ -30,25 +30,12 @@ func (r Result) WrittenBytes() (bytes int64) {
 func (in *Input) Flush(ctx context.Context, directory *family.Directory, table *memtable.Snapshot) (Result, error) {
 	job := in.newJob(directory, []family.Layer{{Memtable: table}}, in.Layers, false)
 	job.turns = sched.NewJob(sched.Flush)
-	return job.output.finish(job.rewrite(ctx, layer.Rows(in.Keys)))
+	return job.run(ctx, []group{{bounds: layer.Rows(in.Keys)}})
 }
 
 // Run carries out a plan. Its files are as those of Flush.
 func (in *Input) Run(ctx context.Context, directory *family.Directory, plan Plan) (Result, error) {
-	inputs := in.Layers[plan.From:plan.To]
-	job := in.newJob(directory, inputs, in.Layers[plan.To:], plan.From > 0)
-	var err error
-	for _, group := range in.groups(plan) {
-		if group.moved != nil {
-			err = job.output.move(group.moved)
-		} else {
-			err = job.rewrite(ctx, group.bounds.Intersect(layer.Rows(in.Keys)))
-		}
-		if err != nil {
-			break
-		}
-	}
-	return job.output.finish(err)
+	return in.newJob(directory, in.Layers[plan.From:plan.To], in.Layers[plan.To:], plan.From > 0).run(ctx, in.groups(plan))
 }
 
 // group is a stretch of keys that is rewritten, or else the one file that is moved.
@@ -81,6 +68,7 @@ func (in *Input) groups(plan Plan) []group {
 		if open(i) && (open(i-1) || open(i+1)) {
 			groups[i].moved = nil
 		}
+		groups[i].bounds = groups[i].bounds.Intersect(layer.Rows(in.Keys))
 	}
 	return groups
 }
@@ -109,6 +97,7 @@ func (in *Input) newJob(directory *family.Directory, inputs, older []family.Laye
 		drops:  in.Drops,
 		output: output{directory: directory, options: in.Options, shape: in.Shape(), older: older},
 	}
+	j.output.turns, j.output.options.Yield = &j.turns, j.turns.Yield
 	j.cells.WholeRows = true
 	j.cells.Reset(inputs, &j.access)
 	if len(older) > 0 {
@@ -119,12 +108,23 @@ func (in *Input) newJob(directory *family.Directory, inputs, older []family.Laye
 	return j
 }
 
-// rewrite copies what is live in a span to the output.
-func (j *job) rewrite(ctx context.Context, span layer.Span) error {
-	return j.turns.Run(func() error { return j.copyLive(ctx, span) })
+func (j *job) run(ctx context.Context, groups []group) (result Result, err error) {
+	err = j.turns.Run(func() error {
+		for i := 0; i < len(groups) && err == nil; i++ {
+			if groups[i].moved != nil {
+				err = j.output.move(groups[i].moved)
+			} else {
+				err = j.rewrite(ctx, groups[i].bounds)
+			}
+		}
+		result, err = j.output.finish(err)
+		return err
+	})
+	return result, err
 }
 
-func (j *job) copyLive(ctx context.Context, span layer.Span) error {
+// rewrite copies what is live in a span to the output.
+func (j *job) rewrite(ctx context.Context, span layer.Span) error {
 	tombstones := tombstoneQueue{source: &j.tombstones, rest: span}
 	if err := tombstones.advance(); err != nil {
 		return err

@@ -118,7 +118,7 @@ func (l *loader) build(ctx context.Context, blocks []model.Block) (body []string
 	shapes := map[uint32]uint32{}
 	builder := bulk.NewBuilder(s.schema, header.Timestamp, func(f *model.Family) sstable.Options {
 		input := l.tree.flusher.input(&s.files.manifest, f, s.files.layers[f.ID])
-		shapes[f.ID] = input.Shape()
+		shapes[f.ID], input.Options.Yield = input.Shape(), l.turns.Yield
 		return input.Options
 	})
 	for ; taken < len(blocks) && builder.Bytes() < maxIngestBytes && (taken == 0 || blocks[taken-1].Last < blocks[taken].First); taken++ {

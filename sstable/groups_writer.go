@@ -47,6 +47,7 @@ type groupsWriter struct {
 	indexed     []string
 	required    []string // qualifiers that get a chunk however rare they are
 	projections []*projectionWriter
+	yield       func()
 
 	*groupScratch
 	lastRow   string
@@ -86,6 +87,7 @@ func newGroupsWriter(rows *rowsWriter, options Options) *groupsWriter {
 		rows:    rows,
 		rowCopy: family.Layout == model.LayoutBoth, groupRows: min(cmp.Or(options.GroupRows, defaultGroupRows), MaxGroupRows),
 		groupScratch: groupScratches.Get().(*groupScratch), indexed: family.BitmapIndexes, required: slices.Clone(family.BitmapIndexes),
+		yield: options.Yield,
 	}
 	for _, projection := range family.Projections {
 		w.projections = append(w.projections, newProjectionWriter(projection, w.groupRows))
@@ -178,7 +180,9 @@ func (w *groupsWriter) finishGroup() {
 	var contents Contents
 	w.times = w.times[:0]
 	for row := range keys {
-		if w.distribute(g, &contents, row); row%256 == 0 {
+		if w.distribute(g, &contents, row); row%1024 == 0 {
+			w.yield()
+		} else if row%256 == 0 {
 			sched.GiveWay()
 		}
 	}
@@ -256,7 +260,7 @@ func (w *groupsWriter) writeChunks(g *Group, contents *Contents) {
 		if c.rawBytes == 0 {
 			continue
 		}
-		sched.GiveWay()
+		w.yield()
 		c.values.Format1 = w.chunks.builder.Format1
 		v := c.values.Build(g.Rows)
 		chunk := w.chunks.writeVector(c.qualifier, v)

@@ -117,10 +117,9 @@ func digestKeys(stored []byte) string {
 
 // AddGroup appends the rows from from up to but not including to, which follow all before them. The columns are sorted by
 // qualifier, and their cells all get one timestamp. They become chunks as they are, if Add would have made such a group.
-// Otherwise it calls yield now and then.
-func (w *Writer) AddGroup(keys *Keys, from, to int, columns []Column, timestamp int64, yield func()) error {
+func (w *Writer) AddGroup(keys *Keys, from, to int, columns []Column, timestamp int64) error {
 	if w.groups == nil || w.groups.rowCopy || w.version == 1 || to-from < keys.Len() || !suitChunks(columns) {
-		return w.addByRow(keys, from, to, columns, timestamp, yield)
+		return w.addByRow(keys, from, to, columns, timestamp)
 	}
 	first, last := keys.At(0), keys.At(keys.Len()-1)
 	if w.info.Cells == 0 {
@@ -160,13 +159,13 @@ func suitChunks(columns []Column) bool {
 	return len(columns) <= maxRowCells && filled.Count() == columns[0].Rows
 }
 
-func (w *Writer) addByRow(keys *Keys, from, to int, columns []Column, timestamp int64, yield func()) error {
+func (w *Writer) addByRow(keys *Keys, from, to int, columns []Column, timestamp int64) error {
 	const turnRows = 256
 	var printer column.Printer
 	var cells []model.Cell
 	for row := from; row < to; row++ {
 		if cells = cells[:0]; row%turnRows == 0 {
-			yield()
+			w.yield()
 		}
 		for i := range columns {
 			if c := &columns[i]; c.Has(row) {

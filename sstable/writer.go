@@ -18,6 +18,7 @@ type Options struct {
 	BlockBytes int          // of a row block, before compression
 	GroupRows  int          // in a group of column chunks
 	Format1    bool         // write version 1 of the format, because some node of the cluster reads no other
+	Yield      func()       // called between the steps of encoding a group, which takes tens of milliseconds
 }
 
 // DefaultFileBytes is the default of Options.FileBytes.
@@ -54,6 +55,7 @@ type Writer struct {
 	rowHashes  []uint64
 	fileBytes  int64
 	version    uint32
+	yield      func()
 
 	info        Info
 	first, last layer.Key // of the cells
@@ -61,7 +63,10 @@ type Writer struct {
 
 // NewWriter starts a file. The caller syncs and closes it after Finish.
 func NewWriter(file io.Writer, options Options) *Writer {
-	w := &Writer{frames: frameWriter{file: file}, info: Info{Oldest: math.MaxInt64}, version: FormatVersion}
+	if options.Yield == nil {
+		options.Yield = func() {}
+	}
+	w := &Writer{frames: frameWriter{file: file}, info: Info{Oldest: math.MaxInt64}, version: FormatVersion, yield: options.Yield}
 	if options.Format1 {
 		w.version = 1
 	}

@@ -8,6 +8,8 @@
 // Say that two cores are shared by the queries A and B, which have run for seconds, and that C arrives. C starts at once.
 // When it has had a millisecond it queues, but with a head start over A and B, so each core that comes free is its own until
 // it has had 20 ms. From then on the three take turns.
+//
+// If queries like C keep arriving, each starts a little further on than the last, so A and B still get most of a fair share.
 package sched
 
 import (
@@ -44,6 +46,7 @@ type Job struct {
 
 	// These are under queue.mu.
 	running int           // turns
+	wanting int           // turns that run or wait
 	since   time.Time     // when used was last brought up to date
 	used    time.Duration // by all its turns
 	virtual time.Duration // its place in the queue; this advances by used over weight
@@ -83,7 +86,8 @@ type queue struct {
 	mu      sync.Mutex
 	running int
 	waiting []waiter      // in order of arrival
-	virtual time.Duration // of the last job to leave the queue
+	weights Weight        // of the jobs that have a turn or wait for one
+	virtual time.Duration // at least that of the last job to leave the queue; see Job.spend
 	moved   bool          // a waiter has left since the watch last looked
 	watch   *time.Timer   // runs while there are waiters
 	spare   spareThreads
@@ -96,7 +100,11 @@ type waiter struct {
 
 func (q *queue) begin(j *Job) {
 	q.mu.Lock()
-	if j.charge(); j.used < promptTime {
+	j.charge()
+	if j.wanting++; j.wanting == 1 {
+		q.weights += j.weight
+	}
+	if j.used < promptTime {
 		q.running, j.running = q.running+1, j.running+1
 		q.mu.Unlock()
 		return
@@ -107,6 +115,9 @@ func (q *queue) begin(j *Job) {
 func (q *queue) end(j *Job) {
 	q.mu.Lock()
 	j.charge()
+	if j.wanting--; j.wanting == 0 {
+		q.weights -= j.weight
+	}
 	q.running, j.running = q.running-1, j.running-1
 	q.admit()
 	q.mu.Unlock()
@@ -115,16 +126,17 @@ func (q *queue) end(j *Job) {
 // yield queues before the core is given away, so a job that is still the furthest behind keeps it.
 func (q *queue) yield(j *Job) {
 	q.mu.Lock()
-	j.charge()
+	if j.charge(); j.used < promptTime {
+		q.mu.Unlock()
+		return
+	}
 	q.running, j.running = q.running-1, j.running-1
 	q.enqueue(j)
 }
 
 // enqueue unlocks q.mu, and returns when the job has a core.
 func (q *queue) enqueue(j *Job) {
-	j.virtual = max(j.virtual, q.virtual-headStart)
-	start, shared := make(chan struct{}), !q.spare.enabled
-	q.waiting = append(q.waiting, waiter{j, start})
+	start, shared := q.add(j), !q.spare.enabled
 	if q.admit(); len(q.waiting) > 0 && q.watch == nil {
 		q.watch = time.AfterFunc(longTurn, q.unstick)
 	}
@@ -136,6 +148,19 @@ func (q *queue) enqueue(j *Job) {
 	}
 }
 
+func (q *queue) add(j *Job) (start chan struct{}) {
+	j.virtual, start = max(j.virtual, q.virtual-headStart), make(chan struct{})
+	q.waiting = append(q.waiting, waiter{j, start})
+	return start
+}
+
+func (q *queue) takeNext() waiter {
+	next := slices.MinFunc(q.waiting, func(a, b waiter) int { return cmp.Compare(a.job.virtual, b.job.virtual) })
+	q.waiting = slices.DeleteFunc(q.waiting, func(w waiter) bool { return w == next })
+	q.virtual, q.moved = max(q.virtual, next.job.virtual), true
+	return next
+}
+
 func (q *queue) admit() {
 	for len(q.waiting) > 0 && q.running < q.spare.cores() {
 		q.startNext()
@@ -143,11 +168,9 @@ func (q *queue) admit() {
 }
 
 func (q *queue) startNext() {
-	next := slices.MinFunc(q.waiting, func(a, b waiter) int { return cmp.Compare(a.job.virtual, b.job.virtual) })
-	q.waiting = slices.DeleteFunc(q.waiting, func(w waiter) bool { return w == next })
+	next := q.takeNext()
 	next.job.charge()
 	q.running, next.job.running = q.running+1, next.job.running+1
-	q.virtual, q.moved = max(q.virtual, next.job.virtual), true
 	q.spare.cover(q.running)
 	close(next.start)
 }
@@ -170,8 +193,14 @@ func (q *queue) unstick() {
 func (j *Job) charge() {
 	now := time.Now()
 	if j.running > 0 {
-		spent := now.Sub(j.since) * time.Duration(j.running)
-		j.used, j.virtual = j.used+spent, j.virtual+spent/time.Duration(j.weight)
+		j.spend(now.Sub(j.since) * time.Duration(j.running))
 	}
 	j.since = now
+}
+
+// spend also moves the queue on, by three quarters of what each job's place would move if the time were shared fairly. So new
+// jobs cannot keep ahead of a waiting one for ever, and a job that runs on still uses up its head start.
+func (j *Job) spend(spent time.Duration) {
+	j.used, j.virtual = j.used+spent, j.virtual+spent/time.Duration(j.weight)
+	j.queue.virtual += spent * 3 / 4 / time.Duration(j.queue.weights)
 }

@@ -21,7 +21,7 @@ func await(t *testing.T, what string, holds func() bool) {
 
 // fullQueue returns a queue whose cores are all taken, and whose watch never fires.
 func fullQueue(t *testing.T) *queue {
-	q := &queue{running: Cores(), watch: time.NewTimer(time.Hour)}
+	q := &queue{running: Cores(), weights: Normal, watch: time.NewTimer(time.Hour)}
 	t.Cleanup(func() { q.watch.Stop() })
 	return q
 }
@@ -54,10 +54,34 @@ func TestTheJobThatHasHadLeastGoesFirst(t *testing.T) {
 		order = append(order, "prompt")
 		return nil
 	})
-	q.end(&Job{queue: q, weight: Normal, running: 1, since: time.Now()})
+	q.end(&Job{queue: q, weight: Normal, running: 1, wanting: 1, since: time.Now()})
 	jobs.Wait()
 	if want := []string{"prompt", "new", "level", "ahead"}; !slices.Equal(order, want) {
 		t.Errorf("got %v, want %v", order, want)
+	}
+}
+
+// One core is shared, in turns of 1 ms, by a long job and by six clients whose jobs each end after three turns.
+func TestShortJobsThatKeepComingLeaveALongOneItsShare(t *testing.T) {
+	const clients, turns = 6, 10_000
+	for _, weight := range []Weight{Normal, Compaction, Flush} {
+		q := &queue{weights: weight + clients*Normal}
+		long := &Job{queue: q, weight: weight}
+		q.add(long)
+		for range clients {
+			q.add(&Job{queue: q, weight: Normal})
+		}
+		for range turns {
+			j := q.takeNext().job
+			if j.spend(time.Millisecond); j != long && j.used == 3*time.Millisecond {
+				j = &Job{queue: q, weight: Normal}
+			}
+			q.add(j)
+		}
+		fair := turns * time.Millisecond * time.Duration(weight) / time.Duration(q.weights)
+		if long.used < fair*2/3 || long.used > fair {
+			t.Errorf("a job of weight %d had %v, where %v is fair", weight, long.used, fair)
+		}
 	}
 }
 

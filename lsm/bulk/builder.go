@@ -57,7 +57,7 @@ func (b *Builder) Add(rows *Rows, yield func()) error {
 	const turnRows = 256
 	for _, f := range rows.families {
 		b.stamped = true
-		if err := b.writer(f.family).AddGroup(rows.keys, rows.from, rows.to, f.columns, b.timestamp, yield); err != nil {
+		if err := b.writer(f.family).AddGroup(rows.keys, rows.from, rows.to, f.columns, b.timestamp); err != nil {
 			return err
 		}
 	}

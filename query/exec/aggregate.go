@@ -58,9 +58,7 @@ func (a *aggregation) empty(s *groupShare) error {
 }
 
 func (a *aggregation) emptyAll(ctx context.Context) error {
-	return a.run.workers.each(ctx, len(a.shares.idle), a.run.cores, func(_ context.Context, i int) error {
-		return a.run.job.Run(func() error { return a.empty(a.shares.idle[i]) })
-	})
+	return a.run.inTurns(ctx, len(a.shares.idle), func(_ context.Context, i int) error { return a.empty(a.shares.idle[i]) })
 }
 
 func (a *aggregation) sink() vector.Consumer {
@@ -92,11 +90,9 @@ func (a *aggregation) merge(ctx context.Context, finish bool) (group.Parts, erro
 // spread shares jobs among the cores.
 func (r *Run) spread(ctx context.Context) group.Spread {
 	return func(count int, job func(i int)) error {
-		return r.workers.each(ctx, count, r.cores, func(_ context.Context, i int) error {
-			return r.job.Run(func() error {
-				job(i)
-				return nil
-			})
+		return r.inTurns(ctx, count, func(_ context.Context, i int) error {
+			job(i)
+			return nil
 		})
 	}
 }
@@ -136,10 +132,10 @@ func (a *aggregation) yield(ctx context.Context, feeders *shares[*feeder]) error
 
 func (r *Run) yieldGroups(ctx context.Context, parts group.Parts, feeders *shares[*feeder]) error {
 	stretches := parts.Stretches()
-	return r.workers.each(ctx, len(stretches), r.cores, func(_ context.Context, i int) error {
+	return r.inTurns(ctx, len(stretches), func(_ context.Context, i int) error {
 		stretch := &stretches[i]
 		defer stretch.Release()
 		rows, live := stretch.Rows()
-		return r.job.Run(func() error { return feeders.use(func(p *feeder) error { return p.feed(stretch, rows, live) }) })
+		return feeders.use(func(p *feeder) error { return p.feed(stretch, rows, live) })
 	})
 }

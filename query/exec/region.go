@@ -151,8 +151,8 @@ func (r *Run) readVectors(ctx context.Context, n *plan.Node, view *lsm.View, key
 	if n.Source.Sampled {
 		count = min(count, sampledMorsels)
 	}
-	return r.workers.each(ctx, count, r.cores, func(ctx context.Context, i int) error {
-		return r.job.Run(func() error { return shared.use(func(p *feeder) error { return read(ctx, i*s.Morsels()/count, p) }) })
+	return r.inTurns(ctx, count, func(ctx context.Context, i int) error {
+		return shared.use(func(p *feeder) error { return read(ctx, i*s.Morsels()/count, p) })
 	})
 }
 

@@ -65,9 +65,9 @@ func (r *Run) twin(ctx context.Context, n *plan.Node, out sink) error {
 		defer r.recordings.finished(n.Twins, recorded)
 		r.update(n, func(profile *Profile) { profile.Reused = true })
 		feeders := feeders(ctx, out)
-		return r.workers.each(ctx, len(recorded.batches), r.cores, func(_ context.Context, i int) error {
+		return r.inTurns(ctx, len(recorded.batches), func(_ context.Context, i int) error {
 			b := replayed{recorded.batches[i], n}
-			return r.job.Run(func() error { return feeders.use(func(p *feeder) error { return p.feed(b, b.Rows, nil) }) })
+			return feeders.use(func(p *feeder) error { return p.feed(b, b.Rows, nil) })
 		})
 	}
 	if n.Origin != n {

@@ -39,9 +39,7 @@ func (r *Run) window(ctx context.Context, n *plan.Node, out sink) (err error) {
 			done()
 			r.update(input, func(p *Profile) { p.Rows += int64(len(rows)) })
 			stretches := window.Cut(n, stack, rows, selectedRows)
-			return r.workers.each(ctx, len(stretches), r.cores, func(ctx context.Context, i int) error {
-				return r.job.Run(func() error { return w.compute(ctx, stack, stretches[i]) })
-			})
+			return r.inTurns(ctx, len(stretches), func(ctx context.Context, i int) error { return w.compute(ctx, stack, stretches[i]) })
 		})
 	} else {
 		err = r.produceInOrder(ctx, input, add)

@@ -73,19 +73,39 @@ func (p workerPool) nextTask() (task func()) {
 
 // each does jobs 0 to count-1 in any order, on up to width goroutines of which the caller's is one. After an error it
 // starts no more. It returns when all that were started have ended.
-func (p workerPool) each(ctx context.Context, count, width int, job func(ctx context.Context, i int) error) (err error) {
+func (p workerPool) each(ctx context.Context, count, width int, job func(ctx context.Context, i int) error) error {
+	return p.eachIn(ctx, noTurns{}, count, width, job)
+}
+
+// inTurns is each for jobs that need a core. A goroutine keeps its core from one to the next, unless other work is owed it more.
+func (r *Run) inTurns(ctx context.Context, count int, job func(ctx context.Context, i int) error) error {
+	return r.workers.eachIn(ctx, &r.job, count, r.cores, job)
+}
+
+// turns is a sched.Job, or noTurns.
+type turns interface {
+	Run(work func() error) error
+	Yield()
+}
+
+type noTurns struct{}
+
+func (noTurns) Run(work func() error) error { return work() }
+func (noTurns) Yield()                      {}
+
+func (p workerPool) eachIn(ctx context.Context, turns turns, count, width int, job func(ctx context.Context, i int) error) (err error) {
 	switch count {
 	case 0:
 		return nil
 	case 1:
-		return job(ctx, 0)
+		return turns.Run(func() error { return job(ctx, 0) })
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var next, ended atomic.Int64
 	var failing sync.Once
 	done := make(chan struct{})
-	work := func() {
+	take := func() error {
 		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
 			failure := ctx.Err()
 			if failure == nil {
@@ -98,6 +118,15 @@ func (p workerPool) each(ctx context.Context, count, width int, job func(ctx con
 			if ended.Add(1) == int64(count) {
 				close(done)
 			}
+			if ctx.Err() == nil && next.Load() < int64(count) {
+				turns.Yield()
+			}
+		}
+		return nil
+	}
+	work := func() {
+		if next.Load() < int64(count) {
+			_ = turns.Run(take) // a failure is in err
 		}
 	}
 	fresh := false
