@@ -109,7 +109,7 @@ func (in *Input) newJob(directory *family.Directory, inputs, older []family.Laye
 }
 
 func (j *job) run(ctx context.Context, groups []group) (result Result, err error) {
-	err = j.turns.Run(func() error {
+	err = j.turns.RunApart(func() error {
 		for i := 0; i < len(groups) && err == nil; i++ {
 			if groups[i].moved != nil {
 				err = j.output.move(groups[i].moved)

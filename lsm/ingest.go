@@ -71,7 +71,7 @@ func (t *Tree) Load(ctx context.Context, log Log, keys model.Range, blocks []mod
 	for len(blocks) > 0 {
 		var body []string
 		var taken int
-		err := l.turns.Run(func() (err error) {
+		err := l.turns.RunApart(func() (err error) {
 			body, taken, err = l.build(ctx, blocks)
 			return err
 		})

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/internal/sched"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
@@ -102,8 +103,10 @@ func ReadKeys(stored string) (*Keys, error) {
 	if err != nil || r.Finish() != nil || keys.Len() > MaxGroupRows || !keys.Ascending() {
 		return nil, errMalformed
 	}
+	sched.GiveWay()
 	k := &Keys{Strings: keys, digest: digestKeys(codec.Bytes(stored)), hashes: make([]uint64, keys.Len())}
 	k.payload, k.how = new(frameWriter).packChunk(codec.Bytes(stored), model.CompressionFast, true)
+	sched.GiveWay()
 	for row := range k.hashes {
 		k.hashes[row], k.bytes = layer.HashRow(keys.At(row)), k.bytes+int64(len(keys.At(row)))
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -117,6 +118,20 @@ func TestLongWorkAddsProcessorsWhileItLasts(t *testing.T) {
 		return nil
 	})
 	await(t, "they are taken away", func() bool { return runtime.GOMAXPROCS(0) == cores })
+}
+
+func TestWorkThatRunsApartFailsOrPanicsInItsCaller(t *testing.T) {
+	defer AddThreads()()
+	j, failure := NewJob(Normal), errors.New("failed")
+	if err := j.RunApart(func() error { return failure }); !errors.Is(err, failure) {
+		t.Errorf("got %v", err)
+	}
+	defer func() {
+		if cause, _ := recover().(string); !strings.HasPrefix(cause, "broken\n") || j.running != 0 {
+			t.Errorf("got %q, with %d turns running", cause, j.running)
+		}
+	}()
+	_ = j.RunApart(func() error { panic("broken") })
 }
 
 func TestReservationsWaitInOrder(t *testing.T) {

@@ -2,7 +2,9 @@ package sched
 
 import (
 	"context"
+	"fmt"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/tartandb/tartan/internal/task"
@@ -43,6 +45,29 @@ func AddThreads() (restore func()) {
 			s.set(0)
 		})
 	}
+}
+
+// RunApart is Run for work that takes many milliseconds. In a server it has a thread to itself, which ends with it. The operating
+// system makes a thread that was busy wait when it next wakes, and that should not be one which then serves a request.
+func (j *Job) RunApart(work func() error) (err error) {
+	if !offers.enabled.Load() {
+		return j.Run(work)
+	}
+	panicked := make(chan string)
+	go func() {
+		defer close(panicked)
+		defer func() {
+			if cause := recover(); cause != nil {
+				panicked <- fmt.Sprintf("%v\n%s", cause, debug.Stack())
+			}
+		}()
+		runtime.LockOSThread()
+		err = j.Run(work)
+	}()
+	if cause, did := <-panicked; did {
+		panic(cause) // for the caller's guard
+	}
+	return err
 }
 
 func (q *queue) changeSpare(change func(*spareThreads)) {

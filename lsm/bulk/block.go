@@ -107,6 +107,7 @@ func (r *Rows) decodeColumns(block model.Block, table *model.Table, keys model.R
 	if r.keys.At(0) != block.First || r.keys.At(r.keys.Len()-1) != block.Last {
 		return errOrder
 	}
+	yield()
 	for row := range r.keys.Len() {
 		if err := model.ValidateKey(r.keys.At(row)); err != nil {
 			return err
