@@ -103,19 +103,10 @@ loop:
 	VZEROUPPER
 	RET
 
-// CHOICES puts in R the 64 bits of R10 from bit CX on, deposited at the set bits of R11.
-#define CHOICES(R) \
-	MOVQ  CX, DX;           \
-	SHRQ  $6, DX;           \
-	MOVQ  (R10)(DX*8), R;   \
-	MOVQ  8(R10)(DX*8), DX; \
-	SHRQ  CX, DX, R;        \
-	MOVQ  R, DX;            \
-	PDEPQ R11, R, R
-
 // func keepRunsBMI2(mask []uint64, starts *uint64, before *uint16, choices *uint64)
 TEXT ·keepRunsBMI2(SB), NOSPLIT, $0-48
 	MOVQ mask_base+0(FP), DI
+	MOVQ mask_len+8(FP), R12
 	MOVQ starts+24(FP), SI
 	MOVQ before+32(FP), R9
 	MOVQ choices+40(FP), R10
@@ -124,16 +115,28 @@ TEXT ·keepRunsBMI2(SB), NOSPLIT, $0-48
 loop:
 	MOVQ    (SI)(R8*8), R11
 	MOVWQZX (R9)(R8*2), CX
-	ADDQ    $63, CX
-	CHOICES(AX)
-	ANDQ    $1, DX
-	SUBQ    DX, AX
-	INCQ    CX
-	CHOICES(BX)
-	SUBQ    BX, AX
-	ANDQ    AX, (DI)(R8*8)
+	ADDQ    $63, CX                 // the bit of the run that reaches into this word
+	MOVQ    CX, DX
+	SHRQ    $6, DX
+	SHRXQ   CX, (R10)(DX*8), AX
+	MOVQ    8(R10)(DX*8), DX
+	SHRXQ   CX, DX, BX
+	ADDQ    DX, DX
+	NOTQ    CX
+	SHLXQ   CX, DX, DX
+	ORQ     DX, AX                  // the 64 choices from that bit on
+	MOVQ    AX, DX
+	SHLQ    $63, BX
+	SHRQ    $1, DX
+	ORQ     DX, BX                  // and from the next
+	PDEPQ   R11, AX, DX
+	PDEPQ   R11, BX, BX
+	ANDQ    $1, AX
+	SUBQ    AX, DX
+	SUBQ    BX, DX
+	ANDQ    DX, (DI)(R8*8)
 	INCQ    R8
-	CMPQ    R8, mask_len+8(FP)
+	CMPQ    R8, R12
 	JLT     loop
 	RET
 

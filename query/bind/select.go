@@ -51,12 +51,16 @@ func (k *block) selectClauses(s *syntax.Select, orderBy []syntax.Ordering) relat
 		return relation{node: oneRow()}
 	}
 	if k.mayGroup || len(k.groups.aggregates) > 0 {
-		intervals, lift := k.intervalOutputs(order), k.group(keys)
+		var intervals []int
+		if s.Distinct { // which keeps an interval, but not the length by which it was grouped
+			intervals = k.intervalOutputs(order)
+		}
+		lift := k.group(keys)
 		if order, distinctOn = mapKeys(order, lift), expr.Map(distinctOn, lift); having != nil {
 			k.filter(lift(having))
 		}
 		for i, output := range intervals {
-			if output >= 0 && s.Distinct { // which keeps the interval, but not the length by which it was grouped
+			if output >= 0 {
 				order[i].Expr = k.outputs[output].key()
 			}
 		}
