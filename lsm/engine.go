@@ -67,6 +67,7 @@ type Engine struct {
 
 	// A tree whose writers wait for compaction takes a backlog slot, so as not to queue behind others' long merges.
 	flushSlots, compactionSlots, backlogSlots *semaphore.Weighted
+	loadSlots                                 *semaphore.Weighted // those that fit in half of the memory for work
 
 	costs [shardCount]struct {
 		cacheHits, cacheMisses, bytesRead atomic.Int64
@@ -92,6 +93,7 @@ func OpenEngine(options Options) (*Engine, error) {
 		salvage:         options.Salvage,
 		flushSlots:      semaphore.NewWeighted(max(2, cores/2)),
 		compactionSlots: semaphore.NewWeighted(max(2, cores/2)),
+		loadSlots:       semaphore.NewWeighted(max(1, options.WorkBytes/2/loadBytes)),
 		backlogSlots:    semaphore.NewWeighted(max(1, cores/4)),
 	}
 	var err error

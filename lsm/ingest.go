@@ -31,8 +31,12 @@ import (
 	"github.com/tartandb/tartan/sstable"
 )
 
-// maxIngestBytes is where an entry stops taking more blocks.
-const maxIngestBytes = 12 << 20
+const (
+	// maxIngestBytes is where an entry stops taking more blocks.
+	maxIngestBytes = 12 << 20
+	// loadBytes is about what a call of Load holds. It is not reserved, since it would then wait for the slow readers of queries.
+	loadBytes = 2 * maxIngestBytes
+)
 
 // ErrOvertaken says that a schema or some cells have changed since files were built. Nothing was done.
 var ErrOvertaken = errors.New("the ingested files were overtaken")
@@ -62,11 +66,12 @@ type Log interface {
 
 // Load checks the rows of some blocks that lie in keys, and commits them to the log of the tree's region.
 func (t *Tree) Load(ctx context.Context, log Log, keys model.Range, blocks []model.Block) error {
-	memory := int64(2 * maxIngestBytes)
-	if err := t.engine.WorkMemory().Reserve(ctx, memory); err != nil {
+	if err := t.engine.loadSlots.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer t.engine.WorkMemory().Unreserve(memory)
+	defer t.engine.loadSlots.Release(1)
+	t.engine.WorkMemory().Add(loadBytes)
+	defer t.engine.WorkMemory().Add(-loadBytes)
 	l := &loader{tree: t, log: log, keys: keys, turns: sched.NewJob(sched.Normal)}
 	for len(blocks) > 0 {
 		var body []string

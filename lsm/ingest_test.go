@@ -48,6 +48,16 @@ func (h *harness) loadEntry() string {
 	return entry.body
 }
 
+func TestALoadDoesNotWaitForTheReaderOfAQuery(t *testing.T) {
+	h := newHarness(t, lsm.Options{WorkBytes: 32 << 20})
+	if !h.engine.WorkMemory().TryReserve(2 << 20) {
+		t.Fatal("there is no room for a result")
+	}
+	if h.loadEntry() == "" || h.engine.WorkMemory().Add(0) != 2<<20 {
+		t.Errorf("the load made no entry, or left %d bytes counted", h.engine.WorkMemory().Add(0))
+	}
+}
+
 func TestALoadThatNeedsADamagedFile(t *testing.T) {
 	for name, test := range map[string]struct {
 		alone, salvage bool

@@ -3,13 +3,12 @@
 //
 // Long work is cut into turns of a few milliseconds at most, and only as many turns run at once as there are cores. The next
 // turn goes to the job that has had the least time for its weight, which is fair queueing. A job's first millisecond does not
-// queue at all, so a query by key is as prompt as a get.
+// queue at all, unless it Spreads, so a query by key is as prompt as a get.
 //
-// Say that two cores are shared by the queries A and B, which have run for seconds, and that C arrives. C starts at once.
-// When it has had a millisecond it queues, but with a head start over A and B, so each core that comes free is its own until
-// it has had 20 ms. From then on the three take turns.
-//
-// If queries like C keep arriving, each starts a little further on than the last, so A and B still get most of a fair share.
+// Say that two cores are shared by the scans A and B, which have run for seconds, and that C arrives. It has a head start over
+// them, so each core that comes free is its own until it has had 20 ms. From then on the three take turns. If scans like C keep
+// arriving, each starts a little further on than the last, so A and B still get most of a fair share. Writers wait for a flush, so
+// that keeps nearly all of its head start.
 package sched
 
 import (
@@ -34,6 +33,8 @@ const (
 	promptTime = time.Millisecond
 	// headStart is how far behind the others a job may count as being, when it is new or has been waiting for something else.
 	headStart = 20 * time.Millisecond
+	// flushLag is how far a flush may count as being ahead of a new job.
+	flushLag = time.Millisecond
 	// longTurn is how long the queue stands still before it lets one more turn begin. The turns that are running may be
 	// waiting for a disk.
 	longTurn = 10 * time.Millisecond
@@ -45,8 +46,10 @@ type Job struct {
 	weight Weight
 
 	// These are under queue.mu.
-	running int           // turns
-	wanting int           // turns that run or wait
+	running int // turns
+	prompt  int // those of them that did not queue
+	wanting int // turns that run or wait
+	spreads bool
 	since   time.Time     // when used was last brought up to date
 	used    time.Duration // by all its turns
 	virtual time.Duration // its place in the queue; this advances by used over weight
@@ -72,6 +75,15 @@ func (j *Job) Wait(step func() error) error {
 // Yield is called during a turn. It ends the turn and starts another, for work that is one long loop.
 func (j *Job) Yield() { j.queue.yield(j) }
 
+// Spread is called before a job takes turns on several goroutines. They all queue, or many short jobs could crowd out requests.
+func (j *Job) Spread() {
+	j.queue.mu.Lock()
+	defer j.queue.mu.Unlock()
+	j.spreads = true
+}
+
+func (j *Job) isPrompt() bool { return j.used < promptTime && !j.spreads }
+
 // Cores returns how many turns run at once. Use it in place of runtime.GOMAXPROCS, which may be higher.
 func Cores() int {
 	process.mu.Lock()
@@ -84,7 +96,7 @@ var process queue
 
 type queue struct {
 	mu      sync.Mutex
-	running int
+	running int           // turns that have queued
 	waiting []waiter      // in order of arrival
 	weights Weight        // of the jobs that have a turn or wait for one
 	virtual time.Duration // at least that of the last job to leave the queue; see Job.spend
@@ -104,8 +116,8 @@ func (q *queue) begin(j *Job) {
 	if j.wanting++; j.wanting == 1 {
 		q.weights += j.weight
 	}
-	if j.used < promptTime {
-		q.running, j.running = q.running+1, j.running+1
+	if j.isPrompt() {
+		j.running, j.prompt = j.running+1, j.prompt+1
 		q.mu.Unlock()
 		return
 	}
@@ -118,7 +130,7 @@ func (q *queue) end(j *Job) {
 	if j.wanting--; j.wanting == 0 {
 		q.weights -= j.weight
 	}
-	q.running, j.running = q.running-1, j.running-1
+	q.stop(j)
 	q.admit()
 	q.mu.Unlock()
 }
@@ -126,17 +138,25 @@ func (q *queue) end(j *Job) {
 // yield queues before the core is given away, so a job that is still the furthest behind keeps it.
 func (q *queue) yield(j *Job) {
 	q.mu.Lock()
-	if j.charge(); j.used < promptTime {
+	if j.charge(); j.isPrompt() {
 		q.mu.Unlock()
 		return
 	}
-	q.running, j.running = q.running-1, j.running-1
+	q.stop(j)
 	q.enqueue(j)
+}
+
+func (q *queue) stop(j *Job) {
+	if j.running--; j.prompt > 0 {
+		j.prompt--
+	} else {
+		q.running--
+	}
 }
 
 // enqueue unlocks q.mu, and returns when the job has a core.
 func (q *queue) enqueue(j *Job) {
-	start, shared := q.add(j), !q.spare.enabled
+	start, shared := q.add(j), !q.spare.enabled && j.used >= promptTime
 	if q.admit(); len(q.waiting) > 0 && q.watch == nil {
 		q.watch = time.AfterFunc(longTurn, q.unstick)
 	}
@@ -149,7 +169,10 @@ func (q *queue) enqueue(j *Job) {
 }
 
 func (q *queue) add(j *Job) (start chan struct{}) {
-	j.virtual, start = max(j.virtual, q.virtual-headStart), make(chan struct{})
+	front := q.virtual - headStart
+	if j.virtual, start = max(j.virtual, front), make(chan struct{}); j.weight == Flush {
+		j.virtual = min(j.virtual, front+flushLag)
+	}
 	q.waiting = append(q.waiting, waiter{j, start})
 	return start
 }

@@ -86,6 +86,41 @@ func TestShortJobsThatKeepComingLeaveALongOneItsShare(t *testing.T) {
 	}
 }
 
+func TestABurstOfNewJobsDoesNotHoldUpAFlushThatRanAlone(t *testing.T) {
+	const clients = 64
+	q := &queue{weights: Flush, virtual: time.Minute}
+	flush := &Job{queue: q, weight: Flush}
+	for range 1000 {
+		q.add(flush)
+		q.takeNext().job.spend(time.Millisecond)
+	}
+	q.add(flush)
+	for q.weights += clients * Normal; len(q.waiting) <= clients; {
+		q.add(&Job{queue: q, weight: Normal})
+	}
+	for turns := 1; q.takeNext().job != flush; turns++ {
+		if turns > 3*clients {
+			t.Fatalf("the flush still waits after %d turns", turns)
+		}
+		(&Job{queue: q, weight: Normal}).spend(time.Millisecond)
+		q.add(&Job{queue: q, weight: Normal})
+	}
+}
+
+func TestPromptTurnsTakeNoCoreFromTheQueueAndSpreadOnesDo(t *testing.T) {
+	q := fullQueue(t)
+	q.running--
+	prompt, spread := &Job{queue: q, weight: Normal}, &Job{queue: q, weight: Normal}
+	spread.Spread()
+	q.begin(prompt)
+	q.begin(spread) // it would block if the prompt turn had the last core
+	var second sync.WaitGroup
+	second.Go(func() { q.begin(spread) })
+	await(t, "the second turn queues", func() bool { return q.waiters() == 1 })
+	q.end(spread)
+	second.Wait()
+}
+
 func TestTurnsThatBlockDoNotStopTheQueue(t *testing.T) {
 	q, count := &queue{}, Cores()+2
 	var inside, jobs sync.WaitGroup

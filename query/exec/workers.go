@@ -79,6 +79,9 @@ func (p workerPool) each(ctx context.Context, count, width int, job func(ctx con
 
 // inTurns is each for jobs that need a core. A goroutine keeps its core from one to the next, unless other work is owed it more.
 func (r *Run) inTurns(ctx context.Context, count int, job func(ctx context.Context, i int) error) error {
+	if count > 1 {
+		r.job.Spread()
+	}
 	return r.workers.eachIn(ctx, &r.job, count, r.cores, job)
 }
 
