@@ -48,6 +48,32 @@ func (v *Vector) Select(rows []int32, room []int64) *Vector {
 	return g
 }
 
+// Without returns a vector in which some rows, which may be nil, are absent too. Like Select, it keeps v's bounds.
+func (v *Vector) Without(rows Bitmap) *Vector {
+	if rows == nil {
+		return v
+	}
+	present := FullBitmap(v.Rows)
+	if present.AndNot(rows); v.Present != nil {
+		present.And(v.Present)
+	}
+	switch count := present.Count(); {
+	case count == v.Count:
+		return v
+	case count == 0:
+		return Absent(v.Rows)
+	case v.Plain == nil && v.Misfits == nil:
+		w := *v
+		w.Present, w.Count, w.Sum, w.HasSum = present, count, 0, false
+		return &w
+	}
+	positions := slices.Repeat([]int32{-1}, v.Rows)
+	for row := range present.All() {
+		positions[row] = int32(row)
+	}
+	return v.Select(positions, nil)
+}
+
 // selected copies some of the strings. Those that are not present, which may be nil for all, come out empty.
 func (s *Strings) selected(rows []int32, present Bitmap) *Strings {
 	w, total := newStringsWriter(len(rows)), 0

@@ -28,12 +28,6 @@ type Touched struct {
 	Deleted
 }
 
-// Deleted says which of some rows a layer's tombstones bear on. Each is nil if none is.
-type Deleted struct {
-	Reached column.Bitmap // a tombstone covers some or all of the row
-	Covered column.Bitmap // it covers all
-}
-
 // SameRows reports whether two groups have the very same row keys. It reads nothing.
 func (g *Group) SameRows(other *Group) bool {
 	return g.keysDigest == other.keysDigest && g.Rows == other.Rows
@@ -267,7 +261,7 @@ func (g *Group) TouchedBy(other *Reader, access *layer.Access) (Touched, error) 
 		if t.Loose, err = RowsHeld(keys, other.RowsCursor(&scratch, access), loose); err == nil {
 			t.Deleted, err = RowsDeleted(keys, other.Tombstones(&scratch, access))
 		}
-		return t, 8 * int64(len(t.Loose)+len(t.Reached)+len(t.Covered)), err
+		return t, 8*int64(len(t.Loose)) + t.bytes(), err
 	})
 	if err != nil {
 		return Touched{}, err
@@ -294,33 +288,3 @@ func RowsHeld(keys *column.Strings, cells layer.Cursor, ranges []model.Range) (c
 	return held.OrNil(), cells.Err()
 }
 
-// RowsDeleted finds the sorted keys whose rows some tombstone bears on.
-func RowsDeleted(keys *column.Strings, tombstones layer.Tombstones) (Deleted, error) {
-	reached, covered := column.NewBitmap(keys.Len()), column.NewBitmap(keys.Len())
-	for row, from := 0, layer.RowStart(keys.At(0)); row < keys.Len(); {
-		span, found, err := tombstones.After(from)
-		if err != nil {
-			return Deleted{}, err
-		}
-		if !found {
-			break
-		}
-		row, from = keys.SearchFrom(span.Start.Row, row), span.Start
-		if !span.Empty() && row < keys.Len() {
-			first, end := row, keys.SearchFrom(span.End.Row, row)
-			if start := layer.RowStart(keys.At(row)); start.Less(&span.Start) {
-				first++
-			}
-			covered.SetRange(min(first, end), end)
-			if end < keys.Len() && keys.At(end) == span.End.Row && span.End != layer.RowStart(span.End.Row) {
-				end++
-			}
-			reached.SetRange(row, end)
-			row = end
-		}
-		if row < keys.Len() && (!span.Empty() || from.Row < keys.At(row)) {
-			from = layer.RowStart(keys.At(row))
-		}
-	}
-	return Deleted{reached.OrNil(), covered.OrNil()}, nil
-}

@@ -17,7 +17,7 @@ const (
 	memtableRowCost = 400 * time.Nanosecond // to read it, and find it in the older layers
 	overlapCost     = 300 * time.Nanosecond // to compare two row groups
 	overlaidRowCost = 200 * time.Nanosecond
-	mergedRowCost   = 2 * time.Microsecond
+	mergedCellCost  = time.Microsecond     // for each wanted column, and once more for the row
 	maskedWordCost  = 20 * time.Nanosecond // for 64 rows that statistics cannot answer for
 	// skippedGroupRows is what a group that statistics ruled out counts as, so that a family keeps the columns that allow it.
 	skippedGroupRows = 1024
@@ -37,7 +37,7 @@ func (r *reader) noteLosses(c *mergePlan) {
 	}
 	for _, f := range r.families {
 		if layered := len(f.stack.Layers) > 1; layered || f.masked {
-			r.lose(f, time.Duration(c.merged.Count())*mergedRowCost+time.Duration(c.overlaid.Count())*overlaidRowCost)
+			r.lose(f, time.Duration(c.merged.Count()*(1+len(f.qualifiers)))*mergedCellCost+time.Duration(c.overlaid.Count())*overlaidRowCost)
 			if layered && f == c.owner.family {
 				r.lose(f, time.Duration(len(c.direct))*maskedWordCost+time.Duration(len(c.overlaps[f.number]))*overlapCost)
 			}

@@ -189,7 +189,7 @@ func (r *reader) useStatistics(b *Batch, source *directSource) error {
 		}
 	}
 	for i, condition := range r.request.Conditions {
-		if h := overlaps[r.familyOf[condition.Column].number]; h.aligned && condition.Narrow != nil && !source.fills(condition.Column) {
+		if h := overlaps[r.familyOf[condition.Column].number]; condition.Narrow != nil && source.asStored(condition.Column) {
 			if err := r.useBitmapIndex(b, i, h); err != nil {
 				return err
 			}
@@ -235,14 +235,30 @@ func (s *directSource) find(col int) (_ *overlap, qualifier string) {
 	return s.overlaps[s.reader.familyOf[col].number], s.reader.request.Columns[col].Qualifier
 }
 
-func (s *directSource) vector(col int) (*column.Vector, error) {
+// asStored reports whether a column is one row group's, with nothing moved, added or deleted.
+func (s *directSource) asStored(col int) bool {
+	h, qualifier := s.find(col)
+	return h != nil && h.aligned && !s.fills(col) && h.clearedOf(qualifier) == nil
+}
+
+func (s *directSource) vector(col int) (v *column.Vector, err error) {
 	h, qualifier := s.find(col)
 	if h == nil {
 		return column.Absent(s.plan.owner.rows), nil
 	}
 	if s.fills(col) {
-		return s.plan.filledVector(qualifier)
+		v, err = s.plan.filledVector(qualifier)
+	} else {
+		v, err = s.aligned(h, qualifier)
 	}
+	if err != nil {
+		return nil, err
+	}
+	return v.Without(h.inOwner(h.clearedOf(qualifier))), nil
+}
+
+// aligned returns an overlap's column in the positions of the owner.
+func (s *directSource) aligned(h *overlap, qualifier string) (*column.Vector, error) {
 	if chunk := h.chunk(qualifier); chunk != nil && !h.aligned && s.plan.owner.stored != nil {
 		return s.plan.owner.stored.Aligned(h.stored, chunk, &s.reader.access)
 	}
@@ -262,7 +278,7 @@ func (s *directSource) keys() (*column.Vector, error) {
 }
 
 func (s *directSource) stats(col int) *column.Stats {
-	if h, qualifier := s.find(col); h != nil && h.aligned && !s.fills(col) {
+	if h, qualifier := s.find(col); s.asStored(col) {
 		if chunk := h.chunk(qualifier); chunk != nil {
 			return &chunk.Stats
 		}

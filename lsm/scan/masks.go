@@ -2,31 +2,38 @@ package scan
 
 import (
 	"math"
+	"slices"
 	"sort"
 	"sync"
 
 	"github.com/tartandb/tartan/column"
+	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/sstable"
 )
 
 // masks say what deletes and expiry have done to a row group. A scan finds them once, from keys and timestamps alone.
 //
-// Say that a group has the rows a to d, under a rule that hides what is older than 20:
+// Say that a group has the rows a to f, under a rule that hides what is older than 20, and that the column x is wanted:
 //
-//	                 a       b       c               d
-//	its timestamps   25 25   10 15   10 25           25 25
-//	a newer layer                                    deletes the row
-//	so it is         whole   gone    partly hidden   gone
+//	                 a       b       c        d          e          f
+//	its timestamps   25 25   10 15   10 25    25 25      25 25      25 25
+//	a newer layer                             deletes d  deletes x  deletes one version of x
+//	so it is         whole   gone    partly   gone       cleared    partly
 //
-// A row that is gone counts as not being in the group, so it costs a query one bit.
+// A row that is gone counts as not being in the group, and a cleared value as absent, so each costs a query one bit.
 type masks struct {
 	once         sync.Once
-	gone, partly column.Bitmap // disjoint; each is nil if it has no row
+	gone, partly column.Bitmap   // disjoint; each is nil if it has no row
+	cleared      []column.Bitmap // for each of the family's wanted qualifiers; nil if none has a row, and so is each that has none
 	err          error
 }
 
 func (o *openGroup) findMasks(now int64) error {
-	var gone, partly column.Bitmap
+	gone, partly, err := o.expired(now)
+	if err != nil {
+		return err
+	}
+	var cuts []sstable.Cut
 	for _, s := range o.family.stores {
 		if s.hasTombstones && s.age < o.store.age && o.meets(s) {
 			deleted, err := o.deletedBy(s)
@@ -34,17 +41,61 @@ func (o *openGroup) findMasks(now int64) error {
 				return err
 			}
 			include(&gone, deleted.Covered)
-			include(&partly, deleted.Reached)
+			for _, cut := range deleted.Cuts {
+				if cut.Whole || (cut.Qualifiers != model.Range{} && !slices.ContainsFunc(o.family.qualifiers, cut.Qualifiers.Contains)) {
+					cuts = append(cuts, cut)
+				} else {
+					include(&partly, cut.Rows)
+				}
+			}
 		}
 	}
-	whole, some, err := o.expired(now)
-	include(&gone, whole)
-	include(&partly, some)
+	remain, err := o.rowsOutlast(cuts)
+	for _, cut := range cuts {
+		if remain {
+			o.clear(cut)
+		} else {
+			include(&partly, cut.Rows)
+		}
+	}
 	if partly != nil {
 		partly.AndNot(gone)
 	}
 	o.gone, o.partly = gone.OrNil(), partly.OrNil()
 	return err
+}
+
+// rowsOutlast reports whether there are cuts, and every row has a column that none of them reaches.
+func (o *openGroup) rowsOutlast(cuts []sstable.Cut) (bool, error) {
+	if len(cuts) == 0 || o.stored == nil {
+		return false, nil
+	}
+	if err := o.loadContents(); err != nil {
+		return false, err
+	}
+	return slices.ContainsFunc(o.contents.Chunks, func(chunk *sstable.Chunk) bool {
+		return chunk.Stats.Count == o.rows &&
+			!slices.ContainsFunc(cuts, func(cut sstable.Cut) bool { return cut.Qualifiers.Contains(chunk.Qualifier) })
+	}), nil
+}
+
+func (o *openGroup) clear(cut sstable.Cut) {
+	for i, qualifier := range o.family.qualifiers {
+		if cut.Qualifiers.Contains(qualifier) {
+			if o.cleared == nil {
+				o.cleared = make([]column.Bitmap, len(o.family.qualifiers))
+			}
+			include(&o.cleared[i], cut.Rows)
+		}
+	}
+}
+
+// clearedOf returns the rows from which a wanted column has been deleted, or nil.
+func (p *rowGroup) clearedOf(qualifier string) column.Bitmap {
+	if p.cleared == nil {
+		return nil
+	}
+	return p.cleared[sort.SearchStrings(p.family.qualifiers, qualifier)]
 }
 
 func (o *openGroup) deletedBy(s *store) (sstable.Deleted, error) {
@@ -57,8 +108,12 @@ func (o *openGroup) deletedBy(s *store) (sstable.Deleted, error) {
 		return sstable.Deleted{}, err
 	}
 	deleted, err := sstable.RowsDeleted(keys, s.tombstones(o.access))
-	if s.file == nil { // a range of rows is one tombstone, however many it reaches
-		o.family.lostToMemtables.Add(int64(deleted.Reached.Stretches()) * int64(memtableRowCost))
+	if s.file == nil {
+		tombstones := deleted.Covered.Stretches() // a range of rows is one, however many it reaches
+		for _, cut := range deleted.Cuts {
+			tombstones += cut.Rows.Count()
+		}
+		o.family.lostToMemtables.Add(int64(tombstones) * int64(memtableRowCost))
 	}
 	return deleted, err
 }

@@ -13,7 +13,7 @@ import (
 // Say that a query wants the columns price and city of a family that has three layers:
 //
 //	                  a             b             c             d             e
-//	memtable                                      price         delete row    delete city
+//	memtable                                      price         delete row    delete a version of city
 //	new file, at 20                 price
 //	old file, at 10   price, city   price, city   price, city   price, city   price, city
 //
@@ -74,6 +74,9 @@ func (r *reader) planMerge(owner *openGroup, ranges []model.Range) (*mergePlan, 
 			include(&c.mayDiffer, c.merged)
 			include(&c.mayDiffer, c.overlaid)
 			include(&c.mayDiffer, c.filled)
+			for _, rows := range owner.cleared {
+				include(&c.mayDiffer, rows)
+			}
 		}
 	}
 	for _, slower := range [...]*column.Bitmap{&c.merged, &c.overlaid, &c.filled} {
@@ -236,6 +239,28 @@ func (c *mergePlan) addOverlap(f *familyPlan, h overlap) error {
 		include(&c.overlaid, gone)
 	}
 	include(&c.merged, h.inOwner(h.partly))
+	if mixed == &c.filled && h.openGroup != c.owner {
+		return c.overlayCleared(&h)
+	}
+	return nil
+}
+
+// overlayCleared marks the rows that must not be filled from an older overlap, since a value that the owner lacks is cleared there.
+func (c *mergePlan) overlayCleared(older *overlap) error {
+	for i, cleared := range older.cleared {
+		qualifier, rows := older.family.qualifiers[i], older.inOwner(cleared)
+		if rows == nil || c.owner.count(qualifier) == c.owner.rows {
+			continue
+		}
+		own, err := c.owner.vector(qualifier)
+		if err != nil {
+			return err
+		}
+		if own.Present != nil {
+			rows.AndNot(own.Present)
+			include(&c.overlaid, rows)
+		}
+	}
 	return nil
 }
 

@@ -68,8 +68,11 @@ func (s *overlaidSource) vector(col int) (*column.Vector, error) {
 		if err != nil {
 			return nil, err
 		}
+		cleared := h.clearedOf(qualifier)
 		for _, at := range s.placesIn(h) {
-			picked.offer(int(at.row), v, int(at.position))
+			if cleared == nil || !cleared.Has(int(at.position)) {
+				picked.offer(int(at.row), v, int(at.position))
+			}
 		}
 	}
 	return picked.build(), nil

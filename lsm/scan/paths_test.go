@@ -58,9 +58,44 @@ func TestWritesLeaveRowsOffTheSlowPath(t *testing.T) {
 	if stats := orders.scan(request); stats.RowsMerged != 0 || stats.RowsScanned != orderRows {
 		t.Errorf("after overwrites: %+v", stats)
 	}
-	orders.write([]model.Write{{Key: "order000007", Mutations: []model.Mutation{model.DeleteColumn("g", "status")}}})
+	orders.write([]model.Write{{Key: "order000007", Mutations: []model.Mutation{model.DeleteVersions("g", "status", model.TimeRange{Start: 1})}}})
 	if stats := orders.scan(request); stats.RowsMerged != 1 {
-		t.Errorf("after a delete: %+v", stats)
+		t.Errorf("after a delete of versions: %+v", stats)
+	}
+}
+
+func TestDeletedAndReplacedColumnsNeedNoMerge(t *testing.T) {
+	drop := func(qualifier string) model.Mutation { return model.DeleteColumn("f", qualifier) }
+	for name, mutations := range map[string][]model.Mutation{
+		"a wanted column":      {drop("total")},
+		"another column":       {drop("status")},
+		"two columns":          {drop("status"), drop("total")},
+		"versions of another":  {model.DeleteVersions("f", "status", model.TimeRange{Start: 1})},
+		"a column, set again":  {drop("total"), model.Set("f", "total", "7")},
+		"one, and another set": {drop("total"), model.Set("f", "customer", "7")},
+		"all that a row has":   {drop("customer"), drop("status"), drop("total")},
+	} {
+		orders := openTable(t, lsm.Tuning{GroupRows: 1000}, model.Family{Name: "f", Layout: "column"}, model.Family{Name: "g", Layout: "column"})
+		var loaded, changes []model.Write
+		for n := range orderRows {
+			key, text := fmt.Sprintf("order%06d", n), fmt.Sprint(n)
+			loaded = append(loaded, model.Write{Key: key, Mutations: []model.Mutation{
+				model.Set("f", "customer", text), model.Set("f", "status", text), model.Set("f", "total", text),
+			}})
+			if n%10 == 0 {
+				changes = append(changes, model.Write{Key: key, Mutations: mutations})
+			}
+		}
+		orders.write(loaded)
+		orders.check(orders.tree.Flush(ctx))
+		orders.write(changes)
+		for range 2 {
+			if stats := orders.scan(scan.Request{Columns: []scan.Column{{"f", "customer"}, {"f", "total"}}}); stats.RowsMerged > 0 {
+				t.Errorf("after deleting %s: %+v", name, stats)
+			}
+			orders.check(orders.tree.Flush(ctx))
+		}
+		orders.close()
 	}
 }
 

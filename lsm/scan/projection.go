@@ -226,6 +226,7 @@ func (r *reader) directRows(file *projectedFile, g *sstable.Group) (column.Bitma
 		}
 		if c != nil {
 			direct = c.direct
+			direct.AndNot(c.mayDiffer)
 		}
 	}
 	if file.direct == nil {

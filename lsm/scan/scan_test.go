@@ -236,18 +236,38 @@ func (h *history) load(commit func([]model.Write)) {
 	}
 }
 
+// deleteSome gives rows one or two of a few deletes, and may set a column again after each.
+func (h *history) deleteSome() {
+	family := h.pick(familyNames)
+	var deletes []model.Mutation
+	for range 1 + h.IntN(3) {
+		qualifier := h.pick(qualifiers)
+		deletes = append(deletes, []model.Mutation{
+			model.DeleteRow(), model.DeleteFamily(family), model.DeleteColumn(family, qualifier), model.DeleteColumn(family, qualifier),
+			model.DeleteColumns(family, model.Range{Start: qualifier}), model.DeleteColumns(family, model.Range{End: qualifier}),
+			model.DeleteVersions(family, qualifier, model.TimeRange{Start: h.Now() - h.Int64N(3000)}),
+		}[h.IntN(7)])
+	}
+	var writes []model.Write
+	most, sets := 12+h.IntN(2)*h.IntN(100), h.IntN(3)
+	for n, stride := h.IntN(100), 1+h.IntN(2)*h.IntN(30); n < 200 && len(writes) < most; n += stride {
+		w := model.Write{Key: key(n)}
+		for range 1 + h.IntN(2) {
+			if w.Mutations = append(w.Mutations, deletes[h.IntN(len(deletes))]); h.IntN(2) < sets {
+				w.Mutations = append(w.Mutations, model.Set(family, h.pick(qualifiers), h.value()))
+			}
+		}
+		writes = append(writes, w)
+	}
+	h.write(writes)
+}
+
 func (h *history) step() {
 	switch h.IntN(15) {
 	case 0:
 		h.check(h.tree.DeleteRange(h.next(), h.keyRange()))
 	case 1, 2:
-		family := h.pick(familyNames)
-		deletes := []model.Mutation{model.DeleteRow(), model.DeleteFamily(family), model.DeleteColumn(family, h.pick(qualifiers))}
-		var writes []model.Write
-		for n, stride := h.IntN(100), 1+h.IntN(2)*h.IntN(30); n < 200 && len(writes) < 12; n += stride {
-			writes = append(writes, model.Write{Key: key(n), Mutations: []model.Mutation{deletes[h.IntN(3)]}})
-		}
-		h.write(writes)
+		h.deleteSome()
 	case 3:
 		schema := *h.tree.Schema()
 		schema.Families = slices.Clone(schema.Families)
