@@ -239,6 +239,28 @@ func TestGather(t *testing.T) {
 	})
 }
 
+func TestWithout(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		source := drawCells(t)
+		want, rows := slices.Clone(source), NewBitmap(len(source))
+		for _, row := range rapid.SliceOf(rapid.IntRange(0, len(source)-1)).Draw(t, "left out") {
+			rows.Set(row)
+			want[row] = nil
+		}
+		v := source.build()
+		without := v.Without(rows)
+		if without.HasSum && without.Count > 0 && without.Count < v.Count {
+			t.Fatal("it kept the sum")
+		}
+		all := make([]int32, len(source))
+		for row := range all {
+			all[row] = int32(row)
+		}
+		checkVector(t, without.Gather(all), want)
+		checkVector(t, v, source)
+	})
+}
+
 func TestFiltersAgreeWithValues(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := drawCells(t)

@@ -37,7 +37,7 @@ func (d *Deleted) bytes() int64 {
 // RowsDeleted finds what tombstones do to the rows of some sorted keys.
 func RowsDeleted(keys *column.Strings, tombstones layer.Tombstones) (Deleted, error) {
 	d := Deleted{Covered: column.NewBitmap(keys.Len())}
-	for row, from := 0, layer.RowStart(keys.At(0)); row < keys.Len(); {
+	for row, gap, from := 0, 0, layer.RowStart(keys.At(0)); row < keys.Len(); {
 		span, found, err := tombstones.After(from)
 		if err != nil {
 			return Deleted{}, err
@@ -45,7 +45,8 @@ func RowsDeleted(keys *column.Strings, tombstones layer.Tombstones) (Deleted, er
 		if !found {
 			break
 		}
-		row, from = keys.SearchFrom(span.Start.Row, row), span.Start
+		first := keys.SearchAhead(span.Start.Row, row, gap)
+		row, gap, from = first, first-row, span.Start
 		if !span.Empty() {
 			row, from = d.add(span, keys, row), span.End
 		}
