@@ -34,6 +34,18 @@ func hint(start, end string, generation, term uint64) region.Hint {
 	return region.Hint{Descriptor: d, Leader: 1, Term: term}
 }
 
+func TestALostCandidateDoesNotHideTheLeaderOfAnEarlierTerm(t *testing.T) {
+	leader, candidate := hint("", "", 1, 3), hint("", "", 1, 4)
+	candidate.Leader = 0
+	for _, news := range [][]region.Hint{{leader, candidate}, {candidate, leader}} {
+		directory := NewDirectory()
+		directory.Learn(news...)
+		if known, _ := directory.Table(leader.Table); known[0].Leader != leader.Leader {
+			t.Errorf("it knows %+v", known)
+		}
+	}
+}
+
 func TestThousandsOfRegionsReachEveryNode(t *testing.T) {
 	const regions = 5000
 	nodes := []*Gossip{start(t, 1, "c", nil), start(t, 2, "c", nil), start(t, 3, "c", nil)}

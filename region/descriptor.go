@@ -133,8 +133,9 @@ func Tile(hints []Hint) bool {
 	return len(hints) > 0
 }
 
-// Replaces reports whether h is at least as recent as another hint about the same region.
+// Replaces reports whether h is at least as recent as another hint about the same region. A term with no leader counts for
+// less than any with one: it may be that of a candidate which was then lost, and which no later leader need reach.
 func (h *Hint) Replaces(other *Hint) bool {
-	order := func(h *Hint) []uint64 { return []uint64{h.Generation, h.Term, min(uint64(h.Leader), 1), h.Applied} }
+	order := func(h *Hint) []uint64 { return []uint64{h.Generation, min(uint64(h.Leader), 1), h.Term, h.Applied} }
 	return slices.Compare(order(h), order(other)) >= 0
 }
