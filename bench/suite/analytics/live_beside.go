@@ -25,7 +25,8 @@ const (
 	// besideRounds is how long requests are timed beside each kind of work.
 	besideRounds = 3
 	// besideTurns is how often the work moves between the two servers, so that a change in the machine's speed falls on both.
-	besideTurns = 3
+	// It also gives each p99 some forty slower calls to rest on.
+	besideTurns = 6
 	// thinkTime is the pause before each request, so that the requests are too few to take the cores themselves.
 	thinkTime = time.Millisecond
 )
@@ -184,7 +185,7 @@ func (n *neighbours) writeBatches(ctx context.Context, s server) error {
 	return s.load(ctx, &data, model.Rule{})
 }
 
-// getsAndPuts records their times beside some work, and returns how often the work was done in a second of the last turn.
+// getsAndPuts records their times beside some work, and returns how often the work was done in a second.
 func (n *neighbours) getsAndPuts(ctx context.Context, name string, background work) (rate float64, err error) {
 	table := n.requester.DB.Table(n.data.table)
 	get := func(ctx context.Context) error {
@@ -209,9 +210,11 @@ func (n *neighbours) getsAndPuts(ctx context.Context, name string, background wo
 		if _, err := turn(n.other, &control); err != nil {
 			return 0, err
 		}
-		if rate, err = n.run.Profiled(ctx, "beside "+name, func() (float64, error) { return turn(n.main, &ours) }); err != nil {
+		done, err := n.run.Profiled(ctx, "beside "+name, func() (float64, error) { return turn(n.main, &ours) })
+		if err != nil {
 			return 0, err
 		}
+		rate += done / besideTurns
 	}
 	for i, request := range []string{"get", "put"} {
 		figure := figures.Figure{Work: fmt.Sprintf("beside %s: %s", name, request), Peer: "the work in another process", Target: 1 / 1.5}
