@@ -287,4 +287,3 @@ func RowsHeld(keys *column.Strings, cells layer.Cursor, ranges []model.Range) (c
 	}
 	return held.OrNil(), cells.Err()
 }
-
