@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 
@@ -99,28 +100,67 @@ func (w *frameWriter) packChunk(payload []byte, compression model.Compression, q
 	return w.packed, how
 }
 
+// writeHuge is write for a block that is a value of hugeValueBytes or more and then a rest. It holds no copy of the value, packed
+// or not, so it judges by the value's middle whether to pack, and packs with zstd, which can make one frame a piece at a time.
+func (w *frameWriter) writeHuge(value, rest []byte, compression model.Compression) handle {
+	frame := w.open()
+	if compression == model.CompressionNone || (compression != model.CompressionHigh && !w.shrinks(value[len(value)/2:][:writeBufferBytes])) {
+		frame.append(value)
+		frame.append(rest)
+		return frame.close(packingNone)
+	}
+	if err := streamZstd(&frame, compression, value, rest); w.err == nil {
+		w.err = err
+	}
+	return frame.close(packingZstd)
+}
+
 func (w *frameWriter) store(payload []byte, how packing) handle {
-	at, checksum := handle{w.offset, int64(len(payload) + frameSuffixBytes)}, crc32.Update(uint32(w.offset), castagnoli, payload)
-	for ; len(payload) > writeBufferBytes; payload = payload[writeBufferBytes:] { // so that a large value is not copied whole
-		w.pending = append(w.pending, payload[:writeBufferBytes]...)
-		w.flush()
+	frame := w.open()
+	frame.append(payload)
+	return frame.close(how)
+}
+
+// openFrame is a frame whose payload is being written. A file has one at a time.
+type openFrame struct {
+	frames   *frameWriter
+	size     int64
+	checksum uint32
+}
+
+func (w *frameWriter) open() openFrame { return openFrame{frames: w, checksum: uint32(w.offset)} }
+
+func (f *openFrame) append(data []byte) {
+	w := f.frames
+	f.size, f.checksum = f.size+int64(len(data)), crc32.Update(f.checksum, castagnoli, data)
+	for piece := range slices.Chunk(data, writeBufferBytes) {
+		if w.pending = append(w.pending, piece...); len(w.pending) >= writeBufferBytes {
+			w.flush()
+		}
 	}
-	w.pending = append(append(w.pending, payload...), byte(how))
-	w.pending = binary.LittleEndian.AppendUint32(w.pending, crc32.Update(checksum, castagnoli, w.pending[len(w.pending)-1:]))
-	if w.offset = at.end(); len(w.pending) >= writeBufferBytes {
-		w.flush()
-	}
+}
+
+// Write is append, as an io.Writer.
+func (f *openFrame) Write(data []byte) (int, error) {
+	f.append(data)
+	return len(data), f.frames.err
+}
+
+func (f *openFrame) close(how packing) handle {
+	w := f.frames
+	w.pending = append(w.pending, byte(how))
+	w.pending = binary.LittleEndian.AppendUint32(w.pending, crc32.Update(f.checksum, castagnoli, w.pending[len(w.pending)-1:]))
+	at := handle{w.offset, f.size + frameSuffixBytes}
+	w.offset = at.end()
 	return at
 }
 
 func (w *frameWriter) pack(payload []byte) ([]byte, packing) {
-	if w.skips > 0 {
+	if w.skips > 0 && len(payload) <= writeBufferBytes { // a large value is unlike the blocks before it
 		w.skips--
 		return payload, packingNone
 	}
-	// A large value is judged by its middle first, since packing it takes as much memory again.
-	large := len(payload) > 4*writeBufferBytes
-	if (large && !w.shrinks(payload[len(payload)/2:][:writeBufferBytes])) || !w.shrinks(payload) {
+	if !w.shrinks(payload) {
 		w.failures++
 		w.skips = min(w.failures/2, maxSkippedFrames)
 		return payload, packingNone

@@ -27,10 +27,13 @@ import (
 const (
 	segmentCells     = 24
 	blockSuffixBytes = 20
+	// hugeValueBytes is the size from which a value is the only one of its block, and goes to the file from where it lies.
+	hugeValueBytes = 8 << 20
 )
 
 // blockBuilder encodes row blocks, one after another.
 type blockBuilder struct {
+	huge                string // the block's one value, in place of values
 	values, keys, sizes []byte
 	base                int64
 	segments            int
@@ -45,10 +48,12 @@ type blockBuilder struct {
 
 func (b *blockBuilder) empty() bool { return len(b.keys) == 0 }
 func (b *blockBuilder) size() int {
-	return len(b.values) + len(b.keys) + len(b.sizes) + blockSuffixBytes
+	return b.valueBytes() + len(b.keys) + len(b.sizes) + blockSuffixBytes
 }
+func (b *blockBuilder) valueBytes() int { return len(b.huge) + len(b.values) }
 
-// add appends a cell. sameRow says that the cell before it, in whichever block, had the same row.
+// add appends a cell. sameRow says that the cell before it, in whichever block, had the same row. A huge value
+// must be alone in its block.
 func (b *blockBuilder) add(row string, sameRow bool, qualifier string, timestamp int64, value string) {
 	if b.empty() {
 		b.base, sameRow = timestamp, false
@@ -76,7 +81,11 @@ func (b *blockBuilder) add(row string, sameRow bool, qualifier string, timestamp
 		b.timestamp = timestamp
 	}
 	b.keys = binary.AppendUvarint(b.keys, uint64(len(value)))
-	b.values = append(b.values, value...)
+	if len(value) >= hugeValueBytes {
+		b.huge = value
+	} else {
+		b.values = append(b.values, value...)
+	}
 }
 
 // holds reports whether the string whose length is at start, and whose bytes are at text, is s.
@@ -98,7 +107,7 @@ func (b *blockBuilder) startSegment(row string, sameRow bool) {
 }
 
 func (b *blockBuilder) endSegment() {
-	end := segmentStart{uint32(len(b.keys)), uint32(len(b.values))}
+	end := segmentStart{uint32(len(b.keys)), uint32(b.valueBytes())}
 	if b.segments > 0 {
 		b.sizes = binary.AppendUvarint(b.sizes, uint64(end.key-b.open.key))
 		b.sizes = binary.AppendUvarint(b.sizes, uint64(end.value-b.open.value))
@@ -106,15 +115,15 @@ func (b *blockBuilder) endSegment() {
 	b.open = end
 }
 
-// finish returns the block, which is valid until the next add.
+// finish returns the block, less any huge value, which leads it. The bytes are valid until the next add.
 func (b *blockBuilder) finish() []byte {
 	b.endSegment()
 	encoded := append(append(b.values, b.keys...), b.sizes...)
 	encoded = binary.LittleEndian.AppendUint64(encoded, uint64(b.base))
-	encoded = binary.LittleEndian.AppendUint32(encoded, uint32(len(b.values)))
+	encoded = binary.LittleEndian.AppendUint32(encoded, uint32(b.valueBytes()))
 	encoded = binary.LittleEndian.AppendUint32(encoded, uint32(len(b.keys)))
 	encoded = binary.LittleEndian.AppendUint32(encoded, uint32(b.segments))
-	b.values, b.keys, b.sizes, b.segments = encoded[:0], b.keys[:0], b.sizes[:0], 0
+	b.huge, b.values, b.keys, b.sizes, b.segments = "", encoded[:0], b.keys[:0], b.sizes[:0], 0
 	clear(b.qualifiers[:])
 	return encoded
 }

@@ -108,6 +108,37 @@ func TestRowBlocksStoreRepeatsOnce(t *testing.T) {
 	}
 }
 
+func TestHugeValuesLieAmongSmallOnes(t *testing.T) {
+	noise := make([]byte, hugeValueBytes)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	text := strings.Repeat("some words ", hugeValueBytes/10)
+	cells := []model.Cell{
+		{Qualifier: "a", Timestamp: 1, Value: "small"},
+		{Qualifier: "b", Timestamp: 2, Value: text},
+		{Qualifier: "b", Timestamp: 1, Value: string(noise)},
+		{Qualifier: "c", Timestamp: 1, Value: "small"},
+		{Qualifier: "d", Timestamp: 1, Value: text[:hugeValueBytes-1]},
+	}
+	for _, family := range []model.Family{
+		{Compression: model.CompressionNone}, {Compression: model.CompressionHigh}, {Layout: model.LayoutBoth}, {Layout: model.LayoutColumn}, {},
+	} {
+		var file bytes.Buffer
+		w := NewWriter(&file, Options{Family: family})
+		must(0, w.Add("first", cells))
+		must(0, w.Add("second", cells[1:2]))
+		info := must(w.Finish())
+		if packed := info.Bytes < hugeValueBytes*11/10; packed == (family.Compression == model.CompressionNone) {
+			t.Errorf("%+v: the file has %d bytes", family, info.Bytes)
+		}
+		must(0, Copy(io.Discard, bytes.NewReader(file.Bytes()), "the-file", info))
+		cursor := must(Open(bytes.NewReader(file.Bytes()), "the-file", info.Bytes, NewCache(0))).Cursor(&Scratch{}, &layer.Access{})
+		want := flatten([]model.Row{{Key: "first", Cells: cells}, {Key: "second", Cells: cells[1:2]}})
+		if got := readCells(cursor, layer.RowStart(""), nil, 100); cursor.Err() != nil || !slices.Equal(got, want) {
+			t.Errorf("%+v: %d cells came back, not all as written: %v", family, len(got), cursor.Err())
+		}
+	}
+}
+
 func TestRowBloomFilter(t *testing.T) {
 	const rows = 3 * bloomRowsPerPartition
 	stored, _ := rowFile(rows, 0, shortValue)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
 )
 
@@ -32,7 +33,8 @@ func (w *rowsWriter) add(row string, cells []model.Cell) {
 			panic(fmt.Sprintf("sstable: column %s of row %s is out of order", model.Quote(cell.Qualifier), model.Quote(row)))
 		}
 		// A large value gets a block of its own, so that reading its neighbours does not fetch it.
-		if w.block.size()+len(cell.Value) > w.blockBytes+w.blockBytes/2 {
+		huge := len(cell.Value) >= hugeValueBytes
+		if huge || w.block.size()+len(cell.Value) > w.blockBytes+w.blockBytes/2 {
 			w.finishBlock()
 		}
 		w.last.Qualifier, w.last.Timestamp = cell.Qualifier, cell.Timestamp
@@ -40,7 +42,9 @@ func (w *rowsWriter) add(row string, cells []model.Cell) {
 			w.blockEntry = childStart{first: w.last, startsRow: !sameRow}
 		}
 		w.block.add(row, sameRow, cell.Qualifier, cell.Timestamp, cell.Value)
-		sameRow = true
+		if sameRow = true; huge {
+			w.finishBlock()
+		}
 	}
 }
 
@@ -59,7 +63,11 @@ func (w *rowsWriter) finishBlock() {
 	if w.block.empty() {
 		return
 	}
-	w.blockEntry.at = w.frames.write(w.block.finish(), w.compression)
+	if huge := codec.Bytes(w.block.huge); len(huge) > 0 {
+		w.blockEntry.at = w.frames.writeHuge(huge, w.block.finish(), w.compression)
+	} else {
+		w.blockEntry.at = w.frames.write(w.block.finish(), w.compression)
+	}
 	w.rowStart = 0
 	if w.page.empty() {
 		w.pageEntry = w.blockEntry

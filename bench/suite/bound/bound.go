@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -39,7 +40,8 @@ var loads = []struct {
 	{"20 slow scans beside writes", 1, 0, (*site).slowScans},
 	{"500 streaming queries", 1, 0, (*site).streamingQueries},
 	{"16 copies of a large grouping", 1, 0, (*site).groupings},
-	{"values of 100 MiB on three nodes", 3, model.MaxValueBytes, (*site).largeValues},
+	{"values of 100 MiB on three nodes", 3, model.MaxValueBytes, largeValues("")},
+	{"values of 100 MiB that compress, on three nodes", 3, model.MaxValueBytes, largeValues("the same words, again and again")},
 }
 
 // Run gives each load its own servers. The bound is 1.25 times the setting and three times the largest value.
@@ -164,14 +166,23 @@ func (s *site) atOnce(ctx context.Context, callers int, call harness.Call) error
 	return group.Wait()
 }
 
-// largeValues writes through each node in turn, so that most writes are forwarded, and reads the values back likewise.
-func (s *site) largeValues(ctx context.Context) error {
+// largeValues is a load of values that are noise, but for a refrain in every 64 bytes.
+func largeValues(refrain string) func(*site, context.Context) error {
+	return func(s *site, ctx context.Context) error {
+		value := make([]byte, model.MaxValueBytes)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(value) // it never fails
+		for piece := range slices.Chunk(value, 64) {
+			copy(piece, refrain)
+		}
+		return s.writeAndReadBack(ctx, string(value))
+	}
+}
+
+// writeAndReadBack writes through each node in turn, so that most writes are forwarded, and reads the values back likewise.
+func (s *site) writeAndReadBack(ctx context.Context, value string) error {
 	if _, err := s.db.AwaitReplicas(ctx, workload.TableName, len(s.nodes)); err != nil {
 		return err
 	}
-	noise := make([]byte, model.MaxValueBytes)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // it never fails
-	value := string(noise)
 	var tables []*client.Table
 	for _, node := range s.nodes {
 		db, err := client.Dial(ctx, node.GRPC, client.WithoutDiscovery())
