@@ -152,6 +152,7 @@ func (j *job) rewrite(ctx context.Context, span layer.Span) error {
 			if err := j.output.add(row, cells, &tombstones); err != nil {
 				return err
 			}
+			clear(cells) // or a huge value would stay in memory while the next is read
 		}
 	}
 	if err := j.cells.Err(); err != nil {

@@ -200,6 +200,7 @@ func (m *Merge) takeNewest(cells []model.Cell) []model.Cell {
 		for _, older := range m.inputs[in.age+1:] {
 			for older.head != nil && older.head.Less(&m.past) {
 				m.discard, head = older.cursor.Take(m.discard[:0], &m.past, 1)
+				clear(m.discard)
 				m.moved(older, head)
 			}
 		}

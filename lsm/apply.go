@@ -64,6 +64,7 @@ func (a *applier) apply(engine *Engine, d *draft, at Position, writes []model.Wr
 		a.bytes += int64(small) // a value that is not copied keeps the whole entry alive
 	}
 	a.stamps = nil
+	a.row.release()
 	return a.bytes, err
 }
 

@@ -52,6 +52,7 @@ func (c *rowChange) change(a *applier, key string, mutations []model.Mutation) (
 	}
 	for i := range mutations {
 		if refusal, err = c.mutate(&mutations[i]); refusal != nil || err != nil {
+			clear(c.pending)
 			c.pending = c.pending[:0]
 			c.forgetResolved()
 			for stack, before := range c.undo {
@@ -67,6 +68,9 @@ func (c *rowChange) change(a *applier, key string, mutations []model.Mutation) (
 	}
 	return finalCells(c.modified), nil, nil
 }
+
+// release lets go of the entry and the memtables, which an idle tree would otherwise keep in memory after their flush.
+func (c *rowChange) release() { *c = rowChange{pending: c.pending, resolved: c.resolved} }
 
 func (c *rowChange) resolve(m model.Mutation) {
 	if c.draft.schema.History != 0 {

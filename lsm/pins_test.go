@@ -9,12 +9,14 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"weak"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/tartandb/tartan/lsm"
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 )
 
 const (
@@ -84,6 +86,34 @@ func TestSlowScansKeepTheirInstantWithoutKeepingTheirMemtables(t *testing.T) {
 				runtime.GC() // the temporary files go with their last reader
 			}
 		})
+	}
+}
+
+func TestATreeLetsGoOfAnEntryOnceItIsFlushed(t *testing.T) {
+	h := newHarness(t, lsm.Options{})
+	h.fill(0, 10)
+	h.flushAndWait()
+	for name, mutations := range map[string]func(text string) []model.Mutation{
+		"set": func(text string) []model.Mutation { return []model.Mutation{model.Set("a", text[:1], text)} },
+		"delete": func(text string) []model.Mutation {
+			return []model.Mutation{model.DeleteColumn("a", text[:1]), model.DeleteRow()}
+		},
+		"append": func(text string) []model.Mutation {
+			return []model.Mutation{model.Set("a", text[:1], text), model.Append("b", text[:1], text[:1])}
+		},
+		"refused": func(text string) []model.Mutation {
+			return []model.Mutation{model.Set("a", text[:1], text), model.Increment("a", text[:1], 1)}
+		},
+	} {
+		entry := []byte(rowKey(1) + strings.Repeat("v", 100_000))
+		text, kept := codec.Borrow(entry), weak.Make(&entry[0])
+		writes := []model.Write{{Key: text[:len(rowKey(1))], Mutations: mutations(text), Token: text[:3] + name}}
+		h.check(h.Apply(h.next(), writes, make([]model.WriteResult, 1)))
+		h.flushAndWait()
+		runtime.GC() // what a sync.Pool holds takes two collections
+		if runtime.GC(); kept.Value() != nil {
+			t.Errorf("the entry of a %s is still in memory", name)
+		}
 	}
 }
 

@@ -78,6 +78,7 @@ var decoderPool = sync.Pool{New: func() any { return new(codec.WriteDecoder) }}
 func (m *stateMachine) applyWrites(at lsm.Position, body []byte) (outcome, error) {
 	decoder := decoderPool.Get().(*codec.WriteDecoder)
 	defer decoderPool.Put(decoder)
+	defer decoder.Reset()
 	writes, err := decoder.Decode(codec.String(body))
 	if err != nil {
 		return outcome{}, model.ErrCorrupt.Errorf("%w", err)

@@ -198,6 +198,8 @@ func (b *block) excerpt(row string) block {
 	return block{keys: text[:end.key], values: text[end.key:], starts: starts, base: b.base}
 }
 
+func (b *block) huge() bool { return len(b.values) >= hugeValueBytes }
+
 func (b *block) segmentCount() int { return len(b.starts) - 1 }
 
 // segmentAt decodes the head of a segment. next is the offset of its first cell, or -1 on a failure.

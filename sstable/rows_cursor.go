@@ -132,6 +132,9 @@ func (c *rowsCursor) moved(onCell bool) *layer.Key {
 		c.err = c.reader.damaged(c.held.at, errMalformed)
 		return nil
 	}
+	if c.cells.huge() { // a merge has many cursors, and this one may now wait for long
+		c.cells.block, c.held = block{}, nil
+	}
 	var found bool
 	if c.head, _, found = c.nextBlock(); !found {
 		return nil

@@ -1,6 +1,7 @@
 package sstable
 
 import (
+	"strings"
 	"sync"
 
 	"github.com/tartandb/tartan/model/codec"
@@ -80,6 +81,9 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, row string, acce
 	}
 	if err != nil {
 		return block{}, "", r.damaged(at, err)
+	}
+	if fetched.huge() { // so that only the value's users keep it in memory
+		fetched.keys, f.ahead = strings.Clone(fetched.keys), nil
 	}
 	if keep {
 		beside := fetched.prepareForCache()

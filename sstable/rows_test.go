@@ -8,11 +8,14 @@ import (
 	"hash/crc32"
 	"io"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/tartandb/tartan/model"
+	"github.com/tartandb/tartan/model/codec"
 	"github.com/tartandb/tartan/model/layer"
 )
 
@@ -135,6 +138,12 @@ func TestHugeValuesLieAmongSmallOnes(t *testing.T) {
 		want := flatten([]model.Row{{Key: "first", Cells: cells}, {Key: "second", Cells: cells[1:2]}})
 		if got := readCells(cursor, layer.RowStart(""), nil, 100); cursor.Err() != nil || !slices.Equal(got, want) {
 			t.Errorf("%+v: %d cells came back, not all as written: %v", family, len(got), cursor.Err())
+		}
+		cursor.Seek(layer.RowStart("second"))
+		taken, _ := cursor.Take(nil, nil, 1)
+		qualifier, kept := taken[0].Qualifier, weak.Make(&codec.Bytes(taken[0].Value)[0])
+		if runtime.GC(); kept.Value() != nil || cursor.Err() != nil || qualifier != "b" {
+			t.Errorf("%+v: the cursor, or the name %q, keeps a value that was passed", family, qualifier)
 		}
 	}
 }

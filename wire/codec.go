@@ -33,17 +33,33 @@ func payloadOf(message any) (protoreflect.Name, []byte) {
 	return "", nil
 }
 
+// Pieced is a message to send whose payload is given apart from it, in pieces.
+type Pieced struct {
+	Message proto.Message
+	Payload [][]byte
+}
+
 // Marshal sends a large payload as it lies, after the other fields.
 func (c sparingCodec) Marshal(message any) (mem.BufferSlice, error) {
-	name, payload := payloadOf(message)
-	if len(payload) < LargeBytes {
-		return c.CodecV2.Marshal(message)
+	if pieced, is := message.(Pieced); is {
+		return pieced.marshal()
 	}
-	whole := message.(proto.Message)
-	field := whole.ProtoReflect().Descriptor().Fields().ByName(name)
-	head, err := proto.Marshal(Without(whole, name))
-	head = protowire.AppendVarint(protowire.AppendTag(head, field.Number(), protowire.BytesType), uint64(len(payload)))
-	return mem.BufferSlice{mem.SliceBuffer(head), mem.SliceBuffer(payload)}, err
+	if name, payload := payloadOf(message); len(payload) >= LargeBytes {
+		return Pieced{Without(message.(proto.Message), name), [][]byte{payload}}.marshal()
+	}
+	return c.CodecV2.Marshal(message)
+}
+
+func (p Pieced) marshal() (mem.BufferSlice, error) {
+	name, _ := payloadOf(p.Message)
+	field := p.Message.ProtoReflect().Descriptor().Fields().ByName(name)
+	buffers, size := make(mem.BufferSlice, 1, 1+len(p.Payload)), 0
+	for _, piece := range p.Payload {
+		buffers, size = append(buffers, mem.SliceBuffer(piece)), size+len(piece)
+	}
+	head, err := proto.Marshal(p.Message)
+	buffers[0] = mem.SliceBuffer(protowire.AppendVarint(protowire.AppendTag(head, field.Number(), protowire.BytesType), uint64(size)))
+	return buffers, err
 }
 
 // Without returns a message that shares all but one of another's fields.

@@ -11,6 +11,14 @@ import (
 	"github.com/tartandb/tartan/wire/peerpb"
 )
 
+func TestPiecesArriveAsOnePayload(t *testing.T) {
+	sent, err := wire.Codec.Marshal(wire.Pieced{Message: &peerpb.Request{Table: 3}, Payload: [][]byte{[]byte("ab"), nil, []byte("c")}})
+	got := &peerpb.Request{}
+	if err != nil || proto.Unmarshal(sent.Materialize(), got) != nil || !proto.Equal(got, &peerpb.Request{Table: 3, Body: []byte("abc")}) {
+		t.Errorf("got %v, with the error %v", got, err)
+	}
+}
+
 func TestTheCodecAgreesWithProtobufAtAnySize(t *testing.T) {
 	for _, size := range []int{0, 5, wire.LargeBytes - 1, wire.LargeBytes, 2 * wire.LargeBytes} {
 		payload := bytes.Repeat([]byte{7}, size)

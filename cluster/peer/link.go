@@ -150,8 +150,8 @@ func (l *Link) write(ctx context.Context, table uint64, writes []model.Write) ([
 		return nil, err
 	}
 	defer end()
-	reply, err := l.client.Write(call, &peerpb.Request{Table: table, Body: codec.AppendWrites(nil, writes)})
-	if err != nil {
+	request, reply := wire.Pieced{Message: &peerpb.Request{Table: table}, Payload: codec.WritePieces(writes, wire.LargeBytes)}, &peerpb.Frame{}
+	if err := l.conn.Invoke(call, peerpb.Peer_Write_FullMethodName, request, reply); err != nil {
 		return nil, l.writeFailure(err)
 	}
 	results, err := codec.DecodeResults(codec.String(reply.Data))

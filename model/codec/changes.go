@@ -11,7 +11,7 @@ import (
 func AppendChangeBody(dst []byte, c *model.Change) []byte {
 	switch c.Kind {
 	case model.ChangeRow, model.ChangeCopy:
-		var h history
+		var h writeEncoder
 		return h.appendMutations(dst, c.Mutations)
 	case model.ChangeDeleteRange, model.ChangeBackup:
 		return AppendText(AppendText(dst, c.Keys.Start), c.Keys.End)

@@ -107,6 +107,9 @@ func TestWritesRoundTrip(t *testing.T) {
 		data := String(AppendWrites(nil, writes))
 		got, err := decoder.Decode(data)
 		checkDecoded(t, writes, got, err)
+		if pieces := WritePieces(writes, rapid.IntRange(1, 5).Draw(t, "apart")); string(slices.Concat(pieces...)) != data {
+			t.Fatalf("the pieces %q are not %q", pieces, data)
+		}
 		got, err = decoder.Decode(data + data)
 		checkDecoded(t, slices.Concat(writes, writes), got, err)
 		if len(writes) == 0 {

@@ -28,7 +28,24 @@ const (
 
 // AppendWrites appends a batch of writes. It loses nothing, so a write that was invalid stays invalid in the same way.
 func AppendWrites(dst []byte, writes []model.Write) []byte {
-	var h history
+	var h writeEncoder
+	return h.appendWrites(dst, writes)
+}
+
+// WritePieces is AppendWrites in pieces. Each value of apartBytes or more is a piece, and is not copied, so none may be changed.
+func WritePieces(writes []model.Write, apartBytes int) [][]byte {
+	h := writeEncoder{apartBytes: apartBytes}
+	last := h.appendWrites(nil, writes)
+	return append(h.pieces, last)
+}
+
+type writeEncoder struct {
+	history
+	apartBytes int      // zero for one piece
+	pieces     [][]byte // what comes before the bytes that are being appended to
+}
+
+func (h *writeEncoder) appendWrites(dst []byte, writes []model.Write) []byte {
 	dst = appendCount(dst, len(writes))
 	for i := range writes {
 		w := &writes[i]
@@ -55,13 +72,17 @@ func AppendWrites(dst []byte, writes []model.Write) []byte {
 	return dst
 }
 
-func (h *history) appendMutations(dst []byte, mutations []model.Mutation) []byte {
+func (h *writeEncoder) appendMutations(dst []byte, mutations []model.Mutation) []byte {
 	dst = appendCount(dst, len(mutations))
 	for i := range mutations {
 		m := &mutations[i]
 		header := flag(m.Kind != model.MutationSet, mutationKind) | flag(m.Delta != 0, mutationDelta) |
 			flag(m.QualifierEnd != "" || m.Times != model.TimeRange{}, mutationRange)
-		dst = AppendText(h.append(dst, header, column{m.Family, m.Qualifier}, m.Timestamp), m.Value)
+		if dst = h.append(dst, header, column{m.Family, m.Qualifier}, m.Timestamp); h.apartBytes == 0 || len(m.Value) < h.apartBytes {
+			dst = AppendText(dst, m.Value)
+		} else {
+			h.pieces, dst = append(h.pieces, appendCount(dst, len(m.Value)), Bytes(m.Value)), nil
+		}
 		if header&mutationKind != 0 {
 			dst = append(dst, byte(m.Kind))
 		}

@@ -90,6 +90,8 @@ func (l *Log) Entries(low, high, maxBytes uint64) ([]*raftpb.Entry, error) {
 		var err error
 		if index >= cached {
 			entry = l.tail[index-cached]
+		} else if len(entries) > 0 && uint64(l.store.contents.locate(entryAddress(l.region, index)).size) > maxBytes {
+			break // before a huge entry is read for nothing
 		} else if entry, err = l.read(reader, index); err != nil {
 			return nil, err
 		}

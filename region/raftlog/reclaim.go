@@ -25,9 +25,9 @@ const (
 // there. Reclaim appends a copy of that manifest, records that the log now starts at the next segment, and only then renames
 // the old file as a spare. A crash between any two steps leaves a log that replays to the same contents.
 func (s *Store) Reclaim(ctx context.Context, idle bool) error {
-	slack, spares := busySlackSegments*s.options.SegmentBytes, maxSpares
+	spares := maxSpares
 	if idle {
-		slack, spares = idleSlackBytes, 0
+		spares = 0
 	}
 	s.commitMu.Lock()
 	s.witness.record(s.appender.next - 1)
@@ -37,7 +37,7 @@ func (s *Store) Reclaim(ctx context.Context, idle bool) error {
 		if err := cmp.Or(s.deleteSpares(spares), ctx.Err()); err != nil {
 			return err
 		}
-		count := s.worthRetiring(segments, slack)
+		count := s.worthRetiring(segments, idle)
 		if count == 0 {
 			return nil
 		}
@@ -51,7 +51,7 @@ func (s *Store) Reclaim(ctx context.Context, idle bool) error {
 // worthRetiring returns how many of the oldest segments should go next. A segment goes if it has little to move, or while
 // most of the log is dead, so moving costs no more than writing did. Those with little go together: one at a time, they
 // would take more turns at the disk than a busy writer needs to fill them.
-func (s *Store) worthRetiring(oldest []*segment, slack int64) (count int) {
+func (s *Store) worthRetiring(oldest []*segment, idle bool) (count int) {
 	// A move that fills the disk would stop the store, and do so again after each restart.
 	room := disk.Measure(s.options.FS, s.options.Dir).Free / 2
 	s.commitMu.Lock()
@@ -63,6 +63,11 @@ func (s *Store) worthRetiring(oldest []*segment, slack int64) (count int) {
 		live, dead = live+segment.live, dead+segment.size-segment.live
 	}
 	for _, segment := range oldest {
+		// One huge entry makes a segment larger. Moving it takes a copy in memory, and it is likely to be truncated soon.
+		slack := busySlackSegments * max(s.options.SegmentBytes, segment.live)
+		if idle {
+			slack = idleSlackBytes
+		}
 		worth := dead > max(live, slack)
 		if segment == s.appender.segment {
 			worth = worth && s.appender.end > 0
