@@ -101,18 +101,28 @@ func (w *frameWriter) packChunk(payload []byte, compression model.Compression, q
 }
 
 // writeHuge is write for a block that is a value of hugeValueBytes or more and then a rest. It holds no copy of the value, packed
-// or not, so it judges by the value's middle whether to pack, and packs with zstd, which can make one frame a piece at a time.
+// or not, so it packs a piece at a time, and judges by the value's middle whether S2 is worth it.
 func (w *frameWriter) writeHuge(value, rest []byte, compression model.Compression) handle {
 	frame := w.open()
-	if compression == model.CompressionNone || (compression != model.CompressionHigh && !w.shrinks(value[len(value)/2:][:writeBufferBytes])) {
+	switch {
+	case compression == model.CompressionHigh:
+		if err := streamZstd(&frame, value, rest); w.err == nil {
+			w.err = err
+		}
+		return frame.close(packingZstd)
+	case compression == model.CompressionNone || !w.shrinks(value[len(value)/2:][:writeBufferBytes]):
 		frame.append(value)
 		frame.append(rest)
 		return frame.close(packingNone)
 	}
-	if err := streamZstd(&frame, compression, value, rest); w.err == nil {
-		w.err = err
+	// S2 blocks join into one when their lengths, which lead them, are replaced by the sum.
+	frame.append(binary.AppendUvarint(nil, uint64(len(value)+len(rest))))
+	for _, piece := range append(slices.Collect(slices.Chunk(value, 4*writeBufferBytes)), rest) {
+		w.packed = s2.Encode(w.packed[:cap(w.packed)], piece)
+		_, lengthBytes := binary.Uvarint(w.packed)
+		frame.append(w.packed[lengthBytes:])
 	}
-	return frame.close(packingZstd)
+	return frame.close(packingS2)
 }
 
 func (w *frameWriter) store(payload []byte, how packing) handle {

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"io"
 	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -17,16 +16,12 @@ import (
 
 // Frames have a checksum already, so zstd's own is left out.
 var (
-	fastOptions  = []zstd.EOption{zstd.WithEncoderCRC(false), zstd.WithEncoderLevel(zstd.SpeedDefault), zstd.WithWindowSize(1 << 20)}
-	quickOptions = []zstd.EOption{
-		zstd.WithEncoderCRC(false), zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1 << 20), zstd.WithAllLitEntropyCompression(true),
-	}
-	highOptions = []zstd.EOption{zstd.WithEncoderCRC(false), zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithWindowSize(4 << 20)}
-
-	fastEncoder  = sharedEncoder(runtime.GOMAXPROCS(0), fastOptions)
-	quickEncoder = sharedEncoder(runtime.GOMAXPROCS(0), quickOptions)
+	fastEncoder  = zstdEncoder(runtime.GOMAXPROCS(0), zstd.WithEncoderLevel(zstd.SpeedDefault), zstd.WithWindowSize(1<<20))
+	quickEncoder = zstdEncoder(runtime.GOMAXPROCS(0), zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20),
+		zstd.WithAllLitEntropyCompression(true))
 	// The state of one such encoder is tens of megabytes, so there are few.
-	highEncoder = sharedEncoder(2, highOptions)
+	highEncoder = zstdEncoder(2, highOptions...)
+	highOptions = []zstd.EOption{zstd.WithEncoderLevel(zstd.SpeedBestCompression), zstd.WithWindowSize(4 << 20)}
 
 	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
 		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true),
@@ -34,16 +29,14 @@ var (
 	})
 )
 
-func newEncoder(concurrency int, options []zstd.EOption) *zstd.Encoder {
-	encoder, err := zstd.NewWriter(nil, append(slices.Clip(options), zstd.WithEncoderConcurrency(concurrency))...)
-	if err != nil {
-		panic(err) // the options are constants
-	}
-	return encoder
-}
-
-func sharedEncoder(concurrency int, options []zstd.EOption) func() *zstd.Encoder {
-	return sync.OnceValue(func() *zstd.Encoder { return newEncoder(concurrency, options) })
+func zstdEncoder(concurrency int, options ...zstd.EOption) func() *zstd.Encoder {
+	return sync.OnceValue(func() *zstd.Encoder {
+		encoder, err := zstd.NewWriter(nil, append(options, zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(concurrency))...)
+		if err != nil {
+			panic(err) // the options are constants
+		}
+		return encoder
+	})
 }
 
 // packsQuickly reports whether a short search for matches packs a vector about as well as a longer one, which takes twice the
@@ -62,13 +55,9 @@ func packZstd(dst, payload []byte, compression model.Compression, quick bool) []
 	return fastEncoder().EncodeAll(payload, dst)
 }
 
-// streamZstd is packZstd for a payload in two parts, and passes on the bytes as it makes them.
-func streamZstd(dst io.Writer, compression model.Compression, first, second []byte) error {
-	options := quickOptions
-	if compression == model.CompressionHigh {
-		options = highOptions
-	}
-	size, encoder := len(first)+len(second), newEncoder(1, options)
+// streamZstd is packZstd with high compression for a payload in two parts. It passes on the bytes as it makes them.
+func streamZstd(dst io.Writer, first, second []byte) error {
+	size, encoder := len(first)+len(second), zstdEncoder(1, highOptions...)()
 	_, headErr := dst.Write(binary.AppendUvarint(nil, uint64(size)))
 	encoder.ResetContentSize(dst, int64(size))
 	_, firstErr := encoder.Write(first)

@@ -74,6 +74,16 @@ func Without[Message proto.Message](message Message, name protoreflect.Name) Mes
 	return rest.Interface().(Message)
 }
 
+// Gather copies the frames of a message that has arrived into one buffer. It leaves those of a huge message to the collector,
+// since gRPC's pool would keep them in memory beside every later copy.
+func Gather(frames mem.BufferSlice) []byte {
+	const mostPooledBytes = 16 << 20
+	if frames.Len() > mostPooledBytes {
+		frames.Ref()
+	}
+	return frames.Materialize()
+}
+
 // Unmarshal leaves the payload of a large message where it was gathered.
 func (c sparingCodec) Unmarshal(data mem.BufferSlice, message any) error {
 	name, _ := payloadOf(message)
@@ -83,7 +93,7 @@ func (c sparingCodec) Unmarshal(data mem.BufferSlice, message any) error {
 	whole := message.(proto.Message).ProtoReflect()
 	field := whole.Descriptor().Fields().ByName(name)
 	var others, payload []byte
-	for rest := data.Materialize(); len(rest) > 0; {
+	for rest := Gather(data); len(rest) > 0; {
 		number, kind, size := protowire.ConsumeField(rest)
 		if size < 0 {
 			return protowire.ParseError(size)

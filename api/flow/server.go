@@ -58,7 +58,7 @@ func (c passingCodec) Marshal(message any) (mem.BufferSlice, error) {
 
 func (c passingCodec) Unmarshal(data mem.BufferSlice, message any) error {
 	if encoded, is := message.(*[]byte); is {
-		*encoded = data.Materialize()
+		*encoded = wire.Gather(data)
 		return nil
 	}
 	return c.CodecV2.Unmarshal(data, message)

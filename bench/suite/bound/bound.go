@@ -179,6 +179,7 @@ func largeValues(refrain string) func(*site, context.Context) error {
 }
 
 // writeAndReadBack writes through each node in turn, so that most writes are forwarded, and reads the values back likewise.
+// There are enough for the table to split, and each row is written twice, so that files are merged meanwhile.
 func (s *site) writeAndReadBack(ctx context.Context, value string) error {
 	if _, err := s.db.AwaitReplicas(ctx, workload.TableName, len(s.nodes)); err != nil {
 		return err
@@ -192,13 +193,13 @@ func (s *site) writeAndReadBack(ctx context.Context, value string) error {
 		defer db.Close()
 		tables = append(tables, db.Table(workload.TableName))
 	}
-	const values = 6
-	for i := range values {
-		if err := tables[i%len(tables)].Apply(ctx, s.rows.Key(i), client.Set(workload.Family, "large", value)); err != nil {
+	const rows = 10
+	for i := range 2 * rows {
+		if err := tables[i%len(tables)].Apply(ctx, s.rows.Key(i%rows), client.Set(workload.Family, "large", value)); err != nil {
 			return err
 		}
 	}
-	for i := range values {
+	for i := range rows {
 		row, err := tables[i%len(tables)].Get(ctx, s.rows.Key(i))
 		if err != nil {
 			return err
