@@ -2,7 +2,6 @@ package peer
 
 import (
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/tartandb/tartan/model"
@@ -80,7 +79,13 @@ type Command struct {
 
 // Within returns the command for a part of its Range, without the blocks that lie elsewhere.
 func (c Command) Within(part model.Range) Command {
-	c.Range, c.Blocks = part, slices.DeleteFunc(slices.Clone(c.Blocks), func(b model.Block) bool { return !part.Overlaps(b.Range()) })
+	all := c.Blocks
+	c.Range, c.Blocks = part, nil
+	for i := range all {
+		if b := &all[i]; b.Last >= part.Start && (part.End == "" || b.First < part.End) {
+			c.Blocks = append(c.Blocks, *b)
+		}
+	}
 	return c
 }
 

@@ -77,3 +77,16 @@ func TestOperationsKeepTheirNumbers(t *testing.T) {
 		}
 	}
 }
+
+func TestAPartOfACommandHasTheBlocksThatOverlapIt(t *testing.T) {
+	whole := Command{Blocks: []model.Block{{First: "a", Last: "c"}, {First: "d", Last: "d"}, {First: "e", Last: "g"}}}
+	for part, want := range map[model.Range]string{{}: "ade", {End: "d"}: "a", {Start: "c", End: "e"}: "ad", {Start: "c\x00"}: "de", {Start: "h"}: ""} {
+		got := ""
+		for _, block := range whole.Within(part).Blocks {
+			got += block.First
+		}
+		if got != want {
+			t.Errorf("%q has the blocks %q, want %q", part, got, want)
+		}
+	}
+}

@@ -14,21 +14,32 @@ import (
 
 var errEnough = errors.New("enough qualifiers")
 
-// Qualifiers returns the sorted qualifiers of a family that have a live cell within ranges, which may be nil for all
-// rows. If among is not nil it looks only for those. It stops at limit.
-func Qualifiers(ctx context.Context, view *lsm.View, ranges []model.Range, familyName string, among []string, limit int) ([]string, error) {
-	stack, err := view.Family(familyName)
+// Wanted says which qualifiers to look for.
+type Wanted struct {
+	Family string
+	Among  []string // if not nil, only these
+	Limit  int      // at which the search stops
+	// Known, if not nil, picks those that the caller has found elsewhere. They may be left out, which often saves all reading.
+	Known func(qualifier string) bool
+}
+
+// Qualifiers returns the sorted qualifiers that have a live cell within ranges, which may be nil for all rows.
+func Qualifiers(ctx context.Context, view *lsm.View, ranges []model.Range, wanted Wanted) ([]string, error) {
+	stack, err := view.Family(wanted.Family)
 	if err != nil {
 		return nil, err
 	}
-	candidates, listed, err := listQualifiers(stack, among)
+	candidates, listed, err := listQualifiers(stack, wanted.Among)
 	if err != nil {
 		return nil, view.Report(layer.Cost{}, err)
 	}
-	search := qualifierSearch{ctx, view, ranges, familyName, limit, map[string]bool{}}
+	if wanted.Known != nil {
+		candidates = slices.DeleteFunc(candidates, wanted.Known)
+	}
+	search := qualifierSearch{ctx, view, ranges, wanted.Family, wanted.Limit, map[string]bool{}}
 	switch {
-	case limit <= 0 || (listed && len(candidates) == 0) || (ranges != nil && len(ranges) == 0):
-	case among == nil && (!listed || (len(ranges) == 1 && ranges[0].Single())):
+	case wanted.Limit <= 0 || (listed && len(candidates) == 0) || (ranges != nil && len(ranges) == 0):
+	case wanted.Among == nil && (!listed || (len(ranges) == 1 && ranges[0].Single())):
 		err = search.readAll()
 	default:
 		err = search.lookFor(candidates)

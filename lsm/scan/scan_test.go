@@ -339,8 +339,14 @@ func (h *history) compareScans() {
 		return nil
 	}))
 	for _, among := range [][]string{nil, append([]string{"none"}, qualifiers...)} {
-		if got := must(scan.Qualifiers(ctx, view, ranges, family, among, 10)); !slices.Equal(got, slices.Sorted(maps.Keys(want))) {
+		wanted, live := scan.Wanted{Family: family, Among: among, Limit: 10}, slices.Sorted(maps.Keys(want))
+		if got := must(scan.Qualifiers(ctx, view, ranges, wanted)); !slices.Equal(got, live) {
 			h.Fatalf("qualifiers of %s among %q are %q, want %v", family, among, got, want)
+		}
+		wanted.Known = func(qualifier string) bool { return qualifier == qualifiers[0] }
+		got := must(scan.Qualifiers(ctx, view, ranges, wanted))
+		if !slices.Equal(slices.DeleteFunc(got, wanted.Known), slices.DeleteFunc(live, wanted.Known)) {
+			h.Fatalf("beside a known one, qualifiers of %s among %q are %q, want %v", family, among, got, want)
 		}
 	}
 }

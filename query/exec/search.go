@@ -50,9 +50,15 @@ func (r *Run) Search(ctx context.Context, table *model.Table, keys []model.Range
 		}
 		return err
 	}
+	known := func(field plan.Field) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		_, has := slices.BinarySearchFunc(found, field, plan.Field.Compare)
+		return has
+	}
 	err = r.workers.each(ctx, len(spans), regionsAtOnce, func(ctx context.Context, i int) error {
 		return r.regions.Visit(ctx, table, spans[i], Visitor{
-			Local: func(view *lsm.View) error { return add(s.run(ctx, view)) },
+			Local: func(view *lsm.View) error { return add(s.run(ctx, view, known)) },
 			Task:  s.encode,
 			Remote: func(part []byte) error {
 				reply := codec.NewReader(codec.String(part))
@@ -77,15 +83,15 @@ func merged(fields, more []plan.Field) []plan.Field {
 }
 
 func (s *search) serve(ctx context.Context, view *lsm.View, send func([]byte) error) error {
-	found, err := s.run(ctx, view)
+	found, err := s.run(ctx, view, func(plan.Field) bool { return false })
 	if err != nil {
 		return err
 	}
 	return send(expr.AppendList(nil, found, plan.AppendField))
 }
 
-// run searches one region.
-func (s *search) run(ctx context.Context, view *lsm.View) (found []plan.Field, err error) {
+// run searches one region. It may leave out the columns that are known from others.
+func (s *search) run(ctx context.Context, view *lsm.View, known func(plan.Field) bool) (found []plan.Field, err error) {
 	keys := within(s.keys, view.Range())
 	if len(keys) == 0 {
 		return nil, nil
@@ -94,7 +100,10 @@ func (s *search) run(ctx context.Context, view *lsm.View) (found []plan.Field, e
 		return s.get(ctx, view, keys)
 	}
 	for i := 0; i < len(s.families) && len(found) < tooMany; i++ {
-		qualifiers, err := scan.Qualifiers(ctx, view, keys, s.families[i], s.qualifiers, tooMany)
+		qualifiers, err := scan.Qualifiers(ctx, view, keys, scan.Wanted{
+			Family: s.families[i], Among: s.qualifiers, Limit: tooMany,
+			Known: func(qualifier string) bool { return known(plan.Field{Family: s.families[i], Qualifier: qualifier}) },
+		})
 		if err != nil {
 			return nil, err
 		}
