@@ -21,13 +21,15 @@ const (
 	offerGap    = 30 * time.Microsecond // the least between two
 )
 
-var offers = offerer{yield: yieldThread, start: time.Now()}
+var offers = offerer{yield: yieldThread, cover: coverCores, start: time.Now()}
 
 type offerer struct {
 	yield func()
+	cover func() // gives requests processors of their own for this period, also beside work that takes no turns
 	start time.Time
 
 	enabled  atomic.Bool
+	covered  atomic.Bool
 	requests atomic.Int32 // periods until the last request is no longer recent
 	paidAt   atomic.Int64 // the time since start by which the offers so far are within their share
 	lastAt   atomic.Int64
@@ -49,6 +51,7 @@ func (o *offerer) noteRequest() {
 }
 
 func (o *offerer) endPeriod() {
+	o.covered.Store(false)
 	if left := o.requests.Load(); left > 0 {
 		o.requests.CompareAndSwap(left, left-1)
 	}
@@ -56,12 +59,16 @@ func (o *offerer) endPeriod() {
 
 func (o *offerer) enable(enabled bool) {
 	o.enabled.Store(enabled)
+	o.covered.Store(false)
 	o.requests.Store(0)
 }
 
 func (o *offerer) offer() {
 	if o.requests.Load() == 0 {
 		return
+	}
+	if !o.covered.Load() && !o.covered.Swap(true) {
+		o.cover()
 	}
 	before, paidAt := time.Since(o.start), time.Duration(o.paidAt.Load())
 	if before >= max(paidAt, time.Duration(o.lastAt.Load())+offerGap) {

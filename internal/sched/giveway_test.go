@@ -9,7 +9,7 @@ import (
 func TestLongWorkGivesWayOnlyToRecentRequestsAndWithinItsShare(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var given time.Duration
-		o := offerer{start: time.Now(), yield: func() { // as beside another busy process
+		o := offerer{start: time.Now(), cover: func() {}, yield: func() { // as beside another busy process
 			time.Sleep(4 * time.Millisecond)
 			given += 4 * time.Millisecond
 		}}

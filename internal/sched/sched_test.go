@@ -155,6 +155,18 @@ func TestLongWorkAddsProcessorsWhileItLasts(t *testing.T) {
 	await(t, "they are taken away", func() bool { return runtime.GOMAXPROCS(0) == cores })
 }
 
+func TestWorkThatTakesNoTurnAddsProcessorsOnlyBesideRequests(t *testing.T) {
+	cores := Cores()
+	defer AddThreads()()
+	if GiveWay(); runtime.GOMAXPROCS(0) != cores {
+		t.Error("they were added with no request to serve")
+	}
+	NoteRequest()
+	if GiveWay(); runtime.GOMAXPROCS(0) != 2*cores {
+		t.Errorf("on %d cores, GOMAXPROCS is %d", cores, runtime.GOMAXPROCS(0))
+	}
+}
+
 func TestWorkThatRunsApartFailsOrPanicsInItsCaller(t *testing.T) {
 	defer AddThreads()()
 	j, failure := NewJob(Normal), errors.New("failed")

@@ -15,7 +15,8 @@ import (
 // Yielding does not help, since a goroutine that yields runs again before the network is polled.
 //
 // A server therefore raises GOMAXPROCS by one for each turn of long work. Requests keep all the processors that they had, and
-// the operating system wakes their threads ahead of the busy ones, as it would if the long work were in another process.
+// the operating system wakes their threads ahead of the busy ones, as it would if the long work were in another process. A large batch of
+// writes takes no turn, but is as long, so it has the same effect when it first gives way to a request.
 
 const (
 	// spareLife is how long the added processors outlast the work. Each change stops the world for a moment.
@@ -31,17 +32,17 @@ func AddThreads() (restore func()) {
 	offers.enable(true)
 	watching := task.NewGroup(context.Background())
 	watching.Every(spareLife, func(context.Context) {
-		offers.endPeriod()
 		process.changeSpare(func(s *spareThreads) {
 			s.set(min(s.added, max(s.needed, process.running)))
 			s.needed = 0
 		})
+		offers.endPeriod()
 	})
 	return func() {
 		watching.Close()
 		offers.enable(false)
 		process.changeSpare(func(s *spareThreads) {
-			s.enabled = false
+			s.enabled, s.needed = false, 0
 			s.set(0)
 		})
 	}
@@ -69,6 +70,8 @@ func (j *Job) RunApart(work func() error) (err error) {
 	}
 	return err
 }
+
+func coverCores() { process.changeSpare(func(s *spareThreads) { s.cover(1) }) }
 
 func (q *queue) changeSpare(change func(*spareThreads)) {
 	q.mu.Lock()
