@@ -27,21 +27,33 @@ type Window struct {
 // Windows covers the rows of a mask. The loop may change the mask in the window that it was given.
 func (c *calculator) Windows(mask column.Bitmap) iter.Seq[*Window] { return c.windows(mask, 2) }
 
-// windows picks the rows where the mask has fewer than one in so many.
+// windows picks the rows where the mask has fewer than one in so many. Such a window reaches on until it is full, so that the
+// processor can fetch many of its scattered values at once.
 func (c *calculator) windows(mask column.Bitmap, sparse int) iter.Seq[*Window] {
 	return func(yield func(*Window) bool) {
 		w := &c.window
-		for w.from = 0; w.from < c.size; w.from += WindowRows {
-			w.Len, w.rows, w.used = min(WindowRows, c.size-w.from), nil, 0
-			w.mask = w.words(mask, w.Len)
-			count := w.mask.Count()
-			if count == 0 {
+		stretch := func(from int) (rows, inMask int) {
+			rows = min(WindowRows, c.size-from)
+			return rows, mask[from/64 : (from+rows+63)/64].Count()
+		}
+		for end := 0; end < c.size; {
+			rows, count := stretch(end)
+			if w.from, end = end, end+rows; count == 0 {
 				continue
 			}
-			if count*sparse < w.Len {
-				w.picked = mask.AppendRows(w.picked[:0], w.from, w.from+w.Len)
+			w.Len, w.rows, w.used = rows, nil, 0
+			if count*sparse < rows {
+				for ; end < c.size; end += rows {
+					var more int
+					if rows, more = stretch(end); more*sparse >= rows || count+more > WindowRows {
+						break
+					}
+					count += more
+				}
+				w.picked = mask.AppendRows(w.picked[:0], w.from, end)
 				w.rows, w.Len = w.picked, count
 			}
+			w.mask = w.words(mask, end-w.from)
 			if sched.GiveWay(); !yield(w) {
 				return
 			}
