@@ -68,6 +68,7 @@ type Host struct {
 	writer    *logWriter
 	counters  counters
 	snapshots task.Semaphore // a place for each that is being sent
+	oversize  task.Semaphore // held by the one oversize write that is on its way through a log
 	cloning   sync.Map       // its keys are the regions whose replicas a cut is making
 	lifecycle task.Semaphore // see lockLifecycle
 }
@@ -81,6 +82,7 @@ func Open(options Options) (*Host, error) {
 		tasks:     task.NewGroup(ctx),
 		replicas:  newReplicaSet(),
 		snapshots: task.NewSemaphore(maxOutgoingSnapshots),
+		oversize:  task.NewSemaphore(1),
 		lifecycle: task.NewSemaphore(1),
 	}
 	h.clock = newWallClock(options.Now, h.scheduler.Now, timeSlept, options.Logger)

@@ -127,7 +127,7 @@ func (r *Replica) Write(ctx context.Context, writes []model.Write, results []mod
 			size += writes[count].Size()
 		}
 		// Each entry waits for the one before, or a refusal of the first could reorder two writes to a row.
-		if err := r.writeEntry(ctx, writes[:count], results); err != nil {
+		if err := r.writeEntry(ctx, writes[:count], size, results); err != nil {
 			for i := range writes {
 				if i == count && errors.Is(err, model.ErrOutcomeUnknown) {
 					err = model.ErrUnavailable.Errorf("not attempted, after an earlier write of the batch failed: %s", err.Error())
@@ -140,7 +140,14 @@ func (r *Replica) Write(ctx context.Context, writes []model.Write, results []mod
 	}
 }
 
-func (r *Replica) writeEntry(ctx context.Context, writes []model.Write, results []model.WriteResult) error {
+func (r *Replica) writeEntry(ctx context.Context, writes []model.Write, size int, results []model.WriteResult) error {
+	// Proposing copies an entry twice, and every node may forward one at the same time.
+	if r.host.options.Store.Oversize(size) {
+		if err := r.host.oversize.Acquire(ctx); err != nil {
+			return err
+		}
+		defer r.host.oversize.Release()
+	}
 	if err := r.waitForMemory(ctx); err != nil {
 		return err
 	}

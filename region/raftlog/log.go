@@ -17,6 +17,7 @@ type Log struct {
 	terms []Point
 	last  uint64
 	tail  []*raftpb.Entry // ends at last
+	lent  lentEntries
 }
 
 // Load reads a region's log and hard state.
@@ -104,6 +105,9 @@ func (l *Log) Entries(low, high, maxBytes uint64) ([]*raftpb.Entry, error) {
 }
 
 func (l *Log) read(reader *recordReader, index uint64) (*raftpb.Entry, error) {
+	if entry := l.lent.find(index); entry != nil {
+		return entry, nil
+	}
 	r, err := reader.read(entryAddress(l.region, index))
 	if err != nil {
 		return nil, err
@@ -114,7 +118,9 @@ func (l *Log) read(reader *recordReader, index uint64) (*raftpb.Entry, error) {
 	if r.damage() != 0 {
 		return nil, l.store.damagedAt(r.at)
 	}
-	return &raftpb.Entry{Index: &index, Term: new(r.numbers[1]), Type: raftpb.EntryType(r.numbers[2]).Enum(), Data: r.data}, nil
+	entry := &raftpb.Entry{Index: &index, Term: new(r.numbers[1]), Type: raftpb.EntryType(r.numbers[2]).Enum(), Data: r.data}
+	l.lent.note(entry)
+	return entry, nil
 }
 
 // Appended reports that entries are durable. They replace any from their first index on.
@@ -124,11 +130,13 @@ func (l *Log) Appended(entries []*raftpb.Entry) {
 	}
 	if first := entries[0].GetIndex(); first <= l.last {
 		l.Evict(l.last)
+		l.lent.forgetThrough(l.last)
 		l.terms = l.terms[:l.termsThrough(first-1)]
 	}
 	size := 0
 	for _, entry := range entries {
 		l.extend(Point{Index: entry.GetIndex(), Term: entry.GetTerm()})
+		l.lent.note(entry)
 		size += cachedBytes(entry)
 	}
 	l.tail = append(l.tail, entries...)
@@ -148,6 +156,11 @@ func (l *Log) Evict(index uint64) {
 	l.store.cached.Add(-int64(size))
 }
 
+// Oversize reports whether an entry of this size is both huge and more than the node's logs together should hold.
+func (s *Store) Oversize(bytes int) bool {
+	return int64(bytes) > max(s.options.CacheBytes, 4*lentBytes)
+}
+
 // Crowded reports whether the node's logs together hold more memory than they should.
 func (l *Log) Crowded() bool { return l.store.cached.Load() > l.store.options.CacheBytes/2 }
 
@@ -156,6 +169,7 @@ func cachedBytes(entry *raftpb.Entry) int { return cap(entry.Data) + 128 }
 // Truncate raises the Floor to an index that is in the log, and returns the point to pass to Batch.Truncate.
 func (l *Log) Truncate(index uint64) Point {
 	l.Evict(index)
+	l.lent.forgetThrough(index)
 	l.terms = slices.Delete(l.terms, 0, l.termsThrough(index)-1)
 	l.terms[0].Index = index
 	return l.terms[0]

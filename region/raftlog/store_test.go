@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -338,4 +339,37 @@ func FuzzOpen(f *testing.F) {
 			t.Fatal(err)
 		}
 	})
+}
+
+func TestAHugeEntryIsReadBackOnlyOnceNothingElseHoldsIt(t *testing.T) {
+	s, err := openOn(newDisk(t))
+	must(t, err)
+	log, _, err := s.Load(1)
+	must(t, err)
+	write := func(term uint64, data []byte) {
+		entries, batch := []*raftpb.Entry{{Index: new(uint64(1)), Term: &term, Data: data}}, s.NewBatch()
+		batch.Append(1, entries)
+		must(t, batch.Commit())
+		log.Appended(entries)
+		log.Evict(1)
+	}
+	read := func() *raftpb.Entry {
+		entries, err := log.Entries(1, 2, 0)
+		must(t, err)
+		return entries[0]
+	}
+	held := bytes.Repeat([]byte("a"), lentBytes)
+	if write(1, held); &read().Data[0] != &held[0] || len(read().Data) != len(held) || read().GetTerm() != 1 {
+		t.Error("an entry that is still in memory was not found there")
+	}
+	if write(2, []byte("small")); string(read().Data) != "small" || held[0] != 'a' {
+		t.Error("an entry that was replaced came back")
+	}
+	write(3, bytes.Repeat([]byte("b"), lentBytes))
+	if runtime.GC(); log.lent.find(1) != nil {
+		t.Error("the log keeps an evicted entry alive")
+	}
+	if first := read(); bytes.Count(first.Data, []byte("b")) != lentBytes || first.GetTerm() != 3 || &read().Data[0] != &first.Data[0] {
+		t.Error("an entry was read back wrongly, or twice")
+	}
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -40,8 +38,10 @@ var loads = []struct {
 	{"20 slow scans beside writes", 1, 0, (*site).slowScans},
 	{"500 streaming queries", 1, 0, (*site).streamingQueries},
 	{"16 copies of a large grouping", 1, 0, (*site).groupings},
-	{"values of 100 MiB on three nodes", 3, model.MaxValueBytes, largeValues("")},
-	{"values of 100 MiB that compress, on three nodes", 3, model.MaxValueBytes, largeValues("the same words, again and again")},
+	{"values of 100 MiB on three nodes", 3, model.MaxValueBytes, largeValues{writers: 1, readers: 1}.run},
+	{"values of 100 MiB that compress, on three nodes", 3, model.MaxValueBytes, largeValues{writers: 1, readers: 1, refrain: "the same words, again and again"}.run},
+	{"values of 100 MiB from six writers, on three nodes", 3, model.MaxValueBytes, largeValues{writers: 6, readers: 1}.run},
+	{"values of 100 MiB to ten readers", 1, model.MaxValueBytes, largeValues{writers: 1, readers: 10}.run},
 }
 
 // Run gives each load its own servers. The bound is 1.25 times the setting and three times the largest value.
@@ -164,49 +164,4 @@ func (s *site) atOnce(ctx context.Context, callers int, call harness.Call) error
 		group.Go(func() error { return call(ctx) })
 	}
 	return group.Wait()
-}
-
-// largeValues is a load of values that are noise, but for a refrain in every 64 bytes.
-func largeValues(refrain string) func(*site, context.Context) error {
-	return func(s *site, ctx context.Context) error {
-		value := make([]byte, model.MaxValueBytes)
-		_, _ = rand.NewChaCha8([32]byte{}).Read(value) // it never fails
-		for piece := range slices.Chunk(value, 64) {
-			copy(piece, refrain)
-		}
-		return s.writeAndReadBack(ctx, string(value))
-	}
-}
-
-// writeAndReadBack writes through each node in turn, so that most writes are forwarded, and reads the values back likewise.
-// There are enough for the table to split, and each row is written twice, so that files are merged meanwhile.
-func (s *site) writeAndReadBack(ctx context.Context, value string) error {
-	if _, err := s.db.AwaitReplicas(ctx, workload.TableName, len(s.nodes)); err != nil {
-		return err
-	}
-	var tables []*client.Table
-	for _, node := range s.nodes {
-		db, err := client.Dial(ctx, node.GRPC, client.WithoutDiscovery())
-		if err != nil {
-			return err
-		}
-		defer db.Close()
-		tables = append(tables, db.Table(workload.TableName))
-	}
-	const rows = 10
-	for i := range 2 * rows {
-		if err := tables[i%len(tables)].Apply(ctx, s.rows.Key(i%rows), client.Set(workload.Family, "large", value)); err != nil {
-			return err
-		}
-	}
-	for i := range rows {
-		row, err := tables[i%len(tables)].Get(ctx, s.rows.Key(i))
-		if err != nil {
-			return err
-		}
-		if len(row.Cells) != 1 || row.Cells[0].Value != value {
-			return fmt.Errorf("value %d came back changed", i)
-		}
-	}
-	return nil
 }
