@@ -11,8 +11,9 @@ import (
 type Selection struct {
 	Qualifiers []model.Range // sorted and disjoint; with none, all
 	Times      model.TimeRange
-	Versions   int  // the most of a column, or model.AllVersions
-	Reverse    bool // qualifiers in descending order
+	Versions   int        // the most of a column, or model.AllVersions
+	Reverse    bool       // qualifiers in descending order
+	Room       layer.Room // may be nil
 }
 
 // A Take decodes cells before it knows that they are wanted, so batches start small and grow while they are.
@@ -42,7 +43,7 @@ type Scanner struct {
 
 // Reset points the scanner at a stack, as it is seen at the time now.
 func (s *Scanner) Reset(stack *Stack, now int64, selection Selection) {
-	s.access = layer.Access{Family: stack.Family.Name, Qualifiers: selection.Qualifiers, Runs: len(stack.Runs())}
+	s.access = layer.Access{Family: stack.Family.Name, Qualifiers: selection.Qualifiers, Runs: len(stack.Runs()), Room: selection.Room}
 	s.merge.Reset(stack.Layers, &s.access)
 	s.versions.Reset(Retention{Rule: &stack.Family.Rule, Now: now}, selection.Times, selection.Versions)
 	s.reverse, s.head, s.layered = selection.Reverse, nil, 0

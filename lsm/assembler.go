@@ -30,6 +30,7 @@ type assembler struct {
 	// clock, not by chance.
 	condition bool
 	hold      hold
+	turn      turn
 
 	stats           model.ReadStats
 	steps, rejected int
@@ -55,11 +56,19 @@ func (a *assembler) clearAssembler() {
 	clear(a.cells[:min(a.used, cap(a.cells))])
 	clear(a.unfiltered)
 	a.hold.release()
+	a.turn.release()
 	*a = assembler{cells: a.cells[:0], unfiltered: a.unfiltered[:0]}
 }
 
+// AwaitRoom implements layer.Room.
+func (a *assembler) AwaitRoom(bytes int) error { return a.turn.take(a.ctx, bytes) }
+
 // startRow reports false if none of the row's cells is wanted.
 func (a *assembler) startRow(key string) bool {
+	if a.turn.held > 0 {
+		clear(a.cells[:min(a.used, cap(a.cells))])
+		a.turn.release()
+	}
 	a.key, a.cells, a.bytes, a.columns, a.seen = key, a.cells[:0], 0, 0, false
 	return a.program == nil || a.program.StartRow(key)
 }
@@ -137,6 +146,9 @@ func (a *assembler) yieldPieces(start int) error {
 	for i := start; i < len(cells); i++ {
 		if bytes >= pieceBytes || i-from >= a.pieceCells {
 			a.hold.take()
+			if err := a.AwaitRoom(bytes); err != nil {
+				return err
+			}
 			if err := a.yield(model.Row{Key: a.key, Cells: cells[from:i:i], Partial: true}); err != nil {
 				return err
 			}
@@ -168,6 +180,9 @@ func (a *assembler) endRow() error {
 		return a.reject()
 	}
 	a.rejected = 0
+	if err := a.AwaitRoom(a.bytes); err != nil {
+		return err
+	}
 	if err := a.yield(model.Row{Key: a.key, Cells: a.cells}); err != nil {
 		return err
 	}

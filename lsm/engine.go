@@ -31,6 +31,8 @@ type Options struct {
 	CacheBytes    int64  // the cache also borrows what memtables leave of their share
 	MemtableBytes int64  // for all trees together, with the memtables that are being flushed
 	WorkBytes     int64  // the most for queries and other long work, which take it from the cache
+	// HugeReadBytes, if not zero, bounds the huge values that calls of Tree.Read hold at once. See turn.
+	HugeReadBytes int64
 	Logger        *slog.Logger
 	Version       *version.Gate // the newest format that every node can read
 	Tuning        Tuning
@@ -60,6 +62,7 @@ const (
 type Engine struct {
 	directory *family.Directory
 	budget    *budget
+	hugeRoom  *hugeRoom // may be nil
 	logger    *slog.Logger
 	tuning    Tuning
 	version   *version.Gate
@@ -95,6 +98,9 @@ func OpenEngine(options Options) (*Engine, error) {
 		compactionSlots: semaphore.NewWeighted(max(2, cores/2)),
 		loadSlots:       semaphore.NewWeighted(max(1, options.WorkBytes/2/loadBytes)),
 		backlogSlots:    semaphore.NewWeighted(max(1, cores/4)),
+	}
+	if bytes := options.HugeReadBytes; bytes > 0 {
+		e.hugeRoom = &hugeRoom{bytes, semaphore.NewWeighted(bytes)}
 	}
 	var err error
 	if e.directory, err = family.OpenDirectory(cmp.Or(options.FS, vfs.Default), options.Dir, e.budget.cache, e.logger); err != nil {

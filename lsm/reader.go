@@ -76,7 +76,7 @@ func (r *reader) addScanner(stack *family.Stack, now int64, selection family.Sel
 	} else {
 		r.scanners = append(r.scanners, &rowScanner{})
 	}
-	r.scanners[n].stack = stack
+	r.scanners[n].stack, selection.Room = stack, &r.assembler
 	r.scanners[n].Reset(stack, now, selection)
 	return r.scanners[n]
 }

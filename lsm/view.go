@@ -25,6 +25,7 @@ func (t *Tree) Read(ctx context.Context, read model.Read, yield func(model.Row) 
 	if r.hold = (hold{pins: t.pins, state: s}); len(read.Keys) != 1 {
 		r.hold.take()
 	}
+	r.turn.room = t.engine.hugeRoom
 	defer t.charge(r, len(read.Keys), len(read.Ranges), true)
 	return t.read(ctx, r, s, &read, yield)
 }

@@ -89,7 +89,7 @@ func load(options Options) (_ *Node, err error) {
 	}
 	n.engine, err = lsm.OpenEngine(lsm.Options{
 		FS: n.dir.disk.sstableFS(), Dir: o.FS.PathJoin(o.Dir, sstableDir),
-		CacheBytes: o.cacheBytes(), MemtableBytes: o.memtableBytes(), WorkBytes: o.workBytes(),
+		CacheBytes: o.cacheBytes(), MemtableBytes: o.memtableBytes(), WorkBytes: o.workBytes(), HugeReadBytes: o.HugeReadBytes,
 		Logger: o.Logger, Tuning: o.Tuning, Version: gate, Salvage: o.salvage,
 	})
 	if err != nil {

@@ -25,6 +25,8 @@ type Options struct {
 	MergeAfter   time.Duration // how long small neighbours are idle before they merge
 	QueryTimeout time.Duration // of a query whose context has no deadline
 	Logger       *slog.Logger
+	// HugeReadBytes is as in lsm.Options. It is for a server, since a read from within a read would wait for seconds.
+	HugeReadBytes int64
 
 	// HTTPAddr and GRPCAddr are where clients reach this node, as told to the others.
 	HTTPAddr, GRPCAddr string

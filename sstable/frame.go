@@ -100,7 +100,7 @@ func (w *frameWriter) packChunk(payload []byte, compression model.Compression, q
 	return w.packed, how
 }
 
-// writeHuge is write for a block that is a value of hugeValueBytes or more and then a rest. It holds no copy of the value, packed
+// writeHuge is write for a block that is a huge value and then a rest. It holds no copy of the value, packed
 // or not, so it packs a piece at a time, and judges by the value's middle whether S2 is worth it.
 func (w *frameWriter) writeHuge(value, rest []byte, compression model.Compression) handle {
 	frame := w.open()
@@ -191,6 +191,15 @@ func (w *frameWriter) flush() {
 		_, w.err = w.file.Write(w.pending)
 	}
 	w.pending = w.pending[:0]
+}
+
+// unpackedBytes returns the length that a frame claims for its payload, before it is checked. Each packing begins with that.
+func unpackedBytes(frame []byte) int {
+	if len(frame) < frameSuffixBytes || packing(frame[len(frame)-frameSuffixBytes]) == packingNone {
+		return len(frame)
+	}
+	size, _ := binary.Uvarint(frame)
+	return int(min(size, maxPayloadBytes))
 }
 
 // unframe checks a frame that was stored at offset and returns its payload, which is part of frame unless it was packed.

@@ -27,8 +27,6 @@ import (
 const (
 	segmentCells     = 24
 	blockSuffixBytes = 20
-	// hugeValueBytes is the size from which a value is the only one of its block, and goes to the file from where it lies.
-	hugeValueBytes = 8 << 20
 )
 
 // blockBuilder encodes row blocks, one after another.
@@ -81,7 +79,7 @@ func (b *blockBuilder) add(row string, sameRow bool, qualifier string, timestamp
 		b.timestamp = timestamp
 	}
 	b.keys = binary.AppendUvarint(b.keys, uint64(len(value)))
-	if len(value) >= hugeValueBytes {
+	if len(value) >= layer.HugeValueBytes {
 		b.huge = value
 	} else {
 		b.values = append(b.values, value...)
@@ -198,7 +196,7 @@ func (b *block) excerpt(row string) block {
 	return block{keys: text[:end.key], values: text[end.key:], starts: starts, base: b.base}
 }
 
-func (b *block) huge() bool { return len(b.values) >= hugeValueBytes }
+func (b *block) huge() bool { return len(b.values) >= layer.HugeValueBytes }
 
 func (b *block) segmentCount() int { return len(b.starts) - 1 }
 

@@ -70,7 +70,13 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, row string, acce
 		return excerpt, row, err
 	}
 
+	if err := awaitRoom(access, int(at.size)); err != nil {
+		return block{}, "", err
+	}
 	frame, err := f.read(r, page, i, access)
+	if err == nil {
+		err = awaitRoom(access, unpackedBytes(frame))
+	}
 	if err != nil {
 		return block{}, "", err
 	}
@@ -90,6 +96,13 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, row string, acce
 		slot.Put(r, new(fetched), int64(cap(payload)+beside))
 	}
 	return fetched, "", nil
+}
+
+func awaitRoom(access *layer.Access, bytes int) error {
+	if bytes < layer.HugeValueBytes || access.Room == nil {
+		return nil
+	}
+	return access.Room.AwaitRoom(bytes)
 }
 
 // unpack returns the payload of a frame in f.ahead. One that is to be kept in the cache gets memory of its own.

@@ -112,15 +112,15 @@ func TestRowBlocksStoreRepeatsOnce(t *testing.T) {
 }
 
 func TestHugeValuesLieAmongSmallOnes(t *testing.T) {
-	noise := make([]byte, hugeValueBytes)
+	noise := make([]byte, layer.HugeValueBytes)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	text := strings.Repeat("some words ", hugeValueBytes/10)
+	text := strings.Repeat("some words ", layer.HugeValueBytes/10)
 	cells := []model.Cell{
 		{Qualifier: "a", Timestamp: 1, Value: "small"},
 		{Qualifier: "b", Timestamp: 2, Value: text},
 		{Qualifier: "b", Timestamp: 1, Value: string(noise)},
 		{Qualifier: "c", Timestamp: 1, Value: "small"},
-		{Qualifier: "d", Timestamp: 1, Value: text[:hugeValueBytes-1]},
+		{Qualifier: "d", Timestamp: 1, Value: text[:layer.HugeValueBytes-1]},
 	}
 	for _, family := range []model.Family{
 		{Compression: model.CompressionNone}, {Compression: model.CompressionHigh}, {Layout: model.LayoutBoth}, {Layout: model.LayoutColumn}, {},
@@ -130,7 +130,7 @@ func TestHugeValuesLieAmongSmallOnes(t *testing.T) {
 		must(0, w.Add("first", cells))
 		must(0, w.Add("second", cells[1:2]))
 		info := must(w.Finish())
-		if packed := info.Bytes < hugeValueBytes*11/10; packed == (family.Compression == model.CompressionNone) {
+		if packed := info.Bytes < layer.HugeValueBytes*11/10; packed == (family.Compression == model.CompressionNone) {
 			t.Errorf("%+v: the file has %d bytes", family, info.Bytes)
 		}
 		must(0, Copy(io.Discard, bytes.NewReader(file.Bytes()), "the-file", info))

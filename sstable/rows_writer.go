@@ -33,7 +33,7 @@ func (w *rowsWriter) add(row string, cells []model.Cell) {
 			panic(fmt.Sprintf("sstable: column %s of row %s is out of order", model.Quote(cell.Qualifier), model.Quote(row)))
 		}
 		// A large value gets a block of its own, so that reading its neighbours does not fetch it.
-		huge := len(cell.Value) >= hugeValueBytes
+		huge := len(cell.Value) >= layer.HugeValueBytes
 		if huge || w.block.size()+len(cell.Value) > w.blockBytes+w.blockBytes/2 {
 			w.finishBlock()
 		}

@@ -39,6 +39,15 @@ func (r *Relay[Message]) Pass(message Message, patience time.Duration) error {
 	}
 }
 
+// Linger gives flow control a few seconds to let go of what was passed. It passes an empty message, whose send blocks until
+// then, and another that waits for the first. A failure shows at the next call.
+func (r *Relay[Message]) Linger(empty Message) {
+	const patience = 3 * time.Second
+	if r.Pass(empty, patience) == nil {
+		_ = r.Pass(empty, patience)
+	}
+}
+
 func (r *Relay[Message]) run(message Message) {
 	defer close(r.stopped)
 	for more := true; more; message, more = <-r.next {

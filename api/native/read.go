@@ -11,6 +11,7 @@ import (
 	"github.com/tartandb/tartan/api/flow"
 	"github.com/tartandb/tartan/model"
 	"github.com/tartandb/tartan/model/codec"
+	"github.com/tartandb/tartan/model/layer"
 	"github.com/tartandb/tartan/wire"
 )
 
@@ -95,6 +96,10 @@ func (c *scan) add(row model.Row) error {
 	c.encoder.Add(row)
 	progress := len(row.Cells) == 0 && !c.midRow
 	c.midRow = row.Partial
+	if c.encoder.Len() >= layer.HugeValueBytes { // the read's turn lasts until this returns, and should cover the copy too
+		defer c.relay.Linger(&wire.ReadResponse{})
+		return c.flush()
+	}
 	if progress { // the next row may be long in coming
 		return c.flush()
 	}

@@ -59,6 +59,8 @@ type Access struct {
 	Once bool
 	// Runs is how many sorted runs the read merges. Their cursors share the room for reading ahead.
 	Runs int
+	// Room, if not nil, is asked before a huge value is read from a file.
+	Room Room
 
 	Cost
 }
@@ -78,4 +80,13 @@ func (c *Cost) Add(other Cost) {
 	c.BytesRead += other.BytesRead
 	c.CacheHits += other.CacheHits
 	c.CacheMisses += other.CacheMisses
+}
+
+// HugeValueBytes is the size from which a value has a block to itself, and is copied and kept no more than it must be.
+const HugeValueBytes = 8 << 20
+
+// Room bounds the huge values that reads hold at once.
+type Room interface {
+	// AwaitRoom returns once the read may hold a value of this size, or with the error that ends the read.
+	AwaitRoom(bytes int) error
 }
