@@ -141,15 +141,18 @@ func (r *Replica) Write(ctx context.Context, writes []model.Write, results []mod
 }
 
 func (r *Replica) writeEntry(ctx context.Context, writes []model.Write, size int, results []model.WriteResult) error {
+	if err := r.waitForMemory(ctx); err != nil {
+		return err
+	}
 	// Proposing copies an entry twice, and every node may forward one at the same time.
 	if r.host.options.Store.Oversize(size) {
 		if err := r.host.oversize.Acquire(ctx); err != nil {
 			return err
 		}
 		defer r.host.oversize.Release()
-	}
-	if err := r.waitForMemory(ctx); err != nil {
-		return err
+		if err := r.waitForMemory(ctx); err != nil { // which the write before this one has filled
+			return err
+		}
 	}
 	r.noteShortRequest(len(writes))
 	applied, err := r.driver.proposeWrites(ctx, writes)

@@ -1,6 +1,8 @@
 package sstable
 
 import (
+	"cmp"
+	"encoding/binary"
 	"strings"
 	"sync"
 
@@ -66,11 +68,11 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, row string, acce
 	access.CacheMisses++
 	keep := !access.Once && (r.cache.hasRoom(at.size) || (f.sequentialBytes < scanBytes && slot.admits(r.cache, at.size)))
 	if !keep && row != "" && f.sequentialBytes == 0 && at.size <= scratchBytes/2 {
-		excerpt, err := f.fetchExcerpt(r, at, row)
+		excerpt, err := f.fetchExcerpt(r, at, row, access)
 		return excerpt, row, err
 	}
 
-	if err := awaitRoom(access, int(at.size)); err != nil {
+	if err := r.awaitRoomToRead(at, access); err != nil {
 		return block{}, "", err
 	}
 	frame, err := f.read(r, page, i, access)
@@ -96,6 +98,19 @@ func (f *blockFetcher) fetch(r *Reader, page *pageIndex, i int, row string, acce
 		slot.Put(r, new(fetched), int64(cap(payload)+beside))
 	}
 	return fetched, "", nil
+}
+
+// awaitRoomToRead asks for the room of a frame that is huge even as it is stored. Its two ends tell what it unpacks to.
+func (r *Reader) awaitRoomToRead(at handle, access *layer.Access) error {
+	if at.size < layer.HugeValueBytes || access.Room == nil {
+		return nil
+	}
+	head, suffix := handle{at.offset, binary.MaxVarintLen64}, handle{at.end() - frameSuffixBytes, frameSuffixBytes}
+	ends := make([]byte, head.size+suffix.size)
+	if err := cmp.Or(r.readInto(ends[:head.size], head), r.readInto(ends[head.size:], suffix)); err != nil {
+		return err
+	}
+	return awaitRoom(access, max(int(at.size), unpackedBytes(ends)))
 }
 
 func awaitRoom(access *layer.Access, bytes int) error {
@@ -138,10 +153,13 @@ const scratchBytes = 32 << 10
 var scratches = sync.Pool{New: func() any { return new([scratchBytes]byte) }}
 
 // fetchExcerpt reads a block that will not be cached into memory that is used again, so that a get leaves little garbage.
-func (f *blockFetcher) fetchExcerpt(r *Reader, at handle, row string) (block, error) {
+func (f *blockFetcher) fetchExcerpt(r *Reader, at handle, row string, access *layer.Access) (block, error) {
 	scratch := scratches.Get().(*[scratchBytes]byte)
 	defer scratches.Put(scratch)
 	if err := r.readInto(scratch[:at.size], at); err != nil {
+		return block{}, err
+	}
+	if err := awaitRoom(access, unpackedBytes(scratch[:at.size])); err != nil {
 		return block{}, err
 	}
 	payload, _, err := unframe(scratch[:at.size], at.offset, scratch[at.size:])

@@ -148,6 +148,33 @@ func TestHugeValuesLieAmongSmallOnes(t *testing.T) {
 	}
 }
 
+// refusedRoom notes the size that a read asks for, and ends the read.
+type refusedRoom int
+
+func (r *refusedRoom) AwaitRoom(bytes int) error {
+	*r = refusedRoom(bytes)
+	return model.ErrBusy
+}
+
+func TestAReadAsksForRoomForAHugeValueHoweverWellItPacked(t *testing.T) {
+	const size = 3 * layer.HugeValueBytes
+	for _, noisy := range []int{0, 4, 32, 64} { // bytes in each 64
+		value, noise := make([]byte, size), rand.NewChaCha8([32]byte{})
+		for piece := range slices.Chunk(value, 64) {
+			_, _ = noise.Read(piece[:noisy])
+		}
+		var file bytes.Buffer
+		w := NewWriter(&file, Options{})
+		must(0, w.Add("row", []model.Cell{{Qualifier: "q", Value: string(value)}}))
+		info, asked := must(w.Finish()), refusedRoom(0)
+		access := &layer.Access{Row: "row", Room: &asked}
+		cursor := must(Open(bytes.NewReader(file.Bytes()), "the-file", info.Bytes, NewCache(0))).Cursor(&Scratch{}, access)
+		if got := readCells(cursor, layer.RowStart("row"), nil, 1); len(got) > 0 || !errors.Is(cursor.Err(), model.ErrBusy) || asked < size {
+			t.Errorf("in a file of %d bytes, the read asked for %d, and ended with %v", info.Bytes, asked, cursor.Err())
+		}
+	}
+}
+
 func TestRowBloomFilter(t *testing.T) {
 	const rows = 3 * bloomRowsPerPartition
 	stored, _ := rowFile(rows, 0, shortValue)

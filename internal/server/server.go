@@ -97,7 +97,7 @@ func (s *Server) nodeOptions() node.Options {
 	return node.Options{
 		Dir: c.Dir, MemoryBytes: int64(c.Memory) - programBytes, ReserveBytes: int64(c.Reserve), SplitBytes: int64(c.SplitSize), Logger: s.logger,
 		QueryTimeout: c.RequestTimeout, HugeReadBytes: int64(c.Memory) / requestMemoryShare,
-		HTTPAddr:     advertised(c, s.listeners.http), GRPCAddr: advertised(c, s.listeners.grpc),
+		HTTPAddr: advertised(c, s.listeners.http), GRPCAddr: advertised(c, s.listeners.grpc),
 		Gossip: c.Gossip, Advertise: c.Advertise, Join: c.Join, BootstrapExpect: c.BootstrapExpect, Secret: []byte(c.Secret), Replicas: c.Replicas,
 		Zone: c.Zone, MergeAfter: c.MergeAfter, DeadAfter: c.DeadAfter, ElectionTimeout: c.ElectionTimeout, SnapshotBytesPerSecond: int64(c.SnapshotRate),
 	}
