@@ -25,6 +25,9 @@ type watchedBuffer struct {
 // watch adds a buffer to the ring. It first checks those from 1, 2, 4 and so on calls ago, so that it notices both a buffer that
 // is reused at once and one that comes back from a pool later.
 func watch(frozen []byte) {
+	if len(frozen) >= 8<<20 { // no pool keeps such a buffer, and the ring should not either
+		return
+	}
 	watched.Lock()
 	defer watched.Unlock()
 	size := len(watched.ring)
